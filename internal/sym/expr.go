@@ -1,0 +1,185 @@
+// Package sym does integer arithmetic on named dimensions.
+//
+// An [Expr] is a polynomial with integer coefficients over atoms: names, floor
+// divisions, minima and maxima. It is kept in a normal form and interned, so
+// expressions that are written differently mostly compare equal with ==.
+// Expressions that compare equal always have the same value.
+//
+// A name stands for an integer that is zero or more. An operation whose result
+// would overflow or grow too large gives the unknown expression.
+package sym
+
+import (
+	"slices"
+	"unique"
+)
+
+// An Expr is an immutable integer expression. The zero value is unknown, and
+// every operation on an unknown operand gives unknown. Integers are held
+// inline and cost no allocation.
+type Expr struct {
+	constant int64
+	terms    unique.Handle[termList] // zero for an integer
+	known    bool
+}
+
+// termList and factorList are linked so that they can be interned.
+type termList struct {
+	coef    int64
+	factors unique.Handle[factorList]
+	next    unique.Handle[termList]
+}
+
+type factorList struct {
+	atom atom
+	next unique.Handle[factorList]
+}
+
+type kind uint8
+
+const (
+	kindName kind = iota
+	kindDiv
+	kindMin
+	kindMax
+)
+
+// An atom is a factor that a polynomial cannot see into.
+type atom = unique.Handle[atomData]
+
+type atomData struct {
+	text        string // the name, or the printed form; it orders atoms
+	a, b        Expr
+	size        int
+	kind        kind
+	nonNegative bool
+}
+
+// Int returns the expression for n.
+func Int(n int64) Expr { return Expr{constant: n, known: true} }
+
+// Ints returns the expressions for ns.
+func Ints(ns []int64) []Expr {
+	out := make([]Expr, len(ns))
+	for i, n := range ns {
+		out[i] = Int(n)
+	}
+	return out
+}
+
+// Name returns the expression that is the name s. The text is not parsed.
+func Name(s string) Expr {
+	return fromAtom(atomData{kind: kindName, text: s, size: 1, nonNegative: true})
+}
+
+func fromAtom(a atomData) Expr {
+	return poly{{coef: 1, atoms: []atom{unique.Make(a)}}}.pack()
+}
+
+// Known reports whether e is anything but the unknown expression.
+func (e Expr) Known() bool { return e.known }
+
+// IsInt reports whether e is an integer.
+func (e Expr) IsInt() bool { return e.known && e.terms == (unique.Handle[termList]{}) }
+
+// Is reports whether e is the integer n.
+func (e Expr) Is(n int64) bool { return e == Int(n) }
+
+// Int returns the value of e if it is an integer.
+func (e Expr) Int() (int64, bool) {
+	if !e.IsInt() {
+		return 0, false
+	}
+	return e.constant, true
+}
+
+// Name returns the name if e is a name and nothing more.
+func (e Expr) Name() (string, bool) {
+	if !e.known || e.IsInt() || e.constant != 0 {
+		return "", false
+	}
+	t := e.terms.Value()
+	f := t.factors.Value()
+	if t.coef != 1 || t.next != (unique.Handle[termList]{}) || f.next != (unique.Handle[factorList]{}) {
+		return "", false
+	}
+	if a := f.atom.Value(); a.kind == kindName {
+		return a.text, true
+	}
+	return "", false
+}
+
+// Names returns the names that e depends on, sorted.
+func (e Expr) Names() []string {
+	names := e.appendNames(nil)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (e Expr) appendNames(names []string) []string {
+	if !e.known || e.IsInt() {
+		return names
+	}
+	for _, t := range e.unpack() {
+		for _, h := range t.atoms {
+			if a := h.Value(); a.kind == kindName {
+				names = append(names, a.text)
+			} else {
+				names = a.b.appendNames(a.a.appendNames(names))
+			}
+		}
+	}
+	return names
+}
+
+// Eval returns the value of e for the given values of its names. It reports
+// false if one is missing or the arithmetic fails.
+func (e Expr) Eval(values map[string]int64) (int64, bool) {
+	return e.Bind(values).Int()
+}
+
+// Bind returns e with the given names replaced by their values.
+func (e Expr) Bind(values map[string]int64) Expr {
+	if !e.known || e.IsInt() || len(values) == 0 {
+		return e
+	}
+	sum := Int(0)
+	for _, t := range e.unpack() {
+		product := Int(t.coef)
+		for _, h := range t.atoms {
+			product = Mul(product, h.Value().bind(values))
+		}
+		sum = Add(sum, product)
+	}
+	return sum
+}
+
+func (a atomData) bind(values map[string]int64) Expr {
+	switch a.kind {
+	case kindDiv:
+		return FloorDiv(a.a.Bind(values), a.b.Bind(values))
+	case kindMin:
+		return Min(a.a.Bind(values), a.b.Bind(values))
+	case kindMax:
+		return Max(a.a.Bind(values), a.b.Bind(values))
+	default:
+		if n, ok := values[a.text]; ok {
+			return Int(n)
+		}
+		return fromAtom(a)
+	}
+}
+
+// Static returns the values of es if all are integers.
+func Static(es []Expr) ([]int64, bool) {
+	for _, e := range es {
+		if !e.IsInt() {
+			return nil, false
+		}
+	}
+	out := make([]int64, len(es))
+	for i, e := range es {
+		out[i] = e.constant
+	}
+	return out, true
+}

@@ -1,0 +1,158 @@
+package sym
+
+import "slices"
+
+// proofSteps bounds the search for a proof that an expression is not negative.
+const proofSteps = 48
+
+// NonNegative reports whether e is provably zero or more.
+func (e Expr) NonNegative() bool {
+	if !e.known || e.IsInt() {
+		return e.known && e.constant >= 0
+	}
+	return e.unpack().nonNegative()
+}
+
+// LessEqual reports whether a <= b is provable.
+func LessEqual(a, b Expr) bool {
+	if !a.known || !b.known {
+		return false
+	}
+	if a.terms == b.terms {
+		return a.constant <= b.constant
+	}
+	return b.unpack().minus(a.unpack()).nonNegative()
+}
+
+// Less reports whether a < b is provable.
+func Less(a, b Expr) bool {
+	if a.known && b.known && a.terms == b.terms {
+		return a.constant < b.constant
+	}
+	return LessEqual(Add(a, Int(1)), b)
+}
+
+// Differ reports whether a and b provably have different values.
+func Differ(a, b Expr) bool { return Less(a, b) || Less(b, a) }
+
+// Min returns the smaller of a and b.
+func Min(a, b Expr) Expr { return extreme(kindMin, a, b) }
+
+// Max returns the larger of a and b.
+func Max(a, b Expr) Expr { return extreme(kindMax, a, b) }
+
+func extreme(k kind, a, b Expr) Expr {
+	if !a.known || !b.known {
+		return Expr{}
+	}
+	if LessEqual(b, a) {
+		a, b = b, a
+	} else if !LessEqual(a, b) {
+		return undecidedExtreme(k, a, b)
+	}
+	if k == kindMin {
+		return a
+	}
+	return b
+}
+
+// undecidedExtreme moves what a and b share out of the atom, so that
+// max(x+1, y+1) and max(x, y)+1 are one expression.
+func undecidedExtreme(k kind, a, b Expr) Expr {
+	difference := a.unpack().minus(b.unpack())
+	if !difference.usable() {
+		return Expr{}
+	}
+	var onlyA, onlyB poly
+	for _, t := range difference {
+		if t.coef > 0 {
+			onlyA = append(onlyA, t)
+		} else {
+			onlyB = append(onlyB, term{-t.coef, t.atoms})
+		}
+	}
+	shared := a.unpack().minus(onlyA)
+	if difference[0].coef < 0 {
+		onlyA, onlyB = onlyB, onlyA
+	}
+	return Add(shared.pack(), compound(k, onlyA.pack(), onlyB.pack()))
+}
+
+// shortenExtremes uses min(a, b) + max(a, b) = a + b where that shortens p.
+func (p poly) shortenExtremes() poly {
+	for i, t := range p {
+		a, ok := t.lone()
+		if !ok || t.coef > 0 || (a.kind != kindMin && a.kind != kindMax) {
+			continue
+		}
+		rest := p.without(i).plus(a.a.unpack().plus(a.b.unpack()).scaled(t.coef))
+		if len(rest)+1 >= len(p) {
+			continue
+		}
+		if opposite := compound(kindMin+kindMax-a.kind, a.a, a.b); opposite.known {
+			return rest.minus(opposite.unpack().scaled(t.coef))
+		}
+	}
+	return p
+}
+
+func (p poly) nonNegative() bool {
+	steps := proofSteps
+	return p.prove(&steps)
+}
+
+// prove shows p >= 0 by replacing its largest atom with bounds, again and
+// again, until every term is plainly non-negative.
+func (p poly) prove(steps *int) bool {
+	if *steps--; *steps < 0 || !p.usable() {
+		return false
+	}
+	if !slices.ContainsFunc(p, func(t term) bool { return t.coef < 0 || !allNonNegative(t.atoms) }) {
+		return true
+	}
+	i, j := p.largestOpenAtom()
+	if i < 0 {
+		return false
+	}
+	a, rest := p[i].atoms[j].Value(), p.without(i)
+	cofactor := poly{{p[i].coef, slices.Concat(p[i].atoms[:j], p[i].atoms[j+1:])}}
+	with := func(bound poly) poly { return rest.plus(cofactor.times(bound)) }
+	if a.kind == kindDiv {
+		// d*(x//d) lies between x-(d-1) and x, and an integer above -1 is at least 0.
+		d, bound := a.b.constant, a.a.unpack()
+		if p[i].coef > 0 {
+			bound = bound.plus(constant(1 - d))
+		}
+		return rest.scaled(d).plus(cofactor.times(bound)).plus(constant(d - 1)).prove(steps)
+	}
+	if (a.kind == kindMax) == (p[i].coef > 0) {
+		return with(a.a.unpack()).prove(steps) || with(a.b.unpack()).prove(steps)
+	}
+	return with(a.a.unpack()).prove(steps) && with(a.b.unpack()).prove(steps)
+}
+
+func allNonNegative(atoms []atom) bool {
+	return !slices.ContainsFunc(atoms, func(a atom) bool { return !a.Value().nonNegative })
+}
+
+// largestOpenAtom returns the term and factor that prove should replace next,
+// or -1. Case splits go first: a choice made after a split can differ by case.
+func (p poly) largestOpenAtom() (termIndex, atomIndex int) {
+	termIndex, best := -1, 0
+	for i, t := range p {
+		for j, h := range t.atoms {
+			a := h.Value()
+			if a.kind == kindName || (a.kind == kindDiv && !a.b.IsInt()) {
+				continue
+			}
+			rank := a.size
+			if a.kind != kindDiv && (a.kind == kindMin) == (t.coef > 0) {
+				rank += maxSize
+			}
+			if rank > best && allNonNegative(t.atoms[:j]) && allNonNegative(t.atoms[j+1:]) {
+				termIndex, atomIndex, best = i, j, rank
+			}
+		}
+	}
+	return termIndex, atomIndex
+}
