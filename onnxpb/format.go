@@ -3,10 +3,13 @@ package onnxpb
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
@@ -22,6 +25,8 @@ const (
 	Text                 // protobuf's text format
 	Syntax               // ONNX's own text syntax
 )
+
+var errNoSuchFormat = errors.New("no such format")
 
 // String returns the format's name, such as "protobuf text".
 func (f Format) String() string {
@@ -53,23 +58,50 @@ func FormatOf(path string) Format {
 }
 
 // Unmarshal decodes a model. The result shares no memory with data.
+//
+// The three text formats may be UTF-8, or UTF-16 with a byte order mark, and
+// may have Windows line ends. Their errors give a line and a column.
 func Unmarshal(data []byte, f Format) (*ModelProto, error) {
-	m := new(ModelProto)
-	var err error
-	switch f {
-	case Binary:
-		err = proto.Unmarshal(data, m)
-	case JSON:
-		err = protojson.Unmarshal(data, m)
-	case Text:
-		err = prototext.Unmarshal(data, m)
-	default:
-		err = fmt.Errorf("unknown format %v", f)
+	m, err := unmarshal(data, f)
+	if err != nil {
+		return nil, fmt.Errorf("not a model in the %v format: %w", f, err)
 	}
+	return m, nil
+}
+
+func unmarshal(data []byte, f Format) (*ModelProto, error) {
+	m := new(ModelProto)
+	if f == Binary {
+		return m, proto.Unmarshal(data, m)
+	}
+	text, err := decodeText(data)
 	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	switch f {
+	case JSON:
+		return m, protojson.Unmarshal(text, m)
+	case Text:
+		return m, prototext.Unmarshal(text, m)
+	case Syntax:
+		return parseSyntax(string(text))
+	default:
+		return nil, errNoSuchFormat
+	}
+}
+
+// decodeText undoes what an editor may have done to a text file. Bytes that
+// are not UTF-8 stay as they are, since a model's strings may hold any.
+func decodeText(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	// The first line tells a file with CRLF from a string with CRLF in a file without.
+	if first, _, _ := bytes.Cut(text, []byte("\n")); bytes.HasSuffix(first, []byte("\r")) {
+		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	}
+	return text, nil
 }
 
 // Marshal encodes a model. Equal models give equal bytes.
@@ -82,7 +114,7 @@ func Marshal(m *ModelProto, f Format) ([]byte, error) {
 	case Text:
 		return prototext.MarshalOptions{Multiline: true}.Marshal(m)
 	}
-	return nil, fmt.Errorf("unknown format %v", f)
+	return nil, errNoSuchFormat
 }
 
 func marshalJSON(m *ModelProto) ([]byte, error) {
