@@ -64,7 +64,7 @@ func FormatOf(path string) Format {
 func Unmarshal(data []byte, f Format) (*ModelProto, error) {
 	m, err := unmarshal(data, f)
 	if err != nil {
-		return nil, fmt.Errorf("not a model in the %v format: %w", f, err)
+		return nil, fmt.Errorf("not a model in the %v format: %w", f, codecError{err})
 	}
 	return m, nil
 }
@@ -104,17 +104,30 @@ func decodeText(data []byte) ([]byte, error) {
 	return text, nil
 }
 
-// Marshal encodes a model. Equal models give equal bytes.
+// Marshal encodes a model. Equal models give equal bytes. [Dropped] tells what
+// a text format leaves out; a value that it cannot hold, such as a name that is
+// not UTF-8 in JSON, is an error.
 func Marshal(m *ModelProto, f Format) ([]byte, error) {
+	data, err := marshal(m, f)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the model in the %v format: %w", f, codecError{err})
+	}
+	return data, nil
+}
+
+func marshal(m *ModelProto, f Format) ([]byte, error) {
 	switch f {
 	case Binary:
 		return proto.Marshal(m)
 	case JSON:
 		return marshalJSON(m)
 	case Text:
-		return prototext.MarshalOptions{Multiline: true}.Marshal(m)
+		return appendText(nil, m.ProtoReflect(), 0), nil
+	case Syntax:
+		return printSyntax(m)
+	default:
+		return nil, errNoSuchFormat
 	}
-	return nil, errNoSuchFormat
 }
 
 func marshalJSON(m *ModelProto) ([]byte, error) {
@@ -129,3 +142,13 @@ func marshalJSON(m *ModelProto) ([]byte, error) {
 	}
 	return append(out.Bytes(), '\n'), nil
 }
+
+// A codecError drops the prefix of protobuf's errors, whose spelling varies
+// between builds.
+type codecError struct{ error }
+
+func (e codecError) Error() string {
+	return strings.TrimSpace(strings.TrimPrefix(e.error.Error(), "proto:"))
+}
+
+func (e codecError) Unwrap() error { return e.error }
