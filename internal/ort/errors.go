@@ -1,0 +1,22 @@
+package ort
+
+import "errors"
+
+var (
+	// ErrNotFound means that there is no usable ONNX Runtime.
+	ErrNotFound = errors.New("no usable ONNX Runtime")
+	// ErrUnavailable means that a provider is not installed, or does not start.
+	ErrUnavailable = errors.New("provider not available")
+	// ErrCrashed means that the worker died during a request.
+	ErrCrashed = errors.New("ONNX Runtime crashed")
+	// ErrTimeout means that a request ran past its time limit.
+	ErrTimeout = errors.New("ONNX Runtime gave no answer")
+)
+
+// An Error is the runtime's own refusal to load or run a model.
+type Error struct {
+	Message string
+	Log     string // filled if Options.Log is set
+}
+
+func (e *Error) Error() string { return e.Message }

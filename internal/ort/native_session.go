@@ -1,0 +1,118 @@
+//go:build !noort && (linux || darwin || windows) && (amd64 || arm64)
+
+package ort
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+)
+
+func (s *server) load(m Model, o Options) (reply, fault) {
+	options := s.out(fnCreateSessionOptions)
+	defer s.get(fnReleaseSessionOptions, options)
+	s.configure(options, o)
+	for _, p := range o.Providers {
+		s.appendProvider(options, p, o.SkipCompile)
+	}
+	if s.err != nil {
+		return reply{}, faultProvider
+	}
+	var session handle
+	if len(m.Bytes) > 0 {
+		session = s.out(fnCreateSessionFromArray, s.env, m.Bytes, len(m.Bytes), options)
+	} else if session = s.out(fnCreateSession, s.env, nativePath(m.Path), options); s.err != nil {
+		// The path is often a temporary one, and the caller knows it anyway.
+		s.err = errors.New(strings.TrimPrefix(s.err.Error(), "Load model from "+m.Path+" failed:"))
+	}
+	if s.err != nil {
+		return reply{}, faultModel
+	}
+	s.lastSession++
+	s.sessions[s.lastSession] = session
+	return reply{
+		Session:    s.lastSession,
+		Assignment: s.assignment(session),
+		Inputs:     s.names(session, fnSessionGetInputCount, fnSessionGetInputName),
+		Outputs:    s.names(session, fnSessionGetOutputCount, fnSessionGetOutputName),
+	}, faultModel
+}
+
+func (s *server) configure(options handle, o Options) {
+	severity := logError
+	if o.Log {
+		severity = logVerbose
+	}
+	s.do(fnUpdateEnvWithCustomLogLevel, s.env, severity)
+	s.do(fnSetSessionLogSeverityLevel, options, severity)
+	s.do(fnSetSessionGraphOptimizationLevel, options, map[Level]int{LevelNone: 0, LevelBasic: 1, LevelExtended: 2, LevelAll: 99}[o.Level])
+	s.do(fnSetIntraOpNumThreads, options, o.Threads)
+	s.do(fnDisableCpuMemArena, options) // an arena would hold on to the peak of every session
+	config := map[string]string{
+		"session.record_ep_graph_assignment_info": "1",
+		"session.intra_op.allow_spinning":         "0",
+	}
+	maps.Copy(config, o.Config)
+	for key, value := range config {
+		s.do(fnAddSessionConfigEntry, options, key, value)
+	}
+	for name, size := range o.Dims {
+		s.do(fnAddFreeDimensionOverrideByName, options, name, size)
+	}
+	if o.Optimized {
+		s.do(fnSetOptimizedModelFilePath, options, nativePath(optimizedFile))
+	}
+}
+
+func (s *server) assignment(session handle) []Group {
+	var groups []Group
+	for _, subgraph := range s.list(fnSessionGetEpGraphAssignmentInfo, session) {
+		group := Group{Provider: ShortName(goString(s.out(fnEpAssignedSubgraphGetEpName, subgraph)))}
+		for _, node := range s.list(fnEpAssignedSubgraphGetNodes, subgraph) {
+			group.Nodes = append(group.Nodes, Node{
+				Name:   goString(s.out(fnEpAssignedNodeGetName, node)),
+				Domain: goString(s.out(fnEpAssignedNodeGetDomain, node)),
+				Op:     goString(s.out(fnEpAssignedNodeGetOperatorType, node)),
+			})
+		}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+func (s *server) names(session handle, count, name function) []string {
+	var names []string
+	for i := range s.out(count, session) {
+		text := s.out(name, session, i, s.allocator)
+		names = append(names, goString(text))
+		s.do(fnAllocatorFree, s.allocator, text)
+	}
+	return names
+}
+
+func (s *server) run(session handle, inputs map[string]wireValue, outputs []string) []wireValue {
+	var names []string
+	var arguments []handle
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		if inputs[name].Kind != None {
+			names = append(names, name)
+			arguments = append(arguments, s.newValue(inputs[name]))
+		}
+	}
+	defer s.release(arguments)
+	results := make([]handle, len(outputs))
+	defer s.release(results)
+	s.do(fnRun, session, 0, names, arguments, len(names), outputs, len(outputs), results)
+	values := make([]wireValue, len(results))
+	for i, result := range results {
+		values[i] = s.readValue(result)
+	}
+	return values
+}
+
+func (s *server) release(values []handle) {
+	for _, value := range values {
+		s.get(fnReleaseValue, value)
+	}
+}

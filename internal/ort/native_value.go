@@ -1,0 +1,101 @@
+//go:build !noort && (linux || darwin || windows) && (amd64 || arm64)
+
+package ort
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// The runtime's codes for kinds of value.
+const (
+	onnxTensor   = 1
+	onnxSequence = 2
+	onnxMap      = 3
+)
+
+// newValue copies a value into the runtime's memory.
+func (s *server) newValue(w wireValue) handle {
+	if w.Kind == Tensor {
+		return s.newTensor(w)
+	}
+	items := make([]handle, len(w.Items))
+	defer s.release(items)
+	for i, item := range w.Items {
+		items[i] = s.newValue(item)
+	}
+	kind := onnxSequence
+	if w.Kind == Map {
+		kind = onnxMap
+	}
+	return s.out(fnCreateValue, items, len(items), kind)
+}
+
+func (s *server) newTensor(w wireValue) handle {
+	tensor := s.out(fnCreateTensorAsOrtValue, s.allocator, w.Shape, len(w.Shape), w.Type)
+	if w.Type == tensorvalue.String {
+		s.do(fnFillStringTensor, tensor, w.Strings, len(w.Strings))
+	} else if data := s.out(fnGetTensorMutableData, tensor); data != 0 {
+		copy(view[byte](data, len(w.Data)), w.Data)
+	}
+	return tensor
+}
+
+// readValue copies a value out of the runtime's memory.
+func (s *server) readValue(value handle) wireValue {
+	if value == 0 || s.out(fnHasValue, value) == 0 {
+		return wireValue{Kind: None}
+	}
+	var w wireValue
+	switch s.out(fnGetValueType, value) {
+	case onnxTensor:
+		return s.readTensor(value)
+	case onnxSequence:
+		w.Kind = Sequence
+	case onnxMap:
+		w.Kind = Map
+	default:
+		s.fail(errors.New("an output is sparse or opaque, and cannot be read"))
+	}
+	for i := range s.out(fnGetValueCount, value) {
+		item := s.out(fnGetValue, value, i, s.allocator)
+		w.Items = append(w.Items, s.readValue(item))
+		s.get(fnReleaseValue, item)
+	}
+	return w
+}
+
+func (s *server) readTensor(tensor handle) wireValue {
+	info := s.out(fnGetTensorTypeAndShape, tensor)
+	defer s.get(fnReleaseTensorTypeAndShapeInfo, info)
+	w := wireValue{
+		Kind:  Tensor,
+		Type:  tensorvalue.Type(s.out(fnGetTensorElementType, info)),
+		Shape: make([]int64, s.out(fnGetDimensionsCount, info)),
+	}
+	s.do(fnGetDimensions, info, w.Shape, len(w.Shape))
+	if w.Type == tensorvalue.String {
+		w.Strings = s.readStrings(tensor, w.Shape)
+		return w
+	}
+	size, err := tensorvalue.ByteSize(w.Type, w.Shape)
+	s.fail(err)
+	if data := s.out(fnGetTensorMutableData, tensor); data != 0 {
+		w.Data = slices.Clone(view[byte](data, int(size)))
+	}
+	return w
+}
+
+func (s *server) readStrings(tensor handle, shape []int64) []string {
+	count, err := tensorvalue.Count(shape)
+	s.fail(err)
+	texts := make([]string, count)
+	for i := range texts {
+		text := make([]byte, s.out(fnGetStringTensorElementLength, tensor, i))
+		s.do(fnGetStringTensorElement, tensor, len(text), i, text)
+		texts[i] = string(text)
+	}
+	return texts
+}
