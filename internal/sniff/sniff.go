@@ -68,7 +68,7 @@ func NotAModel(head []byte, size int64) error {
 	}
 	// Nearly every binary model starts with its IR version. Whatever follows is
 	// the model's own text and weights, which may look like anything.
-	if len(head) >= 2 && head[0] == 0x08 && head[1] < 0x20 {
+	if len(head) >= 2 && head[0] == 0x08 && head[1] > 0 && head[1] < 0x20 {
 		return nil
 	}
 	head = head[:min(len(head), HeadSize)]
