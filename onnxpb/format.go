@@ -2,7 +2,6 @@ package onnxpb
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -128,19 +127,6 @@ func marshal(m *ModelProto, f Format) ([]byte, error) {
 	default:
 		return nil, errNoSuchFormat
 	}
-}
-
-func marshalJSON(m *ModelProto) ([]byte, error) {
-	compact, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(m)
-	if err != nil {
-		return nil, err
-	}
-	// protojson varies its spacing on purpose; indenting again makes it stable.
-	var out bytes.Buffer
-	if err := json.Indent(&out, compact, "", "  "); err != nil {
-		return nil, err
-	}
-	return append(out.Bytes(), '\n'), nil
 }
 
 // A codecError drops the prefix of protobuf's errors, whose spelling varies

@@ -133,3 +133,13 @@ func FuzzUnmarshal(f *testing.F) {
 		}
 	})
 }
+
+func TestJSONSpellsOutTheLargestFloat32(t *testing.T) {
+	m := mustParse(t, `g () => () <float a = {-3.4028235e38}, double "3.4028235e+38" = {3.4028235e38}> {
+		= Clip <max = 3.4028235e38> () }`)
+	text := mustMarshal(t, m, JSON)
+	if got := strings.Count(string(text), "3.4028234663852886e+38"); got != 2 {
+		t.Errorf("%d exact values, want 2, in %s", got, text)
+	}
+	wantModel(t, text, JSON, m)
+}
