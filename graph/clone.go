@@ -1,0 +1,138 @@
+package graph
+
+import "slices"
+
+// Clone returns an independent copy with the same node and value ids. Tensors
+// are shared, and so are the open files: closing one model closes both.
+func (m *Model) Clone() *Model {
+	copied := &Model{
+		irVersion: m.irVersion, opsets: m.opsets, kept: m.kept, source: m.source,
+		nodes: make([]*Node, len(m.nodes)), numValues: m.numValues,
+	}
+	c := &cloner{model: copied, values: make([]*Value, m.numValues), graphs: map[*Graph]*Graph{}}
+	copied.graph = c.graph(m.graph)
+	for _, f := range m.functions {
+		function := *f
+		function.body = c.graph(f.body)
+		function.body.function = &function
+		function.defaults = c.attributes(f.defaults)
+		copied.functions = append(copied.functions, &function)
+	}
+	for _, info := range m.training {
+		training := *info
+		for i, g := range info.graphs {
+			if g != nil {
+				training.graphs[i] = c.graph(g)
+			}
+		}
+		copied.training = append(copied.training, &training)
+	}
+	return copied
+}
+
+type cloner struct {
+	model  *Model
+	values []*Value // by id
+	graphs map[*Graph]*Graph
+
+	nodePool  pool[Node]
+	valuePool pool[Value]
+	edges     pool[*Value]
+	slots     pool[int32]
+	uses      pool[Use]
+}
+
+func (c *cloner) shell(g *Graph) *Graph {
+	copied := c.graphs[g]
+	if copied == nil {
+		copied = &Graph{model: c.model, kept: g.kept}
+		c.graphs[g] = copied
+	}
+	return copied
+}
+
+func (c *cloner) graph(g *Graph) *Graph {
+	g.number() // a reader on another goroutine must not write positions while nodes are copied
+	copied := c.shell(g)
+	copied.inputs, copied.outputs, copied.undefined = c.list(g.inputs), c.list(g.outputs), c.list(g.undefined)
+	for v := range g.Initializers() {
+		initializer := c.value(v)
+		initializer.slot = int32(len(copied.initializers))
+		copied.initializers = append(copied.initializers, initializer)
+	}
+	for n := range g.Nodes() {
+		c.node(n, copied)
+	}
+	copied.inputInfo = c.declarations(g.inputInfo)
+	copied.outputInfo = c.declarations(g.outputInfo)
+	copied.valueInfo = c.declarations(g.valueInfo)
+	return copied
+}
+
+func (c *cloner) node(n *Node, into *Graph) {
+	copied := c.nodePool.one()
+	*copied = *n
+	copied.graph, copied.subgraphs = into, nil
+	c.model.nodes[n.id] = copied
+	into.link(copied, nil)
+	copied.inputs, copied.useSlots = c.edges.take(len(n.inputs)), c.slots.take(len(n.inputs))
+	for i, v := range n.inputs {
+		copied.addUse(i, c.value(v))
+	}
+	copied.outputs = c.list(n.outputs)
+	for _, v := range copied.outputs {
+		if v != nil {
+			v.producer = copied
+		}
+	}
+	if len(n.subgraphs) > 0 {
+		copied.setAttrs(c.attributes(n.attrs))
+	}
+}
+
+func (c *cloner) attributes(attrs []*Attribute) []*Attribute {
+	attrs = slices.Clone(attrs)
+	for i, a := range attrs {
+		attrs[i] = a.withGraphs(c.graph)
+	}
+	return attrs
+}
+
+func (c *cloner) list(values []*Value) []*Value {
+	copied := c.edges.take(len(values))
+	for i, v := range values {
+		copied[i] = c.value(v)
+	}
+	return copied
+}
+
+func (c *cloner) value(v *Value) *Value {
+	if v == nil {
+		return nil
+	}
+	copied := c.values[v.id]
+	if copied == nil {
+		copied = c.valuePool.one()
+		*copied = *v
+		copied.graph, copied.producer, copied.uses = c.shell(v.graph), nil, c.uses.take(len(v.uses))[:0]
+		copied.declarations = slices.Clone(v.declarations) // each is replaced when its graph is copied
+		c.values[v.id] = copied
+	}
+	return copied
+}
+
+func (c *cloner) declarations(list []*declaration) []*declaration {
+	copies := make([]*declaration, 0, len(list))
+	for _, d := range list {
+		if d.value == nil {
+			continue
+		}
+		copied := *d
+		copied.value = c.value(d.value)
+		if i := slices.Index(copied.value.declarations, d); i >= 0 {
+			copied.value.declarations[i] = &copied
+		}
+		copies = append(copies, &copied)
+	}
+	return copies
+}
