@@ -1,0 +1,130 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/onnxtool/onnxtool/graph"
+)
+
+// A Slice holds the bounds of a Slice node. The four lists are equally long.
+type Slice struct {
+	Starts, Ends, Steps []int64 // as written: not clamped
+	Axes                []int   // counted from the front
+}
+
+// SliceOf decodes a Slice node whose input has the given rank.
+func SliceOf(n *graph.Node, c Constants, rank int) (Slice, error) {
+	starts, knownStarts := IntsOperand(n, c, "starts")
+	ends, knownEnds := IntsOperand(n, c, "ends")
+	axes, knownAxes := Axes(n, c)
+	steps, knownSteps := IntsOperand(n, c, "steps")
+	if !knownStarts || !knownEnds || !knownAxes || !knownSteps {
+		return Slice{}, ErrNotConstant
+	}
+	if len(steps) == 0 {
+		steps = repeated(1, len(starts))
+	}
+	if len(axes) == 0 {
+		axes = make([]int64, len(starts))
+		for i := range axes {
+			axes[i] = int64(i)
+		}
+	}
+	if len(ends) != len(starts) || len(axes) != len(starts) || len(steps) != len(starts) {
+		return Slice{}, fmt.Errorf("starts, ends, axes and steps must be equally long, but have %d, %d, %d and %d values",
+			len(starts), len(ends), len(axes), len(steps))
+	}
+	for _, step := range steps {
+		if step == 0 {
+			return Slice{}, errors.New("steps holds a 0")
+		}
+	}
+	normal, err := Normalize(axes, rank)
+	return Slice{Starts: starts, Ends: ends, Steps: steps, Axes: normal}, err
+}
+
+// A Range selects Len indices, Step apart, from Start on.
+type Range struct{ Start, Step, Len int64 }
+
+// Ranges returns what the slice selects from each dim of shape, which has the rank that SliceOf was given.
+func (s Slice) Ranges(shape []int64) []Range {
+	ranges := make([]Range, len(shape))
+	for i, dim := range shape {
+		ranges[i] = Range{Step: 1, Len: dim}
+	}
+	for i, axis := range s.Axes {
+		ranges[axis] = Clamp(s.Starts[i], s.Ends[i], s.Steps[i], shape[axis])
+	}
+	return ranges
+}
+
+// Clamp returns what a slice selects from a dim of the given size. The step must not be 0.
+func Clamp(start, end, step, size int64) Range {
+	if start < 0 {
+		start += size
+	}
+	if end < 0 {
+		end += size
+	}
+	r := Range{Step: step}
+	switch {
+	case size == 0:
+	case step > 0:
+		r.Start, end = min(max(start, 0), size), min(max(end, 0), size)
+		if end > r.Start {
+			r.Len = (end-r.Start-1)/step + 1
+		}
+	default:
+		r.Start, end = min(max(start, 0), size-1), min(max(end, -1), size-1)
+		if end < r.Start {
+			r.Len = (end-r.Start+1)/step + 1
+		}
+	}
+	return r
+}
+
+// SplitOf returns the size of each output of a Split node along its axis (see
+// AxisOf). Size is that dim of the input, or negative if it is not known, in
+// which case an even split gives ErrNotConstant.
+func SplitOf(n *graph.Node, c Constants, size int64) ([]int64, error) {
+	sizes, known := IntsOperand(n, c, "split")
+	if !known {
+		return nil, ErrNotConstant
+	}
+	if len(sizes) == 0 {
+		return evenSplit(n, size)
+	}
+	if len(sizes) != len(n.Outputs()) {
+		return nil, fmt.Errorf("split has %d sizes for %d outputs", len(sizes), len(n.Outputs()))
+	}
+	var total int64
+	for _, part := range sizes {
+		if total += part; part < 0 || total < 0 {
+			return nil, fmt.Errorf("split %v holds a size that is negative or too large", sizes)
+		}
+	}
+	if size >= 0 && total != size {
+		return nil, fmt.Errorf("split %v adds up to %d, but the axis has size %d", sizes, total, size)
+	}
+	return sizes, nil
+}
+
+func evenSplit(n *graph.Node, size int64) ([]int64, error) {
+	parts := int64(len(n.Outputs()))
+	uneven := Has(n, "num_outputs")
+	switch {
+	case parts == 0 || uneven && Int(n, "num_outputs") != parts:
+		return nil, fmt.Errorf("num_outputs is %d, but the node has %d outputs", Int(n, "num_outputs"), parts)
+	case size < 0:
+		return nil, ErrNotConstant
+	case size%parts == 0:
+		return repeated(size/parts, int(parts)), nil
+	}
+	chunk := size/parts + 1
+	last := size - chunk*(parts-1)
+	if !uneven || last < 0 {
+		return nil, fmt.Errorf("an axis of size %d cannot be split evenly in %d", size, parts)
+	}
+	return append(repeated(chunk, int(parts)-1), last), nil
+}
