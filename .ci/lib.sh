@@ -1,0 +1,35 @@
+# Shared by .ci/run and the scripts in .ci/checks.
+
+# expect CONDITION COMMAND...
+# Runs a scorer whose last line is a JSON object, and fails unless the Python
+# condition on its fields holds, as in: expect 'exact >= 0.97' python score.py ...
+expect() {
+	local condition=$1 output
+	shift
+	output=$("$@") || true
+	tail -n 30 <<<"$output"
+	python - "$condition" "$(tail -n 1 <<<"$output")" <<'PYTHON'
+import json, sys
+if not eval(sys.argv[1], {}, json.loads(sys.argv[2])):
+    sys.exit(f"FAILED: {sys.argv[1]}")
+PYTHON
+}
+
+# environment NAME PIP-ARGUMENT...
+# Makes the Python environment $CACHE/NAME, unless it has these packages already.
+environment() {
+	local dir=$CACHE/$1
+	shift
+	[[ -f $dir/installed && $(<"$dir/installed") == "$*" ]] && return
+	rm -rf "$dir"
+	python3 -m venv "$dir"
+	"$dir/bin/pip" install --quiet --disable-pip-version-check "$@"
+	echo "$*" >"$dir/installed"
+}
+
+# debian_packages NAME...
+debian_packages() {
+	dpkg -s "$@" >/dev/null 2>&1 && return
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+}

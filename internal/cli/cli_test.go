@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/internal/modeltest"
+)
+
+type outcome struct {
+	stdout, stderr string
+	status         int
+}
+
+func run(args ...string) outcome {
+	var stdout, stderr strings.Builder
+	status := Run(args, &stdout, &stderr)
+	return outcome{stdout.String(), stderr.String(), status}
+}
+
+// expect checks the exit status, and that each text is in one of the two outputs.
+func (o outcome) expect(t *testing.T, status int, texts ...string) outcome {
+	t.Helper()
+	if o.status != status {
+		t.Fatalf("exit status %d, want %d\n%s%s", o.status, status, o.stdout, o.stderr)
+	}
+	for _, text := range texts {
+		if !strings.Contains(o.stdout+o.stderr, text) {
+			t.Errorf("no %q in\n%s%s", text, o.stdout, o.stderr)
+		}
+	}
+	return o
+}
+
+func (o outcome) decode(t *testing.T, document any) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(o.stdout), document); err != nil {
+		t.Fatalf("%v in\n%s%s", err, o.stdout, o.stderr)
+	}
+}
+
+// modelFile saves a model given in text syntax, and returns its path.
+func modelFile(t *testing.T, text string) string {
+	t.Helper()
+	return modeltest.File(t, modeltest.Parse(t, text))
+}
+
+func TestUsageErrorsAreDocumentsToo(t *testing.T) {
+	var document struct {
+		SchemaVersion int `json:"schema_version"`
+		Error         struct{ Code string }
+	}
+	run("--nonsense", "--format", "json").expect(t, statusFailed, "--nonsense", "--help").decode(t, &document)
+	if document.SchemaVersion != 1 || document.Error.Code != "usage" {
+		t.Errorf("got %+v", document)
+	}
+}

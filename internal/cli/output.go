@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+)
+
+// outputFlags are -o and --dry-run, for every command that writes a model.
+type outputFlags struct {
+	path   string
+	dryRun bool
+}
+
+func (o *outputFlags) register(command *cobra.Command) {
+	command.Flags().StringVarP(&o.path, "output", "o", "", "write the model to `FILE`, which may be the input")
+	command.Flags().BoolVar(&o.dryRun, "dry-run", false, "report what would change, and write nothing")
+}
+
+// check is called before the work starts.
+func (o *outputFlags) check() error {
+	if o.path == "" && !o.dryRun {
+		return usagef("name the file to write with -o FILE, or add --dry-run")
+	}
+	return nil
+}
+
+// written describes a saved model in a JSON document.
+type written struct {
+	Path      string   `json:"path"`
+	Bytes     int64    `json:"bytes"`
+	DataFiles []string `json:"data_files"`
+	DryRun    bool     `json:"dry_run"`
+}
+
+// save writes the model as the flags ask, with progress and warnings.
+func (a *app) save(m *graph.Model, flags outputFlags, options graph.SaveOptions) (written, error) {
+	progress := console.StartProgress(a.log.Writer, "writing "+flags.path)
+	options.DryRun = flags.dryRun
+	shown := int64(0)
+	options.Progress = func(done, total int64) {
+		if percent := 100 * done / max(total, 1); percent != shown {
+			shown = percent
+			progress.Set(fmt.Sprintf("writing %s: %d%% of %s", flags.path, percent, console.Bytes(total)))
+		}
+	}
+	saved, err := m.SaveWith(flags.path, options)
+	progress.Stop()
+	if saved.Switched {
+		a.warnf("the model would reach 2 GiB, so its weights go to external data")
+	}
+	for _, location := range saved.Missing {
+		a.warnf("the data file %q is missing; the result still refers to it, so put it beside the result", location)
+	}
+	return written{flags.path, saved.Bytes, append([]string{}, saved.DataFiles...), flags.dryRun}, err
+}
+
+// printWritten ends a text report.
+func (a *app) printWritten(w written) {
+	switch {
+	case w.DryRun:
+		a.out.Printf("Dry run: nothing written (it would take %s).\n", console.Bytes(w.Bytes))
+	case len(w.DataFiles) == 1:
+		a.out.Printf("Wrote %s and %s (%s).\n", w.Path, w.DataFiles[0], console.Bytes(w.Bytes))
+	case len(w.DataFiles) > 1:
+		a.out.Printf("Wrote %s and %s (%s).\n", w.Path, console.Count(len(w.DataFiles), "data file"), console.Bytes(w.Bytes))
+	default:
+		a.out.Printf("Wrote %s (%s).\n", w.Path, console.Bytes(w.Bytes))
+	}
+}

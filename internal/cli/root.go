@@ -1,0 +1,143 @@
+// Package cli is the command line: flags and printing, one file for each command.
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/internal/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/console"
+)
+
+// commands lists every command, in the order of the help text.
+func commands(a *app) []*cobra.Command {
+	return []*cobra.Command{
+		// inspect
+
+		// compat
+
+		// fit
+
+		// check
+
+		// simplify
+
+		// convert
+
+		// extract, merge, edit
+
+		// diff
+
+		// view
+
+		// devices, resolve
+
+		// probe
+
+		// version
+	}
+}
+
+// Main runs the process's command line and returns its exit status.
+func Main() int {
+	// Most runs end before a collection would pay for itself.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
+	go abandonOnSignal()
+	return Run(os.Args[1:], os.Stdout, os.Stderr)
+}
+
+func abandonOnSignal() {
+	const interrupted = 130
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	<-signals
+	atomicfile.Abandon()
+	os.Exit(interrupted)
+}
+
+// Run runs one command line and returns its exit status.
+func Run(args []string, stdout, stderr io.Writer) int {
+	buffered := bufio.NewWriterSize(stdout, 64<<10)
+	a := &app{out: console.NewPrinter(stdout), log: console.NewPrinter(stderr), format: formatText}
+	a.out.Writer = buffered
+	root := newRoot(a)
+	root.SetArgs(args)
+	root.SetOut(buffered)
+	root.SetErr(stderr)
+	command, err := root.ExecuteC()
+	if err != nil && !a.started {
+		if asksForJSON(args) { // parsing may have stopped before the flag
+			a.format = formatJSON
+		}
+		err = usagef("%s; see `%s --help`", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())
+	}
+	status := a.report("", err)
+	if err := buffered.Flush(); err != nil {
+		return a.report("", fmt.Errorf("writing the result: %w", err))
+	}
+	return status
+}
+
+func asksForJSON(args []string) bool {
+	return strings.Contains(" "+strings.Join(args, "=")+"=", "--format=json=")
+}
+
+func newRoot(a *app) *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "onnxtool",
+		Short: "Inspect and rewrite ONNX models, and learn where ONNX Runtime will run each node",
+		Example: `  onnxtool inspect model.onnx
+  onnxtool compat --ep qnn model.onnx`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: a.start,
+	}
+	root.PersistentFlags().StringVar(&a.format, "format", formatText, "write results as `text|json`")
+	_ = root.RegisterFlagCompletionFunc("format", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		return formatsOf(command), cobra.ShellCompDirectiveNoFileComp
+	})
+	root.AddCommand(commands(a)...)
+	return root
+}
+
+// extraFormats is the annotation by which a command lists, with spaces, its formats beyond text and JSON.
+const extraFormats = "formats"
+
+func formatsOf(command *cobra.Command) []string {
+	return append([]string{formatText, formatJSON}, strings.Fields(command.Annotations[extraFormats])...)
+}
+
+func (a *app) start(command *cobra.Command, _ []string) error {
+	if formats := formatsOf(command); !slices.Contains(formats, a.format) {
+		return fmt.Errorf("--format %s is not one of %s", a.format, strings.Join(formats, ", "))
+	}
+	err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+	a.started = err == nil
+	return err
+}
+
+// models checks that a command was given from least to most files; most < 0 means any number.
+func models(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("%s needs %s", command.Name(), console.Count(least, "model file"))
+		case most >= 0 && len(args) > most:
+			return fmt.Errorf("%s takes %s, not %d", command.Name(), console.Count(most, "model file"), len(args))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// shapeFlags are --dim and --shape, which fix the sizes of a model's inputs.
+type shapeFlags struct {
+	dims   map[string]int64
+	shapes map[string][]int64
+}
+
+func (s *shapeFlags) register(command *cobra.Command) {
+	command.Flags().Func("dim", "give a named dim a size, as `NAME=SIZE` (repeatable)", s.addDim)
+	command.Flags().Func("shape", "give an input a shape, as `INPUT=1,128` (repeatable)", s.addShape)
+}
+
+func (s *shapeFlags) addDim(text string) error {
+	name, sizes, ok := splitSizes(text)
+	if !ok || len(sizes) != 1 {
+		return errors.New("write a name and a size of zero or more, as in --dim batch=1")
+	}
+	if s.dims == nil {
+		s.dims = map[string]int64{}
+	}
+	s.dims[name] = sizes[0]
+	return nil
+}
+
+func (s *shapeFlags) addShape(text string) error {
+	name, sizes, ok := splitSizes(text)
+	if !ok {
+		return errors.New("write an input and its sizes, as in --shape input_ids=1,128")
+	}
+	if s.shapes == nil {
+		s.shapes = map[string][]int64{}
+	}
+	s.shapes[name] = sizes
+	return nil
+}
+
+// splitSizes splits at the last "=", since a name may hold one. It also takes "[1, 128]" and "1x128".
+func splitSizes(text string) (name string, sizes []int64, ok bool) {
+	at := strings.LastIndex(text, "=")
+	if at < 1 {
+		return "", nil, false
+	}
+	sizes = []int64{}
+	if list := strings.Trim(text[at+1:], "[]() "); list != "" {
+		for word := range strings.SplitSeq(strings.ReplaceAll(list, "x", ","), ",") {
+			size, err := strconv.ParseInt(strings.TrimSpace(word), 10, 64)
+			if err != nil || size < 0 {
+				return "", nil, false
+			}
+			sizes = append(sizes, size)
+		}
+	}
+	return text[:at], sizes, true
+}

@@ -1,0 +1,105 @@
+// Package console formats text for people: escaping, colour, numbers and tables.
+package console
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Safe escapes what a terminal would act on or hide: control characters,
+// direction marks, line breaks and bytes that are not UTF-8.
+func Safe(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || !unicode.IsGraphic(r) }) {
+		return text
+	}
+	var safe strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return safe.String()
+}
+
+// Shorten cuts the middle out of text that has more than limit characters.
+func Shorten(text string, limit int) string {
+	runes := []rune(text)
+	if len(runes) <= limit {
+		return text
+	}
+	head := (limit - 1) / 2
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(limit-1-head):])
+}
+
+// Wrap breaks text at spaces into lines of about width characters.
+func Wrap(text string, width int) []string {
+	var lines []string
+	line := ""
+	for word := range strings.FieldsSeq(text) {
+		if line != "" && utf8.RuneCountInString(line+word) >= width {
+			lines, line = append(lines, line), ""
+		}
+		line = strings.TrimPrefix(line+" "+word, " ")
+	}
+	return append(lines, line)
+}
+
+// Number writes 1234567 as "1,234,567".
+func Number[T int | int64](n T) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Count writes "1 node" or "2 nodes".
+func Count[T int | int64](n T, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "y"):
+		noun = strings.TrimSuffix(noun, "y") + "ies"
+	default:
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// Magnitude writes 22713216 as "22.7 M".
+func Magnitude(n int64) string { return strings.TrimSpace(scaled(n)) }
+
+// Bytes writes 90387606 as "90.4 MB".
+func Bytes(n int64) string { return scaled(n) + "B" }
+
+func scaled(n int64) string {
+	if -1000 < n && n < 1000 {
+		return fmt.Sprintf("%d ", n)
+	}
+	value, prefix := float64(n)/1000, 0
+	for ; value >= 999.95 || value <= -999.95; prefix++ {
+		value /= 1000
+	}
+	return fmt.Sprintf("%.1f %c", value, "kMGTPE"[prefix])
+}
+
+// Percent writes a share, without rounding a part to none or to the whole.
+func Percent(share float64) string {
+	switch {
+	case share <= 0:
+		return "0%"
+	case share >= 1:
+		return "100%"
+	case share < 0.001:
+		return "<0.1%"
+	case share > 0.999:
+		return ">99.9%"
+	}
+	return fmt.Sprintf("%.1f%%", 100*share)
+}
