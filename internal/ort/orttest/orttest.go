@@ -6,12 +6,12 @@ package orttest
 
 import (
 	"errors"
-	"os"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/testenv"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -26,7 +26,7 @@ func Runtime(tb testing.TB, providers ...string) *ort.Runtime {
 	tb.Helper()
 	r, err := shared()
 	if errors.Is(err, ort.ErrNotFound) {
-		missing(tb, err.Error())
+		testenv.Missing(tb, "%v", err)
 	}
 	if err != nil {
 		tb.Fatal(err)
@@ -37,18 +37,10 @@ func Runtime(tb testing.TB, providers ...string) *ort.Runtime {
 			tb.Fatal(err)
 		}
 		if !info.Has(name) {
-			missing(tb, "the provider "+name+" is not installed: "+ort.InstallCommand(name))
+			testenv.Missing(tb, "the provider %s is not installed: %s", name, ort.InstallCommand(name))
 		}
 	}
 	return r
-}
-
-func missing(tb testing.TB, why string) {
-	tb.Helper()
-	if os.Getenv("CI") != "" {
-		tb.Fatal(why)
-	}
-	tb.Skip(why)
 }
 
 // Try runs a serialised model on the CPU with optimization off, and returns

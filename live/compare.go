@@ -1,0 +1,233 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// CompareOptions say how to compare. The zero value suits most models.
+type CompareOptions struct {
+	// Inputs are the caller's own, by name; the rest are made up from Seed.
+	Inputs map[string]*tensorvalue.Value
+	Seed   uint64
+	// Dims and Shapes fix dimensions. Any other dynamic one is tried at two sizes,
+	// unless the second model has fixed it.
+	Dims   map[string]int64
+	Shapes map[string][]int64
+
+	// Floats agree if |got - want| <= ATol + RTol*|want|. If nil, RTol is 1e-4,
+	// or 1e-2 with 16-bit floats or a provider, or 5e-2 with quantized values.
+	// If nil, ATol is RTol times the typical magnitude of the tensor.
+	RTol, ATol *float64
+
+	// Providers run the second model. The first always runs on the CPU.
+	Providers []Provider
+	// Part allows the second model to lack outputs of the first.
+	Part bool
+	// Locate asks for Comparison.First, which costs more loads and runs.
+	Locate bool
+	// Counterpart gives the value of the second model that stands for an inner
+	// value of the first, or nil. By default it is the one of the same name.
+	Counterpart func(*graph.Value) *graph.Value
+}
+
+// A Comparison says how far apart the results of two models are.
+type Comparison struct {
+	// Outputs has an entry for each output, from the trial in which it did worst.
+	Outputs []Difference
+	// Trials describes each set of inputs that was tried, as in "batch=2, flag=true".
+	Trials []string
+	// Failure says why the second model did not load or run, if it did not.
+	Failure string
+	// First is the earliest value that differs although all before it agree.
+	First *Difference
+	// RTol is the relative tolerance that was applied.
+	RTol float64
+}
+
+// Equal reports whether the second model ran and every output agreed.
+func (c *Comparison) Equal() bool {
+	return c.Failure == "" && !slices.ContainsFunc(c.Outputs, func(d Difference) bool { return !d.Equal })
+}
+
+// A Difference is the distance between a value and its counterpart.
+type Difference struct {
+	A, B  *graph.Value // in each model; one is nil if that model lacks the output
+	Equal bool         // within the tolerance
+	// Mismatch is set if the two cannot be compared element by element, as in
+	// "float32[2,3] became float32[3,2]". The figures below are then zero.
+	Mismatch string
+	// Random marks a value that is random in both models, in ways that could not
+	// be made to repeat. It counts as equal.
+	Random bool
+	// Blank marks a value that was only zeros or NaN in every trial, so that its
+	// agreement shows little.
+	Blank bool
+
+	Elements, Differing int     // all, and those beyond the tolerance
+	MaxError            float64 // the largest |got - want|; infinite if only one is finite
+	RelativeError       float64 // the norm of the error over the norm of A
+	Cosine              float64 // of the angle between the two, as vectors
+	Trial               string  // one of Comparison.Trials
+}
+
+// Name returns the value's name, in the first model if that has it.
+func (d Difference) Name() string {
+	if d.A != nil {
+		return d.A.Name()
+	}
+	return d.B.Name()
+}
+
+// Compare runs two models on the same inputs, with the runtime's optimizations
+// off, and measures how far b's outputs are from a's. Neither model is changed.
+//
+// Inputs and outputs are matched by name, or else by position. One of b may
+// also be an inner value of a, as when b was cut out of it. Random operators
+// get the same seeds in both. It is an error if a itself does not run.
+func (r *Runtime) Compare(ctx context.Context, a, b *graph.Model, o CompareOptions) (*Comparison, error) {
+	if err := r.check(ctx, ortProviders(o.Providers)); err != nil {
+		return nil, err
+	}
+	c, err := newComparer(r, a, b, o)
+	if err != nil {
+		return nil, err
+	}
+	trials, err := c.reference(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result := &Comparison{RTol: c.tolerance.relative}
+	for _, t := range trials {
+		result.Trials = append(result.Trials, t.label)
+	}
+	result.Outputs, err = c.measure(ctx, c.outputs, trials)
+	if isRefusal(err) {
+		result.Failure = err.Error()
+		return result, nil
+	} else if err != nil {
+		return nil, err
+	}
+	result.Outputs = append(result.Outputs, c.unmatched...)
+	if o.Locate {
+		result.First, err = c.locate(ctx, result.Outputs, trials)
+	}
+	return result, err
+}
+
+// A pair is a value of the first model and its counterpart in the second.
+type pair struct{ a, b *graph.Value }
+
+// A comparer holds what one comparison knows of its models.
+type comparer struct {
+	runtime   *Runtime
+	a, b      *graph.Model
+	options   CompareOptions
+	tolerance tolerance
+	seeds     seeds
+
+	inputs    []pair // all that b can be given
+	outputs   []pair
+	unmatched []Difference
+}
+
+func newComparer(r *Runtime, a, b *graph.Model, o CompareOptions) (*comparer, error) {
+	c := &comparer{runtime: r, a: a, b: b, options: o, seeds: shareSeeds(a, b, len(o.Providers) > 0)}
+	var err error
+	if c.tolerance, err = toleranceFor(a, b, o); err != nil {
+		return nil, err
+	}
+	c.matchOutputs()
+	return c, c.matchInputs()
+}
+
+// load opens a session in which the given values are outputs too.
+func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Value, second bool) (s *ort.Session, err error) {
+	seeded, options := c.seeds.a, ort.Options{Level: ort.LevelNone}
+	if second {
+		seeded = c.seeds.b
+	}
+	if second && len(c.options.Providers) > 0 {
+		options = ort.Options{Providers: ortProviders(c.options.Providers), Dims: c.options.Dims}
+	}
+	m = m.Clone()
+	for id, seed := range seeded {
+		m.NodeByID(id).SetAttr(seed)
+	}
+	wanted := map[string]bool{}
+	for _, v := range values {
+		wanted[v.Name()] = !v.IsOutput()
+	}
+	for _, v := range slices.Collect(m.Graph().Values()) {
+		if wanted[v.Name()] {
+			m.Graph().AddOutput(v)
+		}
+	}
+	err = c.runtime.stage(m, func(file ort.Model) error {
+		s, err = c.runtime.ort.Load(ctx, file, options)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("does not load: %w", err)
+	}
+	return s, nil
+}
+
+// measure runs the second model on trials that hold the first one's results.
+func (c *comparer) measure(ctx context.Context, pairs []pair, trials []trial) ([]Difference, error) {
+	values := make([]*graph.Value, len(pairs))
+	for i, p := range pairs {
+		values[i] = p.b
+	}
+	session, err := c.load(ctx, c.b, values, true)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	worst := make([]Difference, len(pairs))
+	for number, t := range trials {
+		inputs, err := c.inputsOfB(t)
+		if err != nil {
+			return nil, err
+		}
+		got, err := run(ctx, session, inputs, values)
+		if err != nil {
+			return nil, fmt.Errorf("does not run with %s: %w", t.label, err)
+		}
+		for i, p := range pairs {
+			d := c.tolerance.difference(t.values[p.a.Name()], got[p.b.Name()])
+			d.A, d.B, d.Trial = p.a, p.b, t.label
+			if !d.Equal && c.seeds.excuse(p) {
+				d.Equal, d.Random = true, true
+			}
+			if number == 0 || d.worseThan(worst[i]) {
+				worst[i] = d
+			}
+		}
+	}
+	return worst, nil
+}
+
+// run returns the given values by name.
+func run(ctx context.Context, s *ort.Session, inputs map[string]ort.Value, values []*graph.Value) (map[string]ort.Value, error) {
+	var names []string
+	for _, v := range values {
+		names = append(names, v.Name())
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	outputs, err := s.Run(ctx, inputs, names...)
+	if err != nil {
+		return nil, err
+	}
+	results := make(map[string]ort.Value, len(names))
+	for i, name := range names {
+		results[name] = outputs[i]
+	}
+	return results, nil
+}

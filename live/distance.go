@@ -1,0 +1,192 @@
+package live
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// The default relative tolerances, by the coarsest arithmetic in either model.
+const (
+	fullPrecision = 1e-4
+	halfPrecision = 1e-2
+	quantized     = 5e-2 // one rounding that falls the other way is a whole step
+)
+
+type tolerance struct {
+	relative float64
+	absolute *float64 // nil to scale with each tensor
+	steps    float64  // allowed in integers of at most 16 bits
+}
+
+func toleranceFor(a, b *graph.Model, o CompareOptions) (tolerance, error) {
+	t := tolerance{relative: max(precisionOf(a), precisionOf(b)), absolute: o.ATol}
+	if slices.ContainsFunc(o.Providers, func(p Provider) bool { return ort.ShortName(p.Name) != "cpu" }) {
+		t.relative = max(t.relative, halfPrecision)
+	}
+	if o.RTol != nil {
+		t.relative = *o.RTol
+	} else if t.relative == quantized {
+		t.steps = 1
+	}
+	if !(t.relative >= 0) || o.ATol != nil && !(*o.ATol >= 0) {
+		return tolerance{}, errors.New("a tolerance must be zero or more")
+	}
+	return t, nil
+}
+
+func precisionOf(m *graph.Model) float64 {
+	precision := fullPrecision
+	for g := range m.Graphs() {
+		for v := range g.Values() {
+			n, elem := v.Producer(), v.Type().Elem
+			if n != nil && (strings.HasSuffix(n.Op(), "QuantizeLinear") || strings.HasPrefix(n.Op(), "QLinear") || strings.HasPrefix(n.Op(), "DynamicQuantize")) {
+				return quantized
+			}
+			if n.Is("Cast") && n.Attr("to") != nil {
+				elem = tensorvalue.Type(n.Attr("to").Int())
+			}
+			if elem.IsFloat() && elem.Bits() <= 16 {
+				precision = halfPrecision
+			}
+		}
+	}
+	return precision
+}
+
+// A tally adds up the errors in the tensors of one value.
+type tally struct {
+	Difference
+	wantSquares, gotSquares, errorSquares, product float64
+}
+
+func (t tolerance) difference(want, got ort.Value) Difference {
+	sum := tally{Difference: Difference{Blank: true}}
+	if mismatch := t.add(&sum, want, got); mismatch != "" {
+		return Difference{Mismatch: mismatch}
+	}
+	d := sum.Difference
+	d.Equal, d.Blank, d.Cosine = d.Differing == 0, d.Blank && d.Elements > 0, 1
+	if sum.errorSquares > 0 {
+		d.RelativeError = math.Sqrt(sum.errorSquares / sum.wantSquares)
+		d.Cosine = 0
+		if norms := math.Sqrt(sum.wantSquares) * math.Sqrt(sum.gotSquares); norms > 0 {
+			d.Cosine = max(-1, min(sum.product/norms, 1))
+		}
+	}
+	return d
+}
+
+// add returns a mismatch if the two values are not of one form.
+func (t tolerance) add(sum *tally, want, got ort.Value) (mismatch string) {
+	if want.Kind != got.Kind || len(want.Items) != len(got.Items) || want.Kind == ort.Tensor && !comparableTensors(want.Tensor, got.Tensor) {
+		return form(want) + " became " + form(got)
+	}
+	if want.Kind == ort.Tensor {
+		t.addTensor(sum, want.Tensor, got.Tensor)
+	}
+	for i := 0; i < len(want.Items) && mismatch == ""; i++ {
+		mismatch = t.add(sum, want.Items[i], got.Items[i])
+	}
+	return mismatch
+}
+
+// comparableTensors lets the width of a type change, which is what converting does.
+func comparableTensors(a, b *tensorvalue.Value) bool {
+	s, t := a.Type(), b.Type()
+	return slices.Equal(a.Shape(), b.Shape()) && (s == t || s.IsFloat() && t.IsFloat() || s.IsInteger() && t.IsInteger())
+}
+
+func form(v ort.Value) string {
+	switch v.Kind {
+	case ort.Tensor:
+		return graph.TensorType(v.Tensor.Type(), graph.Dims(v.Tensor.Shape()...)...).String()
+	case ort.Sequence:
+		return fmt.Sprintf("a sequence of %d", len(v.Items))
+	case ort.Map:
+		return "a map"
+	}
+	return "none"
+}
+
+func (t tolerance) addTensor(sum *tally, want, got *tensorvalue.Value) {
+	sum.Elements += want.Len()
+	// Strings and complex numbers give no floats, and must be identical.
+	wants, _ := want.Float64s()
+	gots, _ := got.Float64s()
+	relative, absolute := 0.0, 0.0
+	switch elem := want.Type(); {
+	case elem.IsFloat() && t.absolute != nil:
+		relative, absolute = t.relative, *t.absolute
+	case elem.IsFloat():
+		relative, absolute = t.relative, t.relative*typicalMagnitude(wants)
+	case elem.IsInteger() && elem.Bits() <= 16:
+		absolute = t.steps
+	default:
+		// A float64 cannot tell large integers apart.
+		for i := range want.Len() {
+			if (wants == nil || wants[i] == gots[i]) && want.Text(i) != got.Text(i) {
+				sum.Differing++
+			}
+		}
+		sum.Blank = sum.Blank && wants != nil
+	}
+	for i, x := range wants {
+		sum.addElement(x, gots[i], absolute+relative*math.Abs(x))
+	}
+}
+
+func (sum *tally) addElement(want, got, allowed float64) {
+	sum.Blank = sum.Blank && (want == 0 || math.IsNaN(want))
+	distance := math.Abs(got - want)
+	if math.IsNaN(distance) || math.IsInf(distance, 0) {
+		if want != got && (!math.IsNaN(want) || !math.IsNaN(got)) {
+			sum.Differing++
+			sum.MaxError = math.Inf(1)
+		}
+		return
+	}
+	if distance > allowed {
+		sum.Differing++
+	}
+	sum.MaxError = max(sum.MaxError, distance)
+	sum.wantSquares += want * want
+	sum.gotSquares += got * got
+	sum.errorSquares += distance * distance
+	sum.product += want * got
+}
+
+// typicalMagnitude gives the scale of rounding errors in a tensor: an element
+// near zero is mostly the difference of larger ones. It goes by the median,
+// which a mask's huge numbers do not move, of a sample without the zeros.
+func typicalMagnitude(numbers []float64) float64 {
+	const sampled, masked = 4096, 1e9
+	var sizes []float64
+	for i := 0; i < len(numbers); i += len(numbers)/sampled | 1 {
+		if size := math.Abs(numbers[i]); size > 0 && size < masked {
+			sizes = append(sizes, size)
+		}
+	}
+	if len(sizes) == 0 {
+		return 1e-3
+	}
+	slices.Sort(sizes)
+	return 3 * sizes[(len(sizes)-1)/2]
+}
+
+// worseThan orders the results of one value in different trials.
+func (d Difference) worseThan(other Difference) bool {
+	switch {
+	case d.Equal != other.Equal:
+		return other.Equal
+	case d.Blank != other.Blank:
+		return other.Blank
+	}
+	return other.Mismatch == "" && (d.Mismatch != "" || d.MaxError > other.MaxError)
+}

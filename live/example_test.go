@@ -1,0 +1,64 @@
+package live_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/onnxpb"
+)
+
+func parse(text string) *graph.Model {
+	m, err := graph.Unmarshal([]byte(`<ir_version: 10, opset_import: ["": 21]>`+text), onnxpb.Syntax)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return m
+}
+
+// Which nodes does Qualcomm's NPU leave to the CPU?
+func ExampleRuntime_Place() {
+	model := parse(`g (float[1,8] x) => (float[1,8] y) { e = Erf(x) y = Relu(e) }`)
+	runtime, err := live.Open(live.Config{})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	defer runtime.Close()
+
+	placement, err := runtime.Place(context.Background(), model, live.PlaceOptions{
+		Providers: []live.Provider{{Name: "qnn", Device: "npu"}},
+	})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	for _, group := range placement.Groups {
+		for _, node := range group.Nodes {
+			fmt.Println(node.Op, "runs on", group.Provider)
+		}
+	}
+}
+
+// Did a rewrite keep the results?
+func ExampleRuntime_Compare() {
+	before := parse(`g (float[n,8] x) => (float[n,8] y) { a = Relu(x) y = Exp(a) }`)
+	after := parse(`g (float[n,8] x) => (float[n,8] y) { a = Abs(x) y = Exp(a) }`)
+	runtime, err := live.Open(live.Config{})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	defer runtime.Close()
+
+	comparison, err := runtime.Compare(context.Background(), before, after, live.CompareOptions{Locate: true})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	if first := comparison.First; first != nil {
+		fmt.Println("the models part at", first.Name(), "by up to", first.MaxError)
+	}
+}

@@ -1,0 +1,108 @@
+package live
+
+import (
+	"context"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+)
+
+// probesPerRound bounds the inner values that are in memory at once.
+const probesPerRound = 64
+
+// locate walks back from an output that differs to where the difference begins.
+// Each round compares a spread of the values that lead to the best find so far.
+func (c *comparer) locate(ctx context.Context, outputs []Difference, trials []trial) (*Difference, error) {
+	at := slices.IndexFunc(outputs, func(d Difference) bool { return !d.Equal && d.A != nil && d.B != nil })
+	if at < 0 {
+		return nil, nil //nolint:nilnil // there is nothing to locate
+	}
+	first := outputs[at]
+	at = slices.IndexFunc(trials, func(t trial) bool { return t.label == first.Trial })
+	trials = trials[at : at+1]
+	pairs := c.innerPairs()
+	agreed := map[*graph.Value]bool{}
+	for {
+		before := upstream(first.A, agreed)
+		probes := spread(slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return !before[p.a] }))
+		if len(probes) == 0 {
+			return &first, nil
+		}
+		differences, err := c.probe(ctx, probes, trials)
+		if isRefusal(err) {
+			return &first, nil // a provider need not be able to show every value
+		} else if err != nil {
+			return nil, err
+		}
+		for _, d := range slices.Backward(differences) {
+			if agreed[d.A] = d.Equal; !d.Equal {
+				first = d
+			}
+		}
+	}
+}
+
+func (c *comparer) probe(ctx context.Context, pairs []pair, trials []trial) ([]Difference, error) {
+	trials, err := c.rerun(ctx, pairs, trials)
+	if err != nil {
+		return nil, err
+	}
+	return c.measure(ctx, pairs, trials)
+}
+
+// innerPairs lists the computed values that have a counterpart, in the order
+// in which a computes them.
+func (c *comparer) innerPairs() []pair {
+	counterpart := c.options.Counterpart
+	if counterpart == nil {
+		inB := valuesByName(c.b)
+		counterpart = func(v *graph.Value) *graph.Value { return inB[v.Name()] }
+	}
+	nodes, _ := c.a.Graph().Sorted() // the model has run, so it has no cycle
+	var pairs []pair
+	for _, n := range nodes {
+		for _, v := range n.Outputs() {
+			if v == nil || n.Is("Constant") || len(c.options.Providers) > 0 && insideUnit(v) {
+				continue
+			}
+			if other := counterpart(v); other != nil && other.Graph() == c.b.Graph() && !other.IsInput() {
+				pairs = append(pairs, pair{v, other})
+			}
+		}
+	}
+	return pairs
+}
+
+// insideUnit reports whether making a value an output would break up an
+// operator that a provider takes together with its quantization.
+func insideUnit(v *graph.Value) bool {
+	return v.Producer().Is("QuantizeLinear") ||
+		slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Is("QuantizeLinear") })
+}
+
+// upstream returns what a value is computed from, short of those that agree.
+func upstream(from *graph.Value, agreed map[*graph.Value]bool) map[*graph.Value]bool {
+	found := map[*graph.Value]bool{}
+	for queue := []*graph.Value{from}; len(queue) > 0; queue = queue[1:] {
+		n := queue[0].Producer()
+		if n == nil {
+			continue
+		}
+		for _, v := range slices.Concat(n.Inputs(), n.Captures()) {
+			if v != nil && !found[v] && !agreed[v] {
+				found[v] = true
+				queue = append(queue, v)
+			}
+		}
+	}
+	return found
+}
+
+// spread picks evenly spaced pairs, the last among them.
+func spread(pairs []pair) []pair {
+	picked := make([]pair, min(len(pairs), probesPerRound))
+	for i := range picked {
+		picked[i] = pairs[(i+1)*len(pairs)/len(picked)-1]
+	}
+	return picked
+}

@@ -1,0 +1,131 @@
+package live
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/sample"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// valuesByName indexes the values of the main graph.
+func valuesByName(m *graph.Model) map[string]*graph.Value {
+	values := map[string]*graph.Value{}
+	for v := range m.Graph().Values() {
+		values[v.Name()] = v
+	}
+	return values
+}
+
+// counterparts finds for each of b's inputs or outputs the value of a that it
+// stands for, or nil: the one of that name, else the one in that place if b
+// has no use for its name.
+func (c *comparer) counterparts(ofA, ofB []*graph.Value) []pair {
+	inA := valuesByName(c.a)
+	namesInB := map[string]bool{}
+	for _, v := range ofB {
+		namesInB[v.Name()] = true
+	}
+	pairs := make([]pair, len(ofB))
+	for i, v := range ofB {
+		pairs[i] = pair{inA[v.Name()], v}
+		placed := len(ofA) == len(ofB) && !namesInB[ofA[i].Name()]
+		// Only a part may end or begin at an inner value of the whole.
+		if placed && (pairs[i].a == nil || !c.options.Part) {
+			pairs[i].a = ofA[i]
+		}
+	}
+	return pairs
+}
+
+func (c *comparer) matchOutputs() {
+	matched := map[*graph.Value]bool{}
+	for _, p := range c.counterparts(c.a.Graph().Outputs(), c.b.Graph().Outputs()) {
+		if p.a == nil {
+			c.unmatched = append(c.unmatched, Difference{B: p.b, Mismatch: "only the second model has it"})
+			continue
+		}
+		matched[p.a] = true
+		c.outputs = append(c.outputs, p)
+	}
+	for _, v := range c.a.Graph().Outputs() {
+		if !matched[v] && !c.options.Part {
+			c.unmatched = append(c.unmatched, Difference{A: v, Mismatch: "only the first model has it"})
+		}
+	}
+}
+
+func (c *comparer) matchInputs() error {
+	required := func(m *graph.Model) []*graph.Value {
+		return slices.DeleteFunc(slices.Clone(m.Graph().Inputs()), sample.HasDefault)
+	}
+	c.inputs = c.counterparts(required(c.a), required(c.b))
+	for _, p := range c.inputs {
+		if p.a == nil {
+			return fmt.Errorf("the models cannot be given the same inputs: only the second has %q", p.b.Name())
+		}
+	}
+	inA := valuesByName(c.a)
+	for _, v := range c.b.Graph().Inputs() {
+		if other := inA[v.Name()]; sample.HasDefault(v) && v.Constant() == nil && other.IsInput() && other.Constant() == nil {
+			c.inputs = append(c.inputs, pair{other, v})
+		}
+	}
+	return nil
+}
+
+// sampleOptions holds the first model to the dimensions that the second has fixed.
+func (c *comparer) sampleOptions() sample.Options {
+	o := sample.Options{Dims: map[string]int64{}, Shapes: c.options.Shapes, Given: c.options.Inputs, Seed: c.options.Seed}
+	for _, p := range c.inputs {
+		was, now := p.a.Type().Shape, p.b.Type().Shape
+		for axis := range now {
+			if size, fixed := now[axis].Size(); fixed && p.a.IsInput() && len(was) == len(now) {
+				if _, already := was[axis].Size(); !already {
+					o.Dims[sample.DimName(p.a.Name(), was[axis], axis)] = size
+				}
+			}
+		}
+		if shape, static := p.b.Type().Static(); static && p.a.IsInput() && !p.a.Type().Ranked && o.Shapes[p.a.Name()] == nil {
+			o.Shapes = maps.Collect(maps.All(o.Shapes))
+			o.Shapes[p.a.Name()] = shape
+		}
+	}
+	maps.Copy(o.Dims, c.options.Dims)
+	return o
+}
+
+// innerInputs lists the inputs of b that a has to compute.
+func (c *comparer) innerInputs() []*graph.Value {
+	var values []*graph.Value
+	for _, p := range c.inputs {
+		if !p.a.IsInput() || sample.HasDefault(p.a) && !sample.HasDefault(p.b) {
+			values = append(values, p.a)
+		}
+	}
+	return values
+}
+
+// inputsOfB translates a trial to b's names and element types.
+func (c *comparer) inputsOfB(t trial) (map[string]ort.Value, error) {
+	inputs := map[string]ort.Value{}
+	for _, p := range c.inputs {
+		v, ok := t.inputs[p.a.Name()]
+		if !ok && sample.HasDefault(p.b) {
+			continue
+		} else if !ok {
+			v = t.values[p.a.Name()]
+		}
+		if elem := p.b.Type().Elem; v.Kind == ort.Tensor && elem != tensorvalue.Undefined && elem != v.Tensor.Type() {
+			var err error
+			if v.Tensor, err = v.Tensor.Convert(elem); err != nil {
+				return nil, fmt.Errorf("input %q: %w", p.b.Name(), err)
+			}
+		}
+		inputs[p.b.Name()] = v
+	}
+	return inputs, nil
+}

@@ -1,0 +1,120 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort"
+)
+
+// PlaceOptions describe the session to create.
+type PlaceOptions struct {
+	Providers []Provider         // in order of priority; the CPU always comes last
+	Dims      map[string]int64   // sizes for named dimensions
+	Shapes    map[string][]int64 // shapes for inputs
+	// SkipCompile lets QNN validate and partition as usual, and then leaves out
+	// its compiler, which takes nearly all of the time. A model that only the
+	// compiler refuses then seems to load.
+	SkipCompile bool
+}
+
+// A Placement is the runtime's record of which provider took which node.
+type Placement struct {
+	// Failure is the runtime's message if the model did not load, or crashed it.
+	Failure string
+	// Blamed holds the model's nodes that Failure mentions.
+	Blamed []*graph.Node
+	// Groups holds a partition for each claim of a provider that compiles, and
+	// one node for each claim of the others.
+	Groups []Group
+	// Version is that of the first provider's plugin, if it has one and it is known.
+	Version string
+}
+
+// A Group is a set of nodes that one provider took together.
+type Group struct {
+	Provider string // its short name, such as "qnn" or "cpu"
+	Nodes    []Node
+}
+
+// A Node is a node as the providers saw it, after the runtime had folded,
+// fused and inlined. A node of the model may leave none, one or several.
+type Node struct {
+	Op, Domain string
+	// Origin is the node of the model, or of one of its functions, that this one
+	// is or was made from. It is nil if the runtime does not say.
+	Origin *graph.Node
+	// Copy marks a duplicate of Origin, made so that each reader has its own.
+	Copy bool
+}
+
+// Place loads a model and reports where its nodes went. A model that does not
+// load is an answer, not an error: see Placement.Failure. The model needs its
+// weights, and is not changed.
+func (r *Runtime) Place(ctx context.Context, m *graph.Model, o PlaceOptions) (*Placement, error) {
+	tagged := m.Clone()
+	tagNodes(tagged)
+	if err := setShapes(tagged, o.Shapes); err != nil {
+		return nil, err
+	}
+	options := ort.Options{Providers: ortProviders(o.Providers), Dims: o.Dims, SkipCompile: o.SkipCompile}
+	if err := r.check(ctx, options.Providers); err != nil {
+		return nil, err
+	}
+	p := &Placement{}
+	if len(o.Providers) > 0 {
+		info, err := r.ort.Info(ctx)
+		if err != nil {
+			return nil, err
+		}
+		p.Version = info.Version(o.Providers[0].Name)
+	}
+	err := r.stage(tagged, func(file ort.Model) error {
+		loaded, err := r.ort.Place(ctx, file, options)
+		p.Groups = traceGroups(m, loaded.Assignment)
+		return err
+	})
+	if isRefusal(err) {
+		p.Failure, p.Blamed = untag(m, err.Error())
+	} else if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// check keeps a provider that has no device from passing for a model's fault.
+func (r *Runtime) check(ctx context.Context, providers []ort.Provider) error {
+	var errs []error
+	for _, p := range providers {
+		errs = append(errs, r.ort.Check(ctx, p))
+	}
+	return errors.Join(errs...)
+}
+
+func traceGroups(m *graph.Model, assignment []ort.Group) []Group {
+	var groups []Group
+	for _, claim := range assignment {
+		group := Group{Provider: claim.Provider}
+		for _, n := range claim.Nodes {
+			origin, isCopy := originOf(m, n.Name)
+			group.Nodes = append(group.Nodes, Node{Op: n.Op, Domain: n.Domain, Origin: origin, Copy: isCopy})
+		}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+func setShapes(m *graph.Model, shapes map[string][]int64) error {
+	for _, name := range slices.Sorted(maps.Keys(shapes)) {
+		v := m.Graph().Value(name)
+		if !v.IsInput() {
+			return fmt.Errorf("a shape is given for %q, which is not an input of the model", name)
+		}
+		v.SetType(graph.TensorType(v.Type().Elem, graph.Dims(shapes[name]...)...))
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package live_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+// describe lists a placement as "provider op origin".
+func describe(p *live.Placement) string {
+	var lines []string
+	for _, g := range p.Groups {
+		for _, n := range g.Nodes {
+			origin := "new"
+			if n.Origin != nil {
+				origin = n.Origin.Path()
+			}
+			if n.Copy {
+				origin += " copy"
+			}
+			lines = append(lines, g.Provider+" "+n.Op+" "+origin)
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "; ")
+}
+
+func TestPlace(t *testing.T) {
+	const dynamic = `g (float[n,8] x) => (float[n,8] y) { e = Erf(x) y = Relu(e) }`
+	qnn := []live.Provider{{Name: "qnn"}}
+	r := open(t, "qnn")
+	for _, c := range []struct {
+		name, text string
+		options    live.PlaceOptions
+		want       string
+	}{
+		{"dynamic", dynamic, live.PlaceOptions{Providers: qnn}, "cpu Erf #0; cpu Relu #1"},
+		{"dim", dynamic, live.PlaceOptions{Providers: qnn, Dims: map[string]int64{"n": 1}}, "cpu Erf #0; qnn Relu #1"},
+		{"shape", dynamic, live.PlaceOptions{Providers: qnn, Shapes: map[string][]int64{"x": {1, 8}}}, "cpu Erf #0; qnn Relu #1"},
+		{"fused", `g (float[1,1] x) => (float[1,2] y) <float[1,2] w = {1, 2}, float[2] b = {3, 4}> { m = MatMul(x, w) y = Add(m, b) }`,
+			live.PlaceOptions{}, "cpu Gemm #0"},
+		{"new layout", `g (float[1,2,4,4] x) => (float[1,2,3,3] y) { y = MaxPool<kernel_shape = [2, 2]>(x) }`,
+			live.PlaceOptions{Providers: qnn}, "qnn MaxPool #0; qnn Transpose new; qnn Transpose new"},
+		{"copied", `g (uint8[2] x) => (float[2] y, float[2] z) <float s = {1}> { d = DequantizeLinear(x, s) y = Erf(d) z = Neg(d) }`,
+			live.PlaceOptions{}, "cpu DequantizeLinear #0; cpu DequantizeLinear #0 copy; cpu Erf #1; cpu Neg #2"},
+		{"branch", `g (float[2] x, bool c) => (float[2] y) {
+			y = If(c) <then_branch = t () => (float[2] a) { a = Neg(x) }, else_branch = e () => (float[2] b) { b = Abs(x) }>
+		}`, live.PlaceOptions{}, "cpu Abs #0/else_branch/#0; cpu If #0; cpu Neg #0/then_branch/#0"},
+		{"function", `<ir_version: 10, opset_import: ["": 21, "local": 1]> g (float[2] x) => (float[2] y) { y = local.F(x) }
+			<domain: "local", opset_import: ["": 21]> F (a) => (b) { b = Neg(a) }`, live.PlaceOptions{}, "cpu Neg local::F/#0"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			c.options.SkipCompile = true
+			p, err := r.Place(t.Context(), modeltest.Parse(t, c.text), c.options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := describe(p); got != c.want {
+				t.Errorf("got %q %s\nwant %q", got, p.Failure, c.want)
+			}
+		})
+	}
+}
+
+func TestPlaceFailure(t *testing.T) {
+	r := open(t)
+	for text, want := range map[string]string{
+		`g (float[2] x) => (float[2] y) { [twin] a = Neg(x) [twin] y = Neg(a) }`:        "(twin)",
+		`g (float[2] x, float[3] z) => (float[2] y) { n = Neg(x) [sum] y = Add(n, z) }`: "(sum)",
+	} {
+		p, err := r.Place(t.Context(), modeltest.Parse(t, text), live.PlaceOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !strings.Contains(p.Failure, want) || len(p.Blamed) != 1 {
+			t.Errorf("got %q, blaming %v; want %q", p.Failure, p.Blamed, want)
+		}
+	}
+}
