@@ -19,10 +19,8 @@ type attention struct {
 	*bodyWriter
 	batch, queries, newKeys string // lengths, each a vector of one
 	keys                    string // newKeys and the past ones
-	// offset is the position of the first query among the keys: one for all, or one for each sequence.
-	offset           string
-	zero, minusInf   string
-	offsetBySequence bool
+	pastKeys                string
+	zero, minusInf          string
 }
 
 func attentionBody(b *bodyWriter) []string {
@@ -52,7 +50,7 @@ func attentionBody(b *bodyWriter) []string {
 	}
 	k, v = b.transpose(repeat(k, keySize), 0, 1, 3, 2), repeat(v, valueSize)
 
-	stages := a.weights(b.cast(b.op("MatMul", b.op("Mul", q, scale), b.op("Mul", k, scale)), elem), bias)
+	stages := a.weights(b.op("MatMul", b.op("Mul", q, scale), b.op("Mul", k, scale)), bias)
 	if mode := Int(b.node, "qk_matmul_output_mode"); b.wants(3) {
 		outputs[3] = b.op("Identity", stages[min(max(mode, 0), 3)])
 	}
@@ -96,10 +94,11 @@ func (a *attention) appendPast(input int, x string) string {
 
 // weights gives the scores at each stage: raw, capped, biased, and after Softmax.
 func (a *attention) weights(raw, bias string) [4]string {
-	elem, capped := a.elem(0), raw
+	elem := a.elem(0)
+	capped := a.cast(raw, elem)
 	if limit := Float(a.node, "softcap"); limit != 0 {
 		c := a.cast(a.floatVector(limit), elem)
-		capped = a.op("Mul", a.op("Tanh", a.op("Div", raw, c)), c)
+		capped = a.op("Mul", a.op("Tanh", a.op("Div", capped, c)), c)
 	}
 	biased := a.op("Add", capped, bias)
 	precision := elem
@@ -118,13 +117,9 @@ func (a *attention) bias() string {
 	version, causal := Version(a.node), Int(a.node, "is_causal") != 0
 	left, right := Int(a.node, "left_window_size"), Int(a.node, "right_window_size")
 	windowed := version >= 25 && (left >= 0 || right >= 0)
-	switch {
-	case a.in(attentionPastKey) != "":
-		a.offset = a.dim(a.in(attentionPastKey), -2)
-	case a.in(attentionLengths) != "" && (causal || windowed):
-		a.offset, a.offsetBySequence = a.op("Sub", a.in(attentionLengths), a.queries), true
-	default:
-		a.offset = a.ints(0)
+	a.pastKeys = a.ints(0)
+	if past := a.in(attentionPastKey); past != "" {
+		a.pastKeys = a.dim(past, -2)
 	}
 	shape := a.concat(0, a.queries, a.keys)
 	bias := a.givenMask(shape)
@@ -171,11 +166,12 @@ func (a *attention) positions(lengths func(zero, one string) (queries, keys stri
 	queries, keys := lengths(zero, one)
 	query = a.op("Unsqueeze", a.op("Range", zero, queries, one), a.ints(1))
 	key = a.op("Unsqueeze", a.op("Range", zero, keys, one), first)
-	if !a.offsetBySequence {
-		return a.op("Add", query, a.offset), key
+	if a.in(attentionPastKey) != "" || a.in(attentionLengths) == "" {
+		return a.op("Add", query, a.pastKeys), key
 	}
-	front := a.ints(0, 1)
-	query = a.op("Add", a.op("Unsqueeze", query, front), a.op("Unsqueeze", a.offset, a.ints(1, 2, 3)))
+	// In a cache that the caller keeps, each sequence's queries come last among its own keys.
+	front, offsets := a.ints(0, 1), a.op("Sub", a.in(attentionLengths), a.queries)
+	query = a.op("Add", a.op("Unsqueeze", query, front), a.op("Unsqueeze", offsets, a.ints(1, 2, 3)))
 	return query, a.op("Unsqueeze", key, front)
 }
 
@@ -197,11 +193,11 @@ func (a *attention) windowMask(left, right int64) string {
 	if right >= 0 {
 		limits = append(limits, a.op("LessOrEqual", a.op("Neg", behind), scalar(a.ints(right))))
 	}
-	join := "Identity"
+	inside := limits[0]
 	if len(limits) == 2 {
-		join = "And"
+		inside = a.op("And", limits...)
 	}
-	return a.op("Where", a.op(join, limits...), a.zero, a.minusInf)
+	return a.op("Where", inside, a.zero, a.minusInf)
 }
 
 func (a *attention) paddingMask() string {
