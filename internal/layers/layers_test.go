@@ -1,0 +1,59 @@
+// Package layers tests that imports go one way, as docs/architecture.md lays out.
+package layers
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/internal/testenv"
+)
+
+const module = "github.com/onnxtool/onnxtool/"
+
+// order lists the packages, lowest first. A package below a listed one shares its place.
+var order = strings.Fields(`
+	internal/atomicfile internal/wire internal/scan internal/sniff internal/textfile internal/suggest internal/console internal/testenv
+	onnxpb tensorvalue internal/npy internal/ort
+	graph internal/modeltest
+	internal/schema attr internal/ops
+	internal/sym internal/eval internal/shape internal/facts internal/cost internal/randomgraph internal/sample
+	infer check diff internal/summary
+	internal/edit rewrite internal/pattern internal/rules transform
+	internal/replay/order internal/profile internal/replay/transpose internal/replay/prepare internal/replay
+	epcompat device fit live internal/probe
+	internal/view internal/cli cmd
+	internal/testmodels internal/layers
+`)
+
+func place(path string) int {
+	for ; path != ""; path = path[:max(0, strings.LastIndex(path, "/"))] {
+		if i := slices.Index(order, path); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+func TestImportsGoOneWay(t *testing.T) {
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+	list.Dir = testenv.Root(t)
+	output, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(output)) {
+		paths := strings.Fields(line)
+		importer := strings.TrimPrefix(paths[0], module)
+		if place(importer) < 0 {
+			t.Errorf("%s has no place in the order", importer)
+			continue
+		}
+		for _, path := range paths[1:] {
+			if imported, ours := strings.CutPrefix(path, module); ours && place(imported) > place(importer) {
+				t.Errorf("%s imports %s, which comes after it", importer, imported)
+			}
+		}
+	}
+}
