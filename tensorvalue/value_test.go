@@ -99,13 +99,13 @@ func TestOwnership(t *testing.T) {
 
 func TestString(t *testing.T) {
 	for want, v := range map[string]*Value{
-		"float32[] {0.1}":                      Scalar[float32](0.1),
-		"float64[3] {-0, +Inf, NaN}":           Vector(math.Copysign(0, -1), math.Inf(1), math.NaN()),
-		"uint64[1] {18446744073709551615}":     Vector[uint64](math.MaxUint64),
-		`string[2] {"a\x1b[0m", ""}`:           Vector("a\x1b[0m", ""),
-		"complex64[1] {(1-0.1i)}":              Vector[complex64](1 - 0.1i),
-		"bool[2] {true, false}":                must(FromBytes(Bool, []int64{2}, []byte{7, 0})),
-		"int8[2,0] {}":                         must(Zeros(Int8, []int64{2, 0})),
+		"float32[] {0.1}":                                    Scalar[float32](0.1),
+		"float64[3] {-0, +Inf, NaN}":                         Vector(math.Copysign(0, -1), math.Inf(1), math.NaN()),
+		"uint64[1] {18446744073709551615}":                   Vector[uint64](math.MaxUint64),
+		`string[2] {"a\x1b[0m", ""}`:                         Vector("a\x1b[0m", ""),
+		"complex64[1] {(1-0.1i)}":                            Vector[complex64](1 - 0.1i),
+		"bool[2] {true, false}":                              must(FromBytes(Bool, []int64{2}, []byte{7, 0})),
+		"int8[2,0] {}":                                       must(Zeros(Int8, []int64{2, 0})),
 		"int2[99] {0, 0, 0, 0, 0, 0, ..., 0, 0, 0, 0, 0, 0}": must(Zeros(Int2, []int64{99})),
 	} {
 		if got := v.String(); got != want {

@@ -1,0 +1,209 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// A quantization holds the scales and zero points of QuantizeLinear or
+// DequantizeLinear, and says which elements each pair applies to.
+type quantization struct {
+	scales, zeros []float32
+	lanes
+	block int64 // elements along the axis that share a pair; 0 unless blocked
+}
+
+func quantizationOf(c *call) (quantization, error) {
+	scale, zero := c.in[1], c.input(2)
+	q := quantization{scales: values[float32](scale), zeros: values[float32](zero), block: c.int("block_size")}
+	if zero == nil {
+		q.zeros = make([]float32, scale.Len())
+	}
+	if len(q.zeros) != len(q.scales) {
+		return q, fmt.Errorf("the scale has shape %v, but the zero point has %v", scale.Shape(), zero.Shape())
+	}
+	if scale.Len() == 1 {
+		q.lanes, q.block = lanesOf(c.shape(), 0, 0), 0
+		return q, nil
+	}
+	axis, err := c.axis()
+	if err != nil || q.block < 0 {
+		return q, errors.New("axis or block_size is out of range")
+	}
+	q.lanes = lanesAlong(c.shape(), axis)
+	if q.block == 0 {
+		return q, c.needShape(1, q.size)
+	}
+	q.block = min(q.block, max(q.size, 1))
+	return q, c.needShape(1, withDim(c.shape(), axis, q.blocks())...)
+}
+
+func (q *quantization) blocks() int64 { return (q.size + q.block - 1) / q.block }
+
+// apply sets each element of y to f of the same element of x, its scale and its zero point.
+func (q *quantization) apply(y, x []float32, f func(x, scale, zero float32) float32) {
+	at := int64(0)
+	for o := range q.outer {
+		for k := range q.size {
+			pair, step := k, int64(0)
+			if q.block > 0 {
+				pair, step = (o*q.blocks()+k/q.block)*q.inner, 1
+			}
+			for range q.inner {
+				y[at] = f(x[at], q.scales[pair], q.zeros[pair])
+				at, pair = at+1, pair+step
+			}
+		}
+	}
+}
+
+// quantized rounds x and shifts it. Converting the result to an integer type then saturates.
+func quantized(c *call, x, zero float32) float32 {
+	if isNaN(x) {
+		c.undefined = "NaN as an integer"
+	}
+	return float32(math.RoundToEven(float64(x))) + zero
+}
+
+func quantizeLinear(c *call) error {
+	to := c.typeAttr("output_dtype", tensorvalue.Uint8)
+	if zero := c.input(2); zero != nil {
+		to = zero.Type()
+	}
+	if c.typeAttr("precision", tensorvalue.Float32) != tensorvalue.Float32 || to.Bits() > 16 {
+		return declinef("runtimes disagree on a precision other than float32, and on results of 32 bits")
+	}
+	q, err := quantizationOf(c)
+	if err != nil {
+		return err
+	}
+	out, y, err := allocate[float32](c, c.shape())
+	if err != nil {
+		return err
+	}
+	f := func(x, scale, zero float32) float32 { return quantized(c, x/scale, zero) }
+	if to.IsFloat() {
+		f = func(x, scale, zero float32) float32 { return x/scale - (0 - zero) } // keeps -0
+	}
+	q.apply(y, values[float32](c.in[0]), f)
+	options := convertOptions(c)
+	if doubt := castDoubt(c, out, to, options); to.IsFloat() && doubt != "" {
+		return declinef("runtimes disagree on %s", doubt)
+	}
+	return c.emitExact(out.ConvertWith(to, options))
+}
+
+func dequantizeLinear(c *call) error {
+	q, err := quantizationOf(c)
+	if err != nil {
+		return err
+	}
+	if c.elem == tensorvalue.Int32 && slices.ContainsFunc(q.zeros, func(zero float32) bool { return zero != 0 }) {
+		return declinef("int32 takes no zero point")
+	}
+	if err := c.reserve(c.shape()...); err != nil {
+		return err
+	}
+	out, err := c.in[0].Convert(tensorvalue.Float32)
+	if err != nil {
+		return err
+	}
+	y := values[float32](out)
+	q.apply(y, y, func(x, scale, zero float32) float32 { return (x - zero) * scale })
+	c.elem = c.typeAttr("output_dtype", c.in[1].Type())
+	return c.emit(out, nil)
+}
+
+func dynamicQuantizeLinear(c *call) error {
+	var low, high float32
+	for _, x := range values[float32](c.in[0]) {
+		low, high = min(low, x), max(high, x)
+	}
+	scale := (high - low) / math.MaxUint8
+	if !(scale > 0) || math.IsInf(float64(scale), 0) {
+		return declinef("runtimes disagree on a range that is empty or not finite")
+	}
+	zero := quantized(c, min(-low/scale, math.MaxUint8), 0)
+	c.elem = tensorvalue.Uint8
+	return errors.Join(
+		c.emit(mapped(c, c.in[0], func(x float32) float32 { return quantized(c, x/scale, zero) })),
+		c.emitExact(tensorvalue.Scalar(scale), nil),
+		c.emit(tensorvalue.Scalar(zero), nil))
+}
+
+// alongDim reshapes a scale or zero point to broadcast against a tensor: one
+// value to a scalar, and a vector to the dim that is fromEnd before the last.
+func alongDim(v *tensor, fromEnd int) *tensor {
+	switch {
+	case v != nil && v.Len() == 1:
+		v, _ = v.Reshape(nil) // the count stays
+	case v != nil && v.Rank() == 1:
+		v = alongAxis(v, 0, fromEnd+1)
+	}
+	return v
+}
+
+// An integerProduct computes MatMul or Conv on two operands from which their zero points are taken.
+type integerProduct struct {
+	// Which dim, counted from the end, a vector of parameters follows: of each
+	// operand, and for the second operand also of the product.
+	first, second, secondInResult int
+	multiply                      func(a, b *tensor) (*tensor, error)
+}
+
+func matrixProduct(c *call) integerProduct {
+	return integerProduct{first: 1, multiply: func(a, b *tensor) (*tensor, error) { return multiplied[int32](c, a, b) }}
+}
+
+func convolutionProduct(c *call) integerProduct {
+	bias := c.known.Constant(ops.Operand(c.node, "B"))
+	return integerProduct{second: c.rank() - 1, secondInResult: c.rank() - 2, multiply: func(x, w *tensor) (*tensor, error) {
+		return convolved[int32](c, x, w, bias)
+	}}
+}
+
+func (p integerProduct) of(c *call, a, aZero, b, bZero *tensor) (*tensor, error) {
+	a, err := adjusted(c, a, alongDim(aZero, p.first), minus[int32])
+	if err != nil {
+		return nil, err
+	}
+	if b, err = adjusted(c, b, alongDim(bZero, p.second), minus[int32]); err != nil {
+		return nil, err
+	}
+	return p.multiply(a, b)
+}
+
+// integerOp makes the kernel of MatMulInteger or ConvInteger.
+func integerOp(productOf func(*call) integerProduct) kernel {
+	return func(c *call) error {
+		return c.emitExact(productOf(c).of(c, c.in[0], c.input(2), c.in[1], c.input(3)))
+	}
+}
+
+// linearOp makes the kernel of QLinearMatMul or QLinearConv.
+func linearOp(productOf func(*call) integerProduct) kernel {
+	return func(c *call) error {
+		scale, scaleErr := scalar[float32](c, 6, 1)
+		zero, zeroErr := scalar[float32](c, 7, 0)
+		if c.elem.IsFloat() || c.in[3].Type().IsFloat() || c.in[7].Type().IsFloat() || scaleErr != nil || zeroErr != nil {
+			return declinef("it takes only integers, and one scale for the result")
+		}
+		p := productOf(c)
+		sums, err := p.of(c, c.in[0], c.in[2], c.in[3], c.in[5])
+		if err != nil {
+			return err
+		}
+		factors, err := combined(c, alongDim(c.in[1], p.first), alongDim(c.in[4], p.secondInResult),
+			func(a, b float32) float32 { return a * b / scale })
+		if err != nil {
+			return err
+		}
+		c.elem = c.in[7].Type()
+		return c.emit(adjusted(c, sums, factors, func(sum, factor float32) float32 { return quantized(c, sum*factor, zero) }))
+	}
+}
