@@ -156,6 +156,7 @@ func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Val
 		options = ort.Options{Providers: ortProviders(c.options.Providers), Dims: c.options.Dims}
 	}
 	m = m.Clone()
+	dropRepeatedNames(m)
 	for id, seed := range seeded {
 		m.NodeByID(id).SetAttr(seed)
 	}

@@ -76,8 +76,12 @@ func (r *Runtime) stage(m *graph.Model, use func(ort.Model) error) error {
 	}
 	defer os.RemoveAll(folder) //nolint:errcheck // Close tries again
 	path := filepath.Join(folder, "model.onnx")
-	if err := m.Save(path); err != nil {
+	saved, err := m.SaveWith(path, graph.SaveOptions{})
+	if err != nil {
 		return fmt.Errorf("hand the model to ONNX Runtime: %w", err)
+	}
+	if len(saved.Missing) > 0 {
+		return fmt.Errorf("%w: ONNX Runtime needs the weights, so put %q beside the model", graph.ErrDataMissing, saved.Missing[0])
 	}
 	return use(ort.Model{Path: path})
 }

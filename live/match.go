@@ -3,7 +3,6 @@ package live
 import (
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ort"
@@ -59,10 +58,7 @@ func (c *comparer) matchOutputs() {
 }
 
 func (c *comparer) matchInputs() error {
-	required := func(m *graph.Model) []*graph.Value {
-		return slices.DeleteFunc(slices.Clone(m.Graph().Inputs()), sample.HasDefault)
-	}
-	c.inputs = c.counterparts(required(c.a), required(c.b))
+	c.inputs = c.counterparts(sample.Required(c.a), sample.Required(c.b))
 	for _, p := range c.inputs {
 		if p.a == nil {
 			return fmt.Errorf("the models cannot be given the same inputs: only the second has %q", p.b.Name())

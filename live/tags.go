@@ -34,6 +34,19 @@ func tagNodes(m *graph.Model) {
 	}
 }
 
+// dropRepeatedNames removes a fault that has no bearing on a model's results.
+func dropRepeatedNames(m *graph.Model) {
+	for g := range m.Graphs() {
+		seen := map[string]bool{}
+		for n := range g.Nodes() {
+			if seen[n.Name()] {
+				n.SetName("")
+			}
+			seen[n.Name()] = true
+		}
+	}
+}
+
 // cutTag splits a text at its first tag.
 func cutTag(m *graph.Model, text string) (before string, n *graph.Node, after string) {
 	before, rest, _ := strings.Cut(text, tagStart)

@@ -1,6 +1,11 @@
 package ort
 
-import "errors"
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"sync"
+)
 
 var (
 	// ErrNotFound means that there is no usable ONNX Runtime.
@@ -20,3 +25,13 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// A source file and line of the runtime, and the C++ signature after them if any.
+var sourcePlace = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\S+\.(?:cc|cpp|h):\d+ (?:[\w:<>&*, ]*::[\w:<>~]+\((?:[^()]|\([^()]*\))*\)(?: const)?(?: \[with [^]]*\])? )?`)
+})
+
+// withoutSource puts a message on one line, without its places in C++ code.
+func withoutSource(message string) string {
+	return sourcePlace().ReplaceAllString(strings.Join(strings.Fields(message), " "), "")
+}

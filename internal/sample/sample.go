@@ -94,6 +94,11 @@ func New(m *graph.Model, o Options) (*Sampler, error) {
 // HasDefault reports whether an input has an initializer, and so needs no value.
 func HasDefault(v *graph.Value) bool { return v.Initializer() != nil || v.SparseInitializer() != nil }
 
+// Required returns the inputs that have no default.
+func Required(m *graph.Model) []*graph.Value {
+	return slices.DeleteFunc(slices.Clone(m.Graph().Inputs()), HasDefault)
+}
+
 // Complete reports whether nothing is left to make up.
 func (s *Sampler) Complete() bool { return len(s.required) == 0 }
 

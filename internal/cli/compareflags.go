@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"errors"
+	"math"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/sample"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+// compareFlags say how to run two models side by side.
+type compareFlags struct {
+	runtime    runtimeFlags
+	rtol, atol *float64
+	feeds      []string
+	seed       uint64
+}
+
+func (c *compareFlags) register(command *cobra.Command) {
+	c.runtime.register(command)
+	flags := command.Flags()
+	flags.Func("rtol", "allow a relative error of `NUMBER` (default 1e-4; 1e-2 with fp16, 5e-2 if quantized)", toleranceFlag(&c.rtol))
+	flags.Func("atol", "allow an absolute error of `NUMBER` (default: rtol times the tensor's typical magnitude)", toleranceFlag(&c.atol))
+	flags.StringArrayVar(&c.feeds, "feed", nil, "take inputs from `[NAME=]FILE`: .npy, .npz, .pb or a folder of them (repeatable)")
+	flags.Uint64Var(&c.seed, "seed", 0, "make up the other inputs from seed `N`")
+}
+
+func toleranceFlag(target **float64) func(string) error {
+	return func(text string) error {
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) || number < 0 {
+			return errors.New("write a number of zero or more, as in 1e-3")
+		}
+		*target = &number
+		return nil
+	}
+}
+
+// options completes o from the flags. The inputs are those of the first model.
+func (c *compareFlags) options(first *graph.Model, o live.CompareOptions) (live.CompareOptions, error) {
+	o.RTol, o.ATol, o.Seed = c.rtol, c.atol, c.seed
+	var err error
+	o.Inputs, err = sample.ReadFiles(first, c.feeds)
+	return o, err
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+)
+
+func TestVerifyNamesTheRuleAtFault(t *testing.T) {
+	orttest.Runtime(t)
+	const (
+		right = `g (float[4] x) => (float[4] y) { a = Relu(x) y = Exp(a) }`
+		wrong = `g (float[4] x) => (float[4] y) { a = Abs(x) y = Exp(a) }`
+	)
+	var output strings.Builder
+	a := &app{out: console.NewPrinter(&output), log: console.NewPrinter(&output)}
+	rules := []string{"first", "second", "third"}
+	for _, culprit := range rules {
+		_, err := a.verify(&verifyFlags{enabled: true}, verification{
+			before: modeltest.Parse(t, right), after: modeltest.Parse(t, wrong), rules: rules,
+			without: func(skipped []string) (*graph.Model, error) {
+				if slices.Contains(skipped, culprit) {
+					return modeltest.Parse(t, right), nil
+				}
+				return modeltest.Parse(t, wrong), nil
+			},
+		})
+		output.Reset()
+		status := a.report("", err)
+		outcome{stderr: output.String(), status: status}.expect(t, statusNo, `output "y"`, `begins at "a" (Relu #0)`, "at fault is "+culprit)
+	}
+	result, err := a.verify(&verifyFlags{enabled: true}, verification{before: modeltest.Parse(t, right), after: modeltest.Parse(t, right)})
+	a.printVerified(result)
+	outcome{stdout: output.String(), status: a.report("", err)}.expect(t, statusDone, "identical results")
+}
