@@ -74,7 +74,7 @@ func (r *Runtime) stage(m *graph.Model, use func(ort.Model) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder) //nolint:errcheck // Close tries again
+	defer os.RemoveAll(folder)
 	path := filepath.Join(folder, "model.onnx")
 	saved, err := m.SaveWith(path, graph.SaveOptions{})
 	if err != nil {

@@ -15,7 +15,7 @@ const probesPerRound = 64
 func (c *comparer) locate(ctx context.Context, outputs []Difference, trials []trial) (*Difference, error) {
 	at := slices.IndexFunc(outputs, func(d Difference) bool { return !d.Equal && d.A != nil && d.B != nil })
 	if at < 0 {
-		return nil, nil //nolint:nilnil // there is nothing to locate
+		return nil, nil
 	}
 	first := outputs[at]
 	at = slices.IndexFunc(trials, func(t trial) bool { return t.label == first.Trial })

@@ -47,7 +47,7 @@ type verification struct {
 // error says where, and ends the command with status 1.
 func (a *app) verify(flags *verifyFlags, v verification) (result *compared, err error) {
 	if !flags.enabled {
-		return nil, nil //nolint:nilnil // a document leaves the field out
+		return nil, nil
 	}
 	if v.options, err = flags.options(v.before, v.options); err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ const supported = true
 // A worker is whatever program imports this package, a test included, so this
 // is the only place where it can be caught. Nothing below may have C call back
 // into Go: such calls wait until initialisation is over.
-func init() { //nolint:gochecknoinits // see above
+func init() {
 	var in, out uintptr
 	if pipes := os.Getenv(workerVariable); pipes == "" {
 		return

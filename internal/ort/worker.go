@@ -29,7 +29,7 @@ func spawn(folder string, libraries Libraries) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{cmd: exec.Command(self), logPath: filepath.Join(folder, logFile)} //nolint:noctx // stop ends it
+	w := &worker{cmd: exec.Command(self), logPath: filepath.Join(folder, logFile)}
 	log, logErr := os.OpenFile(w.logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	childIn, toChild, inErr := os.Pipe()
 	fromChild, childOut, outErr := os.Pipe()
