@@ -9,12 +9,8 @@ package live
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ort"
 )
 
@@ -66,25 +62,6 @@ func (r *Runtime) Version() string { return r.ort.Version() }
 
 // Close ends the child process and removes its temporary files.
 func (r *Runtime) Close() error { return r.ort.Close() }
-
-// stage writes a model where the runtime can read it, and calls use with it.
-// Weights go from file to file, so that their size does not matter.
-func (r *Runtime) stage(m *graph.Model, use func(ort.Model) error) error {
-	folder, err := os.MkdirTemp(r.ort.TempDir(), "model")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-	path := filepath.Join(folder, "model.onnx")
-	saved, err := m.SaveWith(path, graph.SaveOptions{})
-	if err != nil {
-		return fmt.Errorf("hand the model to ONNX Runtime: %w", err)
-	}
-	if len(saved.Missing) > 0 {
-		return fmt.Errorf("%w: ONNX Runtime needs the weights, so put %q beside the model", graph.ErrDataMissing, saved.Missing[0])
-	}
-	return use(ort.Model{Path: path})
-}
 
 func ortProviders(providers []Provider) []ort.Provider {
 	converted := make([]ort.Provider, len(providers))

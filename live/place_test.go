@@ -1,11 +1,14 @@
 package live_test
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/ort/orttest"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -78,5 +81,23 @@ func TestPlaceFailure(t *testing.T) {
 		if !strings.Contains(p.Failure, want) || len(p.Blamed) != 1 {
 			t.Errorf("got %q, blaming %v; want %q", p.Failure, p.Blamed, want)
 		}
+	}
+}
+
+func TestPlaceCompiledModel(t *testing.T) {
+	compiled := filepath.Join(t.TempDir(), "compiled.onnx")
+	source := modeltest.File(t, modeltest.Parse(t, `g (float[1,8] x) => (float[1,8] y) { y = Relu(x) }`))
+	if _, err := orttest.Runtime(t, "qnn").Place(t.Context(), ort.Model{Path: source}, ort.Options{
+		Providers: []ort.Provider{{Name: "qnn"}},
+		Config:    map[string]string{"ep.context_enable": "1", "ep.context_embed_mode": "0", "ep.context_file_path": compiled},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	p, err := open(t).Place(t.Context(), modeltest.Open(t, compiled), live.PlaceOptions{Providers: []live.Provider{{Name: "qnn"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := describe(p), "qnn EPContext #0"; got != want {
+		t.Errorf("got %q %s, want %q", got, p.Failure, want)
 	}
 }
