@@ -1,0 +1,126 @@
+// Package order lists nodes and edges as ONNX Runtime does.
+//
+// Which of two equal nodes survives, and which nodes share a partition, depend
+// on these orders. They derive from the sequence in which the runtime created
+// the nodes, for which a node's ID stands: a replay must add nodes in the same
+// sequence. Constant nodes must have become initializers.
+package order
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+)
+
+// ByIndex returns the nodes of g in the order of their creation.
+func ByIndex(g *graph.Graph) []*graph.Node {
+	nodes := make([]*graph.Node, 0, g.NumNodes())
+	sorted := true
+	for n := range g.Nodes() {
+		sorted = sorted && (len(nodes) == 0 || nodes[len(nodes)-1].ID() < n.ID())
+		nodes = append(nodes, n)
+	}
+	if !sorted {
+		slices.SortFunc(nodes, byID)
+	}
+	return nodes
+}
+
+func byID(a, b *graph.Node) int { return cmp.Compare(a.ID(), b.ID()) }
+
+// Topological returns the nodes of g in the runtime's default order: depth
+// first from the nodes that feed no other, the latest created first, with each
+// node after its producers. The graph must have no cycle.
+func Topological(g *graph.Graph) []*graph.Node {
+	type visit struct {
+		node    *graph.Node
+		leaving bool
+	}
+	var producers []*graph.Node
+	for n := range g.Nodes() {
+		if isLeaf(n) {
+			producers = append(producers, n)
+		}
+	}
+	slices.SortFunc(producers, byID)
+
+	var stack []visit
+	for _, leaf := range producers {
+		stack = append(stack, visit{node: leaf})
+	}
+	seen := make([]bool, g.Model().NodeIDs())
+	sorted := make([]*graph.Node, 0, g.NumNodes())
+	for len(stack) > 0 {
+		top := &stack[len(stack)-1]
+		n := top.node
+		if top.leaving || seen[n.ID()] {
+			if top.leaving {
+				sorted = append(sorted, n)
+			}
+			stack = stack[:len(stack)-1]
+			continue
+		}
+		top.leaving, seen[n.ID()] = true, true
+		producers = appendProducers(producers[:0], n)
+		for _, p := range producers {
+			if !seen[p.ID()] {
+				stack = append(stack, visit{node: p})
+			}
+		}
+	}
+	return sorted
+}
+
+func isLeaf(n *graph.Node) bool {
+	for _, v := range n.Outputs() {
+		if len(v.Uses()) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Producers returns the nodes of n's graph that n or its subgraphs read from,
+// once for each edge, in the order of their creation.
+func Producers(n *graph.Node) []*graph.Node { return appendProducers(nil, n) }
+
+func appendProducers(empty []*graph.Node, n *graph.Node) []*graph.Node {
+	list := empty
+	for _, values := range [...][]*graph.Value{n.Inputs(), n.Captures()} {
+		for _, v := range values {
+			if p := v.Producer(); p != nil && p.Graph() == n.Graph() {
+				list = append(list, p)
+			}
+		}
+	}
+	if len(list) > 1 {
+		slices.SortFunc(list, byID)
+	}
+	return list
+}
+
+// Captured is the Index of an edge to a node whose subgraphs read the value.
+const Captured = -1
+
+// Edges returns a new list of the readers of v within the graph that defines
+// it, by order of creation and then by input. All reads from the subgraphs of
+// one node make a single edge to that node, after its others.
+func Edges(v *graph.Value) []graph.Use {
+	edges := slices.Clone(v.Uses())
+	for i, use := range edges {
+		edges[i] = Lift(use, v.Graph())
+	}
+	slices.SortFunc(edges, func(a, b graph.Use) int {
+		return cmp.Or(byID(a.Node, b.Node), cmp.Compare(uint(a.Index), uint(b.Index)))
+	})
+	return slices.Compact(edges)
+}
+
+// Lift returns the edge that a use makes in g, which holds the reader or encloses it.
+func Lift(use graph.Use, g *graph.Graph) graph.Use {
+	for use.Node.Graph() != g {
+		use = graph.Use{Node: use.Node.Graph().Owner(), Index: Captured}
+	}
+	return use
+}
