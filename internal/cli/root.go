@@ -22,7 +22,7 @@ import (
 // commands lists every command, in the order of the help text.
 func commands(a *app) []*cobra.Command {
 	return []*cobra.Command{
-		// inspect
+		inspectCommand(a),
 
 		// compat
 

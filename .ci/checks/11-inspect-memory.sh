@@ -1,0 +1,9 @@
+# Inspecting a published 90 MB model, straight from the Hugging Face cache, leaves its weights on disk.
+source .ci/lib.sh
+
+model=$(python -c 'import huggingface_hub as hub; print(hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))')
+expect 'peak_mb < 30' python -S -c '
+import json, resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(json.dumps({"peak_mb": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6}))
+' "$ONNXTOOL" inspect "$model"

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/summary"
+)
+
+type inspectFlags struct {
+	shapeFlags
+	nodes, cost        bool
+	node, attr, tensor string
+}
+
+func inspectCommand(a *app) *cobra.Command {
+	var f inspectFlags
+	command := &cobra.Command{
+		Use:   "inspect MODEL...",
+		Short: "Show what is in a model: interface, operators, weights and cost",
+		Example: `  onnxtool inspect model.onnx
+  onnxtool inspect model.onnx --dim batch=1 --cost
+  onnxtool inspect model.onnx --node '#12'
+  onnxtool inspect model.onnx --tensor fc.weight --format json`,
+		Args: models(1, -1),
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if f.attr != "" && f.node == "" {
+				return usagef("--attr needs the node too, as in --node '#12' --attr %s", f.attr)
+			}
+			return a.eachModel(paths, f.inspect)
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&f.nodes, "nodes", false, "list every node, with inferred types and shapes")
+	flags.BoolVar(&f.cost, "cost", false, "list more of the heaviest nodes and modules")
+	flags.StringVar(&f.node, "node", "", "show one `NODE`, by id (such as '#12') or name")
+	flags.StringVar(&f.attr, "attr", "", "with --node, show the values of the attribute `NAME`")
+	flags.StringVar(&f.tensor, "tensor", "", "show the values of the initializer or constant `NAME`")
+	command.MarkFlagsMutuallyExclusive("nodes", "node", "tensor")
+	command.MarkFlagsMutuallyExclusive("cost", "node", "tensor")
+	f.register(command)
+	return command
+}
+
+func (f *inspectFlags) inspect(a *app, path string, m *graph.Model) error {
+	in, err := summary.New(m, f.dims, f.shapes)
+	if err != nil {
+		return usagef("%s: %w", path, err)
+	}
+	switch {
+	case f.tensor != "":
+		t, err := in.Tensor(f.tensor)
+		return a.showTensors(path, []*summary.Tensor{t}, err)
+	case f.attr != "":
+		tensors, err := in.Attribute(f.node, f.attr)
+		return a.showTensors(path, tensors, err)
+	case f.node != "":
+		return a.showNode(path, in, f.node)
+	default:
+		return f.showModel(a, path, in)
+	}
+}
+
+type inspectDocument struct {
+	header
+	FileBytes int64 `json:"file_bytes"`
+	*summary.Summary
+	Nodes []summary.Node `json:"nodes,omitzero"`
+}
+
+func (f *inspectFlags) showModel(a *app, path string, in *summary.Inspector) error {
+	document := inspectDocument{header: newHeader(path), Summary: in.Summary()}
+	if info, err := os.Stat(path); err == nil {
+		document.FileBytes = info.Size()
+	}
+	if f.nodes {
+		document.Nodes = in.Nodes()
+	}
+	for _, file := range document.Weights.Files {
+		if file.Problem != "" {
+			a.warnf("%s: %s", path, file.Problem)
+			break // the summary marks the others
+		}
+	}
+	if a.json() {
+		return a.writeJSON(document)
+	}
+	a.printSummary(document, f.cost)
+	if f.nodes {
+		a.printNodeList(document.Nodes)
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/summary"
+)
+
+// printNodeList writes a whole line for each node, for grep.
+func (a *app) printNodeList(nodes []summary.Node) {
+	a.out.Printf("\n%s\n", console.Bold("Nodes"))
+	table := &console.Table{Indent: 2}
+	for _, n := range nodes {
+		var inputs, outputs []string
+		for _, v := range n.Inputs {
+			inputs = append(inputs, cmp.Or(v.Name, `""`))
+		}
+		for _, v := range n.Outputs {
+			if v.Name != "" {
+				outputs = append(outputs, v.Name+" "+v.Type.String())
+			}
+		}
+		line := fmt.Sprintf("%s (%s) -> %s", n.Name, strings.Join(inputs, ", "), strings.Join(outputs, ", "))
+		table.Row(n.ID, console.Bold(n.Label()), strings.TrimPrefix(line, " "))
+	}
+	a.out.Table(table)
+}
+
+func (a *app) showNode(path string, in *summary.Inspector, idOrName string) error {
+	n, err := in.Node(idOrName)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if a.json() {
+		return a.writeJSON(struct {
+			header
+			*summary.NodeDetail
+		}{newHeader(path), n})
+	}
+	a.out.Printf("%s %s\n", n.ID, console.Bold(n.Label()))
+	a.summaryLine("Name", n.Name)
+	a.summaryLine("Opset", console.Number(n.Opset))
+	a.summaryLine("About", n.Doc)
+	a.summaryLine("Cost", nodeCostLine(n.NodeCost))
+	a.printOperands("Inputs", n.Inputs, func(v summary.Value) string { return "from " + v.Source + " " + v.Preview })
+	a.printOperands("Outputs", n.Outputs, func(v summary.Value) string {
+		return "to " + cmp.Or(joinUpTo(v.Readers, summaryPorts), "nothing")
+	})
+	a.printAttributes(n.Attributes)
+	if len(n.Metadata) > 0 {
+		a.out.Printf("\n%s\n", console.Bold("Metadata"))
+	}
+	for _, key := range slices.Sorted(maps.Keys(n.Metadata)) {
+		a.out.Printf("  %s = %s\n", key, n.Metadata[key])
+	}
+	return nil
+}
+
+func nodeCostLine(c summary.NodeCost) string {
+	var parts []string
+	add := func(amount summary.Amount, unit string) {
+		if n, ok := amount.Int(); ok {
+			parts = append(parts, console.Number(n)+unit)
+		} else if amount.Known() {
+			parts = append(parts, amount.String()+unit)
+		}
+	}
+	add(c.MACs, " MACs")
+	add(c.Parameters, " parameters")
+	add(c.Bytes, " bytes moved")
+	return strings.Join(parts, "; ")
+}
+
+func (a *app) printOperands(title string, values []summary.Value, link func(summary.Value) string) {
+	if len(values) == 0 {
+		return
+	}
+	a.out.Printf("\n%s\n", console.Bold(title))
+	table := &console.Table{Indent: 2}
+	for i, v := range values {
+		if v.Name == "" {
+			table.Row(i, console.Faint("omitted"))
+		} else {
+			table.Row(i, v.Name, v.Type, link(v))
+		}
+	}
+	a.out.Table(table)
+}
+
+func (a *app) printAttributes(attributes []summary.Attribute) {
+	const textLen = 200
+	if len(attributes) == 0 {
+		return
+	}
+	a.out.Printf("\n%s\n", console.Bold("Attributes"))
+	table := &console.Table{Indent: 2}
+	for _, attribute := range attributes {
+		text := console.Shorten(attribute.Text, textLen)
+		if attribute.Default {
+			table.Row(attribute.Name, attribute.Kind, console.Faint(text+" (default)"))
+		} else {
+			table.Row(attribute.Name, attribute.Kind, text)
+		}
+	}
+	a.out.Table(table)
+}
