@@ -28,7 +28,7 @@ func commands(a *app) []*cobra.Command {
 
 		// fit
 
-		// check
+		newCheck(a),
 
 		// simplify
 

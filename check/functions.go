@@ -1,0 +1,144 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/schema"
+)
+
+func (c *checker) checkFunctions() {
+	if len(c.model.Functions()) == 0 {
+		return
+	}
+	callees, called := map[*graph.Function][]*graph.Function{}, map[*graph.Function]bool{}
+	for g := range c.model.Graphs() {
+		for n := range g.Nodes() {
+			if f := n.Callee(); f != nil {
+				callees[g.Function()], called[f] = append(callees[g.Function()], f), true
+			}
+		}
+	}
+	for _, f := range c.model.Functions() {
+		at := atGraph(f.Body())
+		switch {
+		case !c.once("function", f.String()):
+			c.report(&duplicateFunction, at, "an earlier function has the same name")
+		case f.Name() == "":
+			c.report(&emptyName, at, "the function has no name")
+		case !called[f]:
+			c.report(&unusedFunction, at, "no node calls it")
+		}
+		c.checkImports(at, f.Opsets())
+		names := f.Attrs()
+		for _, a := range f.Defaults() {
+			names = append(names, a.Name())
+			c.checkTensorsOf(at, a)
+		}
+		for i, name := range names {
+			if slices.Contains(names[:i], name) {
+				c.report(&duplicateAttribute, at, "the attribute %q is declared twice", name)
+			}
+		}
+	}
+	c.checkRecursion(callees)
+}
+
+// checkRecursion searches the calls depth first, and reports each that leads back into the current chain.
+func (c *checker) checkRecursion(callees map[*graph.Function][]*graph.Function) {
+	const open, done = 1, 2
+	state := map[*graph.Function]int{}
+	for _, root := range c.model.Functions() {
+		chain := []*graph.Function{root}
+		for len(chain) > 0 && state[root] != done {
+			top := chain[len(chain)-1]
+			state[top] = open
+			if len(callees[top]) == 0 {
+				state[top], chain = done, chain[:len(chain)-1]
+				continue
+			}
+			next := callees[top][0]
+			callees[top] = callees[top][1:]
+			if state[next] == 0 {
+				chain = append(chain, next)
+			} else if state[next] == open && c.once("recursion", next.String()) {
+				var names []string
+				for _, f := range chain[slices.Index(chain, next):] {
+					names = append(names, f.String())
+				}
+				c.report(&recursiveFunction, atGraph(next.Body()), "it calls itself: %s -> %s", strings.Join(names, " -> "), next)
+			}
+		}
+	}
+}
+
+func declares(f *graph.Function, attribute string) bool {
+	return slices.Contains(f.Attrs(), attribute) || defaultOf(f, attribute) != nil
+}
+
+func defaultOf(f *graph.Function, attribute string) *graph.Attribute {
+	for _, a := range f.Defaults() {
+		if a.Name() == attribute {
+			return a
+		}
+	}
+	return nil
+}
+
+// checkCall checks a node against the function that it calls.
+func (c *checker) checkCall(n *graph.Node, f *graph.Function) {
+	body := f.Body()
+	if len(n.Inputs()) > len(body.Inputs()) {
+		c.report(&inputCount, atNode(n), "it has %d inputs, but function %s takes %d", len(n.Inputs()), f, len(body.Inputs()))
+	}
+	if len(n.Outputs()) > len(body.Outputs()) {
+		c.report(&outputCount, atNode(n), "it has %d outputs, but function %s gives %d", len(n.Outputs()), f, len(body.Outputs()))
+	}
+	for i, formal := range body.Inputs() {
+		if n.Input(i) == nil && slices.ContainsFunc(formal.Uses(), isRequired) {
+			c.report(&inputCount, atNode(n), "it omits input %d (%s), which function %s needs", i, formal.Name(), f)
+		}
+	}
+	if len(f.Attrs())+len(n.Attrs()) == 0 {
+		return
+	}
+	for inner := range body.AllNodes() {
+		for _, ref := range inner.Attrs() {
+			if ref.Ref() != "" && declares(f, ref.Ref()) {
+				c.checkArgument(n, inner, ref)
+			}
+		}
+	}
+}
+
+func isRequired(use graph.Use) bool {
+	op := schema.Of(use.Node)
+	return op != nil && op.Input(use.Index) != nil && !op.Input(use.Index).Optional
+}
+
+// checkArgument checks what a call supplies for an attribute of the node inner, in the function.
+func (c *checker) checkArgument(call, inner *graph.Node, ref *graph.Attribute) {
+	given := call.Attr(ref.Ref())
+	if given == nil {
+		given = defaultOf(inner.Graph().Function(), ref.Ref())
+	}
+	switch formal := schema.Of(inner).Attribute(ref.Name()); {
+	case formal == nil:
+	case given == nil && (formal.Required || inner.Is("Constant")):
+		c.report(&missingAttribute, atNode(call), "it lacks the attribute %q, which %s needs", ref.Ref(), describeNode(inner))
+	case given != nil && given.Kind() != formal.Kind:
+		c.report(&attributeKind, atNode(call), "attribute %q is %v, but %s needs %v", ref.Ref(), given.Kind(), describeNode(inner), formal.Kind)
+	}
+}
+
+// checkFunctionOpset checks that a node in a function means the same once it is inlined.
+func (c *checker) checkFunctionOpset(n *graph.Node, op *schema.Op) {
+	f, outer := n.Graph().Function(), c.model.Opset(n.Domain())
+	if f == nil || outer < 1 || n.Opset() < 1 || schema.Lookup(n.Domain(), n.Op(), outer) == op {
+		return
+	}
+	if c.once("function opset", f.String(), n.Op()) {
+		c.report(&functionOpset, atNode(n), "%s is not the same at the function's opset %d and the model's %d", operatorName(n), n.Opset(), outer)
+	}
+}

@@ -1,0 +1,96 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/shape"
+)
+
+// checkShapes reports what inference finds at a node that is otherwise sound,
+// and then what the operator demands beyond that.
+func (c *checker) checkShapes(n *graph.Node) {
+	problems := c.facts.ProblemsOf(n)
+	for _, p := range problems {
+		// One wrong input shape leads to more conflicts at the same node.
+		if c.faulty[n.ID()] && p.Value == nil {
+			continue
+		}
+		switch p.Kind {
+		case facts.BadShape:
+			c.report(&shapeMismatch, atNode(n), "%s; %s", p.Message, c.describeInputs(n))
+		case facts.BadAttribute:
+			c.report(&attributeValue, atNode(n), "%s", p.Message)
+		case facts.DeclaredType:
+			c.report(&declaredType, atNode(n), "%s", p.Message)
+		case facts.DeclaredShape:
+			if p.Value.IsOutput() && n.Graph() == c.model.Graph() {
+				c.report(&declaredShape, atNode(n), "%s", p.Message)
+			} else {
+				c.report(&staleValueInfo, atNode(n), "%s", p.Message)
+			}
+		}
+	}
+	if !c.faulty[n.ID()] && c.mayRun(n.Graph()) {
+		c.checkConstraints(n)
+	}
+}
+
+// mayRun is false within a branch that a constant condition rules out.
+// Exporters leave such branches, written for other shapes.
+func (c *checker) mayRun(g *graph.Graph) bool {
+	for ; g.Owner() != nil; g = g.Parent() {
+		if owner := g.Owner(); owner.Is("If") {
+			condition := c.of(owner.Input(0)).Elements
+			if len(condition) == 1 && condition[0].IsInt() && condition[0].Is(0) == (g == owner.Attr("then_branch").Graph()) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (c *checker) describeInputs(n *graph.Node) string {
+	const shown = 6
+	var inputs []string
+	for _, v := range n.Inputs() {
+		if v != nil && len(inputs) < shown {
+			inputs = append(inputs, fmt.Sprintf("%q %s", v.Name(), c.of(v).Type()))
+		}
+	}
+	return "it reads " + strings.Join(inputs, ", ")
+}
+
+// checkCalls runs after the functions have been checked on their own.
+func (c *checker) checkCalls(g *graph.Graph) {
+	if g.Function() != nil || len(c.model.Functions()) == 0 {
+		return
+	}
+	for n := range g.Nodes() {
+		if n.Callee() != nil && !c.faulty[n.ID()] {
+			c.checkInstance(n)
+		}
+	}
+}
+
+// checkInstance checks the nodes of a function with the types and attributes
+// that one call gives them. What it finds is reported at the call.
+func (c *checker) checkInstance(call *graph.Node) {
+	c.facts.VisitCall(call, func(n, resolved *graph.Node, of func(*graph.Value) *shape.Fact) {
+		op := schema.Of(n)
+		if op == nil || n.Callee() != nil || c.faulty[n.ID()] || c.faulty[call.ID()] {
+			return
+		}
+		c.call, c.of = call, of
+		c.checkTypes(n, op)
+		for _, a := range resolved.Attrs() {
+			if n.Attr(a.Name()).Ref() != "" && op.Attribute(a.Name()) != nil && !op.Vendor {
+				c.checkAttributeValue(n, op, a)
+			}
+		}
+		c.call, c.of = nil, c.facts.Of
+	})
+}

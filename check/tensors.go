@@ -1,0 +1,103 @@
+package check
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// An unreadableFile is a missing data file, which is reported once for all its tensors.
+type unreadableFile struct {
+	location string
+	first    place
+	err      error
+	tensors  int
+}
+
+func (c *checker) checkTensors(g *graph.Graph) {
+	for v := range g.Initializers() {
+		c.checkTensor(atValue(v), "", v.Initializer())
+		c.checkSparse(atValue(v), "", v.SparseInitializer())
+	}
+	for n := range g.Nodes() {
+		for _, a := range n.Attrs() {
+			c.checkTensorsOf(atNode(n), a)
+		}
+	}
+}
+
+func (c *checker) checkTensorsOf(at place, a *graph.Attribute) {
+	c.checkTensor(at, a.Name(), a.Tensor())
+	c.checkSparse(at, a.Name(), a.SparseTensor())
+	for _, t := range a.Tensors() {
+		c.checkTensor(at, a.Name(), t)
+	}
+	for _, s := range a.SparseTensors() {
+		c.checkSparse(at, a.Name(), s)
+	}
+}
+
+// inAttribute begins a message about a tensor that an attribute holds. An initializer has no attribute.
+func inAttribute(name string) string {
+	if name == "" {
+		return ""
+	}
+	return fmt.Sprintf("attribute %q: ", name)
+}
+
+// checkTensor reports whether t, which may be nil, is sound.
+func (c *checker) checkTensor(at place, attribute string, t *graph.Tensor) bool {
+	if t == nil {
+		return true
+	}
+	err := t.Check()
+	switch {
+	case err == nil:
+		if c.options.Weights {
+			c.checkFinite(at, attribute, t)
+		}
+	case !t.Type().Valid():
+		c.report(&invalidType, at, "%sthe tensor's element type is %d", inAttribute(attribute), int(t.Type()))
+	case errors.Is(err, graph.ErrDataMissing):
+		c.addUnreadable(at, t, err)
+	case errors.Is(err, tensorvalue.ErrSize), errors.Is(err, tensorvalue.ErrType):
+		c.report(&tensorSize, at, "%s%v", inAttribute(attribute), err)
+	default:
+		c.report(&dataRefused, at, "%s%v", inAttribute(attribute), err)
+	}
+	return err == nil
+}
+
+func (c *checker) checkSparse(at place, attribute string, s *graph.SparseTensor) {
+	if s == nil || !c.checkTensor(at, attribute, s.Values()) || !c.checkTensor(at, attribute, s.Indices()) {
+		return
+	}
+	if err := s.Check(); err != nil {
+		c.report(&sparseTensor, at, "%s%v", inAttribute(attribute), err)
+	}
+}
+
+func (c *checker) addUnreadable(at place, t *graph.Tensor, err error) {
+	where, _ := t.External()
+	// Tensors of one file tend to be neighbours, so the search runs backwards.
+	for i := range slices.Backward(c.unreadable) {
+		if c.unreadable[i].location == where.Location {
+			c.unreadable[i].tensors++
+			return
+		}
+	}
+	c.unreadable = append(c.unreadable, unreadableFile{where.Location, at, err, 1})
+}
+
+func (c *checker) reportUnreadableFiles() {
+	for _, file := range c.unreadable {
+		if file.tensors == 1 {
+			c.report(&dataMissing, file.first, "%v", file.err)
+		} else {
+			c.report(&dataMissing, file.first, "%v (%d tensors lie in this file)", file.err, file.tensors)
+		}
+	}
+}

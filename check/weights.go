@@ -1,0 +1,60 @@
+package check
+
+import (
+	"bufio"
+	"math"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// checkFinite reads a tensor piece by piece, so that memory does not grow with it.
+func (c *checker) checkFinite(at place, attribute string, t *graph.Tensor) {
+	census := &census{elem: t.Type()}
+	switch {
+	case t.Type() == tensorvalue.Complex64:
+		census.elem = tensorvalue.Float32
+	case t.Type() == tensorvalue.Complex128:
+		census.elem = tensorvalue.Float64
+	case !t.Type().IsFloat() || t.Type().Bits() < 8: // narrower floats are all finite
+		return
+	}
+	const piece = 32 << 10
+	buffered := bufio.NewWriterSize(census, int(min(piece, t.ByteSize())))
+	_, err := t.WriteTo(buffered)
+	if err == nil {
+		err = buffered.Flush()
+	}
+	switch {
+	case err != nil:
+		c.report(&tensorSize, at, "%s%v", inAttribute(attribute), err)
+	case census.nans > 0 || census.infinities > 0 && census.others > 0:
+		c.report(&nonFinite, at, "%sof %d values, %d are NaN and %d infinite", inAttribute(attribute), t.Len(), census.nans, census.infinities)
+	}
+}
+
+// A census counts the kinds of number among the whole elements written to it.
+type census struct {
+	elem             tensorvalue.Type
+	nans, infinities int64
+	others           int64 // finite and not zero
+}
+
+func (c *census) Write(data []byte) (int, error) {
+	value, err := tensorvalue.FromBytes(c.elem, []int64{int64(len(data) * 8 / c.elem.Bits())}, data)
+	if err != nil {
+		return 0, err
+	}
+	numbers, err := value.Float64s()
+	for _, x := range numbers {
+		switch {
+		case math.IsNaN(x):
+			c.nans++
+		case math.IsInf(x, 0):
+			c.infinities++
+		case x != 0:
+			c.others++
+		}
+	}
+	return len(data), err
+}
