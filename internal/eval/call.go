@@ -29,6 +29,7 @@ type call struct {
 	elem   tensorvalue.Type // of input 0, and by default of the outputs
 	known  ops.Constants
 	budget *Limits // what is left of them
+	scope  scope   // of the enclosing body, if any
 	out    []output
 
 	// undefined is set by a loop that meets an element for which there is no
@@ -87,10 +88,19 @@ func (c *call) emit(v *tensor, err error) error {
 
 // emitExact adds the next output, which keeps its own type. It passes err on.
 func (c *call) emitExact(v *tensor, err error) error {
-	if err == nil {
-		c.out = append(c.out, output{v, v.Type()})
-	}
+	c.emitEach(v)
 	return err
+}
+
+// emitEach adds outputs that keep their own types. Nil stands for one that is not computed.
+func (c *call) emitEach(list ...*tensor) {
+	for _, v := range list {
+		next := output{value: v}
+		if v != nil {
+			next.typ = v.Type()
+		}
+		c.out = append(c.out, next)
+	}
 }
 
 // result adds the next output, of the type of input 0, and returns its elements to be filled.

@@ -32,12 +32,8 @@ func castTo(c *call, to tensorvalue.Type) error {
 	if doubt := castDoubt(c, x, to, options); doubt != "" {
 		return declinef("runtimes disagree on %s, from %v to %v", doubt, c.elem, to)
 	}
-	// ONNX Runtime goes in two steps here, so it wraps or rounds twice.
-	switch {
-	case c.elem.IsFloat() && to.IsInteger() && to.Bits() < 8:
-		x, _ = x.Convert(tensorvalue.Int32)
-	case c.elem.Bits() >= 32 && c.elem != tensorvalue.Float32 && to.IsFloat() && to.Bits() < 32:
-		x, _ = x.Convert(tensorvalue.Float32)
+	if c.elem.Bits() >= 32 && c.elem != tensorvalue.Float32 && to.IsFloat() && to.Bits() < 32 {
+		x, _ = x.Convert(tensorvalue.Float32) // ONNX Runtime rounds twice here; any number converts
 	}
 	return c.emitExact(x.ConvertWith(to, options))
 }
@@ -69,8 +65,8 @@ func castDoubt(c *call, x *tensor, to tensorvalue.Type, o tensorvalue.ConvertOpt
 		}
 	case !from.IsFloat():
 	case to.IsInteger() && to.Bits() < 8:
-		if anyElement(x, func(f float64) bool { return f != math.Trunc(f) || !fits(f, tensorvalue.Int32) }) {
-			return "fractions and very large numbers"
+		if anyElement(x, func(f float64) bool { return f != math.Trunc(f) || !fits(f, to) }) {
+			return "fractions and numbers out of range"
 		}
 	case to.IsInteger():
 		if anyElement(x, func(f float64) bool { return !fits(f, to) }) {

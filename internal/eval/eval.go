@@ -25,8 +25,12 @@ type Limits struct {
 	Steps    int64 // in all: roughly, elements written and products summed
 }
 
-// Supports reports whether Run knows the node's operator. Run may still decline its inputs.
-func Supports(n *graph.Node) bool { return kernelFor(n) != nil }
+// Supports reports whether Run knows the node's operator. If the node has
+// subgraphs, Run must also know all their operators, and what they capture must
+// be constants of the model. Run may still decline the inputs.
+func Supports(n *graph.Node) bool {
+	return kernelFor(n) != nil && (len(n.Subgraphs()) == 0 || selfContained(n))
+}
 
 // Run returns the value of each output of n, given the value of each input.
 // Omitted inputs and outputs are nil. Run never changes an input, but a result
@@ -40,11 +44,11 @@ func Run(n *graph.Node, inputs []*tensorvalue.Value) ([]*tensorvalue.Value, erro
 
 // Run is the package's Run under other limits.
 func (l Limits) Run(n *graph.Node, inputs []*tensorvalue.Value) ([]*tensorvalue.Value, error) {
-	return run(n, inputs, &l)
+	return run(n, inputs, &l, nil)
 }
 
-func run(n *graph.Node, inputs []*tensor, budget *Limits) ([]*tensor, error) {
-	c := &call{node: n, in: inputs, known: ops.Given(n, inputs), budget: budget}
+func run(n *graph.Node, inputs []*tensor, budget *Limits, s scope) ([]*tensor, error) {
+	c := &call{node: n, in: inputs, known: ops.Given(n, inputs), budget: budget, scope: s}
 	outputs, err := c.evaluate()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", n.Op(), err)
@@ -90,7 +94,7 @@ func (c *call) outputs() ([]*tensor, error) {
 		if wanted == nil {
 			continue
 		}
-		if i >= len(c.out) {
+		if i >= len(c.out) || c.out[i].value == nil {
 			return nil, declinef("output %d is not computed", i)
 		}
 		out, param := c.out[i], schema.Of(c.node).Output(i)

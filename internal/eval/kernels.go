@@ -48,6 +48,9 @@ func byComputeType(c *call, f32, f64, i32, i64, u64 kernel) error {
 // generalKernel lists the operators that see to their own types.
 func generalKernel(op string) kernel {
 	switch op {
+	case "AffineGrid", "Attention", "CausalConvWithState", "CenterCropPad", "MeanVarianceNormalization",
+		"NegativeLogLikelihoodLoss", "RotaryEmbedding", "SoftmaxCrossEntropyLoss", "SwiGLU":
+		return composite
 	case "And":
 		return binary(func(a, b bool) bool { return a && b })
 	case "BitCast":
@@ -82,6 +85,10 @@ func generalKernel(op string) kernel {
 		return cosineWindow(0.5, 0.5, 0)
 	case "Identity":
 		return identity
+	case "If":
+		return branch
+	case "Loop":
+		return loop
 	case "MatMulInteger":
 		return integerOp(matrixProduct)
 	case "NonZero":
@@ -98,6 +105,8 @@ func generalKernel(op string) kernel {
 		return quantizeLinear
 	case "Reshape":
 		return reshape
+	case "Scan":
+		return scan
 	case "Shape":
 		return shapeOf
 	case "Size":

@@ -86,9 +86,7 @@ func uniqueOf[T number | string](c *call) error {
 		}
 	}
 	err = c.emit(c.take(x, axis, firsts, nil))
-	for _, list := range [][]int64{firsts, inverse, counts} {
-		c.out = append(c.out, output{tensorvalue.Vector(list...), tensorvalue.Int64})
-	}
+	c.emitEach(tensorvalue.Vector(firsts...), tensorvalue.Vector(inverse...), tensorvalue.Vector(counts...))
 	return err
 }
 
