@@ -12,6 +12,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/onnxtool/onnxtool/internal/sniff"
 )
 
 // A Format is a serialisation of a model.
@@ -62,10 +64,16 @@ func FormatOf(path string) Format {
 // may have Windows line ends. Their errors give a line and a column.
 func Unmarshal(data []byte, f Format) (*ModelProto, error) {
 	m, err := unmarshal(data, f)
-	if err != nil {
-		return nil, fmt.Errorf("not a model in the %v format: %w", f, codecError{err})
+	if err == nil {
+		return m, nil
 	}
-	return m, nil
+	if other := sniff.NotAModel(data, int64(len(data))); other != nil {
+		return nil, other
+	}
+	if f != Binary && sniff.IsBinaryModel(data) {
+		return nil, fmt.Errorf("this is a binary model, not %v; give it the extension .onnx", f)
+	}
+	return nil, fmt.Errorf("not a model in the %v format: %w", f, codecError{err})
 }
 
 func unmarshal(data []byte, f Format) (*ModelProto, error) {

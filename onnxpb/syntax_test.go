@@ -105,7 +105,7 @@ func TestSyntaxMeaning(t *testing.T) {
 
 func TestSyntaxErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                                      "line 1, column 1: expected a graph name, found the end",
+		` `:                                     "line 1, column 2: expected a graph name, found the end",
 		"g () => () {\n  \"é\" = Relu(x\n}":     `line 3, column 1: expected ")", found "}"`,
 		`"é" (float32[1] x) => () {}`:           `column 6: expected an element type`,
 		`<version: 1> g () => () {}`:            `column 2: a model has no field "version"`,
@@ -121,6 +121,9 @@ func TestSyntaxErrors(t *testing.T) {
 		`g () => () <float[N] w = {1}> {}`:      "must be a number",
 		`g () => () <w = {1}> {}`:               "needs a tensor type",
 		`g () => () <int4[2] w = ...> {}`:       "in place of the tensor's values",
+
+		"\x08\x08\x12\x00":        "give it the extension .onnx",
+		"version https://git-lfs": "Git LFS pointer",
 
 		"g (" + strings.Repeat("seq(", 1e5):            "levels deep",
 		strings.Repeat("g () => () { = If <a = ", 1e5): "levels deep",

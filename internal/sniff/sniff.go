@@ -39,7 +39,7 @@ var signatures = [...]struct {
 	{0, lfsMagic, "a Git LFS pointer", `fetch the real file with "git lfs pull"`},
 	{0, "/annex/objects/", "a git-annex pointer", `fetch the real file with "git annex get"`},
 	{0, "GGUF", "a GGUF file (llama.cpp)", "look for an ONNX export of the same model"},
-	{4, "ORTM", "an ORT format model (.ort), already optimised for ONNX Runtime", "use the .onnx file that it was made from"},
+	{4, "ORTM", "ONNX Runtime's own optimised format (.ort)", "use the .onnx file that it was made from"},
 	{4, "TFL3", "a TensorFlow Lite (TFLite) model", tf2onnxRemedy + " --tflite"},
 	{4, "ET12", "an ExecuTorch program", exportRemedy},
 	{0, "\x89HDF\r\n\x1a\n", "an HDF5 file, such as a Keras model", tf2onnxRemedy},
@@ -66,10 +66,8 @@ func NotAModel(head []byte, size int64) error {
 	if size == 0 {
 		return &Error{"an empty file", "download or export the model again"}
 	}
-	// Nearly every binary model starts with its IR version. Whatever follows is
-	// the model's own text and weights, which may look like anything.
-	if len(head) >= 2 && head[0] == 0x08 && head[1] > 0 && head[1] < 0x20 {
-		return nil
+	if IsBinaryModel(head) {
+		return nil // what follows is the model's own text and weights, which may look like anything
 	}
 	head = head[:min(len(head), HeadSize)]
 	for _, s := range signatures {
@@ -81,13 +79,19 @@ func NotAModel(head []byte, size int64) error {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PK\x05\x06")):
 		return zipContents(head)
 	case isSafetensors(head, size):
-		return &Error{"a safetensors file, which holds weights but no graph", exportRemedy}
+		return &Error{"a safetensors file (weights with no graph)", exportRemedy}
 	case len(head) > 2 && head[0] == 0x80 && head[1] >= 2 && head[1] <= 5:
 		return &Error{"a Python pickle, such as an old PyTorch checkpoint", exportRemedy}
 	case len(head) > 0 && len(bytes.Trim(head, "\x00")) == 0:
-		return &Error{"a file that starts with zeros, as an unfinished download does", "download the model again"}
+		return &Error{"a run of zeros (as in an unfinished download)", "download the model again"}
 	}
 	return markup(head)
+}
+
+// IsBinaryModel reports whether head starts with an IR version, as nearly
+// every binary model does.
+func IsBinaryModel(head []byte) bool {
+	return len(head) >= 2 && head[0] == 0x08 && head[1] > 0 && head[1] < 0x20
 }
 
 // IsLFSPointer reports whether head is the start of a Git LFS pointer, which
