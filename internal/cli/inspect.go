@@ -49,6 +49,9 @@ func (f *inspectFlags) inspect(a *app, path string, m *graph.Model) error {
 	if err != nil {
 		return usagef("%s: %w", path, err)
 	}
+	if conflict := in.Conflict(); conflict != "" {
+		a.warnf("%s: the shapes do not fit at %s", path, conflict)
+	}
 	switch {
 	case f.tensor != "":
 		t, err := in.Tensor(f.tensor)

@@ -70,3 +70,8 @@ func TestInspectEscapesNames(t *testing.T) {
 		}
 	}
 }
+
+func TestInspectWarnsOfSizesThatTheModelDoesNotTake(t *testing.T) {
+	path := modelFile(t, `g (float[N] x, float[2] b) => (y) { y = Add(x, b) }`)
+	run("inspect", path, "--dim", "N=3").expect(t, statusDone, "warning:", "Add node #0")
+}

@@ -3,6 +3,8 @@
 package summary
 
 import (
+	"fmt"
+
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 )
@@ -22,6 +24,17 @@ func New(m *graph.Model, dims map[string]int64, shapes map[string][]int64) (*Ins
 		return nil, err
 	}
 	return &Inspector{model: m, facts: table, resized: len(dims)+len(shapes) > 0}, nil
+}
+
+// Conflict describes the first node whose shapes do not fit together, as
+// happens at sizes that the model does not take. It is "" if there is none.
+func (in *Inspector) Conflict() string {
+	for _, p := range in.facts.Problems() {
+		if p.Kind == facts.BadShape && p.Node != nil {
+			return fmt.Sprintf("%s node %s: %s", opName(p.Node), p.Node.Path(), p.Message)
+		}
+	}
+	return ""
 }
 
 // A Summary describes a whole model.
