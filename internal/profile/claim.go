@@ -1,0 +1,248 @@
+package profile
+
+import (
+	"cmp"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+	"github.com/onnxtool/onnxtool/internal/schema"
+)
+
+// A Reason says why a node is refused, fails or is at risk. Package reason has the codes.
+type Reason = reason.Reason
+
+// A Verdict is a target's answer for a unit.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Unknown Verdict = iota // the profile cannot tell
+	Accepted
+	Refused
+)
+
+// A Decision is the verdict on one unit: a node, or an operator with the nodes that quantize it.
+// Units are also what partitions are formed of, so each unit of a fusion has its own Decision.
+type Decision struct {
+	Nodes   []*graph.Node // producers first
+	Main    *graph.Node
+	Verdict Verdict
+	Reason  Reason // unless Accepted
+	// Fatal is set if the provider takes the unit and then fails to compile it, so that the model does not load.
+	Fatal   *Reason
+	Hazards []Reason
+	Fusion  string // the name of the fusion that takes the unit; may be empty
+}
+
+// Claim judges the nodes of g, but not those of its subgraphs. Each node that skip, which may be nil,
+// lets through is in exactly one Decision. Decisions come in the order of their main nodes.
+func (t *Target) Claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool) []Decision {
+	return t.claim(g, f, skip, false)
+}
+
+// ClaimAgain is Claim for the second pass of a provider that asks for NHWC. A channels-last node that is
+// refused now fails the load.
+func (t *Target) ClaimAgain(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool) []Decision {
+	return t.claim(g, f, skip, true)
+}
+
+// ClaimNode judges one node as if it had no neighbours, which is all that a kernel provider does.
+func (t *Target) ClaimNode(n *graph.Node, f *facts.Table) Decision {
+	j := t.newJudge(n.Graph(), f)
+	return j.decide(j.Single(n))
+}
+
+// Crosses returns why the load fails if v enters or leaves a partition, or nil.
+func (t *Target) Crosses(v *graph.Value, f *facts.Table) *Reason {
+	have := TypeOf(unit.Operand{Fact: f.Of(v)})
+	if t.Traits.BoundaryTypes.Has(have) {
+		return nil
+	}
+	r := reason.New(reason.Type, v, "a %s tensor crosses the edge of a partition, which the provider cannot compile", have)
+	r.Remedy = "convert it to float32"
+	return r
+}
+
+// A judge applies a target's rules to the units of one graph.
+type judge struct {
+	unit.Graph
+	target *Target
+}
+
+func (t *Target) newJudge(g *graph.Graph, f *facts.Table) *judge {
+	j := &judge{unit.Graph{Graph: g, Facts: f, Device: t.Device, SoC: t.SoC, Options: t.Options}, t}
+	j.Judge = func(sub *graph.Graph) *Reason {
+		for _, d := range t.claim(sub, f, nil, j.SecondPass) {
+			if d.Verdict != Accepted {
+				return reason.New(reason.Subgraph, nil, "%s in a subgraph: %s", d.Main.Op(), d.Reason.Message)
+			}
+		}
+		return nil
+	}
+	return j
+}
+
+func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool, again bool) []Decision {
+	j := t.newJudge(g, f)
+	j.SecondPass = again
+	j.Divide(selectors(t.Traits.Units), skip)
+	if decisions := j.precompiled(); decisions != nil {
+		return decisions
+	}
+	fused := j.fuse()
+	decisions := make([]Decision, len(j.Units))
+	for i, u := range j.Units {
+		whole, matched := fused[u]
+		if u.Fused() {
+			decisions[i] = whole
+			continue
+		}
+		decisions[i] = j.decide(u)
+		// What kept a fusion from forming says more than that its parts are not taken.
+		if code := decisions[i].Reason.Code; matched && (code == reason.NoBuilder || code == reason.Rank) {
+			decisions[i].Reason = whole.Reason
+		}
+	}
+	return decisions
+}
+
+// fuse tries the profile's fusions, and returns the decision on each unit that one of them matched.
+func (j *judge) fuse() map[*unit.Unit]Decision {
+	byOp := map[string][]*Fusion{}
+	for i := range j.target.profile.Fusions {
+		f := &j.target.profile.Fusions[i]
+		op := code().fusions[f.Name].Op
+		byOp[op] = append(byOp[op], f)
+	}
+	decisions := map[*unit.Unit]Decision{}
+	for _, start := range j.Units {
+		for _, f := range byOp[start.Node.Op()] {
+			match := code().fusions[f.Name].Match
+			if start.Fused() || match == nil {
+				continue
+			}
+			parts, whole := match(&j.Graph, start)
+			if whole == nil {
+				continue
+			}
+			d := j.apply(whole, &f.Op)
+			if d.Verdict == Accepted {
+				d.Fusion = f.Name
+				unit.Fuse(parts)
+			}
+			for _, part := range parts {
+				d.Nodes, d.Main = part.Nodes, part.Node
+				decisions[part] = d
+			}
+		}
+	}
+	return decisions
+}
+
+// precompiled decides on a graph that has EPContext nodes of this provider. It returns nil for any other.
+func (j *judge) precompiled() []Decision {
+	own := func(n *graph.Node) bool {
+		return n.Op() == "EPContext" && n.Domain() == schema.Microsoft &&
+			containsFold(j.target.Traits.ContextSources, ops.String(n, "source"))
+	}
+	found := false
+	for _, u := range j.Units {
+		found = found || own(u.Node)
+	}
+	if !found {
+		return nil
+	}
+	decisions := make([]Decision, len(j.Units))
+	for i, u := range j.Units {
+		decisions[i] = Decision{Nodes: u.Nodes, Main: u.Node, Verdict: Accepted}
+		if !own(u.Node) {
+			decisions[i].Verdict = Refused
+			decisions[i].Reason = Reason{Code: reason.Context, Message: "in a precompiled model the provider takes only its EPContext nodes"}
+		}
+	}
+	return decisions
+}
+
+// OpName returns the key under which a profile lists a node's operator.
+func OpName(n *graph.Node) string {
+	domain := n.Domain()
+	if domain == schema.NHWC {
+		if op := schema.Of(n); op != nil {
+			domain = op.Domain
+		}
+	}
+	if domain == "" {
+		return n.Op()
+	}
+	return domain + "::" + n.Op()
+}
+
+// Entry returns the profile's entry for an operator, or nil. The caller must not change it.
+func (t *Target) Entry(name string) (*Op, error) {
+	if decode := t.profile.ops[name]; decode != nil {
+		return decode()
+	}
+	return nil, nil
+}
+
+func (j *judge) decide(u *unit.Unit) Decision {
+	name := OpName(u.Node)
+	op, err := j.target.Entry(name)
+	var r *Reason
+	switch traits := j.target.Traits; {
+	case err != nil:
+		r = reason.New(reason.Unknown, nil, "the profile's entry for %s is faulty: %v", name, err)
+	case op != nil:
+		return j.apply(u, op)
+	case traits.Unlisted == "accepted":
+		return j.apply(u, &Op{})
+	case traits.Unlisted == "unknown":
+		r = reason.New(reason.Unknown, nil, "the profile does not know %s", name)
+	case traits.Kind == Kernel:
+		r = reason.New(reason.NoKernel, nil, "the provider has no kernel for %s", name)
+	default:
+		r = reason.New(reason.NoBuilder, nil, "the provider does not implement %s", name)
+	}
+	return refusal(u, r)
+}
+
+func refusal(u *unit.Unit, r *Reason) Decision {
+	d := Decision{Nodes: u.Nodes, Main: u.Node, Verdict: Refused, Reason: *r}
+	if r.Code == reason.Unknown {
+		d.Verdict = Unknown
+	}
+	return d
+}
+
+// apply judges a unit by its entry and the one for every operator.
+func (j *judge) apply(u *unit.Unit, op *Op) Decision {
+	entries := []*Op{op}
+	if every := j.target.profile.Every; every != nil {
+		entries = []*Op{every, op}
+	}
+	for _, e := range entries {
+		r := j.check(&e.Rule, u)
+		if r == nil && u.ChannelsLast() {
+			r = j.check(e.NHWC, u)
+		}
+		if r != nil {
+			return refusal(u, r)
+		}
+	}
+	d := Decision{Nodes: u.Nodes, Main: u.Node, Verdict: Accepted}
+	for _, e := range entries {
+		d.Fatal = cmp.Or(d.Fatal, j.check(e.Compiles, u))
+		for i := range e.Hazards {
+			if r := j.find(&e.Hazards[i], u); r != nil {
+				d.Hazards = append(d.Hazards, *r)
+			}
+		}
+	}
+	if d.Fatal != nil && d.Fatal.Code == reason.Unknown {
+		d.Fatal = nil
+	}
+	return d
+}

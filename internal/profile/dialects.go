@@ -1,0 +1,39 @@
+package profile
+
+import (
+	"sync"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile/qnn"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+)
+
+// dialects lists the Go code that profiles may name.
+func dialects() []unit.Dialect {
+	return []unit.Dialect{
+		{Name: "standard", Selectors: unit.Standard},
+		qnn.Dialect(),
+	}
+}
+
+type named struct {
+	selectors  map[string]func(*graph.Node) unit.Selector
+	predicates map[string]unit.Predicate
+	fusions    map[string]unit.Fusion
+}
+
+var code = sync.OnceValue(func() named {
+	n := named{map[string]func(*graph.Node) unit.Selector{}, map[string]unit.Predicate{}, map[string]unit.Fusion{}}
+	for _, d := range dialects() {
+		n.selectors[d.Name] = d.Selectors
+		for _, p := range d.Predicates {
+			n.predicates[p.Name] = p
+		}
+		for _, f := range d.Fusions {
+			n.fusions[f.Name] = f
+		}
+	}
+	return n
+})
+
+func selectors(name string) func(*graph.Node) unit.Selector { return code().selectors[name] }

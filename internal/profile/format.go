@@ -1,0 +1,187 @@
+// Package profile knows what each execution provider takes: the catalog of
+// providers, the format of profiles, and the judging of a graph by one.
+// docs/profiles.md describes the format.
+package profile
+
+// FormatVersion is the newest version of the format.
+const FormatVersion = 1
+
+// How a profile knows what it says.
+const (
+	Measured   = "measured"   // checked against the real provider
+	Documented = "documented" // read in its source or manual
+	Estimated  = "estimated"  // a closed compiler decides
+)
+
+// A File is a profile as it is written.
+type File struct {
+	Format  int      `json:"format"`
+	EP      string   `json:"ep"`
+	Devices []string `json:"devices"`
+	// Extends names a built-in profile, as ep[:device][@version], from which all that is not given is taken.
+	Extends    string `json:"extends,omitempty"`
+	EPVersion  string `json:"ep_version,omitempty"`
+	ORTVersion string `json:"ort_version,omitempty"`
+	Evidence   string `json:"evidence,omitempty"`
+	Source     string `json:"source,omitempty"` // a sentence on where the facts come from
+
+	SoCs       []SoC             `json:"socs,omitempty"` // oldest first
+	DefaultSoC string            `json:"default_soc,omitempty"`
+	Options    map[string]Option `json:"options,omitempty"`
+	Traits     *Traits           `json:"traits,omitempty"`
+	Variants   []Variant         `json:"variants,omitempty"`
+
+	// Every applies to each operator that has an entry, before that entry.
+	Every *Op `json:"every,omitempty"`
+	// Fusions are tried in this order.
+	Fusions []Fusion `json:"fusions,omitempty"`
+	// Ops is keyed by Op or domain::Op, or several joined by "|". Null withdraws an inherited entry.
+	Ops map[string]*Op `json:"ops"`
+}
+
+// An SoC is a generation of chips that take the same.
+type SoC struct {
+	Name  string `json:"name"`
+	Chips []Chip `json:"chips,omitempty"`
+}
+
+// A Chip is one product.
+type Chip struct {
+	Name string `json:"name"`
+	ID   int    `json:"id,omitempty"` // the provider's number for it
+}
+
+// An Option is an option of the provider that changes what it takes.
+type Option struct {
+	Default string   `json:"default"`
+	Values  []string `json:"values,omitempty"` // empty if any will do
+	Doc     string   `json:"doc,omitempty"`
+}
+
+// The kinds of provider.
+const (
+	Kernel    = "kernel"    // takes single nodes
+	Compiling = "compiling" // takes partitions
+)
+
+// Traits say how a provider deals with a graph as a whole.
+type Traits struct {
+	Kind string `json:"kind,omitempty"`
+	// Unlisted is the verdict on an operator without an entry: "refused" (the default), "unknown" or "accepted".
+	Unlisted string `json:"unlisted,omitempty"`
+	// Units names the selectors that form quantized units: "standard" or a provider's own. Empty for none.
+	Units string `json:"units,omitempty"`
+	// Subgraphs is set if the provider is offered the nodes inside If, Loop and Scan.
+	Subgraphs bool `json:"subgraphs,omitempty"`
+
+	// NHWC is set if the runtime moves layout-sensitive operators to channels-last and asks again.
+	NHWC       bool     `json:"nhwc,omitempty"`
+	NHWCAdd    []string `json:"nhwc_add,omitempty"`    // beyond the runtime's own list
+	NHWCExempt []string `json:"nhwc_exempt,omitempty"` // of that list
+
+	// DropLone lists operators that are not worth a partition on their own.
+	DropLone []string `json:"drop_lone,omitempty"`
+	// DropOnly lists operators of which a partition must not wholly consist.
+	DropOnly []string `json:"drop_only,omitempty"`
+	// DropConstant drops a partition all of whose inputs are constant.
+	DropConstant bool `json:"drop_constant,omitempty"`
+	// StopOps are left to the CPU with all that follows them.
+	StopOps []string `json:"stop_ops,omitempty"`
+	// BoundaryTypes, if given, are the only types that may cross a partition's edge. Any other fails the load.
+	BoundaryTypes Types `json:"boundary_types,omitzero"`
+	// ContextSources are the values of an EPContext node's source, in any case, that the provider takes.
+	// In a model with such a node, it takes each as a partition and nothing else.
+	ContextSources []string `json:"context_sources,omitempty"`
+
+	// DeviceMemory is set if a kernel provider's tensors must be copied to and from the host.
+	DeviceMemory bool `json:"device_memory,omitempty"`
+	// PrefersCPU is set if the provider hands small shape arithmetic back to the CPU.
+	PrefersCPU bool `json:"prefers_cpu,omitempty"`
+}
+
+// A Variant replaces the traits or the evidence for some devices, chips or options.
+type Variant struct {
+	If       Scope   `json:"if"`
+	Traits   *Traits `json:"traits,omitempty"`
+	Evidence string  `json:"evidence,omitempty"`
+}
+
+// A Scope selects targets. An empty field selects all.
+type Scope struct {
+	Devices []string `json:"devices,omitempty"`
+	// SoCs holds generations; "v73+" also stands for the later ones.
+	SoCs    []string          `json:"socs,omitempty"`
+	Options map[string]Values `json:"options,omitempty"`
+}
+
+// An Op says when an operator is taken, and what may go wrong then.
+type Op struct {
+	Rule
+	// NHWC is checked only once the operator is channels-last, when a refusal fails the load.
+	NHWC *Rule `json:"nhwc,omitempty"`
+	// Compiles must hold for a node that is taken, or the load fails.
+	Compiles *Rule `json:"compiles,omitempty"`
+	// Hazards are forms that load and then give wrong values, or fail when run.
+	Hazards []Finding `json:"hazards,omitempty"`
+}
+
+// A Fusion names a pattern that the provider takes as one operator, which must meet the rule.
+type Fusion struct {
+	Name string `json:"name"`
+	Op
+}
+
+// A Rule is a set of conditions, all of which must hold.
+type Rule struct {
+	Note string `json:"note,omitempty"`
+	// If limits the rule: where it does not hold, the rule is passed over.
+	If *Rule `json:"if,omitempty"`
+	Scope
+	// Opsets holds the versions at which the node's version of its operator may begin.
+	Opsets Range `json:"opsets,omitzero"`
+	// Quantized says whether the operator must be, or must not be, in a quantized unit.
+	Quantized   *bool `json:"quantized,omitempty"`
+	InputCount  Range `json:"input_count,omitzero"`
+	OutputCount Range `json:"output_count,omitzero"`
+	// Tensors applies to each input and output; Inputs and Outputs by position.
+	Tensors *Tensor          `json:"tensors,omitempty"`
+	Inputs  map[Range]Tensor `json:"inputs,omitempty"`
+	Outputs map[Range]Tensor `json:"outputs,omitempty"`
+	// Types is keyed by the schema's type variables.
+	Types      map[string]Types  `json:"types,omitempty"`
+	Signatures []Signature       `json:"signatures,omitempty"` // one must match
+	Attributes map[string]Values `json:"attributes,omitempty"`
+	Predicates []string          `json:"predicates,omitempty"`
+
+	Refuse []Finding `json:"refuse,omitempty"`
+	Not    *Rule     `json:"not,omitempty"`
+	All    []Rule    `json:"all,omitempty"`
+	Any    []Rule    `json:"any,omitempty"`
+	// Remedy goes with any refusal of this rule that has none.
+	Remedy string `json:"remedy,omitempty"`
+
+	sorted sortedKeys
+}
+
+// A Tensor is a set of conditions on an input or output. An omitted one meets all but Absent.
+type Tensor struct {
+	Absent    *bool   `json:"absent,omitempty"`
+	Static    bool    `json:"static,omitempty"`
+	Nonempty  bool    `json:"nonempty,omitempty"`
+	Types     Types   `json:"types,omitzero"`
+	Rank      Range   `json:"rank,omitzero"`
+	Constant  *bool   `json:"constant,omitempty"`
+	Values    *Values `json:"values,omitempty"` // of the elements, if it is constant
+	Symmetric *bool   `json:"symmetric,omitempty"`
+	// Edge says whether it must be, or must not be, an input or output of the graph.
+	Edge *bool `json:"edge,omitempty"`
+}
+
+// A Finding is what to report where a rule holds.
+type Finding struct {
+	If       Rule   `json:"if"`
+	Code     string `json:"code"`
+	Message  string `json:"message"`
+	Remedy   string `json:"remedy,omitempty"`
+	ByDesign bool   `json:"by_design,omitempty"`
+}

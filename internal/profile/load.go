@@ -1,0 +1,198 @@
+package profile
+
+import (
+	"cmp"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// The built-in profiles are data/<ep>/<any name>.json.
+//
+//go:embed data
+var builtIn embed.FS
+
+// ErrNoProfile means that no profile describes a target.
+var ErrNoProfile = errors.New("no profile")
+
+// A profile is a File with its inheritance resolved. Its operators are decoded when first needed,
+// as a model uses few of them.
+type profile struct {
+	File
+	ops map[string]func() (*Op, error)
+}
+
+// decoded holds a func() ([]*profile, error) for each provider that has been asked for.
+var decoded sync.Map
+
+// builtInProfiles returns a provider's profiles as they are written, the newest first.
+func builtInProfiles(ep string) ([]*profile, error) {
+	load, _ := decoded.LoadOrStore(ep, sync.OnceValues(func() ([]*profile, error) {
+		paths, err := fs.Glob(builtIn, "data/"+ep+"/*.json")
+		if err != nil {
+			return nil, err
+		}
+		profiles := make([]*profile, len(paths))
+		for i, path := range paths {
+			if profiles[i], err = decodeBuiltIn(path); err != nil {
+				return nil, fmt.Errorf("built-in profile %s: %w", path, err)
+			}
+		}
+		slices.SortStableFunc(profiles, func(a, b *profile) int { return CompareVersions(b.EPVersion, a.EPVersion) })
+		return profiles, nil
+	}))
+	return load.(func() ([]*profile, error))() //nolint:forcetypeassert // nothing else is stored
+}
+
+// decodeBuiltIn leaves the checks of Parse to the tests.
+func decodeBuiltIn(path string) (*profile, error) {
+	data, err := builtIn.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var file struct {
+		File
+		Ops map[string]json.RawMessage `json:"ops"`
+	}
+	if err := json.Unmarshal(data, &file); err != nil {
+		return nil, err
+	}
+	p := newProfile(&file.File)
+	for names, raw := range file.Ops {
+		p.add(names, func() (op *Op, err error) {
+			err = json.Unmarshal(raw, &op)
+			return op, err
+		})
+	}
+	return p, nil
+}
+
+func newProfile(f *File) *profile {
+	p := &profile{File: *f, ops: map[string]func() (*Op, error){}}
+	p.Every.sortKeys()
+	for i := range p.Fusions {
+		p.Fusions[i].sortKeys()
+	}
+	for names, op := range f.Ops {
+		p.add(names, func() (*Op, error) { return op, nil })
+	}
+	return p
+}
+
+func (p *profile) add(names string, decode func() (*Op, error)) {
+	once := sync.OnceValues(func() (*Op, error) {
+		op, err := decode()
+		op.sortKeys()
+		return op, err
+	})
+	for name := range strings.SplitSeq(names, "|") {
+		p.ops[name] = once
+	}
+}
+
+// find returns the newest built-in profile for a device that is not newer than the version, which may be empty.
+// If all are newer, it returns the oldest.
+func find(ep, device, version string, except *profile) (*profile, error) {
+	profiles, err := builtInProfiles(ep)
+	if err != nil {
+		return nil, err
+	}
+	var found *profile
+	for _, p := range profiles {
+		if p != except && slices.Contains(p.Devices, device) {
+			if found = p; version == "" || sameVersion(p.EPVersion, version) || CompareVersions(p.EPVersion, version) < 0 {
+				break
+			}
+		}
+	}
+	if found == nil {
+		return nil, fmt.Errorf("%w for %s on %s; make one with `onnxtool probe -o`, and pass it with --profile", ErrNoProfile, ep, device)
+	}
+	return found, nil
+}
+
+// maxAncestors ends a circle of profiles that extend each other.
+const maxAncestors = 8
+
+// inherit returns the profile with all that it takes from those that it extends.
+func (p *profile) inherit(ancestors int) (*profile, error) {
+	if p.Extends == "" {
+		return p, nil
+	}
+	if ancestors > maxAncestors {
+		return nil, fmt.Errorf("%q extends itself", p.Extends)
+	}
+	base, err := p.base()
+	if err == nil {
+		base, err = base.inherit(ancestors + 1)
+	}
+	if err != nil {
+		return nil, err
+	}
+	merged := &profile{File: p.File, ops: maps.Clone(base.ops)}
+	maps.Copy(merged.ops, p.ops)
+	merged.EPVersion, merged.ORTVersion = cmp.Or(p.EPVersion, base.EPVersion), cmp.Or(p.ORTVersion, base.ORTVersion)
+	merged.Evidence, merged.Source = cmp.Or(p.Evidence, base.Evidence), cmp.Or(p.Source, base.Source)
+	merged.Traits, merged.Every = cmp.Or(p.Traits, base.Traits), cmp.Or(p.Every, base.Every)
+	merged.SoCs, merged.Variants = given(p.SoCs, base.SoCs), given(p.Variants, base.Variants)
+	merged.Fusions = given(p.Fusions, base.Fusions)
+	if p.SoCs == nil {
+		merged.DefaultSoC = cmp.Or(p.DefaultSoC, base.DefaultSoC)
+	}
+	merged.Options = map[string]Option{}
+	maps.Copy(merged.Options, base.Options)
+	maps.Copy(merged.Options, p.Options)
+	return merged, nil
+}
+
+func given[T any](own, inherited []T) []T {
+	if own != nil {
+		return own
+	}
+	return inherited
+}
+
+func (p *profile) base() (*profile, error) {
+	pair, version, _ := strings.Cut(p.Extends, "@")
+	name, device, _ := strings.Cut(pair, ":")
+	ep, _, err := LookupEP(name)
+	if err != nil {
+		return nil, err
+	}
+	if device == "" && len(p.Devices) > 0 && slices.Contains(ep.Devices, p.Devices[0]) {
+		device = p.Devices[0]
+	}
+	if device, err = ep.Device(device); err != nil {
+		return nil, err
+	}
+	return find(ep.Name, device, version, p)
+}
+
+// CompareVersions orders versions such as "1.9" and "1.24.1" by their numbers.
+func CompareVersions(a, b string) int { return slices.Compare(versionNumbers(a), versionNumbers(b)) }
+
+// sameVersion reports whether asked, such as "2.7", names the version have, such as "2.7.0".
+func sameVersion(have, asked string) bool {
+	a, b := versionNumbers(have), versionNumbers(asked)
+	common := min(len(a), len(b))
+	return slices.Equal(a[:common], b[:common])
+}
+
+func versionNumbers(version string) []int {
+	var numbers []int
+	for part := range strings.SplitSeq(strings.TrimPrefix(version, "v"), ".") {
+		n, err := strconv.Atoi(part)
+		if err != nil {
+			break
+		}
+		numbers = append(numbers, n)
+	}
+	return numbers
+}

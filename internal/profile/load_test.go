@@ -1,0 +1,69 @@
+package profile
+
+import (
+	"io/fs"
+	"strings"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/internal/schema"
+)
+
+// Built-in profiles are not checked when they are loaded, so this does it.
+func TestBuiltInProfiles(t *testing.T) {
+	paths, err := fs.Glob(builtIn, "data/*/*.json")
+	if err != nil || len(paths) == 0 {
+		t.Fatal(paths, err)
+	}
+	for _, path := range paths {
+		t.Run(path, func(t *testing.T) {
+			data, _ := builtIn.ReadFile(path)
+			f, err := Parse(data)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if _, _, err := LookupEP(f.EP); err != nil || !strings.HasPrefix(path, "data/"+f.EP+"/") {
+				t.Errorf("the profile of %q lies in the wrong folder (%v)", f.EP, err)
+			}
+			checkNames(t, f)
+		})
+	}
+}
+
+func checkNames(t *testing.T, f *File) {
+	t.Helper()
+	entries := map[string]*Op{"every": f.Every}
+	for i, fusion := range f.Fusions {
+		entries[fusion.Name] = &f.Fusions[i].Op
+		if code().fusions[fusion.Name].Match == nil {
+			t.Errorf("no fusion is called %s", fusion.Name)
+		}
+	}
+	for names, op := range f.Ops {
+		entries[names] = op
+		for name := range strings.SplitSeq(names, "|") {
+			if !strings.Contains(name, "::") && schema.Versions("", name) == nil {
+				t.Errorf("no operator is called %s", name)
+			}
+		}
+	}
+	for name, op := range entries {
+		if op == nil {
+			continue
+		}
+		op.walk(name, func(field string, r *Rule) {
+			for _, predicate := range r.Predicates {
+				if code().predicates[predicate].Check == nil {
+					t.Errorf("%s: no predicate is called %s", field, predicate)
+				}
+			}
+		}, func(string, *Finding) {})
+	}
+}
+
+func BenchmarkDecodeBuiltIn(b *testing.B) {
+	for b.Loop() {
+		if _, err := decodeBuiltIn("data/qnn/npu-2.7.0.json"); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

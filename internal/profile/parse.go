@@ -1,0 +1,214 @@
+package profile
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/internal/jsonfile"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/suggest"
+)
+
+// Parse reads and checks a profile. An error names the line and the field.
+func Parse(data []byte) (*File, error) {
+	// A newer format has fields that we would call unknown, so its number comes first.
+	var head struct{ Format int }
+	if json.Unmarshal(jsonfile.UTF8(data), &head) == nil && head.Format > FormatVersion {
+		return nil, fmt.Errorf("format %d is newer than this onnxtool, which reads format %d", head.Format, FormatVersion)
+	}
+	f := new(File)
+	lines, err := jsonfile.Decode(data, f)
+	if err != nil {
+		return nil, err
+	}
+	c := checker{lines: lines}
+	c.header(f)
+	if c.err != nil {
+		return nil, c.err
+	}
+	if c.whole, err = newProfile(f).inherit(0); err != nil {
+		return nil, lines.Errorf("extends", "%w", err)
+	}
+	c.inherited()
+	c.body(f)
+	if c.err != nil {
+		return nil, c.err
+	}
+	return f, nil
+}
+
+// A checker keeps the first fault of a file.
+type checker struct {
+	lines jsonfile.Lines
+	whole *profile
+	err   error
+}
+
+func (c *checker) fail(field, format string, args ...any) {
+	c.err = cmp.Or(c.err, c.lines.Errorf(field, format, args...))
+}
+
+func (c *checker) oneOf(field, kind, value string, valid ...string) {
+	switch {
+	case slices.Contains(valid, value):
+	case value == "":
+		c.fail(field, "missing; use one of: %s", strings.Join(valid, ", "))
+	default:
+		c.fail(field, "%s", suggest.Unknown(kind, value, valid))
+	}
+}
+
+// header checks the names of the provider and its devices, and puts them in their usual spelling.
+func (c *checker) header(f *File) {
+	if f.Format != FormatVersion {
+		c.fail("format", "must be %d", FormatVersion)
+	}
+	if f.EP == "" {
+		c.fail("ep", "missing; give the name of the provider")
+	}
+	if len(f.Devices) == 0 {
+		c.fail("devices", `missing; give a list such as ["npu"]`)
+	}
+	// A provider outside the catalog may have a profile too.
+	ep, _, err := LookupEP(f.EP)
+	if err != nil {
+		ep = EP{Name: strings.ToLower(f.EP), Devices: Devices()}
+	}
+	f.EP, f.Evidence = ep.Name, strings.ToLower(f.Evidence)
+	for i, name := range f.Devices {
+		if f.Devices[i], err = ep.Device(name); err != nil {
+			c.fail(fmt.Sprintf("devices[%d]", i), "%w", err)
+		}
+	}
+}
+
+// inherited checks what the file must give unless it inherits it.
+func (c *checker) inherited() {
+	p := c.whole
+	c.oneOf("evidence", "evidence", p.Evidence, Measured, Documented, Estimated)
+	c.traits("traits", cmp.Or(p.Traits, &Traits{}))
+	if p.DefaultSoC != "" {
+		c.oneOf("default_soc", "generation", p.DefaultSoC, p.generations()...)
+	}
+}
+
+func (c *checker) traits(field string, t *Traits) {
+	c.oneOf(field+".kind", "kind", t.Kind, Kernel, Compiling)
+	c.oneOf(field+".unlisted", "verdict", cmp.Or(t.Unlisted, "refused"), "refused", "unknown", "accepted")
+	if t.Units != "" && selectors(t.Units) == nil {
+		c.fail(field+".units", `unknown selectors %q; use "standard"`, t.Units)
+	}
+}
+
+func (c *checker) body(f *File) {
+	for i, v := range f.Variants {
+		field := fmt.Sprintf("variants[%d]", i)
+		c.scope(field+".if", v.If)
+		c.oneOf(field+".evidence", "evidence", cmp.Or(v.Evidence, Measured), Measured, Documented, Estimated)
+		if v.Traits != nil {
+			c.traits(field+".traits", v.Traits)
+		}
+	}
+	c.op("every", f.Every)
+	for i := range f.Fusions {
+		c.op(fmt.Sprintf("fusions[%d]", i), &f.Fusions[i].Op)
+	}
+	seen := map[string]bool{}
+	for _, names := range slices.Sorted(maps.Keys(f.Ops)) {
+		for name := range strings.SplitSeq(names, "|") {
+			if seen[name] {
+				c.fail("ops."+names, "%s has another entry", name)
+			}
+			seen[name] = true
+			c.spelling("ops."+names, name)
+		}
+		c.op("ops."+names, f.Ops[names])
+	}
+}
+
+// spelling refuses only what looks like a slip, as a profile may know operators newer than we do.
+func (c *checker) spelling(field, name string) {
+	if strings.Contains(name, "::") || schema.Versions("", name) != nil {
+		return
+	}
+	for op := range schema.All() {
+		if op.Domain == "" && strings.EqualFold(op.Name, name) {
+			c.fail(field, "unknown operator %q (did you mean %q?)", name, op.Name)
+		}
+	}
+}
+
+func (c *checker) op(field string, op *Op) {
+	if op == nil {
+		return
+	}
+	op.walk(field, func(field string, r *Rule) { c.scope(field, r.Scope) }, func(field string, f *Finding) {
+		if f.Code == "" || f.Message == "" {
+			c.fail(field, "needs a code and a message")
+		}
+	})
+}
+
+func (c *checker) scope(field string, s Scope) {
+	for _, device := range s.Devices {
+		c.oneOf(field+".devices", "device", device, Devices()...)
+	}
+	for _, soc := range s.SoCs {
+		c.oneOf(field+".socs", "generation", strings.TrimSuffix(soc, "+"), c.whole.generations()...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Options)) {
+		c.oneOf(field+".options."+name, "option", name, slices.Sorted(maps.Keys(c.whole.Options))...)
+	}
+}
+
+// walk visits every rule and finding of an entry, with the path to it.
+func (op *Op) walk(field string, rule func(string, *Rule), finding func(string, *Finding)) {
+	var visit func(string, *Rule)
+	findings := func(field string, list []Finding) {
+		for i := range list {
+			at := fmt.Sprintf("%s[%d]", field, i)
+			finding(at, &list[i])
+			visit(at+".if", &list[i].If)
+		}
+	}
+	visit = func(field string, r *Rule) {
+		if r == nil {
+			return
+		}
+		rule(field, r)
+		visit(field+".if", r.If)
+		visit(field+".not", r.Not)
+		findings(field+".refuse", r.Refuse)
+		for i := range r.All {
+			visit(fmt.Sprintf("%s.all[%d]", field, i), &r.All[i])
+		}
+		for i := range r.Any {
+			visit(fmt.Sprintf("%s.any[%d]", field, i), &r.Any[i])
+		}
+	}
+	visit(field, &op.Rule)
+	visit(field+".nhwc", op.NHWC)
+	visit(field+".compiles", op.Compiles)
+	findings(field+".hazards", op.Hazards)
+}
+
+// sortedKeys fixes the order in which a rule's maps are checked, and so which refusal is reported.
+type sortedKeys struct {
+	inputs, outputs []Range
+	attributes      []string
+}
+
+func (op *Op) sortKeys() {
+	if op == nil {
+		return
+	}
+	op.walk("", func(_ string, r *Rule) {
+		r.sorted = sortedKeys{
+			slices.Sorted(maps.Keys(r.Inputs)), slices.Sorted(maps.Keys(r.Outputs)), slices.Sorted(maps.Keys(r.Attributes)),
+		}
+	}, func(string, *Finding) {})
+}

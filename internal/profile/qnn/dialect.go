@@ -1,0 +1,70 @@
+// Package qnn holds what the profiles of Qualcomm's provider cannot say as data.
+package qnn
+
+import (
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+)
+
+// Dialect returns the selectors, predicates and fusions that the provider's profiles name.
+func Dialect() unit.Dialect {
+	return unit.Dialect{
+		Name:      "qnn",
+		Selectors: selector,
+		Predicates: []unit.Predicate{
+			{Name: "last-axis", Doc: "only the last axis", Check: lastAxis},
+			{Name: "no-trailing-omission", Doc: "no empty name for the last input", Check: noTrailingOmission},
+			{Name: "per-tensor", Doc: "one scale for the whole tensor", Check: perTensor},
+			{Name: "qnn-no-double-input", Doc: "no float64 from an input of the graph", Check: noDoubleInput},
+			{Name: "qnn-scalar-scales", Doc: "one scale for each tensor", Check: scalarScales},
+			{Name: "qnn-channel-axis", Doc: "per-channel weights along the output channels", Check: channelAxis},
+			{Name: "qnn-block-size", Doc: "weight blocks of whole 32-bit words", Check: blockSize},
+			{Name: "qnn-einsum", Doc: "an equation that is one matrix product", Check: einsum},
+			{Name: "qnn-gemm-bias", Doc: "one bias for each column", Check: gemmBias},
+			{Name: "qnn-if", Doc: "two branches of one shape, wholly taken", Check: branches},
+			{Name: "qnn-inverse", Doc: "2x2 matrices", Check: twoByTwo},
+			{Name: "qnn-lrn-size", Doc: "an odd size", Check: oddSize},
+			{Name: "qnn-nbits-blocks", Doc: "K a multiple of the block size", Check: wholeBlocks},
+			{Name: "qnn-norm-scale", Doc: "a scale along the last axis only", Check: vectorScale},
+			{Name: "qnn-pad-reflect", Doc: "reflected pads from 0 to below the dim", Check: reflectedPads},
+			{Name: "qnn-reduce-axes", Doc: "at least one axis", Check: reducesSomething},
+			{Name: "qnn-resize", Doc: "only the spatial axes, cubic by whole sizes", Check: spatialResize},
+			{Name: "qnn-same-lengths", Doc: "sequences of one length", Check: sameLengths},
+			{Name: "qnn-stft-real", Doc: "a real signal", Check: realSignal},
+		},
+		Fusions: []unit.Fusion{
+			{Name: "qnn-requantize", Doc: "DequantizeLinear, QuantizeLinear", Op: "DequantizeLinear", Match: requantize},
+			{Name: "qnn-cast-quantize", Doc: "Cast, QuantizeLinear", Op: "Cast", Match: castQuantize},
+			{Name: "qnn-gelu", Doc: "Gelu spelled with Erf", Op: "Erf", Match: gelu},
+			{Name: "qnn-dynamic-matmul", Doc: "dynamically quantized MatMulInteger", Op: "MatMulInteger", Match: dynamicProduct},
+			{Name: "qnn-dynamic-conv", Doc: "dynamically quantized ConvInteger", Op: "ConvInteger", Match: dynamicProduct},
+			{Name: "qnn-dynamic-round-trip", Doc: "DynamicQuantizeLinear, DequantizeLinear", Op: "DynamicQuantizeLinear", Match: roundTrip},
+			{Name: "qnn-space-to-depth", Doc: "SpaceToDepth through rank 6", Op: "Reshape", Match: spaceToDepth},
+			{Name: "qnn-rank-6", Doc: "Reshape, Transpose, Reshape through rank 6 with a dim of 1", Op: "Reshape", Match: rankSix},
+			{Name: "qnn-einsum-depth-to-space", Doc: "DepthToSpace as Reshape, Einsum, Reshape", Op: "Einsum", Match: depthToSpace},
+			{Name: "qnn-gather-windows", Doc: "Gather, Transpose, Reshape through rank 6", Op: "Gather", Match: gatherWindows},
+			{Name: "qnn-scale-of-scales", Doc: "MatMul on blocks whose scales are quantized", Op: "MatMul", Match: scaleOfScales},
+			{Name: "qnn-gemm-scale-of-scales", Doc: "Gemm on blocks whose scales are quantized", Op: "Gemm", Match: scaleOfScales},
+		},
+	}
+}
+
+// selector differs from the runtime's own in which operators it knows, and in asking less of them.
+func selector(n *graph.Node) unit.Selector {
+	s := unit.Standard(n)
+	unary := unit.Selector{Least: 1, Most: 1, Alike: 1, Absorbs: unit.Redundant}
+	switch n.Op() {
+	case "TopK":
+		return unit.Selector{}
+	case "Softplus", "Swish", "ReduceL2", "ReduceLogSumExp", "MatMulNBits", "NonZero":
+		s = unary
+		s.Bare = n.Op() == "NonZero"
+	case "RMSNormalization", "SimplifiedLayerNormalization", "GroupNormalization", "GRU":
+		s = unit.Selector{Most: unit.Every, Alike: 1, Absorbs: unit.Redundant}
+	case "MaxPool":
+		s = unit.Selector{Least: 1, Most: 1, Alike: 1, Moves: true}
+	case "BatchNormalization":
+		s.Least = 2
+	}
+	return s
+}

@@ -1,0 +1,224 @@
+package qnn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// rank returns an operand's rank, or -1 if it is omitted or not known.
+func rank(o unit.Operand) int {
+	if o.Value == nil {
+		return -1
+	}
+	return o.Rank()
+}
+
+// lastDim returns an operand's last dim, 1 for a scalar or if the shape is not fixed.
+func lastDim(o unit.Operand) int64 {
+	if dims := o.Shape(); len(dims) > 0 {
+		return dims[len(dims)-1]
+	}
+	return 1
+}
+
+// isVector reports whether all dims but the last are 1.
+func isVector(dims []int64) bool {
+	return len(dims) == 0 || !slices.ContainsFunc(dims[:len(dims)-1], func(d int64) bool { return d != 1 })
+}
+
+func lastAxis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if axis := ops.Int(u.Node, "axis"); axis != -1 && axis != int64(rank(u.Input(0)))-1 {
+		return reason.New(reason.Attribute, nil, "axis is %d; it must be the last", axis)
+	}
+	return nil
+}
+
+func noTrailingOmission(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if last := len(u.Inputs) - 1; last >= 0 && u.Inputs[last].Value == nil {
+		r := reason.New(reason.Arity, nil, "input %d is omitted by an empty name, which the provider takes for a tensor", last)
+		r.Remedy = "drop the empty name"
+		return r
+	}
+	return nil
+}
+
+func perTensor(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if g.Integers(u.Node).Layout != unit.PerTensor {
+		return reason.New(reason.Quantization, u.Input(1).Value, "has more than one scale, and is no part of a quantized operator")
+	}
+	return nil
+}
+
+func scalarScales(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	for _, i := range []int{1, 4, 6} {
+		if lastDim(u.Input(i)) != 1 {
+			return reason.New(reason.Quantization, u.Input(i).Value, "input %d holds more than one scale", i)
+		}
+	}
+	return nil
+}
+
+// noDoubleInput is the one place where float64 is refused: elsewhere the provider reads it as float32.
+func noDoubleInput(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	for i, o := range u.Inputs {
+		if o.Value.IsInput() && o.Elem == tensorvalue.Float64 && !o.Constant() {
+			return reason.New(reason.Type, o.Value, "input %d is float64 and an input of the graph", i)
+		}
+	}
+	return nil
+}
+
+func channelAxis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	weights := u.Input(1)
+	if weights.Layout < unit.PerChannel {
+		return nil
+	}
+	want := 0
+	if u.Node.Op() == "ConvTranspose" {
+		want = 1
+	}
+	if weights.Layout == unit.PerBlock && want == 0 && rank(weights) == 4 && weights.Shape() != nil && weights.Shape()[1] > 1 {
+		return nil
+	}
+	if axis, _ := ops.Axis(ops.Int(weights.Quantizer, "axis"), rank(weights)); axis != want || weights.Layout == unit.PerBlock {
+		return reason.New(reason.Quantization, weights.Value, "the weights have scales along axis %d; it must be %d", axis, want)
+	}
+	return nil
+}
+
+func blockSize(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	weights := u.Input(1)
+	if weights.Layout != unit.PerBlock {
+		return nil
+	}
+	if size := ops.Int(weights.Quantizer, "block_size"); size*int64(weights.Elem.Bits())%32 != 0 {
+		return reason.New(reason.Quantization, weights.Value, "blocks of %d weights do not fill whole 32-bit words", size)
+	}
+	return nil
+}
+
+// gemmBias applies to a quantized Gemm; a float one is split into a product and a sum.
+func gemmBias(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	bias := u.Input(2)
+	if bias.Value != nil && (!isVector(bias.Shape()) || lastDim(bias) != lastDim(u.Output(0))) {
+		return reason.New(reason.Shape, bias.Value, "the bias must have one element for each column")
+	}
+	return nil
+}
+
+func vectorScale(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if !isVector(u.Input(1).Shape()) {
+		return reason.New(reason.Shape, u.Input(1).Value, "the scale varies along an axis other than the last")
+	}
+	return nil
+}
+
+func twoByTwo(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if size := lastDim(u.Input(0)); size != 2 {
+		return reason.New(reason.Shape, u.Input(0).Value, "the matrices are %dx%d; only 2x2 is taken", size, size)
+	}
+	return nil
+}
+
+func realSignal(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if rank(u.Input(0)) == 3 && lastDim(u.Input(0)) != 1 {
+		return reason.New(reason.Shape, u.Input(0).Value, "the signal is complex")
+	}
+	return nil
+}
+
+func oddSize(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if size := ops.Int(u.Node, "size"); size%2 == 0 {
+		return reason.New(reason.Attribute, nil, "size is %d; it must be odd", size)
+	}
+	return nil
+}
+
+func wholeBlocks(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if k, size := ops.Int(u.Node, "K"), ops.Int(u.Node, "block_size"); size <= 0 || k%size != 0 {
+		return reason.New(reason.Attribute, nil, "K is %d; it must be a multiple of the block size %d", k, size)
+	}
+	return nil
+}
+
+func reflectedPads(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	dims := u.Input(0).Shape()
+	pads, _ := ops.IntsOperand(u.Node, g.Facts, "pads")
+	if ops.String(u.Node, "mode") != "reflect" || len(pads) != 2*len(dims) {
+		return nil
+	}
+	for i, pad := range pads {
+		if size := dims[i%len(dims)]; pad < 0 || pad >= size {
+			return reason.New(reason.InputValue, u.Input(1).Value, "reflects %d elements of a dim of %d", pad, size)
+		}
+	}
+	return nil
+}
+
+func reducesSomething(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if axes, _ := ops.Axes(u.Node, g.Facts); len(axes) == 0 && ops.Int(u.Node, "noop_with_empty_axes") != 0 {
+		return reason.New(reason.Attribute, nil, "noop_with_empty_axes is 1 and there are no axes")
+	}
+	return nil
+}
+
+func sameLengths(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if lengths, _ := g.Integral(u.Input(4).Value); len(slices.Compact(slices.Clone(lengths))) > 1 {
+		return reason.New(reason.InputValue, u.Input(4).Value, "the sequences differ in length")
+	}
+	return nil
+}
+
+func spatialResize(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	from, to := u.Input(0).Shape(), u.Output(0).Shape()
+	if u.ChannelsLast() || len(from) < 2 || len(from) != len(to) {
+		return nil
+	}
+	if !slices.Equal(from[:2], to[:2]) {
+		return reason.New(reason.Shape, u.Output(0).Value, "resizes the batch or the channels")
+	}
+	if ops.String(u.Node, "mode") != "cubic" {
+		return nil
+	}
+	for i, scale := range g.Numbers(ops.Operand(u.Node, "scales")) {
+		if i < len(from) && math.Abs(scale-float64(to[i])/float64(from[i])) > 1e-5 {
+			return reason.New(reason.InputValue, u.Input(2).Value, "the cubic scale %.4g does not give a whole size", scale)
+		}
+	}
+	return nil
+}
+
+// branches checks an If, which the provider turns into both branches and a select.
+func branches(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	for _, v := range u.Node.Captures() {
+		// The provider sees an outer value only if a node that it has already judged reads or writes it.
+		seen := v.Producer() != nil || slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Graph() == g.Graph })
+		if !v.IsInput() && !seen {
+			return reason.New(reason.Subgraph, v, "a branch reads a constant of the outer graph")
+		}
+	}
+	names := map[string]bool{}
+	for _, branch := range u.Node.Subgraphs() {
+		for _, v := range branch.Outputs() {
+			if dims, ok := g.Facts.Of(v).Static(); !ok || !slices.Equal(dims, u.Output(0).Shape()) {
+				return reason.New(reason.Subgraph, v, "the branches do not give one fixed shape")
+			}
+		}
+		for v := range branch.Values() {
+			if names[v.Name()] {
+				return reason.New(reason.Subgraph, v, "the branches use the same name for two values")
+			}
+			names[v.Name()] = true
+		}
+		if why := g.Judge(branch); why != nil {
+			return why
+		}
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+// Package reason holds the stable codes with which a target refuses a node.
+package reason
+
+import (
+	"fmt"
+
+	"github.com/onnxtool/onnxtool/graph"
+)
+
+// The codes of refusals. They never change, and rewrite rules name those that they cure.
+const (
+	DynamicShape  = "dynamic-shape"  // a dim or a rank is not fixed
+	NoBuilder     = "no-builder"     // a compiling provider does not know the operator
+	NoKernel      = "no-kernel"      // a kernel provider does not know the operator
+	Opset         = "opset"          // the operator is taken only at other versions
+	Type          = "type"           // an element type
+	Quantization  = "quantization"   // a quantized type, or how scales and zero points are laid out
+	Rank          = "rank"           // too many or too few axes
+	Shape         = "shape"          // the sizes of dims: empty tensors, broadcasts
+	ConstantInput = "constant-input" // an input must be constant
+	InputValue    = "input-value"    // the value of a constant input
+	Arity         = "arity"          // an optional input or output, or how many there are
+	Attribute     = "attribute"      // the value of an attribute
+	Subgraph      = "subgraph"       // something in the node's subgraphs
+	Context       = "context"        // the nodes around this one
+	Target        = "target"         // the device, the chip or an option of the provider
+	GraphIO       = "graph-io"       // the provider leaves the graph's inputs or outputs to the CPU
+	Unknown       = "unknown"        // the profile cannot tell
+)
+
+// A Reason says why a node is refused, fails or is at risk. The message names no node or value,
+// so that equal causes have equal reasons.
+type Reason struct {
+	Code    string
+	Message string
+	Remedy  string       // may be empty
+	Value   *graph.Value // the offending input or output; may be nil
+	// ByDesign marks what the provider leaves to the CPU on purpose.
+	ByDesign bool
+}
+
+// New returns a reason. The value may be nil.
+func New(code string, value *graph.Value, format string, args ...any) *Reason {
+	return &Reason{Code: code, Message: fmt.Sprintf(format, args...), Value: value}
+}

@@ -1,0 +1,216 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Query asks for a target. Names may be in any letter case, and empty fields take their defaults.
+type Query struct {
+	EP, Device, SoC       string
+	EPVersion, ORTVersion string
+	Options               map[string]string
+	File                  string // the path of the user's own profile; EP may be empty then
+}
+
+// A Target is a provider on a device, with its chip and options. It is safe for concurrent use.
+type Target struct {
+	EP, Device string
+	SoC        string // the generation, such as "v73"; empty if the provider tells none apart
+	Chip       Chip   // the one asked for, else the generation's first
+	// EPVersion is that of the profile, which a warning tells from the one asked for.
+	EPVersion, ORTVersion string
+	Evidence, Source      string
+	Options               map[string]string // those given, and the defaults of the profile's
+	Traits                Traits
+	Warnings              []string
+
+	profile *profile
+}
+
+// Select returns the target that a query describes. The error wraps ErrName for a name that does not exist,
+// and ErrNoProfile for a valid target that no profile describes.
+func Select(q Query) (*Target, error) {
+	t := new(Target)
+	p, err := t.choose(q)
+	if err == nil {
+		p, err = p.inherit(0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.profile, t.EP, t.EPVersion, t.ORTVersion = p, p.EP, p.EPVersion, cmp.Or(q.ORTVersion, p.ORTVersion)
+	t.Evidence, t.Source, t.Traits = p.Evidence, p.Source, *cmp.Or(p.Traits, &Traits{})
+	if err := cmp.Or(t.checkVersions(q), t.setOptions(q.Options), t.setSoC(q)); err != nil {
+		return nil, err
+	}
+	for _, v := range p.Variants {
+		if t.outside(v.If) == "" {
+			t.Traits, t.Evidence = *cmp.Or(v.Traits, &t.Traits), cmp.Or(v.Evidence, t.Evidence)
+		}
+	}
+	return t, nil
+}
+
+// choose finds the profile and sets the device.
+func (t *Target) choose(q Query) (*profile, error) {
+	ep, warning, err := LookupEP(q.EP)
+	if warning != "" {
+		t.Warnings = append(t.Warnings, warning)
+	}
+	if q.File != "" {
+		return t.read(q, cmp.Or(ep.Name, strings.ToLower(q.EP)))
+	}
+	if err == nil {
+		t.Device, err = ep.Device(q.Device)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return find(ep.Name, t.Device, q.EPVersion, nil)
+}
+
+func (t *Target) read(q Query, ep string) (*profile, error) {
+	data, err := os.ReadFile(q.File)
+	if err != nil {
+		return nil, fmt.Errorf("reading the profile: %w", err)
+	}
+	f, err := Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("profile %s: %w", q.File, err)
+	}
+	if ep != "" && ep != f.EP {
+		return nil, fmt.Errorf("profile %s describes %s, not %s", q.File, f.EP, ep)
+	}
+	if t.Device, err = (EP{Name: "profile " + q.File, Devices: f.Devices}).Device(q.Device); err != nil {
+		return nil, err
+	}
+	return newProfile(f), nil
+}
+
+func (t *Target) checkVersions(q Query) error {
+	for _, version := range []string{q.EPVersion, q.ORTVersion} {
+		if version != "" && len(versionNumbers(version)) == 0 {
+			return nameError(fmt.Sprintf("%q is no version; write it as in %s", version, cmp.Or(t.EPVersion, "1.24")))
+		}
+	}
+	if q.EPVersion != "" && !sameVersion(t.EPVersion, q.EPVersion) {
+		t.Evidence = Estimated
+		t.Warnings = append(t.Warnings, fmt.Sprintf("no profile describes %s %s; using that of %s", t.EP, q.EPVersion, t.EPVersion))
+	}
+	return nil
+}
+
+// setOptions lets through options that the profile does not know, as providers have many that change no verdict.
+func (t *Target) setOptions(given map[string]string) error {
+	known := slices.Sorted(maps.Keys(t.profile.Options))
+	t.Options = map[string]string{}
+	for name, option := range t.profile.Options {
+		t.Options[name] = option.Default
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		value := given[name]
+		if i := indexFold(known, name); i >= 0 {
+			name = known[i]
+		} else {
+			t.Warnings = append(t.Warnings, fmt.Sprintf("%v; it does not change the prediction", unknownName(t.EP+" option", name, known)))
+		}
+		if valid := t.profile.Options[name].Values; len(valid) > 0 {
+			i := indexFold(valid, value)
+			if i < 0 {
+				return unknownName("value of "+name, value, valid)
+			}
+			value = valid[i]
+		}
+		t.Options[name] = value
+	}
+	return nil
+}
+
+func indexFold(names []string, name string) int {
+	return slices.IndexFunc(names, func(s string) bool { return strings.EqualFold(s, name) })
+}
+
+// setSoC passes over a chip that is named for a provider which tells none apart, as one query may serve many providers.
+func (t *Target) setSoC(q Query) error {
+	socs := t.profile.SoCs
+	if len(socs) == 0 {
+		return nil
+	}
+	name := cmp.Or(strings.TrimSpace(q.SoC), t.Options["soc_model"], t.Options["htp_arch"], t.profile.DefaultSoC, socs[len(socs)-1].Name)
+	valid := t.profile.generations()
+	for _, soc := range socs {
+		for _, chip := range soc.Chips {
+			if strings.EqualFold(chip.Name, name) || chip.ID != 0 && strconv.Itoa(chip.ID) == name {
+				t.SoC, t.Chip = soc.Name, chip
+				return nil
+			}
+			valid = append(valid, chip.Name)
+		}
+	}
+	for _, soc := range socs {
+		if strings.EqualFold(soc.Name, name) || soc.Name == "v"+name {
+			if t.SoC = soc.Name; len(soc.Chips) > 0 {
+				t.Chip = soc.Chips[0]
+			}
+			return nil
+		}
+	}
+	return unknownName("chip", name, valid)
+}
+
+func (p *profile) generations() []string {
+	var names []string
+	for _, soc := range p.SoCs {
+		names = append(names, soc.Name)
+	}
+	return names
+}
+
+// SoCs returns the generations of chips that the profile tells apart, oldest first.
+func (t *Target) SoCs() []SoC { return t.profile.SoCs }
+
+// RuntimeOptions returns the provider options that make the real provider act as this target.
+func (t *Target) RuntimeOptions() map[string]string {
+	options := maps.Clone(t.Options)
+	maps.DeleteFunc(options, func(_, value string) bool { return value == "" })
+	if _, ok := t.profile.Options["soc_model"]; ok && t.Chip.ID != 0 {
+		options["soc_model"] = strconv.Itoa(t.Chip.ID)
+	}
+	return options
+}
+
+// outside returns what the scope asks of the target and does not get, or "".
+func (t *Target) outside(s Scope) string {
+	if len(s.Devices) > 0 && !slices.Contains(s.Devices, t.Device) {
+		return "the device " + oneOf(s.Devices)
+	}
+	if len(s.SoCs) > 0 && !slices.ContainsFunc(s.SoCs, t.isSoC) {
+		return "a chip of " + strings.ReplaceAll(oneOf(s.SoCs), "+", " or later")
+	}
+	var unmet []string
+	for name, values := range s.Options {
+		if !values.hasText(t.Options[name]) {
+			unmet = append(unmet, fmt.Sprintf("the option %s to be %s", name, values))
+		}
+	}
+	slices.Sort(unmet)
+	return strings.Join(unmet, " and ")
+}
+
+func (t *Target) isSoC(name string) bool {
+	name, later := strings.CutSuffix(name, "+")
+	reached := false
+	for _, soc := range t.profile.SoCs {
+		reached = soc.Name == name || reached && later
+		if soc.Name == t.SoC {
+			return reached
+		}
+	}
+	return false
+}

@@ -1,0 +1,211 @@
+package profile
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+	"github.com/onnxtool/onnxtool/internal/schema"
+)
+
+// A side is the inputs or the outputs of a unit, with what a rule says of them.
+type side struct {
+	name      string
+	operands  []unit.Operand
+	count     Range
+	positions []Range
+	tensors   map[Range]Tensor
+}
+
+func sides(r *Rule, u *unit.Unit) [2]side {
+	return [2]side{
+		{"input", u.Inputs, r.InputCount, r.sorted.inputs, r.Inputs},
+		{"output", u.Outputs, r.OutputCount, r.sorted.outputs, r.Outputs},
+	}
+}
+
+// A place is one input or output.
+type place struct {
+	unit.Operand
+	side  string
+	index int
+}
+
+func (p place) refuse(code, format string, args ...any) *Reason {
+	return reason.New(code, p.Value, "%s %d "+format, append([]any{p.side, p.index}, args...)...)
+}
+
+func (j *judge) tensors(r *Rule, u *unit.Unit) *Reason {
+	for _, s := range sides(r, u) {
+		for i, o := range s.operands {
+			if r.Tensors == nil {
+				break
+			}
+			if why := j.tensor(r.Tensors, place{o, s.name, i}); why != nil {
+				return why
+			}
+		}
+		for _, positions := range s.positions {
+			t := s.tensors[positions]
+			// A position beyond the last stands for an omitted operand.
+			for i := range max(len(s.operands), bits.TrailingZeros64(uint64(positions))+1) {
+				p := place{side: s.name, index: i}
+				if i < len(s.operands) {
+					p.Operand = s.operands[i]
+				}
+				if !positions.Has(i) {
+					continue
+				}
+				if why := j.tensor(&t, p); why != nil {
+					return why
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (j *judge) tensor(t *Tensor, p place) *Reason {
+	switch absent := p.Value == nil; {
+	case absent && is(t.Absent, false):
+		return p.refuse(reason.Arity, "must be given")
+	case absent:
+		return nil
+	case is(t.Absent, true):
+		return p.refuse(reason.Arity, "must be omitted")
+	}
+	if why := p.shape(t); why != nil {
+		return why
+	}
+	if why := p.typeIn(t.Types); why != nil {
+		return why
+	}
+	return j.contents(t, p)
+}
+
+// is reports whether a condition is given and has that value.
+func is(condition *bool, value bool) bool { return condition != nil && *condition == value }
+
+func (p place) shape(t *Tensor) *Reason {
+	if t.Static || t.Nonempty {
+		dims, static := p.Static()
+		switch {
+		case t.Static && p.Kind > graph.TensorKind:
+			return p.refuse(reason.Type, "is a %s, not a tensor", TypeOf(p.Operand))
+		case t.Static && !static:
+			return p.refuse(reason.DynamicShape, "has no fixed shape")
+		case t.Nonempty && slices.Contains(dims, 0):
+			return p.refuse(reason.Shape, "is empty")
+		}
+	}
+	switch {
+	case t.Rank == 0:
+	case p.Rank() < 0:
+		return p.refuse(reason.DynamicShape, "has no known rank")
+	case !t.Rank.Has(p.Rank()):
+		return p.refuse(reason.Rank, "has rank %d; %s", p.Rank(), ranks(t.Rank))
+	}
+	return nil
+}
+
+func (p place) typeIn(allowed Types) *Reason {
+	if allowed.IsZero() {
+		return nil
+	}
+	switch have := TypeOf(p.Operand); {
+	case have.IsZero():
+		return p.refuse(reason.Unknown, "has no known type")
+	case allowed.Has(have):
+		return nil
+	case p.Layout != unit.Plain:
+		return p.refuse(reason.Quantization, "is %s; the provider takes %s", have, oneOf(allowed.names()))
+	default:
+		return p.refuse(reason.Type, "is %s; the provider takes %s", have, oneOf(allowed.names()))
+	}
+}
+
+func (j *judge) contents(t *Tensor, p place) *Reason {
+	edge := p.Value.IsOutput()
+	if p.side == "input" {
+		edge = p.Value.IsInput() && !p.Constant()
+	}
+	switch {
+	case is(t.Constant, true) && !p.Constant():
+		return p.refuse(reason.ConstantInput, "must be constant")
+	case is(t.Constant, false) && p.Constant():
+		return p.refuse(reason.InputValue, "must not be constant")
+	case is(t.Edge, false) && edge:
+		return p.refuse(reason.GraphIO, "is an %s of the graph", p.side)
+	case is(t.Edge, true) && !edge:
+		return p.refuse(reason.GraphIO, "is no %s of the graph", p.side)
+	case is(t.Symmetric, true) && !j.Symmetric(p.Operand):
+		return p.refuse(reason.Quantization, "is %s with an offset; it must be symmetric", TypeOf(p.Operand))
+	case is(t.Symmetric, false) && j.Symmetric(p.Operand):
+		return p.refuse(reason.Quantization, "must not be symmetric")
+	case t.Values == nil:
+		return nil
+	}
+	for _, x := range j.Numbers(p.Value) {
+		if !t.Values.hasNumber(x) {
+			return p.refuse(reason.InputValue, "holds %v; its elements must be %s", x, t.Values)
+		}
+	}
+	return nil
+}
+
+func (j *judge) typeVariables(r *Rule, u *unit.Unit) *Reason {
+	op := schema.Of(u.Node)
+	if len(r.Types) == 0 || op == nil {
+		return nil
+	}
+	for k, s := range sides(r, u) {
+		for i, o := range s.operands {
+			param := op.Input(i)
+			if k > 0 {
+				param = op.Output(i)
+			}
+			if o.Value == nil || param == nil {
+				continue
+			}
+			allowed, ok := r.Types[param.TypeVar]
+			if !ok {
+				allowed = r.Types[param.Name]
+			}
+			if why := (place{o, s.name, i}).typeIn(allowed); why != nil {
+				return why
+			}
+		}
+	}
+	return nil
+}
+
+// signatures narrows the signatures down operand by operand, and blames the operand that leaves none.
+func (j *judge) signatures(r *Rule, u *unit.Unit) *Reason {
+	if len(r.Signatures) == 0 {
+		return nil
+	}
+	left := append(make([]Signature, 0, 16), r.Signatures...)
+	for k, s := range sides(r, u) {
+		for i, o := range s.operands {
+			if o.Value == nil {
+				continue
+			}
+			have := TypeOf(o)
+			var offered Types
+			left = slices.DeleteFunc(left, func(signature Signature) bool {
+				types := [2][]Types{signature.Inputs, signature.Outputs}[k]
+				if i >= len(types) || types[i].IsZero() {
+					return false
+				}
+				offered = offered.Union(types[i])
+				return have.IsZero() || !types[i].Has(have)
+			})
+			if len(left) == 0 {
+				return place{o, s.name, i}.typeIn(offered)
+			}
+		}
+	}
+	return nil
+}
