@@ -1,0 +1,102 @@
+package edit
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+)
+
+// Pin writes the dims and shapes of the editor's options into the model's
+// inputs, and gives the outputs the sizes that follow from them.
+func (e *Editor) Pin() {
+	if len(e.options.Dims)+len(e.options.Shapes) == 0 {
+		return
+	}
+	g := e.Model.Graph()
+	for _, v := range slices.Concat(g.Inputs(), g.Outputs()) {
+		if pinned, changed := e.withInferredSizes(v); changed {
+			v.SetType(pinned)
+		}
+	}
+	for g := range g.Graphs() {
+		for v := range g.Values() {
+			if bound, changed := withSizes(v.Type(), e.options.Dims); changed {
+				v.SetType(bound)
+			}
+		}
+	}
+	e.RefreshTypes()
+}
+
+// withInferredSizes returns v's declared type with every size that the facts have as a number.
+func (e *Editor) withInferredSizes(v *graph.Value) (t graph.Type, changed bool) {
+	declared, inferred := v.Type(), e.Facts.Of(v).Type()
+	if declared.Kind != graph.TensorKind || !inferred.Ranked {
+		return declared, false
+	}
+	t = declared
+	if t.Ranked, t.Shape = true, slices.Clone(t.Shape); !declared.Ranked || len(t.Shape) != len(inferred.Shape) {
+		t.Shape = make([]graph.Dim, len(inferred.Shape))
+	}
+	for i, d := range inferred.Shape {
+		if _, fixed := d.Size(); fixed {
+			t.Shape[i] = d
+		}
+	}
+	return t, !t.Equal(declared)
+}
+
+func withSizes(declared graph.Type, sizes map[string]int64) (t graph.Type, changed bool) {
+	t = declared
+	t.Shape = slices.Clone(t.Shape)
+	for i, d := range t.Shape {
+		if size, ok := sizes[d.Name()]; ok && d.Name() != "" {
+			t.Shape[i], changed = graph.Fixed(size), true
+		}
+	}
+	return t, changed
+}
+
+// RefreshTypes withdraws each entry of value_info that the facts contradict. A
+// runtime would believe it, or refuse the model once it can see the conflict.
+func (e *Editor) RefreshTypes() {
+	for g := range e.Model.Graph().Graphs() {
+		for _, d := range g.Declarations() {
+			if v := d.Value; v.Producer() != nil && !v.IsOutput() && e.contradicts(v, d.Type) {
+				v.SetType(graph.Type{})
+			}
+		}
+	}
+}
+
+func (e *Editor) contradicts(v *graph.Value, declared graph.Type) bool {
+	f := e.Facts.Of(v)
+	switch {
+	case declared.Kind != graph.TensorKind || f.Kind != graph.TensorKind:
+		return false
+	case f.Elem.Valid() && f.Elem != declared.Elem:
+		return true
+	case !f.Ranked || !declared.Ranked:
+		return false
+	case len(declared.Shape) != f.Rank():
+		return true
+	}
+	for i, d := range declared.Shape {
+		size, fixed := d.Size()
+		if inferred := f.Dims[i]; fixed && !inferred.Is(size) && (inferred.IsInt() || e.followsInputs(inferred.Names())) {
+			return true
+		}
+	}
+	return false
+}
+
+// followsInputs reports whether there are names, and the model's inputs declare them all.
+func (e *Editor) followsInputs(names []string) bool {
+	for _, name := range names {
+		declares := func(v *graph.Value) bool { return slices.Contains(v.Type().Shape, graph.Named(name)) }
+		if !slices.ContainsFunc(e.Model.Graph().Inputs(), declares) {
+			return false
+		}
+	}
+	return len(names) > 0
+}

@@ -1,0 +1,126 @@
+package edit
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/schema"
+)
+
+// CanInline says why Inline would change the meaning of a call of f, or returns nil.
+func CanInline(call *graph.Node, f *graph.Function) error {
+	body := f.Body()
+	if len(call.Inputs()) > len(body.Inputs()) || len(call.Outputs()) > len(body.Outputs()) {
+		return fmt.Errorf("the call has more inputs or outputs than function %s", f)
+	}
+	for i, v := range body.Outputs() {
+		omitted := v.IsInput() && call.Input(slices.Index(body.Inputs(), v)) == nil
+		if call.Output(i) != nil && (omitted || !v.IsDefined()) {
+			return fmt.Errorf("function %s does not compute its output %q", f, v.Name())
+		}
+	}
+	for n := range body.AllNodes() {
+		here := call.Graph().Opset(n.Domain())
+		if here == 0 || here == n.Opset() || n.Callee() != nil {
+			continue
+		}
+		if op := schema.Of(n); op == nil || op != schema.Lookup(n.Domain(), n.Op(), here) {
+			return fmt.Errorf("function %s uses %s at opset %d, which differs from the caller's %d", f, n.Op(), n.Opset(), here)
+		}
+	}
+	return nil
+}
+
+// Inline replaces a call by a copy of f's body, and returns the new nodes in
+// order. F may belong to another model, as ONNX's definition of an operator does.
+func (e *Editor) Inline(call *graph.Node, f *graph.Function) []*graph.Node {
+	prefix := e.originOf(call).label + "/"
+	c := &graph.Copier{
+		Values: map[*graph.Value]*graph.Value{},
+		Attr:   func(ref *graph.Attribute) *graph.Attribute { return argument(call, f, ref.Ref()) },
+		Name:   func(name string) string { return prefix + name },
+	}
+	for i, v := range f.Body().Inputs() {
+		c.Values[v] = call.Input(i)
+	}
+	return e.splice(c, call, f.Body(), func(copied, original *graph.Node) {
+		if original.Name() != "" {
+			copied.SetName(e.NodeName(prefix + original.Name()))
+		}
+	})
+}
+
+// argument returns the attribute that a call passes, or else the default, or else nil.
+func argument(call *graph.Node, f *graph.Function, name string) *graph.Attribute {
+	for _, a := range slices.Concat(call.Attrs(), f.Defaults()) {
+		if a.Name() == name {
+			return a
+		}
+	}
+	return nil
+}
+
+// InlineBranch replaces an If by one of its branches, and returns the new nodes
+// in order. Each stands for the node of the branch that it copies.
+func (e *Editor) InlineBranch(n *graph.Node, branch *graph.Graph) []*graph.Node {
+	c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
+	for v := range branch.Initializers() {
+		c.Values[v] = e.At(n).namedTensor(e.Model.FreshName(v.Name()), v.Constant())
+	}
+	return e.splice(c, n, branch, func(copied, original *graph.Node) {
+		e.Disown(copied)
+		e.StandFor(copied, original)
+		if name := copied.Name(); name != "" && e.nodeNameCounts()[name] > 1 {
+			copied.SetName(e.NodeName(name))
+		}
+		if schema.Of(original) == nil { // nothing could infer these
+			for i, v := range original.Outputs() {
+				if v != nil {
+					copied.Output(i).SetType(v.Type())
+				}
+			}
+		}
+	})
+}
+
+// splice writes body out at the place of call, and shows each copy, nested ones too, to adjust.
+func (e *Editor) splice(c *graph.Copier, call *graph.Node, body *graph.Graph, adjust func(copied, original *graph.Node)) []*graph.Node {
+	b := e.At(call)
+	e.nodeNameCounts()
+	var adopt func(copied, original *graph.Node)
+	adopt = func(copied, original *graph.Node) {
+		if copied.Opset() == 0 && original.Opset() > 0 {
+			b.importDomain(original.Domain(), original.Opset())
+		}
+		b.adopt(copied)
+		adjust(copied, original)
+		e.inlined++
+		// A graph that the call passes as an attribute has no counterpart in the body.
+		if len(copied.Subgraphs()) != len(original.Subgraphs()) {
+			return
+		}
+		for i, sub := range copied.Subgraphs() {
+			originals, _ := original.Subgraphs()[i].Sorted()
+			for j, inner := range slices.Collect(sub.Nodes()) {
+				adopt(inner, originals[j])
+			}
+		}
+	}
+	originals, _ := body.Sorted() // a cycle is copied as far as it can be
+	nodes := make([]*graph.Node, len(originals))
+	for i, n := range originals {
+		nodes[i] = c.Node(call.Graph(), call, n)
+		adopt(nodes[i], n)
+		e.Facts.Update(nodes[i])
+	}
+	for i, v := range body.Outputs() {
+		if copied := c.Values[v]; copied != nil {
+			v = copied
+		}
+		e.Replace(call.Output(i), v)
+	}
+	e.edits++
+	e.Remove(call)
+	return nodes
+}

@@ -1,0 +1,224 @@
+package edit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+)
+
+// A Rule is one rewrite.
+type Rule struct {
+	Name string // permanent: users skip rules by it
+	Doc  string // one line, which starts with a verb in lower case
+	// Ops are the operators, as "Op" or "domain::Op", at which a match starts. None means all.
+	Ops []string
+	// Cures lists the codes of the refusals that the rule removes.
+	Cures []string
+	// Match looks at n and must not edit. It returns the edit to make, or an
+	// error that tells a user why a near miss was left, or neither.
+	Match func(e *Editor, n *graph.Node) (apply func(), declined error)
+}
+
+// RunOptions adjust Run.
+type RunOptions struct {
+	// Only, if not nil, selects the nodes that rules are offered.
+	Only func(*graph.Node) bool
+	// MaxSteps, if positive, ends the run after that many rewrites.
+	MaxSteps int
+	// Verify checks the graph and the facts after every rewrite, which takes quadratic time.
+	Verify bool
+}
+
+// A Result tells what Run did.
+type Result struct {
+	Steps    []Step
+	Declined []Decline // as things stand at the end
+}
+
+// A Step is one application of a rule.
+type Step struct {
+	Rule *Rule
+	Node string // the name, or else first output, of the file node that the match came from
+}
+
+// A Decline is a near miss.
+type Decline struct {
+	Rule   *Rule
+	Node   *graph.Node
+	Reason error
+}
+
+// ErrLoop reports rules that undo each other, or one that matches its own result.
+var ErrLoop = errors.New("the rules do not come to rest")
+
+// Sound rules need a few steps for each node, and a few rounds.
+const (
+	stepsPerNode = 20
+	spareSteps   = 200
+	maxRounds    = 200
+)
+
+// Run applies rules, in all graphs and in the functions that are still called,
+// until none matches. Nodes are offered in topological order, to the rules in
+// their order. After a rewrite the nodes around it are offered again, so time
+// is near linear. The graphs end up sorted.
+func (e *Editor) Run(rules []*Rule, o RunOptions) (*Result, error) {
+	d := &driver{Editor: e, RunOptions: o, rules: rules, byOp: map[[2]string][]*Rule{}}
+	err := d.runIn(e.Model.Graph())
+	for i, done := 0, map[*graph.Function]bool{}; err == nil && i < len(d.visited); i++ {
+		for n := range d.visited[i].AllNodes() {
+			if f := n.Callee(); f != nil && !done[f] && err == nil {
+				done[f] = true
+				err = d.runInFunction(f)
+			}
+		}
+	}
+	return &d.result, err
+}
+
+type driver struct {
+	*Editor
+	RunOptions
+	rules   []*Rule
+	byOp    map[[2]string][]*Rule
+	visited []*graph.Graph
+	result  Result
+}
+
+func (d *driver) stopped() bool { return d.MaxSteps > 0 && len(d.result.Steps) >= d.MaxSteps }
+
+// runInFunction rewrites a body with only what is true of every call.
+func (d *driver) runInFunction(f *graph.Function) error {
+	defer d.maskReferences(f)()
+	for n := range f.Body().Nodes() {
+		d.Touch(n)
+	}
+	return d.runIn(f.Body())
+}
+
+// runIn goes round until a round changes nothing, since a match can span more
+// than the nodes that a rewrite offers again.
+func (d *driver) runIn(g *graph.Graph) error {
+	d.visited = append(d.visited, g)
+	declined := len(d.result.Declined)
+	for range maxRounds {
+		steps := len(d.result.Steps)
+		d.result.Declined = d.result.Declined[:declined]
+		if err := d.round(g); err != nil || len(d.result.Steps) == steps {
+			return err
+		}
+	}
+	return d.loopError()
+}
+
+func (d *driver) round(g *graph.Graph) error {
+	if err := g.Sort(); err != nil {
+		return err
+	}
+	d.Flush()
+	rank := int32(0)
+	for n := range g.AllNodes() {
+		d.state(n).rank = rank
+		d.enqueue(n)
+		rank++
+	}
+	limit := len(d.result.Steps) + spareSteps + stepsPerNode*(len(d.queue)-d.inlined)
+	for n := d.next(); n != nil; n = d.next() {
+		if d.stopped() || d.Only != nil && !d.Only(n) {
+			continue
+		}
+		if err := d.offer(n); err != nil {
+			return err
+		}
+		if len(d.result.Steps) > limit+stepsPerNode*d.inlined {
+			return d.loopError()
+		}
+	}
+	return nil
+}
+
+func (d *driver) rulesFor(n *graph.Node) []*Rule {
+	key := [2]string{n.Domain(), n.Op()}
+	list, ok := d.byOp[key]
+	if !ok {
+		op := OpKey(n)
+		for _, r := range d.rules {
+			if n.Domain() != maskedDomain && (len(r.Ops) == 0 || slices.Contains(r.Ops, op)) {
+				list = append(list, r)
+			}
+		}
+		d.byOp[key] = list
+	}
+	return list
+}
+
+// offer applies the first rule that matches at n.
+func (d *driver) offer(n *graph.Node) error {
+	if !Needed(n) {
+		return nil
+	}
+	for _, r := range d.rulesFor(n) {
+		apply, reason := r.Match(d.Editor, n)
+		if reason != nil {
+			d.result.Declined = append(d.result.Declined, Decline{r, n, reason})
+		}
+		if apply == nil {
+			continue
+		}
+		step := Step{r, d.originOf(n).label}
+		if !d.Apply(n, apply) {
+			continue
+		}
+		d.result.Steps = append(d.result.Steps, step)
+		if d.Verify {
+			if err := d.Check(); err != nil {
+				return fmt.Errorf("after rule %s at %s: %w", r.Name, step.Node, err)
+			}
+		}
+		break
+	}
+	return nil
+}
+
+// Apply makes the edit that a rule matched at n, prunes, and reports whether
+// anything changed. The new nodes absorb those that went.
+func (e *Editor) Apply(n *graph.Node, apply func()) bool {
+	e.created, e.removed = e.created[:0], e.removed[:0]
+	edits, inlined := e.edits, e.inlined
+	e.applying = true
+	apply()
+	e.applying = false
+	e.Prune()
+	if e.edits == edits {
+		return false
+	}
+	if e.inlined == inlined && len(e.created) > 0 && len(e.removed) > 0 {
+		gone := &origin{id: -1}
+		for _, old := range e.removed {
+			gone.parts = append(gone.parts, e.originOf(old))
+		}
+		for _, made := range e.created {
+			own := e.originOf(made)
+			e.state(made).origin = &origin{id: -1, label: own.label, parts: []*origin{own, gone}}
+		}
+	}
+	if !n.Removed() {
+		e.enqueue(n)
+	}
+	return true
+}
+
+// loopError names the rules of the latest steps, which are those of the loop.
+func (d *driver) loopError() error {
+	steps := d.result.Steps
+	var names []string
+	for _, step := range steps[max(0, len(steps)-spareSteps/2):] {
+		names = append(names, step.Rule.Name)
+	}
+	slices.Sort(names)
+	return fmt.Errorf("%w: %s still applied near %q after %d rewrites; narrow a rule's condition, or leave one out",
+		ErrLoop, strings.Join(slices.Compact(names), " and "), steps[len(steps)-1].Node, len(steps))
+}

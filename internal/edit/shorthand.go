@@ -1,0 +1,85 @@
+package edit
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// Reshape adds a Reshape to a constant target, in which 0 copies a dim and -1 takes the rest.
+func (b Builder) Reshape(x *graph.Value, target ...int64) *graph.Value {
+	return b.With(graph.IntsAttr("shape", target...)).Op("Reshape", x)
+}
+
+// Transpose adds a Transpose.
+func (b Builder) Transpose(x *graph.Value, perm ...int) *graph.Value {
+	return b.With(graph.IntsAttr("perm", Int64s(perm)...)).Op("Transpose", x)
+}
+
+// Squeeze adds a Squeeze.
+func (b Builder) Squeeze(x *graph.Value, axes ...int) *graph.Value {
+	return b.Along("Squeeze", x, axes...)
+}
+
+// Unsqueeze adds an Unsqueeze.
+func (b Builder) Unsqueeze(x *graph.Value, axes ...int) *graph.Value {
+	return b.Along("Unsqueeze", x, axes...)
+}
+
+// Along adds an operator that takes axes, such as a reduction.
+func (b Builder) Along(op string, x *graph.Value, axes ...int) *graph.Value {
+	return b.With(graph.IntsAttr("axes", Int64s(axes)...)).Op(op, x)
+}
+
+// Cast adds a Cast.
+func (b Builder) Cast(x *graph.Value, to tensorvalue.Type) *graph.Value {
+	return b.With(graph.IntAttr("to", int64(to))).Op("Cast", x)
+}
+
+// Concat adds a Concat.
+func (b Builder) Concat(axis int, parts ...*graph.Value) *graph.Value {
+	return b.With(graph.IntAttr("axis", int64(axis))).Op("Concat", parts...)
+}
+
+// Slice adds a Slice. Steps may be nil; any but 1 needs opset 10.
+func (b Builder) Slice(x *graph.Value, starts, ends []int64, axes []int, steps []int64) *graph.Value {
+	b = b.With(graph.IntsAttr("starts", starts...), graph.IntsAttr("ends", ends...), graph.IntsAttr("axes", Int64s(axes)...))
+	// Runtimes' patterns look for the steps, so they are written wherever the opset has them.
+	if b.Opset() >= 10 {
+		if steps == nil {
+			steps = slices.Repeat([]int64{1}, len(starts))
+		}
+		b = b.With(graph.IntsAttr("steps", steps...))
+	}
+	return b.Op("Slice", x)
+}
+
+// Split adds a Split into parts of the given sizes.
+func (b Builder) Split(x *graph.Value, axis int, sizes ...int64) []*graph.Value {
+	return b.With(graph.IntAttr("axis", int64(axis)), graph.IntsAttr("split", sizes...)).Multi("Split", len(sizes), x)
+}
+
+// Like adds a node of n's operator, with n's attributes and then the builder's,
+// on other inputs. It returns the first output. N must hold no subgraph.
+func (b Builder) Like(n *graph.Node, inputs ...*graph.Value) *graph.Value {
+	b.attrs = slices.Concat(n.Attrs(), b.attrs)
+	return b.Op(OpKey(n), inputs...)
+}
+
+// OpKey returns a node's operator as rules and builders write it: "Op" or "domain::Op".
+func OpKey(n *graph.Node) string {
+	if n.Domain() == "" {
+		return n.Op()
+	}
+	return n.Domain() + "::" + n.Op()
+}
+
+// Int64s widens a list of axes.
+func Int64s(list []int) []int64 {
+	wide := make([]int64, len(list))
+	for i, x := range list {
+		wide[i] = int64(x)
+	}
+	return wide
+}
