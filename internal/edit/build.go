@@ -78,7 +78,7 @@ func (b Builder) placeOperands(spec *graph.NodeSpec) {
 	for _, a := range b.attrs {
 		i := op.InputIndex(a.Name())
 		var input *graph.Value
-		if i > 0 && op.Attr(a.Name()) == nil && len(spec.Inputs) > 0 {
+		if i > 0 && op.Attribute(a.Name()) == nil && len(spec.Inputs) > 0 {
 			input = b.operand(a, op.Input(i).Types, spec.Inputs[0])
 		}
 		if input == nil {

@@ -57,3 +57,6 @@ func Sole(v *graph.Value, ops ...string) *graph.Node {
 
 // Needed reports whether anything uses one of n's outputs.
 func Needed(n *graph.Node) bool { return slices.ContainsFunc(n.Outputs(), (*graph.Value).IsUsed) }
+
+// Precedes reports, to a rule, whether a is so placed that it cannot depend on b.
+func (e *Editor) Precedes(a, b *graph.Node) bool { return e.state(a).rank < e.state(b).rank }
