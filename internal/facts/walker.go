@@ -113,7 +113,7 @@ func (w *walker) constant(v *graph.Value, tensor *graph.Tensor) (changed bool) {
 		w.set(v, f)
 	}
 	w.checkDeclared(v, f, w.table.declared(v))
-	return f != old
+	return old == nil || !old.Equal(f)
 }
 
 // infer fills out, and returns the reason for whatever it leaves unknown.

@@ -15,8 +15,8 @@ func (f *Fact) Equal(g *Fact) bool {
 }
 
 func (f *Fact) sameValue(g *Fact) bool {
-	return slices.Equal(f.Elements, g.Elements) && f.signed == g.signed &&
-		bothOr(f.data, g.data, (*data).equal) && bothOr(f.hint, g.hint, (*hint).equal) &&
+	return slices.Equal(f.Elements, g.Elements) && f.signed == g.signed && f.sameData(g) &&
+		bothOr(f.hint, g.hint, (*hint).equal) &&
 		bothOr(f.fractions, g.fractions, func(a, b *numbers) bool {
 			return a.denominator == b.denominator && slices.Equal(a.values, b.values)
 		})
@@ -27,8 +27,17 @@ func bothOr[T any](a, b *T, equal func(a, b *T) bool) bool {
 	return a == b || (a != nil && b != nil && equal(a, b))
 }
 
-func (d *data) equal(e *data) bool {
-	return d.tensor == e.tensor && (d.tensor != nil || d.value.Load().Equal(e.value.Load()))
+func (f *Fact) sameData(g *Fact) bool {
+	return bothOr(f.data, g.data, func(d, e *data) bool {
+		if d.tensor != nil && d.tensor == e.tensor {
+			return true
+		}
+		if _, small := f.smallCount(MaxElements); !small && (d.tensor != nil || e.tensor != nil) {
+			return false // not worth a read
+		}
+		a, b := f.Value(), g.Value()
+		return a != nil && b != nil && a.Equal(b)
+	})
 }
 
 func (c *Contents) equal(d *Contents) bool {

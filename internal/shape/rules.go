@@ -18,12 +18,37 @@ func ruleFor(domain, op string) rule {
 	switch domain {
 	case "":
 		return firstRule(op, elementwiseRule, movementRule, networkRule, otherRule)
+	case schema.Microsoft:
+		return firstRule(op, microsoftRule, quantizedRule, transformerRule)
+	case schema.ML:
+		return mlRule(op)
+	case schema.NCHWc:
+		return blockedRule(op)
+	case schema.Preview, schema.Training:
+		return previewRule(op)
 	case schema.NHWC:
-		if mirrored := firstRule(op, networkRule, movementRule, elementwiseRule); mirrored != nil {
-			return func(c *Call) { channelsLast(c, mirrored) }
-		}
+		return mirroredRule(op)
 	}
 	return nil
+}
+
+// mirroredRule serves the operators that ONNX Runtime's layout transformation makes channels-last.
+func mirroredRule(op string) rule {
+	mirrored := firstRule(op, networkRule, movementRule, microsoftRule, quantizedRule)
+	switch op {
+	case "Resize", "Upsample": // the transformation permutes their scales and sizes too
+		return mirrored
+	case "QLinearAveragePool":
+		mirrored = pool
+	case "QLinearGlobalAveragePool":
+		mirrored = globalPool
+	case "QLinearConvTranspose":
+		mirrored = qLinearConvTranspose
+	}
+	if mirrored == nil {
+		return nil
+	}
+	return func(c *Call) { channelsLast(c, mirrored) }
 }
 
 func firstRule(op string, lists ...func(string) rule) rule {
@@ -184,6 +209,12 @@ func networkRule(op string) rule {
 		return sameShape
 	case "Hardmax", "LogSoftmax", "LpNormalization", "Softmax":
 		return alongAxis
+	case "Attention":
+		return attention
+	case "LinearAttention":
+		return linearAttention
+	case "CausalConvWithState":
+		return causalConv
 	case "GRU", "LSTM", "RNN":
 		return recurrent
 	case "NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss":
@@ -206,6 +237,8 @@ func otherRule(op string) rule {
 		return unique
 	case "NonMaxSuppression":
 		return nonMaxSuppression
+	case "EfficientNMS_TRT":
+		return efficientNMS
 	case "Det":
 		return det
 	case "RandomNormal", "RandomUniform":
@@ -252,6 +285,45 @@ func otherRule(op string) rule {
 		return optional
 	case "OptionalGetElement":
 		return optionalGetElement
+	}
+	return nil
+}
+func mlRule(op string) rule {
+	switch op {
+	case "Binarizer", "Imputer", "Normalizer", "Scaler":
+		return sameShape
+	case "LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier":
+		return classifier
+	case "LinearRegressor", "SVMRegressor", "TreeEnsemble", "TreeEnsembleRegressor":
+		return regressor
+	case "ArrayFeatureExtractor":
+		return arrayFeatureExtractor
+	case "CastMap":
+		return castMap
+	case "CategoryMapper":
+		return categoryMapper
+	case "LabelEncoder":
+		return labelEncoder
+	case "DictVectorizer":
+		return dictVectorizer
+	case "FeatureVectorizer":
+		return featureVectorizer
+	case "OneHotEncoder":
+		return oneHotEncoder
+	case "ZipMap":
+		return zipMap
+	}
+	return nil
+}
+
+func previewRule(op string) rule {
+	switch op {
+	case "FlexAttention":
+		return attention
+	case "Adagrad", "Adam", "Momentum":
+		return optimizerStep
+	case "Gradient":
+		return gradient
 	}
 	return nil
 }

@@ -15,6 +15,8 @@ func convInteger(c *Call) { c.convolve(1, -1) }
 
 func qLinearConv(c *Call) { c.convolve(3, 8) }
 
+func qLinearConvTranspose(c *Call) { c.convolveTransposed(3, 8) }
+
 func deformConv(c *Call) { c.convolve(1, 3) }
 
 func (c *Call) convolve(weights, bias int) {
@@ -282,13 +284,20 @@ func channelsLast(c *Call, rule func(*Call)) {
 		return
 	}
 	x := c.In[0]
-	last := x.Rank() - 1
-	c.In[0] = Tensor(x.Elem, slices.Concat(x.Dims[:1], x.Dims[last:], x.Dims[1:last])...)
+	c.In[0] = channelsFirst(x)
 	rule(c)
 	c.In[0] = x
 	for i := range c.Out {
 		if dims := c.Out[i].Dims; len(dims) >= 3 && (i == 0 || c.Out[i].Elem == tensorvalue.Int64) {
-			c.set(i, slices.Concat(dims[:1], dims[2:], dims[1:2])...)
+			c.set(i, movedLast(dims)...)
 		}
 	}
 }
+
+func channelsFirst(x *Fact) *Fact {
+	last := x.Rank() - 1
+	return Tensor(x.Elem, slices.Concat(x.Dims[:1], x.Dims[last:], x.Dims[1:last])...)
+}
+
+// movedLast returns dims with the channels at the end.
+func movedLast(dims []sym.Expr) []sym.Expr { return slices.Concat(dims[:1], dims[2:], dims[1:2]) }

@@ -156,3 +156,24 @@ func (p poly) largestOpenAtom() (termIndex, atomIndex int) {
 	}
 	return termIndex, atomIndex
 }
+
+// AtMostWhenPositive reports whether a <= b is provable if no name, quotient,
+// minimum or maximum is below 1. Then x*y covers x, which LessEqual cannot assume.
+func AtMostWhenPositive(a, b Expr) bool {
+	if !a.known || !b.known || a.terms == b.terms {
+		return LessEqual(a, b)
+	}
+	p := b.unpack().minus(a.unpack())
+	for i := range p {
+		for j := i - 1; j >= 0 && p[i].coef < 0; j-- {
+			if _, divides := removeAtoms(p[j].atoms, p[i].atoms); divides && p[j].coef > 0 {
+				paid := min(p[j].coef, -p[i].coef)
+				p[i].coef, p[j].coef = p[i].coef+paid, p[j].coef-paid
+			}
+		}
+		if p[i].coef < 0 {
+			return false
+		}
+	}
+	return true
+}
