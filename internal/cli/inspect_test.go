@@ -27,7 +27,7 @@ func TestInspectText(t *testing.T) {
 func TestInspectJSON(t *testing.T) {
 	path := modelFile(t, inspected)
 	run("inspect", path, "--nodes", "--shape", "x=3,2", "--format", "json").expect(t, statusDone,
-		`"schema_version":1`, `"ir_version":10`, `"node_count":2`, `"parameters":4`,
+		`"schema_version":1`, `"ir_version":10`, `"node_count":2`, `"parameters":4`, `"macs":12,"peak`,
 		`"id":"#1","name":"","op_type":"Relu","domain":""`, `"outputs":[{"name":"h","type":"float32","shape":[3,2]}]`)
 	run("inspect", path, "--tensor", "w", "--format", "json").expect(t, statusDone, `"type":"float32","shape":[2,2],"values":[1,2,3,4]`)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/cost"
+	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
@@ -62,22 +64,71 @@ type Load struct {
 	ID         string  `json:"id,omitempty"`
 	Op         string  `json:"op_type,omitempty"`
 	Name       string  `json:"name"`
-	Nodes      int     `json:"nodes"`
 	MACs       int64   `json:"macs"`
 	Parameters int64   `json:"parameters"`
-	Share      float64 `json:"share"` // of the counted MACs
+	Share      float64 `json:"share"` // of the MACs of all nodes
 }
 
-func (in *Inspector) nodeCost(*graph.Node) NodeCost { return NodeCost{} }
+func (in *Inspector) nodeCost(n *graph.Node) NodeCost {
+	c := cost.Of(n, in.facts)
+	return NodeCost{amountOf(c.Parameters), amountOf(c.MACs), amountOf(c.Bytes)}
+}
 
 func (in *Inspector) cost() Cost {
-	_, assumed := in.assumeSizes()
-	c := Cost{Estimate: Estimate{Assumed: assumed}}
-	for _, t := range storedTensors(in.model) {
-		c.Parameters += t.Len()
+	total, peak := cost.Total(in.facts), cost.PeakMemory(in.facts)
+	sizes, assumed := in.assumeSizes()
+	c := Cost{MACs: amountOf(total.MACs), PeakBytes: amountOf(peak), Estimate: in.estimate(sizes)}
+	c.Assumed = assumed
+	c.Parameters, _ = total.Parameters.Int()
+	c.Peak, _ = peak.Eval(sizes)
+	// The total knows of branches and iterations, so it beats the sum over nodes.
+	if macs, ok := total.MACs.Eval(sizes); ok {
+		c.CountedMACs = macs
 	}
-	c.MACs = amountOf(sym.Expr{})
 	return c
+}
+
+// estimate adds up and ranks the nodes, counting each once.
+func (in *Inspector) estimate(sizes map[string]int64) (e Estimate) {
+	var nodes []*graph.Node
+	var loads []Load
+	for n := range in.model.Graph().AllNodes() {
+		macs, ok := cost.MACs(n, in.facts).Eval(sizes)
+		if !ok || macs < 0 || schema.Of(n) == nil && n.Callee() == nil {
+			e.Uncounted++
+			continue
+		}
+		e.CountedMACs += macs
+		if parameters := in.parameters(n); macs > 0 || parameters > 0 {
+			nodes = append(nodes, n)
+			loads = append(loads, Load{ID: n.Path(), Op: opName(n), Name: n.Name(), MACs: macs, Parameters: parameters})
+		}
+	}
+	var modules scopeTree
+	for i, n := range nodes {
+		loads[i].Share = float64(loads[i].MACs) / float64(max(e.CountedMACs, 1))
+		modules.add(scopeOf(n), loads[i])
+	}
+	e.HeaviestNodes, e.HeaviestScopes = heaviest(loads), modules.heaviest()
+	return e
+}
+
+// parameters counts a quantized weight for the node that uses it, and not for
+// the one that dequantizes it.
+func (in *Inspector) parameters(n *graph.Node) int64 {
+	if n.Op() == "DequantizeLinear" || n.Op() == "QuantizeLinear" {
+		return 0
+	}
+	count, _ := cost.Of(n, in.facts).Parameters.Int()
+	for _, v := range n.Inputs() {
+		if v == nil || v.Producer() == nil || v.Producer().Op() != "DequantizeLinear" {
+			continue
+		}
+		if weight := v.Producer().Input(0); weight != nil && weight.Constant() != nil {
+			count += weight.Constant().Len()
+		}
+	}
+	return count
 }
 
 // assumeSizes gives each open dim of the inputs a size, by its symbol and by a

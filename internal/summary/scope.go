@@ -66,7 +66,6 @@ func (t *scopeTree) add(scope []string, load Load) {
 			t.byName[name] = child
 			t.children = append(t.children, child)
 		}
-		child.Nodes++
 		child.Share += load.Share
 		child.MACs += load.MACs
 		child.Parameters += load.Parameters

@@ -170,3 +170,18 @@ func TestGroupRepeats(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestCost(t *testing.T) {
+	const text = `g (float[batch,2] x, float[?,?] free) => (y) <float[2,2] w = {1, 2, 3, 4}, int8[2,1] q = {1, 2}, float s = {1}> {
+		["/net/block.0/MatMul"] a = MatMul(x, w)
+		["/net/block.1/MatMul"] b = MatMul(a, w)
+		d = DequantizeLinear(q, s)
+		["/net/head/MatMul"] c = MatMul(b, d)
+		y = my.Op(c)
+	}`
+	wantJSON(t, inspect(t, text, nil).cost(), nil,
+		`"parameters":7,"macs":"10*batch"`,
+		`"assumed_dims":{"batch":1,"free[0]":1,"free[1]":128},"macs":10,"nodes_of_unknown_cost":1`,
+		`"heaviest_nodes":[{"id":"#0"`,
+		`"heaviest_modules":[{"name":"net/block.*","macs":8,"parameters":8,"share":0.8},{"name":"net/head","macs":2,"parameters":2,"share":0.2}]`)
+}
