@@ -33,7 +33,8 @@ func (a *app) printCostLines(c summary.Cost) {
 // formulaNote gives an amount's formula, if it has a short one.
 func formulaNote(amount summary.Amount) string {
 	const formulaLen = 120
-	if formula := amount.String(); amount.Known() && !amount.IsInt() && len(formula) <= formulaLen {
+	formula := strings.ReplaceAll(amount.String(), " * ", "*")
+	if amount.Known() && !amount.IsInt() && len(formula) <= formulaLen {
 		return " (" + formula + ")"
 	}
 	return ""

@@ -180,7 +180,7 @@ func TestCost(t *testing.T) {
 		y = my.Op(c)
 	}`
 	wantJSON(t, inspect(t, text, nil).cost(), nil,
-		`"parameters":7,"macs":"10*batch"`,
+		`"parameters":7,"macs":"10 * batch"`,
 		`"assumed_dims":{"batch":1,"free[0]":1,"free[1]":128},"macs":10,"nodes_of_unknown_cost":1`,
 		`"heaviest_nodes":[{"id":"#0"`,
 		`"heaviest_modules":[{"name":"net/block.*","macs":8,"parameters":8,"share":0.8},{"name":"net/head","macs":2,"parameters":2,"share":0.2}]`)
