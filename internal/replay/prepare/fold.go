@@ -1,0 +1,209 @@
+package prepare
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/eval"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+const (
+	// maxFoldedBytes is the runtime's limit on the results of one node.
+	maxFoldedBytes = 1 << 30
+	// maxEagerElements is the size up to which the replay computes a result at once.
+	// That covers arithmetic on shapes, and leaves weights alone.
+	maxEagerElements = 256
+)
+
+// foldNode replaces n by constants, or an If by its branch, where the runtime does.
+func (r *replay) foldNode(n *graph.Node) {
+	if len(n.Subgraphs()) > 0 {
+		r.foldIf(n)
+		return
+	}
+	r.Refresh(n)
+	switch {
+	case n.Is("Shape"):
+		r.foldShape(n)
+	case slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return v != nil && v.Constant() == nil }):
+	case !isDeterministic(n), ops.IsDequantize(n) && !startsConstantUnit(n):
+	case r.guardsFolding && !r.fitsFoldingLimit(n):
+	case r.hasKernel(n):
+		r.fold(n)
+	}
+}
+
+func (r *replay) foldShape(n *graph.Node) {
+	if shape, static := r.Facts.Of(n.Input(0)).Static(); static {
+		start, end := ops.ShapeRange(n, len(shape))
+		r.cut(n, 0)
+		r.becomeConstants(n, graph.NewTensor(tensorvalue.Vector(shape[start:end]...)))
+	}
+}
+
+func (r *replay) foldIf(n *graph.Node) {
+	condition, known := r.single(n.Input(0))
+	if !n.Is("If") || !known {
+		return
+	}
+	name := "else_branch"
+	if condition != 0 {
+		name = "then_branch"
+	}
+	branch := n.Attr(name).Graph()
+	storeSorted(branch)
+	r.edits++
+	for _, copied := range r.InlineBranch(n, branch) {
+		copied.SetName("_if_" + name + "_" + copied.Op())
+		r.Credit(copied, n)
+	}
+}
+
+// startsConstantUnit reports whether a DequantizeLinear feeds an operator of one
+// input, and that a QuantizeLinear. Any other stays, for the sake of quantized kernels.
+func startsConstantUnit(dq *graph.Node) bool {
+	n := child(dq)
+	return n != nil && len(n.Inputs()) == 1 && len(n.Outputs()) == 1 && len(n.Subgraphs()) == 0 &&
+		isDeterministic(n) && ops.IsQuantize(child(n))
+}
+
+// fitsFoldingLimit reports whether the runtime can tell the size of n's results in advance, and accepts it.
+func (r *replay) fitsFoldingLimit(n *graph.Node) bool {
+	if n.Is("Unique") { // it takes the input's size for a bound
+		return true
+	}
+	var total int64
+	for _, v := range n.Outputs() {
+		if v == nil {
+			continue
+		}
+		shape, static := r.Facts.Of(v).Static()
+		count, err := tensorvalue.Count(shape)
+		if !static || err != nil || count > maxFoldedBytes {
+			return false
+		}
+		total += count * int64(max(1, r.Elem(v).Bits()/8))
+	}
+	return total <= maxFoldedBytes
+}
+
+// fold makes constants of the results of n, whose inputs are constant. It does
+// nothing if they are no tensors, or their shapes cannot be had.
+func (r *replay) fold(n *graph.Node) {
+	static, small := true, true
+	for _, v := range n.Outputs() {
+		if v == nil {
+			continue
+		}
+		if r.Facts.Of(v).Kind != graph.TensorKind {
+			return
+		}
+		shape, known := r.Facts.Of(v).Static()
+		count, err := tensorvalue.Count(shape)
+		static, small = static && known && err == nil, small && count <= maxEagerElements
+	}
+	for _, v := range n.Inputs() {
+		small = small && (v == nil || v.Constant().Len() <= maxEagerElements && !r.deferred[v.Constant()])
+	}
+	if small || !static {
+		if done := r.foldNow(n); done || !static {
+			return
+		}
+	}
+	r.foldLater(n)
+}
+
+// foldNow computes n. It is false if the replay cannot, although the runtime could.
+func (r *replay) foldNow(n *graph.Node) (done bool) {
+	inputs := make([]*tensorvalue.Value, len(n.Inputs()))
+	for i, v := range n.Inputs() {
+		if v == nil {
+			continue
+		}
+		if inputs[i] = r.Facts.Constant(v); inputs[i] == nil {
+			return false
+		}
+	}
+	results, err := eval.Run(n, inputs)
+	if errors.Is(err, eval.ErrUnsupported) {
+		return false
+	}
+	if err != nil {
+		if !r.guardsFolding {
+			r.breaks(n, "ONNX Runtime %s fails as it folds this %s: %v", r.name, n.Op(), err)
+		}
+		return true
+	}
+	tensors := make([]*graph.Tensor, len(n.Outputs()))
+	for i, v := range n.Outputs() {
+		if v != nil {
+			tensors[i] = graph.NewTensor(results[i])
+		}
+	}
+	r.becomeConstants(n, tensors...)
+	return true
+}
+
+// foldLater makes constants that are computed, once, if one of them is read.
+func (r *replay) foldLater(n *graph.Node) {
+	sources := make([]*graph.Tensor, len(n.Inputs()))
+	for i, v := range n.Inputs() {
+		sources[i] = v.Constant()
+	}
+	recipe := detachedCopy(n)
+	compute := sync.OnceValues(func() ([]*tensorvalue.Value, error) { return evaluate(recipe, sources) })
+	tensors := make([]*graph.Tensor, len(n.Outputs()))
+	for i, v := range n.Outputs() {
+		if v == nil {
+			continue
+		}
+		shape, _ := r.Facts.Of(v).Static()
+		tensors[i] = r.deferTensor(r.Elem(v), shape, func() (*tensorvalue.Value, error) {
+			results, err := compute()
+			if err != nil {
+				return nil, err
+			}
+			return results[i].Clone(), nil
+		})
+	}
+	r.becomeConstants(n, tensors...)
+}
+
+// detachedCopy returns a node like n that is in no graph, and so keeps its outputs when n loses its own.
+func detachedCopy(n *graph.Node) *graph.Node {
+	spec := graph.NodeSpec{Op: n.Op(), Domain: n.Domain(), Inputs: n.Inputs(), Attrs: n.Attrs()}
+	for _, v := range n.Outputs() {
+		spec.Outputs = append(spec.Outputs, v.Name())
+	}
+	copied := n.Graph().AddNode(spec)
+	copied.Remove()
+	return copied
+}
+
+func evaluate(n *graph.Node, sources []*graph.Tensor) ([]*tensorvalue.Value, error) {
+	inputs := make([]*tensorvalue.Value, len(sources))
+	for i, t := range sources {
+		if t == nil {
+			continue
+		}
+		var err error
+		if inputs[i], err = t.Value(); err != nil {
+			return nil, err
+		}
+	}
+	return eval.Run(n, inputs)
+}
+
+// becomeConstants removes n, whose outputs stay as initializers.
+func (r *replay) becomeConstants(n *graph.Node, tensors ...*graph.Tensor) {
+	for i, t := range tensors {
+		if t != nil {
+			r.Materialize(n.Output(i), t)
+		}
+	}
+	r.remove(n)
+}

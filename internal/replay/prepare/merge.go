@@ -1,0 +1,195 @@
+package prepare
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+const maxSharedElements = 8
+
+// shareConstants merges the main graph's small constants that are equal, so
+// that nodes which read them can be merged in turn.
+func (r *replay) shareConstants() {
+	g := r.Model.Graph()
+	first := map[string]*graph.Value{}
+	var key []byte
+	for v := range g.Initializers() {
+		t := v.Constant()
+		if t == nil || t.Len() == 0 || t.Len() > maxSharedElements || !isPlainNumber(t.Type()) ||
+			len(v.Uses()) == 0 || v.IsOutput() || isCaptured(v) {
+			continue
+		}
+		value := r.Facts.Constant(v)
+		if value == nil {
+			continue
+		}
+		key = appendValue(key[:0], value)
+		if shared, ok := first[string(key)]; ok {
+			r.edits++
+			v.ReplaceUses(shared) // no fact changes, so the editor need not know
+		} else {
+			first[string(key)] = v
+		}
+	}
+}
+
+func isCaptured(v *graph.Value) bool {
+	return slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Graph() != v.Graph() })
+}
+
+// A merger finds the values of one graph that are computed alike.
+type merger struct {
+	*replay
+	first map[string]*graph.Value       // by how it is computed
+	same  map[*graph.Value]*graph.Value // graph outputs, which stay, and their equals
+	key   []byte
+}
+
+// mergeSubexpressions lets the first of the nodes that compute the same thing serve all readers.
+func (r *replay) mergeSubexpressions() {
+	for g := range r.Model.Graph().Graphs() {
+		m := merger{replay: r, first: make(map[string]*graph.Value, g.NumNodes()), same: map[*graph.Value]*graph.Value{}}
+		for _, n := range r.sorted[g] {
+			if isDeterministic(n) && !ops.IsDequantize(n) && len(n.Subgraphs()) == 0 && m.describe(n) {
+				m.merge(n)
+			}
+		}
+	}
+}
+
+// merge goes output by output, so that nodes which differ only in their number of outputs merge too.
+func (m *merger) merge(n *graph.Node) {
+	merged := false
+	for i, v := range n.Outputs() {
+		if v == nil {
+			continue
+		}
+		key := appendInts(m.key, int64(i))
+		switch first, ok := m.first[string(key)]; {
+		case !ok:
+			m.first[string(key)] = v
+		case v.IsOutput():
+			m.same[v] = first
+		default:
+			m.ReplaceUses(v, first)
+			m.edits++
+			merged = true
+		}
+	}
+	if merged && !edit.Needed(n) {
+		m.remove(n)
+	}
+}
+
+// describe sets the key for n, or returns false if the runtime cannot compare n to others.
+func (m *merger) describe(n *graph.Node) bool {
+	key := appendText(appendText(m.key[:0], n.Domain()), n.Op())
+	for i, v := range n.Inputs() {
+		if v.IsOutput() && m.same[v] != nil {
+			v = m.same[v]
+		}
+		if v != nil {
+			key = appendInts(key, int64(i), int64(v.ID()))
+		}
+	}
+	key = appendInts(key, -1)
+	// The runtime compares hash tables in the order of their entries, which as a
+	// rule is the same only if the attributes were written in the same order.
+	for _, a := range n.Attrs() {
+		if key = m.appendAttr(key, a); key == nil {
+			return false
+		}
+	}
+	if op := schema.Of(n); op != nil {
+		for i := range op.Attributes {
+			if a := &op.Attributes[i]; a.Default != nil && n.Attr(a.Name) == nil {
+				key = m.appendAttr(key, a.Value())
+			}
+		}
+	}
+	m.key = slices.Grow(key, binary.MaxVarintLen64)
+	return true
+}
+
+// appendAttr returns nil for an attribute that equals no other.
+func (m *merger) appendAttr(key []byte, a *graph.Attribute) []byte {
+	key = appendText(key, a.Name())
+	switch a.Kind() {
+	case graph.AttrInt:
+		return appendInts(key, a.Int())
+	case graph.AttrInts:
+		return appendList(key, a.Ints())
+	case graph.AttrFloat:
+		return appendFloat(key, a.Float())
+	case graph.AttrString:
+		return appendText(key, a.Text())
+	case graph.AttrFloats:
+		key = appendInts(key, int64(len(a.Floats())))
+		for _, number := range a.Floats() {
+			key = appendFloat(key, number)
+		}
+		return key
+	case graph.AttrStrings:
+		key = appendInts(key, int64(len(a.Texts())))
+		for _, text := range a.Texts() {
+			key = appendText(key, text)
+		}
+		return key
+	case graph.AttrTensor:
+		if t := a.Tensor(); t != nil && m.isComparable(t) {
+			if value, err := t.Value(); err == nil {
+				return appendValue(key, value)
+			}
+		}
+	}
+	return nil
+}
+
+func (m *merger) isComparable(t *graph.Tensor) bool {
+	elem := t.Type()
+	return slices.Equal(t.Shape(), []int64{1}) && elem != tensorvalue.String &&
+		(m.mergesAnyScalar || elem == tensorvalue.Float32 || elem == tensorvalue.Float16 || elem == tensorvalue.Int64)
+}
+
+func appendInts(key []byte, numbers ...int64) []byte {
+	for _, number := range numbers {
+		key = binary.AppendVarint(key, number)
+	}
+	return key
+}
+
+func appendList(key []byte, list []int64) []byte {
+	return appendInts(appendInts(key, int64(len(list))), list...)
+}
+
+func appendFloat(key []byte, number float32) []byte {
+	return binary.LittleEndian.AppendUint32(key, math.Float32bits(number))
+}
+
+func appendText(key []byte, text string) []byte {
+	return append(appendInts(key, int64(len(text))), text...)
+}
+
+func appendValue(key []byte, value *tensorvalue.Value) []byte {
+	return append(appendList(appendInts(key, int64(value.Type())), value.Shape()), value.Bytes()...)
+}
+
+// isDeterministic reports whether the runtime trusts n to give the same result
+// every time. It trusts Bernoulli, and next to no operator of another domain.
+func isDeterministic(n *graph.Node) bool {
+	if n.Domain() != "" {
+		return ops.IsQuantize(n) || ops.IsDequantize(n)
+	}
+	switch n.Op() {
+	case "RandomUniform", "RandomNormal", "RandomUniformLike", "RandomNormalLike", "Multinomial", "Dropout":
+		return false
+	}
+	return true
+}

@@ -1,0 +1,63 @@
+package prepare
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+)
+
+// A release says how one version of the runtime differs from the others.
+type release struct {
+	name            string
+	maxIR, maxOpset int
+
+	tracksOpsets      bool // fusions know every version of their operators; see replay.knows
+	fusesSpaceToDepth bool
+	mergesAnyScalar   bool // a tensor attribute of any type can be compared
+	dummyDQNeedsQ     bool
+	guardsFolding     bool // folds only what has a known size, and survives a kernel's failure
+	guardsEmpty       bool // an empty operand is no identity, and allowzero ends a run of reshapes
+	keepsConstantDQ   bool // a DequantizeLinear of a constant is not propagated
+	comparesDimNames  bool // a Reshape's shape may come from another tensor with the same dim
+	checksGemmPerm    bool
+	fusesDeconvNorm   bool
+}
+
+const newestMinor = 31
+
+func releaseOf(version string) release {
+	minor := newestMinor
+	if parts := strings.Split(version, "."); len(parts) > 1 && parts[0] == "1" {
+		if number, err := strconv.Atoi(parts[1]); err == nil {
+			minor = number
+		}
+	}
+	r := release{
+		name: "1." + strconv.Itoa(minor), maxIR: 13, maxOpset: 26,
+		tracksOpsets:      minor >= 25,
+		fusesSpaceToDepth: minor >= 25,
+		mergesAnyScalar:   minor >= 25,
+		dummyDQNeedsQ:     minor >= 26,
+		guardsFolding:     minor >= 27,
+		guardsEmpty:       minor >= 27,
+		keepsConstantDQ:   minor >= 27,
+		comparesDimNames:  minor >= 29,
+		checksGemmPerm:    minor >= 30,
+		fusesDeconvNorm:   minor >= 31,
+	}
+	if minor < 25 {
+		r.maxOpset = 25
+	} else if minor > newestMinor {
+		r.maxIR, r.maxOpset = math.MaxInt, math.MaxInt
+	}
+	return r
+}
+
+// knows reports whether n is op in a version that a fusion has in its list. Until
+// 1.25 those lists lagged behind ONNX, and this one ended at version last.
+func (r *replay) knows(n *graph.Node, op string, last int) bool {
+	return n.Is(op) && (r.tracksOpsets || ops.Version(n) <= last)
+}

@@ -1,0 +1,165 @@
+package prepare
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/replay/order"
+	"github.com/onnxtool/onnxtool/internal/schema"
+)
+
+// A replay is the state of one call. Its methods for editing count the edits,
+// and leave dead code where it is, as the runtime does.
+type replay struct {
+	*edit.Editor
+	release
+	hasKernel func(*graph.Node) bool
+
+	sorted   map[*graph.Graph][]*graph.Node // as of the last resolve
+	deferred map[*graph.Tensor]bool         // constants that are costly to read, whatever their size
+	edits    int
+	failure  *Failure
+}
+
+func newReplay(e *edit.Editor, o Options) *replay {
+	r := &replay{Editor: e, release: releaseOf(o.ORTVersion), hasKernel: o.HasKernel, deferred: map[*graph.Tensor]bool{}}
+	if r.hasKernel == nil {
+		r.hasKernel = func(n *graph.Node) bool { return schema.Of(n) != nil }
+	}
+	return r
+}
+
+// resolve brings order and facts up to date.
+func (r *replay) resolve() {
+	r.sortNodes()
+	r.Flush()
+	r.Spare()
+}
+
+func (r *replay) sortNodes() {
+	r.sorted = map[*graph.Graph][]*graph.Node{}
+	for g := range r.Model.Graph().Graphs() {
+		r.sorted[g] = storeSorted(g)
+	}
+}
+
+func storeSorted(g *graph.Graph) []*graph.Node {
+	nodes := order.Topological(g)
+	for _, n := range nodes {
+		n.MoveBefore(nil)
+	}
+	return nodes
+}
+
+func (r *replay) dropUnusedConstants() {
+	for g := range r.Model.Graph().Graphs() {
+		for v := range g.Initializers() {
+			// Before IR 4 an initializer is an input too, and dropping each would take quadratic time.
+			if !v.IsUsed() && !v.IsInput() {
+				g.RemoveInitializer(v)
+			}
+		}
+	}
+}
+
+// add creates a node in the graph of from, which gives it its origins.
+func (r *replay) add(from *graph.Node, spec graph.NodeSpec) *graph.Node {
+	r.edits++
+	n := r.At(from).Add(spec)
+	if message := r.typeError(n); message != "" {
+		r.breaks(from, "ONNX Runtime %s adds a %s for this %s that is not valid: %s", r.name, n.Op(), from.Op(), message)
+	}
+	return n
+}
+
+// addBeside is add for a node that does none of the work of a file node.
+func (r *replay) addBeside(near *graph.Node, spec graph.NodeSpec) *graph.Node {
+	n := r.add(near, spec)
+	r.Disown(n)
+	return n
+}
+
+func (r *replay) setInput(n *graph.Node, i int, v *graph.Value) {
+	r.edits++
+	r.SetInput(n, i, v)
+}
+
+func (r *replay) remove(nodes ...*graph.Node) {
+	r.edits++
+	for _, n := range nodes {
+		r.Remove(n)
+	}
+}
+
+// fuse removes nodes whose work into has taken over.
+func (r *replay) fuse(into *graph.Node, nodes ...*graph.Node) {
+	r.Absorb(into, nodes...)
+	r.remove(nodes...)
+}
+
+// takeOutput makes n the producer of v, which keeps its readers and its facts.
+func (r *replay) takeOutput(n *graph.Node, i int, v *graph.Value) {
+	r.edits++
+	n.SetOutput(i, v)
+	r.Touch(n)
+}
+
+// fuseReader lets n take the place of next, its only reader.
+func (r *replay) fuseReader(n, next *graph.Node) {
+	r.takeOutput(n, 0, next.Output(0))
+	r.fuse(n, next)
+}
+
+// bypassInput returns what the readers of n would read if it were taken out, or
+// nil if the runtime cannot do that. It needs either a single input, or a single
+// one that a node of the same graph computes, whichever that is.
+func bypassInput(n *graph.Node) *graph.Value {
+	if n.Output(0) == nil || isGraphOutput(n) || slices.ContainsFunc(n.Outputs()[1:], (*graph.Value).IsUsed) {
+		return nil
+	}
+	var input *graph.Value
+	for _, v := range n.Inputs() {
+		if len(n.Inputs()) == 1 || producer(n, v) != nil {
+			if input != nil {
+				return nil
+			}
+			input = v
+		}
+	}
+	// The runtime will not rename a capture to a name that the subgraph has already.
+	for _, use := range n.Output(0).Uses() {
+		if edge := order.Lift(use, n.Graph()); edge.Index == order.Captured && slices.Contains(edge.Node.Captures(), input) {
+			return nil
+		}
+	}
+	return input
+}
+
+// bypass takes n out if the runtime can, and reports whether it did.
+func (r *replay) bypass(n *graph.Node) bool {
+	input := bypassInput(n)
+	if input != nil {
+		r.ReplaceUses(n.Output(0), input)
+		r.remove(n)
+	}
+	return input != nil
+}
+
+// cut takes input i from n. If nothing else needs the node that computed it,
+// that goes, and so do all that only it needed.
+func (r *replay) cut(n *graph.Node, i int) {
+	pending := []*graph.Node{producer(n, n.Input(i))}
+	r.setInput(n, i, nil)
+	for len(pending) > 0 {
+		dead := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if dead == nil || dead.Removed() || edit.Needed(dead) {
+			continue
+		}
+		for _, v := range dead.Inputs() {
+			pending = append(pending, producer(dead, v))
+		}
+		r.remove(dead)
+	}
+}

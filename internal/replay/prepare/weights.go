@@ -1,0 +1,104 @@
+package prepare
+
+import (
+	"math"
+	"sync"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// quantizeWeights quantizes the float weights and bias of a Conv, ConvTranspose
+// or Gemm between a DequantizeLinear and a QuantizeLinear. It adds the nodes that
+// do so, and the next round folds all but the DequantizeLinears.
+func (r *replay) quantizeWeights(n *graph.Node) {
+	if !n.Is("Conv", "ConvTranspose", "Gemm") {
+		return
+	}
+	data, weights, bias := parent(n, 0), parent(n, 1), n.Input(2)
+	if !ops.IsDequantize(data) || !r.isScalar(data.Input(1)) || !endsInQuantize(n) ||
+		bias != nil && (bias.Initializer() == nil || r.Rank(bias) != 1) {
+		return
+	}
+	if !ops.IsDequantize(weights) {
+		t := n.Input(1).Initializer()
+		if t == nil || t.Type() != tensorvalue.Float32 || n.Input(1).Graph() != n.Graph() {
+			return
+		}
+		weights = r.quantizeTensor(n, t)
+	}
+	if bias != nil && (r.isScalar(weights.Input(1)) || r.scalesOutputChannels(weights, n)) {
+		r.quantizeBias(n, data.Input(1), weights.Input(1))
+	}
+}
+
+func endsInQuantize(n *graph.Node) bool {
+	next := onlyReader(n)
+	for next.Is("Relu", "Clip") {
+		next = onlyReader(next)
+	}
+	return ops.IsQuantize(next)
+}
+
+// scalesOutputChannels reports whether dq has one scale for each element of n's bias.
+func (r *replay) scalesOutputChannels(dq, n *graph.Node) bool {
+	scales := r.Dims(dq.Input(1))
+	if len(scales) != 1 || !scales[0].Is(n.Input(2).Initializer().Len()) || dq.Attr("block_size").Int() != 0 {
+		return false
+	}
+	want := 0
+	if n.Is("ConvTranspose") || n.Is("Gemm") && ops.Int(n, "transB") == 0 {
+		want = 1
+	}
+	axis, ok := ops.Axis(ops.Int(dq, "axis"), r.Rank(dq.Input(0)))
+	return ok && axis == want
+}
+
+// quantizeTensor makes n's weights int8 over their whole range, and returns their DequantizeLinear.
+func (r *replay) quantizeTensor(n *graph.Node, t *graph.Tensor) *graph.Node {
+	parameters := sync.OnceValues(func() ([2]float64, error) {
+		numbers, err := readNumbers(t)
+		var low, high float32
+		for _, number := range numbers {
+			low, high = min(low, float32(number)), max(high, float32(number))
+		}
+		scale := (high - low) / math.MaxUint8
+		if high == low {
+			scale = 1
+		}
+		return [2]float64{float64(scale), math.RoundToEven(float64(math.MinInt8 - low/scale))}, err
+	})
+	parameter := func(i int, elem tensorvalue.Type) *graph.Value {
+		return r.deferNumbers(n, elem, nil, func() ([]float64, error) {
+			both, err := parameters()
+			return both[i : i+1], err
+		})
+	}
+	scale, zero := parameter(0, tensorvalue.Float32), parameter(1, tensorvalue.Int8)
+	quantized := r.addFor(n, "_weight_q", "QuantizeLinear", nil, n.Input(1), scale, zero)
+	r.setInput(n, 1, r.addFor(n, "_weight_dq", "DequantizeLinear", nil, quantized, scale, zero))
+	return parent(n, 1)
+}
+
+// quantizeBias makes n's bias int32, at the product of the other two scales.
+func (r *replay) quantizeBias(n *graph.Node, dataScale, weightScale *graph.Value) {
+	scale := r.addFor(n, "_scale", "Mul", nil, dataScale, weightScale)
+	bias := r.addFor(n, "_bias_div", "Div", nil, n.Input(2), scale)
+	bias = r.addFor(n, "_bias_div_round", "Round", nil, bias)
+	bias = r.addFor(n, "_bias_int32", "Cast", graph.IntAttr("to", int64(tensorvalue.Int32)), bias)
+	var axis *graph.Attribute
+	if !r.isScalar(weightScale) {
+		axis = graph.IntAttr("axis", 0)
+	}
+	r.setInput(n, 2, r.addFor(n, "_bias_dq", "DequantizeLinear", axis, bias, scale))
+}
+
+// addFor adds a helper of n, with one attribute or none, and returns its result.
+func (r *replay) addFor(n *graph.Node, suffix, op string, attr *graph.Attribute, inputs ...*graph.Value) *graph.Value {
+	spec := graph.NodeSpec{Op: op, Name: n.Name() + suffix, Inputs: inputs}
+	if attr != nil {
+		spec.Attrs = []*graph.Attribute{attr}
+	}
+	return r.addBeside(n, spec).Output(0)
+}
