@@ -30,7 +30,7 @@ func commands(a *app) []*cobra.Command {
 
 		newCheck(a),
 
-		// simplify
+		simplifyCommand(a),
 
 		// convert
 

@@ -26,8 +26,6 @@ type Rule struct {
 type RunOptions struct {
 	// Only, if not nil, selects the nodes that rules are offered.
 	Only func(*graph.Node) bool
-	// MaxSteps, if positive, ends the run after that many rewrites.
-	MaxSteps int
 	// Verify checks the graph and the facts after every rewrite, which takes quadratic time.
 	Verify bool
 }
@@ -72,7 +70,7 @@ func (e *Editor) Run(rules []*Rule, o RunOptions) (*Result, error) {
 		for n := range d.visited[i].AllNodes() {
 			if f := n.Callee(); f != nil && !done[f] && err == nil {
 				done[f] = true
-				err = d.runInFunction(f)
+				err = d.runIn(f.Body())
 			}
 		}
 	}
@@ -85,18 +83,8 @@ type driver struct {
 	rules   []*Rule
 	byOp    map[[2]string][]*Rule
 	visited []*graph.Graph
+	masked  []masked
 	result  Result
-}
-
-func (d *driver) stopped() bool { return d.MaxSteps > 0 && len(d.result.Steps) >= d.MaxSteps }
-
-// runInFunction rewrites a body with only what is true of every call.
-func (d *driver) runInFunction(f *graph.Function) error {
-	defer d.maskReferences(f)()
-	for n := range f.Body().Nodes() {
-		d.Touch(n)
-	}
-	return d.runIn(f.Body())
 }
 
 // runIn goes round until a round changes nothing, since a match can span more
@@ -119,15 +107,17 @@ func (d *driver) round(g *graph.Graph) error {
 		return err
 	}
 	d.Flush()
+	defer d.unmask()
 	rank := int32(0)
 	for n := range g.AllNodes() {
+		d.mask(n)
 		d.state(n).rank = rank
 		d.enqueue(n)
 		rank++
 	}
 	limit := len(d.result.Steps) + spareSteps + stepsPerNode*(len(d.queue)-d.inlined)
 	for n := d.next(); n != nil; n = d.next() {
-		if d.stopped() || d.Only != nil && !d.Only(n) {
+		if d.Only != nil && !d.Only(n) {
 			continue
 		}
 		if err := d.offer(n); err != nil {
@@ -160,6 +150,9 @@ func (d *driver) offer(n *graph.Node) error {
 	if !Needed(n) {
 		return nil
 	}
+	if !d.IsFileNode(n) {
+		d.mask(n)
+	}
 	for _, r := range d.rulesFor(n) {
 		apply, reason := r.Match(d.Editor, n)
 		if reason != nil {
@@ -173,7 +166,7 @@ func (d *driver) offer(n *graph.Node) error {
 			continue
 		}
 		d.result.Steps = append(d.result.Steps, step)
-		if d.Verify {
+		if d.Verify && len(d.masked) == 0 {
 			if err := d.Check(); err != nil {
 				return fmt.Errorf("after rule %s at %s: %w", r.Name, step.Node, err)
 			}

@@ -1,0 +1,238 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/transform"
+)
+
+type simplifyFlags struct {
+	output  outputFlags
+	shapes  shapeFlags
+	verify  verifyFlags
+	options transform.SimplifyOptions
+	list    bool
+}
+
+func simplifyCommand(a *app) *cobra.Command {
+	var f simplifyFlags
+	command := &cobra.Command{
+		Use:   "simplify MODEL -o OUT",
+		Short: "Fold constants and remove needless nodes, keeping the results",
+		Example: `  onnxtool simplify model.onnx -o small.onnx --verify
+  onnxtool simplify model.onnx -o static.onnx --dim batch=1
+  onnxtool simplify --list`,
+		Args: func(command *cobra.Command, args []string) error {
+			if f.list {
+				return models(0, 1)(command, args)
+			}
+			return models(1, 1)(command, args)
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			if f.list {
+				return a.listSimplifyRules()
+			}
+			if err := f.output.check(); err != nil {
+				return err
+			}
+			return a.eachModel(args, f.run)
+		},
+	}
+	f.output.register(command)
+	f.shapes.register(command)
+	flags := command.Flags()
+	flags.BoolVar(&f.options.Freeze, "freeze", false, "make constants of the initializers that are also inputs")
+	flags.StringSliceVar(&f.options.Skip, "skip", nil, "leave out a `RULE` (repeatable; see --list)")
+	flags.Int64Var(&f.options.MaxGrowth, "max-growth", 0, "let one rewrite add at most this many `BYTES`; -1 for none (default: an eighth of the weights, from 32 KiB to 1 MiB)")
+	flags.BoolVar(&f.list, "list", false, "list the rules")
+	f.verify.register(command)
+	return command
+}
+
+func (a *app) listSimplifyRules() error {
+	type rule struct {
+		Name string `json:"name"`
+		Doc  string `json:"doc"`
+	}
+	var rules []rule
+	table := &console.Table{}
+	for _, r := range transform.SimplifyRules() {
+		rules = append(rules, rule(r))
+		table.Row(r.Name, r.Doc)
+	}
+	if a.json() {
+		return a.writeJSON(struct {
+			header
+			Rules []rule `json:"rules"`
+		}{newHeader(""), rules})
+	}
+	a.out.Table(table)
+	return nil
+}
+
+func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
+	options := f.options
+	options.Dims, options.Shapes = f.shapes.dims, f.shapes.shapes
+	before := f.verify.original(m)
+	report, err := transform.Simplify(m, options)
+	if err != nil {
+		return err
+	}
+	check := verification{before: before, after: m, options: live.CompareOptions{Dims: options.Dims, Shapes: options.Shapes}}
+	for _, applied := range report.Applied {
+		check.rules = append(check.rules, applied.Rule)
+	}
+	check.without = func(skipped []string) (*graph.Model, error) {
+		again, fewer := before.Clone(), options
+		fewer.Skip = slices.Concat(options.Skip, skipped)
+		_, err := transform.Simplify(again, fewer)
+		return again, err
+	}
+	verified, err := a.verify(&f.verify, check)
+	if err != nil {
+		return err
+	}
+	output, err := a.save(m, f.output, graph.SaveOptions{})
+	if err != nil {
+		return err
+	}
+	if a.json() {
+		return a.writeJSON(newSimplified(path, report, verified, output))
+	}
+	a.printSimplified(report)
+	a.printVerified(verified)
+	a.printWritten(output)
+	return nil
+}
+
+// simplified is the JSON document of simplify.
+type simplified struct {
+	header
+	NodesBefore    int             `json:"nodes_before"`
+	NodesAfter     int             `json:"nodes_after"`
+	OpCountsBefore map[string]int  `json:"op_counts_before"`
+	OpCountsAfter  map[string]int  `json:"op_counts_after"`
+	Applied        []appliedRule   `json:"applied"`
+	Declined       []declinedNodes `json:"declined"`
+	Frozen         int             `json:"frozen"`
+	Hints          []string        `json:"hints"`
+	Verified       *compared       `json:"verified,omitempty"`
+	Output         written         `json:"output"`
+}
+
+type appliedRule struct {
+	Rule  string `json:"rule"`
+	Count int    `json:"count"`
+}
+
+type declinedNodes struct {
+	Rule   string   `json:"rule"`
+	Reason string   `json:"reason"`
+	Nodes  []string `json:"nodes"`
+}
+
+func newSimplified(path string, r *transform.SimplifyReport, verified *compared, output written) simplified {
+	doc := simplified{
+		header: newHeader(path), NodesBefore: countNodes(r.Before), NodesAfter: countNodes(r.After),
+		OpCountsBefore: r.Before, OpCountsAfter: r.After, Applied: []appliedRule{}, Declined: []declinedNodes{},
+		Frozen: r.Frozen, Hints: simplifyHints(r), Verified: verified, Output: output,
+	}
+	for _, applied := range r.Applied {
+		doc.Applied = append(doc.Applied, appliedRule(applied))
+	}
+	for _, declined := range r.Declined {
+		doc.Declined = append(doc.Declined, declinedNodes(declined))
+	}
+	return doc
+}
+
+func countNodes(byOp map[string]int) (total int) {
+	for _, count := range byOp {
+		total += count
+	}
+	return total
+}
+
+func simplifyHints(r *transform.SimplifyReport) []string {
+	hints := []string{}
+	if r.NeedsFreeze {
+		hints = append(hints, "Some initializers are also inputs, which blocks folding. If no caller feeds them, add --freeze.")
+	}
+	if r.NeedsGrowth {
+		hints = append(hints, "To fold the large results too, raise --max-growth.")
+	}
+	if r.NeedsData {
+		hints = append(hints, "With its weights at hand, more of the model would fold; `onnxtool check` says why they cannot be read.")
+	}
+	return hints
+}
+
+func (a *app) printSimplified(r *transform.SimplifyReport) {
+	before, after := countNodes(r.Before), countNodes(r.After)
+	if before == after && len(r.Applied) == 0 {
+		a.out.Printf("%s: %s.\n", console.Bold("Nothing to simplify"), console.Count(after, "node"))
+	} else {
+		a.out.Printf("%s: %s to %s.\n", console.Bold("Simplified"), console.Count(before, "node"), console.Number(after))
+		a.printOpChanges(r.Before, r.After)
+	}
+	if r.Frozen > 0 {
+		a.out.Printf("\nFroze %s.\n", console.Count(r.Frozen, "initializer"))
+	}
+	if len(r.Applied) > 0 {
+		var uses []string
+		for _, applied := range r.Applied {
+			uses = append(uses, applied.Rule+" ×"+console.Number(applied.Count))
+		}
+		a.out.Printf("\n")
+		a.out.Paragraph("Applied: ", strings.Join(uses, ", "))
+	}
+	if len(r.Declined) > 0 {
+		a.out.Printf("\nDeclined:\n")
+	}
+	for _, d := range r.Declined {
+		a.out.Paragraph("  "+d.Rule+" ", fmt.Sprintf("at %s: %s", someNodes(d.Nodes), d.Reason))
+	}
+	a.out.Printf("\n")
+	for _, hint := range simplifyHints(r) {
+		a.out.Paragraph("", hint)
+	}
+}
+
+func someNodes(paths []string) string {
+	if len(paths) <= 2 {
+		return strings.Join(paths, " and ")
+	}
+	return fmt.Sprintf("%s and %s more", paths[0], console.Number(len(paths)-1))
+}
+
+// printOpChanges lists the operators whose number changed, the most reduced first.
+func (a *app) printOpChanges(before, after map[string]int) {
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	ops := slices.SortedFunc(maps.Keys(all), func(x, y string) int {
+		return cmp.Or(cmp.Compare(after[x]-before[x], after[y]-before[y]), cmp.Compare(x, y))
+	})
+	table, same := &console.Table{Indent: 2, Align: "lrr"}, 0
+	table.Header("Op", "Before", "After")
+	for _, op := range ops {
+		if before[op] == after[op] {
+			same += after[op]
+		} else {
+			table.Row(op, console.Number(before[op]), console.Number(after[op]))
+		}
+	}
+	if same > 0 {
+		table.Row(console.Faint("unchanged"), console.Number(same), console.Number(same))
+	}
+	a.out.Printf("\n")
+	a.out.Table(table)
+}

@@ -1,0 +1,60 @@
+package edit
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/schema"
+)
+
+// maskedDomain is where a node hides while rules run.
+const maskedDomain = "onnxtool.masked"
+
+// A masked node looks like an unknown operator, so that no rule need allow for it.
+type masked struct {
+	node   *graph.Node
+	domain string
+}
+
+// mask hides n if it is invalid, or if its attributes depend on a function's caller.
+func (d *driver) mask(n *graph.Node) {
+	refers := func(a *graph.Attribute) bool { return a.Ref() != "" }
+	invalid := func(p facts.Problem) bool { return p.Kind == facts.BadShape || p.Kind == facts.BadAttribute }
+	if n.Domain() == maskedDomain {
+		return
+	}
+	// An If may be in error for a branch that is never taken, and is then cured by inlining.
+	if slices.ContainsFunc(n.Attrs(), refers) || !fitsSchema(n) || !n.Is("If") && slices.ContainsFunc(d.Facts.ProblemsOf(n), invalid) {
+		d.masked = append(d.masked, masked{n, n.Domain()})
+		n.SetOp(maskedDomain, n.Op())
+	}
+}
+
+func (d *driver) unmask() {
+	for _, m := range d.masked {
+		m.node.SetOp(m.domain, m.node.Op())
+		d.Touch(m.node)
+	}
+	d.masked = nil
+	d.Flush()
+}
+
+// fitsSchema reports whether n has the inputs and outputs that its operator
+// requires, and no more than it allows. A standard operator must be in its opset.
+func fitsSchema(n *graph.Node) bool {
+	op := schema.Of(n)
+	if op == nil {
+		return n.Domain() != "" || n.Callee() != nil
+	}
+	inputs, outputs := n.Inputs(), n.Outputs()
+	if len(inputs) < op.MinInputs || len(inputs) > op.MaxInputs || len(outputs) < op.MinOutputs || len(outputs) > op.MaxOutputs {
+		return false
+	}
+	for i, v := range inputs {
+		if v == nil && len(n.Subgraphs()) == 0 && !op.Input(i).Optional && !op.Vendor {
+			return false
+		}
+	}
+	return len(outputs) == 0 || outputs[0] != nil || op.Output(0).Optional || op.Output(0).Variadic
+}

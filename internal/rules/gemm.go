@@ -1,0 +1,128 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// FuseGemm leaves higher ranks alone: they would need two Reshapes, and hide the pair from runtimes.
+var FuseGemm = &edit.Rule{
+	Name: "fuse-gemm",
+	Doc:  "turn a MatMul of matrices and the Add after it into Gemm",
+	Ops:  []string{"Add"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		var reason error
+		for _, pair := range eitherWay(n) {
+			product, c := pair[0], pair[1]
+			p := edit.Producer(product, "MatMul", "Gemm")
+			switch {
+			case !isMatrixProduct(e, p) || p.Input(2) != nil || !absorbs(e, product, c):
+			case isDequantized(c) || slices.ContainsFunc(p.Inputs(), isDequantized):
+				reason = errQuantized
+			case edit.Sole(product, p.Op()) == nil:
+				reason = errSecondReader
+			default:
+				return rebuild(e, n, func(b edit.Builder) *graph.Value {
+					return b.With(withoutBeta(p)...).Op("Gemm", p.Input(0), p.Input(1), c)
+				}), nil
+			}
+		}
+		return nil, reason
+	},
+}
+
+// isMatrixProduct reports whether n, which may be nil, multiplies matrices of a type that runtimes have a Gemm for.
+func isMatrixProduct(e *edit.Editor, n *graph.Node) bool {
+	if !n.Is("MatMul", "Gemm") || n.Opset() < 7 || e.Rank(n.Input(0)) != 2 || e.Rank(n.Input(1)) != 2 {
+		return false
+	}
+	elem := e.Elem(n.Output(0))
+	return elem == tensorvalue.Float32 || elem == tensorvalue.Float64 || elem == tensorvalue.Float16
+}
+
+func withoutBeta(gemm *graph.Node) []*graph.Attribute {
+	return slices.DeleteFunc(slices.Clone(gemm.Attrs()), func(a *graph.Attribute) bool { return a.Name() == "beta" })
+}
+
+// FuseIntoGemm returns a rule that changes results by rounding only.
+func FuseIntoGemm(budget *Budget) *edit.Rule {
+	return &edit.Rule{
+		Name: "fuse-into-gemm",
+		Doc:  "fold BatchNormalization, or a per-column Add or Mul, into the Gemm or MatMul of matrices before it",
+		Ops:  affineOps,
+		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+			if !slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return isMatrixProduct(e, v.Producer()) }) {
+				return nil, nil
+			}
+			gemm, a, err := affineAfter(e, n, "Gemm", "MatMul")
+			if !isMatrixProduct(e, gemm) || gemm.Is("MatMul") && n.Is("Add") {
+				return nil, err
+			}
+			bias, err := gemmBias(gemm, len(a.scale))
+			if err = cmp.Or(err, a.checkWeights(budget, gemm)); err != nil {
+				return nil, reportable(err)
+			}
+			return rebuild(e, n, func(b edit.Builder) *graph.Value { return fusedGemm(e, b, gemm, a, bias) }), nil
+		},
+	}
+}
+
+// gemmBias returns what a Gemm adds to each column, beta included.
+func gemmBias(gemm *graph.Node, columns int) ([]float64, error) {
+	c := gemm.Input(2)
+	if _, err := weights(c); err != nil || c == nil {
+		return nil, err
+	}
+	bias, err := perChannel(c, 2, columns)
+	for i := range bias {
+		bias[i] *= float64(ops.Float(gemm, "beta"))
+	}
+	return bias, err
+}
+
+func fusedGemm(e *edit.Editor, b edit.Builder, gemm *graph.Node, a affine, bias []float64) *graph.Value {
+	run, columns := 1, len(a.scale)
+	if inner, static := e.Dims(gemm.Input(1))[1].Int(); static && ops.Int(gemm, "transB") != 0 {
+		run = int(inner)
+	}
+	w := a.weights(b, gemm.Input(1), run, func(run int) int { return run % columns })
+	c := a.bias(b, e.Elem(gemm.Output(0)), bias)
+	if c == nil {
+		return b.Like(gemm, gemm.Input(0), w)
+	}
+	return b.With(withoutBeta(gemm)...).Op("Gemm", gemm.Input(0), w, c)
+}
+
+// FuseGemmTranspose leaves the Transpose to any other readers that it has.
+var FuseGemmTranspose = &edit.Rule{
+	Name: "fuse-gemm-transpose",
+	Doc:  "fold a Transpose into the Gemm, or MatMul of matrices, after it",
+	Ops:  []string{"Gemm", "MatMul"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		if !isMatrixProduct(e, n) || n.Is("MatMul") && n.Opset() < 11 { // until then, Gemm needs a bias
+			return nil, nil
+		}
+		for i, flag := range [...]string{"transA", "transB"} {
+			transpose := edit.Producer(n.Input(i), "Transpose")
+			if transpose == nil || isDequantized(transpose.Input(0)) {
+				continue
+			}
+			if perm, err := ops.Perm(transpose, 2); err != nil || isIota(perm) {
+				continue
+			}
+			inputs := slices.Clone(n.Inputs())
+			inputs[i] = transpose.Input(0)
+			flipped := graph.IntAttr(flag, 1)
+			if ops.Int(n, flag) != 0 {
+				flipped = graph.IntAttr(flag, 0)
+			}
+			return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.With(n.Attrs()...).With(flipped).Op("Gemm", inputs...) }), nil
+		}
+		return nil, nil
+	},
+}

@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// FoldSequences removes the lists that exporters make of chunk, unbind and stack.
+var FoldSequences = &edit.Rule{
+	Name: "fold-sequences",
+	Doc:  "replace sequences of a known length by their tensors",
+	Ops:  []string{"SequenceAt", "SequenceLength", "ConcatFromSequence", "SequenceInsert", "SplitToSequence"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		if n.Is("SplitToSequence") {
+			return matchSplitToSequence(e, n), nil
+		}
+		source := edit.Producer(n.Input(0), "SequenceConstruct", "SequenceEmpty")
+		if source == nil {
+			return nil, nil
+		}
+		items := source.Inputs()
+		switch n.Op() {
+		case "SequenceLength":
+			return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Const(tensorvalue.Scalar(int64(len(items)))) }), nil
+		case "SequenceAt":
+			if i, ok := position(e, n.Input(1), len(items)); ok && i < len(items) {
+				return forward(e, n, items[i]), nil
+			}
+		case "SequenceInsert":
+			if i, ok := position(e, n.Input(2), len(items)); ok {
+				items = slices.Insert(slices.Clone(items), i, n.Input(1))
+				return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Op("SequenceConstruct", items...) }), nil
+			}
+		case "ConcatFromSequence":
+			// Stacking would need an Unsqueeze for each tensor.
+			if len(items) > 0 && ops.Int(n, "new_axis") == 0 {
+				return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Concat(int(ops.Int(n, "axis")), items...) }), nil
+			}
+		}
+		return nil, nil
+	},
+}
+
+// position returns a constant index into a sequence, from 0 to its length. An omitted one is the length.
+func position(e *edit.Editor, v *graph.Value, length int) (int, bool) {
+	if v == nil {
+		return length, true
+	}
+	list, known := e.Facts.Ints(v)
+	if !known || len(list) != 1 {
+		return 0, false
+	}
+	if list[0] == int64(length) {
+		return length, true
+	}
+	return ops.Axis(list[0], length)
+}
+
+// maxSplit bounds the outputs of a Split that a sequence becomes.
+const maxSplit = 1024
+
+// matchSplitToSequence applies if every reader takes one known item, so that the sequence goes.
+func matchSplitToSequence(e *edit.Editor, n *graph.Node) func() {
+	x, sequence := n.Input(0), n.Output(0)
+	axis, err := ops.AxisOf(n, e.Rank(x))
+	if err != nil || sequence.IsOutput() {
+		return nil
+	}
+	sizes := sequenceSizes(e, n, axis)
+	for _, use := range sequence.Uses() {
+		if _, known := e.Facts.Ints(use.Node.Input(1)); len(sizes) == 0 || !use.Node.Is("SequenceAt") || !known {
+			return nil
+		}
+	}
+	return rebuild(e, n, func(b edit.Builder) *graph.Value {
+		parts := b.Split(x, axis, sizes...)
+		if n.Input(1) == nil && ops.Int(n, "keepdims") == 0 {
+			for i, part := range parts {
+				parts[i] = b.Squeeze(part, axis)
+			}
+		}
+		return b.Op("SequenceConstruct", parts...)
+	})
+}
+
+// sequenceSizes returns the lengths of the parts, or nil if they are not known.
+func sequenceSizes(e *edit.Editor, n *graph.Node, axis int) []int64 {
+	chunk := int64(1)
+	if split := n.Input(1); split != nil {
+		list, known := e.Facts.Ints(split)
+		switch {
+		case !known || len(list) > maxSplit:
+			return nil
+		case e.Rank(split) == 1:
+			return list
+		case e.Rank(split) != 0 || ops.Int(n, "keepdims") == 0: // runtimes disagree on the second
+			return nil
+		}
+		chunk = list[0]
+	}
+	length, static := e.Dims(n.Input(0))[axis].Int()
+	if !static || chunk <= 0 || length/chunk > maxSplit {
+		return nil
+	}
+	var sizes []int64
+	for ; length > 0; length -= chunk {
+		sizes = append(sizes, min(chunk, length))
+	}
+	return sizes
+}

@@ -1,0 +1,149 @@
+package rules
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// FoldShapes is for nodes whose inputs vary while the part that they read does not.
+var FoldShapes = &edit.Rule{
+	Name: "fold-shapes",
+	Doc:  "replace shape arithmetic whose result is known by a constant",
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		v := n.Output(0)
+		if !v.IsUsed() || e.Facts.Of(v).Elements == nil || len(n.Subgraphs()) > 0 || isQuantization(n) || isAliasOfOutput(n) {
+			return nil, nil
+		}
+		elements, known := sym.Static(e.Facts.Of(v).Elements)
+		shape, static := e.Facts.Of(v).Static()
+		if !known || !static || !slices.ContainsFunc(n.Inputs(), varies) {
+			return nil, nil
+		}
+		value, err := tensorvalue.New(shape, elements)
+		if err == nil {
+			value, err = value.Convert(e.Elem(v))
+		}
+		if err != nil {
+			return nil, err
+		}
+		return func() { e.SetConstant(v, graph.NewTensor(value)) }, nil
+	},
+}
+
+func varies(v *graph.Value) bool { return v != nil && v.Constant() == nil }
+
+// ShareShapes returns the rule that finds equal results of unequal shape arithmetic.
+func ShareShapes() *edit.Rule {
+	type key struct {
+		graph *graph.Graph
+		text  string
+	}
+	seen := map[key]*graph.Value{}
+	return &edit.Rule{
+		Name: "share-shapes",
+		Doc:  "compute once a size that is computed in several ways",
+		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+			v := n.Output(0)
+			text := symbolicValue(e, v)
+			if text == "" || !v.IsUsed() || n.Is("Identity") {
+				return nil, nil
+			}
+			k := key{n.Graph(), text}
+			first := seen[k]
+			switch {
+			case first == v:
+			case first.Producer() == nil || e.Precedes(n, first.Producer()) || symbolicValue(e, first) != text:
+				seen[k] = v
+			case e.Precedes(first.Producer(), n):
+				return func() { e.Replace(v, first) }, nil
+			}
+			return nil, nil
+		},
+	}
+}
+
+// symbolicValue spells out a tensor whose elements are all known and not all numbers; otherwise it is "".
+func symbolicValue(e *edit.Editor, v *graph.Value) string {
+	f := e.Facts.Of(v)
+	if !slices.ContainsFunc(f.Elements, func(x sym.Expr) bool { return !x.IsInt() }) || slices.Contains(f.Elements, sym.Expr{}) {
+		return ""
+	}
+	var text strings.Builder
+	text.WriteString(f.Type().String())
+	for _, x := range f.Elements {
+		text.WriteString(strconv.Quote(x.String()))
+	}
+	return text.String()
+}
+
+var errManyDims = errors.New("the target has dims that neither 0 nor one -1 can stand for at every size")
+
+// FoldReshapeTarget lets the Shape, Gather and Concat nodes before a Reshape die.
+var FoldReshapeTarget = &edit.Rule{
+	Name: "fold-reshape-target",
+	Doc:  "give a Reshape a constant target, with 0 and -1 for its dynamic dims",
+	Ops:  []string{"Reshape"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		if n.Input(1).Producer() == nil || !varies(n.Input(1)) || e.Rank(n.Output(0)) < 0 {
+			return nil, nil
+		}
+		target, ok := constantTarget(e, n.Input(0), n)
+		if !ok {
+			return nil, errManyDims
+		}
+		return func() { retarget(e, n, n.Input(0), target) }, nil
+	},
+}
+
+func retarget(e *edit.Editor, reshape *graph.Node, x *graph.Value, target []int64) {
+	e.SetInputs(reshape, x, e.At(reshape).Ints(target...))
+	if ops.Int(reshape, "allowzero") != 0 && slices.Contains(target, 0) {
+		e.RemoveAttr(reshape, "allowzero")
+	}
+}
+
+// constantTarget returns a target that reshapes x to the shape of n's result.
+//
+// A -1 cannot be resolved beside a dim of length 0. So it stands beside a copied
+// dim only if n's own target has a -1, and rules that length out just the same.
+func constantTarget(e *edit.Editor, x *graph.Value, n *graph.Node) ([]int64, bool) {
+	from, to := e.Dims(x), e.Dims(n.Output(0))
+	if e.Rank(n.Output(0)) < 0 {
+		return nil, false
+	}
+	target := make([]int64, len(to))
+	open, mayBeEmpty := 0, false
+	for i, d := range to {
+		size, static := d.Int()
+		switch {
+		case static && size > 0:
+			target[i] = size
+		case i < len(from) && edit.SameDim(d, from[i]):
+			mayBeEmpty = mayBeEmpty || !isPositive(e, n, i)
+		case static:
+			return nil, false
+		default:
+			target[i] = -1
+			open++
+		}
+	}
+	return target, open == 0 || open == 1 && !mayBeEmpty
+}
+
+// isPositive reports whether dim i of n's result is at least 1 whenever n succeeds.
+func isPositive(e *edit.Editor, n *graph.Node, i int) bool {
+	if n.Is("Reshape") {
+		if open := slices.Index(e.Facts.Of(n.Input(1)).Elements, sym.Int(-1)); open >= 0 && open != i {
+			return true
+		}
+	}
+	return sym.Less(sym.Int(0), e.Dims(n.Output(0))[i])
+}

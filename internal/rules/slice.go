@@ -1,0 +1,131 @@
+package rules
+
+import (
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/sym"
+)
+
+// MergeSlices composes two cuts of one axis only if its length is known.
+var MergeSlices = &edit.Rule{
+	Name: "merge-slices",
+	Doc:  "merge two Slices into one",
+	Ops:  []string{"Slice"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		first := edit.Producer(n.Input(0), "Slice")
+		if first == nil || e.Rank(first.Input(0)) < 0 {
+			return nil, nil
+		}
+		x := first.Input(0)
+		a, errA := ops.SliceOf(first, e.Facts, e.Rank(x))
+		b, errB := ops.SliceOf(n, e.Facts, e.Rank(x))
+		if errA != nil || errB != nil {
+			return nil, nil
+		}
+		s, ok := composeSlices(a, b, e.Dims(x))
+		if !ok {
+			return nil, nil
+		}
+		return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Slice(x, s.Starts, s.Ends, s.Axes, s.Steps) }), nil
+	},
+}
+
+func composeSlices(a, b ops.Slice, dims []sym.Expr) (ops.Slice, bool) {
+	if isAmbiguous(a) || isAmbiguous(b) {
+		return a, false
+	}
+	s := ops.Slice{Starts: slices.Clone(a.Starts), Ends: slices.Clone(a.Ends), Steps: slices.Clone(a.Steps), Axes: slices.Clone(a.Axes)}
+	for j, axis := range b.Axes {
+		i := slices.Index(a.Axes, axis)
+		if i < 0 {
+			s.Starts, s.Ends = append(s.Starts, b.Starts[j]), append(s.Ends, b.Ends[j])
+			s.Steps, s.Axes = append(s.Steps, b.Steps[j]), append(s.Axes, axis)
+			continue
+		}
+		size, static := dims[axis].Int()
+		if !static {
+			return s, false
+		}
+		outer := ops.Clamp(a.Starts[i], a.Ends[i], a.Steps[i], size)
+		inner := ops.Clamp(b.Starts[j], b.Ends[j], b.Steps[j], outer.Len)
+		start, step := outer.Start+inner.Start*outer.Step, int64(1)
+		if inner.Len > 1 {
+			step = outer.Step * inner.Step
+		}
+		end := start + (inner.Len-1)*step + 1
+		switch {
+		case inner.Len == 0:
+			start, end = 0, 0
+		case step < 0 && end < 2:
+			end = math.MinInt64 // a -1 would count from the back
+		case step < 0:
+			end -= 2
+		}
+		s.Starts[i], s.Ends[i], s.Steps[i] = start, end, step
+	}
+	return s, true
+}
+
+// isAmbiguous reports a backward slice to the largest integer, which ONNX Runtime
+// reads as "to the front" and the specification as empty.
+func isAmbiguous(s ops.Slice) bool {
+	for i, step := range s.Steps {
+		if step < 0 && s.Ends[i] >= math.MaxInt32 {
+			return true
+		}
+	}
+	return false
+}
+
+// MergeConcats works from the outermost Concat, so that a long chain is copied once.
+var MergeConcats = &edit.Rule{
+	Name: "merge-concats",
+	Doc:  "merge nested Concats, drop their empty inputs, and cancel a Split before them",
+	Ops:  []string{"Concat"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		if uses := n.Output(0).Uses(); len(uses) == 1 && isInnerConcat(e, n.Output(0), uses[0].Node) {
+			return nil, nil
+		}
+		if split := n.Input(0).Producer(); split.Is("Split") && slices.Equal(split.Outputs(), n.Inputs()) && sameAxis(e, split, n) {
+			return forward(e, n, split.Input(0)), nil
+		}
+		parts := concatParts(e, n)
+		if len(parts) == 0 || slices.Equal(parts, n.Inputs()) {
+			return nil, nil
+		}
+		return func() { e.SetInputs(n, parts...) }, nil
+	},
+}
+
+func concatParts(e *edit.Editor, n *graph.Node) []*graph.Value {
+	axis, err := ops.AxisOf(n, e.Rank(n.Output(0)))
+	var parts []*graph.Value
+	for stack := slices.Clone(n.Inputs()); len(stack) > 0; {
+		v := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		switch dims := e.Dims(v); {
+		case isInnerConcat(e, v, n):
+			stack = append(stack, v.Producer().Inputs()...)
+		case err != nil || axis >= len(dims) || !dims[axis].Is(0):
+			parts = append(parts, v)
+		}
+	}
+	slices.Reverse(parts)
+	return parts
+}
+
+func isInnerConcat(e *edit.Editor, v *graph.Value, outer *graph.Node) bool {
+	inner := edit.Sole(v, "Concat")
+	return inner != nil && outer.Is("Concat") && sameAxis(e, inner, outer)
+}
+
+func sameAxis(e *edit.Editor, a, b *graph.Node) bool {
+	rank := e.Rank(b.Output(0))
+	i, errA := ops.AxisOf(a, rank)
+	j, errB := ops.AxisOf(b, rank)
+	return ops.Int(a, "axis") == ops.Int(b, "axis") || errA == nil && errB == nil && i == j
+}

@@ -1,0 +1,165 @@
+package transform
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/rules"
+	"github.com/onnxtool/onnxtool/internal/suggest"
+)
+
+// SimplifyOptions adjust Simplify. With the zero value, the model's interface stays as it is.
+type SimplifyOptions struct {
+	// Dims fixes named dims of the inputs, and Shapes whole inputs, before anything else.
+	Dims   map[string]int64
+	Shapes map[string][]int64
+	// Freeze makes constants of the initializers that are also inputs.
+	Freeze bool
+	// Skip names rules to leave out; see SimplifyRules.
+	Skip []string
+	// MaxGrowth is the most bytes that one rewrite may add to the model. Zero
+	// means an eighth of the weights, but from 32 KiB to 1 MiB; negative means none.
+	MaxGrowth int64
+}
+
+// A Rule describes one of the simplifier's rewrites. Names are permanent.
+type Rule struct{ Name, Doc string }
+
+// SimplifyRules lists the simplifier's rules in the order in which it tries them.
+func SimplifyRules() []Rule {
+	var list []Rule
+	for _, r := range rules.Simplify(&rules.Budget{}) {
+		list = append(list, Rule{r.Name, r.Doc})
+	}
+	return list
+}
+
+// A SimplifyReport tells what Simplify did, and what it left.
+type SimplifyReport struct {
+	// Before and After count the nodes of all graphs and functions, by "Op" or "domain::Op".
+	Before, After map[string]int
+	Applied       []Applied  // in the order of first use
+	Declined      []Declined // the most frequent first
+	Frozen        int        // the inputs that Freeze took away
+	// These tell whether Freeze, a larger MaxGrowth or the model's data file would let more go.
+	NeedsFreeze, NeedsGrowth, NeedsData bool
+}
+
+// Applied tells how often a rule rewrote the model.
+type Applied struct {
+	Rule  string
+	Count int
+}
+
+// Declined lists the nodes that a rule nearly matched, and left for one reason.
+type Declined struct {
+	Rule, Reason string
+	Nodes        []string // paths in the simplified model, such as "#12"
+}
+
+// Simplify rewrites m to have fewer nodes and the same results, up to rounding.
+// It keeps the interface, the opsets, metadata, quantization and the patterns
+// that ONNX Runtime fuses. The same model gives the same result, which a second
+// call leaves as it is. After an error that is not about the options, m may be
+// partly simplified.
+func Simplify(m *graph.Model, o SimplifyOptions) (*SimplifyReport, error) {
+	budget := &rules.Budget{}
+	list, err := without(rules.Simplify(budget), o.Skip)
+	if err != nil {
+		return nil, err
+	}
+	if isTrainable(m) {
+		return nil, errors.New("the model has training_info, so its initializers are not constants; export it for inference")
+	}
+	e, err := edit.New(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes, Proven: true})
+	if err != nil {
+		return nil, err
+	}
+	report := &SimplifyReport{Before: countOps(m)}
+	e.Pin()
+	if o.Freeze {
+		report.Frozen = e.Freeze()
+	}
+	e.PruneAll()
+	// The default budget follows the weights, which rules change; a second call must find the last one.
+	for budget.Bytes = -1; budget.Bytes != growthLimit(m, o); {
+		budget.Bytes = growthLimit(m, o)
+		result, err := e.Run(list, edit.RunOptions{})
+		if err != nil {
+			return nil, err
+		}
+		e.PruneFunctions()
+		report.record(result)
+	}
+	e.RefreshTypes()
+	report.After = countOps(m)
+	return report, nil
+}
+
+func growthLimit(m *graph.Model, o SimplifyOptions) int64 {
+	if o.MaxGrowth == 0 {
+		return rules.DefaultBudget(m)
+	}
+	return max(o.MaxGrowth, 0)
+}
+
+func without(list []*edit.Rule, skip []string) ([]*edit.Rule, error) {
+	var names []string
+	for _, r := range list {
+		names = append(names, r.Name)
+	}
+	for _, name := range skip {
+		if !slices.Contains(names, name) {
+			return nil, errors.New(suggest.Unknown("rule", name, names))
+		}
+	}
+	return slices.DeleteFunc(list, func(r *edit.Rule) bool { return slices.Contains(skip, r.Name) }), nil
+}
+
+func isTrainable(m *graph.Model) bool {
+	for g := range m.Graphs() {
+		if g != m.Graph() && g.Owner() == nil && g.Function() == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func countOps(m *graph.Model) map[string]int {
+	counts := map[string]int{}
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			counts[edit.OpKey(n)]++
+		}
+	}
+	return counts
+}
+
+// record adds a run's steps to the report, and makes its near misses the report's.
+func (r *SimplifyReport) record(result *edit.Result) {
+	for _, step := range result.Steps {
+		i := slices.IndexFunc(r.Applied, func(a Applied) bool { return a.Rule == step.Rule.Name })
+		if i < 0 {
+			i, r.Applied = len(r.Applied), append(r.Applied, Applied{Rule: step.Rule.Name})
+		}
+		r.Applied[i].Count++
+	}
+	r.Declined, r.NeedsFreeze, r.NeedsGrowth, r.NeedsData = nil, false, false, false
+	groups := map[[2]string]int{}
+	for _, d := range result.Declined {
+		key := [2]string{d.Rule.Name, d.Reason.Error()}
+		if _, ok := groups[key]; !ok {
+			groups[key], r.Declined = len(r.Declined), append(r.Declined, Declined{Rule: key[0], Reason: key[1]})
+		}
+		group := &r.Declined[groups[key]]
+		group.Nodes = append(group.Nodes, d.Node.Path())
+		r.NeedsFreeze = r.NeedsFreeze || errors.Is(d.Reason, rules.ErrOverridable)
+		r.NeedsGrowth = r.NeedsGrowth || errors.Is(d.Reason, rules.ErrGrowth)
+		r.NeedsData = r.NeedsData || errors.Is(d.Reason, rules.ErrNoData)
+	}
+	slices.SortStableFunc(r.Declined, func(a, b Declined) int { return cmp.Compare(len(b.Nodes), len(a.Nodes)) })
+}
