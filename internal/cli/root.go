@@ -24,7 +24,7 @@ func commands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		inspectCommand(a),
 
-		// compat
+		newCompatCommand(a),
 
 		// fit
 

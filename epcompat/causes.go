@@ -1,0 +1,126 @@
+package epcompat
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/replay"
+)
+
+// A causeList gathers nodes under their causes.
+type causeList struct {
+	*mapping
+	macs    []int64 // by the id of a file node
+	entries []*causeEntry
+	byKey   map[causeKey]*causeEntry
+}
+
+type causeKey struct {
+	code, message string
+	fatal         bool
+}
+
+type causeEntry struct {
+	Cause
+	final []*graph.Node
+}
+
+func newCauseList(m *mapping, macs []int64) *causeList {
+	return &causeList{mapping: m, macs: macs, byKey: map[causeKey]*causeEntry{}}
+}
+
+// add files a node of the final graph, which may be nil, under the cause of a reason.
+func (l *causeList) add(n *graph.Node, why *profile.Reason, fatal bool) *causeEntry {
+	key, explain := l.identify(n, why)
+	key.fatal = fatal
+	entry := l.byKey[key]
+	if entry == nil {
+		entry = &causeEntry{Cause: explain()}
+		entry.Fatal, entry.ByDesign = fatal, why.ByDesign
+		l.byKey[key], l.entries = entry, append(l.entries, entry)
+	}
+	if n != nil {
+		entry.final = append(entry.final, n)
+	}
+	return entry
+}
+
+// identify returns what tells the cause from others, and a function that puts it in words.
+func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func() Cause) {
+	if why.Code == reason.DynamicShape && why.Value != nil {
+		if key, explain := l.rootCause(why.Value); explain != nil {
+			return key, explain
+		}
+	}
+	message, op := why.Message, ""
+	if n != nil {
+		if unit := l.Of(n).Unit; unit != nil {
+			n = unit
+		}
+		op = n.Op()
+		if !strings.Contains(message, op) && why.Code != reason.Subgraph && why.Code != replay.StopOp && !why.ByDesign {
+			message = op + ": " + message
+		}
+	}
+	return causeKey{code: why.Code, message: message}, func() Cause {
+		return Cause{Code: why.Code, Message: message, Remedy: remedy(why, op, l.Providers[0])}
+	}
+}
+
+// addWithNodes is add for a reason that concerns the node itself, wherever it runs.
+func (l *causeList) addWithNodes(n *graph.Node, why *profile.Reason, fatal bool) {
+	entry := l.add(n, why, fatal)
+	if n == nil {
+		return
+	}
+	nodes := l.fileNodes(n)
+	if entry.Nodes = append(entry.Nodes, nodes...); len(nodes) == 0 {
+		entry.Added++
+	}
+}
+
+// maxWeighedCauses bounds the work of estimating partitions, which takes a pass over the graph for each cause.
+const maxWeighedCauses = 32
+
+// sorted returns the causes: the fatal ones first, then the costliest, and last those by design.
+func (l *causeList) sorted(weighPartitions bool) []Cause {
+	for _, entry := range l.entries {
+		slices.SortFunc(entry.Nodes, func(a, b *graph.Node) int { return a.ID() - b.ID() })
+		entry.Nodes = slices.Compact(entry.Nodes)
+		for _, n := range entry.Nodes {
+			entry.MACs = addSaturating(entry.MACs, l.macs[n.ID()])
+		}
+	}
+	slices.SortStableFunc(l.entries, costlierFirst)
+	if weighPartitions && len(l.entries) > 0 {
+		savings := l.PartitionSavings()
+		for _, entry := range l.entries[:min(len(l.entries), maxWeighedCauses)] {
+			entry.Partitions = savings(entry.final)
+		}
+		slices.SortStableFunc(l.entries, costlierFirst)
+	}
+	causes := make([]Cause, len(l.entries))
+	for i, entry := range l.entries {
+		causes[i] = entry.Cause
+	}
+	return causes
+}
+
+func costlierFirst(a, b *causeEntry) int {
+	tier := func(c *causeEntry) int {
+		switch {
+		case c.Fatal:
+			return 0
+		case c.ByDesign:
+			return 3
+		case c.Code == replay.SmallPartition: // only an echo of other causes
+			return 2
+		}
+		return 1
+	}
+	return cmp.Or(tier(a)-tier(b), cmp.Compare(b.MACs, a.MACs), b.Partitions-a.Partitions, len(b.Nodes)+b.Added-len(a.Nodes)-a.Added)
+}

@@ -1,0 +1,105 @@
+package epcompat
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+// The codes into which a missing shape is traced. One that comes from the inputs keeps reason.DynamicShape.
+const (
+	codeDataDependent = "data-dependent-shape"
+	codeInferenceGap  = "shape-inference-gap"
+	codeUnknownShape  = "unknown-shape"
+)
+
+// rootCause traces a value without a static shape to where the shape was lost. The function is nil if it cannot.
+func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
+	origin := l.Facts.Origin(v)
+	if origin.Kind == facts.InputDim {
+		return causeKey{code: reason.DynamicShape}, l.openInputs
+	}
+	if origin.Node == nil {
+		return causeKey{}, nil
+	}
+	var root *graph.Node
+	op := origin.Node.Op()
+	if nodes := l.fileNodes(origin.Node); len(nodes) > 0 {
+		root, op = nodes[0], nodes[0].Op()
+	}
+	cause := Cause{Origin: root}
+	switch origin.Kind {
+	case facts.DataDependent:
+		cause.Code, cause.Message = codeDataDependent, fmt.Sprintf("the shape that %s gives depends on the data", op)
+		cause.Remedy = "give it a fixed size (mask instead of selecting, or cap the length), or cut the model before it and run the rest on the CPU"
+	case facts.RuntimeGap:
+		cause.Code = codeInferenceGap
+		cause.Message = fmt.Sprintf("%s at opset %d gets no shape from ONNX Runtime's own inference, although the shape is fixed", op, origin.Node.Opset())
+		cause.Remedy = "store the shapes in the model"
+	case facts.UnknownOp:
+		cause.Code, cause.Message = codeUnknownShape, fmt.Sprintf("nothing tells the shape that %s gives", op)
+		cause.Remedy = "declare the shapes of its outputs in the model's value_info"
+	default:
+		cause.Code, cause.Message = codeUnknownShape, fmt.Sprintf("an invalid %s node gives no shape", op)
+		cause.Remedy = "run `onnxtool check` on the model to see the fault"
+	}
+	return causeKey{code: cause.Code, message: cause.Message}, func() Cause {
+		cause.Remedy = withFit(cause.Remedy, cause.Code, op, l.Providers[0])
+		return cause
+	}
+}
+
+// openInputs names the dims of the inputs that are not fixed, and the flags that fix them.
+func (l *causeList) openInputs() Cause {
+	var names, flags []string
+	add := func(name, flag string) {
+		if !slices.Contains(flags, flag) {
+			names, flags = append(names, name), append(flags, flag)
+		}
+	}
+	for _, v := range l.Model.Graph().Inputs() {
+		t := l.Facts.TypeOf(v)
+		switch {
+		case t.Kind != graph.TensorKind:
+		case !t.Ranked:
+			add("the shape of "+v.Name(), "--shape "+shellWord(v.Name()+"=N,N,..."))
+		case slices.Contains(t.Shape, graph.Dim{}):
+			sizes := make([]string, len(t.Shape))
+			for i, d := range t.Shape {
+				sizes[i] = "N"
+				if size, fixed := d.Size(); fixed {
+					sizes[i] = strconv.FormatInt(size, 10)
+				}
+			}
+			add("the shape of "+v.Name(), "--shape "+shellWord(v.Name()+"="+strings.Join(sizes, ",")))
+		default:
+			for _, d := range t.Shape {
+				if d.Name() != "" {
+					add(d.Name(), "--dim "+shellWord(d.Name()+"=N"))
+				}
+			}
+		}
+	}
+	const maxNamed = 6
+	if len(names) > maxNamed {
+		names = append(names[:maxNamed], fmt.Sprintf("%d more", len(names)-maxNamed))
+	}
+	return Cause{
+		Code:    reason.DynamicShape,
+		Message: "the provider needs fixed shapes, and the inputs have dynamic dims: " + strings.Join(names, ", "),
+		Remedy:  withFit("give each a size: "+strings.Join(flags, " "), reason.DynamicShape, "", l.Providers[0]),
+	}
+}
+
+// shellWord quotes a flag's value if a shell would take it apart.
+func shellWord(word string) string {
+	if strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~\\") {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
+}

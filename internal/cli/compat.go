@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+)
+
+const formatMarkdown = "markdown"
+
+type compatCommand struct {
+	targets targetFlags
+	shapes  shapeFlags
+	gates   gateFlags
+	nodes   bool
+	node    string
+	ops     []string
+}
+
+func newCompatCommand(a *app) *cobra.Command {
+	c := &compatCommand{}
+	command := &cobra.Command{
+		Use:   "compat [MODEL...]",
+		Short: "Predict where each node will run, and say why not on the chip",
+		Long: `Predict which nodes ONNX Runtime puts on an execution provider, and say why it
+refuses the rest. It needs no runtime, device or weights. With no model, list what
+the target takes. Without --ep, the targets are those of ` + targetsVariable + `, else all.
+
+The exit status is 1 if the model would not load on a named target, or a gate is missed.`,
+		Example: `  onnxtool compat --ep qnn model.onnx
+  onnxtool compat --ep qnn --soc SM8650 --dim batch=1 model.onnx
+  onnxtool compat --ep all model.onnx
+  onnxtool compat --ep qnn --min-coverage 100 --format markdown models/*.onnx
+  onnxtool compat --ep qnn --op Resize`,
+		Annotations: map[string]string{extraFormats: formatMarkdown},
+		RunE:        func(_ *cobra.Command, paths []string) error { return c.run(a, paths) },
+	}
+	c.targets.register(command)
+	c.shapes.register(command)
+	c.gates.register(command)
+	command.Flags().BoolVar(&c.nodes, "nodes", false, "list every node, and every tensor that crosses to or from the CPU")
+	command.Flags().StringVar(&c.node, "node", "", "explain one `NODE`, by name or by id such as '#12'")
+	command.Flags().StringSliceVar(&c.ops, "op", nil, "with no model, describe only these `OPS`")
+	return command
+}
+
+func (c *compatCommand) run(a *app, paths []string) error {
+	chosen, err := a.targets(&c.targets)
+	switch {
+	case err != nil:
+		return err
+	case len(paths) == 0 && (c.gates != gateFlags{} || c.nodes || c.node != ""):
+		return usagef("--nodes, --node and the gates need a model; name one")
+	case len(paths) == 0:
+		return a.describeTargets(chosen, c.ops)
+	case len(c.ops) > 0:
+		return usagef("--op describes a target, and takes no model; use --nodes or --node with a model")
+	}
+	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
+		outcomes, err := c.analyze(a, m, chosen)
+		if err != nil {
+			return err
+		}
+		if err := c.print(a, path, m, outcomes); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(outcomes, func(o compatOutcome) bool {
+			return len(o.missed) > 0 || o.Loads == epcompat.No && !chosen.survey
+		}) {
+			return errNo
+		}
+		return nil
+	})
+}
+
+// A compatOutcome is a report, with how it stands against the gates.
+type compatOutcome struct {
+	*epcompat.Report
+	missed []string
+}
+
+func (c *compatCommand) analyze(a *app, m *graph.Model, chosen selection) ([]compatOutcome, error) {
+	targets := chosen.targets
+	if chosen.survey {
+		targets = slices.DeleteFunc(slices.Clone(targets), func(t epcompat.Target) bool {
+			_, err := t.Resolve()
+			if errors.Is(err, epcompat.ErrNoProfile) {
+				a.warnf("%v", err)
+			}
+			return errors.Is(err, epcompat.ErrNoProfile)
+		})
+	}
+	reports, err := epcompat.AnalyzeAll(m, targets, epcompat.Options{Dims: c.shapes.dims, Shapes: c.shapes.shapes})
+	if err != nil {
+		return nil, targetFailure(err)
+	}
+	outcomes := make([]compatOutcome, len(reports))
+	for i, r := range reports {
+		outcomes[i] = compatOutcome{r, c.gates.missed(r)}
+		for _, warning := range r.Warnings {
+			if !chosen.survey {
+				a.warnf("%s", warning)
+			}
+		}
+	}
+	return outcomes, nil
+}
+
+func (c *compatCommand) print(a *app, path string, m *graph.Model, outcomes []compatOutcome) error {
+	var chosen *graph.Node
+	if c.node != "" {
+		var err error
+		if chosen, err = m.FindNode(c.node); err != nil {
+			return usagef("--node: %w", err)
+		}
+		if chosen.Graph().Function() != nil {
+			return usagef("--node: %s is inside a function; name a node that calls it", chosen.Path())
+		}
+	}
+	switch {
+	case a.json():
+		return a.writeJSON(newCompatDocument(path, outcomes, chosen))
+	case a.format == formatMarkdown:
+		a.printCompatMarkdown(path, outcomes)
+	case len(outcomes) > 1 && chosen == nil && !c.nodes:
+		a.printMatrix(path, outcomes)
+	default:
+		for i, o := range outcomes {
+			if i > 0 {
+				a.out.Printf("\n")
+			}
+			if chosen != nil {
+				a.explainNode(o.Report, chosen)
+			} else {
+				a.printReport(path, o, c.nodes)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/console"
+)
+
+// describeTargets is compat with no model. With ops, it describes only those.
+func (a *app) describeTargets(chosen selection, ops []string) error {
+	var descriptions []*epcompat.Description
+	for _, t := range chosen.targets {
+		d, err := epcompat.Describe(t)
+		if chosen.survey && errors.Is(err, epcompat.ErrNoProfile) {
+			a.warnf("%v", err)
+			continue
+		} else if err != nil {
+			return targetFailure(err)
+		}
+		for _, warning := range d.Warnings {
+			a.warnf("%s", warning)
+		}
+		if len(ops) > 0 {
+			d.Ops, d.Fusions = selectOps(d.Ops, ops), nil
+		}
+		descriptions = append(descriptions, d)
+	}
+	switch {
+	case a.json():
+		return a.writeJSON(newDescribeDocument(descriptions))
+	case chosen.survey && len(ops) == 0:
+		a.printCatalog(descriptions)
+	default:
+		for i, d := range descriptions {
+			if i > 0 {
+				a.out.Printf("\n")
+			}
+			a.printDescription(d, ops)
+		}
+	}
+	return nil
+}
+
+func selectOps(all []epcompat.Support, names []string) []epcompat.Support {
+	return slices.DeleteFunc(all, func(s epcompat.Support) bool {
+		bare := s.Op[strings.LastIndex(s.Op, ":")+1:]
+		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, s.Op) || strings.EqualFold(name, bare) })
+	})
+}
+
+func (a *app) printCatalog(descriptions []*epcompat.Description) {
+	table := &console.Table{Align: "lr"}
+	table.Header("target", "operators", "evidence", "versions")
+	for _, d := range descriptions {
+		table.Row(d.Target, len(d.Ops), d.Evidence, versionWords(d.Target))
+	}
+	a.out.Table(table)
+	a.out.Printf("\nName a target to see what it takes, as in --ep qnn, or a model to see where it runs.\n")
+}
+
+func (a *app) printDescription(d *epcompat.Description, asked []string) {
+	a.out.Printf("%s (%s; %s)\n", console.Bold(targetWords(d.Target)), versionWords(d.Target), d.Evidence)
+	if len(asked) > 0 && len(d.Ops) == 0 {
+		a.out.Printf("  lists no operator named %s\n", strings.Join(asked, " or "))
+		return
+	}
+	if len(asked) == 0 {
+		a.out.Paragraph("", d.Source)
+	}
+	if len(d.Every.Conditions)+len(d.Every.ToLoad) > 0 {
+		d.Every.Op = "Every operator"
+		a.printSupport(d.Every)
+	}
+	for _, s := range d.Ops {
+		a.printSupport(s)
+	}
+	for _, s := range d.Fusions {
+		s.Op = "Pattern: " + s.Op
+		a.printSupport(s)
+	}
+}
+
+func (a *app) printSupport(s epcompat.Support) {
+	a.out.Printf("\n%s\n", console.Bold(s.Op))
+	for _, condition := range s.Conditions {
+		a.out.Paragraph("  - ", condition)
+	}
+	for _, condition := range s.ToLoad {
+		a.out.Paragraph("  - or the load fails: ", condition)
+	}
+	for _, hazard := range s.Hazards {
+		a.out.Paragraph("  - hazard: ", hazard)
+	}
+}
+
+type supportJSON struct {
+	Op         string   `json:"op,omitempty"`
+	Conditions []string `json:"conditions,omitempty"`
+	ToLoad     []string `json:"to_load,omitempty"`
+	Hazards    []string `json:"hazards,omitempty"`
+}
+
+func newDescribeDocument(descriptions []*epcompat.Description) any {
+	type descriptionJSON struct {
+		targetJSON
+		Source  string        `json:"source"`
+		Every   supportJSON   `json:"every"`
+		Ops     []supportJSON `json:"ops"`
+		Fusions []supportJSON `json:"fusions"`
+	}
+	convert := func(list []epcompat.Support) []supportJSON {
+		converted := make([]supportJSON, len(list))
+		for i, s := range list {
+			converted[i] = supportJSON(s)
+		}
+		return converted
+	}
+	targets := []descriptionJSON{}
+	for _, d := range descriptions {
+		targets = append(targets, descriptionJSON{newTargetJSON(d.Target, d.Evidence), d.Source, supportJSON(d.Every), convert(d.Ops), convert(d.Fusions)})
+	}
+	return struct {
+		header
+		Targets []descriptionJSON `json:"targets"`
+	}{newHeader(""), targets}
+}

@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+)
+
+// maxCausesShown keeps a report on one screen, unless all nodes are asked for.
+const maxCausesShown = 8
+
+func (a *app) printReport(path string, o compatOutcome, everything bool) {
+	a.out.Printf("%s on %s: %s\n\n", path, targetWords(o.Target), styledVerdict(o.Report))
+	a.printFigures(o.Report)
+	a.printCauses(o.Report, "Causes", o.Causes, everything)
+	a.printCauses(o.Report, "Hazards (the provider takes these, then gets them wrong or fails)", o.Hazards, everything)
+	if everything {
+		a.printPlacements(o.Report)
+		a.printBoundaries(o.Boundaries)
+	}
+	a.printMissedGates(o)
+}
+
+func (a *app) printMissedGates(o compatOutcome) {
+	for _, missed := range o.missed {
+		a.out.Printf("\n%s %s: %s\n", console.Bad("Gate missed on"), targetWords(o.Target), missed)
+	}
+}
+
+func (a *app) printFigures(r *epcompat.Report) {
+	table := &console.Table{Indent: 2}
+	if r.Loads != epcompat.No {
+		coverage := r.Coverage()
+		shares := console.Percent(coverage.Nodes) + " of the nodes"
+		if coverage.MACsKnown {
+			shares += ", " + macsWords(coverage) + " of the MACs"
+		}
+		table.Row("Coverage", shares)
+		table.Row("Nodes", placementCounts(r))
+		if r.Compiles {
+			table.Row("Partitions", r.Partitions)
+		}
+		if len(r.Boundaries) > 0 {
+			table.Row("Copies", crossingWords(r.Boundaries)+" to or from the CPU")
+		}
+	}
+	table.Row("Evidence", r.Evidence+" ("+versionWords(r.Target)+")")
+	a.out.Table(table)
+}
+
+func placementCounts(r *epcompat.Report) string {
+	counts, byDesign := map[epcompat.Placement]int{}, 0
+	for _, n := range r.Nodes {
+		if n.ByDesign {
+			byDesign++
+		} else {
+			counts[n.Placement]++
+		}
+	}
+	words := []string{console.Number(counts[epcompat.OnEP]) + " on " + r.Target.EP}
+	add := func(count int, where string) {
+		if count > 0 {
+			words = append(words, console.Number(count)+" "+where)
+		}
+	}
+	fallback := "CPU"
+	for _, next := range slices.Backward(r.Target.Then) {
+		fallback = next.EP + " or " + fallback
+	}
+	add(counts[epcompat.OnCPU], "on "+fallback)
+	add(byDesign, "on CPU by design")
+	add(counts[epcompat.Unknown], "unknown")
+	add(counts[epcompat.Removed], "removed by the runtime")
+	return strings.Join(words, ", ")
+}
+
+func (a *app) printCauses(r *epcompat.Report, title string, causes []epcompat.Cause, all bool) {
+	if len(causes) == 0 {
+		return
+	}
+	a.out.Printf("\n%s\n", console.Bold(title))
+	for i, c := range causes {
+		if i == maxCausesShown && !all {
+			a.out.Printf("  and %d more; --nodes lists all\n", len(causes)-i)
+			break
+		}
+		a.printCause(r, fmt.Sprintf("%3d. ", i+1), c)
+	}
+}
+
+func (a *app) printCause(r *epcompat.Report, lead string, c epcompat.Cause) {
+	message, indent := c.Message, strings.Repeat(" ", len(lead))
+	switch {
+	case c.Fatal:
+		message = "FATAL: " + message
+	case c.ByDesign:
+		message = "by design: " + message
+	}
+	a.out.Paragraph(lead, message)
+	details := slices.DeleteFunc([]string{costWords(r, c), whereWords(c)}, func(s string) bool { return s == "" })
+	a.out.Printf("%s%s\n", indent, console.Faint(strings.TrimSpace(strings.Join(details, "; ")+" ["+c.Code+"]")))
+	if c.Remedy != "" && !c.ByDesign {
+		a.out.Paragraph(indent+"Remedy: ", c.Remedy)
+	}
+}
+
+func placementWords(n epcompat.Node) string {
+	switch {
+	case n.Provider == "" || n.Placement == epcompat.Unknown:
+		return string(n.Placement)
+	case n.Partition > 0:
+		return fmt.Sprintf("%s, partition %d", n.Provider, n.Partition)
+	}
+	return n.Provider
+}
+
+func (a *app) printPlacements(r *epcompat.Report) {
+	a.out.Printf("\n%s\n", console.Bold("Nodes"))
+	table := &console.Table{Indent: 2}
+	table.Header("id", "op", "name", "runs on", "")
+	for _, n := range r.Nodes {
+		note := n.Reason
+		if len(n.Becomes) > 0 {
+			note = strings.TrimSuffix("becomes "+strings.Join(n.Becomes, ", ")+"; "+note, "; ")
+		}
+		table.Row(n.Node.Path(), n.Node.Op(), console.Shorten(n.Node.Name(), 48), placementWords(n), note)
+	}
+	a.out.Table(table)
+}
+
+func (a *app) printBoundaries(boundaries []epcompat.Boundary) {
+	if len(boundaries) == 0 {
+		return
+	}
+	a.out.Printf("\n%s\n", console.Bold("Copies"))
+	table := &console.Table{Indent: 2, Align: "lllr"}
+	table.Header("tensor", "type", "to", "size")
+	for _, b := range boundaries {
+		size := "?"
+		if b.Bytes >= 0 {
+			size = console.Bytes(b.Bytes)
+		}
+		table.Row(console.Shorten(b.Name, 60), b.Type, destination(b), size)
+	}
+	a.out.Table(table)
+}
+
+func (a *app) explainNode(r *epcompat.Report, chosen *graph.Node) {
+	at := slices.IndexFunc(r.Nodes, func(n epcompat.Node) bool { return n.Node == chosen })
+	if at < 0 {
+		return
+	}
+	n := r.Nodes[at]
+	a.out.Printf("%s (%s) on %s: %s\n", nodeWords(chosen), chosen.Op(), targetWords(r.Target), console.Bold(placementWords(n)))
+	switch {
+	case n.Placement == epcompat.Removed:
+		a.out.Printf("  The runtime folds it to a constant, or drops it as redundant, before it asks a provider.\n")
+	case len(n.Becomes) > 0:
+		a.out.Printf("  The runtime turns it into %s.\n", strings.Join(n.Becomes, ", "))
+	}
+	if n.Reason != "" {
+		a.out.Paragraph("  Refused: ", n.Reason)
+	}
+	unrelated := func(c epcompat.Cause) bool { return c.Origin != chosen && !slices.Contains(c.Nodes, chosen) }
+	a.printCauses(r, "Causes", slices.DeleteFunc(slices.Clone(r.Causes), unrelated), true)
+	a.printCauses(r, "Hazards", slices.DeleteFunc(slices.Clone(r.Hazards), unrelated), true)
+}
+
+func (a *app) printMatrix(path string, outcomes []compatOutcome) {
+	a.out.Printf("%s\n\n", console.Bold(path))
+	table := &console.Table{Align: "llrrr"}
+	table.Header("target", "verdict", "nodes", "MACs", "parts", "evidence", "top cause")
+	for _, o := range outcomes {
+		coverage := o.Coverage()
+		table.Row(o.Target, styledVerdict(o.Report), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(o.Report),
+			o.Evidence, console.Shorten(topCause(o.Report), 56))
+	}
+	a.out.Table(table)
+	a.out.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", outcomes[0].Target)
+	for _, o := range outcomes {
+		a.printMissedGates(o)
+	}
+}

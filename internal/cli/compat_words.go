@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+)
+
+// This file holds the phrases that the text and Markdown reports share.
+
+// targetWords gives "qnn:npu v73".
+func targetWords(t epcompat.Target) string { return strings.TrimSpace(t.String() + " " + t.SoC) }
+
+// versionWords gives "qnn 2.7.0, ONNX Runtime 1.29.0".
+func versionWords(t epcompat.Target) string {
+	var words []string
+	if t.EPVersion != "" && t.EPVersion != t.ORTVersion {
+		words = append(words, t.EP+" "+t.EPVersion)
+	}
+	if t.ORTVersion != "" {
+		words = append(words, "ONNX Runtime "+t.ORTVersion)
+	}
+	return strings.Join(words, ", ")
+}
+
+func verdictWords(r *epcompat.Report) string {
+	switch verdict := r.Verdict(); {
+	case verdict == epcompat.Split && r.Partitions > 1:
+		return fmt.Sprintf("split in %d", r.Partitions)
+	case verdict == epcompat.Split:
+		return "partly on CPU"
+	case verdict == epcompat.AllOnCPU:
+		return "all on CPU"
+	default:
+		return strings.ReplaceAll(string(verdict), "-", " ")
+	}
+}
+
+func styledVerdict(r *epcompat.Report) console.Styled {
+	switch r.Verdict() {
+	case epcompat.Whole:
+		return console.Good(verdictWords(r))
+	case epcompat.WillNotLoad, epcompat.AllOnCPU:
+		return console.Bad(verdictWords(r))
+	}
+	return console.Caution(verdictWords(r))
+}
+
+func macsWords(c epcompat.Coverage) string {
+	if !c.MACsKnown {
+		return "-"
+	}
+	return console.Percent(c.MACs)
+}
+
+func partitionWords(r *epcompat.Report) string {
+	if !r.Compiles || r.Loads == epcompat.No {
+		return "-"
+	}
+	return console.Number(r.Partitions)
+}
+
+// costWords gives "18 nodes, 12.5% of the MACs, 2 more partitions".
+func costWords(r *epcompat.Report, c epcompat.Cause) string {
+	var words []string
+	if len(c.Nodes) > 0 {
+		words = append(words, console.Count(len(c.Nodes), "node"))
+	}
+	if c.Added > 0 {
+		words = append(words, console.Count(c.Added, "node")+" that the runtime adds")
+	}
+	if c.MACs > 0 && r.Coverage().MACsKnown {
+		total := 0.0
+		for _, n := range r.Nodes {
+			total += float64(n.MACs)
+		}
+		words = append(words, console.Percent(float64(c.MACs)/total)+" of the MACs")
+	}
+	if c.Partitions > 0 {
+		words = append(words, console.Count(c.Partitions, "more partition"))
+	}
+	return strings.Join(words, ", ")
+}
+
+// nodeWords gives "#12 /encoder/Add", or the op if the node has no name.
+func nodeWords(n *graph.Node) string {
+	if n.Name() == "" {
+		return n.Path() + " " + n.Op()
+	}
+	return n.Path() + " " + console.Shorten(n.Name(), 60)
+}
+
+// whereWords names the root of a cause, or else its first node.
+func whereWords(c epcompat.Cause) string {
+	switch {
+	case c.Origin != nil:
+		return "starts at " + nodeWords(c.Origin)
+	case len(c.Nodes) == 1:
+		return "at " + nodeWords(c.Nodes[0])
+	case len(c.Nodes) > 1:
+		return "first at " + nodeWords(c.Nodes[0])
+	}
+	return ""
+}
+
+// crossingWords gives "4 tensors (1.2 MB)".
+func crossingWords(boundaries []epcompat.Boundary) string {
+	var bytes int64
+	for _, b := range boundaries {
+		if b.Bytes < 0 {
+			return console.Count(len(boundaries), "tensor")
+		}
+		bytes += b.Bytes
+	}
+	return fmt.Sprintf("%s (%s)", console.Count(len(boundaries), "tensor"), console.Bytes(bytes))
+}
+
+// topCause returns the message of the costliest cause that is not by design, else of the first hazard.
+func topCause(r *epcompat.Report) string {
+	if len(r.Causes) > 0 && !r.Causes[0].ByDesign {
+		return r.Causes[0].Message
+	}
+	if len(r.Hazards) > 0 {
+		return "hazard: " + r.Hazards[0].Message
+	}
+	return ""
+}

@@ -1,0 +1,127 @@
+package replay
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/replay/order"
+)
+
+// A group is the units that a provider takes together: a partition, or one unit for a kernel provider.
+type group []*profile.Decision
+
+// A capability is a provider's answer for one graph.
+type capability struct {
+	groups  []group
+	refused []*profile.Decision
+}
+
+// nodes returns all that the provider asks for.
+func (c capability) nodes() []*graph.Node {
+	var nodes []*graph.Node
+	for _, taken := range c.groups {
+		for _, d := range taken {
+			nodes = append(nodes, d.Nodes...)
+		}
+	}
+	return nodes
+}
+
+// capability turns the verdicts on units into what the provider asks for.
+func (r *Result) capability(g *graph.Graph, provider *profile.Target, decisions []profile.Decision) capability {
+	r.stopAt(g, provider.Traits.StopOps, decisions)
+	var c capability
+	if provider.Traits.Kind == profile.Compiling && !slices.ContainsFunc(decisions, isPrecompiled) {
+		for _, candidate := range r.newFlow(g, decisions).partitions() {
+			if why := r.notWorthTaking(candidate, provider.Traits); why != nil {
+				overrule(candidate, why)
+			} else {
+				c.groups = append(c.groups, candidate)
+			}
+		}
+	} else {
+		for i := range decisions {
+			if decisions[i].Verdict == profile.Accepted {
+				c.groups = append(c.groups, group{&decisions[i]})
+			}
+		}
+	}
+	for i := range decisions {
+		if decisions[i].Verdict != profile.Accepted {
+			c.refused = append(c.refused, &decisions[i])
+		}
+	}
+	return c
+}
+
+func isPrecompiled(d profile.Decision) bool {
+	return d.Verdict == profile.Accepted && d.Main.Op() == "EPContext"
+}
+
+func overrule(units group, why *profile.Reason) {
+	for _, d := range units {
+		d.Verdict, d.Reason = profile.Refused, *why
+	}
+}
+
+// stopAt refuses the stop operators and all that depends on them.
+func (r *Result) stopAt(g *graph.Graph, stopOps []string, decisions []profile.Decision) {
+	if len(stopOps) == 0 {
+		return
+	}
+	stoppedBy := map[*graph.Node]string{}
+	for _, n := range order.Topological(g) {
+		if n.Is(stopOps...) {
+			stoppedBy[n] = n.Op()
+		}
+		for _, producer := range order.Producers(n) {
+			if op := stoppedBy[producer]; op != "" {
+				stoppedBy[n] = op
+			}
+		}
+	}
+	for i, d := range decisions {
+		if op := stoppedBy[d.Main]; op != "" {
+			overrule(group{&decisions[i]}, reason.New(StopOp, nil, "the provider leaves %s, and all that follows it, to the CPU", op))
+		}
+	}
+}
+
+// notWorthTaking applies the provider's filters to a partition.
+func (r *Result) notWorthTaking(candidate group, traits profile.Traits) *profile.Reason {
+	all := func(test func(*graph.Node) bool) bool {
+		return !slices.ContainsFunc(candidate, func(d *profile.Decision) bool {
+			return slices.ContainsFunc(d.Nodes, func(n *graph.Node) bool { return !test(n) })
+		})
+	}
+	var why *profile.Reason
+	switch lone := candidate[0].Main; {
+	case len(candidate) == 1 && len(candidate[0].Nodes) == 1 && slices.Contains(traits.DropLone, lone.Op()):
+		why = reason.New(SmallPartition, nil, "it would be alone in its partition, which the provider declines")
+	case len(traits.DropOnly) > 0 && all(func(n *graph.Node) bool { return slices.Contains(traits.DropOnly, n.Op()) }):
+		why = reason.New(SmallPartition, nil, "its partition would hold only trivial operators, which the provider declines")
+	case traits.DropConstant && r.readsOnlyConstants(candidate):
+		why = reason.New(SmallPartition, nil, "its partition would have no input that varies, which the provider declines")
+	default:
+		return nil
+	}
+	why.Remedy = "this follows from the other causes: cure those of its neighbours"
+	return why
+}
+
+func (r *Result) readsOnlyConstants(candidate group) bool {
+	inside := map[*graph.Node]bool{}
+	for _, d := range candidate {
+		for _, n := range d.Nodes {
+			inside[n] = true
+			for _, v := range n.Inputs() {
+				if v != nil && !inside[v.Producer()] && !r.Facts.Of(v).IsConstant() {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}

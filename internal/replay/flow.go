@@ -1,0 +1,130 @@
+package replay
+
+import (
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/replay/order"
+)
+
+// A flow is a graph of units, in ONNX Runtime's orders.
+type flow []vertex
+
+// A vertex is a unit on offer, or else a node or a partition that is already taken.
+type vertex struct {
+	decision  *profile.Decision // nil if it is taken
+	wanted    bool
+	inputs    int
+	followers []int // one for each edge
+}
+
+func (r *Result) newFlow(g *graph.Graph, decisions []profile.Decision) flow {
+	sorted := order.Topological(g)
+	decisionOf := make([]*profile.Decision, len(sorted)) // by position
+	for i, d := range decisions {
+		decisionOf[d.Main.Position()] = &decisions[i]
+	}
+	f := make(flow, 0, len(sorted))
+	vertexOf := make([]int, len(sorted)) // by position
+	partitions := map[int]int{}
+	for _, n := range sorted {
+		d, partition := decisionOf[n.Position()], r.Of(n).Partition
+		switch index, seen := partitions[partition]; {
+		case d != nil:
+			for _, member := range d.Nodes {
+				vertexOf[member.Position()] = len(f)
+			}
+			f = append(f, vertex{decision: d, wanted: d.Verdict == profile.Accepted})
+		case seen:
+			vertexOf[n.Position()] = index
+		case r.assigned(n):
+			if vertexOf[n.Position()] = len(f); partition != 0 {
+				partitions[partition] = len(f)
+			}
+			f = append(f, vertex{})
+		}
+	}
+	f.connect(sorted, vertexOf)
+	return f
+}
+
+// connect lists each vertex's followers in the order of their creation.
+func (f flow) connect(nodes []*graph.Node, vertexOf []int) {
+	if len(nodes) == 0 {
+		return
+	}
+	for _, n := range order.ByIndex(nodes[0].Graph()) {
+		to := vertexOf[n.Position()]
+		for _, producer := range order.Producers(n) {
+			if from := vertexOf[producer.Position()]; from != to {
+				f[from].followers = append(f[from].followers, to)
+				f[to].inputs++
+			}
+		}
+	}
+}
+
+// partitions sweeps the flow in waves, as ONNX Runtime does. A wanted unit joins
+// the open group. Any other is passed over, unless it reads from that group:
+// then it waits for the next wave. So a partition need not be connected.
+func (f flow) partitions() []group {
+	var groups []group
+	var queue []int
+	waiting := make([]int, len(f))
+	borders := make([]int, len(f)) // the last wave whose group feeds the vertex
+	for i, v := range f {
+		if waiting[i] = v.inputs; v.inputs == 0 {
+			queue = append(queue, i)
+		}
+	}
+	for wave := 1; len(queue) > 0; wave++ {
+		var open group
+		var deferred []int
+		for head := 0; head < len(queue); head++ {
+			v := &f[queue[head]]
+			if v.wanted {
+				open = append(open, v.decision)
+			} else if borders[queue[head]] == wave {
+				deferred = append(deferred, queue[head])
+				continue
+			}
+			for _, next := range v.followers {
+				if v.wanted {
+					borders[next] = wave
+				}
+				if waiting[next]--; waiting[next] == 0 {
+					queue = append(queue, next)
+				}
+			}
+		}
+		if len(open) > 0 {
+			groups = append(groups, open)
+		}
+		queue = deferred
+	}
+	return groups
+}
+
+// PartitionSavings returns a function that estimates how many fewer partitions
+// the first provider would have if it also took some nodes of the final graph.
+func (r *Result) PartitionSavings() func(cured []*graph.Node) int {
+	main := r.Model.Graph()
+	sorted := order.Topological(main)
+	f, vertexOf := make(flow, len(sorted)), make([]int, len(sorted))
+	for i, n := range sorted {
+		vertexOf[n.Position()], f[i].wanted = i, r.OnFirst(n)
+	}
+	f.connect(sorted, vertexOf)
+	now := len(f.partitions())
+	return func(cured []*graph.Node) int {
+		mark := func(wanted bool) {
+			for _, n := range cured {
+				if n.Graph() == main {
+					f[vertexOf[n.Position()]].wanted = wanted || r.OnFirst(n)
+				}
+			}
+		}
+		mark(true)
+		defer mark(false)
+		return max(0, min(now-len(f.partitions()), r.Partitions-1))
+	}
+}
