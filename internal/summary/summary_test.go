@@ -82,6 +82,7 @@ func TestTensor(t *testing.T) {
 		"x":     "is an input",
 		"h":     "--node '#0'",
 		"INN":   `names like it are "inner"`,
+		"innar": `did you mean "inner"`,
 	} {
 		got, err := in.Tensor(name)
 		wantJSON(t, got, err, want)

@@ -2,9 +2,11 @@ package summary
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/suggest"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -79,20 +81,28 @@ func stored(v *graph.Value) *graph.Tensor {
 	}
 }
 
-func (in *Inspector) suggestTensors(part string) string {
+func (in *Inspector) suggestTensors(name string) string {
 	const few = 5
-	var names []string
+	var all, similar []string
 	for g := range in.model.Graphs() {
 		for v := range g.Values() {
-			if len(names) < few && stored(v) != nil && strings.Contains(strings.ToLower(v.Name()), strings.ToLower(part)) {
-				names = append(names, fmt.Sprintf("%q", v.Name()))
+			if stored(v) != nil {
+				all = append(all, v.Name())
 			}
 		}
 	}
-	if len(names) == 0 {
-		return "--nodes shows the names that nodes read"
+	for _, other := range all {
+		if len(similar) < few && strings.Contains(strings.ToLower(other), strings.ToLower(name)) {
+			similar = append(similar, strconv.Quote(other))
+		}
 	}
-	return "names like it are " + strings.Join(names, ", ")
+	if len(similar) > 0 {
+		return "names like it are " + strings.Join(similar, ", ")
+	}
+	if nearest := suggest.Nearest(name, all); nearest != "" {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "--nodes shows the names that nodes read"
 }
 
 // preview returns the elements of a tensor that is small and can be read, or "".
