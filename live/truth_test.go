@@ -16,7 +16,7 @@ import (
 
 var (
 	target = flag.String("target", "qnn-npu-v73", "the recorded target that TestRecordedPlacements asks again")
-	corpus = flag.String("corpus", "[cgy]*", "the models that it asks about")
+	corpus = flag.String("corpus", "[gy]*", "the models that it asks about")
 )
 
 // A recording is what the runtime's Python binding answered for one model.

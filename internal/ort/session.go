@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // A Node is a node as the runtime has it when it asks the providers. Its name
@@ -43,6 +44,17 @@ func (r *Runtime) Load(ctx context.Context, m Model, o Options) (*Session, error
 			return nil, err
 		}
 	}
+	s, err := r.load(ctx, m, o)
+	// What stands in for QNN's compiler cannot record every graph, such as one
+	// with block-quantized weights. Only the real one can say if the model loads.
+	if o.SkipCompile && err != nil && strings.Contains(err.Error(), "Failed to compose") {
+		o.SkipCompile = false
+		return r.load(ctx, m, o)
+	}
+	return s, err
+}
+
+func (r *Runtime) load(ctx context.Context, m Model, o Options) (*Session, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if w := r.worker; w != nil && w.loads >= loadsPerWorker && w.sessions == 0 {
