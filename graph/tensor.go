@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -180,17 +181,29 @@ func copyAll(w io.Writer, reader *io.SectionReader) error {
 	return err
 }
 
-// Check returns the error that Value would, without reading packed elements or computing deferred ones.
+// Check reports a faulty payload, with the errors of Value, without reading packed elements or computing deferred ones.
 func (t *Tensor) Check() error {
 	var err error
 	switch {
 	case t.value != nil || t.compute != nil:
-	case t.external && slices.ContainsFunc(t.payload, func(c chunk) bool { return c.size > 0 }):
+	case t.external && t.filledFields() > 0:
 		err = fmt.Errorf("%w: the tensor is external, yet also holds data", tensorvalue.ErrSize)
+	case t.filledFields() > 1:
+		err = fmt.Errorf("%w: the tensor has data in more than one field", tensorvalue.ErrSize)
 	case t.isPacked():
 		_, err = t.packedReader()
 	default:
 		_, err = t.typedValue()
 	}
 	return err
+}
+
+func (t *Tensor) filledFields() int {
+	var filled fieldSet
+	for _, c := range t.payload {
+		if c.size > 0 {
+			filled.add(c.field)
+		}
+	}
+	return bits.OnesCount32(uint32(filled))
 }
