@@ -35,7 +35,7 @@ func (c *checker) checkAttributeValue(n *graph.Node, op *schema.Op, a *graph.Att
 
 func namesElem(attribute string) bool {
 	switch attribute {
-	case "to", "dtype", "output_dtype", "output_datatype", "precision", "softmax_precision":
+	case "to", "dtype", "output_dtype", "output_datatype", "precision", "softmax_precision", "stash_type":
 		return true
 	}
 	return false
@@ -156,17 +156,19 @@ func (c *checker) checkRange(n *graph.Node, op *schema.Op, name string, values .
 func bounds(op *schema.Op, attribute string) (least, most int64) {
 	switch attribute {
 	case "blocksize", "dilations", "group", "hidden_size", "kernel_shape", "min_gram_length", "max_gram_length",
-		"num_groups", "num_outputs", "num_scan_inputs", "offset_group", "output_height", "output_width", "pooled_shape",
+		"n_targets", "num_groups", "num_outputs", "num_scan_inputs", "offset_group", "output_height", "output_width", "pooled_shape",
 		"sample_size", "size", "strides":
 		return 1, math.MaxInt64
-	case "batch_dims", "block_size", "max_skip_count", "num_heads", "kv_num_heads", "q_num_heads", "output_padding",
+	case "batch_dims", "block_size", "max_skip_count", "ngram_counts", "ngram_indexes", "num_heads", "kv_num_heads", "q_num_heads", "output_padding",
 		"output_shape", "perm", "rotary_embedding_dim", "sampling_ratio", "shape", "split":
 		return 0, math.MaxInt64
-	case "batch_axis", "center_point_box", "exclusive", "fmod", "layout", "reverse", "scan_input_directions",
-		"scan_output_directions", "time_axis":
+	case "batch_axis", "center_point_box", "exclude_outside", "exclusive", "fmod", "layout", "reverse",
+		"scan_input_directions", "scan_output_directions", "storage_order", "time_axis":
 		return 0, 1
-	case "qk_matmul_output_mode":
+	case "aggregate_function", "qk_matmul_output_mode":
 		return 0, 3
+	case "post_transform":
+		return 0, 4
 	case "pads":
 		if op.Name != "Pad" {
 			return 0, math.MaxInt64

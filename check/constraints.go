@@ -1,5 +1,198 @@
 package check
 
-import "github.com/onnxtool/onnxtool/graph"
+import (
+	"slices"
 
-func (c *checker) checkConstraints(n *graph.Node) {}
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/sym"
+)
+
+// checkConstraints checks what an ONNX operator demands of its attributes and
+// inputs together, beyond its schema and what inference needs.
+func (c *checker) checkConstraints(n *graph.Node) {
+	op := schema.Of(n)
+	if op == nil || op.Vendor || n.Domain() != op.Domain || n.Opset() > schema.Newest(n.Domain()) || n.Callee() != nil ||
+		slices.ContainsFunc(n.Attrs(), func(a *graph.Attribute) bool { return a.Ref() != "" && !n.Is("Constant") }) {
+		return
+	}
+	if n.Domain() == schema.ML {
+		c.checkTables(n)
+		return
+	}
+	if c.checkLayouts(n, op); c.faulty[n.ID()] {
+		return
+	}
+	switch n.Op() {
+	case "Attention":
+		c.checkHeads(n, "q_num_heads", "kv_num_heads", "kv_num_heads")
+	case "AveragePool", "LpPool", "MaxPool":
+		c.checkPoolPads(n)
+	case "BatchNormalization":
+		c.checkTrainingOutputs(n)
+	case "Col2Im":
+		c.checkCol2Im(n)
+	case "Constant":
+		if len(n.Attrs()) != 1 {
+			c.report(&attributeValue, atNode(n), "a Constant has exactly one attribute, such as value, but this one has %d", len(n.Attrs()))
+		}
+	case "ConstantOfShape":
+		if t := n.Attr("value").Tensor(); t != nil && t.Len() != 1 {
+			c.report(&attributeValue, atNode(n), "attribute \"value\" has %d elements, but must have one", t.Len())
+		}
+	case "Conv", "ConvInteger", "ConvTranspose", "QLinearConv":
+		if mode := ops.String(n, "auto_pad"); mode != ops.NotSet && mode != "" && len(ops.Ints(n, "pads")) > 0 {
+			c.reportWith(&attributeValue, atNode(n), "remove one of the two attributes", "it has pads as well as auto_pad %s", mode)
+		}
+	case "CumProd", "CumSum":
+		c.checkIndices(n, 1, sym.Int(int64(c.of(n.Input(0)).Rank())))
+	case "DequantizeLinear", "QuantizeLinear":
+		c.checkQuantizationParameters(n)
+	case "Div", "Mod":
+		c.checkDivisor(n)
+	case "Gather", "GatherElements", "GatherND", "Scatter", "ScatterElements", "ScatterND":
+		c.checkIndexing(n)
+	case "Gemm":
+		c.checkRankAtMost(n, 2, 2)
+	case "LayerNormalization", "RMSNormalization":
+		c.checkRankAtMost(n, c.of(n.Input(0)).Rank(), 1, 2)
+	case "MaxUnpool":
+		if _, err := ops.WindowOf(n, nil); err != nil {
+			c.report(&attributeValue, atNode(n), "%v", err)
+		}
+	case "ReverseSequence":
+		c.checkReverseSequence(n)
+	case "RotaryEmbedding":
+		c.checkHeads(n, "num_heads")
+	case "Split":
+		if op.Since >= 18 && (n.Input(1) != nil) == ops.Has(n, "num_outputs") {
+			c.report(&attributeValue, atNode(n), "from opset 18 a Split has either the input split or the attribute num_outputs")
+		}
+	case "TensorScatter":
+		c.checkTensorScatter(n)
+	}
+}
+
+func (c *checker) checkCol2Im(n *graph.Node) {
+	if block, known := c.of(n.Input(2)).Ints(); known && len(block) > 0 {
+		if _, err := ops.WindowOf(n, block); err != nil {
+			c.report(&attributeValue, atNode(n), "%v", err)
+		}
+	}
+}
+
+func (c *checker) checkTensorScatter(n *graph.Node) {
+	cache, update, positions := c.of(n.Input(0)), c.of(n.Input(1)), c.of(n.Input(2))
+	if !cache.Ranked {
+		return
+	}
+	axis, err := ops.AxisOf(n, cache.Rank())
+	if err != nil || axis == 0 {
+		c.report(&attributeValue, atNode(n), "axis %d is not one of those after the batch, for rank %d", ops.Int(n, "axis"), cache.Rank())
+		return
+	}
+	fits := !update.Ranked || update.Rank() == cache.Rank()
+	for i, d := range cache.Dims {
+		fits = fits && (i == axis || !sym.Differ(d, update.Dim(i)))
+	}
+	if !fits || positions.Ranked && (positions.Rank() != 1 || sym.Differ(positions.Dim(0), cache.Dim(0))) {
+		c.report(&shapeMismatch, atNode(n), "the update may differ from the cache only along the axis, with one position for each sequence; %s", c.describeInputs(n))
+	}
+}
+
+// checkHeads checks that each input of rank 3 can be divided into the number of heads that the attribute for it gives.
+func (c *checker) checkHeads(n *graph.Node, attributes ...string) {
+	for i, name := range attributes {
+		f, heads := c.of(n.Input(i)), ops.Int(n, name)
+		if size, fixed := f.Dim(2).Int(); f.Rank() == 3 && (heads < 1 || fixed && size%heads != 0) {
+			c.report(&attributeValue, atNode(n), "%s is %d, which does not divide the last dim of %q, %s", name, heads, n.Input(i).Name(), f.Type())
+			return
+		}
+	}
+}
+
+func (c *checker) checkPoolPads(n *graph.Node) {
+	w, err := ops.WindowOf(n, nil)
+	for i := 0; err == nil && i < len(w.Kernel); i++ {
+		if max(w.Begin[i], w.End[i]) >= w.Extent(i) {
+			c.report(&attributeValue, atNode(n), "pads %v must be smaller than the window, %v", ops.Ints(n, "pads"), w.Kernel)
+			return
+		}
+	}
+}
+
+func (c *checker) checkTrainingOutputs(n *graph.Node) {
+	want, count := 1, len(n.Outputs())
+	switch {
+	case ops.Version(n) < 14 && count > 1:
+		want = 5
+	case ops.Int(n, "training_mode") != 0:
+		want = 3
+	}
+	if count != want {
+		c.report(&outputCount, atNode(n), "it has %d outputs, but must have %d; only training gives more than one", count, want)
+	}
+}
+
+func (c *checker) checkRankAtMost(n *graph.Node, rank int, inputs ...int) {
+	for _, i := range inputs {
+		if rank >= 0 && c.of(n.Input(i)).Rank() > rank {
+			c.report(&shapeMismatch, atNode(n), "input %d may have at most rank %d; %s", i, rank, c.describeInputs(n))
+		}
+	}
+}
+
+func (c *checker) checkReverseSequence(n *graph.Node) {
+	x, lengths, batch := c.of(n.Input(0)), c.of(n.Input(1)), ops.Int(n, "batch_axis")
+	switch {
+	case batch == ops.Int(n, "time_axis"):
+		c.report(&attributeValue, atNode(n), "batch_axis and time_axis are both %d", batch)
+	case x.Ranked && x.Rank() < 2, lengths.Ranked && (lengths.Rank() != 1 || sym.Differ(lengths.Dim(0), x.Dim(int(batch)))):
+		c.report(&shapeMismatch, atNode(n), "it needs one length for each sequence of the batch; %s", c.describeInputs(n))
+	}
+}
+
+func (c *checker) checkDivisor(n *graph.Node) {
+	if c.of(n.Input(1)).Elem.IsInteger() {
+		if divisors, _ := c.numbers(n.Input(1)); slices.Contains(divisors, 0) {
+			c.report(&inputValue, atNode(n), "the integer divisor %q holds 0", n.Input(1).Name())
+		}
+	}
+}
+
+func (c *checker) checkIndexing(n *graph.Node) {
+	data, indices := c.of(n.Input(0)), c.of(n.Input(1))
+	if n.Is("GatherND", "ScatterND") {
+		first := ops.Int(n, "batch_dims")
+		if depth, fixed := indices.Dim(-1).Int(); fixed && depth > 0 && first <= int64(data.Rank())-depth {
+			c.checkIndices(n, 1, data.Dims[first:][:depth]...)
+		}
+		return
+	}
+	axis, err := ops.AxisOf(n, data.Rank())
+	if err != nil {
+		return
+	}
+	for i := 0; !n.Is("Gather") && indices.Ranked && i < max(data.Rank(), indices.Rank()); i++ {
+		if d := data.Dim(i); indices.Rank() != data.Rank() || i != axis && d.IsInt() && indices.Dim(i).IsInt() && sym.Less(d, indices.Dim(i)) {
+			c.report(&shapeMismatch, atNode(n), "the indices must have the data's rank, and exceed it only along the axis; %s", c.describeInputs(n))
+			return
+		}
+	}
+	c.checkIndices(n, 1, data.Dims[axis])
+}
+
+// checkIndices checks a constant input whose elements, in turn, index dims of the given sizes.
+func (c *checker) checkIndices(n *graph.Node, input int, sizes ...sym.Expr) {
+	if !slices.ContainsFunc(sizes, sym.Expr.IsInt) {
+		return
+	}
+	indices, _ := c.numbers(n.Input(input))
+	for i, index := range indices {
+		if size, fixed := sizes[i%len(sizes)].Int(); fixed && size >= 0 && (index < -float64(size) || index >= float64(size)) {
+			c.report(&inputValue, atNode(n), "%q holds %.0f, but must be from %d to %d", n.Input(input).Name(), index, -size, size-1)
+			return
+		}
+	}
+}

@@ -23,7 +23,7 @@ func (c *checker) checkShapes(n *graph.Node) {
 		case facts.BadShape:
 			c.report(&shapeMismatch, atNode(n), "%s; %s", p.Message, c.describeInputs(n))
 		case facts.BadAttribute:
-			c.report(&attributeValue, atNode(n), "%s", p.Message)
+			c.reportWith(&attributeValue, atNode(n), "correct the attribute, or the constant input that stands for it", "%s", p.Message)
 		case facts.DeclaredType:
 			c.report(&declaredType, atNode(n), "%s", p.Message)
 		case facts.DeclaredShape:

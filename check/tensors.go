@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -64,9 +65,11 @@ func (c *checker) checkTensor(at place, attribute string, t *graph.Tensor) bool 
 	case errors.Is(err, graph.ErrDataMissing):
 		c.addUnreadable(at, t, err)
 	case errors.Is(err, tensorvalue.ErrSize), errors.Is(err, tensorvalue.ErrType):
-		c.report(&tensorSize, at, "%s%v", inAttribute(attribute), err)
+		cause, remedy := splitRemedy(err, &tensorSize)
+		c.reportWith(&tensorSize, at, remedy, "%s%s", inAttribute(attribute), cause)
 	default:
-		c.report(&dataRefused, at, "%s%v", inAttribute(attribute), err)
+		cause, remedy := splitRemedy(err, &dataRefused)
+		c.reportWith(&dataRefused, at, remedy, "%s%s", inAttribute(attribute), cause)
 	}
 	return err == nil
 }
@@ -94,10 +97,19 @@ func (c *checker) addUnreadable(at place, t *graph.Tensor, err error) {
 
 func (c *checker) reportUnreadableFiles() {
 	for _, file := range c.unreadable {
-		if file.tensors == 1 {
-			c.report(&dataMissing, file.first, "%v", file.err)
-		} else {
-			c.report(&dataMissing, file.first, "%v (%d tensors lie in this file)", file.err, file.tensors)
+		cause, remedy := splitRemedy(file.err, &dataMissing)
+		if file.tensors > 1 {
+			cause += fmt.Sprintf(" (%d tensors lie in it)", file.tensors)
 		}
+		c.reportWith(&dataMissing, file.first, remedy, "%s", cause)
 	}
+}
+
+// splitRemedy parts an error of package graph, which may end in "; remedy", falling back on the rule's.
+func splitRemedy(err error, rule *Rule) (cause, remedy string) {
+	text := err.Error()
+	if at := strings.LastIndex(text, "; "); at > strings.LastIndex(text, `"`) {
+		return text[:at], text[at+2:]
+	}
+	return text, rule.Remedy
 }
