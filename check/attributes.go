@@ -29,6 +29,10 @@ func (c *checker) checkAttributeForms(n *graph.Node) {
 			a.Kind() == graph.AttrGraph && a.Graph() == nil,
 			a.Kind() == graph.AttrSparseTensor && a.SparseTensor() == nil:
 			c.report(&attributeKind, atNode(n), "attribute %q is a %v, but holds none", a.Name(), a.Kind())
+		default:
+			if err := a.Check(); err != nil {
+				c.report(&attributeKind, atNode(n), "%v", err)
+			}
 		}
 	}
 }

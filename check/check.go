@@ -40,7 +40,8 @@ func (f Finding) String() string {
 
 // Options control a check. With the zero value, large tensors are measured but not read.
 type Options struct {
-	// Weights also reads every floating-point tensor, to find NaN and infinity.
+	// Weights also reads every floating-point tensor, to find NaN and infinity, and
+	// every data file that has a checksum.
 	Weights bool
 	// Ignore lists the codes to leave out.
 	Ignore []string
@@ -65,6 +66,7 @@ func Model(m *graph.Model, o Options) ([]Finding, error) {
 	c := &checker{
 		model: m, options: o, facts: table, of: table.Of,
 		faulty:   make([]bool, m.NodeIDs()),
+		misfed:   map[*graph.Graph]bool{},
 		reported: map[string]bool{},
 	}
 	c.checkHeader()
@@ -99,7 +101,9 @@ type checker struct {
 	of   func(*graph.Value) *shape.Fact
 	// faulty marks, by id, the nodes that have an error. Later checks leave
 	// them alone, so that one fault gives one finding.
-	faulty     []bool
+	faulty []bool
+	// misfed marks the subgraphs whose inputs do not match their node's, so that inference is off in them.
+	misfed     map[*graph.Graph]bool
 	reported   map[string]bool // see once
 	unreadable []unreadableFile
 }

@@ -106,10 +106,10 @@ var dataCases = []struct {
 }{
 	{"tensor-size", "have 7 bytes", func(w *onnxpb.TensorProto) { w.RawData = w.RawData[1:] }},
 	{"tensor-size", `"w"`, func(w *onnxpb.TensorProto) { w.RawData, w.Int64Data = nil, []int64{1, 2} }},
-	{"tensor-size", `"w"`, func(w *onnxpb.TensorProto) { w.FloatData = []float32{1, 2} }},
 	{"tensor-size", `"w"`, func(w *onnxpb.TensorProto) { w.Dims = []int64{-2} }},
 	{"invalid-type", "is 0", func(w *onnxpb.TensorProto) { w.DataType = nil }},
-	{"valid", "", external("location", "weights.bin")},
+	{"valid", "", external("location", "weights.bin", "checksum", "05FE405753166F125559E7C9AC558654F107C7E9")},
+	{"data-checksum", "05fe4057", external("location", "weights.bin", "checksum", "0123")},
 	{"tensor-size", "beyond the end", external("location", "weights.bin", "offset", "4", "length", "8")},
 	{"data-missing", "2 tensors lie in it", external("location", "absent.bin")},
 	{"data-refused", "correct the location", external("location", "../weights.bin")},
@@ -145,10 +145,49 @@ func TestData(t *testing.T) {
 			}
 		}
 		want := test.want + " " + test.want // for the initializer and for the attribute
-		if test.want == "valid" || test.want == "data-missing" {
+		if test.want == "valid" || test.want == "data-missing" || test.want == "data-checksum" {
 			want = test.want
 		}
-		expect(t, findings(t, modeltest.Open(t, filepath.Join(dir, "model.onnx")), check.Options{}), want, test.text)
+		expect(t, findings(t, modeltest.Open(t, filepath.Join(dir, "model.onnx")), check.Options{Weights: true}), want, test.text)
+	}
+}
+
+// nodeCases are changes to an Elu node that the text syntax cannot express either.
+var nodeCases = []struct {
+	want   string
+	change func(*onnxpb.NodeProto)
+}{
+	{"attribute-kind", func(n *onnxpb.NodeProto) { n.Attribute[0].F, n.Attribute[0].I = nil, proto.Int64(2) }},
+	{"valid", func(n *onnxpb.NodeProto) { n.Attribute[0].I = proto.Int64(0) }},
+	{"attribute-kind", func(n *onnxpb.NodeProto) { n.Attribute[0].Name = nil }},
+	{"attribute-reference", func(n *onnxpb.NodeProto) { n.Attribute[0].RefAttrName = proto.String("alpha") }},
+	{"unknown-operator", func(n *onnxpb.NodeProto) { n.OpType = nil }},
+	{"valid", sharded("pair", "x")},
+	{"device-annotation", sharded("quartet", "x")},
+	{"device-annotation", sharded("pair", "old")},
+}
+
+func sharded(configuration, value string) func(*onnxpb.NodeProto) {
+	return func(n *onnxpb.NodeProto) {
+		n.DeviceConfigurations = []*onnxpb.NodeDeviceConfigurationProto{{
+			ConfigurationId: &configuration, ShardingSpec: []*onnxpb.ShardingSpecProto{{TensorName: &value}},
+		}}
+	}
+}
+
+func TestNodeFields(t *testing.T) {
+	for _, test := range nodeCases {
+		message, err := modeltest.Parse(t, `g (float[2] x) => (float[2] y) { y = Elu<alpha = 2.0>(x) }`).Proto()
+		if err != nil {
+			t.Fatal(err)
+		}
+		message.Configuration = []*onnxpb.DeviceConfigurationProto{{Name: proto.String("pair")}}
+		test.change(message.Graph.Node[0])
+		m, err := graph.FromProto(message)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, findings(t, m, check.Options{}), test.want)
 	}
 }
 
@@ -178,6 +217,9 @@ func TestEveryRuleHasACase(t *testing.T) {
 		tested = append(tested, strings.Fields(file.Name)...)
 	}
 	for _, test := range dataCases {
+		tested = append(tested, test.want)
+	}
+	for _, test := range nodeCases {
 		tested = append(tested, test.want)
 	}
 	var listed []string

@@ -82,7 +82,7 @@ var (
 
 var structureRules = []*Rule{
 	&undefinedValue, &undefinedOutput, &duplicateValue, &emptyName, &cycle, &outerOutput, &missingType, &invalidType,
-	&unlistedInitializer, &initializerMismatch, &unsortedNodes, &shadowedName, &duplicateNodeName, &missingShape,
+	&unlistedInitializer, &initializerMismatch, &deviceAnnotation, &unsortedNodes, &shadowedName, &duplicateNodeName, &missingShape,
 	&initializerAsInput, &noOutputs, &deadNode, &unusedInitializer, &unusedInput, &unnamedGraph,
 }
 
@@ -117,6 +117,9 @@ var (
 	initializerMismatch = Rule{"initializer-mismatch", Error, "An initializer contradicts its declaration",
 		"The value is declared with one type or shape and its initializer has another. ONNX Runtime refuses the model.",
 		"make the declaration agree with the tensor"}
+	deviceAnnotation = Rule{"device-annotation", Error, "A multi-device annotation refers to something that does not exist",
+		"A node names a configuration of the model, and shards only its own inputs and outputs. A tool that renames values without these causes this.",
+		"correct the name, or remove the annotation"}
 	unsortedNodes = Rule{"unsorted-nodes", Warning, "A node is stored before the producer of its input",
 		"ONNX demands topological order. ONNX Runtime sorts the nodes itself; ONNX's checker and many converters refuse the model.",
 		"run `onnxtool simplify`, which sorts them"}

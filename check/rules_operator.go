@@ -76,7 +76,7 @@ var (
 		"register the library that implements the operator"}
 )
 
-var dataRules = []*Rule{&tensorSize, &sparseTensor, &dataMissing, &dataRefused, &nonFinite}
+var dataRules = []*Rule{&tensorSize, &sparseTensor, &dataMissing, &dataRefused, &dataChecksum, &nonFinite}
 
 var (
 	tensorSize = Rule{"tensor-size", Error, "A tensor's data disagrees with its shape and type",
@@ -91,6 +91,9 @@ var (
 	dataRefused = Rule{"data-refused", Error, "External data lies where a model may not read",
 		"A location must be a relative path to a regular file within the model's folder, or a model could read any file of the machine.",
 		"move the data into the model's folder and correct the location"}
+	dataChecksum = Rule{"data-checksum", Error, "A data file does not have the checksum that the model states (with --weights)",
+		"The file is damaged, or belongs to another export of the model. Runtimes do not look, and run on the wrong weights.",
+		"copy or download the model and its data again"}
 	nonFinite = Rule{"non-finite", Warning, "A weight holds NaN or infinity (with --weights)",
 		"It spreads to every result that depends on it. Diverged training and overflow in a conversion to float16 cause this. A single infinity, or a mask of zeros and infinities, is taken as meant.",
 		"export from a sound checkpoint, or keep the tensor in float32"}

@@ -13,10 +13,13 @@ import (
 // checkShapes reports what inference finds at a node that is otherwise sound,
 // and then what the operator demands beyond that.
 func (c *checker) checkShapes(n *graph.Node) {
-	problems := c.facts.ProblemsOf(n)
-	for _, p := range problems {
-		// One wrong input shape leads to more conflicts at the same node.
-		if c.faulty[n.ID()] && p.Value == nil {
+	if c.misfed[n.Graph()] {
+		return
+	}
+	sound := !c.faulty[n.ID()]
+	for _, p := range c.facts.ProblemsOf(n) {
+		// One fault leads to more conflicts at the same node.
+		if c.faulty[n.ID()] && p.Value == nil || !sound && p.Kind == facts.DeclaredType {
 			continue
 		}
 		switch p.Kind {

@@ -13,6 +13,9 @@ import (
 func (c *checker) checkNode(n *graph.Node) {
 	c.checkImport(n)
 	c.checkAttributeForms(n)
+	if err := n.CheckDevices(); err != nil {
+		c.report(&deviceAnnotation, atNode(n), "%v", err)
+	}
 	if f := n.Callee(); f != nil {
 		c.checkCall(n, f)
 		return
@@ -37,7 +40,9 @@ func (c *checker) checkNode(n *graph.Node) {
 	c.checkCount(n, &outputCount, "output", n.Outputs(), op.Output, op.MinOutputs, op.MaxOutputs)
 	c.checkAttributes(n, op)
 	c.checkSubgraphs(n)
-	c.checkTypes(n, op)
+	if !c.misfed[n.Graph()] {
+		c.checkTypes(n, op)
+	}
 	c.checkQuantization(n)
 }
 

@@ -46,6 +46,7 @@ func (c *checker) checkArity(n *graph.Node, name string, inputs, outputs int) bo
 	}
 	fits := inputs >= required && inputs <= len(g.Inputs())
 	if !fits {
+		c.misfed[g] = true
 		c.report(&subgraphSignature, atNode(n), "%s has %d inputs, but the node gives it %d", name, len(g.Inputs()), inputs)
 	}
 	if len(g.Outputs()) != outputs {

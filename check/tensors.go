@@ -58,6 +58,7 @@ func (c *checker) checkTensor(at place, attribute string, t *graph.Tensor) bool 
 	switch {
 	case err == nil:
 		if c.options.Weights {
+			c.checkChecksum(at, t)
 			c.checkFinite(at, attribute, t)
 		}
 	case !t.Type().Valid():

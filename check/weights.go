@@ -8,6 +8,14 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
+func (c *checker) checkChecksum(at place, t *graph.Tensor) {
+	if where, _ := t.External(); where.Checksum != "" && c.once("checksum", where.Location, where.Checksum) {
+		if err := t.CheckChecksum(); err != nil {
+			c.report(&dataChecksum, at, "%v", err)
+		}
+	}
+}
+
 // checkFinite reads a tensor piece by piece, so that memory does not grow with it.
 func (c *checker) checkFinite(at place, attribute string, t *graph.Tensor) {
 	census := &census{elem: t.Type()}
