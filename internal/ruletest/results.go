@@ -1,0 +1,97 @@
+package ruletest
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+	"github.com/onnxtool/onnxtool/internal/sample"
+	"github.com/onnxtool/onnxtool/onnxpb"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// SameResults runs both models in the real runtime, with every dynamic dim at
+// 3, 1 and 0 and with each setting of the switches. Wherever before runs, after
+// must give its results. It returns the number of such trials.
+func SameResults(t testing.TB, before, after *graph.Model) (trials int) {
+	t.Helper()
+	a, b := modeltest.Marshal(t, before, onnxpb.Binary), modeltest.Marshal(t, after, onnxpb.Binary)
+	for _, inputs := range trialInputs(t, before) {
+		want, err := orttest.Try(t, a, inputs)
+		if err != nil {
+			continue
+		}
+		trials++
+		got, err := orttest.Try(t, b, inputs)
+		for i := 0; err == nil && i < len(want); i++ {
+			if !agree(got[i], want[i]) {
+				err = fmt.Errorf("output %d is %v, want %v", i, got[i], want[i])
+			}
+		}
+		if err != nil {
+			t.Errorf("with %v: %v\nbefore: %s\nafter: %s", inputs, err, modeltest.Text(t, before), modeltest.Text(t, after))
+			break
+		}
+	}
+	return trials
+}
+
+func trialInputs(t testing.TB, m *graph.Model) (all []map[string]*tensorvalue.Value) {
+	t.Helper()
+	sampler, err := sample.New(m, sample.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, size := range []int64{3, 1, 0} {
+		sizes := sample.Sizes{}
+		for _, v := range m.Graph().Inputs() {
+			for axis, d := range v.Type().Shape {
+				if _, fixed := d.Size(); !fixed {
+					sizes[sample.DimName(v.Name(), d, axis)] = size
+				}
+			}
+		}
+		for _, switches := range sampler.Switches() {
+			drawn, err := sampler.Inputs(sample.Trial{Sizes: sizes, Switches: switches})
+			if err != nil {
+				t.Fatal(err)
+			}
+			inputs := map[string]*tensorvalue.Value{}
+			for name, value := range drawn {
+				inputs[name] = value.Tensor
+			}
+			all = append(all, inputs)
+		}
+		if len(sizes) == 0 {
+			break
+		}
+	}
+	return all
+}
+
+// agree allows floats the rounding of a few operations on the tensor's largest number.
+func agree(got, want *tensorvalue.Value) bool {
+	if got.Equal(want) {
+		return true
+	}
+	if got == nil || want == nil || !want.Type().IsFloat() || got.Type() != want.Type() || !slices.Equal(got.Shape(), want.Shape()) {
+		return false
+	}
+	x, _ := got.Float64s()
+	y, _ := want.Float64s()
+	largest := 0.1
+	for _, number := range y {
+		if !math.IsInf(number, 0) && math.Abs(number) > largest {
+			largest = math.Abs(number)
+		}
+	}
+	tolerance := 1e-4 * largest
+	if want.Type().Bits() <= 16 {
+		tolerance = 1e-2 * largest
+	}
+	return slices.EqualFunc(x, y, func(a, b float64) bool { return a == b || math.Abs(a-b) <= tolerance || math.IsNaN(a) && math.IsNaN(b) })
+}
