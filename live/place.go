@@ -3,11 +3,9 @@ package live
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ort"
 )
 
@@ -56,34 +54,43 @@ type Node struct {
 // load is an answer, not an error: see Placement.Failure. The model needs its
 // weights, and is not changed.
 func (r *Runtime) Place(ctx context.Context, m *graph.Model, o PlaceOptions) (*Placement, error) {
-	tagged := m.Clone()
-	tagNodes(tagged)
-	if err := setShapes(tagged, o.Shapes); err != nil {
-		return nil, err
-	}
-	options := ort.Options{Providers: ortProviders(o.Providers), Dims: o.Dims, SkipCompile: o.SkipCompile}
-	if err := r.check(ctx, options.Providers); err != nil {
+	if err := r.check(ctx, ortProviders(o.Providers)); err != nil {
 		return nil, err
 	}
 	p := &Placement{}
-	if len(o.Providers) > 0 {
+	if len(o.Providers) > 0 && ort.ShortName(o.Providers[0].Name) != "cpu" {
 		info, err := r.ort.Info(ctx)
 		if err != nil {
 			return nil, err
 		}
 		p.Version = info.Version(o.Providers[0].Name)
 	}
-	err := r.stage(tagged, func(file ort.Model) error {
-		loaded, err := r.ort.Place(ctx, file, options)
-		p.Groups = traceGroups(m, loaded.Assignment)
-		return err
-	})
+	loaded, err := r.loadTagged(ctx, m, o, false)
 	if isRefusal(err) {
 		p.Failure, p.Blamed = untag(m, err.Error())
 	} else if err != nil {
 		return nil, err
 	}
+	p.Groups = traceGroups(m, loaded.Assignment)
 	return p, nil
+}
+
+func (r *Runtime) loadTagged(ctx context.Context, m *graph.Model, o PlaceOptions, log bool) (loaded ort.Loaded, err error) {
+	m = m.Clone()
+	tagNodes(m)
+	options := ort.Options{Providers: ortProviders(o.Providers), SkipCompile: o.SkipCompile, Log: log}
+	if options.Dims, err = facts.FixedSizes(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes}); err != nil {
+		return loaded, err
+	}
+	for name, shape := range o.Shapes {
+		v := m.Graph().Value(name)
+		v.SetType(graph.TensorType(v.Type().Elem, graph.Dims(shape...)...))
+	}
+	err = r.stage(m, func(file ort.Model) error {
+		loaded, err = r.ort.Place(ctx, file, options)
+		return err
+	})
+	return loaded, err
 }
 
 // check keeps a provider that has no device from passing for a model's fault.
@@ -106,15 +113,4 @@ func traceGroups(m *graph.Model, assignment []ort.Group) []Group {
 		groups = append(groups, group)
 	}
 	return groups
-}
-
-func setShapes(m *graph.Model, shapes map[string][]int64) error {
-	for _, name := range slices.Sorted(maps.Keys(shapes)) {
-		v := m.Graph().Value(name)
-		if !v.IsInput() {
-			return fmt.Errorf("a shape is given for %q, which is not an input of the model", name)
-		}
-		v.SetType(graph.TensorType(v.Type().Elem, graph.Dims(shapes[name]...)...))
-	}
-	return nil
 }

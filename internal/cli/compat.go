@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/live"
 )
 
 const formatMarkdown = "markdown"
@@ -16,6 +17,7 @@ type compatCommand struct {
 	targets targetFlags
 	shapes  shapeFlags
 	gates   gateFlags
+	live    liveFlags
 	nodes   bool
 	node    string
 	ops     []string
@@ -33,6 +35,7 @@ the target takes. Without --ep, the targets are those of ` + targetsVariable + `
 The exit status is 1 if the model would not load on a named target, or a gate is missed.`,
 		Example: `  onnxtool compat --ep qnn model.onnx
   onnxtool compat --ep qnn --soc SM8650 --dim batch=1 model.onnx
+  onnxtool compat --ep qnn --live model.onnx
   onnxtool compat --ep all model.onnx
   onnxtool compat --ep qnn --min-coverage 100 --format markdown models/*.onnx
   onnxtool compat --ep qnn --op Resize`,
@@ -42,6 +45,7 @@ The exit status is 1 if the model would not load on a named target, or a gate is
 	c.targets.register(command)
 	c.shapes.register(command)
 	c.gates.register(command)
+	c.live.register(command)
 	command.Flags().BoolVar(&c.nodes, "nodes", false, "list every node, and every tensor that crosses to or from the CPU")
 	command.Flags().StringVar(&c.node, "node", "", "explain one `NODE`, by name or by id such as '#12'")
 	command.Flags().StringSliceVar(&c.ops, "op", nil, "with no model, describe only these `OPS`")
@@ -53,8 +57,10 @@ func (c *compatCommand) run(a *app, paths []string) error {
 	switch {
 	case err != nil:
 		return err
-	case len(paths) == 0 && (c.gates != gateFlags{} || c.nodes || c.node != ""):
-		return usagef("--nodes, --node and the gates need a model; name one")
+	case len(paths) == 0 && (c.gates != gateFlags{} || c.nodes || c.node != "" || c.live.enabled):
+		return usagef("--nodes, --node, --live and the gates need a model; name one")
+	case c.live.noCompile && !c.live.enabled:
+		return usagef("--no-compile goes with --live")
 	case len(paths) == 0:
 		return a.describeTargets(chosen, c.ops)
 	case len(c.ops) > 0:
@@ -62,6 +68,9 @@ func (c *compatCommand) run(a *app, paths []string) error {
 	}
 	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
 		outcomes, err := c.analyze(a, m, chosen)
+		if err == nil && c.live.enabled {
+			outcomes, err = c.confirm(a, m, outcomes, chosen.survey)
+		}
 		if err != nil {
 			return err
 		}
@@ -81,6 +90,9 @@ func (c *compatCommand) run(a *app, paths []string) error {
 type compatOutcome struct {
 	*epcompat.Report
 	missed []string
+
+	live          bool // the report is the real runtime's
+	disagreements []live.Disagreement
 }
 
 func (c *compatCommand) analyze(a *app, m *graph.Model, chosen selection) ([]compatOutcome, error) {
@@ -100,7 +112,7 @@ func (c *compatCommand) analyze(a *app, m *graph.Model, chosen selection) ([]com
 	}
 	outcomes := make([]compatOutcome, len(reports))
 	for i, r := range reports {
-		outcomes[i] = compatOutcome{r, c.gates.missed(r)}
+		outcomes[i] = compatOutcome{Report: r, missed: c.gates.missed(r)}
 		for _, warning := range r.Warnings {
 			if !chosen.survey {
 				a.warnf("%s", warning)

@@ -24,17 +24,18 @@ type targetJSON struct {
 
 type reportJSON struct {
 	targetJSON
-	Live        bool             `json:"live"`
-	Verdict     epcompat.Verdict `json:"verdict"`
-	Loads       *bool            `json:"loads"`
-	Partitions  *int             `json:"partitions"`
-	Copies      int              `json:"copies"`
-	Coverage    coverageJSON     `json:"coverage"`
-	GatesMissed []string         `json:"gates_missed,omitempty"`
-	Causes      []causeJSON      `json:"causes"`
-	Hazards     []causeJSON      `json:"hazards"`
-	Boundaries  []boundaryJSON   `json:"boundaries"`
-	Nodes       []placedJSON     `json:"nodes"`
+	Live          bool               `json:"live"`
+	Verdict       epcompat.Verdict   `json:"verdict"`
+	Loads         *bool              `json:"loads"`
+	Partitions    *int               `json:"partitions"`
+	Copies        int                `json:"copies"`
+	Coverage      coverageJSON       `json:"coverage"`
+	GatesMissed   []string           `json:"gates_missed,omitempty"`
+	Disagreements []disagreementJSON `json:"disagreements,omitzero"`
+	Causes        []causeJSON        `json:"causes"`
+	Hazards       []causeJSON        `json:"hazards"`
+	Boundaries    []boundaryJSON     `json:"boundaries"`
+	Nodes         []placedJSON       `json:"nodes"`
 }
 
 type coverageJSON struct {
@@ -85,7 +86,7 @@ func newCompatDocument(path string, outcomes []compatOutcome, chosen *graph.Node
 	document := compatDocument{newHeader(path), []reportJSON{}}
 	for _, o := range outcomes {
 		report := newReportJSON(o.Report)
-		report.GatesMissed = o.missed
+		report.GatesMissed, report.Live, report.Disagreements = o.missed, o.live, newDisagreementsJSON(o)
 		if chosen != nil {
 			id := chosen.Path()
 			report.Nodes = slices.DeleteFunc(report.Nodes, func(n placedJSON) bool { return n.ID != id })

@@ -46,6 +46,7 @@ func (a *app) printCompatMarkdown(path string, outcomes []compatOutcome) {
 		}
 		a.printMarkdownCauses(o.Report, "Cause", o.Causes)
 		a.printMarkdownCauses(o.Report, "Hazard", o.Hazards)
+		a.printMarkdownDisagreements(o)
 	}
 }
 

@@ -22,6 +22,7 @@ func (a *app) printReport(path string, o compatOutcome, everything bool) {
 		a.printPlacements(o.Report)
 		a.printBoundaries(o.Boundaries)
 	}
+	a.printDisagreements(o, everything)
 	a.printMissedGates(o)
 }
 
@@ -182,6 +183,7 @@ func (a *app) printMatrix(path string, outcomes []compatOutcome) {
 	a.out.Table(table)
 	a.out.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", outcomes[0].Target)
 	for _, o := range outcomes {
+		a.printDisagreements(o, false)
 		a.printMissedGates(o)
 	}
 }

@@ -31,7 +31,7 @@ var sourcePlace = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\S+\.(?:cc|cpp|h):\d+ (?:[\w:<>&*, ]*::[\w:<>~]+\((?:[^()]|\([^()]*\))*\)(?: const)?(?: \[with [^]]*\])? )?`)
 })
 
-// withoutSource puts a message on one line, without its places in C++ code.
-func withoutSource(message string) string {
+// WithoutSource puts a message on one line, without its places in C++ code.
+func WithoutSource(message string) string {
 	return sourcePlace().ReplaceAllString(strings.Join(strings.Fields(message), " "), "")
 }

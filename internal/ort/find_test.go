@@ -101,7 +101,7 @@ func TestSettings(t *testing.T) {
 
 func TestMessages(t *testing.T) {
 	const refusal = "/src/core/graph/model.cc:192 onnxruntime::Model::Model(onnx::ModelProto&&, const Options&) Unsupported model\nIR version (14)"
-	if got, want := withoutSource(refusal), "Unsupported model IR version (14)"; got != want {
+	if got, want := WithoutSource(refusal), "Unsupported model IR version (14)"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	const crash = "noise\nterminate called\n  what():  std::bad_alloc\nSIGABRT: abort\nPC=0x7f m=0\n"

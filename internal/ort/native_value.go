@@ -16,6 +16,21 @@ const (
 	onnxMap      = 3
 )
 
+// The runtime numbers element types as ONNX does, but for the order of these.
+var reordered = [...]tensorvalue.Type{tensorvalue.Uint2, tensorvalue.Int2, tensorvalue.Float8E8M0}
+
+const firstReordered = 24
+
+func (s *server) elementType(tensor handle) tensorvalue.Type {
+	info := s.out(fnGetTensorTypeAndShape, tensor)
+	defer s.get(fnReleaseTensorTypeAndShapeInfo, info)
+	code := int(s.out(fnGetTensorElementType, info))
+	if i := code - firstReordered; i >= 0 && i < len(reordered) {
+		return reordered[i]
+	}
+	return tensorvalue.Type(code)
+}
+
 // newValue copies a value into the runtime's memory.
 func (s *server) newValue(w wireValue) handle {
 	if w.Kind == Tensor {
@@ -35,6 +50,11 @@ func (s *server) newValue(w wireValue) handle {
 
 func (s *server) newTensor(w wireValue) handle {
 	tensor := s.out(fnCreateTensorAsOrtValue, s.allocator, w.Shape, len(w.Shape), w.Type)
+	// Some versions take ONNX's numbers here, although they give back their own.
+	if i := slices.Index(reordered[:], w.Type); i >= 0 && s.elementType(tensor) != w.Type {
+		s.get(fnReleaseValue, tensor)
+		tensor = s.out(fnCreateTensorAsOrtValue, s.allocator, w.Shape, len(w.Shape), firstReordered+i)
+	}
 	if w.Type == tensorvalue.String {
 		s.do(fnFillStringTensor, tensor, w.Strings, len(w.Strings))
 	} else if data := s.out(fnGetTensorMutableData, tensor); data != 0 {
@@ -72,7 +92,7 @@ func (s *server) readTensor(tensor handle) wireValue {
 	defer s.get(fnReleaseTensorTypeAndShapeInfo, info)
 	w := wireValue{
 		Kind:  Tensor,
-		Type:  tensorvalue.Type(s.out(fnGetTensorElementType, info)),
+		Type:  s.elementType(tensor),
 		Shape: make([]int64, s.out(fnGetDimensionsCount, info)),
 	}
 	s.do(fnGetDimensions, info, w.Shape, len(w.Shape))

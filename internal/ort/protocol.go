@@ -62,7 +62,7 @@ type reply struct {
 func (r reply) err() error {
 	switch r.Fault {
 	case faultModel:
-		return &Error{Message: withoutSource(r.Message)}
+		return &Error{Message: WithoutSource(r.Message)}
 	case faultProvider:
 		return fmt.Errorf("%w: %s", ErrUnavailable, r.Message)
 	case faultLibrary:

@@ -3,6 +3,7 @@ package ort_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -82,6 +83,21 @@ func TestValuesCrossBothWays(t *testing.T) {
 				t.Errorf("got %v, %v; want %v", got, err, c.want)
 			}
 		})
+	}
+}
+
+func TestTypesThatTheRuntimeNumbersDifferently(t *testing.T) {
+	r := orttest.Runtime(t)
+	if r.Version() < "1.29" {
+		t.Skip("the types are newer than the runtime")
+	}
+	for _, elem := range []tensorvalue.Type{tensorvalue.Float8E8M0, tensorvalue.Uint2, tensorvalue.Int2} {
+		text := fmt.Sprintf(`<ir_version: 13, opset_import: ["": 25]> g (%[1]v[1] x) => (%[1]v[1] y) { f = Cast<to = 1>(x) y = Cast<to = %[1]d>(f) }`, elem)
+		one := must(tensorvalue.Vector[float32](1).Convert(elem))
+		data := must(onnxpb.Marshal(must(onnxpb.Unmarshal([]byte(text), onnxpb.Syntax)), onnxpb.Binary))
+		if got := orttest.Run(t, data, map[string]*tensorvalue.Value{"x": one}); !got[0].Equal(one) {
+			t.Errorf("got %v, want %v", got[0], one)
+		}
 	}
 }
 

@@ -29,6 +29,9 @@ func (s *Sampler) shapes(sizes Sizes) shapeFunc {
 		if c := v.Constant(); c != nil {
 			return c.Shape()
 		}
+		if table := s.inferred(); table != nil {
+			return sizes.of(table.TypeOf(v).Shape)
+		}
 		return sizes.of(v.Type().Shape)
 	}
 }

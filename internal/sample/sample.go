@@ -11,8 +11,10 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -32,7 +34,8 @@ type Sampler struct {
 	required []input  // those that have no default and are not given
 	switches []string // required inputs that are a single bool
 	symbols  []symbol
-	pinned   map[string]int64 // dims that the options decide
+	pinned   map[string]int64    // dims that the options decide
+	inferred func() *facts.Table // nil if inference fails; few models need it
 }
 
 type input struct {
@@ -66,6 +69,10 @@ func New(m *graph.Model, o Options) (*Sampler, error) {
 			return nil, fmt.Errorf("a value is given for %q, which is not an input of the model", name)
 		}
 	}
+	s.inferred = sync.OnceValue(func() *facts.Table {
+		table, _ := facts.Infer(m, facts.Options{})
+		return table
+	})
 	maps.Copy(s.pinned, o.Dims)
 	for _, v := range m.Graph().Inputs() {
 		t := v.Type()

@@ -37,6 +37,7 @@ func TestRanges(t *testing.T) {
 		{"index of two tables", `g (int64[999] x, float[5] w, float[3] v) => (y, z) { y = Gather(w, x) z = Gather(v, x) }`, 0, 2},
 		{"index in a function", `<ir_version: 10, opset_import: ["": 21, "l": 1]> g (int64[999] x) => (y) { y = l.F(x) }
 			<domain: "l", opset_import: ["": 21]> F (i) => (b) { w = Constant<value_ints = [7, 8, 9]>() b = Gather(w, i) }`, 0, 2},
+		{"index of a computed tensor", `g (int64[999] x, float[3] w) => (y) { c = Concat<axis = 0>(w, w) y = Gather(c, x) }`, 0, 5},
 		{"tuples", `g (int64[999,2] x, float[9,4,2] w) => (y) { y = GatherND(w, x) }`, 0, 3},
 		{"mask", `g (int64[9,8] x) => (y) { b = Cast<to = 9>(x) y = Not(b) }`, 0, 1},
 		{"divisor", `g (int64[999] x, int64 a) => (y) { y = Div(a, x) }`, 1, 3},

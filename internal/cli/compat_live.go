@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+// maxDisagreementsShown keeps a report on one screen, unless all nodes are asked for.
+const maxDisagreementsShown = 10
+
+// liveFlags have compat ask the real runtime.
+type liveFlags struct {
+	enabled, noCompile bool
+	runtime            runtimeFlags
+}
+
+func (l *liveFlags) register(command *cobra.Command) {
+	command.Flags().BoolVar(&l.enabled, "live", false, "ask the installed ONNX Runtime, and list where the prediction is wrong")
+	command.Flags().BoolVar(&l.noCompile, "no-compile", false, "with --live, skip QNN's compiler: much quicker, but its failures go unseen")
+	l.runtime.register(command)
+}
+
+// confirm replaces predictions by the runtime's answers. A survey leaves out
+// the providers that do not run here.
+func (c *compatCommand) confirm(a *app, m *graph.Model, predicted []compatOutcome, survey bool) (confirmed []compatOutcome, err error) {
+	options := live.PlaceOptions{Dims: c.shapes.dims, Shapes: c.shapes.shapes, SkipCompile: c.live.noCompile}
+	var absent []string
+	err = c.live.runtime.with(func(runtime *live.Runtime) error {
+		for _, o := range predicted {
+			progress := console.StartProgress(a.log.Writer, "loading the model on "+targetWords(o.Target))
+			report, disagreements, err := runtime.Confirm(context.Background(), m, o.Report, options)
+			progress.Stop()
+			switch {
+			case survey && errors.Is(err, live.ErrUnavailable):
+				absent = append(absent, o.Target.String())
+			case err != nil:
+				return err
+			default:
+				confirmed = append(confirmed, compatOutcome{Report: report, missed: c.gates.missed(report), live: true, disagreements: disagreements})
+			}
+		}
+		return nil
+	})
+	if err == nil && len(confirmed) == 0 {
+		return nil, runtimeFailure(fmt.Errorf("%w: none of %s runs here; name one with --ep to learn why", live.ErrUnavailable, strings.Join(absent, ", ")))
+	}
+	if len(absent) > 0 {
+		a.warnf("left out, as they do not run here: %s", strings.Join(absent, ", "))
+	}
+	return confirmed, err
+}
+
+type disagreementJSON struct {
+	Node      *string `json:"node"`
+	Predicted string  `json:"predicted"`
+	Actual    string  `json:"actual"`
+}
+
+// newDisagreementsJSON returns nil only for a prediction, whose document lacks the field.
+func newDisagreementsJSON(o compatOutcome) []disagreementJSON {
+	if !o.live {
+		return nil
+	}
+	list := make([]disagreementJSON, len(o.disagreements))
+	for i, d := range o.disagreements {
+		list[i] = disagreementJSON{Predicted: d.Predicted, Actual: d.Actual}
+		if d.Node != nil {
+			list[i].Node = new(d.Node.Path())
+		}
+	}
+	return list
+}
+
+func disagreementSubject(d live.Disagreement) string {
+	if d.Node == nil {
+		return "the model"
+	}
+	return nodeWords(d.Node)
+}
+
+// agreementWords sums up how a prediction fared.
+func agreementWords(o compatOutcome) string {
+	if len(o.disagreements) == 0 {
+		return "Asked live on " + targetWords(o.Target) + ": as predicted."
+	}
+	return fmt.Sprintf("Asked live on %s: %s with the prediction.", targetWords(o.Target), console.Count(len(o.disagreements), "disagreement"))
+}
+
+func (a *app) printDisagreements(o compatOutcome, all bool) {
+	if !o.live {
+		return
+	}
+	a.out.Printf("\n%s\n", agreementWords(o))
+	if len(o.disagreements) == 0 {
+		return
+	}
+	shown := o.disagreements
+	if !all {
+		shown = shown[:min(len(shown), maxDisagreementsShown)]
+	}
+	table := &console.Table{Indent: 2}
+	table.Header("", "predicted", "really")
+	for _, d := range shown {
+		table.Row(disagreementSubject(d), d.Predicted, d.Actual)
+	}
+	a.out.Table(table)
+	if more := len(o.disagreements) - len(shown); more > 0 {
+		a.out.Printf("  and %s more; --nodes lists all\n", console.Number(more))
+	}
+}
+
+func (a *app) printMarkdownDisagreements(o compatOutcome) {
+	if o.live {
+		a.out.Printf("\n%s\n", markdown(agreementWords(o)))
+	}
+	for i, d := range o.disagreements {
+		if i == 0 {
+			a.out.Printf("\n")
+			a.markdownHeader("Where", "Predicted", "Really")
+		}
+		a.markdownRow(disagreementSubject(d), d.Predicted, d.Actual)
+	}
+}

@@ -1,0 +1,149 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// unforeseen is the code of a refusal that the prediction cannot explain.
+const unforeseen = "unforeseen"
+
+// reviseCauses keeps of the predicted causes and hazards what came true, and
+// adds causes for the other refusals, in the provider's words if it gives any.
+func reviseCauses(r *epcompat.Report, added int, reasonOf func(*graph.Node) string) {
+	byNode := map[*graph.Node]*epcompat.Node{}
+	for i := range r.Nodes {
+		byNode[r.Nodes[i].Node] = &r.Nodes[i]
+		if !r.Compiles {
+			r.Nodes[i].Partition = 0
+		}
+	}
+	taken := func(n *epcompat.Node) bool { return n.Placement == epcompat.OnEP }
+	explained := func(n *epcompat.Node) bool { return n.Reason != "" }
+	r.Hazards = narrow(r.Hazards, byNode, taken, func(predicted int) int { return predicted })
+	causes := narrow(r.Causes, byNode, explained, func(predicted int) int {
+		actual := min(predicted, added)
+		added -= actual
+		return actual
+	})
+	var surprises []epcompat.Cause
+	for i := range r.Nodes {
+		n := &r.Nodes[i]
+		if n.Placement != epcompat.OnCPU || n.Reason != "" {
+			continue
+		}
+		n.Reason = n.Node.Op() + ": " + cmp.Or(reasonOf(n.Node), "the provider does not take it, and does not say why")
+		at := slices.IndexFunc(surprises, func(c epcompat.Cause) bool { return c.Message == n.Reason })
+		if at < 0 {
+			at, surprises = len(surprises), append(surprises, epcompat.Cause{Code: unforeseen, Message: n.Reason})
+		}
+		surprises[at].Nodes = append(surprises[at].Nodes, n.Node)
+		surprises[at].MACs += n.MACs
+	}
+	if added > 0 {
+		surprises = append(surprises, epcompat.Cause{Code: unforeseen, Message: "the provider does not take nodes that the runtime has added", Added: added})
+	}
+	r.Causes = append(surprises, causes...)
+}
+
+// narrow leaves in each cause the nodes to keep, and drops the
+// causes that have none left or were to be fatal.
+func narrow(causes []epcompat.Cause, byNode map[*graph.Node]*epcompat.Node, keep func(*epcompat.Node) bool, added func(predicted int) int) []epcompat.Cause {
+	var kept []epcompat.Cause
+	for _, c := range causes {
+		if c.Fatal {
+			continue
+		}
+		c.Nodes = slices.DeleteFunc(slices.Clone(c.Nodes), func(n *graph.Node) bool { return byNode[n] == nil || !keep(byNode[n]) })
+		c.MACs = 0
+		for _, n := range c.Nodes {
+			c.MACs += byNode[n].MACs
+		}
+		if c.Added = added(c.Added); len(c.Nodes)+c.Added > 0 {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// reasons returns a function that gives QNN's own reason for refusing a node.
+// That takes another load, with the verbose log, which waits for the first call.
+func (r *Runtime) reasons(ctx context.Context, m *graph.Model, o PlaceOptions) func(*graph.Node) string {
+	logged := sync.OnceValue(func() map[*graph.Node]string {
+		if ort.ShortName(o.Providers[0].Name) != "qnn" {
+			return nil
+		}
+		o.SkipCompile = true
+		loaded, _ := r.loadTagged(ctx, m, o, true) // the report stands without reasons
+		return refusals(m, loaded.Log)
+	})
+	return func(n *graph.Node) string { return logged()[n] }
+}
+
+// refusals reads entries that list nodes after "Validation FAILED", and end in a reason.
+func refusals(m *graph.Model, log string) map[*graph.Node]string {
+	reasons := map[*graph.Node]string{}
+	for _, entry := range strings.Split(log, "Validation FAILED")[1:] {
+		listed, rest, found := strings.Cut(entry, "REASON :")
+		if !found {
+			continue
+		}
+		line, _, _ := strings.Cut(rest, "\n")
+		reason, _ := untag(m, ort.WithoutSource(line))
+		_, nodes := untag(m, listed)
+		for _, n := range nodes {
+			reasons[n] = reason
+		}
+	}
+	return reasons
+}
+
+// boundaries lists the file's tensors that pass between the provider and any other.
+func boundaries(m *graph.Model, r *epcompat.Report, o PlaceOptions) ([]epcompat.Boundary, error) {
+	t, err := profile.Select(profile.Query{EP: r.Target.EP, Device: r.Target.Device, File: r.Target.Profile})
+	if err != nil || !r.Compiles && !t.Traits.DeviceMemory {
+		return nil, err
+	}
+	table, err := facts.Infer(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes})
+	if err != nil {
+		return nil, err
+	}
+	// A removed node hands on the side of what it reads; a constant has none.
+	side := map[*graph.Value]epcompat.Placement{}
+	crossed := map[*graph.Value]bool{}
+	var list []epcompat.Boundary
+	for _, n := range r.Nodes {
+		placement := n.Placement
+		if placement == epcompat.Removed && !n.Node.Is("Shape", "Size") {
+			placement = side[n.Node.Input(0)]
+		}
+		for _, v := range n.Node.Inputs() {
+			from := side[v]
+			if n.Placement == epcompat.Removed || from == "" || from == epcompat.Removed || from == placement || crossed[v] {
+				continue
+			}
+			crossed[v] = true
+			b := epcompat.Boundary{Name: v.Name(), Type: table.TypeOf(v), Bytes: -1, ToCPU: from == epcompat.OnEP}
+			if shape, static := b.Type.Static(); static && b.Type.Elem != tensorvalue.String {
+				b.Bytes, _ = tensorvalue.ByteSize(b.Type.Elem, shape) // the runtime has accepted the shape
+			}
+			list = append(list, b)
+		}
+		for _, v := range n.Node.Outputs() {
+			if v != nil {
+				side[v] = placement
+			}
+		}
+	}
+	return list, nil
+}
