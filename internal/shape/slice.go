@@ -79,6 +79,9 @@ func sliceLength(start, end operand, step int64, size sym.Expr) sym.Expr {
 	if bounds, ok := sym.Static([]sym.Expr{start.Expr, end.Expr, size}); ok {
 		return sym.Int(ops.Clamp(bounds[0], bounds[1], step, bounds[2]).Len)
 	}
+	if !size.Known() {
+		return size
+	}
 	var span sym.Expr
 	if step > 0 {
 		span = sym.Sub(position(end, size, zero, size), position(start, size, zero, sym.Expr{}))
