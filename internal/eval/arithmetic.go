@@ -11,6 +11,7 @@ import (
 func plus[T number](a, b T) T    { return a + b }
 func minus[T number](a, b T) T   { return a - b }
 func times[T number](a, b T) T   { return a * b }
+func over[T float](a, b T) T     { return a / b }
 func larger[T number](a, b T) T  { return max(a, b) }
 func smaller[T number](a, b T) T { return min(a, b) }
 func negate[T number](x T) T     { return -x }
@@ -24,6 +25,8 @@ func absolute[T number](x T) T {
 }
 
 func isNaN[T number](x T) bool { return math.IsNaN(float64(x)) }
+
+func notFinite(f float64) bool { return math.IsNaN(f) || math.IsInf(f, 0) }
 
 func sign[T number](x T) T {
 	one := T(1)
@@ -101,6 +104,9 @@ func modIntegers[T integer](c *call) error {
 	return c.emit(paired(c, func(a, b T) T {
 		if !divides(c, a, b) {
 			return 0
+		}
+		if truncated && max(math.Abs(float64(a)), math.Abs(float64(b))) > 1<<53 {
+			c.undefined = "fmod beyond 2^53, which ONNX Runtime rounds"
 		}
 		rest := a % b
 		if !truncated && rest != 0 && (rest < 0) != (b < 0) {
@@ -195,8 +201,10 @@ func prelu[T number](c *call) error {
 func shrink[T number](c *call) error {
 	bias, limit := c.float("bias"), c.float("lambd")
 	return c.emit(mapped(c, c.in[0], func(x T) T {
-		if f := float64(x); math.Abs(f) > limit {
-			return fromFloat[T](c, f-bias*sign(f))
+		if f := float64(x); f < -limit {
+			return fromFloat[T](c, f+bias)
+		} else if f > limit {
+			return fromFloat[T](c, f-bias)
 		}
 		return 0
 	}))

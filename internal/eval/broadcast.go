@@ -74,6 +74,19 @@ func paired[A, B, R tensorvalue.Element](c *call, f func(A, B) R) (*tensor, erro
 	return combined(c, c.in[0], b, f)
 }
 
+// onFinite wraps a kernel that sums over many elements of its first inputs. How
+// far a NaN or an infinity among them spreads depends on a runtime's algorithm.
+func onFinite(k kernel) kernel {
+	return func(c *call) error {
+		for _, v := range c.in[:min(len(c.in), 3)] {
+			if v != nil && anyElement(v, notFinite) {
+				return declinef("runtimes disagree on inputs that are not finite")
+			}
+		}
+		return k(c)
+	}
+}
+
 // unary makes the kernel of a function of one element.
 func unary[T tensorvalue.Element](f func(T) T) kernel {
 	return func(c *call) error { return c.emit(mapped(c, c.in[0], f)) }

@@ -63,6 +63,10 @@ func castDoubt(c *call, x *tensor, to tensorvalue.Type, o tensorvalue.ConvertOpt
 		if anyElement(x, func(f float64) bool { return f < 0 }) {
 			return "negative numbers"
 		}
+	case to == tensorvalue.Float8E5M2 && o.NoSaturate:
+		if anyElement(x, func(f float64) bool { return math.Abs(f) >= 0x1.Ep15 && math.Abs(f) < 1<<17 }) {
+			return "numbers that only just overflow"
+		}
 	case !from.IsFloat():
 	case to.IsInteger() && to.Bits() < 8:
 		if anyElement(x, func(f float64) bool { return f != math.Trunc(f) || !fits(f, to) }) {

@@ -29,6 +29,9 @@ func gather(c *call) error {
 		return err
 	}
 	shape, indices := c.shape(), c.ints("indices")
+	if c.elem == tensorvalue.String && product(shape[axis+1:]) > 1 {
+		return declinef("ONNX Runtime copies only the first string of each slice")
+	}
 	for i, index := range indices {
 		if indices[i], err = inRange(index, shape[axis]); err != nil {
 			return err

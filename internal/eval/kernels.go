@@ -48,11 +48,15 @@ func byComputeType(c *call, f32, f64, i32, i64, u64 kernel) error {
 // generalKernel lists the operators that see to their own types.
 func generalKernel(op string) kernel {
 	switch op {
-	case "AffineGrid", "Attention", "CausalConvWithState", "CenterCropPad", "MeanVarianceNormalization",
-		"NegativeLogLikelihoodLoss", "RotaryEmbedding", "SoftmaxCrossEntropyLoss", "SwiGLU":
+	case "CausalConvWithState", "CenterCropPad", "NegativeLogLikelihoodLoss", "RotaryEmbedding",
+		"SoftmaxCrossEntropyLoss", "SwiGLU":
 		return composite
+	case "AffineGrid":
+		return affineGrid
 	case "And":
 		return binary(func(a, b bool) bool { return a && b })
+	case "Attention":
+		return onFinite(attention)
 	case "BitCast":
 		return bitCast
 	case "BlackmanWindow":
@@ -182,13 +186,13 @@ func floatKernel[T float](op string) kernel {
 	case "BatchNormalization":
 		return batchNorm[T]
 	case "Conv":
-		return conv[T]
+		return onFinite(conv[T])
 	case "ConvTranspose":
-		return convTranspose[T]
+		return onFinite(convTranspose[T])
 	case "Det":
-		return det[T]
+		return onFinite(det[T])
 	case "Div":
-		return binary(func(a, b T) T { return a / b })
+		return binary(over[T])
 	case "GlobalAveragePool":
 		return globalPool(reduceMean[T])
 	case "GlobalLpPool":
@@ -196,7 +200,7 @@ func floatKernel[T float](op string) kernel {
 	case "GlobalMaxPool":
 		return globalPool(reduceMax[T])
 	case "GroupNormalization", "InstanceNormalization":
-		return groupNorm[T]
+		return onFinite(groupNorm[T])
 	case "Hardmax":
 		return softmaxWith(hardmax[T])
 	case "IsInf":
@@ -204,7 +208,7 @@ func floatKernel[T float](op string) kernel {
 	case "IsNaN":
 		return func(c *call) error { return c.emitExact(mapped(c, c.in[0], isNaN[T])) }
 	case "LayerNormalization", "RMSNormalization":
-		return layerNorm[T]
+		return onFinite(layerNorm[T])
 	case "LogSoftmax":
 		return softmaxWith(logSoftmax[T])
 	case "LpNormalization":
@@ -212,9 +216,11 @@ func floatKernel[T float](op string) kernel {
 	case "LpPool":
 		return lpPool[T]
 	case "LRN":
-		return localResponseNorm[T]
+		return onFinite(localResponseNorm[T])
 	case "Mean":
 		return mean[T]
+	case "MeanVarianceNormalization":
+		return meanVarianceNorm[T]
 	case "Mod":
 		return modFloats[T]
 	case "ReduceLogSum":

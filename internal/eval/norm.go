@@ -27,6 +27,9 @@ func standardized[T float](c *call, count int64, centred bool) (*tensor, []momen
 			m.mean = sumOf(c, in, itself) / float64(size)
 		}
 		variance := sumOf(c, in, func(x float64) float64 { return square(x - m.mean) }) / float64(size)
+		if variance+epsilon == 0 {
+			c.undefined = "a variance of zero"
+		}
 		m.inverseDeviation = 1 / math.Sqrt(variance+epsilon)
 		for i, x := range in {
 			out[i] = T((float64(x) - m.mean) * m.inverseDeviation)
@@ -112,6 +115,33 @@ func batchNorm[T float](c *call) error {
 		return err
 	}
 	return c.emit(affine[T](c, x, perChannel(scale), perChannel(c.in[2])))
+}
+
+func meanVarianceNorm[T float](c *call) error {
+	axes, err := ops.Normalize(c.ints("axes"), c.rank())
+	if err != nil || len(axes) == 0 || ops.Version(c.node) < 9 {
+		return declinef("it needs axes that are in range")
+	}
+	along := ops.Reduce{Axes: slices.Sorted(slices.Values(axes)), KeepDims: true}
+	means, err := reduced(c, c.in[0], along, reduceMean[T])
+	if err != nil {
+		return err
+	}
+	x, err := combined(c, c.in[0], means, minus[T])
+	if err != nil {
+		return err
+	}
+	deviations, err := reduced(c, x, along, func(c *call, in []T) T {
+		variance := sumOf(c, in, square) / float64(len(in))
+		if variance == 0 {
+			c.undefined = "a variance of zero"
+		}
+		return T(math.Sqrt(variance))
+	})
+	if err != nil {
+		return err
+	}
+	return c.emit(combined(c, x, deviations, over[T]))
 }
 
 func lpNormalization[T float](c *call) error {

@@ -75,8 +75,8 @@ func quantizeLinear(c *call) error {
 	if zero := c.input(2); zero != nil {
 		to = zero.Type()
 	}
-	if c.typeAttr("precision", tensorvalue.Float32) != tensorvalue.Float32 || to.Bits() > 16 {
-		return declinef("runtimes disagree on a precision other than float32, and on results of 32 bits")
+	if c.typeAttr("precision", c.in[1].Type()) != tensorvalue.Float32 || c.elem.Bits() < 32 || to.Bits() > 16 {
+		return declinef("runtimes disagree on rounding in a type other than float32, and on results of 32 bits")
 	}
 	q, err := quantizationOf(c)
 	if err != nil {
@@ -88,9 +88,17 @@ func quantizeLinear(c *call) error {
 	}
 	f := func(x, scale, zero float32) float32 { return quantized(c, x/scale, zero) }
 	if to.IsFloat() {
-		f = func(x, scale, zero float32) float32 { return x/scale - (0 - zero) } // keeps -0
+		f = func(x, scale, zero float32) float32 {
+			if zero != 0 {
+				c.undefined = "a float type with a zero point"
+			}
+			return x / scale
+		}
 	}
 	q.apply(y, values[float32](c.in[0]), f)
+	if to.Bits() < 8 && to.IsInteger() && anyElement(out, func(f float64) bool { return !fits(f, tensorvalue.Int32) }) {
+		return declinef("ONNX Runtime does not saturate numbers beyond int32 to %v", to)
+	}
 	options := convertOptions(c)
 	if doubt := castDoubt(c, out, to, options); to.IsFloat() && doubt != "" {
 		return declinef("runtimes disagree on %s", doubt)

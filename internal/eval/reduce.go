@@ -15,23 +15,35 @@ func reduction[T number](f func(*call, []T) T) kernel {
 		if err != nil {
 			return err
 		}
-		var kept []int
-		var shape []int64
-		for i, dim := range c.shape() {
-			if !slices.Contains(r.Axes, i) {
-				kept, shape = append(kept, i), append(shape, dim)
-			} else if r.KeepDims {
-				shape = append(shape, 1)
-			}
+		if axes := c.input(1); axes != nil && axes.Rank() != 1 {
+			return declinef("the axes are not a vector")
 		}
-		x, err := c.transposed(c.in[0], slices.Concat(kept, r.Axes)...)
-		if err != nil {
-			return err
+		if c.in[0].Len() == 0 && (len(r.Axes) == 0 || anyNegative(c.ints("axes"))) {
+			return declinef("runtimes disagree on an empty input with negative axes, or with none")
 		}
-		y, err := result[T](c, shape)
-		mapLanes(y, values[T](x), lanesOf(x.Shape(), len(kept), x.Rank()), func(out, in []T) { out[0] = f(c, in) })
-		return err
+		return c.emit(reduced(c, c.in[0], r, f))
 	}
+}
+
+func anyNegative(list []int64) bool { return len(list) > 0 && slices.Min(list) < 0 }
+
+func reduced[T number](c *call, x *tensor, r ops.Reduce, f func(*call, []T) T) (*tensor, error) {
+	var kept []int
+	var shape []int64
+	for i, dim := range x.Shape() {
+		if !slices.Contains(r.Axes, i) {
+			kept, shape = append(kept, i), append(shape, dim)
+		} else if r.KeepDims {
+			shape = append(shape, 1)
+		}
+	}
+	x, err := c.transposed(x, slices.Concat(kept, r.Axes)...)
+	if err != nil {
+		return nil, err
+	}
+	out, y, err := allocate[T](c, shape)
+	mapLanes(y, values[T](x), lanesOf(x.Shape(), len(kept), x.Rank()), func(out, in []T) { out[0] = f(c, in) })
+	return out, err
 }
 
 // sumOf adds up f of each element in float64. That is exact for the integers that fromFloat lets pass.
@@ -118,15 +130,15 @@ func argExtreme[T number](pick func(*call, []T) T) kernel {
 		if err != nil {
 			return err
 		}
+		if c.in[0].Len() == 0 {
+			return declinef("runtimes disagree on an empty input")
+		}
 		shape, last := withDim(c.shape(), axis, 1), c.flag("select_last_index")
 		if !c.flag("keepdims") {
 			shape = slices.Delete(shape, axis, axis+1)
 		}
 		y, err := resultAs[int64](c, tensorvalue.Int64, shape)
 		mapLanes(y, values[T](c.in[0]), lanesAlong(c.shape(), axis), func(out []int64, in []T) {
-			if len(in) == 0 {
-				c.undefined = "an index into an empty dim"
-			}
 			best := pick(c, in)
 			for i, x := range in {
 				if x == best {

@@ -51,11 +51,14 @@ func resize(c *call) error {
 
 // resizedDims lists the dims that change, once it is sure that ONNX and ONNX Runtime agree on them.
 func resizedDims(c *call, r *ops.Resize) ([]resizedDim, error) {
-	if r.Mode != "nearest" && r.Mode != "linear" && r.Mode != "cubic" {
+	if r.Mode != "nearest" && r.Mode != "linear" && (r.Mode != "cubic" || ops.Version(c.node) < 11) {
 		return nil, fmt.Errorf("mode %q is unknown", r.Mode)
 	}
-	if (r.Mode != "nearest" || r.ROI != nil) && !c.elem.IsFloat() {
-		return nil, declinef("runtimes disagree on interpolating %v", c.elem)
+	if (r.Mode != "nearest" || r.ROI != nil) && (!c.elem.IsFloat() || anyElement(c.in[0], notFinite)) {
+		return nil, declinef("runtimes disagree on interpolating anything but finite floats")
+	}
+	if r.Sizes != nil && anyNegative(c.ints("axes")) {
+		return nil, declinef("runtimes disagree on sizes for negative axes")
 	}
 	shape, scales := r.Output(c.shape())
 	if err := c.reserve(shape...); err != nil {

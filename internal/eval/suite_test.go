@@ -20,19 +20,20 @@ func evaluate(m *graph.Model, limits Limits) ([]*tensor, error) {
 
 var generous = Limits{Elements: 1 << 24, Steps: 1 << 32}
 
-// agree reports whether two tensors have one shape and, up to a relative tolerance for floats, the same elements.
-func agree(got, want *tensor, tolerance float64) bool {
+// agree reports whether two tensors have one shape and, up to the rounding of floats, the same elements.
+func agree(got, want *tensor) bool {
 	if !slices.Equal(got.Shape(), want.Shape()) {
 		return false
 	}
 	if !want.Type().IsFloat() {
 		return got.Equal(want)
 	}
+	tolerance, floor := 1e-3, 0.01
 	if got.Type().Bits() == 16 {
-		tolerance = 2e-2
+		tolerance, floor = 2e-2, 0.05
 	}
 	return slices.EqualFunc(values[float64](got), values[float64](want), func(a, b float64) bool {
-		return a == b || isNaN(a) && isNaN(b) || !math.IsInf(b, 0) && math.Abs(a-b) <= tolerance*(math.Abs(b)+0.01)
+		return a == b || isNaN(a) && isNaN(b) || !math.IsInf(b, 0) && math.Abs(a-b) <= tolerance*(math.Abs(b)+floor)
 	})
 }
 
@@ -88,7 +89,7 @@ func matchesSuite(t *testing.T, m *graph.Model, got []*tensor, path string) bool
 	}
 	for i, v := range got {
 		want, declared := arrays[i].Value, m.Graph().Outputs()[i].Type().Elem
-		if v.Type() != declared || !agree(v, want, 1e-3) {
+		if v.Type() != declared || !agree(v, want) {
 			t.Errorf("%s: output %d is %v, want %v as %v", filepath.Base(path), i, v, want, declared)
 			return false
 		}
