@@ -10,6 +10,7 @@ package tensorvalue
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -154,7 +155,7 @@ func Read(t Type, shape []int64, r io.Reader) (*Value, error) {
 		return nil, err
 	}
 	n, err := io.ReadFull(r, v.raw)
-	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull returns these unwrapped
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, fmt.Errorf("%w: have %d bytes, %v of shape %v needs %d", ErrSize, n, t, shape, len(v.raw))
 	}
 	if err != nil {

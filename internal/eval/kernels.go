@@ -83,6 +83,8 @@ func generalKernel(op string) kernel {
 		return eyeLike
 	case "Flatten":
 		return flatten
+	case "GRU":
+		return onFinite(recurrent(3, stepGRU))
 	case "HammingWindow":
 		return cosineWindow(25.0/46, 21.0/46, 0)
 	case "HannWindow":
@@ -93,8 +95,12 @@ func generalKernel(op string) kernel {
 		return branch
 	case "Loop":
 		return loop
+	case "LSTM":
+		return onFinite(recurrent(4, stepLSTM))
 	case "MatMulInteger":
 		return integerOp(matrixProduct)
+	case "NonMaxSuppression":
+		return onFinite(nonMaxSuppression)
 	case "NonZero":
 		return nonZero
 	case "Not":
@@ -109,6 +115,8 @@ func generalKernel(op string) kernel {
 		return quantizeLinear
 	case "Reshape":
 		return reshape
+	case "RNN":
+		return onFinite(recurrent(1, stepRNN))
 	case "Scan":
 		return scan
 	case "Shape":
@@ -117,6 +125,8 @@ func generalKernel(op string) kernel {
 		return sizeOf
 	case "Squeeze":
 		return squeeze
+	case "StringConcat":
+		return binary(func(a, b string) string { return a + b })
 	case "Unsqueeze":
 		return unsqueeze
 	case "Xor":
@@ -199,6 +209,8 @@ func floatKernel[T float](op string) kernel {
 		return globalPool(lpNorm[T])
 	case "GlobalMaxPool":
 		return globalPool(reduceMax[T])
+	case "GridSample":
+		return onFinite(gridSample[T])
 	case "GroupNormalization", "InstanceNormalization":
 		return onFinite(groupNorm[T])
 	case "Hardmax":

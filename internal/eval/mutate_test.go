@@ -94,6 +94,8 @@ func (m mutator) attribute(n *graph.Node, formal schema.Attribute) {
 		choices := map[string]string{
 			"auto_pad":                       "NOTSET VALID SAME_UPPER SAME_LOWER",
 			"mode":                           "constant reflect edge wrap nearest linear cubic CRD DCR",
+			"padding_mode":                   "zeros border reflection",
+			"direction":                      "forward reverse bidirectional LEFT RIGHT",
 			"nearest_mode":                   "floor ceil round_prefer_floor round_prefer_ceil",
 			"reduction":                      "none add mul min max sum mean",
 			"keep_aspect_ratio_policy":       "stretch not_larger not_smaller",

@@ -3,6 +3,7 @@ package npy
 import (
 	"archive/zip"
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -78,7 +79,7 @@ func readMember(member *zip.File) (*tensorvalue.Value, error) {
 		return nil, err
 	}
 	_, err = io.CopyN(io.Discard, r, 1) // reaching the end verifies the checksum
-	if err != nil && err != io.EOF {    //nolint:errorlint // CopyN returns it unwrapped
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	return v, nil

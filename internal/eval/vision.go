@@ -1,0 +1,163 @@
+package eval
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// A sampler holds the attributes of a GridSample.
+type sampler struct {
+	mode, padding string
+	corners       bool
+}
+
+func gridSample[T float](c *call) error {
+	shape, grid := c.shape(), c.in[1].Shape()
+	rank := len(shape) - 2
+	if rank < 1 || len(grid) != len(shape) || grid[0] != shape[0] || grid[rank+1] != int64(rank) {
+		return fmt.Errorf("a grid of shape %v does not suit an input of shape %v", grid, shape)
+	}
+	s := sampler{c.string("mode"), c.string("padding_mode"), c.flag("align_corners")}
+	if c.in[0].Len() == 0 || s.corners && slices.Contains(shape[2:], 1) {
+		return declinef("runtimes disagree on an image with no extent")
+	}
+	y, err := result[T](c, slices.Concat(shape[:2], grid[1:rank+1]))
+	const widest = 4 // taps along a dim
+	if err = errors.Join(err, c.spend(append(slices.Repeat([]int64{widest}, rank), length(y))...)); err != nil {
+		return err
+	}
+	x, points := values[T](c.in[0]), values[T](c.in[1])
+	channels, plane, places := shape[1], product(shape[2:]), product(grid[1:rank+1])
+	for i := range shape[0] * places {
+		taps := []tap{{0, 1}}
+		for d, size := range shape[2:] {
+			// A point lists its coordinates from the last dim to the first.
+			along, ok := s.taps(float64(denormalized(points[(i+1)*int64(rank)-1-int64(d)], size, s.corners)), size)
+			if !ok {
+				return declinef("an unknown mode, or a point that is very far outside")
+			}
+			taps = crossed(taps, along, size)
+		}
+		for channel := i / places * channels; channel < (i/places+1)*channels; channel++ {
+			for _, t := range taps {
+				y[channel*places+i%places] += T(T(t.weight) * x[channel*plane+t.index])
+			}
+		}
+	}
+	return nil
+}
+
+func denormalized[T float](x T, size int64, corners bool) T {
+	if corners {
+		return (x + 1) / 2 * T(size-1)
+	}
+	return (T((x+1)*T(size)) - 1) / 2
+}
+
+// crossed extends taps by those along one more dim.
+func crossed(outer, inner []tap, size int64) (all []tap) {
+	for _, a := range outer {
+		for _, b := range inner {
+			all = append(all, tap{a.index*size + b.index, a.weight * b.weight})
+		}
+	}
+	return all
+}
+
+// taps returns the taps of a place along a dim.
+func (s sampler) taps(x float64, size int64) (taps []tap, ok bool) {
+	floor := int64(math.Floor(min(max(x, math.MinInt32), math.MaxInt32)))
+	switch s.mode {
+	case "nearest":
+		taps = []tap{{int64(math.RoundToEven(x)), 1}}
+	case "linear", "bilinear":
+		taps = []tap{{floor, 1 - (x - float64(floor))}, {floor + 1, x - float64(floor)}}
+	case "cubic", "bicubic":
+		for i := floor - 1; i <= floor+2; i++ {
+			taps = append(taps, tap{i, cubicWeight(math.Abs(x-float64(i)), -0.75)})
+		}
+	}
+	for i, t := range taps {
+		taps[i].index = s.padded(t.index, size)
+	}
+	ok = taps != nil && math.Abs(x) < 1<<20
+	return slices.DeleteFunc(taps, func(t tap) bool { return t.index < 0 || t.index >= size }), ok
+}
+
+// padded returns the index that stands for one outside the image. For zeros it stays outside.
+func (s sampler) padded(index, size int64) int64 {
+	switch s.padding {
+	case "border":
+		return min(max(index, 0), size-1)
+	case "reflection":
+		period, mirror := 2*size, 2*size-1
+		if s.corners {
+			period, mirror = 2*size-2, 2*size-2
+		}
+		index = (index%period + period) % period
+		return min(index, mirror-index)
+	}
+	return index
+}
+
+// A box holds the least and the greatest coordinate along each of two axes.
+type box [2]struct{ low, high float32 }
+
+func boxOf(numbers []float32, centred bool) (b box) {
+	for i := range b {
+		p, q := numbers[i], numbers[i+2]
+		if centred {
+			p, q = p-q/2, p+q/2
+		}
+		b[i].low, b[i].high = min(p, q), max(p, q)
+	}
+	return b
+}
+
+func (b box) area() float32 { return float32(max(b[0].high-b[0].low, 0) * max(b[1].high-b[1].low, 0)) }
+
+// overlap returns the intersection over the union, or NaN if both are empty.
+func (b box) overlap(other box) float32 {
+	common := b
+	for i := range b {
+		common[i].low, common[i].high = max(b[i].low, other[i].low), min(b[i].high, other[i].high)
+	}
+	return common.area() / (b.area() + other.area() - common.area())
+}
+
+func nonMaxSuppression(c *call) error {
+	most, mostErr := scalar[int64](c, 2, 0)
+	overlap, overlapErr := scalar[float32](c, 3, 0)
+	least, err := scalar(c, 4, float32(math.Inf(-1)))
+	shape := c.in[1].Shape()
+	if len(shape) != 3 {
+		return fmt.Errorf("scores have shape %v, but must have rank 3", shape)
+	}
+	classes, count := shape[1], shape[2]
+	err = errors.Join(err, mostErr, overlapErr, c.needShape(0, shape[0], count, 4), c.spend(shape[0], classes, count, min(max(most, 0), count)))
+	if err != nil {
+		return err
+	}
+	corners, centred := values[float32](c.in[0]), c.flag("center_point_box")
+	var selected []int64
+	for list := range shape[0] * classes {
+		scores := values[float32](c.in[1])[list*count:][:count]
+		var kept []box
+		for _, i := range ordering(count, func(a, b int64) int { return cmp.Compare(scores[b], scores[a]) }) {
+			numbers := corners[(list/classes*count+i)*4:]
+			if centred && min(numbers[2], numbers[3]) < 0 {
+				return declinef("runtimes disagree on a box of negative size")
+			}
+			b := boxOf(numbers, centred)
+			if length(kept) < most && scores[i] > least && !slices.ContainsFunc(kept, func(k box) bool { return k.overlap(b) > overlap }) {
+				kept, selected = append(kept, b), append(selected, list/classes, list%classes, i)
+			}
+		}
+	}
+	return c.emitExact(tensorvalue.New([]int64{length(selected) / 3, 3}, selected))
+}
