@@ -165,7 +165,9 @@ func accumulate[T number](s selection) kernel {
 		copy(y, values[T](c.in[0]))
 		for i, update := range values[T](c.in[2]) {
 			at := s.offsets[int64(i)/s.size] + int64(i)%s.size
-			y[at] = f(y[at], update)
+			if y[at] = f(y[at], update); isNaN(y[at]) {
+				c.undefined = "a reduction that meets NaN"
+			}
 		}
 		return nil
 	}

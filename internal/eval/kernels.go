@@ -194,7 +194,7 @@ func floatKernel[T float](op string) kernel {
 	case "AveragePool":
 		return averagePool[T]
 	case "BatchNormalization":
-		return batchNorm[T]
+		return onFinite(batchNorm[T])
 	case "Conv":
 		return onFinite(conv[T])
 	case "ConvTranspose":

@@ -76,7 +76,7 @@ func TestOperatorSuite(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d cases are right, over %d operators", right, len(cases), len(exercised))
-	if least := 1600; right < least {
+	if least := 1700; right < least {
 		t.Errorf("only %d cases are right, want %d", right, least)
 	}
 }
