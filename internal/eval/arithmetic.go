@@ -10,12 +10,14 @@ import (
 
 func plus[T number](a, b T) T    { return a + b }
 func minus[T number](a, b T) T   { return a - b }
-func times[T number](a, b T) T   { return a * b }
 func over[T float](a, b T) T     { return a / b }
 func larger[T number](a, b T) T  { return max(a, b) }
 func smaller[T number](a, b T) T { return min(a, b) }
 func negate[T number](x T) T     { return -x }
 func relu[T number](x T) T       { return max(x, 0) }
+
+// times rounds its product. Without that, some processors fuse it with a following addition and get other results.
+func times[T number](a, b T) T { return T(a * b) } //nolint:unconvert // the conversion is what rounds
 
 func absolute[T number](x T) T {
 	if x <= 0 {

@@ -73,7 +73,7 @@ func contract[T number](c *call, a, b labelled, keep []label) (labelled, error) 
 	into := append(stridesOf(out.Shape()), make([]int64, len(all)-len(keep))...)
 	for r := range rows(shape, strides[0], strides[1], into) {
 		for i := range r.n {
-			y[r.from[2]+i*r.step[2]] += T(p[r.from[0]+i*r.step[0]] * q[r.from[1]+i*r.step[1]])
+			y[r.from[2]+i*r.step[2]] += times(p[r.from[0]+i*r.step[0]], q[r.from[1]+i*r.step[1]])
 		}
 	}
 	return labelled{out, keep}, nil

@@ -7,12 +7,11 @@ import (
 	"slices"
 )
 
-// addScaled adds factor times x to y. The conversion rounds each product, which
-// keeps processors that can fuse the two operations from giving other results.
+// addScaled adds factor times x to y.
 func addScaled[T number](y, x []T, factor T) {
 	x = x[:len(y)]
 	for i := range y {
-		y[i] += T(factor * x[i])
+		y[i] += times(factor, x[i])
 	}
 }
 
@@ -81,7 +80,7 @@ func gemm[T number](c *call) error {
 	if c.input(2) == nil || beta == 0 {
 		return c.emit(mapped(c, y, func(x T) T { return T(alpha) * x }))
 	}
-	return c.emit(adjusted(c, y, c.in[2], func(x, bias T) T { return T(T(alpha)*x) + T(T(beta)*bias) }))
+	return c.emit(adjusted(c, y, c.in[2], func(x, bias T) T { return times(T(alpha), x) + times(T(beta), bias) }))
 }
 
 func det[T float](c *call) error {

@@ -103,7 +103,7 @@ func maxPool[T number](c *call) error {
 	}
 	x := values[T](c.in[0])
 	low, _ := bounds[T](c.elem)
-	if slices.ContainsFunc(x, func(x T) bool { return !(x >= low) }) {
+	if slices.ContainsFunc(x, func(x T) bool { return x < low || isNaN(x) }) {
 		return declinef("runtimes disagree on NaN and on negative infinity")
 	}
 	y, err := result[T](c, p.shape)

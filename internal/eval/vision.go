@@ -45,7 +45,7 @@ func gridSample[T float](c *call) error {
 		}
 		for channel := i / places * channels; channel < (i/places+1)*channels; channel++ {
 			for _, t := range taps {
-				y[channel*places+i%places] += T(T(t.weight) * x[channel*plane+t.index])
+				y[channel*places+i%places] += times(T(t.weight), x[channel*plane+t.index])
 			}
 		}
 	}
@@ -56,7 +56,7 @@ func denormalized[T float](x T, size int64, corners bool) T {
 	if corners {
 		return (x + 1) / 2 * T(size-1)
 	}
-	return (T((x+1)*T(size)) - 1) / 2
+	return (times(x+1, T(size)) - 1) / 2
 }
 
 // crossed extends taps by those along one more dim.

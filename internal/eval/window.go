@@ -111,7 +111,7 @@ func collect[T number](s *sliding, grid, image, weights []T) {
 	for _, r := range s.strips {
 		weight := weights[r.tap]
 		for i := range r.n {
-			grid[r.at+i] += T(weight * image[r.from+i*r.step])
+			grid[r.at+i] += times(weight, image[r.from+i*r.step])
 		}
 	}
 }
@@ -121,7 +121,7 @@ func spread[T number](s *sliding, image, grid, weights []T) {
 	for _, r := range s.strips {
 		weight := weights[r.tap]
 		for i := range r.n {
-			image[r.from+i*r.step] += T(weight * grid[r.at+i])
+			image[r.from+i*r.step] += times(weight, grid[r.at+i])
 		}
 	}
 }
