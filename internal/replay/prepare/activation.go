@@ -78,7 +78,7 @@ func (r *replay) sizeOrZero(vector *graph.Value) int64 {
 
 func (r *replay) layerNormAttrs(l pattern.LayerNorm, x *graph.Value) []*graph.Attribute {
 	epsilon, known := r.single(l.Epsilon.Input(1))
-	if !known || r.Elem(l.Epsilon.Input(1)) != tensorvalue.Float32 {
+	if !known || !r.readsAnyEpsilon && r.Elem(l.Epsilon.Input(1)) != tensorvalue.Float32 {
 		epsilon = 1e-5
 	}
 	attrs := []*graph.Attribute{graph.FloatAttr("epsilon", float32(epsilon)), graph.IntAttr("axis", -1)}

@@ -1,8 +1,10 @@
 package prepare
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -53,6 +55,10 @@ func (r *replay) checkModel() *Failure {
 			return failure
 		}
 	}
+	return r.checkInference()
+}
+
+func (r *replay) checkInference() *Failure {
 	for _, p := range r.Facts.Problems() {
 		if p.Node.Graph().Function() == nil && isFatal(p) {
 			return invalid(p.Node, "%s: %s", p.Node.Op(), p.Message)
@@ -117,25 +123,31 @@ func (r *replay) checkNode(n *graph.Node) *Failure {
 	}
 	op := schema.Of(n)
 	switch {
-	case op == nil && n.Callee() != nil:
+	case op == nil && (n.Callee() != nil || schema.Newest(n.Domain()) == 0): // a library of custom operators may have it
 		return nil
 	case op == nil:
 		return &Failure{
 			Code: CodeUnknownOp, Node: n,
 			Message: fmt.Sprintf("ONNX Runtime has no operator %s in the domain %q at opset %d", n.Op(), n.Domain(), n.Opset()),
-			Remedy:  "register a library of custom operators that has it, or export it as standard operators",
+			Remedy:  "correct the operator or the opset, or export it as standard operators",
 		}
 	case op.Deprecated:
 		return invalid(n, "%s is withdrawn from opset %d", n.Op(), op.Since)
 	case n.Is("Constant") && n.Output(0).Constant() != nil:
 		return nil
 	}
-	for _, message := range [...]string{operandError(n, op), attributeError(n, op), r.typeError(n)} {
-		if message != "" {
-			return invalid(n, "%s: %s", n.Op(), message)
-		}
+	if message := r.signatureError(n, op); message != "" {
+		return invalid(n, "%s: %s", n.Op(), message)
 	}
 	return nil
+}
+
+// signatureError says how n does not suit its operator, or is empty.
+func (r *replay) signatureError(n *graph.Node, op *schema.Op) string {
+	if op == nil {
+		return "the opset does not have it"
+	}
+	return cmp.Or(operandError(n, op), attributeError(n, op), r.typeError(n, op))
 }
 
 func operandError(n *graph.Node, op *schema.Op) string {
@@ -160,7 +172,7 @@ func attributeError(n *graph.Node, op *schema.Op) string {
 	for _, a := range n.Attrs() {
 		formal := op.Attribute(a.Name())
 		// Many of the runtime's own operators, and this one, let any attribute pass.
-		if formal == nil && !op.Vendor && !n.Is("LayerNormalization") && (len(a.Name()) < 2 || a.Name()[:2] != "__") {
+		if formal == nil && !op.Vendor && !n.Is("LayerNormalization") && !strings.HasPrefix(a.Name(), "__") {
 			return fmt.Sprintf("it has no attribute %q at opset %d", a.Name(), n.Opset())
 		}
 		if formal != nil && (a.Kind() != formal.Kind || formal.Kind == graph.AttrGraph && a.Graph() == nil) {
@@ -175,12 +187,7 @@ func attributeError(n *graph.Node, op *schema.Op) string {
 	return ""
 }
 
-// typeError says which tensor among n's inputs has a type that its operator does not take, or is empty.
-func (r *replay) typeError(n *graph.Node) string {
-	op := schema.Of(n)
-	if op == nil {
-		return "the opset does not have it"
-	}
+func (r *replay) typeError(n *graph.Node, op *schema.Op) string {
 	for i, v := range n.Inputs() {
 		p, elem := op.Input(i), r.tensorElem(v)
 		if p == nil || elem == tensorvalue.Undefined {

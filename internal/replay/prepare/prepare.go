@@ -16,6 +16,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
 )
 
 // Options describe the runtime.
@@ -41,7 +42,7 @@ func (f *Failure) Error() string { return f.Message }
 // The codes of a Failure.
 const (
 	CodeVersion   = "ort-too-old"   // the IR version or an opset is newer than the runtime
-	CodeUnknownOp = "unknown-op"    // only a library of custom operators could provide it
+	CodeUnknownOp = "unknown-op"    // a domain of the runtime lacks the operator
 	CodeInvalid   = "invalid-model" // the model breaks ONNX's rules
 	CodeOptimizer = "ort-optimizer" // the model is valid, and an optimization breaks it
 )
@@ -78,6 +79,11 @@ func level1Passes() []pass {
 // Afterwards nodes are stored in the runtime's order. Its error is a *Failure.
 func Level1(e *edit.Editor, o Options) error {
 	r := newReplay(e, o)
+	for _, p := range e.Facts.Problems() {
+		if p.Kind == facts.DeclaredShape {
+			r.conflicts = append(r.conflicts, p.Node)
+		}
+	}
 	r.sortNodes()
 	r.run(sweep((*replay).duplicateDQ))
 
@@ -99,6 +105,9 @@ func Level1(e *edit.Editor, o Options) error {
 		if r.edits == start {
 			break
 		}
+	}
+	if failure := r.checkInference(); failure != nil { // folding has shown more of the shapes
+		return failure
 	}
 	r.dropUnusedConstants()
 	return nil

@@ -94,7 +94,11 @@ func (r *replay) insertRoundTrip(like *graph.Node, v *graph.Value, edges []graph
 
 func (r *replay) roundTripAttrs(like *graph.Node) (quantizing, dequantizing []*graph.Attribute) {
 	if ops.IsDequantize(like) {
-		return like.Attrs(), like.Attrs()
+		quantizing = like.Attrs()
+		if r.statesQuantizedType && like.Domain() == "" && ops.Version(like) >= 21 {
+			quantizing = append(slices.Clip(quantizing), graph.IntAttr("output_dtype", int64(r.Elem(like.Input(0)))))
+		}
+		return quantizing, like.Attrs()
 	}
 	for _, a := range like.Attrs() {
 		if a.Name() == "axis" || a.Name() == "block_size" {

@@ -111,12 +111,10 @@ func intersect(a, b quantization) quantization {
 	return quantization{a.elem, float64(scale), math.Round(float64(float32(least) - low/scale))}
 }
 
-// requantize gives n new parameters. The runtime adds a dim to them as it does so.
 func (r *replay) requantize(n *graph.Node, q quantization) {
 	for i, number := range []float64{q.scale, q.zero} {
 		old := n.Input(1 + i).Constant()
-		shape := append(slices.Clone(old.Shape()), 1)
-		if value, err := numbersAs(old.Type(), shape, []float64{number}); err == nil {
+		if value, err := numbersAs(old.Type(), old.Shape(), []float64{number}); err == nil {
 			r.setInput(n, 1+i, r.At(n).Const(value))
 		}
 	}
@@ -133,7 +131,7 @@ func (r *replay) addDummyDQ(where *graph.Node) {
 		dq, slot = parent(where, 2), 1
 	}
 	if !ops.IsDequantize(dq) || r.Rank(where.Input(slot)) != 0 || r.Elem(where.Input(slot)) != tensorvalue.Float32 ||
-		r.Elem(dq.Input(1)) != tensorvalue.Float32 || dq.Input(1).Initializer() == nil || dq.Input(2).Initializer() == nil {
+		r.Elem(dq.Input(1)) != tensorvalue.Float32 || localInitializer(dq, 1) == nil || localInitializer(dq, 2) == nil {
 		return
 	}
 	elem := r.Elem(dq.Input(2))

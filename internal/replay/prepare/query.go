@@ -54,6 +54,15 @@ func constants(values ...*graph.Value) []*graph.Tensor {
 	return tensors
 }
 
+// localInitializer returns that of n's input i, even one that a caller can
+// override, but not one of an outer graph. Several passes look no further.
+func localInitializer(n *graph.Node, i int) *graph.Tensor {
+	if v := n.Input(i); v != nil && v.Graph() == n.Graph() {
+		return v.Initializer()
+	}
+	return nil
+}
+
 // ints returns the elements of an integer constant.
 func (r *replay) ints(v *graph.Value) ([]int64, bool) {
 	if t := v.Constant(); t == nil || !t.Type().IsInteger() {

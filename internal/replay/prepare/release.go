@@ -14,16 +14,19 @@ type release struct {
 	name            string
 	maxIR, maxOpset int
 
-	tracksOpsets      bool // fusions know every version of their operators; see replay.knows
-	fusesSpaceToDepth bool
-	mergesAnyScalar   bool // a tensor attribute of any type can be compared
-	dummyDQNeedsQ     bool
-	guardsFolding     bool // folds only what has a known size, and survives a kernel's failure
-	guardsEmpty       bool // an empty operand is no identity, and allowzero ends a run of reshapes
-	keepsConstantDQ   bool // a DequantizeLinear of a constant is not propagated
-	comparesDimNames  bool // a Reshape's shape may come from another tensor with the same dim
-	checksGemmPerm    bool
-	fusesDeconvNorm   bool
+	tracksOpsets        bool // fusions know every version of their operators; see replay.knows
+	fusesSpaceToDepth   bool
+	mergesAnyScalar     bool // a tensor attribute of any type can be compared
+	dummyDQNeedsQ       bool
+	guardsFolding       bool // folds only what has a known size, and survives a kernel's failure
+	guardsEmpty         bool // an empty operand is no identity, and allowzero ends a run of reshapes
+	keepsConstantDQ     bool // a DequantizeLinear of a constant is not propagated
+	statesQuantizedType bool // a propagated QuantizeLinear has output_dtype
+	comparesDimNames    bool // a Reshape's shape may come from another tensor with the same dim
+	checksGemmPerm      bool
+	fusesDeconvNorm     bool
+	readsAnyEpsilon     bool // and not only one of type float
+	mergesComputedShape bool // a run of reshapes may start with one whose shape is computed
 }
 
 const newestMinor = 31
@@ -37,16 +40,19 @@ func releaseOf(version string) release {
 	}
 	r := release{
 		name: "1." + strconv.Itoa(minor), maxIR: 13, maxOpset: 26,
-		tracksOpsets:      minor >= 25,
-		fusesSpaceToDepth: minor >= 25,
-		mergesAnyScalar:   minor >= 25,
-		dummyDQNeedsQ:     minor >= 26,
-		guardsFolding:     minor >= 27,
-		guardsEmpty:       minor >= 27,
-		keepsConstantDQ:   minor >= 27,
-		comparesDimNames:  minor >= 29,
-		checksGemmPerm:    minor >= 30,
-		fusesDeconvNorm:   minor >= 31,
+		tracksOpsets:        minor >= 25,
+		fusesSpaceToDepth:   minor >= 25,
+		mergesAnyScalar:     minor >= 25,
+		dummyDQNeedsQ:       minor >= 26,
+		guardsFolding:       minor >= 27,
+		guardsEmpty:         minor >= 27,
+		keepsConstantDQ:     minor >= 27,
+		statesQuantizedType: minor >= 27,
+		comparesDimNames:    minor >= 29,
+		checksGemmPerm:      minor >= 30,
+		fusesDeconvNorm:     minor >= 31,
+		readsAnyEpsilon:     minor >= 31,
+		mergesComputedShape: minor >= 31,
 	}
 	if minor < 25 {
 		r.maxOpset = 25

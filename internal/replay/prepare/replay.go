@@ -18,8 +18,12 @@ type replay struct {
 
 	sorted   map[*graph.Graph][]*graph.Node // as of the last resolve
 	deferred map[*graph.Tensor]bool         // constants that are costly to read, whatever their size
-	edits    int
-	failure  *Failure
+	firstNew int                            // nodes from this id on were added since the last resolve
+	// The runtime infers every node at every resolve, and the replay only those
+	// whose inputs changed. That differs where a shape was dropped over a conflict.
+	conflicts, newConflicts []*graph.Node
+	edits                   int
+	failure                 *Failure
 }
 
 func newReplay(e *edit.Editor, o Options) *replay {
@@ -33,11 +37,16 @@ func newReplay(e *edit.Editor, o Options) *replay {
 // resolve brings order and facts up to date.
 func (r *replay) resolve() {
 	r.sortNodes()
+	for _, n := range r.conflicts {
+		r.Touch(n)
+	}
+	r.conflicts, r.newConflicts = r.newConflicts, nil
 	r.Flush()
 	r.Spare()
 }
 
 func (r *replay) sortNodes() {
+	r.firstNew = r.Model.NodeIDs()
 	r.sorted = map[*graph.Graph][]*graph.Node{}
 	for g := range r.Model.Graph().Graphs() {
 		r.sorted[g] = storeSorted(g)
@@ -67,7 +76,7 @@ func (r *replay) dropUnusedConstants() {
 func (r *replay) add(from *graph.Node, spec graph.NodeSpec) *graph.Node {
 	r.edits++
 	n := r.At(from).Add(spec)
-	if message := r.typeError(n); message != "" {
+	if message := r.signatureError(n, schema.Of(n)); message != "" {
 		r.breaks(from, "ONNX Runtime %s adds a %s for this %s that is not valid: %s", r.name, n.Op(), from.Op(), message)
 	}
 	return n
@@ -154,7 +163,8 @@ func (r *replay) cut(n *graph.Node, i int) {
 	for len(pending) > 0 {
 		dead := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		if dead == nil || dead.Removed() || edit.Needed(dead) {
+		// An inlined branch has no edges to the main graph until the next resolve.
+		if dead == nil || dead.Removed() || edit.Needed(dead) || dead.ID() >= r.firstNew && dead.Graph().Owner() == nil {
 			continue
 		}
 		for _, v := range dead.Inputs() {

@@ -182,8 +182,12 @@ func (r *replay) fuseReshapeRun(first *graph.Node) {
 	if len(run) == 1 || r.guardsEmpty && slices.Contains(target, 0) {
 		return
 	}
+	if parent(first, 1) != nil && !r.mergesComputedShape {
+		r.breaks(first, "ONNX Runtime %s fails as it merges a Reshape whose shape is computed with the static one after it", r.name)
+	}
 	inputs := []*graph.Value{first.Input(0), r.At(first).Ints(target...)}
 	fused := r.recreate(first, "_new_reshape", graph.NodeSpec{Op: "Reshape", Inputs: inputs})
 	r.takeOutput(fused, 0, run[len(run)-1].Output(0))
+	r.cut(first, 1)
 	r.remove(run...)
 }

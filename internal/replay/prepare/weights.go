@@ -22,8 +22,8 @@ func (r *replay) quantizeWeights(n *graph.Node) {
 		return
 	}
 	if !ops.IsDequantize(weights) {
-		t := n.Input(1).Initializer()
-		if t == nil || t.Type() != tensorvalue.Float32 || n.Input(1).Graph() != n.Graph() {
+		t := localInitializer(n, 1)
+		if t == nil || t.Type() != tensorvalue.Float32 {
 			return
 		}
 		weights = r.quantizeTensor(n, t)
@@ -50,6 +50,9 @@ func (r *replay) scalesOutputChannels(dq, n *graph.Node) bool {
 	want := 0
 	if n.Is("ConvTranspose") || n.Is("Gemm") && ops.Int(n, "transB") == 0 {
 		want = 1
+	}
+	if !ops.Has(dq, "axis") {
+		return want == 1
 	}
 	axis, ok := ops.Axis(ops.Int(dq, "axis"), r.Rank(dq.Input(0)))
 	return ok && axis == want
@@ -84,6 +87,11 @@ func (r *replay) quantizeTensor(n *graph.Node, t *graph.Tensor) *graph.Node {
 // quantizeBias makes n's bias int32, at the product of the other two scales.
 func (r *replay) quantizeBias(n *graph.Node, dataScale, weightScale *graph.Value) {
 	scale := r.addFor(n, "_scale", "Mul", nil, dataScale, weightScale)
+	if r.Rank(dataScale) > r.Rank(weightScale) { // the runtime declares the product like the second factor
+		r.Facts.Set(scale, r.Facts.Of(weightScale).WithoutValue())
+		r.Infer(scale.Producer())
+		r.newConflicts = append(r.newConflicts, scale.Producer())
+	}
 	bias := r.addFor(n, "_bias_div", "Div", nil, n.Input(2), scale)
 	bias = r.addFor(n, "_bias_div_round", "Round", nil, bias)
 	bias = r.addFor(n, "_bias_int32", "Cast", graph.IntAttr("to", int64(tensorvalue.Int32)), bias)
