@@ -159,6 +159,11 @@ func (s *server) whyMissing(name, kind string) error {
 			return fmt.Errorf("the %s plugin offers no %s on this machine", name, strings.TrimSpace(kind+" device"))
 		}
 	}
+	for _, plugin := range s.info.Plugins {
+		if plugin.Problem != "" {
+			return fmt.Errorf("there is no %s, and %s does not load as a plugin: %s", name, plugin.Path, WithoutSource(plugin.Problem))
+		}
+	}
 	remedy := "name its plugin with --ep-lib, or a runtime that has it with --ort-lib"
 	if command := InstallCommand(name); command != "" {
 		remedy = "name its plugin with --ep-lib, or install it: " + command

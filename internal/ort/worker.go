@@ -105,8 +105,8 @@ func lastWords(log string) string {
 		line = strings.TrimSpace(line)
 		if what, ok := strings.CutPrefix(line, "what():"); ok {
 			detail = " (" + strings.TrimSpace(what) + ")"
-		} else if strings.Contains(line, "Assertion") {
-			detail = " (" + line + ")"
+		} else if at := strings.Index(line, "Assertion"); at >= 0 {
+			detail = " (" + line[at:] + ")"
 		}
 		if strings.HasPrefix(line, "SIG") || strings.HasPrefix(line, "Exception 0x") {
 			return line + detail
