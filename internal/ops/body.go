@@ -25,6 +25,9 @@ func Body(n *graph.Node, typeOf func(*graph.Value) graph.Type) (*graph.Function,
 	if op == nil || n.Domain() != op.Domain {
 		return nil, false
 	}
+	if n.Is("SequenceMap") {
+		return sequenceMapBody(n, typeOf)
+	}
 	b := &bodyWriter{node: n, typeOf: typeOf}
 	outputs := b.fixed(op.Since)
 	if write := bodyFor(op); outputs == nil && write != nil {

@@ -129,9 +129,9 @@ func TestBody(t *testing.T) {
 }
 
 func TestEveryFunctionOpHasABody(t *testing.T) {
-	without := []string{"FlexAttention", "LinearAttention", "SequenceMap"}
+	without := []string{"FlexAttention", "LinearAttention"}
 	for op := range schema.All() {
-		if !op.HasBody || slices.Contains(without, op.Name) {
+		if !op.HasBody || slices.Contains(without, op.Name) || op.Name == "SequenceMap" { // that one needs a subgraph
 			continue
 		}
 		found := false
@@ -145,6 +145,39 @@ func TestEveryFunctionOpHasABody(t *testing.T) {
 		if !found {
 			t.Errorf("%s-%d has no body", op.Name, op.Since)
 		}
+	}
+}
+
+// expand makes the readers of n's first output read that of a copy of its body.
+func expand(t *testing.T, n *graph.Node) {
+	t.Helper()
+	f, ok := ops.Body(n, (*graph.Value).Type)
+	if !ok {
+		t.Fatalf("%s has no body", n.Op())
+	}
+	copier := graph.Copier{Values: map[*graph.Value]*graph.Value{}}
+	for i, v := range f.Body().Inputs() {
+		copier.Values[v] = n.Input(i)
+	}
+	for inner := range f.Body().Nodes() {
+		copier.Node(n.Graph(), n, inner)
+	}
+	result := copier.Values[f.Body().Outputs()[0]]
+	result.Producer().SetOutput(result.Index(), n.Output(0))
+	n.Remove()
+}
+
+func TestSequenceMapBody(t *testing.T) {
+	m := modeltest.Parse(t, `g (float[2] x, float[2] k) => (float[4] y) <seq(float[2]) s> {
+		s = SequenceConstruct(x, k)
+		r = SequenceMap(s, k) <body = b (float[2] p, float[2] q) => (float[2] z) <float one = {1}> { w = Mul(p, q) z = Add(w, one) }>
+		y = ConcatFromSequence<axis = 0>(r)
+	}`)
+	expand(t, m.Graph().Value("r").Producer())
+	feeds := map[string]*tensorvalue.Value{"x": tensorvalue.Vector[float32](1, 2), "k": tensorvalue.Vector[float32](3, 4)}
+	got := orttest.Run(t, modeltest.Marshal(t, m, onnxpb.Binary), feeds)[0]
+	if !got.Equal(tensorvalue.Vector[float32](4, 9, 10, 17)) || strings.Contains(modeltest.Ops(m), "SequenceMap") {
+		t.Errorf("%s gives %v", modeltest.Ops(m), got)
 	}
 }
 
@@ -163,15 +196,7 @@ func TestRuntimeBodiesCompute(t *testing.T) {
 		n := parseNode(t, 13, "float[2,2] x, float[2] b", "y = "+text)
 		m := n.Graph().Model()
 		want := run(m)
-		f, _ := ops.Body(n, (*graph.Value).Type)
-		copier := graph.Copier{Values: map[*graph.Value]*graph.Value{}}
-		for i, v := range f.Body().Inputs() {
-			copier.Values[v] = n.Input(i)
-		}
-		for inner := range f.Body().Nodes() {
-			copier.Node(m.Graph(), nil, inner)
-		}
-		m.Graph().SetOutput(0, copier.Values[f.Body().Outputs()[0]])
+		expand(t, n)
 		if got := run(m); !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-4 }) {
 			t.Errorf("the body of %s gives %v, want %v", text, got, want)
 		}

@@ -10,6 +10,7 @@ import sys
 from collections.abc import MutableSequence
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import onnx
 
@@ -34,7 +35,7 @@ def renumber_nodes(nodes: MutableSequence[onnx.NodeProto], names: dict[str, str]
         renumber(node.output, names)
 
 
-def literal(schema: onnx.defs.OpSchema, opset: int) -> str:
+def literal(schema: Any, opset: int) -> str:
     body = onnx.FunctionProto.FromString(schema.get_function_with_opset_version(opset))
     names = {"": ""} | {name: f"in{i}" for i, name in enumerate(body.input)}
     renumber_nodes(body.node, names)
@@ -45,7 +46,8 @@ def literal(schema: onnx.defs.OpSchema, opset: int) -> str:
 
 
 def main() -> None:
-    schemas = [s for s in onnx.defs.get_all_schemas_with_history() if s.has_function and not s.domain]
+    known: Any = onnx.defs.get_all_schemas_with_history()  # the stubs lack the function members
+    schemas = [s for s in known if s.has_function and not s.domain]
     schemas.sort(key=lambda s: (s.name, s.since_version))
     text = HEADER + "func fixedBodies(op string) []fixedBody {\nswitch op {\n"
     for name, versions in groupby(schemas, lambda s: s.name):
