@@ -1,6 +1,7 @@
 package facts_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -30,7 +31,8 @@ func find(t testing.TB, m *graph.Model, name string) *graph.Value {
 }
 
 // expect checks each line of the form "y = Op(x) # float32[2,n]" against the
-// inferred type of y. With several outputs, "; " separates their types.
+// inferred type of y. With several outputs, "; " separates their types, and
+// "_*" stands for the numbers in a fresh name.
 func expect(t *testing.T, o facts.Options, text string) {
 	t.Helper()
 	m := modeltest.Parse(t, text)
@@ -48,7 +50,7 @@ func expect(t *testing.T, o facts.Options, text string) {
 		for name := range strings.SplitSeq(names, ",") {
 			got = append(got, table.Of(find(t, m, strings.TrimSpace(name))).String())
 		}
-		if strings.Join(got, "; ") != strings.TrimSpace(want) {
+		if pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSpace(want)), `_\*`, `_[0-9_]+`); !regexp.MustCompile("^" + pattern + "$").MatchString(strings.Join(got, "; ")) {
 			t.Errorf("%s\n\tgives %s", strings.TrimSpace(line), strings.Join(got, "; "))
 		}
 	}

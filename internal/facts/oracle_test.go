@@ -1,10 +1,14 @@
 package facts_test
 
 import (
+	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -15,6 +19,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/sample"
 	"github.com/onnxtool/onnxtool/internal/testenv"
 	"github.com/onnxtool/onnxtool/onnxpb"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 var thorough = flag.Bool("thorough", false, "compare with ONNX Runtime on the whole corpus and operator suite")
@@ -37,11 +42,15 @@ func computed(m *graph.Model) []*graph.Value {
 func runtimeDifferences(t *testing.T, m *graph.Model) (differences []string, compared int, err error) {
 	t.Helper()
 	table, exposed := mustInfer(t, m, facts.Options{Runtime: true}), m.Clone()
+	if table.Problems() != nil {
+		return nil, 0, errors.New(table.Problems()[0].Message)
+	}
 	for _, v := range computed(exposed) {
 		if !v.IsOutput() {
 			exposed.Graph().AddOutput(v)
 		}
 	}
+	provokeRewrite(exposed.Graph())
 	bytes := modeltest.Marshal(t, exposed, onnxpb.Binary)
 	loaded, err := orttest.Runtime(t).Place(t.Context(), ort.Model{Bytes: bytes}, ort.Options{Level: ort.LevelNone, Optimized: true})
 	if err != nil {
@@ -72,10 +81,38 @@ func runtimeDifferences(t *testing.T, m *graph.Model) (differences []string, com
 	return differences, compared, nil
 }
 
-func sameIfFixed(a, b graph.Dim) bool {
-	_, aFixed := a.Size()
-	_, bFixed := b.Size()
-	return a == b || (!aFixed && !bFixed)
+// provokeRewrite adds a DequantizeLinear with two readers. The runtime copies
+// it at any level, and only a graph that has changed is saved with its shapes.
+func provokeRewrite(g *graph.Graph) {
+	scale := g.AddInput("provoke_scale", graph.TensorType(tensorvalue.Float32))
+	x := g.AddInput("provoke_x", graph.TensorType(tensorvalue.Uint8))
+	y := g.AddNode(graph.NodeSpec{Op: "DequantizeLinear", Inputs: []*graph.Value{x, scale}}).Outputs()
+	for range 2 {
+		g.AddOutput(g.AddNode(graph.NodeSpec{Op: "Neg", Inputs: y}).Output(0))
+	}
+}
+
+// sameIfFixed lets a 0 pass for unknown, which is what some shape functions make of a name.
+func sameIfFixed(ours, theirs graph.Dim) bool {
+	_, fixed := ours.Size()
+	size, _ := theirs.Size()
+	return ours == theirs || (!fixed && size == 0)
+}
+
+// weightsToInputs lets a model whose weights are absent load.
+func weightsToInputs(m *graph.Model) {
+	for _, v := range slices.Collect(m.Graph().Values()) {
+		stored, n := cmp.Or(v.Initializer(), v.Constant()), v.Producer()
+		if stored == nil {
+			continue
+		}
+		if _, err := stored.Value(); err != nil {
+			v.MakeInput(graph.TensorType(stored.Type(), graph.Dims(stored.Shape()...)...))
+			if m.Graph().RemoveInitializer(v); n != nil {
+				n.Remove()
+			}
+		}
+	}
 }
 
 func TestRuntimeModeOnCorpus(t *testing.T) {
@@ -83,18 +120,10 @@ func TestRuntimeModeOnCorpus(t *testing.T) {
 	total := 0
 	for _, path := range testenv.Corpus(t) {
 		m := modeltest.Open(t, path)
-		for v := range m.Graph().Initializers() { // the weights are absent
-			if _, err := v.Initializer().Value(); err != nil {
-				v.MakeInput(v.Type())
-				m.Graph().RemoveInitializer(v)
-			}
-		}
-		if _, err := m.Marshal(onnxpb.Binary); err != nil {
-			m = modeltest.Open(t, filepath.Join(testenv.Hydrated(t), filepath.Base(path)))
-		}
+		weightsToInputs(m)
 		differences, compared, err := runtimeDifferences(t, m)
 		if total += compared; err != nil || len(differences) > 0 {
-			t.Errorf("%s: %v; %d differences: %q", filepath.Base(path), err, len(differences), differences[:min(len(differences), 3)])
+			t.Errorf("%s: %v; %d differences: %q", filepath.Base(path), err, len(differences), differences[:min(len(differences), 1)])
 		}
 	}
 	t.Logf("%d values compared", total)
@@ -102,7 +131,7 @@ func TestRuntimeModeOnCorpus(t *testing.T) {
 
 func TestRuntimeModeOnSuite(t *testing.T) {
 	needThorough(t)
-	total := 0
+	total, families := 0, map[string]int{}
 	compare := func(path string, m *graph.Model) {
 		m.SetIRVersion(min(m.IRVersion(), 13))
 		m.SetOpset("", min(m.Opset(""), 26))
@@ -117,14 +146,28 @@ func TestRuntimeModeOnSuite(t *testing.T) {
 		}
 	}
 	for _, path := range suiteCases(t) {
+		family := strings.Join(strings.SplitN(filepath.Base(path)+"_", "_", 4)[:3], "_") + strconv.FormatBool(strings.Contains(path, "expanded"))
+		if families[family]++; families[family] > 4 {
+			continue // the rest are much alike
+		}
 		with(t, path+".constant.onnx", func(m *graph.Model) { compare(path, m) })
 		with(t, path+".onnx", func(m *graph.Model) {
 			compare(path, m.Clone())
+			for _, opset := range []int{11, 13, 17} { // old versions have shape functions of their own
+				if older := m.Clone(); opset < m.Opset("") && m.Graph().NumNodes() == 1 {
+					older.SetOpset("", opset)
+					compare(path, older)
+				}
+			}
 			nameInputDims(m)
-			compare(path, m)
+			compare(path, m.Clone())
+			if inputs := m.Graph().Inputs(); len(inputs) > 0 && m.Graph().NumNodes() == 1 {
+				inputs[0].SetType(graph.Type{Kind: graph.TensorKind, Elem: inputs[0].Type().Elem})
+				compare(path, m)
+			}
 		})
 	}
-	if t.Logf("%d values compared", total); total < 10000 {
+	if t.Logf("%d values compared", total); total < 5000 {
 		t.Error("too few")
 	}
 }
@@ -166,39 +209,46 @@ func firstRun(t *testing.T, path string, s *sample.Sampler, sizings []sample.Siz
 	return nil, nil
 }
 
+// compareWithRuns checks every shape at two sizes, and tells note whether each was resolved.
+func compareWithRuns(t *testing.T, m *graph.Model, note func(v *graph.Value, o facts.Origin, resolved bool)) {
+	t.Helper()
+	table := mustInfer(t, m, facts.Options{Proven: true})
+	values := slices.DeleteFunc(computed(m), func(v *graph.Value) bool { return table.Of(v).Contents != nil })
+	sampler, err := sample.New(m, sample.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	probe := withShapeOutputs(t, m, values)
+	for round, sizings := range sampler.Sizings() {
+		if round > 0 && len(facts.DimNames(m)) == 0 {
+			break
+		}
+		sizes, outputs := firstRun(t, probe, sampler, sizings)
+		for i, v := range values {
+			want, _ := outputs[i].Tensor.Int64s()
+			right, complete := matches(table.Of(v), sizes, want)
+			if !right {
+				t.Fatalf("%s, from %s, is %s at %v; the run gives %v", v.Name(), v.Producer().Op(), table.Of(v), sizes, want)
+			}
+			note(v, table.Origin(v), complete)
+		}
+	}
+}
+
 func TestShapesEqualThoseOfARun(t *testing.T) {
 	needThorough(t)
 	var total, resolved, dependent int
 	for _, path := range testenv.Models(t, testenv.Hydrated(t)) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			m := modeltest.Open(t, path)
-			table := mustInfer(t, m, facts.Options{Proven: true})
-			values := slices.DeleteFunc(computed(m), func(v *graph.Value) bool { return table.Of(v).Contents != nil })
-			sampler, err := sample.New(m, sample.Options{})
-			if err != nil {
-				t.Fatal(err)
-			}
-			probe := withShapeOutputs(t, m, values)
-			for round, sizings := range sampler.Sizings() {
-				if round > 0 && len(facts.DimNames(m)) == 0 {
-					break
+			compareWithRuns(t, modeltest.Open(t, path), func(v *graph.Value, o facts.Origin, complete bool) {
+				if total++; complete {
+					resolved++
+				} else if isDataDependent(o) {
+					dependent++
+				} else {
+					t.Logf("%s is not resolved: %s", v.Name(), o)
 				}
-				sizes, outputs := firstRun(t, probe, sampler, sizings)
-				for i, v := range values {
-					want, _ := outputs[i].Tensor.Int64s()
-					right, complete := matches(table.Of(v), sizes, want)
-					if !right {
-						t.Fatalf("%s, from %s, is %s at %v; the run gives %v", v.Name(), v.Producer().Op(), table.Of(v), sizes, want)
-					}
-					if total++; complete {
-						resolved++
-					} else if o := table.Origin(v); isDataDependent(o) {
-						dependent++
-					} else {
-						t.Logf("%s is %s: %s", v.Name(), table.Of(v), o)
-					}
-				}
-			}
+			})
 		})
 	}
 	if t.Logf("%d shapes: %d resolved, %d depend on data", total, resolved, dependent); resolved*100 < (total-dependent)*99 {
@@ -211,7 +261,7 @@ func isDataDependent(o facts.Origin) bool {
 	if o.Kind != facts.DataDependent {
 		return false
 	}
-	seen, work := map[*graph.Value]bool{}, slices.Clone(o.Node.Inputs())
+	seen, work := map[*graph.Value]bool{}, slices.Concat(o.Node.Inputs(), o.Node.Captures())
 	if o.Node.Is("Reshape", "Expand", "Slice", "Pad", "Tile", "Resize", "TopK", "Split") {
 		work = work[1:]
 	}

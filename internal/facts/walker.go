@@ -90,13 +90,12 @@ func (w *walker) node(n *graph.Node) (changed bool) {
 	}
 	resolved := w.resolve(n)
 	if resolved.Is("Constant") && n.Output(0) != nil {
-		return w.constant(n.Output(0), resolved.Output(0).Constant())
-	}
-	out := w.newFacts(len(n.Outputs()))
-	cause := w.infer(n, resolved, out)
-	for i, v := range n.Outputs() {
-		if v != nil {
-			changed = w.finish(v, &out[i], cause) || changed
+		changed = w.constant(n.Output(0), resolved.Output(0).Constant())
+	} else {
+		out := w.newFacts(len(n.Outputs()))
+		cause := w.infer(n, resolved, out)
+		for i, v := range n.Outputs() {
+			changed = (v != nil && w.finish(v, &out[i], cause)) || changed
 		}
 	}
 	if w.visit != nil && resolved != nil {

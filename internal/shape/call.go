@@ -51,7 +51,7 @@ func (c *Call) Infer() bool {
 	}
 	c.typesFromSchema()
 	rule := ruleFor(c.Node.Domain(), c.Node.Op())
-	if rule != nil && (!c.Runtime || runtimeInfersShape(c.Node, c.schema)) {
+	if rule != nil && (!c.Runtime || c.runtimeInfersShape()) {
 		rule(c)
 	}
 	c.checkSizes()

@@ -112,9 +112,7 @@ func stft(c *Call) {
 		bins = oneSided(length)
 	}
 	frames := sym.Add(sym.FloorDiv(sym.Sub(x.Dim(1), length), c.scalar(1)), one)
-	if !c.Runtime || frames.IsInt() {
-		c.set(0, x.Dim(0), frames, bins, two)
-	}
+	c.set(0, x.Dim(0), frames, bins, two)
 }
 
 func affineGrid(c *Call) {

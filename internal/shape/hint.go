@@ -17,21 +17,12 @@ type hint struct {
 func (h *hint) equal(g *hint) bool { return h.scalar == g.scalar && slices.Equal(h.values, g.values) }
 
 func (h *hint) isList() bool   { return h != nil && !h.scalar }
-func (h *hint) isScalar() bool { return h != nil && h.scalar }
 
 func listHint(values []int64) *hint {
 	if len(values) == 0 {
 		return nil
 	}
 	return &hint{values: values}
-}
-
-func scalarHint(e sym.Expr) *hint {
-	n, ok := e.Int()
-	if !ok {
-		return nil
-	}
-	return &hint{values: []int64{n}, scalar: true}
 }
 
 // propagate returns the hint for output 0. Constants carry none, so that a
@@ -52,23 +43,34 @@ func (c *Call) propagate() *hint {
 		if first.isList() && c.schema.Since >= 13 {
 			return first
 		}
-	case "Unsqueeze":
-		if first.isScalar() {
-			return listHint(first.values)
-		}
-	case "Squeeze":
-		if first.isList() && len(first.values) == 1 {
-			return scalarHint(sym.Int(first.values[0]))
-		}
+	case "Unsqueeze", "Squeeze":
+		return &hint{values: first.values, scalar: c.Out[0].Rank() == 0}
 	case "Concat":
 		return c.concatHint()
 	case "Add", "Sub", "Mul", "Div":
-		if second := c.in(1).hint; first.isScalar() && second.isScalar() {
-			a, b := first.values[0], second.values[0]
-			return scalarHint(c.apply(c.Node.Op(), operand{sym.Int(a), a >= 0}, operand{sym.Int(b), b >= 0}))
-		}
+		return c.arithmeticHint(first, c.in(1).hint)
 	}
 	return nil
+}
+
+func (c *Call) arithmeticHint(a, b *hint) *hint {
+	if b == nil {
+		return nil
+	}
+	count := max(len(a.values), len(b.values))
+	if count > 1 && (a.scalar || b.scalar || c.schema.Since < 14 || c.Node.Op() == "Div") {
+		return nil
+	}
+	results := make([]sym.Expr, count)
+	for i := range results {
+		x, y := a.values[i%len(a.values)], b.values[i%len(b.values)]
+		results[i] = c.apply(c.Node.Op(), operand{sym.Int(x), x >= 0}, operand{sym.Int(y), y >= 0})
+	}
+	values, ok := sym.Static(results)
+	if !ok {
+		return nil
+	}
+	return &hint{values: values, scalar: a.scalar && b.scalar}
 }
 
 func (c *Call) gatherHint(list *hint) *hint {

@@ -47,7 +47,7 @@ func (c *Call) gemm(left, right, bias int) {
 	if ops.Int(c.Node, "transB") != 0 {
 		b = []sym.Expr{b[1], b[0]}
 	}
-	if c.Runtime && (!c.in(left).Ranked || !c.in(right).Ranked) {
+	if c.Runtime && c.schema.Since < 13 && (!c.in(left).Ranked || !c.in(right).Ranked) {
 		return
 	}
 	c.agree("the columns of A and the rows of B", a[1], b[0])

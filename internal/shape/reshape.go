@@ -29,7 +29,7 @@ func size(c *Call) {
 
 func reshape(c *Call) {
 	target, ok := c.operand("shape")
-	if !ok || (c.Runtime && c.schema.Since < 14 && slices.Contains(target, sym.Expr{})) {
+	if !ok {
 		return
 	}
 	x, dims, open := c.in(0), slices.Clone(target), -1

@@ -3,21 +3,49 @@ package shape
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
-// runtimeInfersShape reports whether ONNX Runtime has a shape function for this version of the operator.
-func runtimeInfersShape(n *graph.Node, op *schema.Op) bool {
-	switch n.Op() {
-	case "LessOrEqual", "GreaterOrEqual":
-		return op.Since >= 16
-	case "Compress":
-		return op.Since >= 11
+// runtimeInfersShape reports whether ONNX Runtime gives the outputs of this node any shape at all.
+func (c *Call) runtimeInfersShape() bool {
+	switch c.Node.Op() {
 	case "GroupNormalization", "MeanVarianceNormalization", "Scaler", "Imputer", "Normalizer", "FeatureVectorizer",
-		"LinearRegressor", "SVMRegressor":
+		"LinearRegressor", "SVMRegressor", "ReduceSumInteger", "Rfft", "Irfft", "ComplexMul", "ComplexMulConj", "CDist":
 		return false
+	case "LessOrEqual", "GreaterOrEqual":
+		return c.schema.Since >= 16
+	case "Compress":
+		return c.schema.Since >= 11
+	case "Reshape":
+		return c.schema.Since >= 14 || c.knows(1)
+	case "Split":
+		return c.knows(1) || !c.in(0).Dim(int(ops.Int(c.Node, "axis"))).IsInt()
+	case "Pad":
+		return c.knows(3)
+	case "MaxUnpool":
+		return !c.has(2)
+	case "BlackmanWindow", "HammingWindow", "HannWindow":
+		return c.knows(0)
+	case "MelWeightMatrix":
+		return c.knows(0) && c.knows(1)
+	case "STFT":
+		return c.in(0).Dim(1).IsInt() && c.knows(1) && c.knows(3) && (c.has(3) || c.in(2).Dim(0).IsInt())
+	}
+	return true
+}
+
+// knows reports whether input i is omitted, or has a value that a shape function can read.
+func (c *Call) knows(i int) bool { return !c.has(i) || c.in(i).IsConstant() || c.in(i).hint != nil }
+
+// runtimeInfersCache reports whether ONNX Runtime gives the later outputs of an attention operator a shape.
+func (c *Call) runtimeInfersCache() bool {
+	past := c.in(c.schema.InputIndex("past_key")).Dim(2)
+	switch c.Node.Op() {
+	case "MultiHeadAttention":
+		return past.IsInt() && c.Out[1].Dim(2).IsInt() && !c.has(8)
+	case "GroupQueryAttention":
+		return c.Out[1].Dim(2).IsInt()
 	}
 	return true
 }
@@ -25,8 +53,12 @@ func runtimeInfersShape(n *graph.Node, op *schema.Op) bool {
 // limitToRuntime drops what ONNX Runtime cannot hold: a dim that is neither a
 // number nor a name, and the value of anything but a constant.
 func (c *Call) limitToRuntime() {
+	cached := len(c.Out) == 1 || c.runtimeInfersCache()
 	for i := range c.Out {
 		out := &c.Out[i]
+		if i > 0 && !cached {
+			out.Ranked, out.Dims = false, nil
+		}
 		out.Elements, out.fractions, out.data, out.hint = nil, nil, nil, nil
 		if slices.ContainsFunc(out.Dims, isCompound) {
 			out.Dims = mapped(out.Dims, func(d sym.Expr) sym.Expr {

@@ -171,9 +171,7 @@ func maxUnpool(c *Call) {
 		return
 	}
 	if c.has(2) {
-		if !c.Runtime {
-			c.set(0, c.vectorOf(2, len(x))...)
-		}
+		c.set(0, c.vectorOf(2, len(x))...)
 		return
 	}
 	if win, ok := c.window(nil, len(x)); ok {
@@ -213,6 +211,10 @@ func col2Im(c *Call) {
 	if image, ok := c.vector(1); ok {
 		block := sym.Product(c.vectorOf(2, len(image))...)
 		c.set(0, append([]sym.Expr{x[0], c.divide("the columns", x[1], block)}, image...)...)
+	} else if pads := ops.Ints(c.Node, "pads"); len(pads) > 0 {
+		c.setRank(0, 2+len(pads)/2)
+	} else if steps := max(len(ops.Ints(c.Node, "strides")), len(ops.Ints(c.Node, "dilations"))); steps > 0 {
+		c.setRank(0, 2+steps)
 	}
 }
 
@@ -225,7 +227,7 @@ func resize(c *Call) {
 		return
 	}
 	r, err := ops.ResizeOf(c.Node, c, x.Rank())
-	if c.failed(err) && (c.Faults != nil || (c.Runtime && r.Sizes == nil && r.Scales == nil)) {
+	if c.failed(err) && (c.Faults != nil || (c.Runtime && r.Sizes == nil && r.Scales == nil && !c.has(3))) {
 		c.setRank(0, x.Rank())
 		return
 	}

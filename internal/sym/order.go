@@ -82,11 +82,15 @@ func undecidedExtreme(k kind, a, b Expr) Expr {
 func (p poly) shortenExtremes() poly {
 	for i, t := range p {
 		a, ok := t.lone()
-		if !ok || t.coef > 0 || (a.kind != kindMin && a.kind != kindMax) {
+		if !ok || (a.kind != kindMin && a.kind != kindMax) {
 			continue
 		}
 		rest := p.without(i).plus(a.a.unpack().plus(a.b.unpack()).scaled(t.coef))
-		if len(rest)+1 >= len(p) {
+		cancels := slices.ContainsFunc(rest, func(u term) bool {
+			b, ok := u.lone()
+			return ok && u.coef == t.coef && b.kind == kindMin+kindMax-a.kind && b.a == a.a && b.b == a.b
+		})
+		if len(rest)+1 >= len(p) && !cancels {
 			continue
 		}
 		if opposite := compound(kindMin+kindMax-a.kind, a.a, a.b); opposite.known {

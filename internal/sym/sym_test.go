@@ -38,6 +38,7 @@ func TestNormalForm(t *testing.T) {
 		{"min(h, 7 * ((h + 6) // 7))", "h"},
 		{"min(h % 7, 6)", "h - 7 * (h // 7)"},
 		{"s - max(s - 1, 0)", "min(s, 1)"},
+		{"max(h - 3, 0) + min(h, 3)", "h"},
 		{"min(a, 0)", "0"},
 		{"3 - a", "3 - a"},
 	} {
