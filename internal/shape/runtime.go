@@ -3,6 +3,7 @@ package shape
 import (
 	"slices"
 
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
@@ -68,8 +69,8 @@ func (c *Call) limitToRuntime() {
 				return d
 			})
 		}
-		if out.Contents != nil {
-			out.Contents = &Contents{Item: out.Item.WithoutValue()}
+		if out.Kind == graph.OptionalKind {
+			out.Contents = &Contents{Item: out.Inside().Item.WithoutValue()}
 		}
 	}
 	if c.Node.Domain() == "" && c.Faults == nil {
@@ -89,6 +90,10 @@ func isCompound(d sym.Expr) bool {
 // held before. It keeps a known dim, and where the two conflict, forgets it.
 func (f *Fact) Merge(old *Fact) {
 	switch {
+	case f.Kind == graph.SequenceKind: // its items have a shape only if one is declared
+		if f.Contents = f.WithoutShape().Contents; old.Kind == f.Kind && old.Contents != nil {
+			f.Contents = old.Contents
+		}
 	case f.ConflictsInShape(old):
 		joined := Join(f.WithoutValue(), old)
 		f.Ranked, f.Dims = joined.Ranked, joined.Dims
