@@ -51,6 +51,9 @@ func (r *Result) offer(g *graph.Graph, provider *profile.Target) {
 		return
 	}
 	c := r.capability(g, provider, provider.Claim(g, r.Facts, r.assigned))
+	if provider.Traits.NHWC && len(c.groups) > 0 {
+		c = r.askChannelsLast(g, provider, c)
+	}
 	for _, d := range c.refused {
 		for _, n := range d.Nodes {
 			r.refuse(n, provider, Assignment{Refusal: &d.Reason, Unit: d.Main, Unsure: d.Verdict == profile.Unknown})

@@ -124,3 +124,12 @@ func Lift(use graph.Use, g *graph.Graph) graph.Use {
 	}
 	return use
 }
+
+// Store stores the nodes of g in the order of Topological, and returns them.
+func Store(g *graph.Graph) []*graph.Node {
+	nodes := Topological(g)
+	for _, n := range nodes {
+		n.MoveBefore(nil)
+	}
+	return nodes
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/eval"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -55,7 +56,7 @@ func (r *replay) foldIf(n *graph.Node) {
 		name = "then_branch"
 	}
 	branch := n.Attr(name).Graph()
-	storeSorted(branch)
+	order.Store(branch)
 	r.edits++
 	for _, copied := range r.InlineBranch(n, branch) {
 		copied.SetName("_if_" + name + "_" + copied.Op())

@@ -38,7 +38,6 @@ func ask(t *testing.T, runtime *ort.Runtime, file *graph.Model, source ort.Model
 	t.Helper()
 	loaded, err := runtime.Place(t.Context(), source, ort.Options{
 		Level: ort.LevelBasic, Optimized: source.Path == "", Threads: 1,
-		Config: map[string]string{"optimization.disable_specified_optimizers": "TransposeOptimizer"},
 	})
 	if err != nil {
 		return answer{summary: fails, err: err}

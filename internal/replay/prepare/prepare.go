@@ -13,10 +13,12 @@ package prepare
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/replay/transpose"
 )
 
 // Options describe the runtime.
@@ -71,6 +73,7 @@ func level1Passes() []pass {
 		{run: sweep((*replay).quantizeWeights)},
 		{run: sweep((*replay).duplicateDQ)},
 		{run: sweep((*replay).addDummyDQ)},
+		{run: (*replay).moveTransposes, firstOnly: true},
 	}
 }
 
@@ -122,6 +125,15 @@ func (r *replay) run(p func(*replay)) (changed bool) {
 	}
 	r.resolve()
 	return true
+}
+
+// moveTransposes takes each graph before its subgraphs.
+func (r *replay) moveTransposes() {
+	for _, g := range slices.Collect(r.Model.Graph().Graphs()) {
+		if transpose.Optimize(r.Editor, g, r.minor) {
+			r.edits++
+		}
+	}
 }
 
 // sweep makes a pass that visits the nodes which are there when it starts, each

@@ -12,6 +12,7 @@ import (
 // A release says how one version of the runtime differs from the others.
 type release struct {
 	name            string
+	minor           int
 	maxIR, maxOpset int
 
 	tracksOpsets        bool // fusions know every version of their operators; see replay.knows
@@ -31,15 +32,20 @@ type release struct {
 
 const newestMinor = 31
 
-func releaseOf(version string) release {
-	minor := newestMinor
+// Minor returns the second number of a version such as "1.29.0", or else that of the newest known.
+func Minor(version string) int {
 	if parts := strings.Split(version, "."); len(parts) > 1 && parts[0] == "1" {
 		if number, err := strconv.Atoi(parts[1]); err == nil {
-			minor = number
+			return number
 		}
 	}
+	return newestMinor
+}
+
+func releaseOf(version string) release {
+	minor := Minor(version)
 	r := release{
-		name: "1." + strconv.Itoa(minor), maxIR: 13, maxOpset: 26,
+		name: "1." + strconv.Itoa(minor), minor: minor, maxIR: 13, maxOpset: 26,
 		tracksOpsets:        minor >= 25,
 		fusesSpaceToDepth:   minor >= 25,
 		mergesAnyScalar:     minor >= 25,

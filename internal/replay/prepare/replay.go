@@ -49,16 +49,8 @@ func (r *replay) sortNodes() {
 	r.firstNew = r.Model.NodeIDs()
 	r.sorted = map[*graph.Graph][]*graph.Node{}
 	for g := range r.Model.Graph().Graphs() {
-		r.sorted[g] = storeSorted(g)
+		r.sorted[g] = order.Store(g)
 	}
-}
-
-func storeSorted(g *graph.Graph) []*graph.Node {
-	nodes := order.Topological(g)
-	for _, n := range nodes {
-		n.MoveBefore(nil)
-	}
-	return nodes
 }
 
 func (r *replay) dropUnusedConstants() {

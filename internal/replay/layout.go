@@ -1,0 +1,55 @@
+package replay
+
+import (
+	"fmt"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/replay/order"
+	"github.com/onnxtool/onnxtool/internal/replay/prepare"
+	"github.com/onnxtool/onnxtool/internal/replay/transpose"
+)
+
+// askChannelsLast changes the layout of what a provider asked for, and returns its second and final answer.
+func (r *Result) askChannelsLast(g *graph.Graph, provider *profile.Target, first capability) capability {
+	if opset := g.Opset(""); opset < transpose.MinOpset {
+		why := reason.New(reason.Opset, nil, "ONNX Runtime cannot change the layout of a model of opset %d, as this provider needs", opset)
+		why.Remedy = fmt.Sprintf("convert the model to opset %d or later", transpose.MinOpset)
+		for _, taken := range first.groups {
+			overrule(taken, why)
+			first.refused = append(first.refused, taken...)
+		}
+		return capability{refused: first.refused}
+	}
+	layout := transpose.Layout{
+		Tagged: map[*graph.Node]bool{}, Taken: r.assigned,
+		Add: provider.Traits.NHWCAdd, Exempt: provider.Traits.NHWCExempt,
+		ThroughReshape: provider.EP == "qnn", // the runtime knows this provider by name
+	}
+	for _, n := range first.nodes() {
+		layout.Tagged[n] = true
+	}
+	converted := transpose.ToChannelsLast(r.Editor, g, prepare.Minor(provider.ORTVersion), layout)
+	order.Store(g)
+	second := r.capability(g, provider, provider.ClaimAgain(g, r.Facts, r.assigned))
+	r.failStranded(converted, second.refused)
+	return second
+}
+
+// failStranded fails the load for each channels-last node that is now refused, since no other provider can run it.
+func (r *Result) failStranded(converted []*graph.Node, refused []*profile.Decision) {
+	refusals := map[*graph.Node]*profile.Decision{}
+	for _, d := range refused {
+		for _, n := range d.Nodes {
+			refusals[n] = d
+		}
+	}
+	for _, n := range converted {
+		if d := refusals[n]; d != nil && d.Verdict == profile.Refused {
+			why := d.Reason
+			why.Message += "; the provider finds this only after it has claimed the node, too late for the CPU to take it"
+			r.fail(n, why)
+		}
+	}
+}
