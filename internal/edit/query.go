@@ -60,3 +60,30 @@ func Needed(n *graph.Node) bool { return slices.ContainsFunc(n.Outputs(), (*grap
 
 // Precedes reports, to a rule, whether a is so placed that it cannot depend on b.
 func (e *Editor) Precedes(a, b *graph.Node) bool { return e.state(a).rank < e.state(b).rank }
+
+// Available reports, to a rule, whether nodes built at n may read v: it is
+// defined, in scope, and computed before n.
+func (e *Editor) Available(v *graph.Value, n *graph.Node) bool {
+	if !v.IsDefined() {
+		return false
+	}
+	for n != nil && n.Graph() != v.Graph() {
+		n = n.Graph().Owner()
+	}
+	if n == nil {
+		return false
+	}
+	// The nodes that rules have built at one place share a rank, so among those the edges decide.
+	seen := map[*graph.Node]bool{}
+	for pending := []*graph.Value{v}; len(pending) > 0; pending = pending[1:] {
+		switch p := pending[0].Producer(); {
+		case p == nil || seen[p] || e.Precedes(p, n):
+		case p == n || e.Precedes(n, p):
+			return false
+		default:
+			seen[p] = true
+			pending = append(append(pending, p.Inputs()...), p.Captures()...)
+		}
+	}
+	return true
+}

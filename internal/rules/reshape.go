@@ -195,3 +195,21 @@ func composed(e *edit.Editor, first, second *graph.Node) []int {
 	}
 	return b
 }
+
+// MergeFill is for a ConstantOfShape that is too large to fold.
+var MergeFill = &edit.Rule{
+	Name: "merge-fill",
+	Doc:  "let a ConstantOfShape make the shape into which its result is rearranged",
+	Ops:  []string{"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Expand", "Tile"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		fill := edit.Sole(n.Input(0), "ConstantOfShape")
+		if fill == nil {
+			return nil, nil
+		}
+		shape, static := e.Facts.Of(n.Output(0)).Static()
+		if !static {
+			return nil, nil
+		}
+		return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Like(fill, b.Ints(shape...)) }), nil
+	},
+}

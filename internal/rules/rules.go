@@ -40,7 +40,7 @@ func Simplify(b *Budget) []*edit.Rule {
 		ShareWeights(), ShareNodes(), ShareShapes(),
 
 		MergeReshapes, MergeTransposes, MergeSlices, MergeCasts, MergeConcats, MergeClips, MergeUnary,
-		DropExpand, MergeKeepDims,
+		DropExpand, MergeKeepDims, MergeFill,
 
 		FuseIntoConv(b), FuseIntoGemm(b), FuseIntoBatchNorm, FusePad, FuseGemm, FuseGemmTranspose,
 		FuseLayerNorm, FuseRMSNorm, FuseGelu, FuseHardSwish,
