@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -37,4 +38,20 @@ func TestVerifyNamesTheRuleAtFault(t *testing.T) {
 	result, err := a.verify(&verifyFlags{enabled: true}, verification{before: modeltest.Parse(t, right), after: modeltest.Parse(t, right)})
 	a.printVerified(result)
 	outcome{stdout: output.String(), status: a.report("", err)}.expect(t, statusDone, "identical results")
+}
+
+func TestPrintCompared(t *testing.T) {
+	var output strings.Builder
+	a := &app{out: console.NewPrinter(&output)}
+	c := &compared{ORTVersion: "1.29.0", RTol: 0.01, Trials: []string{"random inputs"}, Outputs: []comparedValue{
+		{Name: "logits", Elements: 10, Differing: 3, MaxError: measure(math.Inf(1)), Cosine: 0.5, Trial: "random inputs"},
+		{Name: "noise", Equal: true, Random: true},
+	}}
+	c.First = &c.Outputs[0]
+	a.printCompared(c)
+	if err := a.writeJSON(c); err != nil {
+		t.Fatal(err)
+	}
+	outcome{stdout: output.String()}.expect(t, statusDone,
+		"3 of 10 elements differ", "0.500000", "random, not compared", `diverges is "logits"`, `"max_error":"Infinity"`)
 }
