@@ -42,7 +42,7 @@ func commands(a *app) []*cobra.Command {
 
 		// devices, resolve
 
-		// probe
+		probeCommand(a),
 
 		// version
 	}

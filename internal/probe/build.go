@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -31,7 +32,7 @@ type builder struct {
 }
 
 // Model builds the case.
-func (c Case) Model() (*onnxpb.ModelProto, error) {
+func (c Case) Model() (*graph.Model, error) {
 	d, err := parseDType(c.DType)
 	if err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func (c Case) Model() (*onnxpb.ModelProto, error) {
 	for _, domain := range b.domains {
 		m.OpsetImport = append(m.OpsetImport, &onnxpb.OperatorSetIdProto{Domain: &domain, Version: new(int64(1))})
 	}
-	return m, nil
+	return graph.FromProto(m)
 }
 
 // splitOp splits domain::Op.

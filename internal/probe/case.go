@@ -1,9 +1,17 @@
+// Package probe measures what a real execution provider takes. It generates small models, puts
+// them to the provider, compares the answers with the prediction, and can write a profile from them.
 package probe
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/onnxtool/onnxtool/check"
+	"github.com/onnxtool/onnxtool/internal/suggest"
 )
 
 // The templates: each varies one thing about the forms.
@@ -22,11 +30,6 @@ const (
 	Patterns  = "patterns"  // a few operators together
 )
 
-// Templates lists the templates.
-func Templates() []string {
-	return []string{Types, Inner, Entry, Exit, Island, Forms, Ranks, Weights, Constants, Opsets, Dynamic, Patterns}
-}
-
 // A Case is one small model.
 type Case struct {
 	Template string `json:"template"`
@@ -40,95 +43,87 @@ func (c Case) String() string {
 	return fmt.Sprintf("%s %s @%d %s", c.Template, c.DType, c.Opset, c.Form)
 }
 
-const (
-	maxAxes       = 6
-	optionalOpset = 15 // from which an island can be built
-)
 
-// A caseList collects valid cases, each once.
-type caseList struct {
-	cases []Case
-	seen  map[Case]bool
+// A Selection picks cases by their fields. Each list holds alternatives, which match a whole field
+// in any letter case; an empty list matches all.
+type Selection struct {
+	Templates, Ops, DTypes []string
+	// Sample, if not 0, keeps that many, drawn by Seed.
+	Sample int
+	Seed   uint64
 }
 
-// Cases returns all cases, always in the same order.
-func Cases() []Case {
-	l := caseList{seen: map[Case]bool{}}
-	forms := readForms(operatorForms)
-	known := map[string]bool{}
-	for _, f := range forms {
-		if !known[f.op] {
-			l.addPlain(f)
+// Select returns the valid cases of a selection, always in the same order.
+// It is an error to name a template, an operator or a dtype that no case has.
+func Select(s Selection) ([]Case, error) {
+	cases := generate()
+	fields := []struct {
+		name   string
+		wanted []string
+		of     func(Case) string
+	}{
+		{"template", s.Templates, func(c Case) string { return c.Template }},
+		{"operator or pattern", s.Ops, func(c Case) string { return c.Op }},
+		{"dtype", s.DTypes, func(c Case) string { return c.DType }},
+	}
+	selected := slices.Clone(cases)
+	for _, field := range fields {
+		if len(field.wanted) == 0 {
+			continue
 		}
-		known[f.op] = true
-		l.addVariants(f)
-	}
-	for _, f := range readForms(patternForms) {
-		l.add(Patterns, f.withAxes(defaultAxes), slices.Concat(commonDTypes, []string{"uint8", "int8", "uint16", "int16", "int4"}))
-		l.addRanks(Patterns, f)
-	}
-	return l.cases
-}
-
-func (l *caseList) addPlain(f form) {
-	f = f.withAxes(defaultAxes)
-	dtypes := slices.Concat(commonDTypes, rareDTypes)
-	l.add(Types, f, dtypes)
-	l.add(Inner, f, slices.DeleteFunc(dtypes, func(name string) bool { return name[0] == 'q' || name == "float32" }))
-	if f.opset >= optionalOpset {
-		l.add(Island, f, []string{"float32", "float16", "float64", "int32", "bool", "uint8"})
-	}
-	l.add(Entry, f, []string{"float64"})
-	l.add(Exit, f, []string{"float64"})
-	for _, variant := range f.runTimeVariants() {
-		l.add(Constants, variant, []string{"float32", "quint8"})
-	}
-	for _, open := range f.dynamicVariants() {
-		l.add(Dynamic, open, []string{"float32", "int64", "quint8"})
-	}
-}
-
-func (l *caseList) addVariants(f form) {
-	plain := f.withAxes(defaultAxes)
-	l.add(Forms, plain, commonDTypes)
-	if strings.HasPrefix(f.text, "Cast") || strings.HasPrefix(f.text, "Dequantize") {
-		l.add(Forms, plain, rareDTypes[:8])
-		l.add(Inner, plain, slices.Concat(commonDTypes[:5], rareDTypes[:8]))
-	}
-	if f.opset >= optionalOpset {
-		l.add(Island, plain, []string{"int64"})
-	}
-	for _, template := range []string{Inner, Entry, Exit} {
-		l.add(template, plain, []string{"int64"})
-	}
-	if f.uses("WU") {
-		l.add(Weights, plain, slices.Concat(weightDTypes, []string{"qint8", "qint16", "quint16/asymmetric", "qint16/asymmetric"}))
-	}
-	l.addRanks(Ranks, f)
-}
-
-func (l *caseList) addRanks(template string, f form) {
-	if !strings.Contains(f.text, "*") {
-		return
-	}
-	for n := range maxAxes + 1 {
-		l.add(template, f.withAxes(n), []string{"float32", "int32", "bool", "quint8", "quint16"})
-	}
-}
-
-func (l *caseList) add(template string, f form, dtypes []string) {
-	if !f.uses("TUCWBF") {
-		dtypes = []string{"float32"} // the form names its types itself
-	}
-	for _, dtype := range dtypes {
-		c := Case{template, f.op, dtype, f.opset, f.text}
-		model := c
-		if !slices.Contains([]string{Inner, Entry, Exit, Island}, template) {
-			model.Template = ""
+		matches, err := match(field.name, field.wanted, cases, field.of)
+		if err != nil {
+			return nil, err
 		}
-		if !l.seen[model] {
-			l.seen[model] = true
-			l.cases = append(l.cases, c)
+		selected = slices.DeleteFunc(selected, func(c Case) bool { return !matches[field.of(c)] })
+	}
+	return sample(selected, s.Sample, s.Seed), nil
+}
+
+// match returns the values of a field that the names stand for.
+func match(field string, names []string, cases []Case, of func(Case) string) (map[string]bool, error) {
+	values := map[string]bool{}
+	for _, c := range cases {
+		values[of(c)] = false
+	}
+	valid := slices.Sorted(maps.Keys(values))
+	for _, name := range names {
+		i := slices.IndexFunc(valid, func(value string) bool { return strings.EqualFold(value, name) })
+		if i < 0 {
+			return nil, errors.New(suggest.Unknown(field, name, valid))
+		}
+		values[valid[i]] = true
+	}
+	return values, nil
+}
+
+// sample keeps the valid cases, or count of them if that is not 0.
+func sample(cases []Case, count int, seed uint64) []Case {
+	keep := make([]bool, len(cases))
+	kept := 0
+	for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(len(cases)) { //nolint:gosec // it must repeat
+		if keep[i] = cases[i].valid(); keep[i] {
+			if kept++; kept == count {
+				break
+			}
 		}
 	}
+	valid := cases[:0]
+	for i, c := range cases {
+		if keep[i] {
+			valid = append(valid, c)
+		}
+	}
+	return valid
+}
+
+// valid reports whether the schemas allow the case: forms are crossed with types, ranks and opsets blindly.
+func (c Case) valid() bool {
+	m, err := c.Model()
+	if err != nil {
+		return false
+	}
+	// The types of outputs are left to the runtime's inference on purpose.
+	findings, err := check.Model(m, check.Options{Ignore: []string{"missing-type"}})
+	return err == nil && !check.HasErrors(findings)
 }

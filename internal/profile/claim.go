@@ -55,15 +55,27 @@ func (t *Target) ClaimNode(n *graph.Node, f *facts.Table) Decision {
 	return j.decide(j.Single(n))
 }
 
-// Crosses returns why the load fails if v enters or leaves a partition, or nil.
-func (t *Target) Crosses(v *graph.Value, f *facts.Table) *Reason {
-	have := TypeOf(unit.Operand{Fact: f.Of(v)})
-	if t.Traits.BoundaryTypes.Has(have) {
-		return nil
+// Crosses returns why the load fails if v, an input or output of n, enters or leaves n's partition; or nil.
+func (t *Target) Crosses(n *graph.Node, v *graph.Value, f *facts.Table) *Reason {
+	j := t.newJudge(n.Graph(), f)
+	u := j.Single(n)
+	for _, operands := range [][]unit.Operand{u.Inputs, u.Outputs} {
+		for i := range operands {
+			if operands[i].Value != v {
+				operands[i] = unit.Operand{}
+			}
+		}
 	}
-	r := reason.New(reason.Type, v, "a %s tensor crosses the edge of a partition, which the provider cannot compile", have)
-	r.Remedy = "convert it to float32"
-	return r
+	own, _ := t.Entry(OpName(n))
+	for _, op := range []*Op{t.profile.Every, own} {
+		for i := 0; op != nil && i < len(op.Boundary); i++ {
+			if why := j.find(&op.Boundary[i], u); why != nil {
+				why.Value = v
+				return why
+			}
+		}
+	}
+	return nil
 }
 
 // A judge applies a target's rules to the units of one graph.
@@ -88,7 +100,7 @@ func (t *Target) newJudge(g *graph.Graph, f *facts.Table) *judge {
 func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool, again bool) []Decision {
 	j := t.newJudge(g, f)
 	j.SecondPass = again
-	j.Divide(selectors(t.Traits.Units), skip)
+	j.Divide(t.Selectors(), skip)
 	if decisions := j.precompiled(); decisions != nil {
 		return decisions
 	}

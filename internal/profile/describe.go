@@ -50,6 +50,11 @@ func (t *Target) Describe() (Description, error) {
 
 func (t *Target) describe(name string, op *Op) OpDescription {
 	d := OpDescription{Op: name, Conditions: t.conditions(&op.Rule), ToLoad: append(t.conditions(op.NHWC), t.conditions(op.Compiles)...)}
+	for i := range op.Boundary {
+		if t.possible(&op.Boundary[i].If) {
+			d.ToLoad = append(d.ToLoad, "not when "+op.Boundary[i].Message)
+		}
+	}
 	for i := range op.Hazards {
 		if h := &op.Hazards[i]; t.possible(&h.If) {
 			d.Hazards = append(d.Hazards, *h.reason())

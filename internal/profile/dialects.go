@@ -37,3 +37,6 @@ var code = sync.OnceValue(func() named {
 })
 
 func selectors(name string) func(*graph.Node) unit.Selector { return code().selectors[name] }
+
+// Selectors returns the selectors with which the target forms quantized units, or nil.
+func (t *Target) Selectors() func(*graph.Node) unit.Selector { return selectors(t.Traits.Units) }

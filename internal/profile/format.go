@@ -87,8 +87,6 @@ type Traits struct {
 	DropConstant bool `json:"drop_constant,omitempty"`
 	// StopOps are left to the CPU with all that follows them.
 	StopOps []string `json:"stop_ops,omitempty"`
-	// BoundaryTypes, if given, are the only types that may cross a partition's edge. Any other fails the load.
-	BoundaryTypes Types `json:"boundary_types,omitzero"`
 	// ContextSources are the values of an EPContext node's source, in any case, that the provider takes.
 	// In a model with such a node, it takes each as a partition and nothing else.
 	ContextSources []string `json:"context_sources,omitempty"`
@@ -121,6 +119,9 @@ type Op struct {
 	NHWC *Rule `json:"nhwc,omitempty"`
 	// Compiles must hold for a node that is taken, or the load fails.
 	Compiles *Rule `json:"compiles,omitempty"`
+	// Boundary fails the load where a finding holds for a tensor that enters or leaves a partition.
+	// Its rule sees the operator with that tensor alone.
+	Boundary []Finding `json:"boundary,omitempty"`
 	// Hazards are forms that load and then give wrong values, or fail when run.
 	Hazards []Finding `json:"hazards,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
@@ -105,43 +106,59 @@ func (j *judge) counts(r *Rule, u *unit.Unit) *Reason {
 
 func (j *judge) attributes(r *Rule, u *unit.Unit) *Reason {
 	for _, name := range r.sorted.attributes {
-		allowed := r.Attributes[name]
-		if value, ok := attributeWithin(u.Node, name, allowed); !ok {
-			return reason.New(reason.Attribute, nil, "%s is %v; it must be %s", name, value, allowed)
+		allowed, values := r.Attributes[name], AttributeValues(u.Node, name)
+		if !slices.ContainsFunc(values, func(v any) bool { return !allowed.has(v) }) {
+			continue
 		}
+		if len(values) == 1 {
+			return reason.New(reason.Attribute, nil, "%s is %v; it must be %s", name, values[0], allowed)
+		}
+		return reason.New(reason.Attribute, nil, "%s is %v; each must be %s", name, values, allowed)
 	}
 	return nil
 }
 
-// attributeWithin checks an attribute or its default, each element of it if it is a list.
-func attributeWithin(n *graph.Node, name string, allowed Values) (value any, ok bool) {
+// AttributeValues returns the elements of an attribute or of its default, as float64 or string.
+// A tensor, a graph or a type is just "given".
+func AttributeValues(n *graph.Node, name string) []any {
 	kind := n.Attr(name).Kind()
 	if n.Attr(name) == nil {
 		formal := schema.Of(n).Attribute(name)
 		if formal == nil || formal.Default == nil {
-			return nil, true
+			return nil
 		}
 		kind = formal.Kind
 	}
+	// A float keeps its shortest spelling: 0.1, not 0.10000000149.
+	float := func(x float32) any {
+		wide, _ := strconv.ParseFloat(strconv.FormatFloat(float64(x), 'g', -1, 32), 64)
+		return wide
+	}
+	integer := func(x int64) any { return float64(x) }
 	switch kind {
 	case graph.AttrInt:
-		return ops.Int(n, name), allowed.hasNumber(float64(ops.Int(n, name)))
+		return []any{integer(ops.Int(n, name))}
 	case graph.AttrFloat:
-		return ops.Float(n, name), allowed.hasNumber(float64(ops.Float(n, name)))
+		return []any{float(ops.Float(n, name))}
 	case graph.AttrString:
-		return fmt.Sprintf("%q", ops.String(n, name)), allowed.hasText(ops.String(n, name))
+		return []any{ops.String(n, name)}
 	case graph.AttrInts:
-		list := ops.Ints(n, name)
-		return list, !slices.ContainsFunc(list, func(x int64) bool { return !allowed.hasNumber(float64(x)) })
+		return each(ops.Ints(n, name), integer)
 	case graph.AttrFloats:
-		list := ops.Floats(n, name)
-		return list, !slices.ContainsFunc(list, func(x float32) bool { return !allowed.hasNumber(float64(x)) })
+		return each(ops.Floats(n, name), float)
 	case graph.AttrStrings:
-		list := n.Attr(name).Texts()
-		return fmt.Sprintf("%q", list), !slices.ContainsFunc(list, func(s string) bool { return !allowed.hasText(s) })
+		return each(n.Attr(name).Texts(), func(s string) any { return s })
 	default:
-		return "given", false
+		return []any{"given"}
 	}
+}
+
+func each[T any](list []T, convert func(T) any) []any {
+	values := make([]any, len(list))
+	for i, item := range list {
+		values[i] = convert(item)
+	}
+	return values
 }
 
 func (j *judge) predicates(r *Rule, u *unit.Unit) *Reason {

@@ -86,6 +86,13 @@ type valueBounds struct {
 	Max *float64 `json:"max,omitempty"`
 }
 
+func (v Values) has(value any) bool {
+	if x, ok := value.(float64); ok {
+		return v.hasNumber(x)
+	}
+	return slices.Contains(v.List, value)
+}
+
 // hasNumber compares at the precision of a FLOAT attribute.
 func (v Values) hasNumber(x float64) bool {
 	if v.List == nil {

@@ -133,7 +133,7 @@ func (r *Result) checkEdges(taken group, provider *profile.Target, partition int
 				}
 			}
 			for _, v := range crossing {
-				if why := provider.Crosses(v, r.Facts); why != nil {
+				if why := provider.Crosses(n, v, r.Facts); why != nil {
 					r.fail(n, *why)
 				}
 			}

@@ -11,7 +11,7 @@ func Dialect() unit.Dialect {
 	return unit.Dialect{
 		Name:      "qnn",
 		Selectors: selector,
-		Predicates: []unit.Predicate{
+		Predicates: append([]unit.Predicate{
 			{Name: "last-axis", Doc: "only the last axis", Check: lastAxis},
 			{Name: "no-trailing-omission", Doc: "no empty name for the last input", Check: noTrailingOmission},
 			{Name: "per-tensor", Doc: "one scale for the whole tensor", Check: perTensor},
@@ -31,7 +31,11 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-resize", Doc: "only the spatial axes, cubic by whole sizes", Check: spatialResize},
 			{Name: "qnn-same-lengths", Doc: "sequences of one length", Check: sameLengths},
 			{Name: "qnn-stft-real", Doc: "a real signal", Check: realSignal},
-		},
+			{Name: "qnn-gather-source", Doc: "data that is not the indices of an ArgMax or TopK", Check: signedData},
+			{Name: "qnn-nonzero-readers", Doc: "read only by operators that take padded indices", Check: paddedIndices},
+			{Name: "qnn-norm-parameters", Doc: "a scale and a bias of rank 1, unless they vary beyond the last axis", Check: normParameters},
+			{Name: "qnn-reduce-inner", Doc: "at rank 5, not the last axis unless it is the only one", Check: reducesOuter},
+		}, traps()...),
 		Fusions: []unit.Fusion{
 			{Name: "qnn-requantize", Doc: "DequantizeLinear, QuantizeLinear", Op: "DequantizeLinear", Match: requantize},
 			{Name: "qnn-cast-quantize", Doc: "Cast, QuantizeLinear", Op: "Cast", Match: castQuantize},

@@ -52,7 +52,24 @@ func gelu(g *unit.Graph, erf *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 	if tail == nil || !plain(parts...) {
 		return nil, nil
 	}
-	return fusion(x, tail[len(tail)-1].Output(0), parts...)
+	parts, whole := fusion(x, tail[len(tail)-1].Output(0), parts...)
+	if whole != nil {
+		whole.Inputs = append(whole.Inputs, outerOperands(parts, x.Value)...)
+	}
+	return parts, whole
+}
+
+// outerOperands returns what the parts read, other than x and each other's results.
+func outerOperands(parts []*unit.Unit, x *graph.Value) []unit.Operand {
+	var outer []unit.Operand
+	for _, part := range parts {
+		for _, o := range part.Inputs {
+			if o.Value != x && !slices.ContainsFunc(parts, func(u *unit.Unit) bool { return result(u) == o.Value }) {
+				outer = append(outer, o)
+			}
+		}
+	}
+	return outer
 }
 
 // geluTail returns the Add and the two Muls that follow the Erf, the last one last.

@@ -222,3 +222,44 @@ func branches(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	}
 	return nil
 }
+
+// signedData catches indices that the provider holds as uint32, where it has already narrowed the result to int32.
+func signedData(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	data := u.Input(0).Value
+	if p := data.Producer(); p.Is("ArgMax", "ArgMin") || p.Is("TopK") && data.Index() == 1 {
+		r := reason.New(reason.Type, data, "input 0 holds the indices of %s, which the provider keeps unsigned", p.Op())
+		r.Remedy = "cast them to int32 first"
+		return r
+	}
+	return nil
+}
+
+func paddedIndices(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	for _, use := range u.Output(0).Value.Uses() {
+		if !use.Node.Is("Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND", "Transpose", "Reshape") {
+			return reason.New(reason.Context, nil, "%s reads the result, which the provider pads with -1", use.Node.Op())
+		}
+	}
+	return nil
+}
+
+// normParameters lets through what the provider applies in steps of their own, after the normalization.
+func normParameters(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if !isVector(u.Input(1).Shape()) {
+		return nil
+	}
+	for i := 1; i <= 2; i++ {
+		if o := u.Input(i); rank(o) > 1 && isVector(o.Shape()) {
+			return reason.New(reason.Rank, o.Value, "input %d has rank %d; it must be 1", i, rank(o))
+		}
+	}
+	return nil
+}
+
+func reducesOuter(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	axes, _ := ops.Axes(u.Node, g.Facts)
+	if rank(u.Input(0)) == 5 && len(axes) > 1 && (slices.Contains(axes, 4) || slices.Contains(axes, -1)) {
+		return reason.New(reason.Rank, u.Input(0).Value, "input 0 has rank 5, and is reduced along the last axis and another")
+	}
+	return nil
+}

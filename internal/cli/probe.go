@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/probe"
+	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+// probeTimeout replaces the usual limit, as a case takes a fraction of a second unless it hangs.
+const probeTimeout = time.Minute
+
+type probeFlags struct {
+	targets   targetFlags
+	runtime   runtimeFlags
+	selection probe.Selection
+
+	list, quick, all, dryRun bool
+	output, journal          string
+	minAgreement             float64
+}
+
+func probeCommand(a *app) *cobra.Command {
+	var f probeFlags
+	command := &cobra.Command{
+		Use:   "probe",
+		Short: "Put small models to a real provider, and check its profile or write one",
+		Long: `Put small models to a real provider, and report where its profile is wrong. Needs ONNX Runtime.
+An interrupted run goes on where it stopped.`,
+		Example: `  onnxtool probe --ep qnn --op Gather,Resize
+  onnxtool probe --ep qnn --soc SM8750 -o sm8750.json
+  onnxtool probe --list --op Conv --dtype quint16`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if !command.Flags().Changed("timeout") {
+				f.runtime.Timeout = probeTimeout
+			}
+			return a.probe(command.Context(), &f)
+		},
+	}
+	f.targets.register(command)
+	f.runtime.register(command)
+	flags := command.Flags()
+	flags.Lookup("timeout").DefValue = probeTimeout.String()
+	flags.StringSliceVar(&f.selection.Ops, "op", nil, "only the cases of these `OPERATORS` or patterns")
+	flags.StringSliceVar(&f.selection.DTypes, "dtype", nil, "only these `TYPES`, such as float16 or quint16:qint8/channel")
+	flags.StringSliceVar(&f.selection.Templates, "template", nil, "only these `TEMPLATES`, such as types, ranks or patterns")
+	flags.IntVar(&f.selection.Sample, "sample", 0, "only `N` of the cases, drawn at random")
+	flags.Uint64Var(&f.selection.Seed, "seed", 0, "the `NUMBER` that draws the sample")
+	flags.BoolVar(&f.list, "list", false, "list the cases, and ask no provider")
+	flags.BoolVar(&f.quick, "quick", false, "skip QNN's compiler unless a failure is predicted")
+	flags.BoolVar(&f.all, "all", false, "show every answer, not only the disagreements")
+	flags.StringVar(&f.journal, "journal", "", "keep the answers in `FILE`, and reuse those that it has")
+	flags.Float64Var(&f.minAgreement, "min-agreement", 100, "exit with 1 if less than this `PERCENT` of the cases agree (not with -o)")
+	flags.StringVarP(&f.output, "output", "o", "", "write a profile of what the provider takes to `FILE`")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "do all but write the profile")
+	return command
+}
+
+func (a *app) probe(ctx context.Context, f *probeFlags) error {
+	if f.selection.Sample < 0 || !(f.minAgreement >= 0 && f.minAgreement <= 100) {
+		return usagef("--sample must not be negative, and --min-agreement must be from 0 to 100")
+	}
+	var subject probeSubject
+	if !f.list {
+		if err := a.probeSubject(f, &subject); err != nil {
+			return err
+		}
+	}
+	cases, err := probe.Select(f.selection)
+	switch {
+	case err != nil:
+		return usagef("%w", err)
+	case len(cases) == 0:
+		return usagef("no valid case has all of these fields; see `onnxtool probe --list`")
+	case f.list:
+		return a.listCases(cases)
+	}
+	return f.runtime.with(func(runtime *live.Runtime) error {
+		subject.ortVersion = runtime.Version()
+		results, err := a.askAll(ctx, f, &subject, runtime, cases)
+		if err == nil && f.output != "" {
+			err = subject.writeProfile(f, results)
+		}
+		if err != nil {
+			return err
+		}
+		return a.reportProbe(f, &subject, results)
+	})
+}
+
+// A probeSubject is the provider that is asked.
+type probeSubject struct {
+	target     epcompat.Target
+	profile    *profile.Target // nil if there is none yet
+	provider   live.Provider
+	ortVersion string
+}
+
+func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
+	if s.target, err = a.oneTarget(&f.targets); err != nil {
+		return err
+	}
+	t := s.target
+	if len(t.Then) > 0 {
+		return usagef("probe asks one provider, not %s", t)
+	}
+	if f.output != "" {
+		if info, err := os.Stat(filepath.Dir(f.output)); err != nil || !info.IsDir() {
+			return usagef("-o %s: there is no such folder", f.output)
+		}
+	}
+	s.provider = live.Provider{Name: t.EP, Device: t.Device, Options: t.Options}
+	s.profile, err = profile.Select(profile.Query{
+		EP: t.EP, Device: t.Device, SoC: t.SoC, EPVersion: t.EPVersion, ORTVersion: t.ORTVersion, Options: t.Options, File: t.Profile,
+	})
+	switch {
+	case err == nil:
+		s.provider = live.Provider{Name: s.profile.EP, Device: s.profile.Device, Options: s.profile.RuntimeOptions()}
+	case !errors.Is(err, profile.ErrNoProfile):
+		return targetFailure(err)
+	}
+	return nil
+}
+
+func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtime *live.Runtime, cases []probe.Case) ([]probe.Result, error) {
+	setup := fmt.Sprintf("ONNX Runtime %s, %v, quick=%t", s.ortVersion, s.provider, f.quick)
+	path := f.journal
+	if path == "" {
+		cache, _ := os.UserCacheDir()
+		name := fmt.Sprintf("probe-%.8x.jsonl", sha256.Sum256(fmt.Append(nil, setup, f.runtime.Plugins, f.selection)))
+		path = filepath.Join(cmp.Or(cache, os.TempDir()), "onnxtool", name)
+	}
+	journal, err := probe.OpenJournal(path, setup)
+	if err != nil {
+		return nil, err
+	}
+	if journal.Len() > 0 {
+		a.log.Printf("reusing %s from %s\n", console.Count(journal.Len(), "answer"), path)
+	}
+	progress := console.StartProgress(a.log.Writer, "starting")
+	run := probe.Run{Runtime: runtime, Provider: s.provider, Quick: f.quick, Journal: journal, Progress: func(done int) {
+		progress.Set(fmt.Sprintf("case %d of %d, %s", done+1, len(cases), cases[done].Op))
+	}}
+	if s.profile != nil {
+		run.Target = &s.target
+	}
+	results, err := run.Do(ctx, cases)
+	progress.Stop()
+	if err = errors.Join(err, journal.Close()); err == nil && f.journal == "" {
+		_ = os.Remove(path)
+	}
+	return results, err
+}
+
+func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) error {
+	if s.target.Profile != "" {
+		return usagef("a profile can extend only a built-in one; use -o without --profile")
+	}
+	ep, _, err := profile.LookupEP(s.provider.Name)
+	if err != nil {
+		return err
+	}
+	header := profile.File{
+		EP: ep.Name, Devices: []string{cmp.Or(s.provider.Device, ep.Devices[0])}, EPVersion: s.target.EPVersion, ORTVersion: s.ortVersion,
+		Source: fmt.Sprintf("%s put to the provider by onnxtool probe.", console.Count(len(results), "case")),
+	}
+	if s.profile != nil {
+		header.DefaultSoC = s.profile.SoC
+	}
+	learnt, err := probe.Learn(header, s.profile, results)
+	if err != nil {
+		return err
+	}
+	data, err := profile.Marshal(learnt)
+	if err != nil || f.dryRun {
+		return err
+	}
+	return atomicfile.WriteBytes(f.output, data)
+}

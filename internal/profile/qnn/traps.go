@@ -1,0 +1,177 @@
+package qnn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+)
+
+// traps are the conditions under which the profile reports hazards.
+func traps() []unit.Predicate {
+	return []unit.Predicate{
+		when("pads-last-axis", "padding on the last axis", padsLastAxis),
+		when("qnn-other-neighbours", "a rounding that picks other pixels than the provider's", picksOtherPixels),
+		when("partial-window", "a last window that ceil_mode adds", hasPartialWindow),
+		when("indices-may-be-negative", "indices that may be negative", mayBeNegative),
+		when("truncates-for-cast", "a fraction cut off before another Cast", truncatesForCast),
+		when("returns-to-integer", "a result that is cast back to an integer", returnsToInteger),
+		when("mean-of-squares", "the mean of the squares of values that are not centred", isMeanOfSquares),
+		when("short-sequence", "a constant length below the sequence's", isShortSequence),
+		when("qnn-false-gelu", "constants other than those of Gelu", isFalseGelu),
+	}
+}
+
+func when(name, doc string, holds func(*unit.Graph, *unit.Unit) bool) unit.Predicate {
+	return unit.Predicate{Name: name, Doc: doc, Check: func(g *unit.Graph, u *unit.Unit) *reason.Reason {
+		if holds(g, u) {
+			return nil
+		}
+		return reason.New(reason.Context, nil, "needs %s", doc)
+	}}
+}
+
+func padsLastAxis(g *unit.Graph, u *unit.Unit) bool {
+	pads, _ := ops.IntsOperand(u.Node, g.Facts, "pads")
+	return len(pads) >= 2 && (pads[len(pads)/2-1] > 0 || pads[len(pads)-1] > 0)
+}
+
+// picksOtherPixels compares nearest_mode with what the provider does whatever it says:
+// round down for asymmetric coordinates, else to the nearest, halves up.
+func picksOtherPixels(_ *unit.Graph, u *unit.Unit) bool {
+	const compared = 4096 // the picks repeat long before
+	coordinates, mode := ops.String(u.Node, "coordinate_transformation_mode"), ops.String(u.Node, "nearest_mode")
+	from, to := u.Input(0).Shape(), u.Output(0).Shape()
+	if mode == "" || len(from) != len(to) {
+		return false
+	}
+	for axis := range from {
+		in, out := float64(from[axis]), float64(to[axis])
+		for i := range min(to[axis], compared) {
+			x, actual := (float64(i)+0.5)*in/out-0.5, "round_prefer_ceil"
+			switch coordinates {
+			case "asymmetric":
+				x, actual = float64(i)*in/out, "floor"
+			case "align_corners":
+				x = float64(i) * (in - 1) / max(out-1, 1)
+			case "tf_half_pixel_for_nn":
+				return false
+			}
+			if x = min(max(x, 0), in-1); nearest(x, mode) != nearest(x, actual) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func nearest(x float64, mode string) float64 {
+	switch mode {
+	case "floor":
+		return math.Floor(x)
+	case "ceil":
+		return math.Ceil(x)
+	case "round_prefer_floor":
+		return math.Ceil(x - 0.5)
+	}
+	return math.Floor(x + 0.5)
+}
+
+func hasPartialWindow(_ *unit.Graph, u *unit.Unit) bool {
+	w, err := ops.WindowOf(u.Node, nil)
+	dims, first := u.Input(0).Shape(), 2
+	if u.ChannelsLast() {
+		first = 1
+	}
+	if err != nil || ops.Int(u.Node, "ceil_mode") == 0 || len(dims) != len(w.Kernel)+2 {
+		return false
+	}
+	for i, size := range dims[first : first+len(w.Kernel)] {
+		if begin, end := w.Padding(i, size); (size+begin+end-w.Extent(i))%w.Strides[i] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// maxSteps bounds each walk from a node to its context.
+const maxSteps = 8
+
+func mayBeNegative(_ *unit.Graph, u *unit.Unit) bool {
+	v := u.Input(1).Value
+	for range maxSteps {
+		switch p := v.Producer(); {
+		case v == nil || v.Constant() != nil, p.Is("ArgMax", "ArgMin", "TopK", "NonZero", "Abs", "Where"):
+			return false // Where is how a negative index is cured
+		case p != nil && (ops.IsReshape(p) || p.Is("Cast", "Expand", "Tile", "Transpose", "Slice", "Gather")):
+			v = p.Input(0)
+		default:
+			return true
+		}
+	}
+	return true
+}
+
+func truncatesForCast(_ *unit.Graph, u *unit.Unit) bool {
+	source := u.Input(0).Value.Producer()
+	if source.Is("Mul") && source.Input(0).Producer().Is("Floor", "Sign") && source.Input(1).Producer().Is("Floor", "Sign") {
+		return false
+	}
+	return !source.Is("Floor", "Ceil", "Round") &&
+		slices.ContainsFunc(u.Output(0).Value.Uses(), func(use graph.Use) bool { return use.Node.Is("Cast") })
+}
+
+func returnsToInteger(g *unit.Graph, u *unit.Unit) bool {
+	v := u.Output(0).Value
+	for range maxSteps {
+		next := g.Reader(v)
+		if next == nil || !ops.IsElementwise(next.Node) && !ops.IsReshape(next.Node) || result(next) == nil {
+			return false
+		}
+		if v = result(next); next.Is("Cast") {
+			return next.Output(0).Elem.IsInteger()
+		}
+	}
+	return false
+}
+
+// isMeanOfSquares passes over the variance in a LayerNormalization, which the provider fuses.
+func isMeanOfSquares(g *unit.Graph, u *unit.Unit) bool {
+	square := u.Input(0).Value.Producer()
+	switch {
+	case square.Is("Pow") && slices.Equal(g.Numbers(square.Input(1)), []float64{2}):
+	case square.Is("Mul") && square.Input(0) == square.Input(1):
+	default:
+		return false
+	}
+	return !square.Input(0).Producer().Is("Sub")
+}
+
+func isShortSequence(g *unit.Graph, u *unit.Unit) bool {
+	lengths, _ := g.Integral(u.Input(4).Value)
+	dims := u.Input(0).Shape()
+	return len(lengths) > 0 && len(dims) > 0 && lengths[0] < dims[0]
+}
+
+// isFalseGelu looks at the operands that the fusion has gathered after its input.
+func isFalseGelu(g *unit.Graph, whole *unit.Unit) bool {
+	var have []float64
+	for _, o := range whole.Inputs[1:] {
+		if !o.Constant() || !slices.Equal(slices.Compact(append(o.Shape(), 1)), []int64{1}) {
+			return true
+		}
+		have = append(have, g.Numbers(o.Value)...)
+	}
+	if len(have) != 3 {
+		return false
+	}
+	root := math.Sqrt2
+	if whole.Is("Mul") {
+		root = 1 / root
+	}
+	near := func(a, b float64) bool { return math.Abs(a-b) < 1e-2 }
+	return !slices.EqualFunc(have, []float64{root, 1, 0.5}, near) && !slices.EqualFunc(have, []float64{root, 0.5, 0.5}, near)
+}
