@@ -78,7 +78,7 @@ func (a *app) printProbe(d *probeDocument) {
 		}
 		a.out.Table(table)
 	}
-	a.printDisagreements(d.Disagreements)
+	a.printWrongCases(d.Disagreements)
 	subject := strings.Join(strings.Fields(d.EP+" "+d.Device+" "+d.SoC), " ")
 	a.out.Printf("%s on ONNX Runtime %s: %s", console.Bold(subject), d.ORTVersion, console.Count(d.Cases, "case"))
 	switch wrong := len(d.Disagreements); {
@@ -94,7 +94,7 @@ func (a *app) printProbe(d *probeDocument) {
 	}
 }
 
-func (a *app) printDisagreements(results []probe.Result) {
+func (a *app) printWrongCases(results []probe.Result) {
 	results = slices.SortedStableFunc(slices.Values(results), func(x, y probe.Result) int { return cmp.Compare(x.Op, y.Op) })
 	for len(results) > 0 {
 		count := slices.IndexFunc(results, func(r probe.Result) bool { return r.Op != results[0].Op })
