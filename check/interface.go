@@ -29,6 +29,8 @@ func (c *checker) checkInterface(g *graph.Graph) {
 			c.report(&invalidType, atValue(v), "%q is declared as %s", v.Name(), d.Type)
 		case v.IsInput() && bare(d.Type).conflicts(bare(v.Type())):
 			c.report(&declaredType, atValue(v), "%q is declared both as %s and as %s", v.Name(), v.Type(), d.Type)
+		case main && v.IsInput() && i >= len(g.Inputs()) && i < listed && shapesConflict(d.Type, v.Type()):
+			c.report(&declaredShape, atValue(v), "%q is declared both as %s and as %s", v.Name(), v.Type(), d.Type)
 		case hasInitializer(v):
 			c.checkDeclaredInitializer(v, d.Type, i < listed)
 		case i < listed && main && isTensor(d.Type) && !d.Type.Ranked:
@@ -47,6 +49,15 @@ func isTensor(t graph.Type) bool {
 	return t.Kind == graph.TensorKind || t.Kind == graph.SparseTensorKind
 }
 
+// shapesConflict reports whether two tensor types differ in rank or in a fixed dim.
+func shapesConflict(a, b graph.Type) bool {
+	return a.Ranked && b.Ranked && !slices.EqualFunc(a.Shape, b.Shape, func(x, y graph.Dim) bool {
+		first, fixed := x.Size()
+		second, alsoFixed := y.Size()
+		return !fixed || !alsoFixed || first == second
+	})
+}
+
 // hasUnknownElem reports a code that is no element type. A declaration may leave the code out.
 func hasUnknownElem(t graph.Type) bool {
 	return t.Elem != 0 && !t.Elem.Valid() || t.Item != nil && hasUnknownElem(*t.Item)
@@ -58,16 +69,12 @@ func (c *checker) checkDeclaredInitializer(v *graph.Value, declared graph.Type, 
 		t = v.SparseInitializer().Dense()
 	}
 	actual := graph.TensorType(t.Type(), graph.Dims(t.Shape()...)...)
-	fits := func(d graph.Dim, size int64) bool {
-		want, fixed := d.Size()
-		return !fixed || want == size
-	}
 	rule := &initializerMismatch
 	switch {
 	case declared.Kind == graph.UnknownKind || declared.Kind == graph.OptionalKind || !t.Type().Valid():
 		return
 	case !isTensor(declared) || declared.Elem != 0 && declared.Elem != t.Type():
-	case !declared.Ranked || slices.EqualFunc(declared.Shape, t.Shape(), fits):
+	case !shapesConflict(declared, actual):
 		return
 	case !listed:
 		rule = &staleValueInfo

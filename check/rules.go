@@ -2,7 +2,8 @@ package check
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/onnxtool/onnxtool/internal/suggest"
 )
 
 // A Rule is a kind of finding. Its code and meaning stay the same from release to release.
@@ -27,22 +28,17 @@ func Rules() []Rule {
 
 // Explain returns the rule that has the code.
 func Explain(code string) (Rule, error) {
-	var similar []string
+	var codes []string
 	for _, rule := range Rules() {
 		if rule.Code == code {
 			return rule, nil
 		}
-		for word := range strings.FieldsFuncSeq(strings.ToLower(code), func(r rune) bool { return r == '-' || r == '_' }) {
-			if strings.Contains(rule.Code, word) {
-				similar = append(similar, rule.Code)
-				break
-			}
-		}
+		codes = append(codes, rule.Code)
 	}
-	if len(similar) == 0 {
-		return Rule{}, fmt.Errorf("no check has the code %q", code)
+	if nearest := suggest.Nearest(code, codes); nearest != "" {
+		return Rule{}, fmt.Errorf("no check has the code %q (did you mean %s?)", code, nearest)
 	}
-	return Rule{}, fmt.Errorf("no check has the code %q; similar codes are %s", code, strings.Join(similar, ", "))
+	return Rule{}, fmt.Errorf("no check has the code %q", code)
 }
 
 var modelRules = []*Rule{
@@ -134,7 +130,7 @@ var (
 		"declare the shape, with a name for each dim that varies"}
 	initializerAsInput = Rule{"initializer-as-input", Warning, "Initializers are also listed as inputs",
 		"From IR version 4 a caller may override them, so they are not constants: runtimes cannot fold or fuse them, and accelerators refuse them as weights.",
-		"unless callers override them, take them off the inputs (in PyTorch, keep_initializers_as_inputs=False)"}
+		"unless callers override them, run `onnxtool simplify --freeze`, or export without them (in PyTorch, keep_initializers_as_inputs=False)"}
 	noOutputs = Rule{"no-outputs", Warning, "The model has no outputs",
 		"Nothing can be asked of the model, and optimizers remove all its nodes.",
 		"list the results as outputs of the graph"}

@@ -58,7 +58,7 @@ var (
 		"declare the shape that the graph computes"}
 	staleValueInfo = Rule{"stale-value-info", Warning, "A value_info entry is out of date",
 		"It contradicts the computed shape, or names no value. Runtimes plan memory and fuse nodes by these entries.",
-		"remove the entry; `onnxtool simplify` drops those that are stale"}
+		"remove the entry; value_info is optional"}
 	qdqMismatch = Rule{"qdq-mismatch", Warning, "A DequantizeLinear does not undo the QuantizeLinear before it",
 		"With another scale, zero point or axis the pair changes the values, and runtimes cannot treat it as one quantized edge.",
 		"give both nodes the same scale, zero point and axis"}

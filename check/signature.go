@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/suggest"
 )
 
 // checkNode checks a node against its operator's schema, or the function that it calls.
@@ -52,30 +53,40 @@ func (c *checker) reportUnknown(n *graph.Node) {
 	switch {
 	case n.Op() == "":
 		c.report(&unknownOperator, atNode(n), "the node has no op_type")
-	case c.missesOverload(n):
-		c.reportWith(&unknownOperator, atNode(n), "correct the node's overload", "no function %s has the overload %q", operatorName(n), n.Overload())
+	case newest == 0 && c.definesDomain(n.Domain()):
+		name := strings.TrimSuffix(operatorName(n)+":"+n.Overload(), ":")
+		c.reportWith(&unknownOperator, atNode(n), "correct the node's name or overload, or restore the function",
+			"the model defines functions in the domain %s, but not %s", n.Domain(), name)
 	case len(versions) > 0:
 		remedy := fmt.Sprintf("import %s at version %d or later, converting the other nodes", domainName(n.Domain()), versions[0].Since)
 		c.reportWith(&unknownOperator, atNode(n), remedy, "%s came with opset %d, but opset %d is imported", n.Op(), versions[0].Since, n.Opset())
 	case standard && n.Opset() <= newest:
-		c.reportWith(&unknownOperator, atNode(n), operatorRemedy(n), "the domain %s has no operator %q", domainName(n.Domain()), n.Op())
+		c.reportWith(&unknownOperator, atNode(n), c.operatorRemedy(n), "the domain %s has no operator %q", domainName(n.Domain()), n.Op())
 	case c.once("custom", operatorName(n)):
 		c.report(&customOperator, atNode(n), "%s is not known, so its nodes are not checked", operatorName(n))
 	}
 }
 
-func (c *checker) missesOverload(n *graph.Node) bool {
-	return slices.ContainsFunc(c.model.Functions(), func(f *graph.Function) bool {
-		return f.Domain() == n.Domain() && f.Name() == n.Op()
-	})
+func (c *checker) definesDomain(domain string) bool {
+	return slices.ContainsFunc(c.model.Functions(), func(f *graph.Function) bool { return f.Domain() == domain })
 }
 
-// operatorRemedy looks for the operator in other domains and letter cases.
-func operatorRemedy(n *graph.Node) string {
+// operatorRemedy looks for the operator in other domains, and then for a similar name.
+// The search is slow, so only the first node of an operator gets it.
+func (c *checker) operatorRemedy(n *graph.Node) string {
+	if !c.once("remedy", operatorName(n)) {
+		return unknownOperator.Remedy
+	}
+	var names []string
 	for op := range schema.All() {
-		if strings.EqualFold(op.Name, n.Op()) {
-			return fmt.Sprintf("use the operator %s of the domain %s", op.Name, domainName(op.Domain))
+		if op.Domain == n.Domain() {
+			names = append(names, op.Name)
+		} else if op.Name == n.Op() {
+			return fmt.Sprintf("give the node the domain %s, which has a %s", domainName(op.Domain), op.Name)
 		}
+	}
+	if nearest := suggest.Nearest(n.Op(), slices.Compact(names)); nearest != "" {
+		return "use the operator " + nearest + ", if that is meant"
 	}
 	return unknownOperator.Remedy
 }

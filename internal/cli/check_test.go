@@ -21,7 +21,7 @@ func TestCheckText(t *testing.T) {
 	run("check", untidy, "--strict", "--ignore", "dead-node").expect(t, statusDone, ": valid\n")
 	run("check", untidy, "--dim", "n=3").expect(t, statusNo, "declared-shape")
 	run("check", untidy, "--dim", "m=3").expect(t, statusFailed, `"n"`)
-	run("check", untidy, "--ignore", "dead").expect(t, statusFailed, "dead-node", "--list")
+	run("check", untidy, "--ignore", "dead-nodes").expect(t, statusFailed, "dead-node", "--list")
 	run("check").expect(t, statusFailed, "needs 1 model file")
 }
 
