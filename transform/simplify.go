@@ -3,6 +3,7 @@ package transform
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -114,7 +115,7 @@ func without(list []*edit.Rule, skip []string) ([]*edit.Rule, error) {
 	}
 	for _, name := range skip {
 		if !slices.Contains(names, name) {
-			return nil, errors.New(suggest.Unknown("rule", name, names))
+			return nil, fmt.Errorf("%s; `onnxtool simplify --list` names them all", suggest.Unknown("rule", name, names))
 		}
 	}
 	return slices.DeleteFunc(list, func(r *edit.Rule) bool { return slices.Contains(skip, r.Name) }), nil

@@ -42,6 +42,13 @@ func (e *Editor) Prune() {
 			v.Graph().RemoveInitializer(v)
 		}
 	}
+	for _, pair := range e.heirs {
+		if heir, n := pair[0], pair[1]; n.Removed() && n.Name() != "" {
+			heir.SetName(n.Name())
+			n.SetName("")
+		}
+	}
+	e.heirs = e.heirs[:0]
 }
 
 // PruneAll removes every node and initializer that no output depends on. A node

@@ -82,10 +82,10 @@ func (e *Editor) succeed(old, v *graph.Value) {
 		to.SetName(from.Name())
 		from.SetName("")
 	}
-	if doc := from.Doc(); doc != "" {
+	if doc := from.Doc(); doc != "" && (to.Doc() == "" || to.Op() == from.Op()) {
 		to.SetDoc(doc)
 	}
-	if notes := from.Metadata(); len(notes) > 0 {
+	if notes := from.Metadata(); len(notes) > 0 && (len(to.Metadata()) == 0 || to.Op() == from.Op()) {
 		to.SetMetadata(notes)
 	}
 }

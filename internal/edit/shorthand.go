@@ -62,9 +62,14 @@ func (b Builder) Split(x *graph.Value, axis int, sizes ...int64) []*graph.Value 
 
 // Like adds a node of n's operator, with n's attributes and then the builder's,
 // on other inputs. It returns the first output. N must hold no subgraph.
+// The node has n's notes, and takes its name too if the next Prune removes n.
 func (b Builder) Like(n *graph.Node, inputs ...*graph.Value) *graph.Value {
 	b.attrs = slices.Concat(n.Attrs(), b.attrs)
-	return b.Op(OpKey(n), inputs...)
+	v := b.Op(OpKey(n), inputs...)
+	v.Producer().SetDoc(n.Doc())
+	v.Producer().SetMetadata(n.Metadata())
+	b.e.heirs = append(b.e.heirs, [2]*graph.Node{v.Producer(), n})
+	return v
 }
 
 // OpKey returns a node's operator as rules and builders write it: "Op" or "domain::Op".

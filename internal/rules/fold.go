@@ -51,9 +51,6 @@ type failure struct {
 // foldSteps is about a second of computing.
 const foldSteps = 1 << 30
 
-// maxDeferredWork keeps a web of deferred tensors from being computed exponentially often.
-const maxDeferredWork = 16
-
 var errNotComputable = errors.New("onnxtool cannot compute this operator exactly")
 
 func (f *folder) match(e *edit.Editor, n *graph.Node) (func(), error) {
@@ -167,55 +164,6 @@ func (f *folder) computed(n *graph.Node, inputs []*graph.Tensor) ([]*graph.Tenso
 		return nil, ErrGrowth
 	}
 	return results, nil
-}
-
-// deferred puts off a large result until the model is saved, or returns nil. It
-// is only for operators that cannot fail once their shapes are inferred.
-func (f *folder) deferred(e *edit.Editor, n *graph.Node, inputs []*graph.Tensor, size int64) []*graph.Tensor {
-	moves := ops.IsReshape(n) || n.Is("Identity", "Transpose", "Concat", "Slice", "Split")
-	computes := n.Is("Cast", "Add", "Sub", "Mul", "Div", "Neg") && n.Opset() >= 7 && e.Elem(n.Output(0)).IsFloat()
-	if size <= smallBytes || !moves && !computes {
-		return nil
-	}
-	work := 1
-	for _, t := range inputs {
-		if t != nil && (t.Type().Bits() < 8 || t.Type().IsComplex() || computes && t.Type().Bits() == 8 && t.Type().IsFloat()) {
-			return nil
-		}
-		work += f.work[t]
-	}
-	if work > maxDeferredWork {
-		return nil
-	}
-	frozen := snapshot(n)
-	results := make([]*graph.Tensor, len(n.Outputs()))
-	for i, v := range n.Outputs() {
-		if !v.IsUsed() {
-			continue
-		}
-		shape, _ := e.Facts.Of(v).Static()
-		results[i] = graph.DeferredTensor(e.Elem(v), shape, func() (*tensorvalue.Value, error) {
-			values, err := evaluate(eval.Limits{Elements: 1 << 40, Steps: 1 << 50}, frozen, inputs)
-			if err != nil {
-				return nil, err
-			}
-			return values[i], nil
-		})
-		f.work[results[i]] = work
-	}
-	return results
-}
-
-// snapshot copies n into a model of its own, where later edits cannot reach it.
-func snapshot(n *graph.Node) *graph.Node {
-	g := graph.New("", n.Opset()).Graph()
-	c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
-	for _, v := range n.Inputs() {
-		if v != nil {
-			c.Values[v] = g.AddInput(v.Name(), graph.Type{})
-		}
-	}
-	return c.Node(g, nil, n)
 }
 
 func evaluate(limits eval.Limits, n *graph.Node, inputs []*graph.Tensor) ([]*tensorvalue.Value, error) {

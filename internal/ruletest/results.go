@@ -19,8 +19,14 @@ import (
 // must give its results. It returns the number of such trials.
 func SameResults(t testing.TB, before, after *graph.Model) (trials int) {
 	t.Helper()
+	return SameResultsOn(t, before, after, trialInputs(t, before)...)
+}
+
+// SameResultsOn is SameResults with the caller's own trials.
+func SameResultsOn(t testing.TB, before, after *graph.Model, feeds ...map[string]*tensorvalue.Value) (trials int) {
+	t.Helper()
 	a, b := modeltest.Marshal(t, before, onnxpb.Binary), modeltest.Marshal(t, after, onnxpb.Binary)
-	for _, inputs := range trialInputs(t, before) {
+	for _, inputs := range feeds {
 		want, err := orttest.Try(t, a, inputs)
 		if err != nil {
 			continue
