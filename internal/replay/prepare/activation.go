@@ -53,6 +53,9 @@ func (r *replay) fuseLayerNorm(mean *graph.Node) {
 	if cast := producer(mean, x); r.knows(cast, "Cast", 19) && pattern.Private(x, len(l.Subs)+1) {
 		x, nodes = cast.Input(0), append(nodes, cast)
 	}
+	if r.guardsFusions && !r.isSoundNorm(l, scale) {
+		return
+	}
 	norm := r.recreate(l.Scale, "/LayerNormFusion/", graph.NodeSpec{
 		Op: "LayerNormalization", Inputs: []*graph.Value{x, scale, bias}, Attrs: r.layerNormAttrs(l, x),
 	})
@@ -64,6 +67,11 @@ func (r *replay) isFloatNorm(l pattern.LayerNorm) bool {
 	isFloat := func(v *graph.Value) bool { return isPlainFloat(r.Elem(v)) || r.Elem(v) == tensorvalue.BFloat16 }
 	return isFloat(l.X) && isFloat(l.Pow.Input(0)) && isFloat(l.Pow.Input(1)) && isFloat(l.Normalized) &&
 		!slices.ContainsFunc(l.Casts, func(cast *graph.Node) bool { return !r.knows(cast, "Cast", 19) })
+}
+
+func (r *replay) isSoundNorm(l pattern.LayerNorm, scale *graph.Value) bool {
+	_, constant := r.single(pattern.Other(l.Epsilon, l.Variance.Output(0)))
+	return constant && r.Elem(l.X) == r.Elem(scale)
 }
 
 func (r *replay) reducesLastAxis(mean *graph.Node, x *graph.Value) bool {

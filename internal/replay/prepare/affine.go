@@ -63,7 +63,7 @@ func (r *replay) fuseConvNorm(conv *graph.Node) {
 // after it. The runtime looks past any Reshape and Transpose between them.
 func (r *replay) fuseMatMulNorm(matmul *graph.Node) {
 	last, norm := matmul, child(matmul)
-	for r.knows(norm, "Reshape", 19) || r.knows(norm, "Transpose", 13) {
+	for !r.guardsFusions && (r.knows(norm, "Reshape", 19) || r.knows(norm, "Transpose", 13)) {
 		last, norm = norm, child(norm)
 	}
 	weights := matmul.Input(1).Constant()

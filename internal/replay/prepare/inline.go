@@ -70,6 +70,7 @@ func (r *replay) expandAll(nodes []*graph.Node) (changed bool, err error) {
 	if changed {
 		r.absorbConstants(r.Model.Graph())
 		r.resolve()
+		r.storeOrder()
 	}
 	return changed, nil
 }

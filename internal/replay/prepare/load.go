@@ -1,15 +1,14 @@
 package prepare
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -23,6 +22,10 @@ func Load(e *edit.Editor, o Options) error {
 	}
 	r.absorbConstants(r.Model.Graph())
 	r.resolve()
+	r.storeOrder()
+	if failure := r.checkTensors(); failure != nil {
+		return failure
+	}
 	return nil
 }
 
@@ -60,8 +63,22 @@ func (r *replay) checkModel() *Failure {
 
 func (r *replay) checkInference() *Failure {
 	for _, p := range r.Facts.Problems() {
-		if p.Node.Graph().Function() == nil && isFatal(p) {
+		if p.Node.Graph().Function() == nil && r.isFatal(p) {
 			return invalid(p.Node, "%s: %s", p.Node.Op(), p.Message)
+		}
+	}
+	return nil
+}
+
+// checkTensors lets a missing data file pass, since the question is about the graph.
+func (r *replay) checkTensors() *Failure {
+	for _, g := range r.graphs {
+		for v := range g.Initializers() {
+			if t := v.Initializer(); t != nil && v.IsUsed() {
+				if err := t.Check(); errors.Is(err, tensorvalue.ErrSize) || errors.Is(err, tensorvalue.ErrType) {
+					return invalid(nil, "the constant %q: %v", v.Name(), err)
+				}
+			}
 		}
 	}
 	return nil
@@ -115,115 +132,21 @@ func checkWiring(g *graph.Graph) *Failure {
 	return nil
 }
 
-func (r *replay) checkNode(n *graph.Node) *Failure {
-	for _, v := range n.Inputs() {
-		if v != nil && !v.IsDefined() {
-			return invalid(n, "%s reads %q, which nothing gives", n.Op(), v.Name())
-		}
-	}
-	op := schema.Of(n)
-	switch {
-	case op == nil && (n.Callee() != nil || schema.Newest(n.Domain()) == 0): // a library of custom operators may have it
-		return nil
-	case op == nil:
-		return &Failure{
-			Code: CodeUnknownOp, Node: n,
-			Message: fmt.Sprintf("ONNX Runtime has no operator %s in the domain %q at opset %d", n.Op(), n.Domain(), n.Opset()),
-			Remedy:  "correct the operator or the opset, or export it as standard operators",
-		}
-	case op.Deprecated:
-		return invalid(n, "%s is withdrawn from opset %d", n.Op(), op.Since)
-	case n.Is("Constant") && n.Output(0).Constant() != nil:
-		return nil
-	}
-	if message := r.signatureError(n, op); message != "" {
-		return invalid(n, "%s: %s", n.Op(), message)
-	}
-	return nil
-}
-
-// signatureError says how n does not suit its operator, or is empty.
-func (r *replay) signatureError(n *graph.Node, op *schema.Op) string {
-	if op == nil {
-		return "the opset does not have it"
-	}
-	return cmp.Or(operandError(n, op), attributeError(n, op), r.typeError(n, op))
-}
-
-func operandError(n *graph.Node, op *schema.Op) string {
-	inputs, outputs := len(n.Inputs()), len(n.Outputs())
-	if inputs < op.MinInputs || inputs > op.MaxInputs || outputs < max(1, op.MinOutputs) || outputs > op.MaxOutputs {
-		return fmt.Sprintf("%d inputs and %d outputs do not suit opset %d", inputs, outputs, n.Opset())
-	}
-	for i, v := range n.Inputs() {
-		if p := op.Input(i); v == nil && p != nil && !p.Optional && !p.Variadic {
-			return fmt.Sprintf("input %s is missing", p.Name)
-		}
-	}
-	for i, v := range n.Outputs() {
-		if p := op.Output(i); v == nil && p != nil && !p.Optional && !p.Variadic {
-			return fmt.Sprintf("output %s is missing", p.Name)
-		}
-	}
-	return ""
-}
-
-func attributeError(n *graph.Node, op *schema.Op) string {
-	for _, a := range n.Attrs() {
-		formal := op.Attribute(a.Name())
-		// Many of the runtime's own operators, and this one, let any attribute pass.
-		if formal == nil && !op.Vendor && !n.Is("LayerNormalization") && !strings.HasPrefix(a.Name(), "__") {
-			return fmt.Sprintf("it has no attribute %q at opset %d", a.Name(), n.Opset())
-		}
-		if formal != nil && (a.Kind() != formal.Kind || formal.Kind == graph.AttrGraph && a.Graph() == nil) {
-			return fmt.Sprintf("attribute %q must be %v", a.Name(), formal.Kind)
-		}
-	}
-	for i := range op.Attributes {
-		if formal := &op.Attributes[i]; formal.Required && n.Attr(formal.Name) == nil {
-			return fmt.Sprintf("attribute %q is missing", formal.Name)
-		}
-	}
-	return ""
-}
-
-func (r *replay) typeError(n *graph.Node, op *schema.Op) string {
-	for i, v := range n.Inputs() {
-		p, elem := op.Input(i), r.tensorElem(v)
-		if p == nil || elem == tensorvalue.Undefined {
-			continue
-		}
-		if !p.Types.Tensor.Has(elem) {
-			return fmt.Sprintf("input %s cannot be %s", p.Name, elem)
-		}
-		if p.TypeVar == "" || p.Mixed {
-			continue
-		}
-		j := slices.IndexFunc(op.Inputs, func(other schema.Param) bool { return other.TypeVar == p.TypeVar })
-		if first := r.tensorElem(n.Input(j)); first != tensorvalue.Undefined && first != elem {
-			return fmt.Sprintf("input %s is %s, but %s is %s", op.Inputs[j].Name, first, p.Name, elem)
-		}
-	}
-	return ""
-}
-
-func (r *replay) tensorElem(v *graph.Value) tensorvalue.Type {
-	if fact := r.Facts.Of(v); fact.Kind == graph.TensorKind {
-		return fact.Elem
-	}
-	return tensorvalue.Undefined
-}
-
 // isFatal reports whether the runtime's inference meets the problem too. It
 // misses many, and those show only when the model runs.
-func isFatal(p facts.Problem) bool {
-	switch p.Kind {
-	case facts.DeclaredType:
-		return true
-	case facts.BadShape, facts.BadAttribute:
-		return p.Node.Is("Add", "Sub", "Mul", "Div", "Pow", "Mod", "And", "Or", "Xor", "Equal", "Less", "Greater", "Where",
-			"Sum", "Mean", "Min", "Max", "MatMul", "Concat", "Transpose", "Squeeze", "Unsqueeze", "Flatten", "Expand")
+func (r *replay) isFatal(p facts.Problem) bool {
+	switch n := p.Node; {
+	case p.Kind == facts.DeclaredType, p.Kind == facts.DeclaredShape:
+		return p.Kind == facts.DeclaredType
+	case n.Is("Conv", "MaxPool", "AveragePool", "Gather", "Softmax", "LogSoftmax"), ops.IsReduce(n):
+		return p.Kind == facts.BadAttribute
+	case n.Is("BatchNormalization"):
+		return ops.Version(n) >= 14
+	case n.Is("Reshape"):
+		target, _ := r.ints(n.Input(1))
+		return slices.Contains(target, -1)
 	default:
-		return false
+		return ops.IsBroadcast(n) && !n.Is("PRelu") && (!n.Is("LessOrEqual", "GreaterOrEqual") || ops.Version(n) >= 16) ||
+			n.Is("MatMul", "Gemm", "Concat", "Split", "Transpose", "Squeeze", "Unsqueeze", "Flatten", "Expand")
 	}
 }

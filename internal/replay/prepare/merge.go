@@ -54,7 +54,7 @@ type merger struct {
 
 // mergeSubexpressions lets the first of the nodes that compute the same thing serve all readers.
 func (r *replay) mergeSubexpressions() {
-	for g := range r.Model.Graph().Graphs() {
+	for _, g := range r.graphs {
 		m := merger{replay: r, first: make(map[string]*graph.Value, g.NumNodes()), same: map[*graph.Value]*graph.Value{}}
 		for _, n := range r.sorted[g] {
 			if isDeterministic(n) && !ops.IsDequantize(n) && len(n.Subgraphs()) == 0 && m.describe(n) {

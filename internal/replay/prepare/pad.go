@@ -28,6 +28,9 @@ func (r *replay) fusePad(pad *graph.Node) {
 	for i, size := range own {
 		extra[i] += size
 	}
+	if r.guardsFusions && !window.Is("Conv") && !poolsAlike(window, extra) {
+		return
+	}
 	r.SetAttr(window, graph.IntsAttr("pads", extra...))
 	if window.Is("AveragePool") {
 		r.SetAttr(window, graph.IntAttr("count_include_pad", 1))
@@ -69,4 +72,15 @@ func (r *replay) takesPads(n *graph.Node) bool {
 	}
 	return len(n.Outputs()) == 1 && ops.String(n, "auto_pad") == "NOTSET" &&
 		(!n.Is("AveragePool") || ops.Int(n, "count_include_pad") != 0 || all(ops.Ints(n, "pads"), 0))
+}
+
+// poolsAlike reports whether a pool with these pads of its own gives what it did on padded zeros.
+func poolsAlike(pool *graph.Node, pads []int64) bool {
+	kernel := ops.Ints(pool, "kernel_shape")
+	for i, size := range pads {
+		if 2*len(kernel) != len(pads) || size >= kernel[i%len(kernel)] {
+			return false
+		}
+	}
+	return pool.Is("AveragePool") && pool.Attr("ceil_mode").Int() == 0
 }

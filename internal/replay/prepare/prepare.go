@@ -13,7 +13,6 @@ package prepare
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -112,6 +111,7 @@ func Level1(e *edit.Editor, o Options) error {
 	if failure := r.checkInference(); failure != nil { // folding has shown more of the shapes
 		return failure
 	}
+	r.storeOrder()
 	r.dropUnusedConstants()
 	return nil
 }
@@ -129,7 +129,7 @@ func (r *replay) run(p func(*replay)) (changed bool) {
 
 // moveTransposes takes each graph before its subgraphs.
 func (r *replay) moveTransposes() {
-	for _, g := range slices.Collect(r.Model.Graph().Graphs()) {
+	for _, g := range r.graphs {
 		if transpose.Optimize(r.Editor, g, r.minor) {
 			r.edits++
 		}

@@ -12,7 +12,7 @@ import (
 // propagateQDQ carries a quantization across nodes that only move data, by
 // adding a QuantizeLinear and DequantizeLinear on their far side.
 func (r *replay) propagateQDQ() {
-	for g := range r.Model.Graph().Graphs() {
+	for _, g := range r.graphs {
 		for _, n := range r.sorted[g] {
 			if ops.IsQuantize(n) && r.isPerTensor(n) {
 				r.propagateBackward(n)

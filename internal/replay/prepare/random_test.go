@@ -10,23 +10,36 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+	"github.com/onnxtool/onnxtool/internal/randomgraph"
 	"github.com/onnxtool/onnxtool/onnxpb"
 )
 
 var (
-	graphs    = flag.Int("graphs", 300, "how many random graphs to compare with the real runtime")
+	graphs    = flag.Int("graphs", 200, "how many random graphs to compare with the real runtime")
 	firstSeed = flag.Int("seed", 0, "the seed of the first random graph")
 )
 
+func TestRandomPatterns(t *testing.T) {
+	motifs := strings.Split(readText(t, "testdata/motifs.txt"), "\n\n")[1:]
+	compareRandom(t, func(seed uint64) *graph.Model { return modeltest.Parse(t, randomModel(seed, motifs)) })
+}
+
 func TestRandomGraphs(t *testing.T) {
-	runtime, motifs := orttest.Runtime(t), strings.Split(readText(t, "testdata/motifs.txt"), "\n\n")[1:]
+	compareRandom(t, func(seed uint64) *graph.Model {
+		return randomgraph.New(seed, randomgraph.Options{Static: seed%2 == 0}).Model
+	})
+}
+
+func compareRandom(t *testing.T, generate func(seed uint64) *graph.Model) {
+	t.Helper()
+	runtime := orttest.Runtime(t)
 	compared, loaded := 0, 0
 	for seed := *firstSeed; seed < *firstSeed+*graphs; seed++ {
-		text := randomModel(uint64(seed), motifs)
-		m := nameNodes(modeltest.Parse(t, text))
+		m := nameNodes(generate(uint64(seed)))
 		want := ask(t, runtime, m, ort.Model{Bytes: modeltest.Marshal(t, m, onnxpb.Binary)})
 		if want.failsLater() || want.losesOutput() {
 			continue
@@ -34,11 +47,11 @@ func TestRandomGraphs(t *testing.T) {
 		compared++
 		got, e, err := predict(t, m, runtime.Version())
 		if got != want.summary {
-			t.Errorf("seed %d\n%s\n got %s %v\nwant %s %v", seed, text, got, err, want.summary, want.err)
+			t.Errorf("seed %d\n%s\n got %s %v\nwant %s %v", seed, modeltest.Text(t, m), got, err, want.summary, want.err)
 		} else if err == nil {
 			loaded++
 			if message := difference(e, want.prepared.Graph()); message != "" {
-				t.Errorf("seed %d\n%s\n%s", seed, text, message)
+				t.Errorf("seed %d\n%s\n%s", seed, modeltest.Text(t, m), message)
 			}
 		}
 	}

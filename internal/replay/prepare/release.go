@@ -27,10 +27,11 @@ type release struct {
 	checksGemmPerm      bool
 	fusesDeconvNorm     bool
 	readsAnyEpsilon     bool // and not only one of type float
+	guardsFusions       bool // of a Pad, a BatchNormalization or a LayerNormalization, where the result could differ
 	mergesComputedShape bool // a run of reshapes may start with one whose shape is computed
 }
 
-const newestMinor = 31
+const newestMinor = 32
 
 // Minor returns the second number of a version such as "1.29.0", or else that of the newest known.
 func Minor(version string) int {
@@ -57,12 +58,16 @@ func releaseOf(version string) release {
 		comparesDimNames:    minor >= 29,
 		checksGemmPerm:      minor >= 30,
 		fusesDeconvNorm:     minor >= 31,
-		readsAnyEpsilon:     minor >= 31,
+		readsAnyEpsilon:     minor >= 30,
+		guardsFusions:       minor >= 32,
 		mergesComputedShape: minor >= 31,
 	}
-	if minor < 25 {
+	switch {
+	case minor < 25:
 		r.maxOpset = 25
-	} else if minor > newestMinor {
+	case minor == 32:
+		r.maxIR, r.maxOpset = 14, 28
+	case minor > newestMinor:
 		r.maxIR, r.maxOpset = math.MaxInt, math.MaxInt
 	}
 	return r

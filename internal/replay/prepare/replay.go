@@ -16,6 +16,7 @@ type replay struct {
 	release
 	hasKernel func(*graph.Node) bool
 
+	graphs   []*graph.Graph                 // the main graph and its subgraphs, as of the last resolve
 	sorted   map[*graph.Graph][]*graph.Node // as of the last resolve
 	deferred map[*graph.Tensor]bool         // constants that are costly to read, whatever their size
 	firstNew int                            // nodes from this id on were added since the last resolve
@@ -48,13 +49,27 @@ func (r *replay) resolve() {
 func (r *replay) sortNodes() {
 	r.firstNew = r.Model.NodeIDs()
 	r.sorted = map[*graph.Graph][]*graph.Node{}
-	for g := range r.Model.Graph().Graphs() {
-		r.sorted[g] = order.Store(g)
+	r.graphs = append(r.graphs[:0], r.Model.Graph())
+	for i := 0; i < len(r.graphs); i++ {
+		nodes := order.Topological(r.graphs[i])
+		r.sorted[r.graphs[i]] = nodes
+		for _, n := range nodes {
+			r.graphs = append(r.graphs, n.Subgraphs()...)
+		}
+	}
+}
+
+// storeOrder stores the nodes as last sorted. Between passes that is not needed.
+func (r *replay) storeOrder() {
+	for _, g := range r.graphs {
+		for _, n := range r.sorted[g] {
+			n.MoveBefore(nil)
+		}
 	}
 }
 
 func (r *replay) dropUnusedConstants() {
-	for g := range r.Model.Graph().Graphs() {
+	for _, g := range r.graphs {
 		for v := range g.Initializers() {
 			// Before IR 4 an initializer is an input too, and dropping each would take quadratic time.
 			if !v.IsUsed() && !v.IsInput() {

@@ -58,7 +58,7 @@ func (r *replay) matchPhases(concat *graph.Node) (image *graph.Value, phases []i
 			return nil, nil
 		}
 		phase, sliceEnds, ok := r.phaseOf(slice)
-		if !ok || slices.Contains(phases, phase) || i > 0 && (slice.Input(0) != image || sliceEnds != ends) {
+		if !ok || slices.Contains(phases, phase) || i > 0 && (slice.Input(0) != image || sliceEnds != ends && !r.guardsFusions) {
 			return nil, nil
 		}
 		image, ends, phases = slice.Input(0), sliceEnds, append(phases, phase)
