@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/eval"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
+	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -39,10 +40,10 @@ func (r *replay) foldNode(n *graph.Node) {
 }
 
 func (r *replay) foldShape(n *graph.Node) {
-	if shape, static := r.Facts.Of(n.Input(0)).Static(); static {
-		start, end := ops.ShapeRange(n, len(shape))
+	if dims, static := r.Facts.Of(n.Input(0)).Static(); static {
+		start, end := ops.ShapeRange(n, len(dims))
 		r.cut(n, 0)
-		r.becomeConstants(n, graph.NewTensor(tensorvalue.Vector(shape[start:end]...)))
+		r.becomeConstants(n, graph.NewTensor(tensorvalue.Vector(dims[start:end]...)))
 	}
 }
 
@@ -57,10 +58,29 @@ func (r *replay) foldIf(n *graph.Node) {
 	}
 	branch := n.Attr(name).Graph()
 	order.Store(branch)
+	type reading struct {
+		graph.Use
+		fact *shape.Fact
+	}
+	var readings []reading
+	for _, v := range n.Outputs() {
+		if uses := v.Uses(); len(uses) > 0 {
+			readings = append(readings, reading{uses[0], r.Facts.Of(v)})
+		}
+	}
 	r.edits++
+	firstCopy := r.Model.NodeIDs()
 	for _, copied := range r.InlineBranch(n, branch) {
 		copied.SetName("_if_" + name + "_" + copied.Op())
 		r.Credit(copied, n)
+		r.unlinked[copied] = n.Graph().Owner() == nil
+	}
+	// Until the next resolve, readers know only what held for both branches.
+	for _, read := range readings {
+		if v := read.Node.Input(read.Index); v.Producer() != nil && v.Producer().ID() >= firstCopy {
+			r.Facts.Set(v, read.fact)
+			r.Touch(v.Producer())
+		}
 	}
 }
 
@@ -82,8 +102,8 @@ func (r *replay) fitsFoldingLimit(n *graph.Node) bool {
 		if v == nil {
 			continue
 		}
-		shape, static := r.Facts.Of(v).Static()
-		count, err := tensorvalue.Count(shape)
+		dims, static := r.Facts.Of(v).Static()
+		count, err := tensorvalue.Count(dims)
 		if !static || err != nil || count > maxFoldedBytes {
 			return false
 		}
@@ -103,8 +123,8 @@ func (r *replay) fold(n *graph.Node) {
 		if r.Facts.Of(v).Kind != graph.TensorKind {
 			return
 		}
-		shape, known := r.Facts.Of(v).Static()
-		count, err := tensorvalue.Count(shape)
+		dims, known := r.Facts.Of(v).Static()
+		count, err := tensorvalue.Count(dims)
 		static, small = static && known && err == nil, small && count <= maxEagerElements
 	}
 	for _, v := range n.Inputs() {
@@ -162,8 +182,8 @@ func (r *replay) foldLater(n *graph.Node) {
 		if v == nil {
 			continue
 		}
-		shape, _ := r.Facts.Of(v).Static()
-		tensors[i] = r.deferTensor(r.Elem(v), shape, func() (*tensorvalue.Value, error) {
+		dims, _ := r.Facts.Of(v).Static()
+		tensors[i] = r.deferTensor(r.Elem(v), dims, func() (*tensorvalue.Value, error) {
 			results, err := compute()
 			if err != nil {
 				return nil, err

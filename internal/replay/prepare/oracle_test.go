@@ -25,7 +25,7 @@ type answer struct {
 // failsLater reports a load that failed after level 1, when kernels were looked up or built.
 func (a answer) failsLater() bool {
 	return a.err != nil && (strings.Contains(a.err.Error(), "Could not find an implementation") ||
-		strings.Contains(a.err.Error(), "/providers/cpu/") || errors.Is(a.err, ort.ErrCrashed))
+		strings.Contains(a.err.Error(), "/providers/cpu/") || strings.Contains(a.err.Error(), "Pad should be smaller") || errors.Is(a.err, ort.ErrCrashed))
 }
 
 // losesOutput reports that a fusion has dropped a graph output. The replay declines such a fusion.

@@ -12,6 +12,7 @@
 package prepare
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -108,9 +109,6 @@ func Level1(e *edit.Editor, o Options) error {
 			break
 		}
 	}
-	if failure := r.checkInference(); failure != nil { // folding has shown more of the shapes
-		return failure
-	}
 	r.storeOrder()
 	r.dropUnusedConstants()
 	return nil
@@ -124,6 +122,7 @@ func (r *replay) run(p func(*replay)) (changed bool) {
 		return false
 	}
 	r.resolve()
+	r.failure = cmp.Or(r.failure, r.checkInference()) // more of the shapes may be known now
 	return true
 }
 

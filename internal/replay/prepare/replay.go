@@ -19,7 +19,8 @@ type replay struct {
 	graphs   []*graph.Graph                 // the main graph and its subgraphs, as of the last resolve
 	sorted   map[*graph.Graph][]*graph.Node // as of the last resolve
 	deferred map[*graph.Tensor]bool         // constants that are costly to read, whatever their size
-	firstNew int                            // nodes from this id on were added since the last resolve
+	// The nodes of a branch inlined into the main graph have no edges until the next resolve.
+	unlinked map[*graph.Node]bool
 	// The runtime infers every node at every resolve, and the replay only those
 	// whose inputs changed. That differs where a shape was dropped over a conflict.
 	conflicts, newConflicts []*graph.Node
@@ -47,7 +48,7 @@ func (r *replay) resolve() {
 }
 
 func (r *replay) sortNodes() {
-	r.firstNew = r.Model.NodeIDs()
+	r.unlinked = map[*graph.Node]bool{}
 	r.sorted = map[*graph.Graph][]*graph.Node{}
 	r.graphs = append(r.graphs[:0], r.Model.Graph())
 	for i := 0; i < len(r.graphs); i++ {
@@ -170,8 +171,13 @@ func (r *replay) cut(n *graph.Node, i int) {
 	for len(pending) > 0 {
 		dead := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		// An inlined branch has no edges to the main graph until the next resolve.
-		if dead == nil || dead.Removed() || edit.Needed(dead) || dead.ID() >= r.firstNew && dead.Graph().Owner() == nil {
+		if dead == nil || dead.Removed() || r.unlinked[dead] {
+			continue
+		}
+		if edit.Needed(dead) {
+			if r.seemsUnread(dead) {
+				r.breaks(dead, "ONNX Runtime %s drops this %s as it folds a Shape, although an inlined If reads it", r.name, dead.Op())
+			}
 			continue
 		}
 		for _, v := range dead.Inputs() {
@@ -179,4 +185,14 @@ func (r *replay) cut(n *graph.Node, i int) {
 		}
 		r.remove(dead)
 	}
+}
+
+// seemsUnread reports whether only unlinked nodes need n.
+func (r *replay) seemsUnread(n *graph.Node) bool {
+	for _, v := range n.Outputs() {
+		if v.IsOutput() || slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return !r.unlinked[order.Lift(use, n.Graph()).Node] }) {
+			return false
+		}
+	}
+	return true
 }
