@@ -11,13 +11,6 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
-// The codes into which a missing shape is traced. One that comes from the inputs keeps reason.DynamicShape.
-const (
-	codeDataDependent = "data-dependent-shape"
-	codeInferenceGap  = "shape-inference-gap"
-	codeUnknownShape  = "unknown-shape"
-)
-
 // rootCause traces a value without a static shape to where the shape was lost. The function is nil if it cannot.
 func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 	origin := l.Facts.Origin(v)
@@ -35,17 +28,17 @@ func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 	cause := Cause{Origin: root}
 	switch origin.Kind {
 	case facts.DataDependent:
-		cause.Code, cause.Message = codeDataDependent, fmt.Sprintf("the shape that %s gives depends on the data", op)
+		cause.Code, cause.Message = reason.DataDependent, fmt.Sprintf("the shape that %s gives depends on the data", op)
 		cause.Remedy = "give it a fixed size (mask instead of selecting, or cap the length), or cut the model before it and run the rest on the CPU"
 	case facts.RuntimeGap:
-		cause.Code = codeInferenceGap
+		cause.Code = reason.InferenceGap
 		cause.Message = fmt.Sprintf("%s at opset %d gets no shape from ONNX Runtime's own inference, although the shape is fixed", op, origin.Node.Opset())
 		cause.Remedy = "store the shapes in the model"
 	case facts.UnknownOp:
-		cause.Code, cause.Message = codeUnknownShape, fmt.Sprintf("nothing tells the shape that %s gives", op)
+		cause.Code, cause.Message = reason.UnknownShape, fmt.Sprintf("nothing tells the shape that %s gives", op)
 		cause.Remedy = "declare the shapes of its outputs in the model's value_info"
 	default:
-		cause.Code, cause.Message = codeUnknownShape, fmt.Sprintf("an invalid %s node gives no shape", op)
+		cause.Code, cause.Message = reason.UnknownShape, fmt.Sprintf("an invalid %s node gives no shape", op)
 		cause.Remedy = "run `onnxtool check` on the model to see the fault"
 	}
 	return causeKey{code: cause.Code, message: cause.Message}, func() Cause {

@@ -17,15 +17,17 @@ type masked struct {
 	domain string
 }
 
-// mask hides n if it is invalid, or if its attributes depend on a function's caller.
-func (d *driver) mask(n *graph.Node) {
+// Sound reports whether rules may look at n: it is valid, and its attributes do not depend on a function's caller.
+func (e *Editor) Sound(n *graph.Node) bool {
 	refers := func(a *graph.Attribute) bool { return a.Ref() != "" }
 	invalid := func(p facts.Problem) bool { return p.Kind == facts.BadShape || p.Kind == facts.BadAttribute }
-	if n.Domain() == maskedDomain {
-		return
-	}
 	// An If may be in error for a branch that is never taken, and is then cured by inlining.
-	if slices.ContainsFunc(n.Attrs(), refers) || !fitsSchema(n) || !n.Is("If") && slices.ContainsFunc(d.Facts.ProblemsOf(n), invalid) {
+	return !slices.ContainsFunc(n.Attrs(), refers) && fitsSchema(n) && (n.Is("If") || !slices.ContainsFunc(e.Facts.ProblemsOf(n), invalid))
+}
+
+// mask hides n unless it is sound.
+func (d *driver) mask(n *graph.Node) {
+	if n.Domain() != maskedDomain && !d.Sound(n) {
 		d.masked = append(d.masked, masked{n, n.Domain()})
 		n.SetOp(maskedDomain, n.Op())
 	}

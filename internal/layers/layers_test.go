@@ -17,7 +17,7 @@ var order = strings.Fields(`
 	internal/atomicfile internal/wire internal/scan internal/sniff internal/textfile internal/suggest internal/jsonfile internal/console internal/testenv
 	onnxpb tensorvalue internal/npy internal/ort
 	graph internal/modeltest
-	internal/schema attr internal/ops
+	internal/schema attr internal/ops internal/profile/reason
 	internal/sym internal/eval internal/shape internal/facts internal/cost internal/randomgraph internal/sample
 	infer check diff internal/summary
 	internal/edit internal/ruletest rewrite internal/pattern internal/rules transform

@@ -1,0 +1,128 @@
+// Package cure holds the rewrites that remove a target's refusals and hazards.
+//
+// A cure names the codes that it removes and knows no provider. Package fit
+// offers it only the nodes that a target refuses with such a code, and keeps
+// the result only if the prediction improves. So a cure need not ask whether
+// it helps, and may leave nodes that another cure must finish. It must be right.
+package cure
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+)
+
+// A Kind says what a cure may change.
+type Kind uint8
+
+// The kinds. All but Exact need the user's consent.
+const (
+	Exact       Kind = iota // the same results, up to rounding
+	Freeze                  // initializers can no longer be overridden
+	Approximate             // results move within a bound
+	Interface               // the inputs, outputs or number of models change
+)
+
+// String returns the word by which a user allows the kind.
+func (k Kind) String() string {
+	return [...]string{"exact", "freeze", "approximate", "interface"}[k]
+}
+
+// A Cure is a rule with what it costs. It has either Rule.Match or Whole.
+type Cure struct {
+	edit.Rule
+	Kind Kind
+	// Bound says how far the results of an Approximate cure may move.
+	Bound string
+	// Whole edits more of the model than one node's surroundings. It may leave
+	// the model in any state if it gives an error or counts nothing.
+	// Rule.Ops, if any, limits it to causes that have a node of those operators.
+	Whole func(e *edit.Editor, c Case) (Outcome, error)
+	// Variants is how many ways a Whole cure has, if more than one.
+	Variants int
+}
+
+// A Case is what a cure is asked to remove.
+type Case struct {
+	// Nodes are those of one cause, with the node at its root if it has one.
+	Nodes []*graph.Node
+	// Refused are those of all causes.
+	Refused []*graph.Node
+	// Variant chooses among the ways of a Whole cure, from 0.
+	Variant int
+	// Caps bounds the data-dependent lengths of the named values.
+	Caps map[string]int64
+}
+
+// An Outcome tells what a cure did.
+type Outcome struct {
+	Count int      // of the places that it changed
+	Notes []string // what a user must know, such as the name of a new input
+	// Tail is a second model, which takes the outputs of the edited one.
+	Tail *graph.Model
+}
+
+// Applies reports whether the cure is meant for an operator, "Op" or "domain::Op".
+func (c *Cure) Applies(op string) bool { return len(c.Ops) == 0 || slices.Contains(c.Ops, op) }
+
+// Matches reports, without an edit, whether Apply may do something. If not, the error may say why.
+func (c *Cure) Matches(e *edit.Editor, nodes []*graph.Node) (bool, error) {
+	if c.Whole != nil && len(c.Ops) == 0 {
+		return true, nil
+	}
+	var declined error
+	for _, n := range nodes {
+		if !c.Applies(edit.OpKey(n)) || !e.Sound(n) {
+			continue
+		}
+		if c.Whole != nil {
+			return true, nil
+		}
+		apply, err := c.Match(e, n)
+		if apply != nil {
+			return true, nil
+		}
+		if declined == nil {
+			declined = err
+		}
+	}
+	return false, declined
+}
+
+// Apply runs the cure, once for each node of the case at which it matches.
+func (c *Cure) Apply(e *edit.Editor, at Case) (Outcome, error) {
+	if c.Whole == nil {
+		count, err := runAt(e, &c.Rule, at.Nodes)
+		return Outcome{Count: count}, err
+	}
+	outcome, err := c.Whole(e, at)
+	if err != nil || outcome.Count == 0 {
+		return Outcome{}, err
+	}
+	e.Settle()
+	return outcome, e.Model.Graph().Sort()
+}
+
+// runAt applies a rule at most once at each of the nodes, and returns how often it did.
+func runAt(e *edit.Editor, rule *edit.Rule, nodes []*graph.Node) (int, error) {
+	pending := make(map[*graph.Node]bool, len(nodes))
+	for _, n := range nodes {
+		pending[n] = true
+	}
+	once := *rule
+	once.Match = func(e *edit.Editor, n *graph.Node) (func(), error) {
+		apply, err := rule.Match(e, n)
+		if apply != nil {
+			delete(pending, n)
+		}
+		return apply, err
+	}
+	result, err := e.Run([]*edit.Rule{&once}, edit.RunOptions{Only: func(n *graph.Node) bool { return pending[n] }})
+	return len(result.Steps), err
+}
+
+// For returns the cures of a code, in the order of All.
+func For(code string) []*Cure {
+	return slices.DeleteFunc(All(), func(c *Cure) bool { return !slices.Contains(c.Cures, code) })
+}

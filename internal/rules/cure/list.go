@@ -1,0 +1,18 @@
+package cure
+
+import "slices"
+
+// All lists the cures. Among those that do equally well, the first is taken.
+func All() []*Cure {
+	return slices.Concat(graphCures(), operatorCures(), fallbackCures())
+}
+
+// graphCures work on shapes, patterns and quantization.
+func graphCures() []*Cure {
+	return []*Cure{}
+}
+
+// fallbackCures are for what no rewrite of one operator removes.
+func fallbackCures() []*Cure {
+	return []*Cure{}
+}

@@ -1,0 +1,6 @@
+package cure
+
+// operatorCures rewrite one operator each.
+func operatorCures() []*Cure {
+	return []*Cure{}
+}
