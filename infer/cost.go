@@ -44,4 +44,5 @@ func (f *Facts) TotalCost() Cost { return export(cost.Total(f.table)) }
 
 // PeakMemory returns the most bytes that inputs, outputs and activations take
 // at once, if nodes run in order and each value is freed after its last use.
+// If the moment of the peak depends on dims that are not fixed, it is an upper bound.
 func (f *Facts) PeakMemory() Amount { return Amount{cost.PeakMemory(f.table)} }

@@ -32,10 +32,6 @@ var (
 
 type lookup = func(*graph.Value) *shape.Fact
 
-func (c Cost) plus(d Cost) Cost {
-	return Cost{sym.Add(c.Parameters, d.Parameters), sym.Add(c.MACs, d.MACs), sym.Add(c.Bytes, d.Bytes)}
-}
-
 // Of returns the cost of running n once. That of a call includes the function's
 // body. That of an If or a Loop leaves out the nodes of its subgraphs.
 func Of(n *graph.Node, t *facts.Table) Cost {
@@ -97,7 +93,7 @@ func work(n *graph.Node, t *facts.Table) Cost {
 }
 
 func sum(g *graph.Graph, stepOf func(*graph.Node) step) Cost {
-	total := free
+	var operations, bytes sym.Tally
 	for n := range g.Nodes() {
 		s, dearest := stepOf(n), free
 		for _, inner := range n.Subgraphs() {
@@ -105,10 +101,12 @@ func sum(g *graph.Graph, stepOf func(*graph.Node) step) Cost {
 			dearest.MACs = sym.Max(dearest.MACs, sym.Mul(c.MACs, s.repeats))
 			dearest.Bytes = sym.Max(dearest.Bytes, sym.Mul(c.Bytes, s.repeats))
 		}
-		total = total.plus(s.Cost).plus(dearest)
+		for _, c := range []Cost{s.Cost, dearest} {
+			operations.Add(c.MACs)
+			bytes.Add(c.Bytes)
+		}
 	}
-	total.Parameters = zero
-	return total
+	return Cost{zero, operations.Expr(), bytes.Expr()}
 }
 
 // repeats returns how often the node runs a subgraph at most. Where only a run can tell, that is a fresh name.
@@ -152,7 +150,7 @@ func parameters(v *graph.Value) sym.Expr {
 	if t := stored.Type(); t == tensorvalue.Int64 || t == tensorvalue.Bool || t == tensorvalue.String {
 		return zero
 	}
-	for _, use := range v.Uses() {
+	for _, use := range v.Uses()[:min(1, len(v.Uses()))] {
 		if op := use.Node.Op(); use.Index == 1 && (op == "MatMulNBits" || op == "MatMulBnb4") { // several to a byte
 			return sym.Mul(sym.Int(ops.Int(use.Node, "K")), sym.Int(ops.Int(use.Node, "N")))
 		}

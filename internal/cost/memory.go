@@ -10,9 +10,6 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// maxCandidates bounds the moments of a run of which any may be the peak, depending on the dims.
-const maxCandidates = 16
-
 // Size returns the bytes that a value takes. Strings and maps count as nothing.
 func Size(f *shape.Fact) sym.Expr {
 	switch {
@@ -44,30 +41,29 @@ func traffic(n *graph.Node, of lookup) sym.Expr {
 	if n.Is("Constant") || len(n.Subgraphs()) > 0 {
 		return zero
 	}
-	total, inputs := zero, n.Inputs()
-	for _, v := range n.Outputs() {
-		if v != nil {
-			total = sym.Add(total, Size(of(v)))
-		}
-	}
+	var total sym.Tally
+	read := n.Inputs()
 	switch {
 	case n.Is("Shape", "Size"):
-		return total
-	case n.Is("Gather", "GatherElements", "GatherND", "Slice") && len(inputs) > 0: // reads only what it picks
-		total, inputs = sym.Add(total, total), inputs[1:]
+		read = nil
+	case n.Is("Gather", "GatherElements", "GatherND", "Slice") && len(read) > 0: // reads only what it picks
+		read = slices.Concat(n.Outputs(), read[1:])
 	}
-	for _, v := range inputs {
-		if v != nil {
-			total = sym.Add(total, Size(of(v)))
+	for _, values := range [][]*graph.Value{read, n.Outputs()} {
+		for _, v := range values {
+			if v != nil {
+				total.Add(Size(of(v)))
+			}
 		}
 	}
-	return total
+	return total.Expr()
 }
 
 // PeakMemory returns the most bytes that activations take at once, if the nodes
 // run in the model's order and each value is freed after its last use. Inputs
 // and outputs count. Weights, values computed from weights or shapes alone, and
-// the inner values of a function do not.
+// the inner values of a function do not. If the moment of the peak depends on
+// symbolic dims, the result is an upper bound.
 func PeakMemory(t *facts.Table) sym.Expr {
 	m := memory{table: t, lastUse: make([]*graph.Node, t.Model().ValueIDs()), active: make([]bool, t.Model().ValueIDs())}
 	return m.peak(t.Model().Graph())
@@ -86,8 +82,10 @@ func reads(n *graph.Node) []*graph.Value {
 	return slices.Concat(n.Inputs(), n.Captures())
 }
 
+func (m *memory) isActive(v *graph.Value) bool { return v != nil && m.active[v.ID()] }
+
 func (m *memory) size(v *graph.Value) sym.Expr {
-	if v == nil || !m.active[v.ID()] {
+	if !m.isActive(v) {
 		return zero
 	}
 	return Size(m.table.Of(v))
@@ -102,64 +100,50 @@ func (m *memory) peak(g *graph.Graph) sym.Expr {
 			}
 		}
 	}
-	live := zero
+	var live, peak sym.Tally
 	for _, v := range g.Inputs() {
 		m.active[v.ID()] = v.Initializer() == nil
-		live = sym.Add(live, m.size(v))
+		live.Add(m.size(v))
 	}
-	candidates := []sym.Expr{live}
+	peak.Set(&live)
 	for _, n := range nodes {
-		var highest sym.Expr
-		highest, live = m.run(n, live)
-		if candidates = keepHighest(candidates, highest); candidates == nil {
-			return sym.Expr{}
-		}
+		m.run(n, &live, &peak)
 	}
-	peak := candidates[0]
-	for _, c := range candidates[1:] {
-		peak = sym.Max(peak, c)
-	}
-	return peak
+	return peak.Expr()
 }
 
-// run returns the bytes that are live while n runs, and after it.
-func (m *memory) run(n *graph.Node, before sym.Expr) (during, after sym.Expr) {
-	inputs := reads(n)
-	active := !n.Is("Shape", "Size") && slices.ContainsFunc(inputs, func(v *graph.Value) bool { return v != nil && m.active[v.ID()] })
-	during, after = before, before
-	for _, v := range n.Outputs() {
-		if v == nil {
-			continue
-		}
-		m.active[v.ID()] = active
-		size := m.size(v)
-		if during = sym.Add(during, size); v.IsOutput() || m.lastUse[v.ID()] != nil {
-			after = sym.Add(after, size)
-		}
-	}
+// run changes the bytes that are live as running n does, and raises the peak.
+func (m *memory) run(n *graph.Node, live, peak *sym.Tally) {
 	for _, inner := range n.Subgraphs() {
-		during = sym.Max(during, sym.Add(before, m.peak(inner)))
+		var during sym.Tally
+		during.Set(live)
+		during.Add(m.peak(inner))
+		peak.Raise(&during)
 	}
-	for _, v := range inputs {
-		if v != nil && m.lastUse[v.ID()] == n && !v.IsOutput() {
-			after, m.lastUse[v.ID()] = sym.Sub(after, m.size(v)), nil
+	inputs := reads(n)
+	if n.Is("Shape", "Size") || !slices.ContainsFunc(inputs, m.isActive) {
+		m.release(n, inputs, live)
+		return
+	}
+	for _, v := range n.Outputs() {
+		if v != nil {
+			m.active[v.ID()] = true
+			if live.Add(m.size(v)); m.lastUse[v.ID()] == nil {
+				m.lastUse[v.ID()] = n
+			}
 		}
 	}
-	return during, after
+	peak.Raise(live)
+	m.release(n, inputs, live)
+	m.release(n, n.Outputs(), live)
 }
 
-// keepHighest adds e to the candidates, and drops those that cannot be the
-// highest. It returns nil if the highest cannot be known.
-func keepHighest(candidates []sym.Expr, e sym.Expr) []sym.Expr {
-	if !e.Known() {
-		return nil
+// release frees those of the values that nothing needs after n.
+func (m *memory) release(n *graph.Node, values []*graph.Value, live *sym.Tally) {
+	for _, v := range values {
+		if v != nil && m.lastUse[v.ID()] == n && !v.IsOutput() {
+			live.Sub(m.size(v))
+			m.lastUse[v.ID()] = nil
+		}
 	}
-	if slices.ContainsFunc(candidates, func(c sym.Expr) bool { return sym.AtMostWhenPositive(e, c) }) {
-		return candidates
-	}
-	candidates = slices.DeleteFunc(candidates, func(c sym.Expr) bool { return sym.AtMostWhenPositive(c, e) })
-	if len(candidates) == maxCandidates {
-		return nil
-	}
-	return append(candidates, e)
 }

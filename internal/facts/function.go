@@ -27,8 +27,12 @@ type Visitor func(n, resolved *graph.Node, of func(*graph.Value) *shape.Fact)
 
 // VisitCall visits the nodes that a call of one of the model's functions runs,
 // in nested calls and subgraphs too, each after it is inferred. A node in a
-// loop may be visited several times, and the last visit holds.
+// loop may be visited several times, and the last visit holds. Nothing is
+// visited in a model whose calls multiply beyond reason.
 func (t *Table) VisitCall(n *graph.Node, visit Visitor) {
+	if t.tooCostly {
+		return
+	}
 	w := t.walker()
 	w.visit, w.quiet = visit, true
 	w.callFunction(n, n.Callee(), make([]shape.Fact, len(n.Outputs())))

@@ -43,6 +43,34 @@ func FixedSizes(m *graph.Model, o Options) (map[string]int64, error) {
 	return sizes, nil
 }
 
+// inputDims returns the expression for each named dim of the inputs.
+func inputDims(m *graph.Model, o Options, sizes map[string]int64) map[string]sym.Expr {
+	names, dims := DimNames(m), map[string]sym.Expr{}
+	for _, name := range names {
+		dims[name] = sym.Name(name)
+	}
+	assumes := !o.Proven && !o.Runtime && len(names) > 0
+	if assumes {
+		for _, d := range m.Graph().Inputs()[0].Type().Shape {
+			if _, named := dims[d.Name()]; named {
+				dims[d.Name()] = sym.PositiveName(d.Name())
+			}
+		}
+	}
+	for name, size := range sizes {
+		dims[name] = sym.Int(size)
+	}
+	for _, name := range names {
+		// "past + sequence" means what it says. Exporters write "past + 1" for any sequence length.
+		if e, err := sym.Parse(name); assumes && err == nil && len(e.Names()) > 1 && !dims[name].IsInt() {
+			if e = e.Substitute(func(part string) (sym.Expr, bool) { return dims[part], true }); e.Known() {
+				dims[name] = e
+			}
+		}
+	}
+	return dims
+}
+
 // DimNames returns the names of the dims of the model's inputs, in order of appearance.
 func DimNames(m *graph.Model) []string {
 	var names []string

@@ -96,7 +96,7 @@ func provokeRewrite(g *graph.Graph) {
 func sameIfFixed(ours, theirs graph.Dim) bool {
 	_, fixed := ours.Size()
 	size, _ := theirs.Size()
-	return ours == theirs || (!fixed && size == 0)
+	return ours == theirs || (!fixed && size == 0 && theirs.Name() == "" && (ours.Name() == "" || theirs == graph.Fixed(0)))
 }
 
 // weightsToInputs lets a model whose weights are absent load.

@@ -64,7 +64,8 @@ func (t *Table) Origin(v *graph.Value) Origin {
 		if t.exact == nil {
 			options := t.options
 			options.Runtime = false
-			t.exact = infer(t.model, options, t.sizes)
+			sizes, _ := FixedSizes(t.model, options) // an edit may have fixed them for good
+			t.exact = infer(t.model, options, sizes)
 		}
 		if o := t.exact.Origin(v); o.Kind != None {
 			return o

@@ -48,6 +48,7 @@ func TestRandomGraphsAgainstRuntime(t *testing.T) {
 	for seed := range seeds() {
 		c := randomgraph.New(seed, randomgraph.Options{ExposeAll: true})
 		symbolic, bytes := mustInfer(t, c.Model, facts.Options{Proven: true}), modeltest.Marshal(t, c.Model, onnxpb.Binary)
+		plain := mustInfer(t, c.Model, facts.Options{})
 		if problems := symbolic.Problems(); problems != nil {
 			t.Fatalf("seed %d: %s: %s", seed, problems[0].Node.Op(), problems[0].Message)
 		}
@@ -59,7 +60,7 @@ func TestRandomGraphsAgainstRuntime(t *testing.T) {
 			}
 			fixed := mustInfer(t, c.Model, facts.Options{Dims: sizes, Proven: true})
 			for j, v := range c.Model.Graph().Outputs() {
-				for _, f := range []*shape.Fact{symbolic.Of(v), fixed.Of(v)} {
+				for _, f := range []*shape.Fact{symbolic.Of(v), plain.Of(v), fixed.Of(v)} {
 					right, complete := matches(f, sizes, outputs[j].Shape())
 					if !right || f.Elem != outputs[j].Type() || !sameElements(t, f, sizes, outputs[j]) {
 						t.Fatalf("seed %d at %v: %s is %s %v; the run gives %s\n%s", seed, sizes, v.Name(), f, f.Elements, outputs[j], modeltest.Text(t, c.Model))

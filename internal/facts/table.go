@@ -22,8 +22,10 @@ type Options struct {
 	// are numbers, names from the file, or unknown; only initializers and
 	// Constant nodes are constant; and declared shapes are believed.
 	Runtime bool
-	// Proven believes no declared shape but those of the inputs and of unknown
-	// operators' outputs. Otherwise one also fills in wherever inference is blind.
+	// Proven makes the facts safe to rewrite by. It believes no declared shape
+	// but those of the inputs and of unknown operators' outputs, and lets any dim
+	// be 0. Otherwise a declared shape fills in wherever inference is blind, and
+	// the first input is taken not to be empty, which keeps expressions plain.
 	Proven bool
 }
 
@@ -35,15 +37,16 @@ type Options struct {
 type Table struct {
 	model   *graph.Model
 	options Options
-	sizes   map[string]int64 // of the named dims that the options fix
+	dims    map[string]sym.Expr // what the inputs' dim names stand for
 
 	facts    []*shape.Fact     // by value id
 	problems map[int][]Problem // by node id
 	symbols  map[string]symbol // by name
 
-	scratch walker
-	origins map[int]Origin // by value id; dropped at each change
-	exact   *Table         // for the origins of a Runtime table; dropped likewise
+	tooCostly bool // to follow every call; see leastSteps
+	scratch   walker
+	origins   map[int]Origin // by value id; dropped at each change
+	exact     *Table         // for the origins of a Runtime table; dropped likewise
 }
 
 // Infer finds the facts of all values. A broken model gives Problems and
@@ -58,15 +61,19 @@ func Infer(m *graph.Model, o Options) (*Table, error) {
 
 func infer(m *graph.Model, o Options, sizes map[string]int64) *Table {
 	t := &Table{
-		model: m, options: o, sizes: sizes,
+		model: m, options: o, dims: inputDims(m, o, sizes),
 		facts: make([]*shape.Fact, m.ValueIDs()), problems: map[int][]Problem{}, symbols: map[string]symbol{},
 	}
 	for _, v := range m.Graph().Inputs() {
 		t.Of(v)
 	}
+	w := t.walker()
 	for g := range m.Graphs() {
 		if g.Owner() == nil {
-			t.walker().graph(g)
+			w.graph(g)
+		}
+		if g == m.Graph() {
+			t.tooCostly = w.steps < 0
 		}
 	}
 	return t
@@ -144,7 +151,7 @@ func (t *Table) Forget(v *graph.Value) { t.Set(v, nil) }
 // Clone returns a table for m, which must be a clone of the table's model.
 func (t *Table) Clone(m *graph.Model) *Table {
 	return &Table{
-		model: m, options: t.options, sizes: t.sizes,
+		model: m, options: t.options, dims: t.dims, tooCostly: t.tooCostly,
 		facts: slices.Clone(t.facts), problems: maps.Clone(t.problems), symbols: maps.Clone(t.symbols),
 	}
 }
@@ -165,6 +172,9 @@ func (t *Table) source(v *graph.Value) *shape.Fact {
 	if dims, ok := t.options.Shapes[v.Name()]; ok {
 		f.Kind, f.Ranked, f.Dims = graph.TensorKind, true, sym.Ints(dims)
 	}
+	if f.IsStatic() {
+		return &f
+	}
 	input := slices.Index(v.Graph().Inputs(), v)
 	t.nameUnknownDims(&f, func(axis int) sym.Expr { return t.newSymbol(v, "", axis, symbol{kind: InputDim, index: input}) })
 	for axis, d := range f.Dims {
@@ -179,8 +189,8 @@ func (t *Table) source(v *graph.Value) *shape.Fact {
 func (t *Table) declared(v *graph.Value) *shape.Fact { return shape.Declared(v.Type(), t.dim) }
 
 func (t *Table) dim(name string) sym.Expr {
-	if size, ok := t.sizes[name]; ok {
-		return sym.Int(size)
+	if e, ok := t.dims[name]; ok {
+		return e
 	}
 	if name == shape.Unnamed && !t.options.Runtime {
 		return sym.Expr{}

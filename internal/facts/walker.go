@@ -10,7 +10,7 @@ import (
 
 // Loops are inferred more than once and functions once a call, so nesting
 // multiplies the work. Past this many steps for each node, they give unknown.
-const stepsPerNode, leastSteps = 64, 1 << 20
+const stepsPerNode, leastSteps = 64, 1 << 21
 
 // A walker infers nodes, of the model itself or of one call of a function.
 type walker struct {

@@ -16,7 +16,7 @@ type hint struct {
 
 func (h *hint) equal(g *hint) bool { return h.scalar == g.scalar && slices.Equal(h.values, g.values) }
 
-func (h *hint) isList() bool   { return h != nil && !h.scalar }
+func (h *hint) isList() bool { return h != nil && !h.scalar }
 
 func listHint(values []int64) *hint {
 	if len(values) == 0 {

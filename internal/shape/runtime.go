@@ -24,6 +24,10 @@ func (c *Call) runtimeInfersShape() bool {
 		return c.knows(1) || !c.in(0).Dim(int(ops.Int(c.Node, "axis"))).IsInt()
 	case "Pad":
 		return c.knows(3)
+	case "Attention", "Col2Im", "DepthToSpace", "SpaceToDepth":
+		return c.in(0).Ranked
+	case "GridSample":
+		return c.in(0).Ranked && c.in(1).Ranked
 	case "MaxUnpool":
 		return !c.has(2)
 	case "BlackmanWindow", "HammingWindow", "HannWindow":

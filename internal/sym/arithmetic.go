@@ -10,7 +10,7 @@ func Add(a, b Expr) Expr {
 	case a.IsInt():
 		return b.shifted(a.constant)
 	}
-	return a.unpack().plus(b.unpack()).shortenExtremes().pack()
+	return a.unpack().plus(b.unpack()).shortenExtremes().shortenHalves().pack()
 }
 
 func (e Expr) shifted(n int64) Expr {
@@ -55,13 +55,22 @@ func Sum(es ...Expr) Expr {
 
 // Product returns the product of es, which is 1 for none.
 func Product(es ...Expr) Expr {
-	integers, rest := Int(1), Int(1)
+	integers := Int(1)
+	var rest poly
 	for _, e := range es {
-		if e.IsInt() {
+		switch {
+		case !e.known || e.IsInt():
 			integers = Mul(integers, e)
-		} else {
-			rest = Mul(rest, e)
+		case rest == nil:
+			rest = e.unpack()
+		default:
+			if rest = rest.times(e.unpack()); !rest.usable() {
+				return Expr{}
+			}
 		}
 	}
-	return Mul(integers, rest)
+	if rest == nil || !integers.known || integers.Is(0) {
+		return integers
+	}
+	return rest.scaled(integers.constant).pack()
 }

@@ -87,6 +87,26 @@ func (p poly) properFloorDiv(d int64) Expr {
 	return compound(kindDiv, p.pack(), Int(d))
 }
 
+// shortenHalves uses x - x//2 = (x+1)//2, where x may be a quotient itself, if that shortens p.
+func (p poly) shortenHalves() poly {
+	for i, t := range p {
+		a, ok := t.lone()
+		if !ok || t.coef > 0 || a.kind != kindDiv || !a.b.IsInt() || a.b.constant%2 != 0 {
+			continue
+		}
+		half := Int(a.b.constant / 2)
+		whole := FloorDiv(a.a, half)
+		rest := p.without(i).plus(whole.unpack().scaled(t.coef))
+		if !whole.known || len(rest)+1 >= len(p) {
+			continue
+		}
+		if upper := FloorDiv(Add(a.a, half), a.b); upper.known {
+			return rest.minus(upper.unpack().scaled(t.coef))
+		}
+	}
+	return p
+}
+
 func divideBySymbols(num, den poly) Expr {
 	content := int64(0)
 	for _, t := range den {

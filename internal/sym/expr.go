@@ -53,6 +53,7 @@ type atomData struct {
 	size        int
 	kind        kind
 	nonNegative bool
+	positive    bool // only a name is ever marked so
 }
 
 // Int returns the expression for n.
@@ -70,6 +71,12 @@ func Ints(ns []int64) []Expr {
 // Name returns the expression that is the name s. The text is not parsed.
 func Name(s string) Expr {
 	return fromAtom(atomData{kind: kindName, text: s, size: 1, nonNegative: true})
+}
+
+// PositiveName is Name for an integer that is 1 or more. The two are different
+// expressions, so one text should not be used for both.
+func PositiveName(s string) Expr {
+	return fromAtom(atomData{kind: kindName, text: s, size: 1, nonNegative: true, positive: true})
 }
 
 func fromAtom(a atomData) Expr {
@@ -140,31 +147,43 @@ func (e Expr) Eval(values map[string]int64) (int64, bool) {
 
 // Bind returns e with the given names replaced by their values.
 func (e Expr) Bind(values map[string]int64) Expr {
-	if !e.known || e.IsInt() || len(values) == 0 {
+	if len(values) == 0 {
+		return e
+	}
+	return e.Substitute(func(name string) (Expr, bool) {
+		n, ok := values[name]
+		return Int(n), ok
+	})
+}
+
+// Substitute returns e with each name for which replace reports true replaced.
+func (e Expr) Substitute(replace func(name string) (Expr, bool)) Expr {
+	if !e.known || e.IsInt() {
 		return e
 	}
 	sum := Int(0)
 	for _, t := range e.unpack() {
 		product := Int(t.coef)
 		for _, h := range t.atoms {
-			product = Mul(product, h.Value().bind(values))
+			product = Mul(product, h.Value().substitute(replace))
 		}
 		sum = Add(sum, product)
 	}
 	return sum
 }
 
-func (a atomData) bind(values map[string]int64) Expr {
+func (a atomData) substitute(replace func(name string) (Expr, bool)) Expr {
+	x, y := a.a.Substitute(replace), a.b.Substitute(replace)
 	switch a.kind {
 	case kindDiv:
-		return FloorDiv(a.a.Bind(values), a.b.Bind(values))
+		return FloorDiv(x, y)
 	case kindMin:
-		return Min(a.a.Bind(values), a.b.Bind(values))
+		return Min(x, y)
 	case kindMax:
-		return Max(a.a.Bind(values), a.b.Bind(values))
+		return Max(x, y)
 	default:
-		if n, ok := values[a.text]; ok {
-			return Int(n)
+		if e, ok := replace(a.text); ok {
+			return e
 		}
 		return fromAtom(a)
 	}

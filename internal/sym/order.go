@@ -111,7 +111,7 @@ func (p poly) prove(steps *int) bool {
 	if *steps--; *steps < 0 || !p.usable() {
 		return false
 	}
-	if !slices.ContainsFunc(p, func(t term) bool { return t.coef < 0 || !allNonNegative(t.atoms) }) {
+	if !slices.ContainsFunc(p, func(t term) bool { return !allNonNegative(t.atoms) }) && p.covered(isPositive) {
 		return true
 	}
 	i, j := p.largestOpenAtom()
@@ -161,16 +161,22 @@ func (p poly) largestOpenAtom() (termIndex, atomIndex int) {
 	return termIndex, atomIndex
 }
 
-// AtMostWhenPositive reports whether a <= b is provable if no name, quotient,
-// minimum or maximum is below 1. Then x*y covers x, which LessEqual cannot assume.
-func AtMostWhenPositive(a, b Expr) bool {
-	if !a.known || !b.known || a.terms == b.terms {
-		return LessEqual(a, b)
+func isPositive(a atom) bool { return a.Value().positive }
+
+// covered reports whether each negative term of p, whose atoms are not negative,
+// is outweighed by multiples of it, as x*y outweighs x if y is at least 1.
+func (p poly) covered(atLeastOne func(atom) bool) bool {
+	if !slices.ContainsFunc(p, func(t term) bool { return t.coef < 0 }) {
+		return true
 	}
-	p := b.unpack().minus(a.unpack())
+	p = slices.Clone(p)
 	for i := range p {
 		for j := i - 1; j >= 0 && p[i].coef < 0; j-- {
-			if _, divides := removeAtoms(p[j].atoms, p[i].atoms); divides && p[j].coef > 0 {
+			if p[j].coef <= 0 {
+				continue
+			}
+			factor, divides := removeAtoms(p[j].atoms, p[i].atoms)
+			if divides && !slices.ContainsFunc(factor, func(a atom) bool { return !atLeastOne(a) }) {
 				paid := min(p[j].coef, -p[i].coef)
 				p[i].coef, p[j].coef = p[i].coef+paid, p[j].coef-paid
 			}

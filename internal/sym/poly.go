@@ -143,7 +143,22 @@ func constant(n int64) poly { return Int(n).unpack() }
 
 func (p poly) plus(q poly) poly { return slices.Concat(p, q).normal() }
 
-func (p poly) minus(q poly) poly { return p.plus(q.scaled(-1)) }
+// minus merges in one pass, as both are sorted.
+func (p poly) minus(q poly) poly {
+	out := make(poly, 0, len(p)+len(q)+1)
+	for _, u := range q {
+		for len(p) > 0 && compareTerms(p[0], u) < 0 {
+			out, p = append(out, p[0]), p[1:]
+		}
+		if u.coef = mulCoef(u.coef, -1); len(p) > 0 && slices.Equal(p[0].atoms, u.atoms) {
+			u.coef, p = addCoef(u.coef, p[0].coef), p[1:]
+		}
+		if u.coef != 0 {
+			out = append(out, u)
+		}
+	}
+	return append(out, p...)
+}
 
 // scaled returns p times k, which must not be zero.
 func (p poly) scaled(k int64) poly {

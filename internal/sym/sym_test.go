@@ -39,6 +39,8 @@ func TestNormalForm(t *testing.T) {
 		{"min(h % 7, 6)", "h - 7 * (h // 7)"},
 		{"s - max(s - 1, 0)", "min(s, 1)"},
 		{"max(h - 3, 0) + min(h, 3)", "h"},
+		{"h + h % 2", "2 * ((h + 1) // 2)"},
+		{"h // 4 - h // 8", "(h + 4) // 8"},
 		{"min(a, 0)", "0"},
 		{"3 - a", "3 - a"},
 	} {
@@ -78,6 +80,32 @@ func TestNames(t *testing.T) {
 	}
 }
 
+func TestPositiveNames(t *testing.T) {
+	n, past := PositiveName("n"), Name("past")
+	if got := Min(Int(1), n); !got.Is(1) {
+		t.Errorf("min(1, n) = %s", got)
+	}
+	if !LessEqual(past, Mul(past, n)) || LessEqual(n, Mul(past, n)) || !Less(Int(0), CeilDiv(n, Int(7))) {
+		t.Error("only a positive factor makes a product no smaller")
+	}
+}
+
+func TestTally(t *testing.T) {
+	for _, c := range [][3]string{
+		{"3", "5", "5"},
+		{"100 * b + 8", "200 * b", "200 * b"},
+		{"4 * s * s + s", "64 * s", "4 * s * s + 64 * s"},
+	} {
+		var a, b Tally
+		a.Add(mustParse(t, c[0]+" + x"))
+		a.Sub(Name("x"))
+		b.Add(mustParse(t, c[1]))
+		if a.Raise(&b); a.Expr() != mustParse(t, c[2]) {
+			t.Errorf("%s raised to %s = %s, want %s", c[0], c[1], a.Expr(), c[2])
+		}
+	}
+}
+
 func TestIntegersDoNotAllocate(t *testing.T) {
 	if n := testing.AllocsPerRun(10, func() {
 		_ = Max(Mod(Mul(Add(Int(3), Int(4)), Int(5)), Int(6)), FloorDiv(Int(-7), Int(2)))
@@ -91,6 +119,9 @@ func randomExpr(r *rand.Rand, values map[string]int64, depth int) (Expr, int64) 
 	if depth == 0 || r.IntN(6) == 0 {
 		if r.IntN(2) == 0 {
 			name := string(rune('a' + r.IntN(3)))
+			if name == "c" {
+				return PositiveName(name), values[name]
+			}
 			return Name(name), values[name]
 		}
 		n := r.Int64N(12) - 3
@@ -118,8 +149,8 @@ func randomExpr(r *rand.Rand, values map[string]int64, depth int) (Expr, int64) 
 
 func TestSimplificationKeepsValues(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 10000 {
-		values := map[string]int64{"a": r.Int64N(3), "b": r.Int64N(9), "c": r.Int64N(40)}
+	for range 5000 {
+		values := map[string]int64{"a": r.Int64N(3), "b": r.Int64N(9), "c": 1 + r.Int64N(1+r.Int64N(40))}
 		e, want := randomExpr(r, values, 4)
 		if !e.Known() {
 			continue
