@@ -119,6 +119,8 @@ func (l *einsumLabels) bind(c *Call, term string, dims []sym.Expr) bool {
 			var ok bool
 			if d, ok = c.broadcastDim(l.letters[label], d); !ok {
 				c.fail("label %q of the equation stands for different sizes", label)
+			} else if c.Runtime && !d.IsInt() {
+				d = l.letters[label]
 			}
 		}
 		l.letters[label] = d
