@@ -43,7 +43,6 @@ func (c Case) String() string {
 	return fmt.Sprintf("%s %s @%d %s", c.Template, c.DType, c.Opset, c.Form)
 }
 
-
 // A Selection picks cases by their fields. Each list holds alternatives, which match a whole field
 // in any letter case; an empty list matches all.
 type Selection struct {

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
@@ -55,22 +56,34 @@ func (t *Target) ClaimNode(n *graph.Node, f *facts.Table) Decision {
 	return j.decide(j.Single(n))
 }
 
-// Crosses returns why the load fails if v, an input or output of n, enters or leaves n's partition; or nil.
-func (t *Target) Crosses(n *graph.Node, v *graph.Value, f *facts.Table) *Reason {
+// Crosses returns why the load fails if these inputs and outputs of n enter or leave its partition, or nil.
+func (t *Target) Crosses(n *graph.Node, crossing []*graph.Value, f *facts.Table) *Reason {
 	j := t.newJudge(n.Graph(), f)
+	for i := range crossing {
+		if why := j.crosses(n, crossing[i:i+1]); why != nil {
+			return why
+		}
+	}
+	if len(crossing) < 2 {
+		return nil
+	}
+	return j.crosses(n, crossing)
+}
+
+func (j *judge) crosses(n *graph.Node, crossing []*graph.Value) *Reason {
 	u := j.Single(n)
 	for _, operands := range [][]unit.Operand{u.Inputs, u.Outputs} {
 		for i := range operands {
-			if operands[i].Value != v {
+			if !slices.Contains(crossing, operands[i].Value) {
 				operands[i] = unit.Operand{}
 			}
 		}
 	}
-	own, _ := t.Entry(OpName(n))
-	for _, op := range []*Op{t.profile.Every, own} {
+	own, _ := j.target.Entry(OpName(n))
+	for _, op := range []*Op{j.target.profile.Every, own} {
 		for i := 0; op != nil && i < len(op.Boundary); i++ {
 			if why := j.find(&op.Boundary[i], u); why != nil {
-				why.Value = v
+				why.Value = crossing[0]
 				return why
 			}
 		}
@@ -86,6 +99,7 @@ type judge struct {
 
 func (t *Target) newJudge(g *graph.Graph, f *facts.Table) *judge {
 	j := &judge{unit.Graph{Graph: g, Facts: f, Device: t.Device, SoC: t.SoC, Options: t.Options}, t}
+	j.Lists = func(n *graph.Node) bool { return t.profile.ops[OpName(n)] != nil }
 	j.Judge = func(sub *graph.Graph) *Reason {
 		for _, d := range t.claim(sub, f, nil, j.SecondPass) {
 			if d.Verdict != Accepted {

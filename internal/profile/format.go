@@ -120,7 +120,7 @@ type Op struct {
 	// Compiles must hold for a node that is taken, or the load fails.
 	Compiles *Rule `json:"compiles,omitempty"`
 	// Boundary fails the load where a finding holds for a tensor that enters or leaves a partition.
-	// Its rule sees the operator with that tensor alone.
+	// Its rule sees the operator with each such tensor alone, and then with all of them.
 	Boundary []Finding `json:"boundary,omitempty"`
 	// Hazards are forms that load and then give wrong values, or fail when run.
 	Hazards []Finding `json:"hazards,omitempty"`

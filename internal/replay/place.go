@@ -132,10 +132,11 @@ func (r *Result) checkEdges(taken group, provider *profile.Target, partition int
 					crossing = append(crossing, v)
 				}
 			}
-			for _, v := range crossing {
-				if why := provider.Crosses(n, v, r.Facts); why != nil {
-					r.fail(n, *why)
-				}
+			if len(crossing) == 0 {
+				continue
+			}
+			if why := provider.Crosses(n, crossing, r.Facts); why != nil {
+				r.fail(n, *why)
 			}
 		}
 	}

@@ -31,7 +31,7 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-resize", Doc: "only the spatial axes, cubic by whole sizes", Check: spatialResize},
 			{Name: "qnn-same-lengths", Doc: "sequences of one length", Check: sameLengths},
 			{Name: "qnn-stft-real", Doc: "a real signal", Check: realSignal},
-			{Name: "qnn-gather-source", Doc: "data that is not the indices of an ArgMax or TopK", Check: signedData},
+			{Name: "qnn-one-reading", Doc: "no integer tensor that one node reads as quantized and another as plain", Check: oneReading},
 			{Name: "qnn-nonzero-readers", Doc: "read only by operators that take padded indices", Check: paddedIndices},
 			{Name: "qnn-norm-parameters", Doc: "a scale and a bias of rank 1, unless they vary beyond the last axis", Check: normParameters},
 			{Name: "qnn-reduce-inner", Doc: "at rank 5, not the last axis unless it is the only one", Check: reducesOuter},
@@ -63,12 +63,27 @@ func selector(n *graph.Node) unit.Selector {
 	case "Softplus", "Swish", "ReduceL2", "ReduceLogSumExp", "MatMulNBits", "NonZero":
 		s = unary
 		s.Bare = n.Op() == "NonZero"
-	case "RMSNormalization", "SimplifiedLayerNormalization", "GroupNormalization", "GRU":
+	case "RMSNormalization", "SimplifiedLayerNormalization":
 		s = unit.Selector{Most: unit.Every, Alike: 1, Absorbs: unit.Redundant}
+	case "GRU":
+		s = unit.Selector{Least: 3, Most: 6, Alike: 1}
 	case "MaxPool":
 		s = unit.Selector{Least: 1, Most: 1, Alike: 1, Moves: true}
 	case "BatchNormalization":
 		s.Least = 2
 	}
+	if s.Moves {
+		s.Moves, s.Also = false, sameScale
+	}
 	return s
+}
+
+// sameScale looks only at the first scale on each side, and at no zero point.
+func sameScale(g *unit.Graph, u *unit.Unit) bool {
+	in, out := u.Input(0).Quantizer, u.Output(0).Quantizer
+	if in == nil || out == nil {
+		return false
+	}
+	a, b := g.Numbers(in.Input(1)), g.Numbers(out.Input(1))
+	return in.Input(1) == out.Input(1) || len(a) > 0 && len(b) > 0 && a[0] == b[0]
 }

@@ -25,12 +25,18 @@ func plain(units ...*unit.Unit) bool {
 func other(u *unit.Unit, v *graph.Value) *graph.Value {
 	switch {
 	case u == nil || v == nil:
-	case u.Input(0).Value == v:
+	case same(u.Input(0).Value, v):
 		return u.Input(1).Value
-	case u.Input(1).Value == v:
+	case same(u.Input(1).Value, v):
 		return u.Input(0).Value
 	}
 	return nil
+}
+
+// same also holds for the copies of a DequantizeLinear that the runtime makes for each reader.
+func same(a, b *graph.Value) bool {
+	p, q := a.Producer(), b.Producer()
+	return a == b || ops.IsDequantize(p) && ops.IsDequantize(q) && slices.Equal(p.Inputs(), q.Inputs())
 }
 
 func result(u *unit.Unit) *graph.Value {
@@ -43,13 +49,13 @@ func result(u *unit.Unit) *graph.Value {
 // gelu matches the wiring alone, as the provider looks at none of the constants.
 func gelu(g *unit.Graph, erf *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 	scale := g.Producer(erf.Input(0).Value)
-	if !scale.Is("Div", "Mul") {
+	if !scale.Is("Div", "Mul") || scale.Input(0).Value == nil {
 		return nil, nil
 	}
 	x := scale.Input(0)
 	tail := geluTail(g, erf, x.Value)
 	parts := append([]*unit.Unit{scale, erf}, tail...)
-	if tail == nil || !plain(parts...) {
+	if tail == nil || erf.Quantized() {
 		return nil, nil
 	}
 	parts, whole := fusion(x, tail[len(tail)-1].Output(0), parts...)
@@ -64,7 +70,7 @@ func outerOperands(parts []*unit.Unit, x *graph.Value) []unit.Operand {
 	var outer []unit.Operand
 	for _, part := range parts {
 		for _, o := range part.Inputs {
-			if o.Value != x && !slices.ContainsFunc(parts, func(u *unit.Unit) bool { return result(u) == o.Value }) {
+			if !same(o.Value, x) && !slices.ContainsFunc(parts, func(u *unit.Unit) bool { return result(u) == o.Value }) {
 				outer = append(outer, o)
 			}
 		}
@@ -76,7 +82,7 @@ func outerOperands(parts []*unit.Unit, x *graph.Value) []unit.Operand {
 func geluTail(g *unit.Graph, erf *unit.Unit, x *graph.Value) []*unit.Unit {
 	if half := g.Next(erf, "Mul"); half != nil { // x * (erf/2 + 1/2)
 		add := g.Next(half, "Add")
-		if last := g.Next(add, "Mul"); other(last, result(add)) == x {
+		if last := g.Next(add, "Mul"); same(other(last, result(add)), x) {
 			return []*unit.Unit{half, add, last}
 		}
 		return nil
@@ -87,7 +93,7 @@ func geluTail(g *unit.Graph, erf *unit.Unit, x *graph.Value) []*unit.Unit {
 	if half := g.Producer(factor); half.Is("Mul") && other(half, x) != nil { // x/2 * (erf + 1)
 		return []*unit.Unit{add, half, mul}
 	}
-	if last := g.Next(mul, "Mul"); last != nil && (factor == x || other(last, result(mul)) == x) {
+	if last := g.Next(mul, "Mul"); last != nil && (same(factor, x) || same(other(last, result(mul)), x)) {
 		return []*unit.Unit{add, mul, last}
 	}
 	return nil

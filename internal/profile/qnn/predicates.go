@@ -223,17 +223,6 @@ func branches(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	return nil
 }
 
-// signedData catches indices that the provider holds as uint32, where it has already narrowed the result to int32.
-func signedData(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	data := u.Input(0).Value
-	if p := data.Producer(); p.Is("ArgMax", "ArgMin") || p.Is("TopK") && data.Index() == 1 {
-		r := reason.New(reason.Type, data, "input 0 holds the indices of %s, which the provider keeps unsigned", p.Op())
-		r.Remedy = "cast them to int32 first"
-		return r
-	}
-	return nil
-}
-
 func paddedIndices(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	for _, use := range u.Output(0).Value.Uses() {
 		if !use.Node.Is("Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND", "Transpose", "Reshape") {
@@ -258,7 +247,7 @@ func normParameters(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 
 func reducesOuter(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	axes, _ := ops.Axes(u.Node, g.Facts)
-	if rank(u.Input(0)) == 5 && len(axes) > 1 && (slices.Contains(axes, 4) || slices.Contains(axes, -1)) {
+	if rank(u.Input(0)) == 5 && (len(axes) == 0 || len(axes) > 1 && (slices.Contains(axes, 4) || slices.Contains(axes, -1))) {
 		return reason.New(reason.Rank, u.Input(0).Value, "input 0 has rank 5, and is reduced along the last axis and another")
 	}
 	return nil

@@ -204,11 +204,11 @@ func (s Selector) agrees(g *Graph, inputs, results []Operand) bool {
 	case s.Bias && len(inputs) > 2 && inputs[2].Elem != tensorvalue.Int32:
 		return false
 	}
-	return !s.Moves || g.SameParameter(first, results[0], 1) && g.SameParameter(first, results[0], 2)
+	return !s.Moves || g.sameParameter(first, results[0], 1) && g.sameParameter(first, results[0], 2)
 }
 
-// SameParameter reports whether two quantized operands have one scale (input 1) or one zero point (input 2).
-func (g *Graph) SameParameter(a, b Operand, input int) bool {
+// sameParameter reports whether two quantized operands have one scale (input 1) or one zero point (input 2).
+func (g *Graph) sameParameter(a, b Operand, input int) bool {
 	x, y := a.Quantizer.Input(input), b.Quantizer.Input(input)
 	if x == y {
 		return true

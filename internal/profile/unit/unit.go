@@ -112,6 +112,8 @@ type Graph struct {
 	Options     map[string]string // with defaults filled in
 	// SecondPass is set when the runtime asks again after changing layouts.
 	SecondPass bool
+	// Lists reports whether the profile has an entry for a node's operator.
+	Lists func(n *graph.Node) bool
 	// Judge returns the first refusal among the nodes of a subgraph, or nil.
 	Judge func(sub *graph.Graph) *reason.Reason
 
