@@ -39,6 +39,23 @@ func Body(n *graph.Node, typeOf func(*graph.Value) graph.Type) (*graph.Function,
 	return b.function(len(op.Inputs), outputs)
 }
 
+// BodyIsStale reports whether f, the Body of n, was written for an older opset and uses an operator
+// that has changed since. It still computes the same, but ONNX Runtime does not expand it.
+func BodyIsStale(n *graph.Node, f *graph.Function) bool {
+	written := 0
+	for _, body := range fixedBodies(standardOp(n)) {
+		if body.since == Version(n) && body.opset <= n.Opset() {
+			written = body.opset
+		}
+	}
+	for inner := range f.Body().Nodes() {
+		if written != 0 && Version(inner) > written {
+			return true
+		}
+	}
+	return false
+}
+
 // bodyFor finds the writer of a body that depends on the node's attributes or types.
 func bodyFor(op *schema.Op) func(*bodyWriter) []string {
 	if op.Domain == schema.Microsoft {

@@ -46,7 +46,8 @@ func answerOf(p *live.Placement, provider string) Answer {
 // Invalid reports whether the runtime rejected the model itself, which says nothing about the provider.
 func (a Answer) Invalid() bool {
 	return !strings.Contains(a.Failure, "nhwc") && containsAny(a.Failure,
-		"InferenceError", "Type Error", "invalid model", "is not a registered function/op", "under development", "Unsupported model IR")
+		"InferenceError", "Type Error", "invalid model", "Exception during initialization",
+		"is not a registered function/op", "under development", "Unsupported model IR")
 }
 
 // unplaced reports whether the load failed only because neither the provider nor the CPU took a node.

@@ -115,6 +115,9 @@ func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bo
 	j := t.newJudge(g, f)
 	j.SecondPass = again
 	j.Divide(t.Selectors(), skip)
+	if mark := code().dialects[t.Traits.Units].Mark; mark != nil {
+		mark(&j.Graph)
+	}
 	if decisions := j.precompiled(); decisions != nil {
 		return decisions
 	}

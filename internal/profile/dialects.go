@@ -17,15 +17,15 @@ func dialects() []unit.Dialect {
 }
 
 type named struct {
-	selectors  map[string]func(*graph.Node) unit.Selector
+	dialects   map[string]unit.Dialect
 	predicates map[string]unit.Predicate
 	fusions    map[string]unit.Fusion
 }
 
 var code = sync.OnceValue(func() named {
-	n := named{map[string]func(*graph.Node) unit.Selector{}, map[string]unit.Predicate{}, map[string]unit.Fusion{}}
+	n := named{map[string]unit.Dialect{}, map[string]unit.Predicate{}, map[string]unit.Fusion{}}
 	for _, d := range dialects() {
-		n.selectors[d.Name] = d.Selectors
+		n.dialects[d.Name] = d
 		for _, p := range d.Predicates {
 			n.predicates[p.Name] = p
 		}
@@ -36,7 +36,7 @@ var code = sync.OnceValue(func() named {
 	return n
 })
 
-func selectors(name string) func(*graph.Node) unit.Selector { return code().selectors[name] }
+func selectors(name string) func(*graph.Node) unit.Selector { return code().dialects[name].Selectors }
 
 // Selectors returns the selectors with which the target forms quantized units, or nil.
 func (t *Target) Selectors() func(*graph.Node) unit.Selector { return selectors(t.Traits.Units) }

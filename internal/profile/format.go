@@ -85,6 +85,8 @@ type Traits struct {
 	DropOnly []string `json:"drop_only,omitempty"`
 	// DropConstant drops a partition all of whose inputs are constant.
 	DropConstant bool `json:"drop_constant,omitempty"`
+	// NeedsInput fails the load on such a partition.
+	NeedsInput bool `json:"needs_input,omitempty"`
 	// StopOps are left to the CPU with all that follows them.
 	StopOps []string `json:"stop_ops,omitempty"`
 	// ContextSources are the values of an EPContext node's source, in any case, that the provider takes.

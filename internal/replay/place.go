@@ -114,6 +114,11 @@ func (r *Result) assign(taken group, provider *profile.Target) {
 	if partition != 0 {
 		r.checkEdges(taken, provider, partition)
 	}
+	if provider.Traits.NeedsInput && !isPrecompiled(*taken[0]) && r.readsOnlyConstants(taken) {
+		why := reason.New(SmallPartition, nil, "its partition has no input that varies, which the provider claims and then cannot set up")
+		why.Remedy = "fold these nodes into constants, or cure the causes that keep their readers off the provider"
+		r.fail(taken[0].Main, *why)
+	}
 }
 
 // checkEdges finds tensors that the provider takes inside a partition, but not at its edge.

@@ -11,6 +11,7 @@ func Dialect() unit.Dialect {
 	return unit.Dialect{
 		Name:      "qnn",
 		Selectors: selector,
+		Mark:      markQuantized,
 		Predicates: append([]unit.Predicate{
 			{Name: "last-axis", Doc: "only the last axis", Check: lastAxis},
 			{Name: "no-trailing-omission", Doc: "no empty name for the last input", Check: noTrailingOmission},
@@ -31,6 +32,7 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-resize", Doc: "only the spatial axes, cubic by whole sizes", Check: spatialResize},
 			{Name: "qnn-same-lengths", Doc: "sequences of one length", Check: sameLengths},
 			{Name: "qnn-stft-real", Doc: "a real signal", Check: realSignal},
+			{Name: "qnn-whole-unit", Doc: "quantized data only in a quantized unit", Check: wholeUnit},
 			{Name: "qnn-one-reading", Doc: "no integer tensor that one node reads as quantized and another as plain", Check: oneReading},
 			{Name: "qnn-nonzero-readers", Doc: "read only by operators that take padded indices", Check: paddedIndices},
 			{Name: "qnn-norm-parameters", Doc: "a scale and a bias of rank 1, unless they vary beyond the last axis", Check: normParameters},

@@ -28,7 +28,7 @@ type Operand struct {
 	Value *graph.Value // beyond the DequantizeLinear or QuantizeLinear, if there is one
 	*shape.Fact
 	Layout    Layout
-	Quantizer *graph.Node // nil if the layout is Plain
+	Quantizer *graph.Node // the node of the unit that gives the scale; may be nil
 }
 
 // A Unit is what a provider takes or refuses as one.
@@ -96,8 +96,10 @@ type Fusion struct {
 
 // A Dialect is the Go code of one provider.
 type Dialect struct {
-	Name       string
-	Selectors  func(n *graph.Node) Selector // nil if the provider has none of its own
+	Name      string
+	Selectors func(n *graph.Node) Selector // nil if the provider has none of its own
+	// Mark, which may be nil, adjusts the operands of the units that the selectors have formed.
+	Mark       func(g *Graph)
 	Predicates []Predicate
 	Fusions    []Fusion
 }

@@ -121,6 +121,8 @@ func (r *replay) bodyOf(n *graph.Node) *graph.Function {
 	if schema.Of(n) == nil {
 		return n.Callee()
 	}
-	f, _ := ops.Body(n, r.Facts.TypeOf)
-	return f
+	if f, ok := ops.Body(n, r.Facts.TypeOf); ok && !ops.BodyIsStale(n, f) {
+		return f
+	}
+	return nil
 }
