@@ -96,7 +96,8 @@ func slicesAll(e *edit.Editor, n *graph.Node) bool {
 }
 
 func resizesByOne(e *edit.Editor, n *graph.Node) bool {
-	if mode := ops.String(n, "coordinate_transformation_mode"); strings.HasPrefix(mode, "tf_") || !keepsShape(e, n) {
+	mode, policy := ops.String(n, "coordinate_transformation_mode"), ops.String(n, "keep_aspect_ratio_policy")
+	if strings.HasPrefix(mode, "tf_") || strings.HasPrefix(policy, "not_") || !keepsShape(e, n) {
 		return false
 	}
 	// Any other mode weighs a neighbour by zero, which spreads an infinity.
