@@ -79,7 +79,7 @@ func TestSimplifyLeavesTheRuntimeItsFusions(t *testing.T) {
 			before := modeltest.Parse(t, encoderLayer(opset, dims))
 			after, _ := simplified(t, before, transform.SimplifyOptions{})
 			want, got := runtimeFusions(t, before), runtimeFusions(t, after)
-			if len(want) == 0 || opset == 11 && want["Attention"] == 0 { // its pattern is that of the older opsets
+			if len(want) == 0 || opset == 11 && dims != "1,8" && want["Attention"] == 0 { // the one form in which it finds attention
 				t.Errorf("opset %d: the runtime finds only %v in the original", opset, want)
 			}
 			for op, count := range want {

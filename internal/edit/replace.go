@@ -35,9 +35,9 @@ func (e *Editor) Replace(old, v *graph.Value) {
 		v = b.Op("Identity", v)
 	}
 	g := old.Graph()
+	v.SetType(graph.Type{})
 	for i, output := range g.Outputs() {
 		if output == old {
-			v.SetType(graph.Type{})
 			g.SetOutput(i, v)
 		}
 	}

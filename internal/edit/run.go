@@ -74,6 +74,9 @@ func (e *Editor) Run(rules []*Rule, o RunOptions) (*Result, error) {
 			}
 		}
 	}
+	if len(d.result.Steps) > 0 {
+		e.Unshadow()
+	}
 	return &d.result, err
 }
 

@@ -55,7 +55,7 @@ func affineAfter(e *edit.Editor, n *graph.Node, layerOps ...string) (*graph.Node
 	} else {
 		a, err = arithmeticAffine(e, n, x, c, int(channels))
 	}
-	if err == nil && !(finite(a.scale) && finite(a.shift)) {
+	if err == nil && !finite(slices.Concat(a.scale, a.shift)) {
 		err = errNotFinite
 	}
 	if err != nil {

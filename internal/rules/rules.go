@@ -36,7 +36,7 @@ func Simplify(b *Budget) []*edit.Rule {
 		DropIdentity, DropDropout, DropCast, DropReshape, DropSelection, DropTranspose,
 		DropNeutralOperand, DropSingleOperand, DropPool, DropReduce, DropWhere,
 
-		FoldShapes, FoldConstants(b), FoldReshapeTarget, FoldSequences,
+		FoldShapes, FoldConstants(b), FoldReshapeTarget, FoldExpandTarget, FoldSequences,
 		ShareWeights(), ShareNodes(), ShareShapes(),
 
 		MergeReshapes, MergeTransposes, MergeSlices, MergeCasts, MergeConcats, MergeClips, MergeUnary,

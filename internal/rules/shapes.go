@@ -147,3 +147,26 @@ func isPositive(e *edit.Editor, n *graph.Node, i int) bool {
 	}
 	return sym.Less(sym.Int(0), e.Dims(n.Output(0))[i])
 }
+
+// FoldExpandTarget is for a target that only repeats the input's own dynamic dims.
+var FoldExpandTarget = &edit.Rule{
+	Name: "fold-expand-target",
+	Doc:  "give an Expand a constant target, with 1 for the dims that it keeps",
+	Ops:  []string{"Expand"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		x, written := e.Facts.Of(n.Input(0)), e.Facts.Of(n.Input(1)).Elements
+		if written == nil || !varies(n.Input(1)) {
+			return nil, nil
+		}
+		target := make([]int64, len(written))
+		for i, d := range written {
+			var static bool
+			if edit.SameDim(d, x.Dim(i-len(written))) {
+				target[i] = 1
+			} else if target[i], static = d.Int(); !static {
+				return nil, nil
+			}
+		}
+		return func() { e.SetInput(n, 1, e.At(n).Ints(target...)) }, nil
+	},
+}
