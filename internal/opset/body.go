@@ -1,0 +1,97 @@
+package opset
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// fold replaces a node whose results are known by those.
+func (s *site) fold() bool {
+	values := make([]*graph.Value, len(s.n.Outputs()))
+	for i, v := range s.n.Outputs() {
+		if !s.fact(v).IsConstant() || s.n.Is("Constant") || !s.canHold(s.e.Elem(v)) {
+			return false
+		}
+		if values[i] = s.known(v); values[i] == v {
+			return false
+		}
+	}
+	return s.replace(values...) == nil
+}
+
+// canHold reports whether the target opset knows an element type at all.
+func (s *site) canHold(t tensorvalue.Type) bool {
+	return schema.Lookup("", "Identity", s.target).Input(0).Types.Tensor.Has(t)
+}
+
+// inlineBody replaces the node by what ONNX defines it to consist of, if anything.
+func (s *site) inlineBody() bool {
+	if s.exists() && s.checkTypes() != nil && !s.n.Is("CastLike") { // the body's nodes would meet the same types
+		return false
+	}
+	body, ok := ops.Body(s.n, s.e.Facts.TypeOf)
+	if !ok {
+		return false
+	}
+	var known []*shape.Fact
+	var readers []graph.Use
+	for _, v := range s.n.Outputs() {
+		if v != nil && len(v.Uses()) > 0 {
+			known, readers = append(known, s.fact(v)), append(readers, v.Uses()[0])
+		}
+	}
+	s.tidy(s.e.Inline(s.n, body))
+	for i, use := range readers {
+		s.inherit(use.Node.Input(use.Index), known[i])
+	}
+	s.replaced = true
+	return true
+}
+
+// tidy removes from a general body what this node's types and shapes make needless.
+func (s *site) tidy(nodes []*graph.Node) {
+	for _, n := range nodes {
+		s.e.Facts.Update(n)
+		y := n.Output(0)
+		if branch := s.takenBranch(n); branch != nil {
+			s.tidy(s.e.InlineBranch(n, branch))
+		} else if value := s.e.Facts.Constant(y); value != nil && len(n.Outputs()) == 1 {
+			s.e.Replace(y, s.e.At(n).Const(value))
+		} else if s.passesOn(n) {
+			s.e.Replace(y, n.Input(0))
+		}
+	}
+}
+
+func (s *site) takenBranch(n *graph.Node) *graph.Graph {
+	if !n.Is("If") {
+		return nil
+	}
+	condition := s.e.Facts.Constant(n.Input(0))
+	switch {
+	case condition == nil || condition.Len() != 1:
+		return nil
+	case condition.Bytes()[0] != 0:
+		return n.Attr("then_branch").Graph()
+	}
+	return n.Attr("else_branch").Graph()
+}
+
+// passesOn reports whether a node gives its first input as it is.
+func (s *site) passesOn(n *graph.Node) bool {
+	x, y := n.Input(0), n.Output(0)
+	if n.Is("Cast", "CastLike") {
+		return s.e.Elem(x).Valid() && s.e.Elem(x) == s.e.Elem(y)
+	}
+	return n.Is("Identity") || n.Is("Reshape", "Expand", "Concat", "Pad") && s.e.SameShape(x, y) && (!n.Is("Pad") || s.addsNothing(n))
+}
+
+func (s *site) addsNothing(pad *graph.Node) bool {
+	pads, known := ops.IntsOperand(pad, s.e.Facts, "pads")
+	return known && !slices.ContainsFunc(pads, func(p int64) bool { return p != 0 })
+}

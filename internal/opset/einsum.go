@@ -1,0 +1,124 @@
+package opset
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+)
+
+// A term is a tensor with a letter for each axis.
+type term struct {
+	value   *graph.Value
+	letters []rune
+}
+
+// einsum contracts the operands from left to right, with one MatMul for each pair.
+func einsum(s *site) error {
+	terms, result, err := s.parseEinsum()
+	if err != nil {
+		return err
+	}
+	y := terms[0]
+	for i, next := range terms[1:] {
+		needed := slices.Clone(result)
+		for _, later := range terms[i+2:] {
+			needed = append(needed, later.letters...)
+		}
+		y = s.contract(s.sumAllBut(y, slices.Concat(needed, next.letters)), s.sumAllBut(next, slices.Concat(needed, y.letters)), needed)
+	}
+	return s.replace(s.arrange(s.sumAllBut(y, result), result))
+}
+
+// parseEinsum gives the axes under an ellipsis the letters 1, 2, ... from the last one on, which sort first.
+func (s *site) parseEinsum() (terms []term, result []rune, err error) {
+	left, right, explicit := strings.Cut(strings.ReplaceAll(s.text("equation"), " ", ""), "->")
+	spell := func(text string, hidden int) []rune {
+		var dots []rune
+		for i := hidden; i > 0; i-- {
+			dots = append(dots, rune(i))
+		}
+		return []rune(strings.Replace(text, "...", string(dots), 1))
+	}
+	var all []rune
+	widest := 0
+	for i, text := range strings.Split(left, ",") {
+		hidden := s.e.Rank(s.in(i)) - len(strings.Replace(text, "...", "", 1))
+		letters := spell(text, hidden)
+		if len(letters) != s.e.Rank(s.in(i)) {
+			return nil, nil, errRank
+		}
+		if len(slices.Compact(slices.Sorted(slices.Values(letters)))) < len(letters) {
+			return nil, nil, s.needs("a diagonal")
+		}
+		terms, all, widest = append(terms, term{s.in(i), letters}), append(all, letters...), max(widest, hidden)
+	}
+	if !explicit {
+		right = "..."
+		for _, letter := range slices.Sorted(slices.Values(all)) {
+			if letter >= 'A' && strings.Count(left, string(letter)) == 1 {
+				right += string(letter)
+			}
+		}
+	}
+	if result = spell(right, widest); len(among(result, all, false)) > 0 {
+		return nil, nil, errors.New("its equation has a letter on the right only")
+	}
+	return terms, result, nil
+}
+
+// among returns the letters that are, or are not, in a set.
+func among(letters, set []rune, in bool) []rune {
+	return slices.DeleteFunc(slices.Clone(letters), func(letter rune) bool { return slices.Contains(set, letter) != in })
+}
+
+func (t term) axes(letters []rune) []int {
+	axes := make([]int, len(letters))
+	for i, letter := range letters {
+		axes[i] = slices.Index(t.letters, letter)
+	}
+	return axes
+}
+
+func (s *site) sumAllBut(t term, kept []rune) term {
+	summed := among(t.letters, kept, false)
+	if len(summed) == 0 {
+		return t
+	}
+	return term{s.With(graph.IntAttr("keepdims", 0)).Along("ReduceSum", t.value, t.axes(summed)...), among(t.letters, kept, true)}
+}
+
+func (s *site) arrange(t term, order []rune) *graph.Value {
+	if slices.Equal(t.letters, order) {
+		return t.value
+	}
+	return s.Transpose(t.value, t.axes(order)...)
+}
+
+// contract multiplies two terms, and sums over the shared letters that are not needed.
+func (s *site) contract(a, b term, needed []rune) term {
+	shared := among(a.letters, b.letters, true)
+	batch, inner := among(shared, needed, true), among(shared, needed, false)
+	rows, columns := among(a.letters, shared, false), among(b.letters, shared, false)
+	copied := s.Ints(make([]int64, len(batch))...)
+	sizes := func(t term, letters []rune) *graph.Value { return s.dims(t.value, t.axes(letters)...) }
+	matrix := func(t term, first, second []rune) *graph.Value {
+		x := s.arrange(t, slices.Concat(batch, first, second))
+		if len(first) == 1 && len(second) == 1 {
+			return x
+		}
+		product := func(letters []rune) *graph.Value {
+			if len(letters) == 0 {
+				return s.Ints(1)
+			}
+			return s.known(s.Op("ReduceProd", sizes(t, letters)))
+		}
+		return s.reshape(x, copied, product(first), product(second))
+	}
+	y := s.Op("MatMul", matrix(a, rows, inner), matrix(b, inner, columns))
+	if len(rows) != 1 || len(columns) != 1 {
+		y = s.reshape(y, copied, sizes(a, rows), sizes(b, columns))
+	}
+	return term{y, slices.Concat(batch, rows, columns)}
+}

@@ -1,0 +1,141 @@
+package opset
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+func (s *site) hasOneScale() bool { return s.fact(s.in(1)).Count().Is(1) || s.e.Rank(s.in(1)) == 0 }
+
+// olderQuantization keeps a QuantizeLinear or DequantizeLinear if the next opset
+// can say the same. Otherwise it becomes ONNX Runtime's, or else arithmetic.
+func olderQuantization(s *site) error {
+	s.dropIdleQuantization()
+	perAxis := s.to < 13 && !s.hasOneScale() && s.e.Rank(s.in(1)) > 0
+	err := cmp.Or(s.checkAttributes(), s.checkTypes())
+	if err == nil && !perAxis {
+		return nil
+	}
+	if !s.StandardOnly && s.fitsRuntime() {
+		s.warn(fmt.Sprintf("opset %d cannot state this quantization, so the node is now ONNX Runtime's own (com.microsoft)", s.target))
+		axis := graph.IntAttr("axis", s.int("axis"))
+		return s.replace(s.With(axis).Op(schema.Microsoft+"::"+s.n.Op(), s.n.Inputs()...))
+	}
+	if s.quantizeByArithmetic() {
+		s.warn(fmt.Sprintf("opset %d cannot state this quantization, so the node is now arithmetic, which no accelerator takes for quantized", s.target))
+		return nil
+	}
+	return cmp.Or(err, s.needs("a scale for each channel"))
+}
+
+// dropIdleQuantization removes the attributes that say nothing new.
+func (s *site) dropIdleQuantization() {
+	scale, result := s.e.Elem(s.in(1)), s.e.Elem(s.n.Output(0))
+	if s.lost("axis") && (s.hasOneScale() || s.e.Rank(s.in(1)) < 0) {
+		s.drop("axis")
+	}
+	if s.lost("saturate") && result.IsInteger() {
+		s.drop("saturate")
+	}
+	if s.lost("precision") && ops.Elem(s.n, "precision") == scale {
+		s.drop("precision")
+	}
+	if !s.lost("output_dtype") || s.int("output_dtype") == 0 {
+		return
+	}
+	dims, fixed := s.fact(s.in(1)).Static()
+	if s.n.Is("QuantizeLinear") && s.in(2) == nil && fixed {
+		if zeros, err := tensorvalue.Zeros(result, dims); err == nil {
+			s.e.SetInput(s.n, 2, s.Const(zeros))
+		}
+	}
+	if s.n.Is("QuantizeLinear") && s.in(2) != nil || s.n.Is("DequantizeLinear") && result == scale {
+		s.drop("output_dtype")
+	}
+}
+
+// fitsRuntime reports whether ONNX Runtime's operator of the same name has a kernel for the node.
+func (s *site) fitsRuntime() bool {
+	for _, a := range s.n.Attrs() {
+		if a.Name() != "axis" && !isNeutral(a, s.old.Attribute(a.Name())) {
+			return false
+		}
+	}
+	return s.e.Elem(s.in(1)) == tensorvalue.Float32 && s.checkTypesOf(schema.Lookup(schema.Microsoft, s.n.Op(), 1)) == nil
+}
+
+// quantizeByArithmetic handles integers of 8 bits or more, and constants of fewer.
+func (s *site) quantizeByArithmetic() bool {
+	quantized, result := s.elem(), s.e.Elem(s.n.Output(0))
+	if s.n.Is("QuantizeLinear") {
+		quantized = result
+	}
+	scale, ok := s.aligned(s.in(1))
+	if !ok || !quantized.IsInteger() || !s.canHold(result) || !s.canHold(s.e.Elem(s.in(1))) {
+		return false
+	}
+	x, zero := s.in(0), s.number(scale, 0)
+	if s.in(2) != nil {
+		if zero, ok = s.aligned(s.in(2)); !ok {
+			return false
+		}
+	}
+	if x, ok = s.asFloat(x); !ok {
+		return false
+	}
+	if s.n.Is("DequantizeLinear") {
+		return s.replace(s.as(s.Op("Mul", s.Op("Sub", x, zero), scale), result)) == nil
+	}
+	lowest, span := 0.0, math.Ldexp(1, quantized.Bits())
+	if quantized.IsSigned() {
+		lowest = -span / 2
+	}
+	steps := s.Op("Add", s.Op("Round", s.Op("Div", x, scale)), zero)
+	return s.replace(s.Cast(s.Op("Clip", steps, s.number(steps, lowest), s.number(steps, lowest+span-1)), result)) == nil
+}
+
+// asFloat gives x as float32. A constant of a type that the target lacks is stored as int8 first.
+func (s *site) asFloat(x *graph.Value) (*graph.Value, bool) {
+	if s.canHold(s.e.Elem(x)) {
+		return s.as(x, tensorvalue.Float32), true
+	}
+	packed := x.Constant()
+	if packed == nil || !packed.Type().IsInteger() {
+		return nil, false
+	}
+	return s.Cast(s.Deferred(tensorvalue.Int8, packed.Shape(), func() (*tensorvalue.Value, error) {
+		value, err := packed.Value()
+		if err != nil {
+			return nil, err
+		}
+		return value.Convert(tensorvalue.Int8)
+	}), tensorvalue.Float32), true
+}
+
+// aligned gives a scale or zero point as floats that broadcast with the input.
+func (s *site) aligned(parameter *graph.Value) (*graph.Value, bool) {
+	v, ok := s.asFloat(parameter)
+	if !ok {
+		return nil, false
+	}
+	block := s.int("block_size")
+	if block == 0 && s.hasOneScale() {
+		return s.known(s.Op("Reshape", v, s.Ints())), true
+	}
+	axis, err := s.axis()
+	if err != nil {
+		return nil, false
+	}
+	if block == 0 {
+		return s.known(s.Reshape(v, append([]int64{-1}, slices.Repeat([]int64{1}, s.rank()-1-axis)...)...)), true
+	}
+	blocks := s.known(s.Op("Div", s.indices(s.in(0), axis), s.Scalar(tensorvalue.Int64, float64(block))))
+	return s.With(graph.IntAttr("axis", int64(axis))).Op("Gather", v, blocks), true
+}

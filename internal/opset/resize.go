@@ -1,0 +1,181 @@
+package opset
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+const coordinates = "coordinate_transformation_mode"
+
+// scaleRange returns the least and greatest of constant scales.
+func (s *site) scaleRange(scales *graph.Value) (least, most float64, known bool) {
+	value := s.e.Facts.Constant(scales)
+	if value == nil || value.Len() == 0 {
+		return 0, 0, false
+	}
+	list, err := value.Float64s()
+	if err != nil {
+		return 0, 0, false
+	}
+	return slices.Min(list), slices.Max(list), true
+}
+
+func resizeAsUpsample(s *site) error {
+	if least, _, known := s.scaleRange(s.in(1)); !known || least < 1 {
+		return s.needs("a scale that may be below 1")
+	}
+	return renamed("Upsample")(s)
+}
+
+// nearestMode names the rounding of opset 10: down when enlarging, and up when shrinking.
+func nearestMode(least, most float64) (mode string, ok bool) {
+	if least < 1 {
+		return "ceil", most <= 1
+	}
+	return "floor", true
+}
+
+func (s *site) noFloats() *graph.Value { return s.Const(tensorvalue.Vector[float32]()) }
+
+// resizeWithModes spells out what opset 10 does, which is not the later default.
+func resizeWithModes(s *site) error {
+	x, scales := s.in(0), s.in(1)
+	if s.text("mode") == "nearest" {
+		mode, ok := "floor", true
+		least, most, known := s.scaleRange(scales)
+		if known {
+			mode, ok = nearestMode(least, most)
+		} else if s.e.Model.Opset("") == s.from {
+			s.warn("its scales are computed, and taken to be at least 1; below that, opset 10 rounds the other way")
+		}
+		if !ok { // enlarge some axes first, then shrink the others
+			one := s.number(scales, 1)
+			x = s.Like(s.n, x, s.known(s.Op("Max", scales, one)))
+			return s.replace(s.Like(s.n, x, s.known(s.Op("Min", scales, one))))
+		}
+		s.set(graph.StringAttr("nearest_mode", mode))
+	}
+	s.set(graph.StringAttr(coordinates, "asymmetric"))
+	s.e.SetInputs(s.n, x, s.noFloats(), scales)
+	return nil
+}
+
+// resizeWithoutModes succeeds where the node does what opset 10 does.
+func resizeWithoutModes(s *site) error {
+	r, err := ops.ResizeOf(s.n, s.e.Facts, max(s.rank(), 0))
+	if err != nil {
+		return s.needs("a size or scale that is not constant")
+	}
+	scales := r.Scales
+	if r.Sizes != nil {
+		dims, fixed := s.fact(s.in(0)).Static()
+		if !fixed {
+			return s.needs("sizes for an input whose shape is not fixed")
+		}
+		_, scales = r.Output(dims)
+		if back, _ := (&ops.Resize{Axes: r.Axes, Scales: scales}).Output(dims); !slices.Equal(back, r.Sizes) {
+			return s.needs("a size that no scale gives")
+		}
+	}
+	if len(scales) == 0 || !actsAsOpset10(r, scales) {
+		return s.needs("mode %s with %s coordinates", r.Mode, r.Coordinates)
+	}
+	s.drop(coordinates, "nearest_mode", "cubic_coeff_a", "exclude_outside", "extrapolation_value")
+	s.e.SetInputs(s.n, s.in(0), s.Const(tensorvalue.Vector(scales...)))
+	return nil
+}
+
+func actsAsOpset10(r ops.Resize, scales []float32) bool {
+	if r.Mode != "nearest" {
+		return r.Mode == "linear" && r.Coordinates == "asymmetric"
+	}
+	if r.Coordinates == "asymmetric" {
+		mode, ok := nearestMode(float64(slices.Min(scales)), float64(slices.Max(scales)))
+		return ok && mode == r.Nearest
+	}
+	// By a whole factor, rounding from pixel centres repeats each element too.
+	whole := !slices.ContainsFunc(scales, func(scale float32) bool { return scale != float32(int64(scale)) })
+	return whole && (r.Coordinates == "half_pixel" || r.Coordinates == "pytorch_half_pixel") && strings.HasPrefix(r.Nearest, "round")
+}
+
+func (s *site) isEmpty(v *graph.Value) bool { return s.fact(v).Count().Is(0) }
+
+func resizeWithOptionalInputs(s *site) error {
+	if s.text(coordinates) == "tf_half_pixel_for_nn" {
+		if s.text("mode") != "nearest" || s.text("nearest_mode") != "floor" {
+			return s.needs("tf_half_pixel_for_nn")
+		}
+		s.set(graph.StringAttr(coordinates, "half_pixel"), graph.StringAttr("nearest_mode", "round_prefer_ceil"))
+	}
+	for i := 1; i <= 2; i++ {
+		if s.isEmpty(s.in(i)) {
+			s.e.SetInput(s.n, i, nil)
+		}
+	}
+	return nil
+}
+
+func resizeWithRequiredInputs(s *site) error {
+	for i := 1; i <= 2; i++ {
+		if s.in(i) == nil {
+			s.e.SetInput(s.n, i, s.noFloats())
+		}
+	}
+	return nil
+}
+
+func resizeAllAxes(s *site) error {
+	const roi, scales, sizes = 1, 2, 3
+	given := func(i int) bool { return s.in(i) != nil && !s.isEmpty(s.in(i)) }
+	if !given(sizes) {
+		s.drop("keep_aspect_ratio_policy")
+	}
+	if least, _, known := s.scaleRange(s.in(scales)); s.text("mode") == "nearest" || known && least >= 1 && s.text("mode") == "linear" {
+		s.drop("antialias") // it filters only when shrinking
+	}
+	if !ops.Has(s.n, "axes") || s.text("keep_aspect_ratio_policy") != "stretch" {
+		return nil
+	}
+	axes, err := s.constantAxes()
+	if err != nil {
+		return err
+	}
+	ones := slices.Repeat([]float32{1}, s.rank())
+	if given(roi) {
+		whole := s.Const(tensorvalue.Vector(append(make([]float32, len(ones)), ones...)...))
+		s.e.SetInput(s.n, roi, s.spread(s.in(roi), s.as(whole, s.e.Elem(s.in(roi))), 2, axes))
+	}
+	if given(scales) {
+		s.e.SetInput(s.n, scales, s.spread(s.in(scales), s.Const(tensorvalue.Vector(ones...)), 1, axes))
+	}
+	if given(sizes) {
+		s.e.SetInput(s.n, sizes, s.spread(s.in(sizes), s.Op("Shape", s.in(0)), 1, axes))
+	}
+	s.drop("axes")
+	return nil
+}
+
+func resizeWithoutSymmetry(s *site) error {
+	if s.text(coordinates) == "half_pixel_symmetric" {
+		return s.needs("half_pixel_symmetric")
+	}
+	return nil
+}
+
+func roiAlignWithMode(s *site) error {
+	s.set(graph.StringAttr(coordinates, "output_half_pixel"))
+	return nil
+}
+
+func roiAlignWithoutMode(s *site) error {
+	if s.text(coordinates) != "output_half_pixel" {
+		// Shifting the regions is not enough: the old operator makes each at least one pixel wide.
+		return s.needs("half_pixel, which allows regions below one pixel,")
+	}
+	s.drop(coordinates)
+	return nil
+}

@@ -1,0 +1,165 @@
+package opset
+
+import (
+	"math"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// gridSampleModes renames the modes. Before opset 20 the operator takes only images.
+func gridSampleModes(s *site) error {
+	mode := strings.TrimPrefix(s.text("mode"), "bi")
+	if s.down() && s.rank() >= 0 && s.rank() != 4 {
+		return gridSample(s)
+	}
+	if s.down() && mode != "nearest" {
+		mode = "bi" + mode
+	}
+	s.set(graph.StringAttr("mode", mode))
+	return nil
+}
+
+// A tap is one pixel along one axis that a sample reads, as an offset into the flattened image and a weight.
+type tap struct{ offset, weight *graph.Value }
+
+// gridSample gathers the pixels around each point from the flattened image, and weighs them.
+func gridSample(s *site) error {
+	x, grid, spatial := s.in(0), s.in(1), s.rank()-2
+	switch {
+	case spatial < 1:
+		return errRank
+	case !s.elem().IsFloat() || !s.e.Elem(grid).IsFloat() || spatial > 4:
+		return s.needs("GridSample of this type or rank")
+	}
+	points := s.Reshape(s.as(grid, tensorvalue.Float32), 0, 1, -1, int64(spatial))
+	var corners []tap
+	for axis := range spatial {
+		size := s.dim(x, 2+axis)
+		// The grid lists the last axis first.
+		place := s.With(graph.IntAttr("axis", 3)).Op("Gather", points, s.number(size, float64(spatial-1-axis)))
+		corners = s.cross(corners, s.taps(place, s.as(size, tensorvalue.Float32)), size)
+	}
+	pixels, each := s.Reshape(x, 0, 0, -1), s.known(s.Concat(0, s.Ints(1), s.dims(x, 1), s.Ints(1)))
+	var sum *graph.Value
+	for _, corner := range corners {
+		read := s.With(graph.IntAttr("axis", 2)).Op("GatherElements", pixels, s.Op("Expand", corner.offset, each))
+		if term := s.Op("Mul", read, s.as(corner.weight, s.elem())); sum == nil {
+			sum = term
+		} else {
+			sum = s.Op("Add", sum, term)
+		}
+	}
+	return s.replace(s.reshape(sum, s.Ints(0, 0), s.dims(grid, count(1, 1+spatial)...)))
+}
+
+// cross combines the taps of the axes so far with those of one more, of that size.
+func (s *site) cross(outer, inner []tap, size *graph.Value) (all []tap) {
+	if outer == nil {
+		return inner
+	}
+	for _, a := range outer {
+		row := s.Op("Mul", a.offset, size)
+		for _, b := range inner {
+			all = append(all, tap{s.Op("Add", row, b.offset), s.Op("Mul", a.weight, b.weight)})
+		}
+	}
+	return all
+}
+
+// taps lists the pixels that a place from -1 to 1 reads along an axis of that size.
+func (s *site) taps(place, size *graph.Value) (list []tap) {
+	number := func(value float64) *graph.Value { return s.number(size, value) }
+	last := s.known(s.Op("Sub", size, number(1)))
+	low, span := number(-0.5), size
+	if s.int("align_corners") != 0 {
+		low, span = number(0), last
+	}
+	place = s.Op("Add", s.Op("Mul", s.Op("Add", place, number(1)), s.known(s.Op("Div", span, number(2)))), low)
+	var base *graph.Value
+	weights := []*graph.Value{number(1)}
+	if mode := s.text("mode"); mode == "nearest" {
+		base = s.Op("Round", place)
+	} else {
+		base = s.Op("Floor", place)
+		t := s.Op("Sub", place, base)
+		if weights = []*graph.Value{s.Op("Sub", number(1), t), t}; strings.HasSuffix(mode, "cubic") {
+			base, weights = s.Op("Sub", base, number(1)), s.cubicWeights(weights[0], t)
+		}
+	}
+	for i, weight := range weights {
+		pixel := base
+		if i > 0 {
+			pixel = s.Op("Add", base, number(float64(i)))
+		}
+		if s.text("padding_mode") == "reflection" {
+			pixel = s.reflect(pixel, low, span)
+		}
+		inside := s.Op("Clip", pixel, number(0), last)
+		if s.text("padding_mode") == "zeros" {
+			weight = s.Op("Where", s.Op("Equal", inside, pixel), weight, number(0))
+		}
+		list = append(list, tap{s.Cast(inside, tensorvalue.Int64), weight})
+	}
+	return list
+}
+
+// reflect folds a pixel into the range that starts at low and is span long.
+func (s *site) reflect(pixel, low, span *graph.Value) *graph.Value {
+	period := s.known(s.Op("Max", s.Op("Add", span, span), s.number(span, 1)))
+	phase := s.With(graph.IntAttr("fmod", 1)).Op("Mod", s.Op("Abs", s.Op("Sub", pixel, low)), period)
+	return s.Op("Add", s.Op("Min", phase, s.Op("Sub", period, phase)), low)
+}
+
+// cubicWeights gives Keys' four weights for a place that is t past the second pixel and u before the third.
+func (s *site) cubicWeights(u, t *graph.Value) []*graph.Value {
+	const a = -0.75
+	near := func(d *graph.Value) *graph.Value {
+		slope := s.Op("Sub", s.Op("Mul", d, s.number(d, a+2)), s.number(d, a+3))
+		return s.Op("Add", s.Op("Mul", slope, s.Op("Mul", d, d)), s.number(d, 1))
+	}
+	far := s.Op("Mul", s.Op("Mul", t, u), s.number(t, a))
+	return []*graph.Value{s.Op("Mul", far, u), near(t), near(u), s.Op("Mul", far, t)}
+}
+
+// stft convolves a real signal with the windowed Fourier basis.
+func stft(s *site) error {
+	const stepInput, windowInput, lengthInput = 1, 2, 3
+	x, window := s.in(0), s.in(windowInput)
+	step, _ := s.e.Facts.Ints(s.in(stepInput))
+	length, _ := s.size(window, 0)
+	if given, _ := s.e.Facts.Ints(s.in(lengthInput)); len(given) == 1 {
+		length = given[0]
+	}
+	if real := s.rank() == 2 || s.rank() == 3 && s.fact(x).Dim(2).Is(1); !real || len(step) != 1 || length < 1 || length > 1<<12 || !s.elem().IsFloat() {
+		return s.needs("STFT of a complex signal, or with frames that are not fixed,")
+	}
+	bins := length
+	if s.int("onesided") != 0 {
+		bins = length/2 + 1
+	}
+	basis := s.Deferred(s.elem(), []int64{2 * bins, 1, length}, fourierBasis(s.elem(), bins, length))
+	if window != nil {
+		basis = s.Op("Mul", basis, window)
+	}
+	spectra := s.With(graph.IntsAttr("strides", step...), graph.IntsAttr("kernel_shape", length)).Op("Conv", s.Reshape(x, 0, 1, -1), basis)
+	return s.replace(s.Reshape(s.Transpose(spectra, 0, 2, 1), 0, 0, bins, 2))
+}
+
+// fourierBasis computes a real and an imaginary row for each frequency.
+func fourierBasis(elem tensorvalue.Type, bins, length int64) func() (*tensorvalue.Value, error) {
+	return func() (*tensorvalue.Value, error) {
+		rows := make([]float64, 2*bins*length)
+		for k := range bins {
+			for t := range length {
+				rows[(2*k+1)*length+t], rows[2*k*length+t] = math.Sincos(-2 * math.Pi * float64(k*t%length) / float64(length))
+			}
+		}
+		value, err := tensorvalue.New([]int64{2 * bins, 1, length}, rows)
+		if err != nil {
+			return nil, err
+		}
+		return value.Convert(elem)
+	}
+}

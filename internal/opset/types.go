@@ -1,0 +1,125 @@
+package opset
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// A slot is an input or output of the node, with the parameter that it is at the next opset.
+type slot struct {
+	value *graph.Value
+	param *schema.Param
+}
+
+func slots(values []*graph.Value, param func(int) *schema.Param) []slot {
+	list := make([]slot, 0, len(values))
+	for i, v := range values {
+		if p := param(i); v != nil && p != nil {
+			list = append(list, slot{v, p})
+		}
+	}
+	return list
+}
+
+// checkTypes reports a type that the next version does not take. One that is not known passes.
+func (s *site) checkTypes() error { return s.checkTypesOf(s.next) }
+
+func (s *site) checkTypesOf(op *schema.Op) error {
+	all := append(slots(s.n.Inputs(), op.Input), slots(s.n.Outputs(), op.Output)...)
+	var shared []slot // the first for each type variable
+	for _, at := range all {
+		f := s.fact(at.value)
+		if !allows(at.param.Types, f) {
+			return s.needs("%s of type %s", at.param.Name, bare(f.Type()))
+		}
+		if at.param.TypeVar == "" || at.param.Mixed || f.Kind != graph.TensorKind || !f.Elem.Valid() {
+			continue
+		}
+		i := slices.IndexFunc(shared, func(first slot) bool { return first.param.TypeVar == at.param.TypeVar })
+		if i < 0 {
+			shared = append(shared, at)
+		} else if first := s.e.Elem(shared[i].value); first != f.Elem {
+			return s.needs("a mix of %s and %s", first, f.Elem)
+		}
+	}
+	return nil
+}
+
+func allows(set *schema.TypeSet, f *shape.Fact) bool {
+	if f.Kind == graph.TensorKind {
+		return !f.Elem.Valid() || set.Tensor.Has(f.Elem)
+	}
+	t := f.Type()
+	var elems schema.Elems
+	switch {
+	case t.Item == nil || t.Kind == graph.MapKind || t.Item.Kind == graph.MapKind:
+		return true
+	case t.Kind == graph.SequenceKind:
+		elems = set.Sequence
+	case t.Item.Kind == graph.SequenceKind && t.Item.Item != nil:
+		elems, t = set.OptionalSequence, *t.Item
+	default:
+		elems = set.Optional
+	}
+	return elems != 0 && (!t.Item.Elem.Valid() || elems.Has(t.Item.Elem))
+}
+
+// bare names a type without its shape.
+func bare(t graph.Type) string {
+	switch {
+	case t.Item == nil:
+		return t.Elem.String()
+	case t.Kind == graph.OptionalKind:
+		return "optional(" + bare(*t.Item) + ")"
+	}
+	return "seq(" + bare(*t.Item) + ")"
+}
+
+// widen replaces the node by one that computes in a type which holds all the
+// same numbers, between Casts. It reports whether there is such a type.
+func (s *site) widen() bool {
+	if s.in(0) == nil || len(s.n.Subgraphs()) > 0 || s.n.Is("Cast", "CastLike", "BitCast", "EyeLike") || ops.IsRandom(s.n) ||
+		ops.IsQuantize(s.n) || ops.IsDequantize(s.n) {
+		return false
+	}
+	main, narrow := s.next.Input(0), s.elem()
+	choices := widerTypes(narrow, s.n)
+	i := slices.IndexFunc(choices, func(t tensorvalue.Type) bool { return main.Types.Tensor.Has(t) && s.old.Input(0).Types.Tensor.Has(t) })
+	if i < 0 || s.fact(s.in(0)).Kind != graph.TensorKind {
+		return false
+	}
+	inputs := slices.Clone(s.n.Inputs())
+	for j, v := range inputs {
+		if p := s.old.Input(j); v != nil && p != nil && (p.TypeVar == s.old.Input(0).TypeVar || narrow.IsFloat() && s.e.Elem(v) == narrow) {
+			inputs[j] = s.as(v, choices[i])
+		}
+	}
+	outputs := s.With(s.n.Attrs()...).Multi(s.n.Op(), len(s.n.Outputs()), inputs...)
+	for j, old := range s.n.Outputs() {
+		if want := s.e.Elem(old); want.Valid() {
+			outputs[j] = s.as(outputs[j], want)
+		}
+	}
+	return s.replace(outputs...) == nil
+}
+
+// widerTypes lists the types in which n gives the results that it gives in t.
+func widerTypes(t tensorvalue.Type, n *graph.Node) []tensorvalue.Type {
+	picks := n.Is("Max", "Min", "Clip", "Relu", "ReduceMax", "ReduceMin", "MaxPool", "TopK", "Pad", "Flatten", "Equal", "Less", "Greater")
+	switch small := t == tensorvalue.Bool || t.IsInteger() && t.Bits() >= 8 && t.Bits() <= 16; {
+	case t == tensorvalue.Float16 || t == tensorvalue.BFloat16:
+		return []tensorvalue.Type{tensorvalue.Float32}
+	case small && picks:
+		return []tensorvalue.Type{tensorvalue.Float32, tensorvalue.Int32}
+	case small && n.Is("Add", "Sub", "Mul", "Div"):
+		return []tensorvalue.Type{tensorvalue.Int32}
+	case picks && (t == tensorvalue.Int32 || t == tensorvalue.Uint32):
+		return []tensorvalue.Type{tensorvalue.Int64, tensorvalue.Float64}
+	}
+	return nil
+}
