@@ -1,5 +1,15 @@
 package transform
 
+import (
+	"fmt"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/opset"
+)
+
 // OpsetOptions adjust ConvertOpset.
 type OpsetOptions struct {
 	// StandardOnly writes quantization that the opset lacks, such as 16 bits before

@@ -1,5 +1,14 @@
 package opset
 
+import (
+	"errors"
+	"fmt"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
 // irConstants is the IR version from which an initializer need not be an input, and is no constant if it is one.
 const irConstants = 4
 

@@ -1,5 +1,27 @@
 package opset
 
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/npy"
+	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+	"github.com/onnxtool/onnxtool/internal/ruletest"
+	"github.com/onnxtool/onnxtool/internal/testenv"
+	"github.com/onnxtool/onnxtool/onnxpb"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
 var full = flag.Bool("full", false, "convert all operator cases and corpus models, not a sample")
 
 // convert returns a converted clone of m, or nil and what blocks it.

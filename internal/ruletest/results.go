@@ -34,7 +34,7 @@ func SameResultsOn(t testing.TB, before, after *graph.Model, feeds ...map[string
 		trials++
 		got, err := orttest.Try(t, b, inputs)
 		for i := 0; err == nil && i < len(want); i++ {
-			if !agree(got[i], want[i]) {
+			if !Agree(got[i], want[i]) {
 				err = fmt.Errorf("output %d is %v, want %v", i, got[i], want[i])
 			}
 		}
@@ -79,8 +79,8 @@ func trialInputs(t testing.TB, m *graph.Model) (all []map[string]*tensorvalue.Va
 	return all
 }
 
-// agree allows floats the rounding of a few operations on the tensor's largest number.
-func agree(got, want *tensorvalue.Value) bool {
+// Agree allows floats the rounding of a few operations on the tensor's largest number.
+func Agree(got, want *tensorvalue.Value) bool {
 	if got.Equal(want) {
 		return true
 	}
