@@ -15,7 +15,7 @@ import (
 	"github.com/onnxtool/onnxtool/onnxpb"
 )
 
-func readText(t testing.TB, path string) string {
+func readText(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -25,7 +25,7 @@ func readText(t testing.TB, path string) string {
 }
 
 // cases yields each model of testdata/cases.txt at each of its opsets, by "name opset".
-func cases(t testing.TB) iter.Seq2[string, *graph.Model] {
+func cases(t *testing.T) iter.Seq2[string, *graph.Model] {
 	t.Helper()
 	const header = `<ir_version: 10, opset_import: ["" : %s, "ai.onnx.ml" : 4, "com.microsoft" : 1, "local" : 1]> g %s`
 	text := readText(t, "testdata/cases.txt")

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -15,6 +16,8 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
+var cpuProfile = sync.OnceValues(func() (*profile.Target, error) { return profile.Select(profile.Query{EP: "cpu"}) })
+
 // replay does to m all that the runtime does before the CPU provider has every node.
 func replay(tb testing.TB, m *graph.Model, version string) (*edit.Editor, error) {
 	tb.Helper()
@@ -22,7 +25,7 @@ func replay(tb testing.TB, m *graph.Model, version string) (*edit.Editor, error)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	cpu, err := profile.Select(profile.Query{EP: "cpu"})
+	cpu, err := cpuProfile()
 	if err != nil {
 		tb.Fatal(err)
 	}

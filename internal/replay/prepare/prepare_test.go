@@ -3,6 +3,9 @@ package prepare_test
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,7 +14,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/replay/prepare"
-	"github.com/onnxtool/onnxtool/onnxpb"
+	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -136,20 +139,52 @@ func BenchmarkChains(b *testing.B) {
 	}
 }
 
-// FuzzReplay checks that no model makes the replay panic, or leave a graph with a cycle.
-func FuzzReplay(f *testing.F) {
-	for _, m := range cases(f) {
-		f.Add(modeltest.Marshal(f, m, onnxpb.Binary), false)
-	}
-	f.Fuzz(func(t *testing.T, data []byte, old bool) {
-		m, err := graph.Unmarshal(data, onnxpb.Binary)
-		if err != nil {
-			return
-		}
-		if _, err := replay(t, m, map[bool]string{true: "1.24.1"}[old]); err == nil {
-			if _, err := m.Graph().Sorted(); err != nil {
-				t.Error(err)
+// TestDamagedModels checks that no model makes the replay panic, or leave a graph with a cycle.
+func TestDamagedModels(t *testing.T) {
+	random := rand.New(rand.NewPCG(uint64(*firstSeed), 0))
+	for name, original := range cases(t) {
+		for range max(1, *graphs/20) {
+			m := original.Clone()
+			for range 1 + random.IntN(2) {
+				damage(m, random)
+			}
+			if _, err := replay(t, m, []string{"1.24.1", "1.29.0", ""}[random.IntN(3)]); err == nil {
+				if _, err := m.Graph().Sorted(); err != nil {
+					t.Errorf("%s: %v", name, err)
+				}
 			}
 		}
-	})
+	}
+}
+
+func damage(m *graph.Model, random *rand.Rand) {
+	nodes, values := slices.Collect(m.Graph().AllNodes()), slices.Collect(m.Graph().Values())
+	n, v := nodes[random.IntN(len(nodes))], values[random.IntN(len(values))]
+	number := []int64{-9, -1, 0, 1, 2, math.MaxInt64, math.MinInt64}[random.IntN(7)]
+	switch random.IntN(8) {
+	case 0:
+		n.SetInput(random.IntN(len(n.Inputs())+1), v)
+	case 1:
+		n.SetInput(random.IntN(len(n.Inputs())+1), nil)
+	case 2:
+		n.SetOp("", nodes[random.IntN(len(nodes))].Op())
+	case 3:
+		m.SetOpset("", 1+random.IntN(25))
+	case 4:
+		if op := schema.Of(n); op != nil && len(op.Attributes) > 0 {
+			name := op.Attributes[random.IntN(len(op.Attributes))].Name
+			n.SetAttr([]*graph.Attribute{graph.IntAttr(name, number), graph.IntsAttr(name, number), graph.IntsAttr(name)}[random.IntN(3)])
+		}
+	case 5:
+		m.SetIRVersion(3)
+	default:
+		if t := v.Initializer(); t != nil {
+			dims := [][]int64{nil, {0}, {1}, {3}, {2, 0, 1, 1}, {1, 1}, t.Shape(), t.Shape()}[random.IntN(8)]
+			count, _ := tensorvalue.Count(dims)
+			value, _ := tensorvalue.New(dims, slices.Repeat([]int64{number}, int(count)))
+			if converted, err := value.Convert(t.Type()); err == nil {
+				v.SetInitializer(graph.NewTensor(converted))
+			}
+		}
+	}
 }
