@@ -86,7 +86,7 @@ func (r *replay) fuseMatMulNorm(matmul *graph.Node) {
 }
 
 func (r *replay) hasFusibleWeights(conv *graph.Node) bool {
-	if !r.knows(conv, "Conv", 11) && !(r.fusesDeconvNorm && conv.Is("ConvTranspose")) {
+	if !r.knows(conv, "Conv", 11) && (!r.fusesDeconvNorm || !conv.Is("ConvTranspose")) {
 		return false
 	}
 	weights := conv.Input(1).Constant()

@@ -104,7 +104,7 @@ func (r *replay) transposeForGemms(gemm *graph.Node, i int) *graph.Node {
 }
 
 func (r *replay) isMatrixTranspose(n *graph.Node) bool {
-	return r.knows(n, "Transpose", 13) && !(r.checksGemmPerm && slices.Equal(ops.Ints(n, "perm"), []int64{0, 1}))
+	return r.knows(n, "Transpose", 13) && (!r.checksGemmPerm || !slices.Equal(ops.Ints(n, "perm"), []int64{0, 1}))
 }
 
 // fuseMatMulAdds turns each MatMul by a matrix, and the Add of a bias, into a Gemm.

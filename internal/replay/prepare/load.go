@@ -142,11 +142,13 @@ func (r *replay) isFatal(p facts.Problem) bool {
 		return p.Kind == facts.BadAttribute
 	case n.Is("BatchNormalization"):
 		return ops.Version(n) >= 14
+	case n.Is("Gemm"):
+		return r.checksGemmSizes || r.Rank(n.Input(0)) != 2 || r.Rank(n.Input(1)) != 2
 	case n.Is("Reshape"):
 		target, _ := r.ints(n.Input(1))
 		return slices.Contains(target, -1)
 	default:
 		return ops.IsBroadcast(n) && !n.Is("PRelu") && (!n.Is("LessOrEqual", "GreaterOrEqual") || ops.Version(n) >= 16) ||
-			n.Is("MatMul", "Gemm", "Concat", "Split", "Transpose", "Squeeze", "Unsqueeze", "Flatten", "Expand")
+			n.Is("MatMul", "Concat", "Split", "Transpose", "Squeeze", "Unsqueeze", "Flatten", "Expand")
 	}
 }

@@ -114,7 +114,7 @@ func sameConstant(a, b *graph.Tensor) bool {
 	}
 	x, errX := a.Value()
 	y, errY := b.Value()
-	if errX != nil || errY != nil || a.Type() != b.Type() || a.Len() > 1 && !slices.Equal(a.Shape(), b.Shape()) {
+	if errX != nil || errY != nil || a.Type() != b.Type() || !slices.Equal(a.Shape(), b.Shape()) {
 		return false
 	}
 	got, _ := x.Float64s()

@@ -19,7 +19,7 @@ func (r *replay) propagateQDQ() {
 			}
 		}
 		for _, n := range r.sorted[g] {
-			if ops.IsDequantize(n) && r.isPerTensor(n) && !(r.keepsConstantDQ && n.Input(0).Constant() != nil) {
+			if ops.IsDequantize(n) && r.isPerTensor(n) && (!r.keepsConstantDQ || n.Input(0).Constant() == nil) {
 				r.propagateForward(n)
 			}
 		}

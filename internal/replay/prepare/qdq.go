@@ -114,7 +114,11 @@ func intersect(a, b quantization) quantization {
 func (r *replay) requantize(n *graph.Node, q quantization) {
 	for i, number := range []float64{q.scale, q.zero} {
 		old := n.Input(1 + i).Constant()
-		if value, err := numbersAs(old.Type(), old.Shape(), []float64{number}); err == nil {
+		dims := old.Shape()
+		if !r.keepsScaleRank {
+			dims = append(slices.Clone(dims), 1)
+		}
+		if value, err := numbersAs(old.Type(), dims, []float64{number}); err == nil {
 			r.setInput(n, 1+i, r.At(n).Const(value))
 		}
 	}

@@ -18,7 +18,9 @@ type release struct {
 	tracksOpsets        bool // fusions know every version of their operators; see replay.knows
 	fusesSpaceToDepth   bool
 	mergesAnyScalar     bool // a tensor attribute of any type can be compared
+	checksGemmSizes     bool
 	dummyDQNeedsQ       bool
+	keepsScaleRank      bool // merging two quantizations adds no dim to their parameters
 	guardsFolding       bool // folds only what has a known size, and survives a kernel's failure
 	guardsEmpty         bool // an empty operand is no identity, and allowzero ends a run of reshapes
 	keepsConstantDQ     bool // a DequantizeLinear of a constant is not propagated
@@ -50,7 +52,9 @@ func releaseOf(version string) release {
 		tracksOpsets:        minor >= 25,
 		fusesSpaceToDepth:   minor >= 25,
 		mergesAnyScalar:     minor >= 25,
+		checksGemmSizes:     minor >= 25,
 		dummyDQNeedsQ:       minor >= 26,
+		keepsScaleRank:      minor >= 26,
 		guardsFolding:       minor >= 27,
 		guardsEmpty:         minor >= 27,
 		keepsConstantDQ:     minor >= 27,

@@ -86,7 +86,7 @@ func (r *replay) gatheredShape(unsqueeze *graph.Node) (gather, shape *graph.Node
 	gather = parent(unsqueeze, 0)
 	shape = parent(gather, 0)
 	if !r.unsqueezesFront(unsqueeze) || !gather.Is("Gather") || !shape.Is("Shape") ||
-		shape.Attr("start").Int() != 0 || ops.Has(shape, "end") && !(r.tracksOpsets && ops.Int(shape, "end") == math.MaxInt64) {
+		shape.Attr("start").Int() != 0 || ops.Has(shape, "end") && (!r.tracksOpsets || ops.Int(shape, "end") != math.MaxInt64) {
 		return nil, nil
 	}
 	return gather, shape
