@@ -126,10 +126,13 @@ func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bo
 	for i, u := range j.Units {
 		whole, matched := fused[u]
 		if u.Fused() {
-			decisions[i] = whole
+			decisions[i], u.Built = whole, true
 			continue
 		}
 		decisions[i] = j.decide(u)
+		if op, _ := t.Entry(OpName(u.Node)); decisions[i].Verdict == Accepted {
+			u.Built = op == nil || op.NHWC == nil || u.ChannelsLast()
+		}
 		// What kept a fusion from forming says more than that its parts are not taken.
 		if code := decisions[i].Reason.Code; matched && (code == reason.NoBuilder || code == reason.Rank) {
 			decisions[i].Reason = whole.Reason

@@ -79,6 +79,10 @@ type Traits struct {
 	NHWCAdd    []string `json:"nhwc_add,omitempty"`    // beyond the runtime's own list
 	NHWCExempt []string `json:"nhwc_exempt,omitempty"` // of that list
 
+	// OverlooksCaptures is set if the provider forms partitions without waiting for the values that subgraphs read.
+	// If a partition then lies on both sides of a node that it lacks, the runtime rejects them all.
+	OverlooksCaptures bool `json:"overlooks_captures,omitempty"`
+
 	// DropLone lists operators that are not worth a partition on their own.
 	DropLone []string `json:"drop_lone,omitempty"`
 	// DropOnly lists operators of which a partition must not wholly consist.

@@ -34,7 +34,7 @@ func (r *Result) capability(g *graph.Graph, provider *profile.Target, decisions 
 	r.stopAt(g, provider.Traits.StopOps, decisions)
 	var c capability
 	if provider.Traits.Kind == profile.Compiling && !slices.ContainsFunc(decisions, isPrecompiled) {
-		for _, candidate := range r.newFlow(g, decisions).partitions() {
+		for _, candidate := range r.candidates(g, provider.Traits, decisions) {
 			if why := r.notWorthTaking(candidate, provider.Traits); why != nil {
 				overrule(candidate, why)
 			} else {
@@ -54,6 +54,26 @@ func (r *Result) capability(g *graph.Graph, provider *profile.Target, decisions 
 		}
 	}
 	return c
+}
+
+// candidates returns the partitions that a compiling provider forms, unless the runtime rejects them.
+func (r *Result) candidates(g *graph.Graph, traits profile.Traits, decisions []profile.Decision) []group {
+	owner := slices.IndexFunc(decisions, func(d profile.Decision) bool { return len(d.Main.Captures()) > 0 })
+	if !traits.OverlooksCaptures || owner < 0 {
+		return r.newFlow(g, decisions).partitions()
+	}
+	groups := r.newFlow(g, decisions).overlookCaptures().partitions()
+	if r.canFuse(g, decisions, groups) {
+		return groups
+	}
+	why := reason.New(reason.Subgraph, nil,
+		"the provider overlooks what the subgraphs of %s read and asks for a partition around that node, so ONNX Runtime gives it nothing",
+		decisions[owner].Main.Op())
+	why.Remedy = "remove the control flow: make its condition constant, or split the model there"
+	for _, candidate := range groups {
+		overrule(candidate, why)
+	}
+	return nil
 }
 
 func isPrecompiled(d profile.Decision) bool {

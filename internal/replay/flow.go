@@ -47,6 +47,21 @@ func (r *Result) newFlow(g *graph.Graph, decisions []profile.Decision) flow {
 	return f
 }
 
+// overlookCaptures lets a node start before the values that its subgraphs read are there. The edges stay.
+func (f flow) overlookCaptures() flow {
+	for i, v := range f {
+		if v.decision == nil {
+			continue
+		}
+		for _, captured := range v.decision.Main.Captures() {
+			if captured.Producer() != nil && captured.Graph() == v.decision.Main.Graph() {
+				f[i].inputs--
+			}
+		}
+	}
+	return f
+}
+
 // connect lists each vertex's followers in the order of their creation.
 func (f flow) connect(nodes []*graph.Node, vertexOf []int) {
 	if len(nodes) == 0 {
@@ -102,6 +117,24 @@ func (f flow) partitions() []group {
 		queue = deferred
 	}
 	return groups
+}
+
+// canFuse reports whether no path leaves a group and enters it again.
+func (r *Result) canFuse(g *graph.Graph, decisions []profile.Decision, groups []group) bool {
+	f := r.newFlow(g, decisions)
+	for _, candidate := range groups {
+		inside := map[*profile.Decision]bool{}
+		for _, d := range candidate {
+			inside[d] = true
+		}
+		for i := range f {
+			f[i].wanted = inside[f[i].decision]
+		}
+		if len(f.partitions()) > 1 {
+			return false
+		}
+	}
+	return true
 }
 
 // PartitionSavings returns a function that estimates how many fewer partitions

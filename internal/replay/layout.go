@@ -48,7 +48,7 @@ func (r *Result) failStranded(converted []*graph.Node, refused []*profile.Decisi
 	for _, n := range converted {
 		if d := refusals[n]; d != nil && d.Verdict == profile.Refused {
 			why := d.Reason
-			why.Message += "; the provider finds this only after it has claimed the node, too late for the CPU to take it"
+			why.Message += "; this shows only once the node is channels-last, when the CPU can no longer take it"
 			r.fail(n, why)
 		}
 	}

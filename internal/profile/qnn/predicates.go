@@ -196,11 +196,15 @@ func spatialResize(g *unit.Graph, u *unit.Unit) *reason.Reason {
 
 // branches checks an If, which the provider turns into both branches and a select.
 func branches(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	built := func(n *graph.Node) bool { return g.Of(n) != nil && g.Of(n).Built }
 	for _, v := range u.Node.Captures() {
-		// The provider sees an outer value only if a node that it has already judged reads or writes it.
-		seen := v.Producer() != nil || slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Graph() == g.Graph })
-		if !v.IsInput() && !seen {
+		// The provider sees an outer value only if a node that it has already built reads or writes it.
+		switch {
+		case v.IsInput(), built(v.Producer()), slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return built(use.Node) }):
+		case v.Producer() == nil:
 			return reason.New(reason.Subgraph, v, "a branch reads a constant of the outer graph")
+		default:
+			return reason.New(reason.Subgraph, v, "a branch reads the result of a node that the provider refuses or has yet to check")
 		}
 	}
 	names := map[string]bool{}

@@ -37,6 +37,8 @@ type Unit struct {
 	// Nodes holds the DequantizeLinears, the operator, a Relu or Clip that the unit absorbs, and the QuantizeLinears.
 	Nodes           []*graph.Node
 	Inputs, Outputs []Operand
+	// Built is set once the provider has taken the unit, unless it puts off its checks until the layout has changed.
+	Built bool
 
 	fused bool
 }

@@ -16,7 +16,7 @@ func (m move) pays(h handler) bool {
 	for _, i := range m.inputs {
 		cost += m.inputCost(m.node.Input(i))
 	}
-	if cost < 0 && !h.absorbs && !m.leadsToTranspose(m.node) {
+	if cost < 0 && !h.absorbs && !m.expectsToMerge() {
 		dearest := 0
 		for _, v := range m.node.Outputs() {
 			dearest = max(dearest, m.costOf(v))
@@ -24,6 +24,17 @@ func (m move) pays(h handler) bool {
 		cost += dearest
 	}
 	return cost < 0
+}
+
+// expectsToMerge reports whether the runtime counts on being rid of the Transposes after the node.
+func (m move) expectsToMerge() bool {
+	if m.minor < cautiousSince {
+		return m.leadsToTranspose(m.node)
+	}
+	// With several readers, merging would leave one Transpose more. It must cancel.
+	return slices.ContainsFunc(m.node.Outputs(), func(v *graph.Value) bool {
+		return len(m.meets[v]) > 0 && (m.soleReader(v) != nil || slices.ContainsFunc(m.meets[v], m.perm.inverse().is))
+	})
 }
 
 // inputCost is the change in cost if the move transposes v.

@@ -1,6 +1,7 @@
 package transpose
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -44,15 +45,31 @@ func (o *optimizer) soleReader(v *graph.Value) *graph.Node {
 	return nil
 }
 
-// add creates a node with one output, of which fact holds.
+// add creates a node with one output, of which fact holds. Most such nodes go
+// again at the next step, so they get their names only in nameSurvivors.
 func (o *optimizer) add(spec graph.NodeSpec, fact *shape.Fact) *graph.Node {
-	spec.Name = o.NodeName(spec.Op)
-	spec.Outputs = []string{o.Model.FreshName(spec.Name + "_out")}
+	spec.Name, spec.Outputs = spec.Op, []string{unnamed}
 	n := o.graph.AddNode(spec)
 	o.Disown(n)
 	o.Facts.Set(n.Output(0), fact)
 	o.changed = true
 	return n
+}
+
+const unnamed = "(unnamed)"
+
+// nameSurvivors names the nodes that were added and are still there, and the values that came with them.
+func (o *optimizer) nameSurvivors() {
+	for n := range o.graph.Nodes() {
+		if n.ID() >= o.firstID && n.Domain() != schema.NHWC {
+			n.SetName(o.NodeName(n.Op()))
+		}
+		for _, v := range n.Outputs() {
+			if v.Name() == unnamed {
+				v.Rename(o.Model.FreshName(cmp.Or(n.Name(), n.Op()) + "_out"))
+			}
+		}
+	}
 }
 
 func (o *optimizer) addTranspose(v *graph.Value, p perm, fact *shape.Fact) *graph.Node {

@@ -15,11 +15,12 @@ type handler struct {
 	absorbs bool
 }
 
-// The releases that brought further handlers.
+// The releases that changed the optimizer. Comparisons with 1.24, 1.29 and 1.31 bound these numbers.
 const (
-	eluSince    = 25
-	gatherSince = 28
-	splitSince  = 29 // past a Reshape that splits axes
+	gatherSince   = 28
+	splitSince    = 29 // past a Reshape that splits axes
+	eluSince      = 30
+	cautiousSince = 31 // about outputs with several readers
 )
 
 func (o *optimizer) handlerOf(n *graph.Node) handler {

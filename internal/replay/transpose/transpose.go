@@ -22,18 +22,19 @@ const MinOpset = 7
 // An optimizer works on one graph, and does not enter its subgraphs.
 type optimizer struct {
 	*edit.Editor
-	graph  *graph.Graph
-	minor  int     // of the runtime's release
-	layout *Layout // nil before partitioning
-	nested bool    // whether a node has a subgraph
+	graph   *graph.Graph
+	minor   int     // of the runtime's release
+	layout  *Layout // nil before partitioning
+	firstID int     // of the nodes that it adds
+	nested  bool    // whether a node has a subgraph
 
-	// meets holds the values from which a Transpose could be pushed on until it meets another.
-	meets   map[*graph.Value]bool
+	// meets holds the perms of the Transposes that one would meet if it were pushed on from a value.
+	meets   map[*graph.Value][]perm
 	changed bool
 }
 
 func newOptimizer(e *edit.Editor, g *graph.Graph, minor int) *optimizer {
-	o := &optimizer{Editor: e, graph: g, minor: minor, meets: map[*graph.Value]bool{}}
+	o := &optimizer{Editor: e, graph: g, minor: minor, firstID: e.Model.NodeIDs(), meets: map[*graph.Value][]perm{}}
 	for n := range g.Nodes() {
 		o.nested = o.nested || len(n.Subgraphs()) > 0
 	}
@@ -69,6 +70,7 @@ func (o *optimizer) run() {
 		o.visit(order.Topological(o.graph), o.foldConstant)
 		o.visit(order.Topological(o.graph), o.repairUnit)
 	}
+	o.nameSurvivors()
 }
 
 func (o *optimizer) visit(nodes []*graph.Node, step func(*graph.Node)) {
@@ -85,17 +87,28 @@ func (o *optimizer) taken(n *graph.Node) bool { return o.layout != nil && o.layo
 func (o *optimizer) findMeetings(sorted []*graph.Node) {
 	for _, n := range slices.Backward(sorted) {
 		if n.Is("Transpose") {
-			o.meets[n.Input(0)] = true
+			o.noteMeeting(n.Input(0), n.Attr("perm").Ints())
 		} else if h := o.handlerOf(n); h.push != nil && !h.absorbs && o.leadsToTranspose(n) {
 			for _, i := range h.inputs(o, n) {
-				o.meets[n.Input(i)] = true
+				for _, v := range n.Outputs() {
+					o.noteMeeting(n.Input(i), o.meets[v]...)
+				}
 			}
 		}
 	}
 }
 
+func (o *optimizer) noteMeeting(v *graph.Value, perms ...perm) {
+	const most = 24 // all of rank 4; the bound keeps the time linear
+	for _, p := range perms {
+		if known := o.meets[v]; v != nil && len(known) < most && !slices.ContainsFunc(known, p.is) {
+			o.meets[v] = append(known, p)
+		}
+	}
+}
+
 func (o *optimizer) leadsToTranspose(n *graph.Node) bool {
-	return slices.ContainsFunc(n.Outputs(), func(v *graph.Value) bool { return v != nil && o.meets[v] })
+	return slices.ContainsFunc(n.Outputs(), func(v *graph.Value) bool { return len(o.meets[v]) > 0 })
 }
 
 // pushInto moves past n the first Transpose among its inputs for which that works and pays.
