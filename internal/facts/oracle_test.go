@@ -161,7 +161,8 @@ func TestRuntimeModeOnSuite(t *testing.T) {
 			}
 			nameInputDims(m)
 			compare(path, m.Clone())
-			if inputs := m.Graph().Inputs(); len(inputs) > 0 && m.Graph().NumNodes() == 1 {
+			// Of an unranked query, the runtime makes a scalar.
+			if inputs := m.Graph().Inputs(); len(inputs) > 0 && m.Graph().NumNodes() == 1 && !strings.Contains(path, "attention") {
 				inputs[0].SetType(graph.Type{Kind: graph.TensorKind, Elem: inputs[0].Type().Elem})
 				compare(path, m)
 			}

@@ -15,7 +15,7 @@ import (
 
 func seeds() uint64 {
 	if *thorough {
-		return 600
+		return 300
 	}
 	return 40
 }

@@ -92,6 +92,9 @@ type builder struct {
 	opset  int
 	sizes  []map[string]int64
 	tables []*facts.Table // one for each of sizes, so all shapes are static
+	// runtime infers as ONNX Runtime does. That refuses a model if it gets a
+	// shape wrong, as it does for some pools with ceil_mode.
+	runtime *facts.Table
 
 	tensors []*graph.Value // of type float32
 	numbers []*graph.Value // of type int64 and shape [1]
@@ -122,6 +125,7 @@ func newBuilder(seed uint64, o Options) *builder {
 		table, _ := facts.Infer(b.graph.Model(), facts.Options{Dims: sizes}) // the inputs have these dims
 		b.tables = append(b.tables, table)
 	}
+	b.runtime, _ = facts.Infer(b.graph.Model(), facts.Options{Dims: b.sizes[0], Runtime: true})
 	return b
 }
 
@@ -151,7 +155,7 @@ func (b *builder) try(s step) bool {
 }
 
 func (b *builder) isUnsound(n *graph.Node) bool {
-	return slices.ContainsFunc(b.tables, func(t *facts.Table) bool {
+	return b.runtime.Of(n.Output(0)).ConflictsInShape(b.of(n.Output(0))) || slices.ContainsFunc(b.tables, func(t *facts.Table) bool {
 		return len(t.ProblemsOf(n)) > 0 || slices.ContainsFunc(n.Outputs(), func(v *graph.Value) bool {
 			f := t.Of(v)
 			count, _ := f.Count().Int()
@@ -181,6 +185,7 @@ func (b *builder) multi(op string, outputs int, inputs []*graph.Value, attrs ...
 	for _, t := range b.tables {
 		t.Update(n)
 	}
+	b.runtime.Update(n)
 	b.nodes = append(b.nodes, n)
 	return n
 }
@@ -196,7 +201,9 @@ func (b *builder) constant(v *tensorvalue.Value) *graph.Value {
 	return b.stored[len(b.stored)-1]
 }
 
-func (b *builder) ints(values ...int64) *graph.Value { return b.constant(tensorvalue.Vector(values...)) }
+func (b *builder) ints(values ...int64) *graph.Value {
+	return b.constant(tensorvalue.Vector(values...))
+}
 
 func (b *builder) weights(dims ...int64) *graph.Value { return b.constant(randomTensor(b.Rand, dims)) }
 

@@ -11,7 +11,7 @@ import (
 // Equal reports whether both facts say the same.
 func (f *Fact) Equal(g *Fact) bool {
 	return f == g || (f.Kind == g.Kind && f.Elem == g.Elem && f.Ranked == g.Ranked && slices.Equal(f.Dims, g.Dims) &&
-		f.sameValue(g) && f.Contents.equal(g.Contents))
+		f.sameValue(g) && bothOr(f.Contents, g.Contents, equalContents))
 }
 
 func (f *Fact) sameValue(g *Fact) bool {
@@ -40,10 +40,8 @@ func (f *Fact) sameData(g *Fact) bool {
 	})
 }
 
-func (c *Contents) equal(d *Contents) bool {
-	return bothOr(c, d, func(c, d *Contents) bool {
-		return c.Length == d.Length && c.Item.Equal(d.Item) && slices.EqualFunc(c.Items, d.Items, (*Fact).Equal)
-	})
+func equalContents(c, d *Contents) bool {
+	return c.Length == d.Length && c.Item.Equal(d.Item) && slices.EqualFunc(c.Items, d.Items, (*Fact).Equal)
 }
 
 // WithoutValue returns the type and shape of f, and nothing of its elements.

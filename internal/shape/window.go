@@ -175,7 +175,7 @@ func maxUnpool(c *Call) {
 		return
 	}
 	if win, ok := c.window(nil, len(x)); ok {
-		dims := slices.Clone(x)
+		dims := replaced(x, 1, firstKnown(c.in(1).Dim(1), x[1]))
 		for i := range win.Kernel {
 			grown := sym.Mul(sym.Sub(x[i+2], one), sym.Int(win.Strides[i]))
 			dims[i+2] = c.computed(sym.Add(grown, sym.Int(win.Kernel[i]-win.Begin[i]-win.End[i])))
