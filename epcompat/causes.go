@@ -62,7 +62,7 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 			n = unit
 		}
 		op = n.Op()
-		if !strings.Contains(message, op) && why.Code != reason.Subgraph && why.Code != replay.StopOp && !why.ByDesign {
+		if !strings.Contains(message, op) && why.Code != reason.Subgraph && why.Code != replay.StopOp && why.Code != replay.CPUPreferred && !why.ByDesign {
 			message = op + ": " + message
 		}
 	}
@@ -117,7 +117,7 @@ func costlierFirst(a, b *causeEntry) int {
 			return 0
 		case c.ByDesign:
 			return 3
-		case c.Code == replay.SmallPartition: // only an echo of other causes
+		case c.Code == replay.SmallPartition || c.Code == replay.CPUPreferred: // only an echo of other causes
 			return 2
 		}
 		return 1

@@ -97,10 +97,13 @@ func (m *mapping) follow(n *graph.Node) (decisive *graph.Node, becomes []string)
 // boundaries lists the tensors that pass between the first provider and any other.
 func (m *mapping) boundaries() []Boundary {
 	first := m.Providers[0]
-	if !compiles(first) && !first.Traits.DeviceMemory {
-		return nil
-	}
 	var list []Boundary
+	if !compiles(first) {
+		for _, c := range m.Copies() {
+			list = append(list, newBoundary(c.Value.Name(), m.Facts.TypeOf(c.Value), c.ToHost))
+		}
+		return list
+	}
 	for _, n := range m.final {
 		onFirst := m.OnFirst(n)
 		for _, v := range n.Outputs() {

@@ -229,6 +229,8 @@ func (j *judge) decide(u *unit.Unit) Decision {
 		r = reason.New(reason.Unknown, nil, "the profile's entry for %s is faulty: %v", name, err)
 	case op != nil:
 		return j.apply(u, op)
+	case traits.NamesOnly && j.target.namesake(u.Node) != nil:
+		return j.mistake(u)
 	case traits.Unlisted == "accepted":
 		return j.apply(u, &Op{})
 	case traits.Unlisted == "unknown":

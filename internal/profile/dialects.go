@@ -4,6 +4,8 @@ import (
 	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile/gpu"
+	"github.com/onnxtool/onnxtool/internal/profile/openvino"
 	"github.com/onnxtool/onnxtool/internal/profile/qnn"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
@@ -12,6 +14,8 @@ import (
 func dialects() []unit.Dialect {
 	return []unit.Dialect{
 		{Name: "standard", Selectors: unit.Standard},
+		gpu.Dialect(),
+		openvino.Dialect(),
 		qnn.Dialect(),
 	}
 }

@@ -82,6 +82,10 @@ type Traits struct {
 	// OverlooksCaptures is set if the provider forms partitions without waiting for the values that subgraphs read.
 	// If a partition then lies on both sides of a node that it lacks, the runtime rejects them all.
 	OverlooksCaptures bool `json:"overlooks_captures,omitempty"`
+	// NamesOnly is set if the provider looks operators up without their domain, and so takes namesakes that it cannot compile.
+	NamesOnly bool `json:"names_only,omitempty"`
+	// Clusters, if set, replaces the runtime's way of forming partitions.
+	Clusters *Clusters `json:"clusters,omitempty"`
 
 	// DropLone lists operators that are not worth a partition on their own.
 	DropLone []string `json:"drop_lone,omitempty"`
@@ -101,6 +105,19 @@ type Traits struct {
 	DeviceMemory bool `json:"device_memory,omitempty"`
 	// PrefersCPU is set if the provider hands small shape arithmetic back to the CPU.
 	PrefersCPU bool `json:"prefers_cpu,omitempty"`
+	// CaptureOption names the option that, when 1, records the graph for replay. The load then fails if any tensor is copied.
+	CaptureOption string `json:"capture_option,omitempty"`
+}
+
+// Clusters describes a provider that takes a graph whole if it can. Otherwise it cuts the topological
+// order at each node that it refuses, and takes the connected parts of each piece.
+type Clusters struct {
+	// NotInTiny lists operators with which a whole graph of up to three nodes must not begin.
+	NotInTiny []string `json:"not_in_tiny,omitempty"`
+	// Breaks lists operators that are taken only as part of a whole graph.
+	Breaks []string `json:"breaks,omitempty"`
+	// NoExit lists operators whose result must not leave a cluster, or all of the cluster is declined.
+	NoExit []string `json:"no_exit,omitempty"`
 }
 
 // A Variant replaces the traits or the evidence for some devices, chips or options.
@@ -130,6 +147,13 @@ type Op struct {
 	Boundary []Finding `json:"boundary,omitempty"`
 	// Hazards are forms that load and then give wrong values, or fail when run.
 	Hazards []Finding `json:"hazards,omitempty"`
+	Host    Host      `json:"host,omitzero"`
+}
+
+// Host holds the positions of the inputs and outputs that a kernel keeps in the host's memory. Zero means none.
+type Host struct {
+	Inputs  Range `json:"inputs,omitzero"`
+	Outputs Range `json:"outputs,omitzero"`
 }
 
 // A Fusion names a pattern that the provider takes as one operator, which must meet the rule.

@@ -233,6 +233,8 @@ func (j *judge) alternatives(r *Rule, u *unit.Unit) *Reason {
 		return wrongOpset(u.Node, opsets)
 	case nearest == nil:
 		return reason.New(reason.Target, nil, "no form of %s is taken by this target", u.Node.Op())
+	case nearest.Code == reason.Type && nearest.Remedy == "":
+		nearest.Remedy = j.otherKernel(r.Any, u)
 	}
 	return nearest
 }

@@ -33,7 +33,12 @@ func (c capability) nodes() []*graph.Node {
 func (r *Result) capability(g *graph.Graph, provider *profile.Target, decisions []profile.Decision) capability {
 	r.stopAt(g, provider.Traits.StopOps, decisions)
 	var c capability
-	if provider.Traits.Kind == profile.Compiling && !slices.ContainsFunc(decisions, isPrecompiled) {
+	if provider.Traits.PrefersCPU {
+		r.preferCPU(g, provider, decisions)
+	}
+	if compiles := provider.Traits.Kind == profile.Compiling && !slices.ContainsFunc(decisions, isPrecompiled); compiles && provider.Traits.Clusters != nil {
+		c.groups = r.clusters(g, provider.Traits.Clusters, decisions)
+	} else if compiles {
 		for _, candidate := range r.candidates(g, provider.Traits, decisions) {
 			if why := r.notWorthTaking(candidate, provider.Traits); why != nil {
 				overrule(candidate, why)
@@ -116,19 +121,15 @@ func (r *Result) notWorthTaking(candidate group, traits profile.Traits) *profile
 			return slices.ContainsFunc(d.Nodes, func(n *graph.Node) bool { return !test(n) })
 		})
 	}
-	var why *profile.Reason
 	switch lone := candidate[0].Main; {
 	case len(candidate) == 1 && len(candidate[0].Nodes) == 1 && slices.Contains(traits.DropLone, lone.Op()):
-		why = reason.New(SmallPartition, nil, "it would be alone in its partition, which the provider declines")
+		return echo("it would be alone in its partition, which the provider declines")
 	case len(traits.DropOnly) > 0 && all(func(n *graph.Node) bool { return slices.Contains(traits.DropOnly, n.Op()) }):
-		why = reason.New(SmallPartition, nil, "its partition would hold only trivial operators, which the provider declines")
+		return echo("its partition would hold only trivial operators, which the provider declines")
 	case traits.DropConstant && r.readsOnlyConstants(candidate):
-		why = reason.New(SmallPartition, nil, "its partition would have no input that varies, which the provider declines")
-	default:
-		return nil
+		return echo("its partition would have no input that varies, which the provider declines")
 	}
-	why.Remedy = "this follows from the other causes: cure those of its neighbours"
-	return why
+	return nil
 }
 
 func (r *Result) readsOnlyConstants(candidate group) bool {

@@ -32,7 +32,9 @@ func (r *Result) askChannelsLast(g *graph.Graph, provider *profile.Target, first
 	}
 	converted := transpose.ToChannelsLast(r.Editor, g, prepare.Minor(provider.ORTVersion), layout)
 	order.Store(g)
+	r.tagged = layout.Tagged
 	second := r.capability(g, provider, provider.ClaimAgain(g, r.Facts, r.assigned))
+	r.tagged = nil
 	r.failStranded(converted, second.refused)
 	return second
 }

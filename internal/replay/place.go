@@ -31,6 +31,7 @@ func (r *Result) place() error {
 	for _, n := range r.unassigned() {
 		r.lastResort(n)
 	}
+	r.checkCapture()
 	return nil
 }
 
@@ -61,6 +62,9 @@ func (r *Result) offer(g *graph.Graph, provider *profile.Target) {
 	}
 	for _, group := range c.groups {
 		r.assign(group, provider)
+	}
+	if provider.Traits.Clusters != nil {
+		r.checkCycles(g, c.groups)
 	}
 }
 

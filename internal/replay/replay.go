@@ -13,6 +13,9 @@ const (
 	SmallPartition = "small-partition" // the provider could take the node, but not alone
 	StopOp         = "stop-op"         // the provider leaves an operator and all after it
 	CustomOp       = "custom-op"       // the runtime does not know the operator
+	CPUPreferred   = "cpu-preferred"   // the node's inputs are on the CPU, and the provider leaves it there
+	GraphCapture   = "graph-capture"   // a graph that is recorded for replay copies tensors or branches
+	PartitionCycle = "partition-cycle" // the provider forms partitions that wait for each other
 )
 
 // An Assignment is what became of one node of the final graph.
@@ -47,6 +50,7 @@ type Result struct {
 
 	assignments []Assignment // by node id
 	groups      int
+	tagged      map[*graph.Node]bool // during a second pass, what the first has asked for
 }
 
 // Of returns the assignment of a node of the final graph.

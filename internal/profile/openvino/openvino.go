@@ -1,0 +1,80 @@
+// Package openvino holds what the profile of Intel's provider cannot say as data.
+package openvino
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/sym"
+)
+
+// Dialect returns the predicates that the provider's profile names.
+func Dialect() unit.Dialect {
+	return unit.Dialect{
+		Name: "openvino",
+		Predicates: []unit.Predicate{
+			{Name: "openvino-no-scalars", Doc: "no scalars but constants", Check: noScalars},
+			{Name: "openvino-pad-scalars", Doc: "no scalars but constants, unless it is quantized", Check: padScalars},
+			{Name: "openvino-no-empties", Doc: "no empty tensors but constants", Check: noEmpties},
+			{Name: "openvino-axes-name", Doc: `no input named "axes"`, Check: axesName},
+			{Name: "openvino-only-node", Doc: "the only node of its graph", Check: onlyNode},
+		},
+	}
+}
+
+// varying returns the first value that the node reads or writes, is no constant, and has a property; or nil.
+func varying(g *unit.Graph, n *graph.Node, has func(*shape.Fact) bool) *graph.Value {
+	for _, values := range [...][]*graph.Value{n.Inputs(), n.Captures(), n.Outputs()} {
+		for _, v := range values {
+			if v != nil && has(g.Facts.Of(v)) && v.Constant() == nil {
+				return v
+			}
+		}
+	}
+	return nil
+}
+
+func noScalars(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	v := varying(g, u.Node, func(f *shape.Fact) bool { return f.Rank() == 0 })
+	if v == nil {
+		return nil
+	}
+	why := reason.New(reason.Rank, v, "it reads or gives a scalar that is no constant")
+	why.Remedy = "give that tensor one axis of size 1, as keepdims=1 does"
+	return why
+}
+
+func padScalars(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	dequantized := func(v *graph.Value) bool { return v.Producer() != nil && ops.IsDequantize(v.Producer()) }
+	if slices.ContainsFunc(u.Node.Inputs(), dequantized) {
+		return nil
+	}
+	return noScalars(g, u)
+}
+
+func noEmpties(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if v := varying(g, u.Node, func(f *shape.Fact) bool { return slices.Contains(f.Dims, sym.Int(0)) }); v != nil {
+		return reason.New(reason.Shape, v, "it reads or gives an empty tensor")
+	}
+	return nil
+}
+
+func axesName(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	for _, v := range u.Node.Inputs() {
+		if v != nil && v.Name() == "axes" {
+			return &reason.Reason{Code: reason.Context, Message: `the provider refuses an input that is named "axes"`, Remedy: "rename that tensor"}
+		}
+	}
+	return nil
+}
+
+func onlyNode(g *unit.Graph, _ *unit.Unit) *reason.Reason {
+	if g.NumNodes() == 1 {
+		return nil
+	}
+	return reason.New(reason.Context, nil, "the graph has other nodes")
+}
