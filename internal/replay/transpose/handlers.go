@@ -15,7 +15,7 @@ type handler struct {
 	absorbs bool
 }
 
-// The releases that changed the optimizer. Comparisons with 1.24, 1.29 and 1.31 bound these numbers.
+// The releases that changed the optimizer.
 const (
 	gatherSince   = 28
 	splitSince    = 29 // past a Reshape that splits axes
