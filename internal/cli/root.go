@@ -32,7 +32,7 @@ func commands(a *app) []*cobra.Command {
 
 		simplifyCommand(a),
 
-		// convert
+		convertCommand(a),
 
 		// extract, merge, edit
 

@@ -76,6 +76,7 @@ func changes() []change {
 		{18, "Resize", nil, resizeAllAxes},
 		{18, "LpPool", nil, withoutCeilMode},
 		{18, "ScatterElements ScatterND", nil, scatterWithoutExtremes},
+		{18, "OptionalGetElement OptionalHasElement", nil, optionalsOnly},
 		{18, "GroupNormalization", nil, groupNorm},
 		{19, "Cast CastLike", nil, without("saturate")},
 		{19, "Pad", nil, padWithoutWrap},

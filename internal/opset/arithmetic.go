@@ -178,7 +178,8 @@ func integerBounds(s *site) error {
 }
 
 func clipWithAttributes(s *site) error {
-	if _, err := s.inputsAsAttributes(); err != nil {
+	bounds, _ := ops.ClipOf(s.n, s.e.Facts)
+	if _, err := s.inputsAsAttributes(); err != nil || bounds.Min > bounds.Max {
 		return s.clipByBounds()
 	}
 	return nil

@@ -290,3 +290,15 @@ func constantAsInitializer(s *site) error {
 	}
 	return nil
 }
+
+// optionalsOnly answers for an input that is left out, or that is no optional and so always there.
+func optionalsOnly(s *site) error {
+	x := s.in(0)
+	switch kind := s.fact(x).Kind; {
+	case x != nil && (kind == graph.OptionalKind || kind == graph.UnknownKind):
+		return nil
+	case s.n.Is("OptionalGetElement"):
+		return s.replace(x)
+	}
+	return s.replace(s.Const(tensorvalue.Scalar(x != nil)))
+}

@@ -34,6 +34,10 @@ func inferenceDropout(s *site) error {
 	if ops.IsTraining(s.n, s.e.Facts) {
 		return s.needs("training mode")
 	}
+	if mask := s.n.Output(1); mask != nil && mask.IsUsed() { // older versions leave it undefined outside training
+		kept := graph.TensorAttr("value", graph.NewTensor(tensorvalue.Vector(true)))
+		return s.replace(s.in(0), s.With(kept).Op("ConstantOfShape", s.Op("Shape", s.in(0))))
+	}
 	s.drop("seed")
 	s.keepInputs(1)
 	return nil

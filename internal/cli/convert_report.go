@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+	"github.com/onnxtool/onnxtool/transform"
+)
+
+// converted is the result of convert.
+type converted struct {
+	header
+	Before    modelVersions    `json:"before"`
+	After     modelVersions    `json:"after"`
+	Opset     *opsetChange     `json:"opset,omitempty"`
+	Precision *precisionChange `json:"precision,omitempty"`
+	Verified  *compared        `json:"verified,omitempty"`
+	Output    written          `json:"output"`
+}
+
+type modelVersions struct {
+	Opset     int `json:"opset"`
+	IRVersion int `json:"ir_version"`
+}
+
+func versionsOf(m *graph.Model) modelVersions { return modelVersions{m.Opset(""), m.IRVersion()} }
+
+type nodeRemark struct {
+	Op      string   `json:"op_type"`
+	Message string   `json:"message"`
+	Nodes   []string `json:"nodes"`
+}
+
+func nodeRemarks(remarks []transform.Remark) []nodeRemark {
+	list := make([]nodeRemark, len(remarks))
+	for i, r := range remarks {
+		list[i] = nodeRemark(r)
+	}
+	return list
+}
+
+type opsetChange struct {
+	Adapted  map[string]int `json:"adapted"`
+	Expanded map[string]int `json:"expanded"`
+	Inlined  []string       `json:"inlined_functions"`
+	Warnings []nodeRemark   `json:"warnings"`
+}
+
+func newOpsetChange(r *transform.OpsetReport) *opsetChange {
+	return &opsetChange{r.Adapted, r.Expanded, append([]string{}, r.Inlined...), nodeRemarks(r.Warnings)}
+}
+
+type precisionChange struct {
+	Type       string       `json:"type"`
+	Nodes      int          `json:"nodes"`
+	Tensors    int          `json:"tensors"`
+	Casts      int          `json:"casts"`
+	Kept       []nodeRemark `json:"kept"`
+	OutOfRange []outOfRange `json:"out_of_range"`
+}
+
+type outOfRange struct {
+	Tensor  string  `json:"tensor"`
+	Count   int64   `json:"count"`
+	Extreme float32 `json:"extreme"`
+	Outcome string  `json:"outcome"`
+}
+
+func newPrecisionChange(to tensorvalue.Type, r *transform.PrecisionReport) *precisionChange {
+	change := &precisionChange{to.String(), r.Nodes, r.Tensors, r.Casts, nodeRemarks(r.Kept), []outOfRange{}}
+	for _, misfit := range r.OutOfRange {
+		change.OutOfRange = append(change.OutOfRange, outOfRange(misfit))
+	}
+	return change
+}
+
+func (a *app) printRemarks(remarks []nodeRemark) {
+	table := &console.Table{Indent: 2}
+	for _, r := range remarks {
+		table.Row(r.Op, someNodes(r.Nodes), r.Message)
+	}
+	a.out.Table(table)
+}
+
+func (a *app) reportBlockers(path string, blocked *transform.BlockedError) error {
+	if a.json() {
+		problem := map[string]string{"code": "blocked", "message": blocked.Error()}
+		return cmp.Or[error](a.writeJSON(struct {
+			header
+			Error    map[string]string `json:"error"`
+			Blockers []nodeRemark      `json:"blockers"`
+		}{newHeader(path), problem, nodeRemarks(blocked.Blockers)}), errNo)
+	}
+	a.out.Printf("%s to opset %d, so nothing was written:\n", console.Bad("Cannot convert"), blocked.Opset)
+	a.printRemarks(nodeRemarks(blocked.Blockers))
+	return errNo
+}
+
+func (a *app) printConverted(c *converted) {
+	if c.Opset != nil {
+		a.out.Printf("Opset %d to %d, IR version %d to %d.\n", c.Before.Opset, c.After.Opset, c.Before.IRVersion, c.After.IRVersion)
+		a.printOpCounts("adapted", c.Opset.Adapted)
+		a.printOpCounts("expanded", c.Opset.Expanded)
+		if len(c.Opset.Inlined) > 0 {
+			a.out.Printf("  inlined: %s\n", strings.Join(c.Opset.Inlined, ", "))
+		}
+	} else if c.Before != c.After {
+		a.out.Printf("IR version %d to %d.\n", c.Before.IRVersion, c.After.IRVersion)
+	}
+	if c.Precision != nil {
+		a.printPrecision(c.Precision)
+	}
+	a.printVerified(c.Verified)
+	a.printWritten(c.Output)
+}
+
+func (a *app) printOpCounts(title string, counts map[string]int) {
+	var parts []string
+	for _, op := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s %s", console.Number(counts[op]), op))
+	}
+	if len(parts) > 0 {
+		a.out.Printf("  %s: %s\n", title, strings.Join(parts, ", "))
+	}
+}
+
+func (a *app) printPrecision(p *precisionChange) {
+	a.out.Printf("Converted %s and %s to %s, with %s.\n",
+		console.Count(p.Nodes, "node"), console.Count(p.Tensors, "tensor"), p.Type, console.Count(p.Casts, "new Cast"))
+	if len(p.Kept) > 0 {
+		a.out.Printf("Not converted:\n")
+		a.printRemarks(p.Kept)
+	}
+	if len(p.OutOfRange) == 0 {
+		return
+	}
+	const shown = 10
+	outcomes := map[string]string{
+		"kept":    "would overflow: not converted",
+		"clamped": "would overflow: clamped to the largest finite number",
+		"raised":  "would vanish: raised to the smallest number above zero",
+	}
+	a.out.Printf("%s of %s:\n", console.Caution("Out of the range"), p.Type)
+	table := &console.Table{Indent: 2, Align: "lrl"}
+	for _, misfit := range p.OutOfRange[:min(shown, len(p.OutOfRange))] {
+		table.Row(misfit.Tensor, fmt.Sprintf("%.3g", misfit.Extreme), outcomes[misfit.Outcome])
+	}
+	a.out.Table(table)
+	if more := len(p.OutOfRange) - shown; more > 0 {
+		a.out.Printf("  and %d more, which --format json lists\n", more)
+	}
+}

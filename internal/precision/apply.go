@@ -1,0 +1,171 @@
+package precision
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// retype gives each value of g and its subgraphs the type that the plans ask of its source.
+func (c *conversion) retype(g *graph.Graph) {
+	for _, v := range slices.Collect(g.Values()) {
+		n := v.Producer()
+		switch {
+		case !c.changes(v):
+		case stored(v) != nil:
+			if c.wantedAs(v, c.To) && !c.wantedAs(v, c.was[v.ID()]) {
+				c.store(v, stored(v))
+			}
+		case n != nil && c.plans[n.ID()].output(v.Index()):
+			c.now[v.ID()] = c.To
+			c.retypeAttribute(n)
+		case v.IsInput() && c.convertsBoundary(g) && v.SparseInitializer() == nil && !c.overflows(v):
+			c.now[v.ID()] = c.To
+			if t := v.Initializer(); t != nil {
+				c.store(v, t)
+			}
+		case v.Initializer() != nil:
+			c.report.Defaults++
+		}
+	}
+	for n := range g.Nodes() {
+		for _, sub := range n.Subgraphs() {
+			c.retype(sub)
+		}
+	}
+}
+
+// stored returns the dense tensor that v always holds, or nil.
+func stored(v *graph.Value) *graph.Tensor {
+	if n := v.Producer(); v.SparseInitializer() != nil || n.Is("Constant") && n.Attr("sparse_value") != nil {
+		return nil
+	}
+	return v.Constant()
+}
+
+// store converts a constant in its place.
+func (c *conversion) store(v *graph.Value, t *graph.Tensor) {
+	c.now[v.ID()] = c.To
+	n := v.Producer()
+	if n == nil {
+		v.SetInitializer(c.converted(v, t))
+		return
+	}
+	n.RemoveAttr("value_float")
+	n.RemoveAttr("value_floats")
+	n.SetAttr(graph.TensorAttr("value", c.converted(v, t)))
+}
+
+func (c *conversion) retypeAttribute(n *graph.Node) {
+	switch name := typeAttribute(n); name {
+	case "":
+	case "value":
+		n.SetAttr(graph.TensorAttr(name, c.converted(n.Output(0), filling(n))))
+	default:
+		n.SetAttr(graph.IntAttr(name, int64(c.To)))
+	}
+}
+
+// filling returns what a ConstantOfShape fills with.
+func filling(n *graph.Node) *graph.Tensor {
+	if t := n.Attr("value").Tensor(); t != nil {
+		return t
+	}
+	return graph.NewTensor(tensorvalue.Vector[float32](0))
+}
+
+// connect gives each reader in g and its subgraphs the type that it takes, and corrects the declarations.
+func (c *conversion) connect(g *graph.Graph) {
+	values, nodes := slices.Collect(g.Values()), slices.Collect(g.Nodes())
+	for _, n := range nodes {
+		for i, v := range n.Inputs() {
+			if !c.changes(v) || readsAnyType(n) {
+				continue
+			}
+			if want := c.typeIf(c.plans[n.ID()].input(i), v); want != c.now[v.ID()] {
+				c.e.SetInput(n, i, c.copyFor(n, v, want))
+			}
+		}
+		for _, sub := range n.Subgraphs() {
+			c.connect(sub)
+		}
+	}
+	for _, v := range slices.Clone(g.Outputs()) {
+		if c.changes(v) && slices.Contains(g.Outputs(), v) {
+			c.connectOutput(g, v)
+		}
+	}
+	for _, v := range values {
+		if c.changes(v) {
+			declare(v, c.now[v.ID()])
+		}
+	}
+	for _, n := range slices.Backward(nodes) {
+		c.dropIdleCast(n)
+	}
+}
+
+// declare corrects the element type that the model states for v, if it states one.
+func declare(v *graph.Value, elem tensorvalue.Type) {
+	if t := v.Type(); t.Kind == graph.TensorKind && t.Elem != elem {
+		t.Elem = elem
+		v.SetType(t)
+	}
+}
+
+// A copyKey names a value in another type, as the nodes of one graph read it.
+type copyKey struct {
+	value *graph.Value
+	in    *graph.Graph
+}
+
+// copyFor returns v in its other type, for a reader and all that follow it in its graph.
+func (c *conversion) copyFor(reader *graph.Node, v *graph.Value, to tensorvalue.Type) *graph.Value {
+	key := copyKey{v, reader.Graph()}
+	if made := c.copies[key]; made != nil {
+		return made
+	}
+	var made *graph.Value
+	if t := stored(v); t != nil {
+		made = c.e.At(reader).Tensor(c.converted(v, t))
+	} else {
+		made = c.e.At(reader).Cast(v, to)
+		c.report.Casts++
+	}
+	made.Rename(c.e.Model.FreshName(v.Name() + "_" + to.String()))
+	c.copies[key] = made
+	return made
+}
+
+// connectOutput ends g with a Cast, which takes over the output's name, if v is not of the type that g gives.
+func (c *conversion) connectOutput(g *graph.Graph, v *graph.Value) {
+	want := c.typeIf(c.convertsBoundary(g), v)
+	if want == c.now[v.ID()] {
+		return
+	}
+	cast, name := c.e.In(g).Cast(v, want), v.Name()
+	c.report.Casts++
+	for i, output := range g.Outputs() {
+		if output == v {
+			g.SetOutput(i, cast)
+		}
+	}
+	declare(cast, want)
+	if v.Graph() == g && (!v.IsInput() || v.Constant() != nil) {
+		v.Rename(c.e.Model.FreshName(name + "_" + c.now[v.ID()].String()))
+		cast.Rename(name)
+	}
+}
+
+// dropIdleCast removes a Cast that the conversion has left with nothing to do.
+func (c *conversion) dropIdleCast(n *graph.Node) {
+	x, y := n.Input(0), n.Output(0)
+	if !n.Is("Cast") || x == nil || y == nil || x.ID() >= len(c.now) || y.ID() >= len(c.now) || c.kept[n] {
+		return
+	}
+	if (c.changes(x) || c.changes(y)) && c.now[x.ID()] == c.now[y.ID()] && (!y.IsOutput() || !edit.NeedsIdentity(y, x)) {
+		c.e.Replace(y, x)
+	}
+}

@@ -1,0 +1,105 @@
+package transform_test
+
+var full = flag.Bool("full", false, "convert every corpus model, not a sample")
+
+// forCorpus runs a test on the corpus models with weights: the named ones, or all with -full.
+func forCorpus(t *testing.T, sample []string, test func(*testing.T, *live.Runtime, *graph.Model)) {
+	t.Helper()
+	paths := testenv.Models(t, testenv.Hydrated(t))
+	runtime, err := live.Open(live.Config{})
+	if err != nil {
+		testenv.Missing(t, "%v", err)
+	}
+	for _, path := range paths {
+		if name := strings.TrimSuffix(filepath.Base(path), ".onnx"); *full || slices.Contains(sample, name) {
+			t.Run(name, func(t *testing.T) { test(t, runtime, modeltest.Open(t, path)) })
+		}
+	}
+	if err := runtime.Close(); err != nil {
+		t.Error(err)
+	}
+}
+
+func compareValid(t *testing.T, runtime *live.Runtime, before, after *graph.Model) *live.Comparison {
+	t.Helper()
+	if findings := ruletest.Errors(t, after); findings != nil {
+		t.Fatalf("the result is not valid: %v", findings[:min(len(findings), 5)])
+	}
+	c, err := runtime.Compare(t.Context(), before, after, live.CompareOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c.Failure != "" {
+		t.Fatalf("the result %s", c.Failure)
+	}
+	return c
+}
+
+func TestCorpusKeepsItsResultsAtOtherOpsets(t *testing.T) {
+	sample := []string{"squeezenet-op11", "llama-dynamo-op23", "vit-functions", "gated-if"}
+	forCorpus(t, sample, func(t *testing.T, runtime *live.Runtime, m *graph.Model) {
+		for _, opset := range []int{11, 13, 17, 23} {
+			if opset != m.Opset("") {
+				t.Run(strconv.Itoa(opset), func(t *testing.T) { keepsResults(t, runtime, m, opset) })
+			}
+		}
+	})
+}
+
+func keepsResults(t *testing.T, runtime *live.Runtime, m *graph.Model, opset int) {
+	t.Helper()
+	after := m.Clone()
+	if _, err := transform.ConvertOpset(after, opset, transform.OpsetOptions{}); err != nil {
+		// No operator before opset 16 pools a region that is smaller than a pixel.
+		if blocked := (*transform.BlockedError)(nil); errors.As(err, &blocked) && len(blocked.Blockers) == 1 && blocked.Blockers[0].Op == "RoiAlign" {
+			t.Skip(err)
+		}
+		t.Fatal(err)
+	}
+	for _, d := range compareValid(t, runtime, m, after).Outputs {
+		if !d.Equal {
+			t.Errorf("output %s differs by %g (cosine %g) %s", d.Name(), d.MaxError, d.Cosine, d.Mismatch)
+		}
+	}
+}
+
+func TestCorpusInHalfPrecision(t *testing.T) {
+	forCorpus(t, []string{"squeezenet-op11", "llama-dynamo-op23", "vit-functions", "gated-if"}, func(t *testing.T, runtime *live.Runtime, m *graph.Model) {
+		if strings.Contains(modeltest.Ops(m), "Quantize") {
+			t.Skip("the model is quantized")
+		}
+		discrete := exposeSmoothPart(m)
+		after := m.Clone()
+		if _, err := transform.ConvertPrecision(after, tensorvalue.Float16, transform.PrecisionOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		worst := 1.0
+		for _, d := range compareValid(t, runtime, m, after).Outputs {
+			if !discrete[d.A] && !d.Random && !d.Blank {
+				worst = min(worst, d.Cosine)
+			}
+		}
+		if t.Logf("lowest cosine: %.6f", worst); !(worst >= 0.99) {
+			t.Fail()
+		}
+	})
+}
+
+// exposeSmoothPart makes outputs of the floats that enter the first discrete
+// steps, and returns the values that lie behind those.
+func exposeSmoothPart(m *graph.Model) map[*graph.Value]bool {
+	g, discrete := m.Graph(), map[*graph.Value]bool{}
+	table, _ := facts.Infer(m, facts.Options{})
+	for n := range g.Nodes() {
+		behind := slices.ContainsFunc(append(n.Captures(), n.Inputs()...), func(v *graph.Value) bool { return discrete[v] })
+		decides := n.Is("TopK", "ArgMax", "NonMaxSuppression", "Ceil", "Greater", "GreaterOrEqual", "Less", "LessOrEqual") && table.Of(n.Input(0)).Elem.IsFloat()
+		if x := n.Input(0); decides && !behind && x.Producer() != nil && !x.IsOutput() {
+			x.SetType(table.TypeOf(x))
+			g.AddOutput(x)
+		}
+		for _, v := range n.Outputs() {
+			discrete[v] = v != nil && (behind || decides)
+		}
+	}
+	return discrete
+}

@@ -1,0 +1,111 @@
+package transform
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/opset"
+	"github.com/onnxtool/onnxtool/internal/precision"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/suggest"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// PrecisionOptions adjust ConvertPrecision. With the zero value, inputs and outputs keep their types.
+type PrecisionOptions struct {
+	// Interface converts the model's inputs and outputs too.
+	Interface bool
+	// KeepOps names operators ("Op" or "domain::Op"), and KeepNodes names nodes
+	// (by path or unique name), that stay as they are, with all that they hold or call.
+	KeepOps, KeepNodes []string
+}
+
+// A PrecisionReport tells what ConvertPrecision did, and what it left.
+type PrecisionReport struct {
+	Nodes, Tensors int      // that were converted
+	Casts          int      // that were added
+	Defaults       int      // initializers that were not converted because they are inputs too
+	Kept           []Remark // why nodes were not converted
+	OutOfRange     []OutOfRange
+}
+
+// OutOfRange describes a constant with numbers that the new type cannot hold.
+type OutOfRange struct {
+	Tensor  string
+	Count   int64   // of such numbers
+	Extreme float32 // the farthest out
+	// Outcome is "clamped" if they are all 1e9 or more, and so stand in for infinity;
+	// "raised" for a single number that would become zero; and otherwise "kept":
+	// the tensor and the nodes that read it stay in their type.
+	Outcome string
+}
+
+// ConvertPrecision makes m compute in float16, bfloat16 or float32 wherever it
+// used another of the three and the operator's type constraints allow. Casts join
+// the parts that differ. A weight is converted when it is read or saved, so memory
+// is bounded by the largest one. After an error that is not about the options, m
+// computes what it did, but its functions may have been inlined.
+func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (*PrecisionReport, error) {
+	if isTrainable(m) {
+		return nil, errors.New("the model has training_info, whose updates would not follow; export it for inference")
+	}
+	keep, err := keptNodes(m, o)
+	if err != nil {
+		return nil, err
+	}
+	original := m.Clone()
+	e, err := edit.New(m, facts.Options{Proven: true})
+	if err != nil {
+		return nil, err
+	}
+	r, err := precision.Convert(e, precision.Options{To: to, Interface: o.Interface, Keep: keep})
+	if err != nil {
+		return nil, err
+	}
+	kept := make([]opset.Remark, len(r.Kept))
+	for i, k := range r.Kept {
+		kept[i] = opset.Remark{Op: edit.OpKey(k.Node), Text: k.Reason}
+		if n := original.NodeByID(k.Node.ID()); n != nil {
+			kept[i].Node = n.Path()
+		} else if calls := e.Origins(k.Node); len(calls) > 0 {
+			kept[i].Node = original.NodeByID(calls[0]).Path()
+		}
+	}
+	report := &PrecisionReport{Nodes: r.Nodes, Tensors: r.Tensors, Casts: r.Casts, Defaults: r.Defaults, Kept: groupRemarks(kept)}
+	outcomes := map[precision.Outcome]string{precision.Unconverted: "kept", precision.Clamped: "clamped", precision.Raised: "raised"}
+	for _, misfit := range r.Misfits {
+		report.OutOfRange = append(report.OutOfRange, OutOfRange{misfit.Name, misfit.Count, misfit.Extreme, outcomes[misfit.Outcome]})
+	}
+	if to == tensorvalue.BFloat16 && m.IRVersion() < 4 {
+		_, err = opset.SetIRVersion(m, opset.LowestIRVersion(m))
+	}
+	return report, err
+}
+
+// keptNodes resolves the options' names. An operator need not be in the model, so that one list serves many, but it must exist.
+func keptNodes(m *graph.Model, o PrecisionOptions) (func(*graph.Node) bool, error) {
+	used := slices.Sorted(maps.Keys(countOps(m)))
+	for _, op := range o.KeepOps {
+		domain, name, qualified := strings.Cut(op, "::")
+		if !qualified {
+			domain, name = "", op
+		}
+		if !slices.Contains(used, op) && schema.Versions(domain, name) == nil {
+			return nil, errors.New(suggest.Unknown("operator", op, used))
+		}
+	}
+	named := map[*graph.Node]bool{}
+	for _, name := range o.KeepNodes {
+		n, err := m.FindNode(name)
+		if err != nil {
+			return nil, err
+		}
+		named[n] = true
+	}
+	return func(n *graph.Node) bool { return named[n] || slices.Contains(o.KeepOps, edit.OpKey(n)) }, nil
+}
