@@ -1,31 +1,49 @@
 package transform_test
 
+import (
+	"flag"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/ruletest"
+	"github.com/onnxtool/onnxtool/internal/testenv"
+	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+	"github.com/onnxtool/onnxtool/transform"
+)
+
 var full = flag.Bool("full", false, "convert every corpus model, not a sample")
 
 // forCorpus runs a test on the corpus models with weights: the named ones, or all with -full.
 func forCorpus(t *testing.T, sample []string, test func(*testing.T, *live.Runtime, *graph.Model)) {
 	t.Helper()
 	paths := testenv.Models(t, testenv.Hydrated(t))
-	runtime, err := live.Open(live.Config{})
+	rt, err := live.Open(live.Config{})
 	if err != nil {
 		testenv.Missing(t, "%v", err)
 	}
 	for _, path := range paths {
 		if name := strings.TrimSuffix(filepath.Base(path), ".onnx"); *full || slices.Contains(sample, name) {
-			t.Run(name, func(t *testing.T) { test(t, runtime, modeltest.Open(t, path)) })
+			t.Run(name, func(t *testing.T) { test(t, rt, modeltest.Open(t, path)) })
 		}
 	}
-	if err := runtime.Close(); err != nil {
+	if err := rt.Close(); err != nil {
 		t.Error(err)
 	}
 }
 
-func compareValid(t *testing.T, runtime *live.Runtime, before, after *graph.Model) *live.Comparison {
+func compareValid(t *testing.T, rt *live.Runtime, before, after *graph.Model) *live.Comparison {
 	t.Helper()
 	if findings := ruletest.Errors(t, after); findings != nil {
 		t.Fatalf("the result is not valid: %v", findings[:min(len(findings), 5)])
 	}
-	c, err := runtime.Compare(t.Context(), before, after, live.CompareOptions{})
+	c, err := rt.Compare(t.Context(), before, after, live.CompareOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,26 +55,22 @@ func compareValid(t *testing.T, runtime *live.Runtime, before, after *graph.Mode
 
 func TestCorpusKeepsItsResultsAtOtherOpsets(t *testing.T) {
 	sample := []string{"squeezenet-op11", "llama-dynamo-op23", "vit-functions", "gated-if"}
-	forCorpus(t, sample, func(t *testing.T, runtime *live.Runtime, m *graph.Model) {
+	forCorpus(t, sample, func(t *testing.T, rt *live.Runtime, m *graph.Model) {
 		for _, opset := range []int{11, 13, 17, 23} {
 			if opset != m.Opset("") {
-				t.Run(strconv.Itoa(opset), func(t *testing.T) { keepsResults(t, runtime, m, opset) })
+				t.Run(strconv.Itoa(opset), func(t *testing.T) { keepsResults(t, rt, m, opset) })
 			}
 		}
 	})
 }
 
-func keepsResults(t *testing.T, runtime *live.Runtime, m *graph.Model, opset int) {
+func keepsResults(t *testing.T, rt *live.Runtime, m *graph.Model, opset int) {
 	t.Helper()
 	after := m.Clone()
 	if _, err := transform.ConvertOpset(after, opset, transform.OpsetOptions{}); err != nil {
-		// No operator before opset 16 pools a region that is smaller than a pixel.
-		if blocked := (*transform.BlockedError)(nil); errors.As(err, &blocked) && len(blocked.Blockers) == 1 && blocked.Blockers[0].Op == "RoiAlign" {
-			t.Skip(err)
-		}
 		t.Fatal(err)
 	}
-	for _, d := range compareValid(t, runtime, m, after).Outputs {
+	for _, d := range compareValid(t, rt, m, after).Outputs {
 		if !d.Equal {
 			t.Errorf("output %s differs by %g (cosine %g) %s", d.Name(), d.MaxError, d.Cosine, d.Mismatch)
 		}
@@ -64,7 +78,7 @@ func keepsResults(t *testing.T, runtime *live.Runtime, m *graph.Model, opset int
 }
 
 func TestCorpusInHalfPrecision(t *testing.T) {
-	forCorpus(t, []string{"squeezenet-op11", "llama-dynamo-op23", "vit-functions", "gated-if"}, func(t *testing.T, runtime *live.Runtime, m *graph.Model) {
+	forCorpus(t, []string{"squeezenet-op11", "llama-dynamo-op23", "vit-functions", "gated-if"}, func(t *testing.T, rt *live.Runtime, m *graph.Model) {
 		if strings.Contains(modeltest.Ops(m), "Quantize") {
 			t.Skip("the model is quantized")
 		}
@@ -74,7 +88,7 @@ func TestCorpusInHalfPrecision(t *testing.T) {
 			t.Fatal(err)
 		}
 		worst := 1.0
-		for _, d := range compareValid(t, runtime, m, after).Outputs {
+		for _, d := range compareValid(t, rt, m, after).Outputs {
 			if !discrete[d.A] && !d.Random && !d.Blank {
 				worst = min(worst, d.Cosine)
 			}

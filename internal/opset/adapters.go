@@ -84,6 +84,7 @@ func changes() []change {
 		{19, "QuantizeLinear DequantizeLinear", nil, olderQuantization},
 		{20, "DFT", dftAxis, dftAxis},
 		{20, "GridSample", gridSampleModes, gridSampleModes},
+		{20, "AffineGrid", nil, affineGrid},
 		{20, "Gelu", nil, gelu},
 		{21, "GroupNormalization", groupNormByChannel, groupNorm},
 		{21, "QuantizeLinear DequantizeLinear", nil, olderQuantization},

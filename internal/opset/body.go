@@ -58,28 +58,12 @@ func (s *site) tidy(nodes []*graph.Node) {
 	for _, n := range nodes {
 		s.e.Facts.Update(n)
 		y := n.Output(0)
-		if branch := s.takenBranch(n); branch != nil {
-			s.tidy(s.e.InlineBranch(n, branch))
-		} else if value := s.e.Facts.Constant(y); value != nil && len(n.Outputs()) == 1 {
+		if value := s.e.Facts.Constant(y); value != nil && len(n.Outputs()) == 1 {
 			s.e.Replace(y, s.e.At(n).Const(value))
 		} else if s.passesOn(n) {
 			s.e.Replace(y, n.Input(0))
 		}
 	}
-}
-
-func (s *site) takenBranch(n *graph.Node) *graph.Graph {
-	if !n.Is("If") {
-		return nil
-	}
-	condition := s.e.Facts.Constant(n.Input(0))
-	switch {
-	case condition == nil || condition.Len() != 1:
-		return nil
-	case condition.Bytes()[0] != 0:
-		return n.Attr("then_branch").Graph()
-	}
-	return n.Attr("else_branch").Graph()
 }
 
 // passesOn reports whether a node gives its first input as it is.

@@ -123,6 +123,33 @@ func (s *site) cubicWeights(u, t *graph.Value) []*graph.Value {
 	return []*graph.Value{s.Op("Mul", far, u), near(t), near(u), s.Op("Mul", far, t)}
 }
 
+// affineGrid adds up the columns of theta, each weighted by the places along one axis.
+func affineGrid(s *site) error {
+	theta, spatial := s.in(0), s.e.Rank(s.n.Output(0))-2
+	if spatial < 1 || !s.elem().Valid() {
+		return errRank
+	}
+	pick := func(x *graph.Value, axis int64, index int) *graph.Value {
+		return s.known(s.With(graph.IntAttr("axis", axis)).Op("Gather", x, s.Scalar(tensorvalue.Int64, float64(index))))
+	}
+	column := func(i int) *graph.Value { return s.Unsqueeze(pick(theta, 2, i), count(1, 1+spatial)...) }
+	number := func(value float64) *graph.Value { return s.Scalar(tensorvalue.Float32, value) }
+	grid := column(spatial)
+	for axis := range spatial {
+		size := s.as(pick(s.in(1), 0, 2+axis), tensorvalue.Float32)
+		pixels := s.Op("Range", number(0), size, number(1))
+		if s.int("align_corners") != 0 {
+			size = s.Op("Max", s.Op("Sub", size, number(1)), number(1))
+		} else {
+			pixels = s.Op("Add", pixels, number(0.5))
+		}
+		places := s.Op("Sub", s.Op("Mul", pixels, s.known(s.Op("Div", number(2), size))), number(1))
+		places = s.known(s.Unsqueeze(s.as(places, s.elem()), count(1, 1+spatial-axis)...))
+		grid = s.Op("Add", grid, s.Op("Mul", places, column(spatial-1-axis)))
+	}
+	return s.replace(grid)
+}
+
 // stft convolves a real signal with the windowed Fourier basis.
 func stft(s *site) error {
 	const stepInput, windowInput, lengthInput = 1, 2, 3
