@@ -28,37 +28,61 @@ var LiftConstants = &edit.Rule{
 
 // FoldConstants returns the rule that computes nodes whose inputs are all constant.
 func FoldConstants(budget *Budget) *edit.Rule {
-	f := &folder{budget: budget, work: map[*graph.Tensor]int{}, failures: map[*graph.Node]failure{}}
+	f := &folder{budget: budget, work: map[*graph.Tensor]int{}, held: map[*graph.Node]bool{}, failures: map[*graph.Node]failure{}}
 	return &edit.Rule{
-		Name:  "fold-constants",
-		Doc:   "compute nodes whose inputs are all constant, unless the model would grow much",
-		Match: f.match,
+		Name: "fold-constants",
+		Doc:  "compute nodes whose inputs are all constant, unless the model would grow much",
+		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+			results, err := f.fold(e, n)
+			if errors.Is(err, ErrGrowth) {
+				f.held[n] = true
+			}
+			if results == nil {
+				return nil, reportable(err)
+			}
+			return func() {
+				for i, v := range slices.Clone(n.Outputs()) {
+					if v.IsUsed() {
+						e.SetConstant(v, results[i])
+					}
+				}
+			}, nil
+		},
 	}
 }
 
 type folder struct {
-	budget   *Budget
-	work     map[*graph.Tensor]int   // how many nodes run when a deferred tensor is read
+	budget *Budget
+	work   map[*graph.Tensor]int // how many nodes run when a deferred tensor is read
+	// held has the nodes that were left for their size alone. A later one may
+	// shrink their results again, and then folds together with them.
+	held     map[*graph.Node]bool
 	failures map[*graph.Node]failure // so that a costly one is not repeated in every round
 }
 
 type failure struct {
-	inputs []*graph.Tensor
+	inputs []*graph.Value
 	budget int64
 	reason error
 }
 
-// foldSteps is about a second of computing.
-const foldSteps = 1 << 30
+// The bounds of one fold: the nodes that it spans, the elements by which an
+// intermediate result may exceed its inputs, and about a second of computing.
+const (
+	foldNodes    = 32
+	foldElements = 1 << 22
+	foldSteps    = 1 << 30
+)
 
 var errNotComputable = errors.New("onnxtool cannot compute this operator exactly")
 
-func (f *folder) match(e *edit.Editor, n *graph.Node) (func(), error) {
+// fold returns a tensor for each output of n that is in use, or nil.
+func (f *folder) fold(e *edit.Editor, n *graph.Node) ([]*graph.Tensor, error) {
 	if len(n.Inputs()) == 0 || n.Is("If") || isRandom(e, n) || isAliasOfOutput(n) {
 		return nil, nil
 	}
-	inputs, err := weights(n.Inputs()...)
-	switch {
+	var run []*graph.Node
+	switch err := f.gather(n, &run, 0); {
 	case errors.Is(err, errVaries) || slices.ContainsFunc(n.Captures(), varies):
 		return nil, nil
 	case isQuantization(n):
@@ -68,32 +92,52 @@ func (f *folder) match(e *edit.Editor, n *graph.Node) (func(), error) {
 	case !eval.Supports(n):
 		return nil, errNotComputable
 	}
-	for _, v := range n.Inputs() {
-		if v != nil && isSparse(v) && v.Constant().ByteSize() > f.budget.Bytes {
-			return nil, ErrGrowth
-		}
-	}
 	size, known := resultSize(e, n)
 	if known && !f.budget.allows(size, n) {
 		return nil, ErrGrowth
 	}
-	results := f.deferred(e, n, inputs, size)
-	if results == nil {
-		if last := f.failures[n]; slices.Equal(last.inputs, inputs) && last.budget == f.budget.Bytes {
-			return nil, last.reason
-		}
-		if results, err = f.computed(n, inputs); err != nil {
-			f.failures[n] = failure{inputs, f.budget.Bytes, err}
-			return nil, err
+	if len(run) == 1 {
+		if results := f.deferred(e, n, size); results != nil {
+			return results, nil
 		}
 	}
-	return func() {
-		for i, v := range slices.Clone(n.Outputs()) {
-			if v.IsUsed() {
-				e.SetConstant(v, results[i])
+	if last := f.failures[n]; slices.Equal(last.inputs, n.Inputs()) && last.budget == f.budget.Bytes {
+		return nil, last.reason
+	}
+	results, err := f.computed(run)
+	if err != nil {
+		f.failures[n] = failure{slices.Clone(n.Inputs()), f.budget.Bytes, err}
+	}
+	return results, err
+}
+
+// gather appends to run the held nodes that n depends on, in order, and then n.
+// All else that they read must be constant.
+func (f *folder) gather(n *graph.Node, run *[]*graph.Node, depth int) error {
+	if depth+len(*run) > foldNodes || slices.ContainsFunc(n.Inputs(), f.isLive) {
+		return errVaries
+	}
+	for _, v := range n.Inputs() {
+		var err error
+		switch p := v.Producer(); {
+		case !f.held[p]:
+			if _, err = weights(v); err == nil && v != nil && isSparse(v) && v.Constant().ByteSize() > f.budget.Bytes {
+				err = ErrGrowth
 			}
+		case !slices.Contains(*run, p):
+			err = f.gather(p, run, depth+1)
 		}
-	}, nil
+		if err != nil {
+			return err
+		}
+	}
+	*run = append(*run, n)
+	return nil
+}
+
+// isLive reports whether v is only known at run time.
+func (f *folder) isLive(v *graph.Value) bool {
+	return varies(v) && !edit.Overridable(v) && !f.held[v.Producer()]
 }
 
 // isAliasOfOutput reports whether n is an Identity that must stay, as its output cannot be an initializer.
@@ -136,31 +180,40 @@ func resultSize(e *edit.Editor, n *graph.Node) (total int64, known bool) {
 	return total, true
 }
 
-// computed runs n now. Its results' size is judged again, as some depend on the data.
-func (f *folder) computed(n *graph.Node, inputs []*graph.Tensor) ([]*graph.Tensor, error) {
-	limits := eval.Limits{Elements: max(8*f.budget.Bytes, 1<<22), Steps: foldSteps}
-	for _, t := range inputs {
-		if t != nil {
-			limits.Elements += t.Len()
+// computed runs the nodes now. The size of the last one's results is judged again, as some depend on the data.
+func (f *folder) computed(run []*graph.Node) ([]*graph.Tensor, error) {
+	known := map[*graph.Value]*graph.Tensor{}
+	for _, n := range run {
+		limits := eval.Limits{Elements: max(f.budget.Bytes, foldElements), Steps: foldSteps}
+		inputs := make([]*graph.Tensor, len(n.Inputs()))
+		for i, v := range n.Inputs() {
+			if inputs[i] = known[v]; v != nil && inputs[i] == nil {
+				inputs[i] = v.Constant()
+				limits.Elements += inputs[i].Len()
+			}
+		}
+		values, err := evaluate(limits, n, inputs)
+		if err != nil && len(run) > 1 {
+			return nil, ErrGrowth
+		}
+		for i, v := range n.Outputs() {
+			if !v.IsUsed() {
+				continue
+			}
+			if i >= len(values) || values[i] == nil {
+				return nil, errNotComputable
+			}
+			known[v] = graph.NewTensor(values[i])
 		}
 	}
-	values, err := evaluate(limits, n, inputs)
-	if err != nil {
-		return nil, errNotComputable
-	}
-	var size int64
-	results := make([]*graph.Tensor, len(n.Outputs()))
-	for i, v := range n.Outputs() {
-		if !v.IsUsed() {
-			continue
+	last, size := run[len(run)-1], int64(0)
+	results := make([]*graph.Tensor, len(last.Outputs()))
+	for i, v := range last.Outputs() {
+		if results[i] = known[v]; results[i] != nil {
+			size += results[i].ByteSize()
 		}
-		if i >= len(values) || values[i] == nil {
-			return nil, errNotComputable
-		}
-		results[i] = graph.NewTensor(values[i])
-		size += results[i].ByteSize()
 	}
-	if !f.budget.allows(size, n) {
+	if !f.budget.allows(size, last) {
 		return nil, ErrGrowth
 	}
 	return results, nil

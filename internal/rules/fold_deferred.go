@@ -14,10 +14,11 @@ import (
 const maxDeferredWork = 16
 
 // deferred puts off a large result until the model is saved, or returns nil.
-func (f *folder) deferred(e *edit.Editor, n *graph.Node, inputs []*graph.Tensor, size int64) []*graph.Tensor {
+func (f *folder) deferred(e *edit.Editor, n *graph.Node, size int64) []*graph.Tensor {
 	if size <= smallBytes || !alwaysSucceeds(e, n) {
 		return nil
 	}
+	inputs, _ := weights(n.Inputs()...)
 	work := 1
 	for _, t := range inputs {
 		work += f.work[t]
