@@ -67,7 +67,7 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 		}
 	}
 	return causeKey{code: why.Code, message: message}, func() Cause {
-		return Cause{Code: why.Code, Message: message, Remedy: remedy(why, op, l.Providers[0])}
+		return Cause{Code: why.Code, Message: message, Remedy: remedy(why, op)}
 	}
 }
 

@@ -6,18 +6,19 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 // remedy says what to do about a reason that concerns an operator.
-func remedy(why *profile.Reason, op string, target *profile.Target) string {
+func remedy(why *profile.Reason, op string) string {
 	if why.ByDesign {
 		return cmp.Or(why.Remedy, "nothing is needed")
 	}
-	return withFit(cmp.Or(why.Remedy, generalRemedy(why.Code)), why.Code, op, target)
+	return withFit(cmp.Or(why.Remedy, generalRemedy(why.Code)), why.Code, op)
 }
 
 // withFit adds to a remedy what rewrite rules can do about it.
-func withFit(text, _, _ string, _ *profile.Target) string { return text }
+func withFit(text, code, op string) string { return text + cure.Advice(code, op) }
 
 func generalRemedy(code string) string {
 	switch code {

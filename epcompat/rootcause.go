@@ -42,7 +42,7 @@ func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 		cause.Remedy = "run `onnxtool check` on the model to see the fault"
 	}
 	return causeKey{code: cause.Code, message: cause.Message}, func() Cause {
-		cause.Remedy = withFit(cause.Remedy, cause.Code, op, l.Providers[0])
+		cause.Remedy = withFit(cause.Remedy, cause.Code, op)
 		return cause
 	}
 }
@@ -85,7 +85,7 @@ func (l *causeList) openInputs() Cause {
 	return Cause{
 		Code:    reason.DynamicShape,
 		Message: "the provider needs fixed shapes, and the inputs have dynamic dims: " + strings.Join(names, ", "),
-		Remedy:  withFit("give each a size: "+strings.Join(flags, " "), reason.DynamicShape, "", l.Providers[0]),
+		Remedy:  withFit("give each a size: "+strings.Join(flags, " "), reason.DynamicShape, ""),
 	}
 }
 

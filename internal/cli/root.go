@@ -26,7 +26,7 @@ func commands(a *app) []*cobra.Command {
 
 		newCompatCommand(a),
 
-		// fit
+		fitCommand(a),
 
 		newCheck(a),
 

@@ -47,8 +47,6 @@ type Cure struct {
 type Case struct {
 	// Nodes are those of one cause, with the node at its root if it has one.
 	Nodes []*graph.Node
-	// Refused are those of all causes.
-	Refused []*graph.Node
 	// Variant chooses among the ways of a Whole cure, from 0.
 	Variant int
 	// Caps bounds the data-dependent lengths of the named values.
@@ -59,8 +57,17 @@ type Case struct {
 type Outcome struct {
 	Count int      // of the places that it changed
 	Notes []string // what a user must know, such as the name of a new input
+	// Changes are those to the model's inputs and outputs.
+	Changes []Change
 	// Tail is a second model, which takes the outputs of the edited one.
 	Tail *graph.Model
+}
+
+// A Change is an input or an output that a cure has added.
+type Change struct {
+	Name string
+	// Replaces names the random value for which an input stands; it is empty for an output.
+	Replaces string
 }
 
 // Applies reports whether the cure is meant for an operator, "Op" or "domain::Op".

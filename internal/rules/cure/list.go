@@ -9,10 +9,10 @@ func All() []*Cure {
 
 // graphCures work on shapes, patterns and quantization.
 func graphCures() []*Cure {
-	return []*Cure{}
+	return []*Cure{PinDims, StoreShapes, freeze, Fold, InlineCalls}
 }
 
 // fallbackCures are for what no rewrite of one operator removes.
 func fallbackCures() []*Cure {
-	return []*Cure{}
+	return []*Cure{CutTail}
 }

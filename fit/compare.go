@@ -1,0 +1,112 @@
+package fit
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
+)
+
+// Comparable returns the original and the result in forms that take the same
+// inputs and should give the same outputs, whatever became of the interface.
+// The tail is joined on again; the original reads its noise from the new
+// inputs, and pads its outputs with zeros where a cap has fixed their length.
+func (r *Result) Comparable() (original, fitted *graph.Model, err error) {
+	fitted = r.joined()
+	e, err := edit.New(r.original.Clone(), facts.Options{Dims: r.options.Dims, Shapes: r.options.Shapes, Proven: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	if !cure.CanFreeze(fitted) {
+		e.Freeze()
+	}
+	for _, change := range r.changes {
+		if change.Replaces != "" {
+			readNoise(e, change, fitted.Graph().Value(change.Name).Type())
+		}
+	}
+	if slices.ContainsFunc(r.changes, func(c cure.Change) bool { return c.Replaces == "" }) {
+		padOutputs(e, fitted.Graph())
+	}
+	e.Settle()
+	return e.Model, fitted, e.Model.Graph().Sort()
+}
+
+// joined returns the model with its tail, and with the outputs of the original.
+func (r *Result) joined() *graph.Model {
+	m := r.Model.Clone()
+	g := m.Graph()
+	results := map[string]*graph.Value{}
+	for _, v := range g.Outputs() {
+		results[v.Name()] = v
+	}
+	if r.Tail != nil {
+		tail := r.Tail.Graph()
+		for _, opset := range r.Tail.Opsets() {
+			m.SetOpset(opset.Domain, opset.Version)
+		}
+		c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
+		for _, v := range tail.Inputs() {
+			if source := g.Value(v.Name()); source != nil {
+				c.Values[v] = source
+			}
+		}
+		for n := range tail.Nodes() {
+			c.Node(g, nil, n)
+		}
+		for _, v := range tail.Outputs() {
+			results[v.Name()] = c.Values[v]
+			c.Values[v].SetType(v.Type())
+			c.Values[v].Rename(v.Name())
+		}
+	}
+	types := map[*graph.Value]graph.Type{}
+	for i, v := range slices.Backward(slices.Clone(g.Outputs())) {
+		types[v] = v.Type()
+		g.RemoveOutput(i)
+	}
+	for _, want := range r.original.Graph().Outputs() {
+		v := results[want.Name()]
+		if t, declared := types[v]; declared && !v.IsInput() {
+			v.SetType(t)
+		}
+		g.AddOutput(v)
+	}
+	return m
+}
+
+// readNoise replaces a random value by the start of an input, which a cap may have made longer.
+func readNoise(e *edit.Editor, change cure.Change, t graph.Type) {
+	random := e.Model.Graph().Value(change.Replaces)
+	if random == nil || random.Producer() == nil {
+		return
+	}
+	n := random.Producer()
+	b := e.At(n)
+	noise := e.Model.Graph().AddInput(change.Name, t)
+	if like := n.Input(0); like != nil && !e.Facts.Of(random).IsStatic() {
+		noise = b.Op("Slice", noise, b.Ints(make([]int64, len(t.Shape))...), b.Op("Shape", like))
+	}
+	e.Replace(random, noise)
+}
+
+// padOutputs gives each output of varying length the fixed one that it has in the fitted graph.
+func padOutputs(e *edit.Editor, fitted *graph.Graph) {
+	g := e.Model.Graph()
+	for i, v := range slices.Clone(g.Outputs()) {
+		capped := fitted.Outputs()[i].Type()
+		shape, static := capped.Static()
+		if !static || e.Facts.Of(v).IsStatic() {
+			continue
+		}
+		b := e.In(g)
+		pads := b.Concat(0, b.Ints(make([]int64, len(shape))...), b.Op("Sub", b.Ints(shape...), b.Op("Shape", v)))
+		padded, name := b.Op("Pad", v, pads), v.Name()
+		g.SetOutput(i, padded)
+		v.Rename(e.Model.FreshName(name))
+		padded.Rename(name)
+		padded.SetType(capped)
+	}
+}

@@ -1,0 +1,131 @@
+// Package fit rewrites a model until a target takes it.
+//
+// It predicts the placement, takes the costliest cause of fallback, tries the
+// rules that cure it, and keeps a step only if the prediction improves. It
+// needs no runtime or device.
+package fit
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
+	"github.com/onnxtool/onnxtool/internal/suggest"
+)
+
+// A Kind says what a rewrite may change.
+type Kind string
+
+// The kinds. Exact rewrites are always allowed.
+const (
+	Exact       Kind = "exact"       // the same results, up to rounding
+	Freeze      Kind = "freeze"      // initializers can no longer be overridden
+	Approximate Kind = "approximate" // results move within a stated bound
+	Interface   Kind = "interface"   // the inputs, outputs or number of models change
+)
+
+func kindOf(c *cure.Cure) Kind { return Kind(c.Kind.String()) }
+
+// ErrOption marks options that make no sense, or do not fit the model.
+var ErrOption = errors.New("bad option")
+
+// Options adjust Run. With the zero value, results and interface stay as they are.
+type Options struct {
+	// Dims fixes named dims of the inputs, and Shapes whole inputs. Run guesses no sizes.
+	Dims   map[string]int64
+	Shapes map[string][]int64
+	Allow  []Kind
+	// Caps gives the greatest length of values whose length depends on the data. It needs Interface.
+	Caps map[string]int64
+	// Skip names rules to leave out; see Rules.
+	Skip []string
+	// Suggest asks for Result.Suggestions, which takes more time.
+	Suggest bool
+}
+
+// A Rule describes one rewrite. Names are permanent.
+type Rule struct {
+	Name, Doc string
+	Kind      Kind
+	Bound     string   // how far an approximate rule may move the results
+	Cures     []string // codes of causes and hazards
+}
+
+func describe(c *cure.Cure) Rule {
+	return Rule{c.Name, c.Doc, kindOf(c), c.Bound, slices.Clone(c.Cures)}
+}
+
+// Rules lists the rewrites in the order in which they are tried.
+func Rules() []Rule {
+	var list []Rule
+	for _, c := range cure.All() {
+		list = append(list, describe(c))
+	}
+	return list
+}
+
+// Run fits a copy of m to the target. The result shares m's weights, so m must
+// stay open until the result is saved. A model that cannot be made whole gives
+// the best that was found, not an error.
+func Run(m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
+	if err := o.check(m); err != nil {
+		return nil, err
+	}
+	before, err := epcompat.Analyze(m, target, epcompat.Options{})
+	if err != nil {
+		return nil, err
+	}
+	s := newSearch(target, o)
+	start, err := s.begin(m)
+	if err != nil {
+		return nil, err
+	}
+	whole := s.fit(start, o.Allow)
+	end := s.cut(whole, o.Allow)
+	result := s.result(m, before, whole, end)
+	if o.Suggest {
+		result.Suggestions = s.suggest(whole, end)
+	}
+	return result, nil
+}
+
+func (o *Options) check(m *graph.Model) error {
+	for _, kind := range o.Allow {
+		if !slices.Contains([]Kind{Exact, Freeze, Approximate, Interface}, kind) {
+			return fmt.Errorf("%w: %s", ErrOption, suggest.Unknown("kind", string(kind), []string{"freeze", "approximate", "interface"}))
+		}
+	}
+	var names []string
+	for _, c := range cure.All() {
+		names = append(names, c.Name)
+	}
+	for _, name := range o.Skip {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("%w: %s", ErrOption, suggest.Unknown("rule", name, names))
+		}
+	}
+	for g := range m.Graphs() {
+		if g != m.Graph() && g.Owner() == nil && g.Function() == nil {
+			return errors.New("the model has training_info, so its initializers are not constants; export it for inference")
+		}
+	}
+	return o.checkCaps(m)
+}
+
+func (o *Options) checkCaps(m *graph.Model) error {
+	for _, name := range slices.Sorted(maps.Keys(o.Caps)) {
+		switch {
+		case !slices.Contains(o.Allow, Interface):
+			return fmt.Errorf("%w: a cap adds an output to the model, so it needs the kind %q to be allowed", ErrOption, Interface)
+		case m.Graph().Value(name) == nil:
+			return fmt.Errorf("%w: the main graph has no value %q to cap; a run without caps names those that can be", ErrOption, name)
+		case o.Caps[name] < 1 || o.Caps[name] > cure.MaxCap:
+			return fmt.Errorf("%w: the cap of %q must be from 1 to %d", ErrOption, name, cure.MaxCap)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package fit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
+)
+
+// A Result is a fitted model, with what was done to it and what remains.
+type Result struct {
+	Model *graph.Model
+	// Tail is nil, or a second model that finishes the work on the CPU. It reads, by
+	// name, outputs of Model and inputs of the original.
+	Tail *graph.Model
+	// Before is the prediction for the model as it was given, and After that for Model.
+	Before, After *epcompat.Report
+	Rewrites      []Rewrite // in the order of first use
+	// Remaining lists the causes and then the hazards of After, except those by design.
+	Remaining []Remainder
+	// Cappable names the values whose length depends on the data, and that Options.Caps could fix.
+	Cappable    []string
+	Suggestions []Suggestion
+
+	original *graph.Model
+	options  Options
+	changes  []cure.Change
+}
+
+// A Rewrite tells at how many places a rule changed the model.
+type Rewrite struct {
+	Rule
+	Count int
+	Notes []string // what a user must know, such as the name of a new input
+}
+
+// A Remainder is a cause or a hazard that no allowed rule removed.
+type Remainder struct {
+	epcompat.Cause
+	Hazard   bool
+	Declined []Declined
+}
+
+// Declined tells why a rule that is meant for a cause did not remove it.
+type Declined struct{ Rule, Reason string }
+
+// A Suggestion tells what allowing more kinds would gain.
+type Suggestion struct {
+	Allow    []Kind    // beyond those of the options
+	Rewrites []Rewrite // beyond those of the result
+	After    *epcompat.Report
+}
+
+func (s *search) result(original *graph.Model, before *epcompat.Report, uncut, end *state) *Result {
+	r := &Result{
+		Model: end.editor.Model, Tail: end.tail, Before: before, After: end.report, Rewrites: rewritesOf(end.steps),
+		Cappable: cure.Cappable(uncut.editor), original: original, options: s.options,
+	}
+	for _, step := range end.steps {
+		r.changes = append(r.changes, step.Changes...)
+	}
+	for i, c := range slices.Concat(end.report.Causes, end.report.Hazards) {
+		if !c.ByDesign {
+			c.Remedy, _, _ = strings.Cut(c.Remedy, cure.AdviceLead)
+			r.Remaining = append(r.Remaining, Remainder{c, i >= len(end.report.Causes), s.declined[keyOf(c)]})
+		}
+	}
+	return r
+}
+
+func rewritesOf(steps []step) []Rewrite {
+	var list []Rewrite
+	for _, s := range steps {
+		i := slices.IndexFunc(list, func(r Rewrite) bool { return r.Name == s.cure.Name })
+		if i < 0 {
+			i, list = len(list), append(list, Rewrite{Rule: describe(s.cure)})
+		}
+		list[i].Count += s.Count
+		list[i].Notes = append(list[i].Notes, s.Notes...)
+	}
+	return list
+}
+
+// suggest goes on from the uncut result with each further kind, and then with all of them.
+func (s *search) suggest(uncut, end *state) []Suggestion {
+	var more []Kind
+	for _, kind := range []Kind{Freeze, Approximate, Interface} {
+		if !slices.Contains(s.options.Allow, kind) && (kind != Freeze || cure.CanFreeze(uncut.editor.Model)) {
+			more = append(more, kind)
+		}
+	}
+	var list []Suggestion
+	try := func(kinds []Kind, rival score) score {
+		s.allowed = slices.Concat(s.options.Allow, kinds)
+		next := s.cut(s.improve(uncut), s.allowed)
+		if !next.score.better(rival) {
+			return rival
+		}
+		list = append(list, Suggestion{kinds, rewritesOf(next.steps[len(uncut.steps):]), next.report})
+		return next.score
+	}
+	best := end.score
+	for _, kind := range more {
+		if reached := try([]Kind{kind}, end.score); reached.better(best) {
+			best = reached
+		}
+	}
+	if len(more) > 1 && !best.perfect() {
+		try(more, best)
+	}
+	return list
+}

@@ -1,0 +1,231 @@
+package fit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
+)
+
+// These bound the search for one problem, and count work rather than time so that results repeat.
+const (
+	maxChain  = 5  // cures, each of what the one before left
+	maxTrials = 96 // predictions
+)
+
+var (
+	errNoGain    = errors.New("the placement did not improve")
+	errNoChange  = errors.New("nothing matched")
+	errBadResult = errors.New("it gave an invalid model")
+)
+
+// A search looks for the steps that improve a model on one target.
+type search struct {
+	target  epcompat.Target
+	options Options
+
+	allowed      []Kind
+	storesShapes bool
+	trialsLeft   int
+	// hopeless holds the problems that the allowed cures have failed on, with the nodes that they had.
+	hopeless map[problemKey][]int
+	declined map[problemKey][]Declined
+}
+
+func newSearch(target epcompat.Target, o Options) *search {
+	return &search{target: target, options: o, declined: map[problemKey][]Declined{}}
+}
+
+// begin fixes the dims that were given, folds what follows from them, and stores the shapes.
+func (s *search) begin(m *graph.Model) (*state, error) {
+	e, err := edit.New(m.Clone(), facts.Options{Dims: s.options.Dims, Shapes: s.options.Shapes, Proven: true})
+	if err != nil {
+		return nil, err
+	}
+	pinned, err := cure.PinDims.Apply(e, cure.Case{})
+	if err != nil {
+		return nil, err
+	}
+	now, err := s.predict(e, nil)
+	if err != nil {
+		return nil, err
+	}
+	if pinned.Count > 0 {
+		now.steps = []step{{cure.PinDims, pinned}}
+		now = s.unlessWorse(now, cure.Fold)
+	}
+	stored := s.unlessWorse(now, cure.StoreShapes)
+	// Where stored shapes do harm, they are left to be tried as a cure, with others to finish it.
+	s.storesShapes = s.uses(cure.StoreShapes) && (stored != now || !cure.LacksShapes(now.editor))
+	return stored, nil
+}
+
+// unlessWorse takes a step that is of use even if the placement stays the same.
+func (s *search) unlessWorse(now *state, c *cure.Cure) *state {
+	if !s.uses(c) {
+		return now
+	}
+	if next, err := s.apply(now, c, problem{}, 0); err == nil && !now.score.better(next.score) {
+		return next
+	}
+	return now
+}
+
+func (s *search) uses(c *cure.Cure) bool {
+	return !slices.Contains(s.options.Skip, c.Name) && (c.Kind == cure.Exact || slices.Contains(s.allowed, kindOf(c)))
+}
+
+// fit admits the kinds one by one, so that results and interface change only where nothing milder helps.
+func (s *search) fit(now *state, allow []Kind) *state {
+	s.allowed = nil
+	if slices.Contains(allow, Freeze) { // it costs no precision, and spares other rewrites
+		s.allowed = append(s.allowed, Freeze)
+	}
+	now = s.improve(now)
+	for _, kind := range []Kind{Approximate, Interface} {
+		if slices.Contains(allow, kind) {
+			s.allowed = append(s.allowed, kind)
+			now = s.improve(now)
+		}
+	}
+	return now
+}
+
+// improve climbs while single steps help, then crosses the dips that only several together get over.
+func (s *search) improve(now *state) *state {
+	s.hopeless = map[problemKey][]int{}
+	for {
+		now, _ = s.climb(now, score.better)
+		_, best := s.climb(now, score.nearer)
+		if !best.score.better(now.score) {
+			return now
+		}
+		now = best
+	}
+}
+
+// climb keeps each step that is an advance. It returns where it ends, and the best state on the way.
+func (s *search) climb(now *state, advance func(score, score) bool) (last, best *state) {
+	best = now
+	tried := map[problemKey]bool{}
+	for i := 0; i < len(now.problems); i++ {
+		p := now.problems[i]
+		if nodes, failed := s.hopeless[p.problemKey]; tried[p.problemKey] || failed && slices.Equal(nodes, p.nodes) {
+			continue
+		}
+		s.trialsLeft = maxTrials
+		delete(s.declined, p.problemKey)
+		switch next := s.treat(now, p, nil); {
+		case next != nil && advance(next.score, now.score):
+			if now, i = next, -1; now.score.better(best.score) {
+				best = now
+			}
+		case next != nil && next.score.nearer(now.score):
+			tried[p.problemKey] = true
+		default:
+			s.hopeless[p.problemKey] = p.nodes
+		}
+	}
+	return now, best
+}
+
+// treat returns the best state that a cure of p leads to, which may be worse
+// than from, or nil. Chain holds the cures whose results are being finished.
+func (s *search) treat(from *state, p problem, chain []*cure.Cure) (best *state) {
+	for _, c := range s.curesOf(from, p) {
+		for variant := 0; variant < max(c.Variants, 1) && s.trialsLeft > 0; variant++ {
+			next, err := s.apply(from, c, p, variant)
+			if err == nil && !p.persistsIn(next) {
+				next = s.finish(from, next, append(slices.Clip(chain), c))
+			}
+			if len(chain) == 0 {
+				s.noteDeclined(p, c, err)
+			}
+			if err != nil {
+				continue
+			}
+			if best == nil || preferred(next.score, best.score, from.score) {
+				best = next
+			}
+			if best.score.nearer(from.score) && p.isGoneFrom(best) && len(best.newSince(from)) == 0 {
+				return best
+			}
+		}
+	}
+	return best
+}
+
+func (s *search) curesOf(now *state, p problem) []*cure.Cure {
+	list := cure.For(p.code)
+	if slices.ContainsFunc(p.in(now.editor.Model), func(n *graph.Node) bool { return n.Callee() != nil }) {
+		list = append(list, cure.InlineCalls)
+	}
+	return slices.DeleteFunc(list, func(c *cure.Cure) bool { return !s.uses(c) || c == cure.CutTail })
+}
+
+// preferred chooses between two ways on from one state: first what can be kept at once, then what gets further.
+func preferred(a, b, from score) bool {
+	if a.better(from) != b.better(from) {
+		return a.better(from)
+	}
+	return a.nearer(b)
+}
+
+// finish treats the problems that a cure has brought or laid bare, so that all is judged together.
+func (s *search) finish(base, now *state, chain []*cure.Cure) *state {
+	tried := map[problemKey]bool{}
+	for len(chain) < maxChain {
+		fresh := slices.DeleteFunc(now.newSince(base), func(p problem) bool { return tried[p.problemKey] })
+		if len(fresh) == 0 {
+			break
+		}
+		tried[fresh[0].problemKey] = true
+		if next := s.treat(now, fresh[0], chain); next != nil && next.score.nearer(now.score) {
+			now = next
+		}
+	}
+	return now
+}
+
+// apply runs one cure on a copy of a state, and predicts the result.
+func (s *search) apply(from *state, c *cure.Cure, p problem, variant int) (*state, error) {
+	if matches, why := c.Matches(from.editor, p.in(from.editor.Model)); !matches {
+		return nil, cmp.Or(why, errNoChange)
+	}
+	e := from.editor.Clone()
+	firstNew := e.Model.NodeIDs()
+	outcome, err := c.Apply(e, cure.Case{Nodes: p.in(e.Model), Variant: variant, Caps: s.options.Caps})
+	if err != nil || outcome.Count == 0 {
+		return nil, cmp.Or(err, errNoChange)
+	}
+	if err := cure.Tidy(e, firstNew, s.storesShapes); err != nil {
+		return nil, err
+	}
+	if problems := e.Facts.Problems(); len(problems) > len(from.editor.Facts.Problems()) {
+		return nil, fmt.Errorf("%w: %s", errBadResult, problems[len(problems)-1].Message)
+	}
+	s.trialsLeft--
+	return s.predict(e, append(slices.Clip(from.steps), step{c, outcome}))
+}
+
+func (s *search) predict(e *edit.Editor, steps []step) (*state, error) {
+	report, err := epcompat.Analyze(e.Model, s.target, epcompat.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return &state{editor: e, report: report, score: scoreOf(report), problems: problemsOf(report), steps: steps}, nil
+}
+
+// noteDeclined keeps, in case the problem remains, why a cure did not remove it.
+func (s *search) noteDeclined(p problem, c *cure.Cure, why error) {
+	known := func(d Declined) bool { return d.Rule == c.Name }
+	if !errors.Is(why, errNoChange) && !slices.ContainsFunc(s.declined[p.problemKey], known) {
+		s.declined[p.problemKey] = append(s.declined[p.problemKey], Declined{c.Name, cmp.Or(why, errNoGain).Error()})
+	}
+}

@@ -1,0 +1,120 @@
+package fit
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
+)
+
+// A state is a model with its prediction, and the steps that led to it. It never changes.
+type state struct {
+	editor   *edit.Editor
+	report   *epcompat.Report
+	score    score
+	problems []problem // the gravest first
+	steps    []step
+	tail     *graph.Model
+}
+
+type step struct {
+	cure *cure.Cure
+	cure.Outcome
+}
+
+// A problem is a cause or a hazard, or the part of one that concerns some nodes.
+type problem struct {
+	problemKey
+	nodes []int // ids, sorted; they survive a clone of the model
+}
+
+type problemKey struct {
+	code, message string
+	fatal         bool
+}
+
+func keyOf(c epcompat.Cause) problemKey { return problemKey{c.Code, c.Message, c.Fatal} }
+
+// problemsOf lists what a report leaves to cure, in the order of the score.
+func problemsOf(r *epcompat.Report) []problem {
+	var fatal, hazards, refusals, doubtful []problem
+	for _, c := range r.Causes {
+		switch {
+		case c.Fatal:
+			fatal = append(fatal, newProblem(c))
+		case !c.ByDesign && c.Code != reason.Unknown:
+			refusals = append(refusals, newProblem(c))
+		}
+	}
+	for _, h := range r.Hazards {
+		if slices.Contains(doubts, h.Code) {
+			doubtful = append(doubtful, newProblem(h))
+		} else {
+			hazards = append(hazards, newProblem(h))
+		}
+	}
+	return slices.Concat(fatal, hazards, refusals, doubtful)
+}
+
+func newProblem(c epcompat.Cause) problem {
+	p := problem{problemKey: keyOf(c)}
+	for _, n := range c.Nodes {
+		p.nodes = append(p.nodes, n.ID())
+	}
+	if c.Origin != nil {
+		p.nodes = append(p.nodes, c.Origin.ID())
+	}
+	slices.Sort(p.nodes)
+	p.nodes = slices.Compact(p.nodes)
+	return p
+}
+
+// find returns the state's problem of that key.
+func (s *state) find(key problemKey) (problem, bool) {
+	if i := slices.IndexFunc(s.problems, func(p problem) bool { return p.problemKey == key }); i >= 0 {
+		return s.problems[i], true
+	}
+	return problem{}, false
+}
+
+// newSince returns the problems, or the parts of them, that an earlier state did not have.
+func (s *state) newSince(earlier *state) []problem {
+	var fresh []problem
+	for _, p := range s.problems {
+		old, known := earlier.find(p.problemKey)
+		p.nodes = slices.DeleteFunc(slices.Clone(p.nodes), old.has)
+		if !known || len(p.nodes) > 0 {
+			fresh = append(fresh, p)
+		}
+	}
+	return fresh
+}
+
+func (p problem) has(id int) bool {
+	_, found := slices.BinarySearch(p.nodes, id)
+	return found
+}
+
+// persistsIn reports whether every node of p still has the problem in s.
+func (p problem) persistsIn(s *state) bool {
+	now, found := s.find(p.problemKey)
+	return found && !slices.ContainsFunc(p.nodes, func(id int) bool { return !now.has(id) })
+}
+
+// isGoneFrom reports whether no node of p has the problem in s.
+func (p problem) isGoneFrom(s *state) bool {
+	now, found := s.find(p.problemKey)
+	return !found || len(p.nodes) > 0 && !slices.ContainsFunc(p.nodes, now.has)
+}
+
+// in returns the problem's nodes in the model of a state or in a clone of it.
+func (p problem) in(m *graph.Model) []*graph.Node {
+	nodes := make([]*graph.Node, len(p.nodes))
+	for i, id := range p.nodes {
+		nodes[i] = m.NodeByID(id)
+	}
+	return nodes
+}

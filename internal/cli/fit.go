@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/fit"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+type fitFlags struct {
+	output    outputFlags
+	targets   targetFlags
+	shapes    shapeFlags
+	gates     gateFlags
+	verify    verifyFlags
+	options   fit.Options
+	noCompile bool
+	list      bool
+}
+
+func fitCommand(a *app) *cobra.Command {
+	var f fitFlags
+	command := &cobra.Command{
+		Use:   "fit MODEL -o OUT",
+		Short: "Rewrite a model until the chip takes it",
+		Long: `Rewrite what a target refuses or gets wrong, and keep each step only if the predicted
+placement improves. Results stay the same unless --allow says otherwise:
+
+  freeze       initializers that are also inputs become constants
+  approximate  results may move, within a bound that the report states
+  interface    inputs and outputs may be added, and a tail may go to OUT.2.onnx
+
+The exit status is 1 if the result would not load, a gate is missed or --verify fails.`,
+		Example: `  onnxtool fit model.onnx --ep qnn --dim batch=1 -o model.qnn.onnx
+  onnxtool fit model.onnx --ep qnn --allow freeze,approximate --verify -o model.qnn.onnx
+  onnxtool fit model.onnx --ep coreml --dry-run
+  onnxtool fit --list`,
+		Args: func(command *cobra.Command, args []string) error {
+			if f.list {
+				return models(0, 1)(command, args)
+			}
+			return models(1, 1)(command, args)
+		},
+		RunE: func(_ *cobra.Command, args []string) error { return f.run(a, args) },
+	}
+	f.output.register(command)
+	f.targets.register(command)
+	f.shapes.register(command)
+	f.gates.register(command)
+	flags := command.Flags()
+	flags.Func("allow", "also use rewrites of these `KINDS`: freeze, approximate, interface", f.addKinds)
+	flags.Func("cap", "with --allow interface, fix a length that depends on the data, as `VALUE=N` (repeatable)", f.addCap)
+	flags.StringSliceVar(&f.options.Skip, "skip", nil, "leave out a `RULE` (repeatable; see --list)")
+	flags.BoolVar(&f.list, "list", false, "list the rules")
+	flags.BoolVar(&f.noCompile, "no-compile", false, "with --verify, skip QNN's compiler: much quicker, but its failures go unseen")
+	f.verify.register(command)
+	_ = command.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions([]string{"freeze", "approximate", "interface"}, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (f *fitFlags) addKinds(list string) error {
+	for word := range strings.SplitSeq(list, ",") {
+		f.options.Allow = append(f.options.Allow, fit.Kind(strings.ToLower(strings.TrimSpace(word))))
+	}
+	return nil
+}
+
+func (f *fitFlags) addCap(text string) error {
+	name, sizes, ok := splitSizes(text)
+	if !ok || len(sizes) != 1 {
+		return errors.New("write a value's name and its greatest length, as in --cap frames=256")
+	}
+	if f.options.Caps == nil {
+		f.options.Caps = map[string]int64{}
+	}
+	f.options.Caps[name] = sizes[0]
+	return nil
+}
+
+func (f *fitFlags) run(a *app, paths []string) error {
+	if f.list {
+		return a.listFitRules()
+	}
+	if err := f.output.check(); err != nil {
+		return err
+	}
+	if f.noCompile && !f.verify.enabled {
+		return usagef("--no-compile goes with --verify")
+	}
+	target, err := a.oneTarget(&f.targets)
+	if err != nil {
+		return err
+	}
+	f.options.Dims, f.options.Shapes = f.shapes.dims, f.shapes.shapes
+	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
+		o, err := f.fitModel(a, m, target)
+		if err != nil {
+			return err
+		}
+		if a.json() {
+			err = a.writeJSON(newFitDocument(path, o))
+		} else {
+			a.printFitted(path, o)
+		}
+		if err == nil && (len(o.after.missed) > 0 || o.after.Loads == epcompat.No) {
+			return errNo
+		}
+		return err
+	})
+}
+
+// A fitOutcome is a result with what the command has done about it.
+type fitOutcome struct {
+	*fit.Result
+	after    compatOutcome // the real runtime's, if it was asked
+	verified *compared
+	outputs  []written
+	mayCap   bool // the flags allow a cap already
+}
+
+func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fitOutcome, error) {
+	options := f.options
+	options.Suggest = true
+	progress := console.StartProgress(a.log.Writer, "fitting to "+targetWords(target))
+	result, err := fit.Run(m, target, options)
+	progress.Stop()
+	if errors.Is(err, fit.ErrOption) {
+		return nil, usagef("%s", strings.TrimPrefix(err.Error(), fit.ErrOption.Error()+": "))
+	} else if err != nil {
+		return nil, targetFailure(err)
+	}
+	for _, warning := range result.After.Warnings {
+		a.warnf("%s", warning)
+	}
+	o := &fitOutcome{Result: result, after: compatOutcome{Report: result.After}, mayCap: slices.Contains(options.Allow, fit.Interface)}
+	if f.verify.enabled {
+		if o.verified, err = f.compareResults(a, m, target, result); err != nil {
+			return nil, err
+		}
+		if err := f.confirmPlacement(a, o); err != nil {
+			return nil, err
+		}
+	}
+	o.after.missed = f.gates.missed(o.after.Report)
+	return o, f.write(a, o)
+}
+
+// approximateTolerance is the default for results that an approximate rule has moved.
+const approximateTolerance = 5e-2
+
+func (f *fitFlags) compareResults(a *app, m *graph.Model, target epcompat.Target, result *fit.Result) (*compared, error) {
+	check := verification{options: live.CompareOptions{Dims: f.options.Dims, Shapes: f.options.Shapes}}
+	var err error
+	if check.before, check.after, err = result.Comparable(); err != nil {
+		return nil, err
+	}
+	flags := f.verify
+	for _, r := range result.Rewrites {
+		if r.Kind == fit.Approximate && flags.rtol == nil {
+			flags.rtol = new(approximateTolerance)
+		}
+		if r.Kind != fit.Interface {
+			check.rules = append(check.rules, r.Name)
+		}
+	}
+	check.without = func(skipped []string) (*graph.Model, error) {
+		fewer := f.options
+		fewer.Skip = slices.Concat(fewer.Skip, skipped)
+		again, err := fit.Run(m, target, fewer)
+		if err != nil {
+			return nil, err
+		}
+		_, fitted, err := again.Comparable()
+		return fitted, err
+	}
+	return a.verify(&flags, check)
+}
+
+// confirmPlacement asks the real provider, where it is installed.
+func (f *fitFlags) confirmPlacement(a *app, o *fitOutcome) error {
+	return f.verify.runtime.with(func(runtime *live.Runtime) error {
+		progress := console.StartProgress(a.log.Writer, "loading the result on "+targetWords(o.After.Target))
+		report, disagreements, err := runtime.Confirm(context.Background(), o.Model, o.After, live.PlaceOptions{SkipCompile: f.noCompile})
+		progress.Stop()
+		switch {
+		case errors.Is(err, live.ErrUnavailable):
+			a.warnf("%s does not run here, so the placement is only predicted", o.After.Target)
+			return nil
+		case err != nil:
+			return err
+		case report.Loads == epcompat.No && o.After.Loads != epcompat.No:
+			why := fmt.Errorf("verification failed: the result does not load on %s: %s; nothing was written", targetWords(report.Target), topCause(report))
+			return failure{statusNo, "verification-failed", why}
+		}
+		o.after = compatOutcome{Report: report, live: true, disagreements: disagreements}
+		return nil
+	})
+}
+
+// write saves the tail first, since the model may replace the file that both read weights from.
+func (f *fitFlags) write(a *app, o *fitOutcome) error {
+	if o.Tail != nil {
+		second := f.output
+		if extension := filepath.Ext(second.path); second.path != "" {
+			second.path = strings.TrimSuffix(second.path, extension) + ".2" + extension
+		}
+		saved, err := a.save(o.Tail, second, graph.SaveOptions{})
+		if err != nil {
+			return err
+		}
+		o.outputs = append(o.outputs, saved)
+	}
+	saved, err := a.save(o.Model, f.output, graph.SaveOptions{})
+	o.outputs = slices.Insert(o.outputs, 0, saved)
+	return err
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/fit"
+	"github.com/onnxtool/onnxtool/internal/console"
+)
+
+func (a *app) listFitRules() error {
+	rules := []fitRuleJSON{}
+	table := &console.Table{}
+	for _, r := range fit.Rules() {
+		rules = append(rules, newFitRuleJSON(r))
+		table.Row(r.Name, r.Kind, r.Doc)
+	}
+	if a.json() {
+		return a.writeJSON(struct {
+			header
+			Rules []fitRuleJSON `json:"rules"`
+		}{newHeader(""), rules})
+	}
+	a.out.Table(table)
+	return nil
+}
+
+func (a *app) printFitted(path string, o *fitOutcome) {
+	a.out.Printf("%s on %s: %s before, %s now\n\n", path, targetWords(o.After.Target), verdictWords(o.Before), styledVerdict(o.after.Report))
+	a.printBeforeAndAfter(o.Before, o.after.Report)
+	a.printRewrites(o.Rewrites)
+	a.printRemaining(o.Result)
+	a.printSuggestions(o)
+	a.printDisagreements(o.after, false)
+	a.printMissedGates(o.after)
+	a.out.Printf("\n")
+	a.printVerified(o.verified)
+	for _, w := range o.outputs {
+		a.printWritten(w)
+	}
+}
+
+// cpuNodes counts the nodes that fall back, without those that do so by design.
+func cpuNodes(r *epcompat.Report) (count int) {
+	for _, n := range r.Nodes {
+		if n.Placement == epcompat.OnCPU && !n.ByDesign {
+			count++
+		}
+	}
+	for _, c := range r.Causes {
+		if !c.ByDesign && !c.Fatal {
+			count += c.Added
+		}
+	}
+	return count
+}
+
+func hazardNodes(r *epcompat.Report) (count int) {
+	for _, h := range r.Hazards {
+		count += len(h.Nodes) + h.Added
+	}
+	return count
+}
+
+func (a *app) printBeforeAndAfter(before, after *epcompat.Report) {
+	table := &console.Table{Indent: 2, Align: "lrr"}
+	table.Header("", "before", "after")
+	row := func(title string, cell func(*epcompat.Report) string) {
+		cells := []any{title}
+		for _, r := range []*epcompat.Report{before, after} {
+			if r.Loads == epcompat.No {
+				cells = append(cells, "-")
+			} else {
+				cells = append(cells, cell(r))
+			}
+		}
+		table.Row(cells...)
+	}
+	row("Nodes on CPU", func(r *epcompat.Report) string { return console.Number(cpuNodes(r)) })
+	if after.Compiles {
+		row("Partitions", partitionWords)
+	} else if len(before.Boundaries)+len(after.Boundaries) > 0 {
+		row("Copies", func(r *epcompat.Report) string { return console.Number(len(r.Boundaries)) })
+	}
+	row("MACs on "+after.Target.EP, func(r *epcompat.Report) string { return macsWords(r.Coverage()) })
+	if len(before.Hazards)+len(after.Hazards) > 0 {
+		row("Hazards", func(r *epcompat.Report) string { return console.Number(hazardNodes(r)) })
+	}
+	a.out.Table(table)
+}
+
+func (a *app) printRewrites(rewrites []fit.Rewrite) {
+	if len(rewrites) == 0 {
+		a.out.Printf("\nNothing was rewritten.\n")
+		return
+	}
+	a.out.Printf("\n%s\n", console.Bold("Rewrites"))
+	table := &console.Table{Indent: 2, Align: "rlll"}
+	var notes [][2]string
+	for _, r := range rewrites {
+		table.Row(console.Number(r.Count)+" ×", r.Name, r.Kind, console.Faint(r.Doc))
+		if r.Bound != "" {
+			notes = append(notes, [2]string{r.Name, r.Bound})
+		}
+		for _, note := range r.Notes {
+			notes = append(notes, [2]string{r.Name, note})
+		}
+	}
+	a.out.Table(table)
+	for i, note := range notes {
+		if i == 0 {
+			a.out.Printf("\n")
+		}
+		a.out.Paragraph("  "+note[0]+": ", note[1])
+	}
+}
+
+func (a *app) printRemaining(r *fit.Result) {
+	for i, left := range r.Remaining {
+		if i == 0 {
+			a.out.Printf("\n%s\n", console.Bold("What remains"))
+		}
+		if i == maxCausesShown {
+			a.out.Printf("  and %d more; `onnxtool compat --nodes` on the result lists all\n", len(r.Remaining)-i)
+			return
+		}
+		if left.Hazard {
+			left.Message = "hazard: " + left.Message
+		}
+		a.printCause(r.After, fmt.Sprintf("%3d. ", i+1), left.Cause)
+		for _, d := range left.Declined {
+			a.out.Paragraph("     Tried "+d.Rule+": ", d.Reason)
+		}
+	}
+}
+
+func (a *app) printSuggestions(o *fitOutcome) {
+	if len(o.Suggestions)+len(o.Cappable) > 0 {
+		a.out.Printf("\n%s\n", console.Bold("What more would gain"))
+	}
+	for _, s := range o.Suggestions {
+		var rules []string
+		for _, r := range s.Rewrites {
+			if r.Kind != fit.Exact {
+				rules = append(rules, r.Name)
+			}
+		}
+		a.out.Paragraph("  --allow "+kindWords(s.Allow)+": ", fmt.Sprintf("%s (by %s)", gainWords(o.After, s.After), strings.Join(rules, ", ")))
+	}
+	allow := "--allow interface "
+	if o.mayCap {
+		allow = ""
+	}
+	for _, name := range o.Cappable[:min(len(o.Cappable), maxCausesShown)] {
+		a.out.Paragraph("  "+allow+"--cap "+console.Safe(name)+"=N: ", "a fixed length for it and for what follows")
+	}
+}
+
+func kindWords(kinds []fit.Kind) string {
+	words := make([]string, len(kinds))
+	for i, kind := range kinds {
+		words[i] = string(kind)
+	}
+	return strings.Join(words, ",")
+}
+
+// gainWords gives "split in 2, 5 nodes on CPU, 0 hazards".
+func gainWords(now, then *epcompat.Report) string {
+	words := []string{verdictWords(then)}
+	if !slices.Contains([]epcompat.Verdict{epcompat.Whole, epcompat.WillNotLoad}, then.Verdict()) {
+		words = append(words, console.Count(cpuNodes(then), "node")+" on CPU")
+	}
+	if hazardNodes(now) != hazardNodes(then) {
+		words = append(words, console.Count(hazardNodes(then), "hazard"))
+	}
+	return strings.Join(words, ", ")
+}

@@ -1,0 +1,174 @@
+package cure
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+var (
+	errNoHead      = errors.New("nothing would be left before the cut")
+	errUntypedEdge = errors.New("the type of a value at the cut is not known")
+)
+
+// CutTail is the last resort: what it moves still runs on the CPU, but no longer splits the rest.
+var CutTail = &Cure{
+	Rule: edit.Rule{
+		Name:  "cut-tail",
+		Doc:   "move refused nodes, and all that follows them, into a second model",
+		Cures: []string{reason.DataDependent},
+	},
+	Kind:  Interface,
+	Whole: cutTail,
+}
+
+func cutTail(e *edit.Editor, c Case) (Outcome, error) {
+	g := e.Model.Graph()
+	if err := g.Sort(); err != nil {
+		return Outcome{}, err
+	}
+	nodes, crossing := divide(e, c.Nodes)
+	var handed []*graph.Value
+	for _, v := range crossing {
+		if t := e.Facts.TypeOf(v); t.Kind == graph.UnknownKind || t.Kind == graph.TensorKind && !t.Elem.Valid() {
+			return Outcome{}, errUntypedEdge
+		}
+		if !v.IsInput() {
+			handed = append(handed, v)
+		}
+	}
+	if len(handed) == 0 {
+		return Outcome{}, errNoHead
+	}
+	tail := tailModel(e, nodes, crossing)
+	for _, v := range handed {
+		if !v.IsOutput() {
+			v.SetType(e.Facts.TypeOf(v))
+			g.AddOutput(v)
+		}
+	}
+	for i, v := range slices.Backward(slices.Clone(g.Outputs())) {
+		if tail.Graph().Value(v.Name()).IsOutput() {
+			g.RemoveOutput(i)
+		}
+	}
+	for _, n := range slices.Backward(nodes) {
+		e.Remove(n)
+	}
+	e.Prune()
+	for _, v := range crossing {
+		if v.IsInput() && !v.IsUsed() {
+			g.RemoveInput(v)
+			g.RemoveInitializer(v)
+		}
+	}
+	note := fmt.Sprintf("the second model takes %s, and gives %s", namesOf(tail.Graph().Inputs()), namesOf(tail.Graph().Outputs()))
+	return Outcome{Count: len(nodes), Tail: tail, Notes: []string{note}}, nil
+}
+
+// divide returns the nodes of the tail in order, and the values that they read and that are neither theirs nor constant.
+func divide(e *edit.Editor, refused []*graph.Node) (tail []*graph.Node, crossing []*graph.Value) {
+	in := map[*graph.Node]bool{}
+	for _, n := range refused {
+		for n.Graph().Owner() != nil {
+			n = n.Graph().Owner()
+		}
+		in[n] = true
+	}
+	all := slices.Collect(e.Model.Graph().Nodes())
+	for _, n := range all {
+		in[n] = in[n] || slices.ContainsFunc(readBy(n), func(v *graph.Value) bool { return in[v.Producer()] })
+	}
+	seen := map[*graph.Value]bool{}
+	for _, n := range all {
+		if !in[n] {
+			continue
+		}
+		tail = append(tail, n)
+		for _, v := range readBy(n) {
+			if !seen[v] && !in[v.Producer()] && constantOf(e, v) == nil {
+				crossing = append(crossing, v)
+			}
+			seen[v] = true
+		}
+	}
+	return tail, crossing
+}
+
+// readBy returns the values that n or its subgraphs read.
+func readBy(n *graph.Node) []*graph.Value {
+	return slices.DeleteFunc(slices.Concat(n.Inputs(), n.Captures()), func(v *graph.Value) bool { return v == nil })
+}
+
+// constantOf returns the tensor that v holds in every run, without reading a stored one; or nil.
+func constantOf(e *edit.Editor, v *graph.Value) *graph.Tensor {
+	if t := v.Constant(); t != nil {
+		return t
+	}
+	if value := e.Facts.Constant(v); value != nil {
+		return graph.NewTensor(value)
+	}
+	return nil
+}
+
+// tailModel makes a model of the nodes. It starts as a clone, which keeps the header, functions and open files.
+func tailModel(e *edit.Editor, nodes []*graph.Node, crossing []*graph.Value) *graph.Model {
+	t := e.Clone()
+	g := t.Model.Graph()
+	twins := map[int]*graph.Value{}
+	for v := range g.Values() {
+		twins[v.ID()] = v
+	}
+	in := map[*graph.Node]bool{}
+	for _, n := range nodes {
+		in[t.Model.NodeByID(n.ID())] = true
+	}
+	for i, v := range slices.Backward(slices.Clone(g.Outputs())) {
+		if !in[v.Producer()] {
+			g.RemoveOutput(i)
+		}
+	}
+	for _, v := range crossing {
+		if twin := twins[v.ID()]; !twin.IsInput() {
+			twin.MakeInput(e.Facts.TypeOf(v))
+		}
+	}
+	for _, n := range nodes {
+		for _, v := range readBy(n) {
+			if twin := twins[v.ID()]; twin.Producer() != nil && !in[twin.Producer()] {
+				twin.SetInitializer(constantOf(e, v))
+			}
+		}
+	}
+	for _, n := range slices.Backward(slices.Collect(g.Nodes())) {
+		if !in[n] {
+			n.Remove()
+		}
+	}
+	t.PruneAll()
+	t.PruneFunctions()
+	for _, v := range slices.Clone(g.Inputs()) {
+		if !v.IsUsed() {
+			g.RemoveInput(v)
+			g.RemoveInitializer(v)
+		}
+	}
+	return t.Model
+}
+
+func namesOf(values []*graph.Value) string {
+	const most = 6
+	var names []string
+	for _, v := range values[:min(len(values), most)] {
+		names = append(names, v.Name())
+	}
+	if len(values) > most {
+		names = append(names, fmt.Sprintf("%d more", len(values)-most))
+	}
+	return strings.Join(names, ", ")
+}
