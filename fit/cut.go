@@ -25,18 +25,39 @@ func (s *search) cut(now *state, allow []Kind) *state {
 	}
 	best := now
 	for _, p := range each {
-		next, err := s.apply(now, cure.CutTail, p, 0)
-		if err != nil {
-			continue
+		if next := s.cutBefore(now, p); next != nil && next.score.macs <= now.score.macs && next.score.better(best.score) {
+			best = next
 		}
+	}
+	return best
+}
+
+// cutBefore makes one cut, and cures what its new outputs bring; failing that, it cuts before those too.
+func (s *search) cutBefore(now *state, p problem) (best *state) {
+	allowed := s.allowed
+	defer func() { s.allowed = allowed }()
+	s.allowed = slices.DeleteFunc(slices.Clone(allowed), func(k Kind) bool { return k == Interface })
+	for range maxChain {
+		head, err := s.apply(now, cure.CutTail, p, 0)
+		if err != nil {
+			break
+		}
+		s.trialsLeft = maxTrials
+		next := *s.finish(now, head, []*cure.Cure{cure.CutTail})
+		next.tail = head.steps[len(head.steps)-1].Tail
 		for _, n := range now.report.Nodes {
-			if next.editor.Model.NodeByID(n.Node.ID()) == nil {
+			if head.editor.Model.NodeByID(n.Node.ID()) == nil {
 				next.score.macs += float64(n.MACs)
 			}
 		}
-		if next.score.macs <= now.score.macs && next.score.better(best.score) {
-			best = next
-			best.tail = next.steps[len(next.steps)-1].Tail
+		if best == nil || next.score.better(best.score) {
+			best = &next
+		}
+		if len(next.newSince(now)) == 0 {
+			break
+		}
+		for _, fresh := range head.newSince(now) {
+			p.nodes = slices.Concat(p.nodes, fresh.nodes)
 		}
 	}
 	return best

@@ -58,23 +58,22 @@ func (s *search) begin(m *graph.Model) (*state, error) {
 	}
 	if pinned.Count > 0 {
 		now.steps = []step{{cure.PinDims, pinned}}
-		now = s.unlessWorse(now, cure.Fold)
+		now, _ = s.prepare(now, cure.Fold)
 	}
-	stored := s.unlessWorse(now, cure.StoreShapes)
-	// Where stored shapes do harm, they are left to be tried as a cure, with others to finish it.
-	s.storesShapes = s.uses(cure.StoreShapes) && (stored != now || !cure.LacksShapes(now.editor))
-	return stored, nil
+	now, s.storesShapes = s.prepare(now, cure.StoreShapes)
+	return now, nil
 }
 
-// unlessWorse takes a step that is of use even if the placement stays the same.
-func (s *search) unlessWorse(now *state, c *cure.Cure) *state {
+// prepare takes a step that the other cures build on, unless it is skipped or keeps the model from loading.
+func (s *search) prepare(now *state, c *cure.Cure) (next *state, taken bool) {
 	if !s.uses(c) {
-		return now
+		return now, false
 	}
-	if next, err := s.apply(now, c, problem{}, 0); err == nil && !now.score.better(next.score) {
-		return next
+	next, err := s.apply(now, c, problem{}, 0)
+	if err != nil || now.score.fatal == 0 && next.score.fatal > 0 {
+		return now, errors.Is(err, errNoChange)
 	}
-	return now
+	return next, true
 }
 
 func (s *search) uses(c *cure.Cure) bool {

@@ -1,7 +1,6 @@
 package cure
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -64,35 +63,18 @@ var StoreShapes = &Cure{
 }
 
 func storeShapes(e *edit.Editor) (count int) {
-	for v, t := range missingShapes(e) {
-		v.SetType(t)
-		count++
-	}
-	return count
-}
-
-// LacksShapes reports whether StoreShapes would do something.
-func LacksShapes(e *edit.Editor) bool {
-	for range missingShapes(e) {
-		return true
-	}
-	return false
-}
-
-// missingShapes yields the results of which the facts say more than the model does.
-func missingShapes(e *edit.Editor) iter.Seq2[*graph.Value, graph.Type] {
-	return func(yield func(*graph.Value, graph.Type) bool) {
-		for n := range e.Model.Graph().AllNodes() {
-			for _, v := range n.Outputs() {
-				if v == nil || n.Is("Constant") || v.IsOutput() && n.Graph().Owner() != nil {
-					continue
-				}
-				if t := e.Facts.TypeOf(v); saysMore(t, v.Type()) && !yield(v, t) {
-					return
-				}
+	for n := range e.Model.Graph().AllNodes() {
+		for _, v := range n.Outputs() {
+			if v == nil || n.Is("Constant") || v.IsOutput() && n.Graph().Owner() != nil {
+				continue
+			}
+			if t := e.Facts.TypeOf(v); saysMore(t, v.Type()) {
+				v.SetType(t)
+				count++
 			}
 		}
 	}
+	return count
 }
 
 func saysMore(known, declared graph.Type) bool {
