@@ -51,13 +51,7 @@ func Run(t *testing.T, path string, rules func() []*edit.Rule) {
 
 func runCase(t *testing.T, text string, rules []*edit.Rule) *graph.Model {
 	t.Helper()
-	says := map[string]string{}
-	for strings.HasPrefix(text, "#") {
-		var line string
-		line, text, _ = strings.Cut(text, "\n")
-		key, value, _ := strings.Cut(strings.TrimPrefix(line, "# "), ":")
-		says[key] = strings.TrimSpace(value)
-	}
+	says, text := Directives(text)
 	if opset := says["opset"]; opset != "" {
 		text = `<ir_version: 10, opset_import: ["" : ` + opset + "]>\n" + text
 	}
@@ -110,4 +104,16 @@ func Errors(t testing.TB, m *graph.Model) []check.Finding {
 		return nil
 	}
 	return findings
+}
+
+// Directives splits a case into its leading "# key: value" lines and the rest.
+func Directives(text string) (says map[string]string, rest string) {
+	says = map[string]string{}
+	for strings.HasPrefix(text, "#") {
+		var line string
+		line, text, _ = strings.Cut(text, "\n")
+		key, value, _ := strings.Cut(strings.TrimPrefix(line, "# "), ":")
+		says[key] = strings.TrimSpace(value)
+	}
+	return says, text
 }
