@@ -9,10 +9,18 @@ func All() []*Cure {
 
 // graphCures work on shapes, patterns and quantization.
 func graphCures() []*Cure {
-	return []*Cure{PinDims, StoreShapes, freeze, Fold, InlineCalls}
+	return []*Cure{
+		PinDims, StoreShapes, freeze, Fold, InlineCalls, changeOpset,
+		fuseGelu, fuseLayerNorm, fuseRMSNorm, fuseQuantizedGelu,
+		qoperatorToQDQ, toUnsigned, quantizeMover, closeUnit, stateZeroPoint,
+		mergeAxes, ifAsWhere,
+	}
 }
 
 // fallbackCures are for what no rewrite of one operator removes.
 func fallbackCures() []*Cure {
-	return []*Cure{CutTail}
+	return []*Cure{
+		computeInFloat, requantizeWeights, undoDynamic, doubleToFloat,
+		noiseAsInput, capLength, maskAsWhere, CutTail,
+	}
 }

@@ -1,0 +1,83 @@
+package cure
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+var (
+	errBranchShapes = errors.New("the branches do not give the same fixed shapes")
+	errBranchFails  = errors.New("a branch holds a node that may fail when the condition does not hold")
+)
+
+var ifAsWhere = &Cure{Rule: edit.Rule{
+	Name:  "if-as-where",
+	Doc:   "compute both branches of an If, and select with Where",
+	Ops:   []string{"If"},
+	Cures: []string{reason.Subgraph, reason.NoBuilder, reason.NoKernel, reason.Arity, reason.Type},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		varies := func(v *graph.Value) bool { return !e.Facts.Of(v).IsStatic() }
+		if n.Opset() < 9 || len(n.Subgraphs()) != 2 || !isSingle(e, n.Input(0)) {
+			return nil, nil
+		}
+		if slices.ContainsFunc(n.Outputs(), varies) {
+			return nil, errBranchShapes
+		}
+		for _, branch := range n.Subgraphs() {
+			if len(branch.Inputs()) > 0 || len(branch.Outputs()) != len(n.Outputs()) {
+				return nil, nil
+			}
+			for inner := range branch.AllNodes() {
+				if slices.ContainsFunc(inner.Outputs(), func(v *graph.Value) bool { return v != nil && varies(v) }) || mayFail(e, inner) {
+					return nil, errBranchFails
+				}
+			}
+		}
+		return func() { selectBranch(e, n) }, nil
+	},
+}}
+
+func selectBranch(e *edit.Editor, n *graph.Node) {
+	var copies [2]*graph.Node
+	for i := range copies {
+		copier := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
+		copies[i] = copier.Node(n.Graph(), n, n)
+		e.Credit(copies[i], n)
+		e.Facts.Update(copies[i])
+	}
+	b := e.At(n)
+	for i, v := range slices.Clone(n.Outputs()) {
+		condition := b.Op("Reshape", n.Input(0), b.Ints(slices.Repeat([]int64{1}, e.Rank(v))...))
+		e.Replace(v, b.Op("Where", condition, copies[0].Output(i), copies[1].Output(i)))
+	}
+	e.InlineBranch(copies[0], copies[0].Attr("then_branch").Graph())
+	e.InlineBranch(copies[1], copies[1].Attr("else_branch").Graph())
+}
+
+// mayFail reports whether some values, in tensors of the right shapes, could stop the node or keep it running.
+func mayFail(e *edit.Editor, n *graph.Node) bool {
+	varies := func(i int) bool { return n.Input(i) != nil && !e.Facts.Of(n.Input(i)).IsConstant() }
+	switch {
+	case n.Domain() != "" || schema.Of(n) == nil || !e.Sound(n) || n.Is("Loop", "Scan") || ops.IsRandom(n):
+		return true
+	case n.Is("Gather", "GatherElements", "GatherND", "Scatter", "ScatterElements", "ScatterND", "MaxUnpool", "ReverseSequence",
+		"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"):
+		return varies(1)
+	case n.Is("Div", "Mod"):
+		return e.Elem(n.Input(1)).IsInteger() && (varies(1) || slices.Contains(knownNumbers(e, n.Input(1)), 0))
+	case n.Is("RoiAlign", "TensorScatter"):
+		return varies(2)
+	case n.Is("RotaryEmbedding"):
+		return varies(3)
+	case n.Is("LSTM", "GRU", "RNN"):
+		return varies(4)
+	}
+	return e.Elem(n.Input(0)) == tensorvalue.String
+}
