@@ -40,7 +40,8 @@ func commands(a *app) []*cobra.Command {
 
 		// view
 
-		// devices, resolve
+		newDevicesCommand(a),
+		newResolveCommand(a),
 
 		probeCommand(a),
 

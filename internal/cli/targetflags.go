@@ -10,10 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
 )
 
-const targetsVariable = "ONNXTOOL_TARGETS"
+const targetsVariable = device.TargetsVariable
 
 // targetFlags choose the providers, devices and chips that a command is about.
 type targetFlags struct {

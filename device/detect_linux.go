@@ -1,0 +1,5 @@
+package device
+
+import "os"
+
+func detect() []Device { return linuxDevices(os.DirFS("/")) }

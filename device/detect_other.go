@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows
+
+package device
+
+func detect() []Device { return []Device{{Type: CPU}} }

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/device"
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+)
+
+type resolveCommand struct {
+	host    hostFlags
+	shapes  shapeFlags
+	list    string
+	request device.Request
+}
+
+func newResolveCommand(a *app) *cobra.Command {
+	c := &resolveCommand{}
+	command := &cobra.Command{
+		Use:   "resolve [MODEL]",
+		Short: "Choose the provider and device that a model should run on",
+		Long: `Choose a provider and a device. Without a model, devices rank npu, gpu, cpu. With one,
+providers rank by the share of it that they take, and every candidate is explained.`,
+		Example: `  onnxtool resolve
+  onnxtool resolve model.onnx --host laptop.json
+  onnxtool resolve --ep qnn --strict`,
+		Args: models(0, 1),
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return c.run(a, "", nil)
+			}
+			return a.withModel(paths[0], c.run)
+		},
+	}
+	c.host.register(command)
+	c.shapes.register(command)
+	command.Flags().StringVar(&c.list, "ep", "", "consider only these `PROVIDERS`, in this order, as in qnn:npu,dml (default $"+device.TargetsVariable+", else all)")
+	command.Flags().StringVar(&c.request.Device, "device", "auto", "insist on `npu|gpu|cpu`")
+	command.Flags().BoolVar(&c.request.Strict, "strict", false, "exit with 1 instead of warning about a fallback")
+	return command
+}
+
+func (c *resolveCommand) run(a *app, path string, m *graph.Model) error {
+	request := c.request
+	request.Model, request.Options = m, epcompat.Options{Dims: c.shapes.dims, Shapes: c.shapes.shapes}
+	var warnings []string
+	switch word := strings.ToLower(strings.TrimSpace(c.list)); {
+	case word == "all":
+	case word != "" && !strings.ContainsAny(word, ",;:+"):
+		request.EP = c.list
+	default:
+		var err error
+		if request.Targets, warnings, err = device.Targets(c.list); err != nil {
+			return targetFailure(err)
+		}
+	}
+	h, err := a.host(&c.host)
+	if err != nil {
+		return err
+	}
+	r, err := device.Resolve(h, request)
+	switch {
+	case errors.Is(err, device.ErrStrict):
+		return failure{statusNo, "strict", err}
+	case errors.Is(err, device.ErrNoTarget):
+		return failure{statusNo, "no-target", err}
+	case err != nil:
+		return targetFailure(err)
+	}
+	r.Warnings = append(warnings, r.Warnings...)
+	for _, warning := range r.Warnings {
+		a.warnf("%s", warning)
+	}
+	if a.json() {
+		return a.writeJSON(newResolveDocument(path, r))
+	}
+	a.printResolution(r)
+	return nil
+}
+
+func (a *app) printResolution(r *device.Resolution) {
+	a.out.Printf("%s on the %s\n", console.Bold(cmp.Or(r.Target.EP, "no provider")), console.Bold(r.Target.Device))
+	a.out.Printf("Available devices: %s\n", cmp.Or(strings.Join(r.Available, ", "), "none"))
+	if len(r.Candidates) > 0 {
+		a.out.Printf("\n%s\n", console.Bold("Candidates"))
+	}
+	width := 0
+	for _, c := range r.Candidates {
+		width = max(width, len(c.Target.String()))
+	}
+	for _, c := range r.Candidates {
+		name := c.Target.String()
+		a.out.Paragraph("  "+name+strings.Repeat(" ", width-len(name)+2), c.Reason)
+		if c.Hint != "" {
+			a.out.Paragraph(strings.Repeat(" ", width+4)+"To change that: ", c.Hint)
+		}
+	}
+}
+
+type candidateJSON struct {
+	EP       string        `json:"ep"`
+	Device   string        `json:"device"`
+	Coverage *coverageJSON `json:"coverage"`
+	Reason   string        `json:"reason"`
+	Hint     string        `json:"hint,omitempty"`
+}
+
+type resolveDocument struct {
+	header
+	Device     string          `json:"device"`
+	EP         *string         `json:"ep"`
+	Available  []string        `json:"available_devices"`
+	Warnings   []string        `json:"warnings"`
+	Candidates []candidateJSON `json:"candidates"`
+}
+
+func newResolveDocument(path string, r *device.Resolution) resolveDocument {
+	document := resolveDocument{
+		newHeader(path), r.Target.Device, nullUnless(r.Target.EP != "", r.Target.EP), r.Available,
+		append([]string{}, r.Warnings...), []candidateJSON{},
+	}
+	for _, c := range r.Candidates {
+		candidate := candidateJSON{c.Target.EP, c.Target.Device, nil, c.Reason, c.Hint}
+		if c.Report != nil {
+			candidate.Coverage = new(newCoverageJSON(c.Report.Coverage()))
+		}
+		document.Candidates = append(document.Candidates, candidate)
+	}
+	return document
+}
