@@ -88,7 +88,7 @@ func newReport(target Target, m *mapping, weights nodeWeights) *Report {
 			hazards.addWithNodes(n, &a.Hazards[i], false)
 		}
 		if a.Refusal != nil {
-			causeOf[n.ID()] = causes.add(n, a.Refusal, false)
+			causeOf[n.ID()] = causes.add(n, a.Refusal, first.Traits.Standalone && !a.Unsure)
 			causeOf[n.ID()].Added++ // until a node of the file claims it
 		}
 		if a.Provider == nil {

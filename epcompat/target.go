@@ -146,7 +146,7 @@ func (t Target) providers() ([]*profile.Target, error) {
 		if err != nil {
 			return nil, err
 		}
-		if providers = append(providers, p); p.EP == "cpu" {
+		if providers = append(providers, p); p.EP == "cpu" || p.Traits.Standalone {
 			break
 		}
 	}

@@ -17,4 +17,5 @@ ask() {
 	export ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1 LD_LIBRARY_PATH=/usr/lib/chromium
 	export VK_ICD_FILENAMES=/usr/lib/chromium/vk_swiftshader_icd.json
 	ask webgpu webgpu-gpu
+	go -C ortgo test -count=1 ./... # its binding needs the newest runtime
 )

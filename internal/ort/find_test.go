@@ -93,7 +93,7 @@ func TestSettings(t *testing.T) {
 		{Provider{Name: "openvino", Device: "npu"}, &Device{Type: "npu"}, options{}},
 		{Provider{Name: "coreml", Device: "gpu"}, nil, options{"MLComputeUnits": "CPUAndGPU"}},
 	} {
-		if got := c.provider.settings(c.device); !maps.Equal(got, c.want) {
+		if got := c.provider.Settings(c.device); !maps.Equal(got, c.want) {
 			t.Errorf("%v: got %v, want %v", c.provider, got, c.want)
 		}
 	}

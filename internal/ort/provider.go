@@ -59,8 +59,8 @@ func fullName(short string) string {
 	return short
 }
 
-// pluginName guesses from its file name which provider a library holds.
-func pluginName(path string) string {
+// PluginName guesses from its file name which provider a library holds.
+func PluginName(path string) string {
 	stem, _, _ := strings.Cut(filepath.Base(path), ".")
 	stem = strings.TrimPrefix(strings.TrimPrefix(stem, "lib"), "onnxruntime_providers_")
 	stem = strings.TrimSuffix(stem, "_plugin")
@@ -72,9 +72,9 @@ func pluginName(path string) string {
 	return stem
 }
 
-// settings returns all the options to give the provider. The device is the one
+// Settings returns all the options to give the provider. The device is the one
 // that a plugin offers, and nil for a provider that is built in.
-func (p Provider) settings(device *Device) map[string]string {
+func (p Provider) Settings(device *Device) map[string]string {
 	settings := map[string]string{}
 	switch ShortName(p.Name) {
 	case "qnn":

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile/gpu"
+	"github.com/onnxtool/onnxtool/internal/profile/onnxgo"
 	"github.com/onnxtool/onnxtool/internal/profile/openvino"
 	"github.com/onnxtool/onnxtool/internal/profile/qnn"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
@@ -17,6 +18,7 @@ func dialects() []unit.Dialect {
 		gpu.Dialect(),
 		openvino.Dialect(),
 		qnn.Dialect(),
+		onnxgo.Dialect(),
 	}
 }
 

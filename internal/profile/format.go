@@ -67,6 +67,8 @@ const (
 // Traits say how a provider deals with a graph as a whole.
 type Traits struct {
 	Kind string `json:"kind,omitempty"`
+	// Standalone is set for a backend that is no part of the runtime: nothing is prepared, and any refusal fails the load.
+	Standalone bool `json:"standalone,omitempty"`
 	// Unlisted is the verdict on an operator without an entry: "refused" (the default), "unknown" or "accepted".
 	Unlisted string `json:"unlisted,omitempty"`
 	// Units names the selectors that form quantized units: "standard" or a provider's own. Empty for none.

@@ -48,6 +48,9 @@ func New(m *graph.Model, options facts.Options, orders [][]*profile.Target) *Rep
 // Place replays one of the lists, and may be called once for each, at the same time.
 // A model that does not load gives a Result with Failures; the error is for options that do not fit the model.
 func (r *Replayer) Place(order int) (*Result, error) {
+	if first := r.orders[order][0]; first.Traits.Standalone {
+		return r.placeStandalone(first)
+	}
 	result, err := r.prepared(order)
 	if err == nil && len(result.Failures) == 0 {
 		err = result.noteFailure(result.place())

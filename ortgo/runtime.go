@@ -1,0 +1,152 @@
+// Package ortgo serves programs that infer with github.com/yalue/onnxruntime_go.
+// It puts the right provider for a model into their session options, lists a
+// model's inputs and outputs without loading it, and converts tensors both ways.
+//
+// It needs cgo and ONNX Runtime 1.31 or later, as that binding does.
+package ortgo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	ort "github.com/yalue/onnxruntime_go"
+
+	"github.com/onnxtool/onnxtool/device"
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	native "github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+// A Runtime is the process's ONNX Runtime, and what it can run on.
+type Runtime struct {
+	// Host may be changed before Configure, for example to leave a provider out.
+	Host device.Host
+
+	plugins map[string]string // paths, by provider
+}
+
+// Open finds the runtime and its plugins as package live does, and initialises
+// the binding's environment with it, unless the program has done so. Providers
+// are tried in a child process, so one that crashes is only left out.
+func Open(ctx context.Context, config live.Config) (*Runtime, error) {
+	libraries, err := native.Find(config.Library, config.Plugins)
+	if err != nil {
+		return nil, err
+	}
+	r := &Runtime{plugins: map[string]string{}}
+	if r.Host, err = live.Host(ctx, config); err != nil {
+		return nil, err
+	}
+	for _, path := range libraries.Plugins {
+		r.plugins[native.PluginName(path)] = path
+	}
+	if ort.IsInitialized() {
+		return r, nil
+	}
+	ort.SetSharedLibraryPath(libraries.Runtime)
+	if err := ort.InitializeEnvironment(); err != nil {
+		return nil, fmt.Errorf("starting ONNX Runtime %s, where the binding needs 1.31 or later: %w", r.Host.ORTVersion, err)
+	}
+	return r, ort.DisableTelemetry()
+}
+
+// Configure chooses a provider for the model at path, by how much of it each
+// takes, and adds it to the options.
+func (r *Runtime) Configure(options *ort.SessionOptions, path string, request device.Request) (*device.Resolution, error) {
+	m, err := graph.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer m.Close()
+	request.Model = m
+	resolution, err := device.Resolve(r.Host, request)
+	if err != nil {
+		return resolution, err
+	}
+	return resolution, r.Apply(options, resolution.Target)
+}
+
+// Apply adds a target's providers to the options, in order.
+func (r *Runtime) Apply(options *ort.SessionOptions, target epcompat.Target) error {
+	if target.EP == "" {
+		return fmt.Errorf("no provider can use the %s; see the resolution's warnings", target.Device)
+	}
+	providers, err := live.ProvidersOf(target)
+	if err != nil {
+		return err
+	}
+	for _, p := range providers {
+		if err := r.add(options, native.Provider(p)); err != nil {
+			return fmt.Errorf("adding the provider %s: %w", p.Name, err)
+		}
+	}
+	return nil
+}
+
+func (r *Runtime) add(options *ort.SessionOptions, p native.Provider) error {
+	ep, _, err := profile.LookupEP(p.Name)
+	if err != nil || ep.Name == "cpu" {
+		return err
+	}
+	if path := r.plugins[ep.Name]; path != "" {
+		return r.addPlugin(options, p, ep, path)
+	}
+	settings := p.Settings(nil)
+	switch ep.Name {
+	case "cuda":
+		return withSettings(ort.NewCUDAProviderOptions, settings, options.AppendExecutionProviderCUDA)
+	case "tensorrt":
+		return withSettings(ort.NewTensorRTProviderOptions, settings, options.AppendExecutionProviderTensorRT)
+	case "openvino":
+		return options.AppendExecutionProviderOpenVINO(settings)
+	case "dml":
+		// DirectML refuses to run with memory patterns.
+		return errors.Join(options.SetMemPattern(false), options.AppendExecutionProviderDirectML(0))
+	}
+	return options.AppendExecutionProvider(ep.Full, settings)
+}
+
+func (r *Runtime) addPlugin(options *ort.SessionOptions, p native.Provider, ep profile.EP, path string) error {
+	offered := func() ([]ort.EpDevice, error) {
+		devices, err := ort.GetEpDevices()
+		return slices.DeleteFunc(devices, func(d ort.EpDevice) bool { return native.ShortName(d.EpName()) != ep.Name }), err
+	}
+	devices, err := offered()
+	if err == nil && len(devices) == 0 {
+		if err = ort.RegisterExecutionProviderLibrary(ep.Full, path); err == nil {
+			devices, err = offered()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if len(devices) == 0 {
+		return fmt.Errorf("%w: its plugin offers no device", live.ErrUnavailable)
+	}
+	// The binding does not tell a device's type, so the settings select it.
+	var chip *native.Device
+	if ep.Name == "qnn" && slices.ContainsFunc(device.Hardware(), func(d device.Device) bool { return d.Type == device.NPU }) {
+		chip = &native.Device{Type: device.NPU}
+	}
+	return options.AppendExecutionProviderV2(devices[:1], p.Settings(chip))
+}
+
+type providerOptions interface {
+	Update(map[string]string) error
+	Destroy() error
+}
+
+func withSettings[T providerOptions](create func() (T, error), settings map[string]string, add func(T) error) error {
+	options, err := create()
+	if err != nil {
+		return err
+	}
+	if err = options.Update(settings); err == nil {
+		err = add(options)
+	}
+	return errors.Join(err, options.Destroy())
+}
