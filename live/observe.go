@@ -48,6 +48,9 @@ func (o *observation) place(predicted []epcompat.Node) []epcompat.Node {
 	numbers := map[int]int{} // of partitions, by group
 	for i, was := range predicted {
 		s, becomes, found := o.find(was)
+		if owner := o.of[was.Node.Graph().Owner()]; !found && was.Partition != 0 && len(owner) > 0 && owner[0].provider == o.provider {
+			s, becomes, found = owner[0], was.Becomes, true // compiled along with its If, and so in no record
+		}
 		if !found {
 			nodes[i] = epcompat.Node{Node: was.Node, Placement: epcompat.Removed}
 			continue

@@ -108,6 +108,9 @@ func (t *Target) conditions(r *Rule) []string {
 
 func (r *Rule) operandConditions() []string {
 	var list []string
+	if r.Ops != nil {
+		list = append(list, oneOf(r.Ops))
+	}
 	if r.Opsets != 0 {
 		list = append(list, "version "+r.Opsets.String())
 	}

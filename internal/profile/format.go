@@ -170,6 +170,8 @@ type Rule struct {
 	// If limits the rule: where it does not hold, the rule is passed over.
 	If *Rule `json:"if,omitempty"`
 	Scope
+	// Ops limits a rule that applies to many operators to some of them.
+	Ops []string `json:"ops,omitempty"`
 	// Opsets holds the versions at which the node's version of its operator may begin.
 	Opsets Range `json:"opsets,omitzero"`
 	// Quantized says whether the operator must be, or must not be, in a quantized unit.

@@ -58,6 +58,9 @@ func (j *judge) scope(r *Rule, u *unit.Unit) *Reason {
 	if unmet := j.target.outside(r.Scope); unmet != "" {
 		return reason.New(reason.Target, nil, "needs %s", unmet)
 	}
+	if r.Ops != nil && !slices.Contains(r.Ops, OpName(u.Node)) {
+		return reason.New(reason.Context, nil, "is not %s", oneOf(r.Ops))
+	}
 	if r.Opsets != 0 && !r.Opsets.Has(ops.Version(u.Node)) {
 		return wrongOpset(u.Node, r.Opsets)
 	}

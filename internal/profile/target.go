@@ -142,7 +142,11 @@ func (t *Target) setSoC(q Query) error {
 	if len(socs) == 0 {
 		return nil
 	}
-	name := cmp.Or(strings.TrimSpace(q.SoC), t.Options["soc_model"], t.Options["htp_arch"], t.profile.DefaultSoC, socs[len(socs)-1].Name)
+	arch := t.Options["htp_arch"]
+	if arch != "" && arch[0] != 'v' {
+		arch = "v" + arch
+	}
+	name := cmp.Or(strings.TrimSpace(q.SoC), t.Options["soc_model"], arch, t.profile.DefaultSoC, socs[len(socs)-1].Name)
 	valid := t.profile.generations()
 	for _, soc := range socs {
 		for _, chip := range soc.Chips {

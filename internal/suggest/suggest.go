@@ -11,13 +11,20 @@ const maxListed = 40
 
 // Nearest returns the valid name that name most likely means, or "". Case is ignored.
 func Nearest(name string, valid []string) string {
-	best, least := "", min(len(name)/3+1, 3)+1
+	name = strings.ToLower(name)
+	limit := min(len(name)/3+1, 3)
+	best, least := "", 2*limit+1
 	for _, candidate := range valid {
-		if max(len(name)-len(candidate), len(candidate)-len(name)) >= least {
+		if max(len(name)-len(candidate), len(candidate)-len(name)) > limit {
 			continue
 		}
-		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
-			best, least = candidate, d
+		lower := strings.ToLower(candidate)
+		cost := 2 * distance(name, lower)
+		if strings.HasPrefix(lower, name) {
+			cost-- // of two names equally far, the unfinished one
+		}
+		if cost < least {
+			best, least = candidate, cost
 		}
 	}
 	return best

@@ -12,7 +12,8 @@ import (
 func markQuantized(g *unit.Graph) {
 	for _, u := range g.Units {
 		for i, o := range u.Inputs {
-			if writer := g.Of(o.Value.Producer()); writer != nil && o.Layout == unit.Plain && !readsQuantized(u, i) && writesQuantized(writer) {
+			writer := g.Of(o.Value.Producer())
+			if writer != nil && o.Layout == unit.Plain && o.Elem.Bits() >= 8 && !readsQuantized(u, i) && writesQuantized(writer) {
 				u.Inputs[i].Layout = unit.PerTensor
 			}
 		}
