@@ -103,6 +103,10 @@ func (t *Target) checkVersions(q Query) error {
 		t.Evidence = Estimated
 		t.Warnings = append(t.Warnings, fmt.Sprintf("no profile describes %s %s; using that of %s", t.EP, q.EPVersion, t.EPVersion))
 	}
+	// A provider that ships with the runtime gains kernels with each release.
+	if ships := t.EPVersion == t.profile.ORTVersion && t.EP != "cpu"; ships && q.EPVersion == "" && !sameVersion(t.EPVersion, t.ORTVersion) {
+		t.Warnings = append(t.Warnings, fmt.Sprintf("the profile describes the %s of ONNX Runtime %s; that of %s may differ", t.EP, t.EPVersion, t.ORTVersion))
+	}
 	return nil
 }
 

@@ -162,32 +162,3 @@ func (c *clustering) forbiddenExit(index int) string {
 func echo(message string) *profile.Reason {
 	return &profile.Reason{Code: SmallPartition, Message: message, Remedy: "this follows from the other causes: cure those of its neighbours"}
 }
-
-// checkCycles fails the load if the graph has a cycle once each partition is one node.
-func (r *Result) checkCycles(g *graph.Graph, taken []group) {
-	if len(taken) == 0 {
-		return
-	}
-	sorted := order.Topological(g)
-	vertexOf := make([]int, len(sorted))
-	for i := range vertexOf {
-		vertexOf[i] = i
-	}
-	for _, partition := range taken {
-		for _, d := range partition {
-			vertexOf[d.Main.Position()] = partition[0].Main.Position()
-		}
-	}
-	f := make(flow, len(sorted))
-	f.connect(sorted, vertexOf)
-	for i := range f {
-		f[i].wanted = true
-	}
-	// A sweep that wants every vertex misses those that wait for each other.
-	if reached := f.partitions(); len(reached) == 0 || len(reached[0]) < len(f) {
-		r.fail(nil, profile.Reason{
-			Code: PartitionCycle, Message: "the provider adds a lone node to a partition that depends on it through the CPU, so that the graph gets a cycle",
-			Remedy: "cure the other causes, so that the graph is cut elsewhere or not at all",
-		})
-	}
-}

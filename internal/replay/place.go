@@ -64,7 +64,7 @@ func (r *Result) offer(g *graph.Graph, provider *profile.Target) {
 		r.assign(group, provider)
 	}
 	if provider.Traits.Clusters != nil {
-		r.checkCycles(g, c.groups)
+		r.checkClusters(g, c.groups)
 	}
 }
 

@@ -8,7 +8,7 @@ CHECKS follows the provider's GetCapability. Compare the two for a new version.
 import sys
 from pathlib import Path
 
-from kernel_table import ABSENT, ON_DEVICE, Json, add_checks, entries, write
+from kernel_table import ABSENT, ON_DEVICE, Json, Kernel, add_checks, entries, write
 from published import add_host_operands, host_operands, table
 
 SWITCH = {"default": "0", "values": ["0", "1"]}
@@ -43,6 +43,7 @@ CHECKS: dict[str, Json] = {
 
 def main(source: Path, version: str, folder: Path) -> None:
     kernels = table(source, "CUDAExecutionProvider")
+    kernels.append(Kernel("", "NonMaxSuppression", 10, 11))  # the table leaves out kernels without type constraints
     folders = [source / "onnxruntime/core/providers/cuda", source / "onnxruntime/contrib_ops/cuda"]
     add_host_operands(kernels, list(host_operands(folders)))
     ops = entries(kernels)

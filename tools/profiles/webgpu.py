@@ -25,6 +25,7 @@ OPTIONS = {
 TRAITS = ON_DEVICE | {"capture_option": "enableGraphCapture"}
 CHANNELS_LAST = {"nhwc": True, "nhwc_exempt": ["Resize", "InstanceNormalization", "GridSample"]}
 CHECKS: dict[str, Json] = {
+    "LayerNormalization": {"compiles": {"predicates": ["no-trailing-omission"]}},  # it crashes
     "com.microsoft::Attention": {
         "inputs": {"3-4,6": ABSENT},
         "outputs": {"1": ABSENT},

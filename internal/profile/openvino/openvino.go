@@ -22,6 +22,8 @@ func Dialect() unit.Dialect {
 			{Name: "openvino-no-empties", Doc: "no empty tensors but constants", Check: noEmpties},
 			{Name: "openvino-axes-name", Doc: `no input named "axes"`, Check: axesName},
 			{Name: "openvino-only-node", Doc: "the only node of its graph", Check: onlyNode},
+			{Name: "openvino-even-split", Doc: "equal parts, unless their sizes are given", Check: evenSplit},
+			{Name: "openvino-spatial-resize", Doc: "the batch and the channels as they are", Check: spatialResize},
 		},
 	}
 }
@@ -77,4 +79,23 @@ func onlyNode(g *unit.Graph, _ *unit.Unit) *reason.Reason {
 		return nil
 	}
 	return reason.New(reason.Context, nil, "the graph has other nodes")
+}
+
+func evenSplit(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if !ops.Has(u.Node, "num_outputs") {
+		return nil
+	}
+	first, last := u.Output(0).Shape(), u.Output(len(u.Outputs)-1).Shape()
+	if first == nil || last == nil || slices.Equal(first, last) {
+		return nil
+	}
+	return &reason.Reason{Code: reason.Shape, Message: "num_outputs does not divide the dim", Remedy: "give the sizes of the parts as the input split"}
+}
+
+// spatialResize lets a resize of the channels alone pass: OpenVINO takes that for channels-last.
+func spatialResize(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if from, to := u.Input(0).Shape(), u.Output(0).Shape(); len(from) >= 4 && len(to) == len(from) && from[0] != to[0] {
+		return reason.New(reason.Shape, u.Output(0).Value, "it resizes the batch")
+	}
+	return nil
 }
