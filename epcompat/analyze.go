@@ -79,16 +79,16 @@ func newReport(target Target, m *mapping, weights nodeWeights) *Report {
 	}
 	causes, hazards := newCauseList(m, weights.macs), newCauseList(m, weights.macs)
 	for _, failure := range m.Failures {
-		causes.addWithNodes(failure.Node, &failure.Reason, true)
+		causes.addFailure(&failure)
 	}
 	causeOf := make([]*causeEntry, m.Model.NodeIDs())
 	for _, n := range m.final {
 		a := m.Of(n)
 		for i := range a.Hazards {
-			hazards.addWithNodes(n, &a.Hazards[i], false)
+			hazards.addWithNodes(n, &a.Hazards[i])
 		}
 		if a.Refusal != nil {
-			causeOf[n.ID()] = causes.add(n, a.Refusal, first.Traits.Standalone && !a.Unsure)
+			causeOf[n.ID()] = causes.add(n, a.Refusal)
 			causeOf[n.ID()].Added++ // until a node of the file claims it
 		}
 		if a.Provider == nil {

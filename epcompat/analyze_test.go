@@ -60,6 +60,14 @@ func TestReports(t *testing.T) {
 			`g (float[n,8] x, float[?,8] "odd name") => (float[n,8] y) { a = Relu(x) y = Add(a, "odd name") }`,
 			"all-on-cpu/0: cpu cpu [dynamic-shape 2]", "--dim n=N --shape 'odd name=N,8'",
 		}, {
+			"what fixed dims would fold is blamed on them",
+			`g (float[n] x) => (int64[n] y) <int64 zero = {0}, int64 one = {1}> { size = Size(x) y = Range(zero, size, one) }`,
+			"all-on-cpu/0: cpu cpu [dynamic-shape 2]", "--dim n=N",
+		}, {
+			"a refusal that fails the load is one cause",
+			`g (float[1,2,4,4,4] x, float[1,2,2,2,3] grid) => (float[1,2,2,2,2] y) { y = GridSample(x, grid) }`,
+			"will-not-load/2: cpu [rank 1]", "channels-last",
+		}, {
 			"a data-dependent shape is traced to its origin",
 			`g (float[8] x) => (float[1,?] y) { a = Relu(x) i = NonZero(a) f = Cast<to = 1>(i) y = Tanh(f) }`,
 			"split/1: ep cpu cpu cpu [data-dependent-shape 3]", "NonZero",

@@ -19,10 +19,7 @@ type causeList struct {
 	byKey   map[causeKey]*causeEntry
 }
 
-type causeKey struct {
-	code, message string
-	fatal         bool
-}
+type causeKey struct{ code, message string }
 
 type causeEntry struct {
 	Cause
@@ -34,13 +31,12 @@ func newCauseList(m *mapping, macs []int64) *causeList {
 }
 
 // add files a node of the final graph, which may be nil, under the cause of a reason.
-func (l *causeList) add(n *graph.Node, why *profile.Reason, fatal bool) *causeEntry {
+func (l *causeList) add(n *graph.Node, why *profile.Reason) *causeEntry {
 	key, explain := l.identify(n, why)
-	key.fatal = fatal
 	entry := l.byKey[key]
 	if entry == nil {
 		entry = &causeEntry{Cause: explain()}
-		entry.Fatal, entry.ByDesign = fatal, why.ByDesign
+		entry.ByDesign = why.ByDesign
 		l.byKey[key], l.entries = entry, append(l.entries, entry)
 	}
 	if n != nil {
@@ -51,8 +47,26 @@ func (l *causeList) add(n *graph.Node, why *profile.Reason, fatal bool) *causeEn
 
 // identify returns what tells the cause from others, and a function that puts it in words.
 func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func() Cause) {
-	if why.Code == reason.DynamicShape && why.Value != nil {
-		if key, explain := l.rootCause(why.Value); explain != nil {
+	var shapeless *graph.Value
+	switch why.Code {
+	case reason.DynamicShape:
+		shapeless = why.Value
+	case reason.ConstantInput:
+		shapeless = l.measuredBy(why.Value)
+	case reason.NoBuilder:
+		if n != nil {
+			shapeless = l.measuredBy(n.Output(0))
+		}
+	case reason.Subgraph:
+		// A node is out of reach for the same reason as the one that holds its graph.
+		if n != nil && n.Graph().Owner() != nil && l.Of(n).Unit == nil {
+			if owner := n.Graph().Owner(); l.Of(owner).Refusal != nil {
+				return l.identify(owner, l.Of(owner).Refusal)
+			}
+		}
+	}
+	if shapeless != nil {
+		if key, explain := l.rootCause(shapeless); explain != nil {
 			return key, explain
 		}
 	}
@@ -62,7 +76,7 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 			n = unit
 		}
 		op = n.Op()
-		if !strings.Contains(message, op) && why.Code != reason.Subgraph && why.Code != replay.StopOp && why.Code != replay.CPUPreferred && !why.ByDesign {
+		if !strings.Contains(message, op) && why.Code != replay.StopOp && why.Code != replay.CPUPreferred && !why.ByDesign && (why.Code != reason.Subgraph || len(n.Subgraphs()) > 0) {
 			message = op + ": " + message
 		}
 	}
@@ -72,15 +86,23 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 }
 
 // addWithNodes is add for a reason that concerns the node itself, wherever it runs.
-func (l *causeList) addWithNodes(n *graph.Node, why *profile.Reason, fatal bool) {
-	entry := l.add(n, why, fatal)
-	if n == nil {
-		return
+func (l *causeList) addWithNodes(n *graph.Node, why *profile.Reason) *causeEntry {
+	entry := l.add(n, why)
+	if n != nil {
+		nodes := l.fileNodes(n)
+		if entry.Nodes = append(entry.Nodes, nodes...); len(nodes) == 0 {
+			entry.Added++
+		}
 	}
-	nodes := l.fileNodes(n)
-	if entry.Nodes = append(entry.Nodes, nodes...); len(nodes) == 0 {
-		entry.Added++
+	return entry
+}
+
+func (l *causeList) addFailure(failure *replay.Failure) {
+	entry := l.addWithNodes(failure.Node, &failure.Reason)
+	if !entry.Fatal && failure.Note != "" {
+		entry.Message += "; " + failure.Note
 	}
+	entry.Fatal = true
 }
 
 // maxWeighedCauses bounds the work of estimating partitions, which takes a pass over the graph for each cause.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
@@ -45,6 +46,32 @@ func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 		cause.Remedy = withFit(cause.Remedy, cause.Code, op)
 		return cause
 	}
+}
+
+// maxShapeArithmetic bounds the search behind one value; real chains have a few dozen nodes.
+const maxShapeArithmetic = 256
+
+// measuredBy returns a tensor whose shape is not static, if v is computed from
+// constants and such shapes alone, so that it would be constant if they were. Otherwise it returns nil.
+func (l *causeList) measuredBy(v *graph.Value) *graph.Value {
+	var measured *graph.Value
+	seen := map[*graph.Node]bool{}
+	for stack := []*graph.Value{v}; len(stack) > 0; {
+		v, stack = stack[len(stack)-1], stack[:len(stack)-1]
+		switch n := v.Producer(); {
+		case v == nil || l.Facts.Of(v).IsConstant() || seen[n]:
+		case n == nil || len(seen) == maxShapeArithmetic || len(n.Subgraphs()) > 0 || ops.IsRandom(n):
+			return nil
+		case n.Is("Shape", "Size"):
+			// Fixing the inputs must not be promised to cure what depends on data too.
+			if measured == nil || l.Facts.Origin(measured).Kind <= facts.InputDim && !l.Facts.Of(n.Input(0)).IsStatic() {
+				measured = n.Input(0)
+			}
+		default:
+			seen[n], stack = true, append(stack, n.Inputs()...)
+		}
+	}
+	return measured
 }
 
 // openInputs names the dims of the inputs that are not fixed, and the flags that fix them.

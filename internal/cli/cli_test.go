@@ -51,7 +51,7 @@ func TestUsageErrorsAreDocumentsToo(t *testing.T) {
 		SchemaVersion int `json:"schema_version"`
 		Error         struct{ Code string }
 	}
-	run("--nonsense", "--format", "json").expect(t, statusFailed, "--nonsense", "--help").decode(t, &document)
+	run("inspect", "--nonsense", "--format", "json").expect(t, statusFailed, "--nonsense", "--help").decode(t, &document)
 	if document.SchemaVersion != 1 || document.Error.Code != "usage" {
 		t.Errorf("got %+v", document)
 	}

@@ -45,7 +45,7 @@ func commands(a *app) []*cobra.Command {
 
 		probeCommand(a),
 
-		// version
+		newVersionCommand(a),
 	}
 }
 
@@ -102,6 +102,7 @@ func newRoot(a *app) *cobra.Command {
 		Short: "Inspect and rewrite ONNX models, and learn where ONNX Runtime will run each node",
 		Example: `  onnxtool inspect model.onnx
   onnxtool compat --ep qnn model.onnx`,
+		Version:           toolVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: a.start,
@@ -110,6 +111,9 @@ func newRoot(a *app) *cobra.Command {
 	_ = root.RegisterFlagCompletionFunc("format", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return formatsOf(command), cobra.ShellCompDirectiveNoFileComp
 	})
+	// pflag spells out the optional value of every switch.
+	cobra.AddTemplateFunc("plain", func(usages string) string { return strings.ReplaceAll(usages, "[=true|false]", "             ") })
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages |", "FlagUsages | plain |"))
 	root.AddCommand(commands(a)...)
 	return root
 }

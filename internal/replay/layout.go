@@ -49,9 +49,7 @@ func (r *Result) failStranded(converted []*graph.Node, refused []*profile.Decisi
 	}
 	for _, n := range converted {
 		if d := refusals[n]; d != nil && d.Verdict == profile.Refused {
-			why := d.Reason
-			why.Message += "; this shows only once the node is channels-last, when the CPU can no longer take it"
-			r.fail(n, why)
+			r.Failures = append(r.Failures, Failure{n, d.Reason, "this shows only once the node is channels-last, when the CPU can no longer take it"})
 		}
 	}
 }

@@ -37,6 +37,8 @@ type Assignment struct {
 type Failure struct {
 	Node *graph.Node // of the final graph; nil if it concerns the whole model
 	profile.Reason
+	// Note says why a refusal, which is usually harmless, fails the load. It may be empty.
+	Note string
 }
 
 // A Result is the graph as the providers saw it last, and where each node went.
@@ -69,5 +71,5 @@ func (r *Result) assigned(n *graph.Node) bool { return r.Of(n).Provider != nil }
 func (r *Result) cpu() *profile.Target { return r.Providers[len(r.Providers)-1] }
 
 func (r *Result) fail(n *graph.Node, why profile.Reason) {
-	r.Failures = append(r.Failures, Failure{n, why})
+	r.Failures = append(r.Failures, Failure{Node: n, Reason: why})
 }
