@@ -27,7 +27,7 @@ func (r *Result) Comparable() (original, fitted *graph.Model, err error) {
 			readNoise(e, change, fitted.Graph().Value(change.Name).Type())
 		}
 	}
-	if slices.ContainsFunc(r.changes, func(c cure.Change) bool { return c.Replaces == "" }) {
+	if slices.ContainsFunc(r.changes, func(c cure.Change) bool { return c.Caps != "" }) {
 		padOutputs(e, fitted.Graph())
 	}
 	e.Settle()
@@ -44,8 +44,8 @@ func (r *Result) joined() *graph.Model {
 	}
 	if r.Tail != nil {
 		tail := r.Tail.Graph()
-		for _, opset := range r.Tail.Opsets() {
-			m.SetOpset(opset.Domain, opset.Version)
+		for _, imported := range r.Tail.Opsets() {
+			m.SetOpset(imported.Domain, imported.Version)
 		}
 		c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
 		for _, v := range tail.Inputs() {

@@ -84,11 +84,14 @@ func Run(m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	whole := s.fit(start, o.Allow)
-	end := s.cut(whole, o.Allow)
-	result := s.result(m, before, whole, end)
+	uncut := s.fit(start, o.Allow)
+	if err := s.checkCapped(uncut); err != nil {
+		return nil, err
+	}
+	end := s.cut(uncut, o.Allow)
+	result := s.result(m, before, uncut, end)
 	if o.Suggest {
-		result.Suggestions = s.suggest(whole, end)
+		result.Suggestions = s.suggest(uncut, end)
 	}
 	return result, nil
 }

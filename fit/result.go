@@ -1,6 +1,9 @@
 package fit
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -51,6 +54,7 @@ type Suggestion struct {
 	Allow    []Kind    // beyond those of the options
 	Rewrites []Rewrite // beyond those of the result
 	After    *epcompat.Report
+	HasTail  bool // After is then only about the first of two models
 }
 
 func (s *search) result(original *graph.Model, before *epcompat.Report, uncut, end *state) *Result {
@@ -68,6 +72,21 @@ func (s *search) result(original *graph.Model, before *epcompat.Report, uncut, e
 		}
 	}
 	return r
+}
+
+// checkCapped gives an error for a cap that was asked for and has not been applied.
+func (s *search) checkCapped(end *state) error {
+	for _, name := range slices.Sorted(maps.Keys(s.options.Caps)) {
+		applied := func(s step) bool {
+			return slices.ContainsFunc(s.Changes, func(c cure.Change) bool { return c.Caps == name })
+		}
+		if slices.ContainsFunc(end.steps, applied) {
+			continue
+		}
+		why := cmp.Or(cure.WhyNotCapped(end.editor, name, s.options.Caps[name]), errNoGain)
+		return fmt.Errorf("%w: cannot cap %q: %w; a run without caps names the values that can be capped", ErrOption, name, why)
+	}
+	return nil
 }
 
 func rewritesOf(steps []step) []Rewrite {
@@ -92,13 +111,14 @@ func (s *search) suggest(uncut, end *state) []Suggestion {
 		}
 	}
 	var list []Suggestion
+	hopeless := s.hopeless
 	try := func(kinds []Kind, rival score) score {
-		s.allowed = slices.Concat(s.options.Allow, kinds)
+		s.allowed, s.hopeless = slices.Concat(s.options.Allow, kinds), maps.Clone(hopeless)
 		next := s.cut(s.improve(uncut), s.allowed)
 		if !next.score.better(rival) {
 			return rival
 		}
-		list = append(list, Suggestion{kinds, rewritesOf(next.steps[len(uncut.steps):]), next.report})
+		list = append(list, Suggestion{kinds, rewritesOf(next.steps[len(uncut.steps):]), next.report, next.tail != nil})
 		return next.score
 	}
 	best := end.score

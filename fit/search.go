@@ -31,15 +31,22 @@ type search struct {
 	options Options
 
 	allowed      []Kind
+	costly       bool // cures that slow the model down are allowed too
 	storesShapes bool
 	trialsLeft   int
-	// hopeless holds the problems that the allowed cures have failed on, with the nodes that they had.
-	hopeless map[problemKey][]int
-	declined map[problemKey][]Declined
+	missed       []*cure.Cure // that the current problem could have used, had they been allowed
+	hopeless     map[problemKey]failure
+	declined     map[problemKey][]Declined
+}
+
+// A failure is a problem that is not worth another try until its nodes change, or a missed cure is allowed.
+type failure struct {
+	nodes  []int
+	missed []*cure.Cure
 }
 
 func newSearch(target epcompat.Target, o Options) *search {
-	return &search{target: target, options: o, declined: map[problemKey][]Declined{}}
+	return &search{target: target, options: o, hopeless: map[problemKey]failure{}, declined: map[problemKey][]Declined{}}
 }
 
 // begin fixes the dims that were given, folds what follows from them, and stores the shapes.
@@ -51,6 +58,12 @@ func (s *search) begin(m *graph.Model) (*state, error) {
 	pinned, err := cure.PinDims.Apply(e, cure.Case{})
 	if err != nil {
 		return nil, err
+	}
+	// The names of the dims are gone, so the facts can no longer be inferred with them.
+	if pinned.Count > 0 || len(s.options.Dims) > 0 {
+		if e, err = edit.New(e.Model, facts.Options{Proven: true}); err != nil {
+			return nil, err
+		}
 	}
 	now, err := s.predict(e, nil)
 	if err != nil {
@@ -77,15 +90,16 @@ func (s *search) prepare(now *state, c *cure.Cure) (next *state, taken bool) {
 }
 
 func (s *search) uses(c *cure.Cure) bool {
-	return !slices.Contains(s.options.Skip, c.Name) && (c.Kind == cure.Exact || slices.Contains(s.allowed, kindOf(c)))
+	return !slices.Contains(s.options.Skip, c.Name) && (s.costly || !c.Costly) && (c.Kind == cure.Exact || slices.Contains(s.allowed, kindOf(c)))
 }
 
 // fit admits the kinds one by one, so that results and interface change only where nothing milder helps.
 func (s *search) fit(now *state, allow []Kind) *state {
-	s.allowed = nil
 	if slices.Contains(allow, Freeze) { // it costs no precision, and spares other rewrites
 		s.allowed = append(s.allowed, Freeze)
 	}
+	now = s.improve(now)
+	s.costly = true
 	now = s.improve(now)
 	for _, kind := range []Kind{Approximate, Interface} {
 		if slices.Contains(allow, kind) {
@@ -98,7 +112,6 @@ func (s *search) fit(now *state, allow []Kind) *state {
 
 // improve climbs while single steps help, then crosses the dips that only several together get over.
 func (s *search) improve(now *state) *state {
-	s.hopeless = map[problemKey][]int{}
 	for {
 		now, _ = s.climb(now, score.better)
 		_, best := s.climb(now, score.nearer)
@@ -115,10 +128,10 @@ func (s *search) climb(now *state, advance func(score, score) bool) (last, best 
 	tried := map[problemKey]bool{}
 	for i := 0; i < len(now.problems); i++ {
 		p := now.problems[i]
-		if nodes, failed := s.hopeless[p.problemKey]; tried[p.problemKey] || failed && slices.Equal(nodes, p.nodes) {
+		if tried[p.problemKey] || s.isHopeless(p) {
 			continue
 		}
-		s.trialsLeft = maxTrials
+		s.trialsLeft, s.missed = maxTrials, nil
 		delete(s.declined, p.problemKey)
 		switch next := s.treat(now, p, nil); {
 		case next != nil && advance(next.score, now.score):
@@ -128,10 +141,15 @@ func (s *search) climb(now *state, advance func(score, score) bool) (last, best 
 		case next != nil && next.score.nearer(now.score):
 			tried[p.problemKey] = true
 		default:
-			s.hopeless[p.problemKey] = p.nodes
+			s.hopeless[p.problemKey] = failure{p.nodes, s.missed}
 		}
 	}
 	return now, best
+}
+
+func (s *search) isHopeless(p problem) bool {
+	f, failed := s.hopeless[p.problemKey]
+	return failed && slices.Equal(f.nodes, p.nodes) && !slices.ContainsFunc(f.missed, s.uses)
 }
 
 // treat returns the best state that a cure of p leads to, which may be worse
@@ -161,11 +179,19 @@ func (s *search) treat(from *state, p problem, chain []*cure.Cure) (best *state)
 }
 
 func (s *search) curesOf(now *state, p problem) []*cure.Cure {
-	list := cure.For(p.code)
-	if slices.ContainsFunc(p.in(now.editor.Model), func(n *graph.Node) bool { return n.Callee() != nil }) {
+	list, nodes := cure.For(p.code), p.in(now.editor.Model)
+	if slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.Callee() != nil }) {
 		list = append(list, cure.InlineCalls)
 	}
-	return slices.DeleteFunc(list, func(c *cure.Cure) bool { return !s.uses(c) || c == cure.CutTail })
+	list = slices.DeleteFunc(list, func(c *cure.Cure) bool { return c == cure.CutTail })
+	for _, c := range list {
+		if !s.uses(c) && !slices.Contains(s.missed, c) {
+			if matches, _ := c.Matches(now.editor, nodes); matches {
+				s.missed = append(s.missed, c)
+			}
+		}
+	}
+	return slices.DeleteFunc(list, func(c *cure.Cure) bool { return !s.uses(c) })
 }
 
 // preferred chooses between two ways on from one state: first what can be kept at once, then what gets further.

@@ -63,6 +63,7 @@ type suggestionJSON struct {
 	Allow    []fit.Kind    `json:"allow"`
 	After    figuresJSON   `json:"after"`
 	Rewrites []rewriteJSON `json:"rewrites"`
+	HasTail  bool          `json:"has_tail"`
 }
 
 func newFitDocument(path string, o *fitOutcome) fitDocument {
@@ -84,7 +85,7 @@ func newFitDocument(path string, o *fitOutcome) fitDocument {
 		d.Remaining = append(d.Remaining, j)
 	}
 	for _, s := range o.Suggestions {
-		d.Suggestions = append(d.Suggestions, suggestionJSON{s.Allow, newFiguresJSON(s.After), newRewritesJSON(s.Rewrites)})
+		d.Suggestions = append(d.Suggestions, suggestionJSON{s.Allow, newFiguresJSON(s.After), newRewritesJSON(s.Rewrites), s.HasTail})
 	}
 	return d
 }

@@ -28,7 +28,11 @@ func (a *app) listFitRules() error {
 }
 
 func (a *app) printFitted(path string, o *fitOutcome) {
-	a.out.Printf("%s on %s: %s before, %s now\n\n", path, targetWords(o.After.Target), verdictWords(o.Before), styledVerdict(o.after.Report))
+	tail := ""
+	if o.Tail != nil {
+		tail = ", with a second model of " + console.Count(o.Tail.Graph().NumNodes(), "node") + " for the CPU"
+	}
+	a.out.Printf("%s on %s: %s before, %s now%s\n\n", path, targetWords(o.After.Target), verdictWords(o.Before), styledVerdict(o.after.Report), tail)
 	a.printBeforeAndAfter(o.Before, o.after.Report)
 	a.printRewrites(o.Rewrites)
 	a.printRemaining(o.Result)
@@ -147,7 +151,7 @@ func (a *app) printSuggestions(o *fitOutcome) {
 				rules = append(rules, r.Name)
 			}
 		}
-		a.out.Paragraph("  --allow "+kindWords(s.Allow)+": ", fmt.Sprintf("%s (by %s)", gainWords(o.After, s.After), strings.Join(rules, ", ")))
+		a.out.Paragraph("  --allow "+kindWords(s.Allow)+": ", fmt.Sprintf("%s (by %s)", gainWords(o.After, s), strings.Join(rules, ", ")))
 	}
 	allow := "--allow interface "
 	if o.mayCap {
@@ -167,13 +171,17 @@ func kindWords(kinds []fit.Kind) string {
 }
 
 // gainWords gives "split in 2, 5 nodes on CPU, 0 hazards".
-func gainWords(now, then *epcompat.Report) string {
+func gainWords(now *epcompat.Report, s fit.Suggestion) string {
+	then := s.After
 	words := []string{verdictWords(then)}
 	if !slices.Contains([]epcompat.Verdict{epcompat.Whole, epcompat.WillNotLoad}, then.Verdict()) {
 		words = append(words, console.Count(cpuNodes(then), "node")+" on CPU")
 	}
 	if hazardNodes(now) != hazardNodes(then) {
 		words = append(words, console.Count(hazardNodes(then), "hazard"))
+	}
+	if s.HasTail {
+		words = append(words, "with a second model for the CPU")
 	}
 	return strings.Join(words, ", ")
 }

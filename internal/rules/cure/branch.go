@@ -49,6 +49,7 @@ func selectBranch(e *edit.Editor, n *graph.Node) {
 	for i := range copies {
 		copier := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
 		copies[i] = copier.Node(n.Graph(), n, n)
+		copies[i].SetName("")
 		e.Credit(copies[i], n)
 		e.Facts.Update(copies[i])
 	}

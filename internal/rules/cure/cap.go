@@ -1,6 +1,7 @@
 package cure
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,11 +36,21 @@ var capLength = &Cure{
 				return o, err
 			}
 			o.Count++
-			o.Changes = append(o.Changes, Change{Name: output})
+			o.Changes = append(o.Changes, Change{Name: output, Caps: name})
 			o.Notes = append(o.Notes, fmt.Sprintf("the new output %s is the true length; results are zero beyond it, and hold only while it is at most %d", output, c.Caps[name]))
 		}
 		return o, nil
 	},
+}
+
+// WhyNotCapped says why the length of a value of the main graph cannot be capped, or returns nil.
+func WhyNotCapped(e *edit.Editor, name string, size int64) error {
+	e = e.Clone()
+	source := lengthSource(e, e.Model.Graph().Value(name))
+	if source == nil {
+		return errors.New("it has no length that depends on the data and starts at a NonZero, or at a Range from 0 in steps of 1")
+	}
+	return capAt(e, source, size, e.Model.FreshName(name))
 }
 
 // Cappable names the values of the main graph at which a length that depends on the data starts, if it can be capped.

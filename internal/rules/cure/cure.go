@@ -35,6 +35,8 @@ type Cure struct {
 	Kind Kind
 	// Bound says how far the results of an Approximate cure may move.
 	Bound string
+	// Costly marks a cure that slows the model down, and is tried only when the others have failed.
+	Costly bool
 	// Whole edits more of the model than one node's surroundings. It may leave
 	// the model in any state if it gives an error or counts nothing.
 	// Rule.Ops, if any, limits it to causes that have a node of those operators.
@@ -65,9 +67,9 @@ type Outcome struct {
 
 // A Change is an input or an output that a cure has added.
 type Change struct {
-	Name string
-	// Replaces names the random value for which an input stands; it is empty for an output.
-	Replaces string
+	Name     string
+	Replaces string // for an input, the random value for which it stands
+	Caps     string // for an output, the value whose true length it gives
 }
 
 // Applies reports whether the cure is meant for an operator, "Op" or "domain::Op".
@@ -108,6 +110,7 @@ func (c *Cure) Apply(e *edit.Editor, at Case) (Outcome, error) {
 		return Outcome{}, err
 	}
 	e.Settle()
+	e.Unshadow()
 	return outcome, e.Model.Graph().Sort()
 }
 

@@ -94,6 +94,9 @@ func (p *padding) readsLengthAsShape(n *graph.Node) bool {
 	switch {
 	case n.Is("Reshape", "Expand", "Range"):
 		return only(1) || result.Elements != nil && n.Is("Reshape")
+	case n.Is("Cast") && result.Elements == nil:
+		other := func(use graph.Use) bool { return !use.Node.Is("Range") || use.Index != 1 }
+		return !n.Output(0).IsOutput() && !slices.ContainsFunc(n.Output(0).Uses(), other)
 	case n.Is("Slice") && result.Elements == nil:
 		return only(2) && !p.scattered
 	}

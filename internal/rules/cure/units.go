@@ -157,6 +157,7 @@ var computeInFloat = &Cure{
 		Cures: []string{reason.Quantization, reason.Type, reason.Target, reason.Context, reason.ConstantInput},
 		Ops:   quantizers,
 	},
+	Costly: true,
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		var o Outcome
 		floats := map[*graph.Node]*graph.Value{}
