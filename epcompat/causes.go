@@ -76,13 +76,26 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 			n = unit
 		}
 		op = n.Op()
-		if !strings.Contains(message, op) && why.Code != replay.StopOp && why.Code != replay.CPUPreferred && !why.ByDesign && (why.Code != reason.Subgraph || len(n.Subgraphs()) > 0) {
+		if !strings.Contains(message, op) && concernsOperator(why, n) {
 			message = op + ": " + message
 		}
 	}
 	return causeKey{code: why.Code, message: message}, func() Cause {
 		return Cause{Code: why.Code, Message: message, Remedy: remedy(why, op)}
 	}
+}
+
+// concernsOperator reports whether a reason is a cause of its own for each operator that it applies to.
+func concernsOperator(why *profile.Reason, n *graph.Node) bool {
+	switch why.Code {
+	case reason.Subgraph:
+		return len(n.Subgraphs()) > 0
+	case replay.StopOp, replay.CPUPreferred, replay.SmallPartition:
+		return false
+	case reason.Unknown:
+		return why.Value != nil
+	}
+	return !why.ByDesign
 }
 
 // addWithNodes is add for a reason that concerns the node itself, wherever it runs.

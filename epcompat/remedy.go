@@ -38,6 +38,8 @@ func generalRemedy(code string) string {
 		return "make that input a constant: fold what computes it, and do not list initializers as inputs"
 	case reason.Subgraph:
 		return "make the condition or trip count constant so that the subgraph can be inlined, or export each branch as a model"
+	case reason.Target:
+		return "choose a device, chip or option (--ep-option KEY=VALUE) that takes it"
 	case reason.Unknown:
 		return "ask the real provider with --live"
 	case replay.StopOp:

@@ -36,6 +36,7 @@ type Decision struct {
 	Fatal   *Reason
 	Hazards []Reason
 	Fusion  string // the name of the fusion that takes the unit; may be empty
+	Anchor  bool   // the unit makes its partition worth taking; see Runs
 }
 
 // Claim judges the nodes of g, but not those of its subgraphs. Each node that skip, which may be nil,
@@ -95,10 +96,11 @@ func (j *judge) crosses(n *graph.Node, crossing []*graph.Value) *Reason {
 type judge struct {
 	unit.Graph
 	target *Target
+	varies map[*graph.Value]bool // of the nodes' outputs; see foldable
 }
 
 func (t *Target) newJudge(g *graph.Graph, f *facts.Table) *judge {
-	j := &judge{unit.Graph{Graph: g, Facts: f, Device: t.Device, SoC: t.SoC, Options: t.Options}, t}
+	j := &judge{Graph: unit.Graph{Graph: g, Facts: f, Device: t.Device, SoC: t.SoC, Options: t.Options}, target: t}
 	j.Lists = func(n *graph.Node) bool { return t.profile.ops[OpName(n)] != nil }
 	j.Judge = func(sub *graph.Graph) *Reason {
 		for _, d := range t.claim(sub, f, nil, j.SecondPass) {
@@ -233,6 +235,8 @@ func (j *judge) decide(u *unit.Unit) Decision {
 		return j.mistake(u)
 	case traits.Unlisted == "accepted":
 		return j.apply(u, &Op{})
+	case traits.Unlisted == "unknown" && len(j.target.profile.ops) == 0:
+		r = reason.New(reason.Unknown, nil, "only the provider's closed compiler can tell")
 	case traits.Unlisted == "unknown":
 		r = reason.New(reason.Unknown, nil, "the profile does not know %s", name)
 	case traits.Kind == Kernel:
@@ -267,6 +271,7 @@ func (j *judge) apply(u *unit.Unit, op *Op) Decision {
 		}
 	}
 	d := Decision{Nodes: u.Nodes, Main: u.Node, Verdict: Accepted}
+	d.Anchor = op.Anchor != nil && j.check(op.Anchor, u) == nil
 	for _, e := range entries {
 		d.Fatal = cmp.Or(d.Fatal, j.check(e.Compiles, u))
 		for i := range e.Hazards {

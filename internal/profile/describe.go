@@ -171,6 +171,7 @@ func (t Tensor) String() string {
 	add(!t.Types.IsZero(), t.Types.String())
 	add(t.Rank != 0, "of rank "+t.Rank.String())
 	add(t.Constant != nil, negated(t.Constant, "constant"))
+	add(t.Foldable, "computed from constants and shapes")
 	add(t.Symmetric != nil, negated(t.Symmetric, "symmetric"))
 	add(t.Edge != nil, negated(t.Edge, "at the graph's edge"))
 	if t.Values != nil {

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile/builders"
 	"github.com/onnxtool/onnxtool/internal/profile/gpu"
 	"github.com/onnxtool/onnxtool/internal/profile/onnxgo"
 	"github.com/onnxtool/onnxtool/internal/profile/openvino"
@@ -15,6 +16,7 @@ import (
 func dialects() []unit.Dialect {
 	return []unit.Dialect{
 		{Name: "standard", Selectors: unit.Standard},
+		builders.Dialect(),
 		gpu.Dialect(),
 		openvino.Dialect(),
 		qnn.Dialect(),

@@ -75,6 +75,8 @@ type Traits struct {
 	Units string `json:"units,omitempty"`
 	// Subgraphs is set if the provider is offered the nodes inside If, Loop and Scan.
 	Subgraphs bool `json:"subgraphs,omitempty"`
+	// OwnersFirst is set if it compiles such a node with its subgraphs, and is offered those only where it does not.
+	OwnersFirst bool `json:"owners_first,omitempty"`
 
 	// NHWC is set if the runtime moves layout-sensitive operators to channels-last and asks again.
 	NHWC       bool     `json:"nhwc,omitempty"`
@@ -88,6 +90,8 @@ type Traits struct {
 	NamesOnly bool `json:"names_only,omitempty"`
 	// Clusters, if set, replaces the runtime's way of forming partitions.
 	Clusters *Clusters `json:"clusters,omitempty"`
+	// Runs, if set, replaces it too.
+	Runs *Runs `json:"runs,omitempty"`
 
 	// DropLone lists operators that are not worth a partition on their own.
 	DropLone []string `json:"drop_lone,omitempty"`
@@ -99,6 +103,8 @@ type Traits struct {
 	NeedsInput bool `json:"needs_input,omitempty"`
 	// StopOps are left to the CPU with all that follows them.
 	StopOps []string `json:"stop_ops,omitempty"`
+	// StopOption names the option that lists them, with commas, in place of StopOps.
+	StopOption string `json:"stop_option,omitempty"`
 	// ContextSources are the values of an EPContext node's source, in any case, that the provider takes.
 	// In a model with such a node, it takes each as a partition and nothing else.
 	ContextSources []string `json:"context_sources,omitempty"`
@@ -120,6 +126,16 @@ type Clusters struct {
 	Breaks []string `json:"breaks,omitempty"`
 	// NoExit lists operators whose result must not leave a cluster, or all of the cluster is declined.
 	NoExit []string `json:"no_exit,omitempty"`
+}
+
+// Runs describes a provider that cuts the topological order at each node that it refuses, and takes the pieces.
+type Runs struct {
+	// MaxRefused, if positive, is the number of refused nodes above which it takes nothing.
+	MaxRefused int `json:"max_refused,omitempty"`
+	// NeedsAnchor drops a piece, other than a whole graph, in which no node meets the Anchor of its operator.
+	NeedsAnchor bool `json:"needs_anchor,omitempty"`
+	// MinSizeOption names the option that gives the least number of nodes in a piece.
+	MinSizeOption string `json:"min_size_option,omitempty"`
 }
 
 // A Variant replaces the traits or the evidence for some devices, chips or options.
@@ -144,6 +160,8 @@ type Op struct {
 	NHWC *Rule `json:"nhwc,omitempty"`
 	// Compiles must hold for a node that is taken, or the load fails.
 	Compiles *Rule `json:"compiles,omitempty"`
+	// Anchor holds for a node that makes its partition worth taking; see Runs.
+	Anchor *Rule `json:"anchor,omitempty"`
 	// Boundary fails the load where a finding holds for a tensor that enters or leaves a partition.
 	// Its rule sees the operator with each such tensor alone, and then with all of them.
 	Boundary []Finding `json:"boundary,omitempty"`
@@ -208,6 +226,8 @@ type Tensor struct {
 	Constant  *bool   `json:"constant,omitempty"`
 	Values    *Values `json:"values,omitempty"` // of the elements, if it is constant
 	Symmetric *bool   `json:"symmetric,omitempty"`
+	// Foldable demands that it is computed from constants and shapes alone.
+	Foldable bool `json:"foldable,omitempty"`
 	// Edge says whether it must be, or must not be, an input or output of the graph.
 	Edge *bool `json:"edge,omitempty"`
 }

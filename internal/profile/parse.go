@@ -193,6 +193,7 @@ func (op *Op) walk(field string, rule func(string, *Rule), finding func(string, 
 	visit(field, &op.Rule)
 	visit(field+".nhwc", op.NHWC)
 	visit(field+".compiles", op.Compiles)
+	visit(field+".anchor", op.Anchor)
 	findings(field+".boundary", op.Boundary)
 	findings(field+".hazards", op.Hazards)
 }

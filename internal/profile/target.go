@@ -54,6 +54,9 @@ func Select(q Query) (*Target, error) {
 			t.Traits, t.Evidence = *cmp.Or(v.Traits, &t.Traits), cmp.Or(v.Evidence, t.Evidence)
 		}
 	}
+	if list, ok := t.Options[t.Traits.StopOption]; ok {
+		t.Traits.StopOps = strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+	}
 	return t, nil
 }
 
@@ -72,7 +75,12 @@ func (t *Target) choose(q Query) (*profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return find(ep.Name, t.Device, q.EPVersion, nil)
+	p, err := find(ep.Name, t.Device, q.EPVersion, nil)
+	if err == nil && q.EPVersion == "" && p.EPVersion == p.ORTVersion {
+		// The provider is part of the runtime, and has its version.
+		return find(ep.Name, t.Device, q.ORTVersion, nil)
+	}
+	return p, err
 }
 
 func (t *Target) read(q Query, ep string) (*profile, error) {

@@ -134,6 +134,8 @@ func (j *judge) contents(t *Tensor, p place) *Reason {
 	switch {
 	case is(t.Constant, true) && !p.Constant():
 		return p.refuse(reason.ConstantInput, "must be constant")
+	case t.Foldable && !j.foldable(p.Value):
+		return p.refuse(reason.ConstantInput, "depends on the data; it must follow from constants and shapes")
 	case is(t.Constant, false) && p.Constant():
 		return p.refuse(reason.InputValue, "must not be constant")
 	case is(t.Edge, false) && edge:

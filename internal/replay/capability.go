@@ -36,29 +36,39 @@ func (r *Result) capability(g *graph.Graph, provider *profile.Target, decisions 
 	if provider.Traits.PrefersCPU {
 		r.preferCPU(g, provider, decisions)
 	}
-	if compiles := provider.Traits.Kind == profile.Compiling && !slices.ContainsFunc(decisions, isPrecompiled); compiles && provider.Traits.Clusters != nil {
-		c.groups = r.clusters(g, provider.Traits.Clusters, decisions)
-	} else if compiles {
-		for _, candidate := range r.candidates(g, provider.Traits, decisions) {
-			if why := r.notWorthTaking(candidate, provider.Traits); why != nil {
-				overrule(candidate, why)
-			} else {
-				c.groups = append(c.groups, candidate)
-			}
-		}
-	} else {
-		for i := range decisions {
-			if decisions[i].Verdict == profile.Accepted {
-				c.groups = append(c.groups, group{&decisions[i]})
-			}
-		}
-	}
+	c.groups = r.groupsOf(g, provider, decisions)
 	for i := range decisions {
 		if decisions[i].Verdict != profile.Accepted {
 			c.refused = append(c.refused, &decisions[i])
 		}
 	}
 	return c
+}
+
+// groupsOf forms a provider's groups in its own way, and overrules the decisions on those that it then declines.
+func (r *Result) groupsOf(g *graph.Graph, provider *profile.Target, decisions []profile.Decision) []group {
+	var groups []group
+	switch traits := provider.Traits; {
+	case traits.Kind != profile.Compiling || slices.ContainsFunc(decisions, isPrecompiled):
+		for i := range decisions {
+			if decisions[i].Verdict == profile.Accepted {
+				groups = append(groups, group{&decisions[i]})
+			}
+		}
+	case traits.Clusters != nil:
+		return r.clusters(g, traits.Clusters, decisions)
+	case traits.Runs != nil:
+		return runs(g, provider, decisions)
+	default:
+		for _, candidate := range r.candidates(g, traits, decisions) {
+			if why := r.notWorthTaking(candidate, traits); why != nil {
+				overrule(candidate, why)
+			} else {
+				groups = append(groups, candidate)
+			}
+		}
+	}
+	return groups
 }
 
 // candidates returns the partitions that a compiling provider forms, unless the runtime rejects them.

@@ -35,11 +35,12 @@ func (r *Result) place() error {
 	return nil
 }
 
-// offer asks one provider about a graph, after its subgraphs.
+// offer asks one provider about a graph and its subgraphs.
 func (r *Result) offer(g *graph.Graph, provider *profile.Target) {
-	open := false
+	if provider.Traits.OwnersFirst {
+		r.ask(g, provider)
+	}
 	for n := range g.Nodes() {
-		open = open || !r.assigned(n)
 		for _, sub := range n.Subgraphs() {
 			if provider.Traits.Subgraphs {
 				r.offer(sub, provider)
@@ -47,6 +48,17 @@ func (r *Result) offer(g *graph.Graph, provider *profile.Target) {
 				r.refuseSubgraph(sub, provider)
 			}
 		}
+	}
+	if !provider.Traits.OwnersFirst {
+		r.ask(g, provider)
+	}
+}
+
+// ask offers a provider the nodes of one graph that no other has taken.
+func (r *Result) ask(g *graph.Graph, provider *profile.Target) {
+	open := false
+	for n := range g.Nodes() {
+		open = open || !r.assigned(n)
 	}
 	if !open {
 		return

@@ -32,9 +32,9 @@ type preparation struct {
 func New(m *graph.Model, options facts.Options, orders [][]*profile.Target) *Replayer {
 	options.Runtime = true
 	r := &Replayer{model: m, options: options, orders: orders}
-	byVersion := map[string]*preparation{}
+	byVersion := map[int]*preparation{}
 	for _, providers := range orders {
-		version := providers[0].ORTVersion
+		version := prepare.Minor(providers[0].ORTVersion) // patch releases prepare alike
 		// Which functions are inlined depends on the providers.
 		if byVersion[version] == nil || len(m.Functions()) > 0 {
 			byVersion[version] = &preparation{}

@@ -48,7 +48,7 @@ func Minor(version string) int {
 func releaseOf(version string) release {
 	minor := Minor(version)
 	r := release{
-		name: "1." + strconv.Itoa(minor), minor: minor, maxIR: 13, maxOpset: 26,
+		name: "1." + strconv.Itoa(minor), minor: minor,
 		tracksOpsets:        minor >= 25,
 		fusesSpaceToDepth:   minor >= 25,
 		mergesAnyScalar:     minor >= 25,
@@ -66,15 +66,21 @@ func releaseOf(version string) release {
 		guardsFusions:       minor >= 32,
 		mergesComputedShape: minor >= 31,
 	}
-	switch {
-	case minor < 25:
-		r.maxOpset = 25
-	case minor == 32:
-		r.maxIR, r.maxOpset = 14, 28
-	case minor > newestMinor:
-		r.maxIR, r.maxOpset = math.MaxInt, math.MaxInt
-	}
+	r.maxIR, r.maxOpset = limits(minor)
 	return r
+}
+
+// limits returns the newest IR version and opset that a release loads.
+func limits(minor int) (ir, opset int) {
+	for _, l := range [...]struct{ until, ir, opset int }{
+		{10, 8, 15}, {11, 8, 16}, {13, 8, 17}, {14, 8, 18}, {16, 9, 19}, {17, 9, 20}, {20, 10, 21},
+		{22, 10, 22}, {23, 11, 23}, {24, 13, 25}, {31, 13, 26}, {newestMinor, 14, 28},
+	} {
+		if minor <= l.until {
+			return l.ir, l.opset
+		}
+	}
+	return math.MaxInt, math.MaxInt
 }
 
 // knows reports whether n is op in a version that a fusion has in its list. Until

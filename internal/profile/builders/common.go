@@ -1,0 +1,115 @@
+package builders
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+	"github.com/onnxtool/onnxtool/internal/sym"
+)
+
+// dim returns the size of an operand's axis, which may count from the back, or -1 if it is not fixed.
+func dim(o unit.Operand, axis int) int64 {
+	if o.Value == nil {
+		return -1
+	}
+	if at, ok := ops.Axis(int64(axis), max(o.Rank(), 0)); ok {
+		if size, fixed := o.Dims[at].Int(); fixed {
+			return size
+		}
+	}
+	return -1
+}
+
+// count returns the number of elements of a shape.
+func count(dims []int64) int64 {
+	product := int64(1)
+	for _, size := range dims {
+		product *= size
+	}
+	return product
+}
+
+// fixedAxes refuses a unit unless these axes of its first input are fixed.
+func fixedAxes(u *unit.Unit, axes ...int) *reason.Reason {
+	for _, axis := range axes {
+		if dim(u.Input(0), axis) < 0 {
+			return reason.New(reason.DynamicShape, u.Input(0).Value, "input 0 has no fixed size along axis %d", axis)
+		}
+	}
+	return nil
+}
+
+func withRemedy(why *reason.Reason, remedy string) *reason.Reason {
+	why.Remedy = remedy
+	return why
+}
+
+func noEmptyInputs(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	for i, o := range u.Inputs {
+		if i > 0 && (u.Is("Resize") || ops.IsReduce(u.Node)) {
+			break
+		}
+		if o.Value != nil && slices.Contains(o.Dims, sym.Int(0)) {
+			return reason.New(reason.Shape, o.Value, "input %d is empty", i)
+		}
+	}
+	return nil
+}
+
+func fixedBeyondBatch(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	var axes []int
+	for axis := 1; u.Input(0).Value != nil && axis < u.Input(0).Rank(); axis++ {
+		axes = append(axes, axis)
+	}
+	return fixedAxes(u, axes...)
+}
+
+func rowBias(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if bias := u.Input(2).Shape(); len(bias) > 1 && count(bias) != bias[len(bias)-1] {
+		why := reason.New(reason.Shape, u.Input(2).Value, "the bias differs from row to row")
+		return withRemedy(why, "add the bias in a node of its own")
+	}
+	return nil
+}
+
+func subgraphsTaken(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	for _, sub := range u.Node.Subgraphs() {
+		if why := g.Judge(sub); why != nil {
+			return why
+		}
+	}
+	return nil
+}
+
+func fullSequences(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	lens := u.Input(4).Value
+	if lens == nil {
+		return nil
+	}
+	lengths, constant := g.Integral(lens)
+	if !constant {
+		return reason.New(reason.ConstantInput, lens, "sequence_lens must be constant")
+	}
+	if slices.ContainsFunc(lengths, func(length int64) bool { return length != dim(u.Input(0), 0) }) {
+		return reason.New(reason.InputValue, lens, "a sequence is shorter than the number of steps")
+	}
+	return nil
+}
+
+func sameBothWays(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	names := u.Node.Attr("activations").Texts()
+	if ops.String(u.Node, "direction") == "bidirectional" && !slices.Equal(names[:len(names)/2], names[len(names)/2:]) {
+		return reason.New(reason.Attribute, nil, "its two directions have different activations")
+	}
+	return nil
+}
+
+func equalParts(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	axis := int(ops.Int(u.Node, "axis"))
+	if slices.ContainsFunc(u.Outputs, func(o unit.Operand) bool { return dim(o, axis) != dim(u.Output(0), axis) }) {
+		return withRemedy(reason.New(reason.InputValue, nil, "its parts differ in size"), "use a Slice for each part")
+	}
+	return nil
+}

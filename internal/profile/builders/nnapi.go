@@ -1,0 +1,81 @@
+package builders
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+func nnapiQuantization(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	convolves := u.Is("Conv", "QLinearConv")
+	for i, q := range quantizedTensors(u) {
+		signedWeights := i == 1 && q.Elem == tensorvalue.Int8 && (convolves || u.Is("Gemm", "MatMul", "QLinearMatMul"))
+		scales := g.Numbers(q.scale)
+		switch {
+		case q.Elem != tensorvalue.Uint8 && !signedWeights:
+			return reason.New(reason.Quantization, q.Value, "a tensor is quantized to %s; the provider takes uint8, and int8 for weights", q.Elem)
+		case scales == nil || q.zero != nil && g.Numbers(q.zero) == nil:
+			return reason.New(reason.ConstantInput, q.scale, "its scales and zero points must be constant")
+		case signedWeights && !allZero(g.Numbers(q.zero)):
+			return reason.New(reason.Quantization, q.zero, "its int8 weights must be symmetric")
+		case len(scales) == 1:
+		case !signedWeights || u.Is("MatMul", "QLinearMatMul") || int64(len(scales)) != dim(q.Operand, 0):
+			return reason.New(reason.Quantization, q.scale, "a tensor has more than one scale, which only int8 weights of Conv and Gemm may")
+		case g.Options["api_level"] < "29":
+			return reason.New(reason.Target, q.scale, "a scale for each channel needs the option api_level to be at least 29")
+		}
+	}
+	return nil
+}
+
+// nnapiInnerUint8 holds because a uint8 tensor gets its scale from the node that computes it.
+func nnapiInnerUint8(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	for i, o := range u.Inputs {
+		if o.Value == nil || o.Elem != tensorvalue.Uint8 || u.Quantized() {
+			continue
+		}
+		if before := g.Of(o.Value.Producer()); before == nil || !before.Built {
+			return reason.New(reason.Context, o.Value, "input %d is uint8 from outside the partition, and so has no scale", i)
+		}
+	}
+	return nil
+}
+
+func nnapiClip(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	b, err := ops.ClipOf(u.Node, g.Facts)
+	if err == nil && (b.Min == 0 && b.Max == 6 || b.Min == -1 && b.Max == 1) {
+		return nil
+	}
+	return withRemedy(reason.New(reason.InputValue, nil, "its bounds must be 0 and 6, or -1 and 1"), "use Max and Min")
+}
+
+func nnapiDilation(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	weights := u.Input(1)
+	if u.Is("QLinearConv") {
+		weights = u.Input(3)
+	}
+	dilated := slices.ContainsFunc(ops.Ints(u.Node, "dilations"), func(d int64) bool { return d != 1 })
+	if dilated && ops.Int(u.Node, "group") != 1 && dim(weights, 1) != 1 {
+		return reason.New(reason.Attribute, nil, "it is dilated and grouped, but not depthwise")
+	}
+	return nil
+}
+
+func nnapiGemmBias(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if bias := u.Input(2); bias.Value != nil && dim(bias, -1) != dim(u.Output(0), 1) {
+		return reason.New(reason.Shape, bias.Value, "the bias must have one element for each column")
+	}
+	return rowBias(g, u)
+}
+
+func nnapiBatches(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	a, b := u.Input(0).Shape(), u.Input(1).Shape()
+	if len(a) == len(b) && len(a) > 2 && slices.Equal(a[:len(a)-2], b[:len(b)-2]) {
+		return nil
+	}
+	why := reason.New(reason.Rank, u.Input(0).Value, "its operands must be two matrices, or have the same batch dims")
+	return withRemedy(why, "reshape the first operand to a matrix, and the result back")
+}

@@ -1,0 +1,30 @@
+package builders
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+)
+
+// xnnpackActivation can hold only in the second pass, once the node before is channels-last.
+func xnnpackActivation(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	before := g.Of(u.Input(0).Value.Producer())
+	if before != nil && before.Built && before.ChannelsLast() && !before.Quantized() &&
+		slices.Contains([]string{"Conv", "MaxPool", "AveragePool"}, before.Node.Op()) {
+		return nil
+	}
+	why := reason.New(reason.Context, nil, "is taken only right after a Conv or a pool that is taken")
+	return withRemedy(why, "nothing is needed: the CPU provider runs it on the same processor")
+}
+
+func xnnpackSoftmax(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if ops.Version(u.Node) < 13 || u.Input(0).Value == nil {
+		return nil
+	}
+	if axis := ops.Int(u.Node, "axis"); axis != -1 && axis != int64(u.Input(0).Rank())-1 {
+		return reason.New(reason.Attribute, nil, "axis is %d; it must be the last", axis)
+	}
+	return fixedAxes(u, -1)
+}
