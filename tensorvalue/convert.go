@@ -56,6 +56,8 @@ func (v *Value) ConvertWith(t Type, o ConvertOptions) (*Value, error) {
 		err = out.fillComplex(v)
 	case v.typ == String:
 		err = out.parse(v.strings, o)
+	case v.typ == Float32 && (t == Float16 || t == BFloat16):
+		minifloats[t].narrow(out.raw, v.raw)
 	default:
 		out.fill(v, o)
 	}

@@ -1,6 +1,9 @@
 package tensorvalue
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // A minifloat describes a floating-point format narrower than float32.
 type minifloat struct {
@@ -81,6 +84,23 @@ func (m *minifloat) encode(f float64, saturate bool) uint16 {
 		return 0
 	}
 	return sign | uint16(code)
+}
+
+// narrow encodes packed float32 elements in a 16-bit format. It is the path of
+// a model's weights, so numbers that stay normal take a few integer operations.
+func (m *minifloat) narrow(dst, src []byte) {
+	shift := (23 - m.mantissa) & 31
+	rebias := uint32(127-m.bias) << 23
+	least, span := rebias+1<<23, uint32(m.largest)<<shift-1<<23
+	for ; len(src) >= 4 && len(dst) >= 2; src, dst = src[4:], dst[2:] {
+		bits := binary.LittleEndian.Uint32(src)
+		magnitude := bits &^ (1 << 31)
+		code := uint16(bits>>16)&0x8000 | uint16((magnitude-rebias+1<<(shift-1)-1+magnitude>>shift&1)>>shift)
+		if magnitude-least > span {
+			code = m.encode(float64(math.Float32frombits(bits)), false)
+		}
+		binary.LittleEndian.PutUint16(dst, code)
+	}
 }
 
 func (m *minifloat) overflow(saturate bool) uint16 {

@@ -38,14 +38,17 @@ func forCorpus(t *testing.T, sample []string, test func(*testing.T, *live.Runtim
 	}
 }
 
-func compareValid(t *testing.T, rt *live.Runtime, before, after *graph.Model) *live.Comparison {
+func compareValid(t *testing.T, rt *live.Runtime, before, after *graph.Model, locate bool) *live.Comparison {
 	t.Helper()
 	if findings := ruletest.Errors(t, after); findings != nil {
 		t.Fatalf("the result is not valid: %v", findings[:min(len(findings), 5)])
 	}
-	c, err := rt.Compare(t.Context(), before, after, live.CompareOptions{})
+	c, err := rt.Compare(t.Context(), before, after, live.CompareOptions{Locate: locate})
 	if err != nil {
 		t.Fatal(err)
+	}
+	if strings.Contains(c.Failure, "Could not find an implementation") && strings.Contains(c.Failure, "(22)") {
+		t.Skipf("the runtime lacks a version 22 that only added bfloat16: %s", c.Failure)
 	}
 	if c.Failure != "" {
 		t.Fatalf("the result %s", c.Failure)
@@ -70,11 +73,30 @@ func keepsResults(t *testing.T, rt *live.Runtime, m *graph.Model, opset int) {
 	if _, err := transform.ConvertOpset(after, opset, transform.OpsetOptions{}); err != nil {
 		t.Fatal(err)
 	}
-	for _, d := range compareValid(t, rt, m, after).Outputs {
+	c := compareValid(t, rt, m, after, true)
+	if c.First != nil && isRoundedMean(c.First) {
+		t.Skipf("from %s on, ties round the other way", c.First.Name())
+	}
+	for _, d := range c.Outputs {
 		if !d.Equal {
 			t.Errorf("output %s differs by %g (cosine %g) %s", d.Name(), d.MaxError, d.Cosine, d.Mismatch)
 		}
 	}
+}
+
+// isRoundedMean reports a quantized average that is off by one step. The mean of
+// quantized numbers is often a tie, and the runtime sums in another order from opset 19.
+func isRoundedMean(d *live.Difference) bool {
+	n := d.A.Producer()
+	if !n.Is("DequantizeLinear") || !n.Input(0).Producer().Is("QuantizeLinear") || !n.Input(0).Producer().Input(0).Producer().Is("AveragePool") {
+		return false
+	}
+	scale, err := n.Input(1).Constant().Value()
+	if err != nil {
+		return false
+	}
+	steps, err := scale.Float64s()
+	return err == nil && d.MaxError < 1.01*steps[0]
 }
 
 func TestCorpusInHalfPrecision(t *testing.T) {
@@ -88,7 +110,7 @@ func TestCorpusInHalfPrecision(t *testing.T) {
 			t.Fatal(err)
 		}
 		worst := 1.0
-		for _, d := range compareValid(t, rt, m, after).Outputs {
+		for _, d := range compareValid(t, rt, m, after, false).Outputs {
 			if !discrete[d.A] && !d.Random && !d.Blank {
 				worst = min(worst, d.Cosine)
 			}

@@ -146,11 +146,14 @@ func (f *convertFlags) run(a *app, path string, m *graph.Model) error {
 	if errors.Is(err, transform.ErrIRVersion) {
 		err = failure{statusNo, "blocked", fmt.Errorf("%w; --opset moves to an older opset", err)}
 	}
-	if err == nil && before != m {
-		err = staysValid(before, m)
-	}
 	if err != nil {
 		return err
+	}
+	if before != m {
+		if err := staysValid(before, m); err != nil {
+			return err
+		}
+		a.warnIfUnloadable(before, m)
 	}
 	result.After = versionsOf(m)
 	if result.Verified, err = a.verify(&f.verify, verification{before: before, after: m}); err != nil {
@@ -167,11 +170,11 @@ func (f *convertFlags) run(a *app, path string, m *graph.Model) error {
 	return nil
 }
 
-// change converts m. A newer opset comes before the precision, as it takes more
-// types, and an older one after it, so that both see as much of the input's own nodes as they can.
+// change converts m. The precision changes at the newer of the two opsets, which
+// takes more types, and where a normalisation is still one node that sums in float32.
 func (f *convertFlags) change(a *app, m *graph.Model, result *converted) error {
 	steps := []func(*app, *graph.Model, *converted) error{f.changeOpset, f.changePrecision}
-	if f.opset < m.Opset("") && (f.fp32 || len(f.precision.KeepOps)+len(f.precision.KeepNodes) > 0) {
+	if f.opset < m.Opset("") {
 		slices.Reverse(steps)
 	}
 	for _, step := range steps {
@@ -241,32 +244,4 @@ func (f *convertFlags) changePrecision(a *app, m *graph.Model, result *converted
 		a.warnf("%s kept their type because they are inputs too; `onnxtool simplify --freeze` makes constants of them", console.Count(report.Defaults, "initializer"))
 	}
 	return nil
-}
-
-// staysValid fails if a change has given a model a kind of error that it did not have.
-func staysValid(before, after *graph.Model) error {
-	findings, err := check.Model(after, check.Options{})
-	if err != nil || !check.HasErrors(findings) {
-		return err
-	}
-	old, err := check.Model(before, check.Options{})
-	for _, f := range findings {
-		if f.Severity == check.Error && !slices.ContainsFunc(old, func(o check.Finding) bool { return o.Code == f.Code }) {
-			return cmp.Or[error](err, failure{statusNo, "invalid-result", fmt.Errorf("the result would not be valid, so nothing was written: %s: %s", f.Where, f.Message)})
-		}
-	}
-	return err
-}
-
-// warnOfLosses names what a text format has no way to say.
-func (a *app) warnOfLosses(m *graph.Model, path string) {
-	format := onnxpb.FormatOf(path)
-	if format == onnxpb.Binary {
-		return
-	}
-	if message, err := m.Proto(); err == nil {
-		if dropped := onnxpb.Dropped(message, format); len(dropped) > 0 {
-			a.warnf("this serialisation leaves out %s", strings.Join(dropped, ", "))
-		}
-	}
 }

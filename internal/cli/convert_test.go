@@ -55,6 +55,11 @@ func TestConvertReports(t *testing.T) {
 	run("convert", path, "--dry-run", "--fp16").expect(t, 0, "Converted 3 nodes and 1 tensor to float16", "1e+05", "would overflow")
 	run("convert", path, "--dry-run", "--ir-version", "10").expect(t, 0, "IR version 9 to 10")
 
+	run("convert", path, "--dry-run", "--opset", "21", "--fp16", "--keep-nodes", "#2").expect(t, 0, "as asked")
+
+	noise := modelFile(t, `g (float[2] x) => (float[2] y) { y = RandomNormalLike(x) }`)
+	run("convert", noise, "--dry-run", "--opset", "23").expect(t, 0, "would not load", "RandomNormalLike")
+
 	var result converted
 	run("convert", path, "--dry-run", "--opset", "13", "--fp16", "--keep-nodes", "#2", "--format", "json").expect(t, 0).decode(t, &result)
 	if kept := result.Precision.Kept; result.After.Opset != 13 || len(kept) != 2 || kept[0].Op != "Softmax" {
@@ -77,7 +82,7 @@ func TestConvertRefuses(t *testing.T) {
 		{"--keep-ops Div", statusFailed, "needs --fp16"},
 		{"--fp16 --keep-ops Softmux", statusFailed, "Softmax"},
 		{"--fp16 --keep-nodes #9", statusFailed, "#9"},
-		{"--opset 11 --bf16", statusFailed, "cannot cast"},
+		{"--opset 11 --bf16", statusNo, "bfloat16 needs opset 13"},
 		{"--inline --shard-size 1GB", statusFailed, "contradict"},
 		{"--threshold many", statusFailed, "64KiB"},
 	} {

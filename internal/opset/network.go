@@ -187,7 +187,7 @@ func groupNorm(s *site) error {
 	y := s.With(graph.FloatAttr("epsilon", ops.Float(s.n, "epsilon"))).Op("InstanceNormalization", s.Reshape(x, 0, groups, -1), scale, bias)
 	y = s.reshape(y, s.known(s.Op("Shape", x)))
 	if s.from >= 21 {
-		column := append([]int64{-1}, slices.Repeat([]int64{1}, s.rank()-2)...)
+		column := s.column(1)
 		y = s.Op("Add", s.Op("Mul", y, s.known(s.Reshape(s.in(1), column...))), s.known(s.Reshape(s.in(2), column...)))
 	}
 	return s.replace(y)

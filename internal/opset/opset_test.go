@@ -82,7 +82,7 @@ func TestRandomGraphsKeepTheirResults(t *testing.T) {
 		want, err := run(t, c.Model, c.Inputs(0))
 		for _, target := range []int{11, 14, 24} {
 			if err == nil {
-				judge(t, c.Model, target, c.Inputs(0), want)
+				judge(t, c.Model, target, c.Inputs(0), want, true)
 			}
 		}
 	}

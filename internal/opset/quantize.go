@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
@@ -134,7 +133,7 @@ func (s *site) aligned(parameter *graph.Value) (*graph.Value, bool) {
 		return nil, false
 	}
 	if block == 0 {
-		return s.known(s.Reshape(v, append([]int64{-1}, slices.Repeat([]int64{1}, s.rank()-1-axis)...)...)), true
+		return s.known(s.Reshape(v, s.column(axis)...)), true
 	}
 	blocks := s.known(s.Op("Div", s.indices(s.in(0), axis), s.Scalar(tensorvalue.Int64, float64(block))))
 	return s.With(graph.IntAttr("axis", int64(axis))).Op("Gather", v, blocks), true

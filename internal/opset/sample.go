@@ -1,7 +1,6 @@
 package opset
 
 import (
-	"math"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -148,45 +147,4 @@ func affineGrid(s *site) error {
 		grid = s.Op("Add", grid, s.Op("Mul", places, column(spatial-1-axis)))
 	}
 	return s.replace(grid)
-}
-
-// stft convolves a real signal with the windowed Fourier basis.
-func stft(s *site) error {
-	const stepInput, windowInput, lengthInput = 1, 2, 3
-	x, window := s.in(0), s.in(windowInput)
-	step, _ := s.e.Facts.Ints(s.in(stepInput))
-	length, _ := s.size(window, 0)
-	if given, _ := s.e.Facts.Ints(s.in(lengthInput)); len(given) == 1 {
-		length = given[0]
-	}
-	if real := s.rank() == 2 || s.rank() == 3 && s.fact(x).Dim(2).Is(1); !real || len(step) != 1 || length < 1 || length > 1<<12 || !s.elem().IsFloat() {
-		return s.needs("STFT of a complex signal, or with frames that are not fixed,")
-	}
-	bins := length
-	if s.int("onesided") != 0 {
-		bins = length/2 + 1
-	}
-	basis := s.Deferred(s.elem(), []int64{2 * bins, 1, length}, fourierBasis(s.elem(), bins, length))
-	if window != nil {
-		basis = s.Op("Mul", basis, window)
-	}
-	spectra := s.With(graph.IntsAttr("strides", step...), graph.IntsAttr("kernel_shape", length)).Op("Conv", s.Reshape(x, 0, 1, -1), basis)
-	return s.replace(s.Reshape(s.Transpose(spectra, 0, 2, 1), 0, 0, bins, 2))
-}
-
-// fourierBasis computes a real and an imaginary row for each frequency.
-func fourierBasis(elem tensorvalue.Type, bins, length int64) func() (*tensorvalue.Value, error) {
-	return func() (*tensorvalue.Value, error) {
-		rows := make([]float64, 2*bins*length)
-		for k := range bins {
-			for t := range length {
-				rows[(2*k+1)*length+t], rows[2*k*length+t] = math.Sincos(-2 * math.Pi * float64(k*t%length) / float64(length))
-			}
-		}
-		value, err := tensorvalue.New([]int64{2 * bins, 1, length}, rows)
-		if err != nil {
-			return nil, err
-		}
-		return value.Convert(elem)
-	}
 }

@@ -55,3 +55,21 @@ func scatterByLoop(s *site) error {
 	s.warn("its reduction is now a Loop over the updates, which is slow")
 	return s.replace(s.With(graph.GraphAttr("body", body)).Op("Loop", s.dim(indices, axis), s.Const(tensorvalue.Scalar(true)), data))
 }
+
+// tensorScatter spells out the place of each element of the update along the axis.
+func tensorScatter(s *site) error {
+	cache, update := s.in(0), s.in(1)
+	axis, err := s.axis()
+	if err != nil {
+		return err
+	}
+	places := s.Reshape(s.indices(update, axis), s.column(axis)...)
+	if starts := s.in(2); starts != nil {
+		places = s.Op("Add", places, s.Reshape(starts, s.column(0)...))
+	}
+	if s.text("mode") == "circular" {
+		places = s.Op("Mod", places, s.dim(cache, axis))
+	}
+	places = s.Op("Expand", places, s.Op("Shape", update))
+	return s.replace(s.With(graph.IntAttr("axis", int64(axis))).Op("ScatterElements", cache, places, update))
+}

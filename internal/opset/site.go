@@ -178,6 +178,11 @@ func (s *site) reshape(x *graph.Value, parts ...*graph.Value) *graph.Value {
 	return s.Op("Reshape", x, s.known(s.Concat(0, parts...)))
 }
 
+// column returns the Reshape target that lays a vector along one axis of the first input.
+func (s *site) column(axis int) []int64 {
+	return append([]int64{-1}, slices.Repeat([]int64{1}, s.rank()-1-axis)...)
+}
+
 // count returns the numbers from first up to but not including end.
 func count(first, end int) []int {
 	var list []int

@@ -75,7 +75,7 @@ func suiteCase(t *testing.T, path string) (*graph.Model, map[string]*tensorvalue
 }
 
 // TestOperatorSuite takes ONNX's operator cases to other opsets, and from the
-// oldest of them up again. The runtime must compute what it did before.
+// oldest of them up again. The runtime must compute the results that ONNX gives.
 func TestOperatorSuite(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join(testenv.Suite(t), "*.constant.onnx"))
 	if err != nil {
@@ -89,12 +89,7 @@ func TestOperatorSuite(t *testing.T) {
 			if m.Opset("") < Oldest {
 				return
 			}
-			// The runtime lacks the newest opsets, so there the case is judged from the newest that it has.
-			reference := m
-			if m.Opset("") > 25 {
-				reference, _ = convert(t, m, 25, Options{})
-			}
-			want := expected(t, reference, inputs, strings.TrimSuffix(path, ".constant.onnx")+".npz")
+			want, runs := expected(t, m, inputs, strings.TrimSuffix(path, ".constant.onnx")+".npz")
 			if want == nil {
 				return
 			}
@@ -104,7 +99,7 @@ func TestOperatorSuite(t *testing.T) {
 				if target == 23 {
 					source = oldest
 				}
-				converted, outcome := judge(t, source, target, inputs, want)
+				converted, outcome := judge(t, source, target, inputs, want, runs)
 				tally[fmt.Sprintf("opset %2d: %s", target, outcome)]++
 				oldest = cmp.Or(converted, oldest)
 			}
@@ -115,27 +110,36 @@ func TestOperatorSuite(t *testing.T) {
 	}
 }
 
-// expected returns the runtime's results for m, or nil unless they are those that ONNX gives.
-func expected(t *testing.T, m *graph.Model, inputs map[string]*tensorvalue.Value, path string) []*tensorvalue.Value {
+// expected returns the results that ONNX gives, and whether the runtime runs m
+// itself. They are nil if the runtime disagrees, or they are random or not all tensors.
+func expected(t *testing.T, m *graph.Model, inputs map[string]*tensorvalue.Value, path string) (want []*tensorvalue.Value, runs bool) {
 	t.Helper()
 	arrays, err := npy.ReadFile(path)
-	if m == nil || err != nil {
-		return nil
+	if err != nil || len(arrays) != len(m.Graph().Outputs()) {
+		return nil, false
 	}
-	got, err := run(t, m, inputs)
-	if err != nil || !slices.EqualFunc(got, arrays, func(v *tensorvalue.Value, a npy.Array) bool {
-		if v == nil {
-			return false
+	if slices.ContainsFunc(slices.Collect(m.Graph().Nodes()), ops.IsRandom) && !strings.Contains(path, "dropout") {
+		return nil, false
+	}
+	got, failure := run(t, m, inputs)
+	for i, v := range m.Graph().Outputs() {
+		if v.Type().Elem > tensorvalue.BFloat16 { // NumPy files do not hold these as they are
+			return got, true
 		}
-		want, err := a.Value.Convert(v.Type())
-		return err == nil && ruletest.Agree(v, want)
-	}) {
-		return nil
+		value, err := arrays[i].Value.Convert(v.Type().Elem)
+		if err != nil {
+			return nil, false
+		}
+		want = append(want, value)
 	}
-	return got
+	if failure == nil && !slices.EqualFunc(got, want, ruletest.Agree) {
+		return nil, true
+	}
+	return want, failure == nil
 }
 
-func judge(t *testing.T, m *graph.Model, target int, inputs map[string]*tensorvalue.Value, want []*tensorvalue.Value) (*graph.Model, string) {
+// judge converts m, and expects the runtime to give want. It must run the result only if it runs the original.
+func judge(t *testing.T, m *graph.Model, target int, inputs map[string]*tensorvalue.Value, want []*tensorvalue.Value, runs bool) (*graph.Model, string) {
 	t.Helper()
 	converted, report := convert(t, m, target, Options{})
 	if converted == nil {
@@ -144,7 +148,7 @@ func judge(t *testing.T, m *graph.Model, target int, inputs map[string]*tensorva
 	}
 	got, err := run(t, converted, inputs)
 	switch {
-	case err != nil && strings.Contains(err.Error(), "Could not find an implementation"):
+	case err != nil && (!runs || strings.Contains(err.Error(), "Could not find an implementation")):
 		t.Logf("no kernel at %d: %v", target, err)
 		return converted, "valid, but the runtime has no kernel"
 	case err != nil:

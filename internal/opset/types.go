@@ -101,7 +101,9 @@ func (s *site) widen() bool {
 	}
 	outputs := s.With(s.n.Attrs()...).Multi(s.n.Op(), len(s.n.Outputs()), inputs...)
 	for j, old := range s.n.Outputs() {
-		if want := s.e.Elem(old); want.Valid() {
+		if want := s.e.Elem(old); want == tensorvalue.Bool && s.n.Is("ReduceMax") { // that of no elements is below zero
+			outputs[j] = s.Op("Greater", outputs[j], s.number(outputs[j], 0))
+		} else if want.Valid() {
 			outputs[j] = s.as(outputs[j], want)
 		}
 	}

@@ -121,7 +121,7 @@ func (c *conversion) reasonToKeep(n *graph.Node) string {
 		return "runtimes generate only wider numbers"
 	case slices.ContainsFunc(n.Inputs(), c.overflows):
 		return fmt.Sprintf("a constant would overflow %v", c.To)
-	case c.isExact(n):
+	case n.Is("AffineGrid") || c.isExact(n):
 		return "it computes sizes or positions"
 	}
 	return ""

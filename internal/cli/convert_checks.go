@@ -1,0 +1,45 @@
+package cli
+
+// staysValid fails if a change has given a model a kind of error that it did not have.
+func staysValid(before, after *graph.Model) error {
+	findings, err := check.Model(after, check.Options{})
+	if err != nil || !check.HasErrors(findings) {
+		return err
+	}
+	old, err := check.Model(before, check.Options{})
+	for _, f := range findings {
+		if f.Severity == check.Error && !slices.ContainsFunc(old, func(o check.Finding) bool { return o.Code == f.Code }) {
+			return cmp.Or[error](err, failure{statusNo, "invalid-result", fmt.Errorf("the result would not be valid, so nothing was written: %s: %s", f.Where, f.Message)})
+		}
+	}
+	return err
+}
+
+// warnOfLosses names what a text format has no way to say.
+func (a *app) warnOfLosses(m *graph.Model, path string) {
+	format := onnxpb.FormatOf(path)
+	if format == onnxpb.Binary {
+		return
+	}
+	if message, err := m.Proto(); err == nil {
+		if dropped := onnxpb.Dropped(message, format); len(dropped) > 0 {
+			a.warnf("this serialisation leaves out %s", strings.Join(dropped, ", "))
+		}
+	}
+}
+
+// warnIfUnloadable tells when a valid result needs a kernel that ONNX Runtime lacks.
+func (a *app) warnIfUnloadable(before, after *graph.Model) {
+	fatal := func(m *graph.Model) *epcompat.Cause {
+		report, err := epcompat.Analyze(m, epcompat.Target{EP: "cpu"}, epcompat.Options{})
+		for i := 0; err == nil && i < len(report.Causes); i++ {
+			if report.Causes[i].Fatal {
+				return &report.Causes[i]
+			}
+		}
+		return nil
+	}
+	if cause := fatal(after); cause != nil && fatal(before) == nil {
+		a.warnf("the result is valid, but ONNX Runtime would not load it on the CPU alone: %s; see `onnxtool compat --ep cpu`", cause.Message)
+	}
+}

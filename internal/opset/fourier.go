@@ -1,0 +1,92 @@
+package opset
+
+import (
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// maxTransform is the longest Fourier transform whose basis is written out.
+const maxTransform = 1 << 12
+
+// stft convolves a real signal with the windowed Fourier basis.
+func stft(s *site) error {
+	const stepInput, windowInput, lengthInput = 1, 2, 3
+	x, window := s.in(0), s.in(windowInput)
+	step, _ := s.e.Facts.Ints(s.in(stepInput))
+	length, _ := s.size(window, 0)
+	if given, _ := s.e.Facts.Ints(s.in(lengthInput)); len(given) == 1 {
+		length = given[0]
+	}
+	if isReal := s.rank() == 2 || s.rank() == 3 && s.fact(x).Dim(2).Is(1); !isReal || len(step) != 1 || length < 1 || length > maxTransform || !s.elem().IsFloat() {
+		return s.needs("STFT of a complex signal, or with frames that are not fixed,")
+	}
+	bins := length
+	if s.int("onesided") != 0 {
+		bins = length/2 + 1
+	}
+	basis := s.Deferred(s.elem(), []int64{2 * bins, 1, length}, fourierBasis(s.elem(), 2*bins, 1, length))
+	if window != nil {
+		basis = s.Op("Mul", basis, window)
+	}
+	spectra := s.With(graph.IntsAttr("strides", step...), graph.IntsAttr("kernel_shape", length)).Op("Conv", s.Reshape(x, 0, 1, -1), basis)
+	return s.replace(s.Reshape(s.Transpose(spectra, 0, 2, 1), 0, 0, bins, 2))
+}
+
+// fourierBasis computes a real and an imaginary row for each frequency, in a tensor of those dims.
+func fourierBasis(elem tensorvalue.Type, dims ...int64) func() (*tensorvalue.Value, error) {
+	bins, length := dims[0]/2, dims[len(dims)-1]
+	return func() (*tensorvalue.Value, error) {
+		rows := make([]float64, 2*bins*length)
+		for k := range bins {
+			for t := range length {
+				rows[(2*k+1)*length+t], rows[2*k*length+t] = math.Sincos(-2 * math.Pi * float64(k*t%length) / float64(length))
+			}
+		}
+		value, err := tensorvalue.New(dims, rows)
+		if err != nil {
+			return nil, err
+		}
+		return value.Convert(elem)
+	}
+}
+
+// dft multiplies by the Fourier basis. A complex signal a + ib gives F(a) + iF(b).
+func dft(s *site) error {
+	x, last := s.in(0), s.rank()-1
+	axis, err := s.axis()
+	if err != nil {
+		return err
+	}
+	length, fixed := s.size(x, axis)
+	parts, _ := s.size(x, last)
+	inverse, onesided := s.int("inverse") != 0, s.int("onesided") != 0
+	given, _ := s.e.Facts.Ints(s.in(1))
+	if !fixed || length < 1 || length > maxTransform || parts < 1 || parts > 2 || axis == last || inverse && onesided ||
+		!s.elem().IsFloat() || s.in(1) != nil && !slices.Equal(given, []int64{length}) {
+		return s.needs("a DFT that is long, padded, one-sided and inverse, or not fixed in length")
+	}
+	bins := length
+	if onesided {
+		bins = length/2 + 1
+	}
+	// With the axis last, each row is [parts, length], and becomes [parts, bins, 2].
+	rows := s.Transpose(x, append(slices.Delete(count(0, last+1), axis, axis+1), axis)...)
+	basis := s.Transpose(s.Deferred(s.elem(), []int64{2 * bins, length}, fourierBasis(s.elem(), 2*bins, length)), 1, 0)
+	spectra := s.Reshape(s.Op("MatMul", rows, basis), append(make([]int64, last), bins, 2)...)
+	part := func(i float64) *graph.Value {
+		return s.With(graph.IntAttr("axis", int64(last-1))).Op("Gather", spectra, s.Scalar(tensorvalue.Int64, i))
+	}
+	pair := func(re, im float64) *graph.Value { return s.as(s.Const(tensorvalue.Vector(re, im)), s.elem()) }
+	y, timesI := part(0), pair(-1, 1)
+	if share := 1 / float64(length); inverse { // the conjugate basis
+		y, timesI = s.Op("Mul", y, pair(share, -share)), pair(share, share)
+	}
+	if parts == 2 {
+		swapped := s.With(graph.IntAttr("axis", int64(last))).Op("Gather", part(1), s.Ints(1, 0))
+		y = s.Op("Add", y, s.Op("Mul", swapped, timesI))
+	}
+	return s.replace(s.Transpose(y, append(slices.Insert(count(0, last-1), axis, last-1), last)...))
+}
