@@ -15,6 +15,16 @@ if not eval(sys.argv[1], {}, json.loads(sys.argv[2])):
 PYTHON
 }
 
+# peak COMMAND...
+# Runs a command, and prints the most memory that it held as {"peak_mb": N}.
+peak() {
+	python -S -c '
+import json, resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(json.dumps({"peak_mb": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6}))
+' "$@"
+}
+
 # environment NAME PIP-ARGUMENT...
 # Makes the Python environment $CACHE/NAME, unless it has these packages already.
 environment() {

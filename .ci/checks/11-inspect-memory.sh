@@ -2,8 +2,4 @@
 source .ci/lib.sh
 
 model=$(python -c 'import huggingface_hub as hub; print(hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))')
-expect 'peak_mb < 30' python -S -c '
-import json, resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(json.dumps({"peak_mb": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6}))
-' "$ONNXTOOL" inspect "$model"
+expect 'peak_mb < 30' peak "$ONNXTOOL" inspect "$model"

@@ -7,7 +7,7 @@ trap 'rm -rf "$dir"' EXIT
 model=$dir/model.onnx
 "$ONNXTOOL" convert "$ONNXTOOL_TEST_DATA/hydrated/resnet50-fp32.onnx" -o "$model"
 
-expect 'peak_mb < 90' python -S tools/peak.py "$ONNXTOOL" convert "$model" -o "$dir/half.onnx" --fp16
+expect 'peak_mb < 90' peak "$ONNXTOOL" convert "$model" -o "$dir/half.onnx" --fp16
 
 before=$(cksum "$model" "$model.data")
 intact() { [[ $(cksum "$model" "$model.data") == "$before" ]]; }

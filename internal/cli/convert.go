@@ -10,12 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"
 )

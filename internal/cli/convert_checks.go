@@ -1,5 +1,17 @@
 package cli
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/check"
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/onnxpb"
+)
+
 // staysValid fails if a change has given a model a kind of error that it did not have.
 func staysValid(before, after *graph.Model) error {
 	findings, err := check.Model(after, check.Options{})

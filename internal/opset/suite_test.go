@@ -15,6 +15,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/npy"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/ort/orttest"
 	"github.com/onnxtool/onnxtool/internal/ruletest"
 	"github.com/onnxtool/onnxtool/internal/testenv"
