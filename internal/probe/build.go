@@ -33,6 +33,9 @@ type builder struct {
 
 // Model builds the case.
 func (c Case) Model() (*graph.Model, error) {
+	if c.Template == Random {
+		return c.randomModel()
+	}
 	d, err := parseDType(c.DType)
 	if err != nil {
 		return nil, err

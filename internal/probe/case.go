@@ -28,6 +28,7 @@ const (
 	Opsets    = "opsets"    // every version of the operator
 	Dynamic   = "dynamic"   // a dim that is not fixed
 	Patterns  = "patterns"  // a few operators together
+	Random    = "random"    // graphs of twenty operators, with the shape arithmetic of exporters
 )
 
 // A Case is one small model.

@@ -46,7 +46,7 @@ func generate() []Case {
 		l.add(Patterns, f.withAxes(defaultAxes), slices.Concat(commonDTypes, []string{"uint8", "int8", "uint16", "int16", "int4"}))
 		l.addRanks(Patterns, f)
 	}
-	return l.cases
+	return append(l.cases, randomCases()...)
 }
 
 func (l *caseList) addPlain(f form) {

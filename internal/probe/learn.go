@@ -19,7 +19,7 @@ func Learn(header profile.File, base *profile.Target, results []Result) (*profil
 	byOp, wrong := map[string][]Result{}, map[string]bool{}
 	kind := profile.Kernel
 	for _, r := range results {
-		if r.Template != Patterns {
+		if r.Template != Patterns && r.Template != Random {
 			byOp[r.Op] = append(byOp[r.Op], r)
 			wrong[r.Op] = wrong[r.Op] || r.Disagreement != "" || base == nil
 		}

@@ -113,7 +113,7 @@ func TestDescribe(t *testing.T) {
 		"Pad": {"inputs": {"1": {"constant": true}}, "attributes": {"mode": ["edge"]}, "nhwc": {"tensors": {"rank": "4"}},
 		"all": [{"if": {"socs": ["old"]}, "input_count": "2"}, {"if": {"quantized": true}, "opsets": "11+"}]}`), Query{})
 	d, err := target.Describe()
-	want := "[{Pad [input 1 constant mode edge if quantized: version 11+] [tensors of rank 4] []}]"
+	want := "[{Pad [input 1 constant mode is edge if quantized: version 11+] [tensors of rank 4] []}]"
 	if got := fmt.Sprint(d.Ops); err != nil || got != want {
 		t.Errorf("got %s, %v", got, err)
 	}

@@ -52,7 +52,7 @@ func (t *Target) describe(name string, op *Op) OpDescription {
 	d := OpDescription{Op: name, Conditions: t.conditions(&op.Rule), ToLoad: append(t.conditions(op.NHWC), t.conditions(op.Compiles)...)}
 	for i := range op.Boundary {
 		if t.possible(&op.Boundary[i].If) {
-			d.ToLoad = append(d.ToLoad, "not when "+op.Boundary[i].Message)
+			d.ToLoad = append(d.ToLoad, "never where "+op.Boundary[i].Message)
 		}
 	}
 	for i := range op.Hazards {
@@ -138,7 +138,7 @@ func (r *Rule) operandConditions() []string {
 func (r *Rule) nodeConditions() []string {
 	var list, signatures []string
 	for _, name := range slices.Sorted(maps.Keys(r.Types)) {
-		list = append(list, name+" "+r.Types[name].String())
+		list = append(list, name+" is "+oneOf(r.Types[name].names()))
 	}
 	for _, s := range r.Signatures {
 		signatures = append(signatures, "("+s.String()+")")
@@ -147,7 +147,7 @@ func (r *Rule) nodeConditions() []string {
 		list = append(list, "types "+oneOf(signatures))
 	}
 	for _, name := range r.sorted.attributes {
-		list = append(list, name+" "+r.Attributes[name].String())
+		list = append(list, name+" is "+r.Attributes[name].String())
 	}
 	for _, name := range r.Predicates {
 		if p, ok := code().predicates[name]; ok {
@@ -168,7 +168,7 @@ func (t Tensor) String() string {
 	add(t.Absent != nil, negated(t.Absent, "omitted"))
 	add(t.Static, "of fixed shape")
 	add(t.Nonempty, "not empty")
-	add(!t.Types.IsZero(), t.Types.String())
+	add(!t.Types.IsZero(), "of "+oneOf(t.Types.names()))
 	add(t.Rank != 0, "of rank "+t.Rank.String())
 	add(t.Constant != nil, negated(t.Constant, "constant"))
 	add(t.Foldable, "computed from constants and shapes")
