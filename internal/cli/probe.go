@@ -119,6 +119,9 @@ func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
 		return usagef("probe asks one provider, not %s", t)
 	}
 	if f.output != "" {
+		if t.Profile != "" {
+			return usagef("a profile can extend only a built-in one; use -o without --profile")
+		}
 		if info, err := os.Stat(filepath.Dir(f.output)); err != nil || !info.IsDir() {
 			return usagef("-o %s: there is no such folder", f.output)
 		}
@@ -167,9 +170,6 @@ func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtim
 }
 
 func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) error {
-	if s.target.Profile != "" {
-		return usagef("a profile can extend only a built-in one; use -o without --profile")
-	}
 	ep, _, err := profile.LookupEP(s.provider.Name)
 	if err != nil {
 		return err

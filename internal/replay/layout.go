@@ -13,7 +13,7 @@ import (
 
 // askChannelsLast changes the layout of what a provider asked for, and returns its second and final answer.
 func (r *Result) askChannelsLast(g *graph.Graph, provider *profile.Target, first capability) capability {
-	if opset := g.Opset(""); opset < transpose.MinOpset {
+	if opset := g.Opset(""); opset != 0 && opset < transpose.MinOpset {
 		why := reason.New(reason.Opset, nil, "ONNX Runtime cannot change the layout of a model of opset %d, as this provider needs", opset)
 		why.Remedy = fmt.Sprintf("convert the model to opset %d or later", transpose.MinOpset)
 		for _, taken := range first.groups {

@@ -91,9 +91,9 @@ func predicted(r *replay.Result) string {
 	return summarize(groups, inOrder(r.Model, r.Providers[0].EP))
 }
 
-func observed(t *testing.T, m *graph.Model, ep string) (string, error) {
+func observed(t *testing.T, m *graph.Model, ep string, compile bool) (string, error) {
 	t.Helper()
-	options := ort.Options{Level: ort.LevelBasic, SkipCompile: true, Threads: 1}
+	options := ort.Options{Level: ort.LevelBasic, SkipCompile: !compile, Threads: 1}
 	if ep != "cpu" {
 		options.Providers = []ort.Provider{{Name: ep}}
 	}
@@ -121,8 +121,8 @@ func disagreements(t *testing.T, ep string) (list []string) {
 	for seed := *firstSeed; seed < *firstSeed+uint64(*graphs); seed++ {
 		text, input := transposeModel(seed)
 		m := modeltest.Parse(t, text)
-		want, err := observed(t, m, ep)
 		result := place(t, m, ep, version)
+		want, err := observed(t, m, ep, len(result.Failures) > 0) // the failure may be the compiler's
 		if got := predicted(result); got != want {
 			list = append(list, fmt.Sprintf("seed %d\n%s\n got %s %v\nwant %s %v", seed, text, got, result.Failures, want, err))
 		} else if ep == "cpu" && err == nil && !sameResults(t, m, result.Model, input) {

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import onnxruntime
-from kernel_table import Kernel, entries, type_name, write
+from kernel_table import Kernel, add_checks, entries, type_name, write
 from onnxruntime.capi._pybind_state import get_all_opkernel_def
 
 
@@ -31,7 +31,10 @@ def main(folder: Path) -> None:
         "source": "The runtime's own kernel table on x86-64, written by tools/profiles/cpu.py.",
         "traits": {"kind": "kernel", "subgraphs": True},
     }
-    write(folder / f"{version}.json", header, entries(kernels()))
+    ops = entries(kernels())
+    # A kernel checks this only when it is built, which fails the load.
+    add_checks(ops, {"GRU|LSTM|RNN": {"compiles": {"attributes": {"layout": [0]}}}})
+    write(folder / f"{version}.json", header, ops)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-gemm-bias", Doc: "one bias for each column", Check: gemmBias},
 			{Name: "qnn-if", Doc: "two branches of one shape, wholly taken", Check: branches},
 			{Name: "qnn-inverse", Doc: "2x2 matrices", Check: twoByTwo},
+			{Name: "qnn-last-window", Doc: "no last window that starts in the padding", Check: lastWindow},
 			{Name: "qnn-lrn-size", Doc: "an odd size", Check: oddSize},
 			{Name: "qnn-nbits-blocks", Doc: "K a multiple of the block size", Check: wholeBlocks},
 			{Name: "qnn-norm-scale", Doc: "a scale along the last axis only", Check: vectorScale},

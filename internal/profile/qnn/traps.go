@@ -81,20 +81,7 @@ func nearest(x float64, mode string) float64 {
 }
 
 func hasPartialWindow(_ *unit.Graph, u *unit.Unit) bool {
-	w, err := ops.WindowOf(u.Node, nil)
-	dims, first := u.Input(0).Shape(), 2
-	if u.ChannelsLast() {
-		first = 1
-	}
-	if err != nil || ops.Int(u.Node, "ceil_mode") == 0 || len(dims) != len(w.Kernel)+2 {
-		return false
-	}
-	for i, size := range dims[first : first+len(w.Kernel)] {
-		if begin, end := w.Padding(i, size); (size+begin+end-w.Extent(i))%w.Strides[i] != 0 {
-			return true
-		}
-	}
-	return false
+	return anyCeilAxis(u, func(span, stride, _ int64) bool { return span%stride != 0 })
 }
 
 // maxSteps bounds each walk from a node to its context.
