@@ -70,18 +70,21 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 			return key, explain
 		}
 	}
-	message, op := why.Message, ""
+	message, op, concerned := why.Message, "", ""
 	if n != nil {
 		if unit := l.Of(n).Unit; unit != nil {
 			n = unit
 		}
 		op = n.Op()
-		if !strings.Contains(message, op) && concernsOperator(why, n) {
+		if concernsOperator(why, n) {
+			concerned = op
+		}
+		if !strings.Contains(message, concerned) {
 			message = op + ": " + message
 		}
 	}
 	return causeKey{code: why.Code, message: message}, func() Cause {
-		return Cause{Code: why.Code, Message: message, Remedy: remedy(why, op)}
+		return Cause{Code: why.Code, Op: concerned, Message: message, Remedy: remedy(why, op)}
 	}
 }
 

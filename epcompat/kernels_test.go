@@ -148,14 +148,14 @@ func TestOpenVINO(t *testing.T) {
 			want: "will-not-load/1: ep cpu ep [partition-cycle 0] [no-builder 1]", copies: 2,
 		}, {
 			name: "a tiny graph", opset: 17, model: `(float[4] x) => (int32[4] y) { a = Cast<to = 6>(x) y = Abs(a) }`,
-			want: "all-on-cpu/0: cpu cpu [small-partition 1] [small-partition 1]", mention: "begins with Cast",
+			want: "all-on-cpu/0: cpu cpu [small-partition 2]", mention: "begins with Cast",
 		}, {
 			name: "a scalar", opset: 17, model: chain(`a = Relu(x) b = Exp(a) m = ReduceMean<keepdims = 0>(b) y = Mul(b, m)`),
 			want: "split/2: ep ep cpu ep [rank 1]", copies: 2, mention: "keepdims",
 		}, {
 			name: "the result of a Conv must not leave", opset: 17, copies: 1,
 			model: `(float[1,1,3] x, float[1,1,1] w) => (float[1,1,3] y) { a = Relu(x) b = Conv(a, w) c = Hardmax(b) y = Tanh(c) }`,
-			want:  "split/1: cpu cpu cpu ep [no-builder 1] [small-partition 1] [small-partition 1]",
+			want:  "split/1: cpu cpu cpu ep [no-builder 1] [small-partition 2]",
 		}, {
 			name: "an uneven Split", opset: 18, want: "will-not-load/1: ep [shape 1]", mention: "sizes of the parts",
 			model: `(float[5] x) => (float[3] a, float[2] b) { a, b = Split<num_outputs = 2>(x) }`,

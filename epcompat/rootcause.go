@@ -26,7 +26,7 @@ func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 	if nodes := l.fileNodes(origin.Node); len(nodes) > 0 {
 		root, op = nodes[0], nodes[0].Op()
 	}
-	cause := Cause{Origin: root}
+	cause := Cause{Op: op, Origin: root}
 	switch origin.Kind {
 	case facts.DataDependent:
 		cause.Code, cause.Message = reason.DataDependent, fmt.Sprintf("the shape that %s gives depends on the data", op)

@@ -97,6 +97,9 @@ func ParseTargets(list string) (targets []Target, warnings []string, err error) 
 				if err != nil {
 					return nil, nil, err
 				}
+				if err := mayFollow(t, order); err != nil {
+					return nil, nil, err
+				}
 				if order = append(order, t); warning != "" {
 					warnings = append(warnings, warning)
 				}
@@ -108,6 +111,19 @@ func ParseTargets(list string) (targets []Target, warnings []string, err error) 
 		}
 	}
 	return targets, warnings, nil
+}
+
+// mayFollow refuses an order of priority that the runtime would not follow.
+func mayFollow(t Target, order []Target) error {
+	for _, earlier := range order {
+		switch earlier.EP {
+		case t.EP:
+			return fmt.Errorf("a session holds %s only once; to ask about each, separate them by a comma", t.EP)
+		case "cpu":
+			return fmt.Errorf("cpu leaves nothing for %s; put it last, or leave it out", t.EP)
+		}
+	}
+	return nil
 }
 
 func parseProvider(text string) (t Target, warning string, err error) {

@@ -170,20 +170,3 @@ func (a *app) explainNode(r *epcompat.Report, chosen *graph.Node) {
 	a.printCauses(r, "Causes", slices.DeleteFunc(slices.Clone(r.Causes), unrelated), true)
 	a.printCauses(r, "Hazards", slices.DeleteFunc(slices.Clone(r.Hazards), unrelated), true)
 }
-
-func (a *app) printMatrix(path string, outcomes []compatOutcome) {
-	a.out.Printf("%s\n\n", console.Bold(path))
-	table := &console.Table{Align: "llrrr"}
-	table.Header("target", "verdict", "nodes", "MACs", "parts", "evidence", "top cause")
-	for _, o := range outcomes {
-		coverage := o.Coverage()
-		table.Row(o.Target, styledVerdict(o.Report), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(o.Report),
-			o.Evidence, console.Shorten(topCause(o.Report), 56))
-	}
-	a.out.Table(table)
-	a.out.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", outcomes[0].Target)
-	for _, o := range outcomes {
-		a.printDisagreements(o, false)
-		a.printMissedGates(o)
-	}
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/profile"
 )
 
 const targetsVariable = device.TargetsVariable
@@ -90,19 +91,73 @@ func (a *app) targets(f *targetFlags) (selection, error) {
 		if s.survey && f.common.Device != "" && !strings.EqualFold(t.Device, f.common.Device) {
 			continue
 		}
-		s.targets = append(s.targets, f.complete(t))
+		s.targets = append(s.targets, t)
 	}
 	if len(s.targets) == 0 {
 		return selection{}, usagef("no target is left; name one with --ep, and a device (npu, gpu or cpu) that it has")
 	}
-	return s, nil
+	return s, f.share(s.targets)
 }
 
-// complete gives the first provider of a target the common flags.
-func (f *targetFlags) complete(t epcompat.Target) epcompat.Target {
-	full := f.common
-	full.EP, full.Device, full.Then, full.Options = t.EP, cmp.Or(t.Device, full.Device), t.Then, maps.Clone(full.Options)
-	return full
+// share hands the common flags to the providers that they concern. An option goes to those whose
+// profiles know it, or else to the first of each target.
+func (f *targetFlags) share(targets []epcompat.Target) error {
+	var providers []*epcompat.Target
+	for i := range targets {
+		t := &targets[i]
+		if f.common.EPVersion != "" && t.EP != targets[0].EP {
+			return usagef("--ep-version concerns one provider; name it with --ep, or use --ort-version")
+		}
+		t.Device, t.EPVersion, t.ORTVersion = cmp.Or(t.Device, f.common.Device), f.common.EPVersion, f.common.ORTVersion
+		providers = append(providers, t)
+		for k := range t.Then {
+			providers = append(providers, &t.Then[k])
+		}
+	}
+	for _, t := range providers {
+		t.SoC = f.common.SoC
+	}
+	if err := f.shareProfile(providers); err != nil {
+		return err
+	}
+	for name, value := range f.common.Options {
+		takers := slices.DeleteFunc(slices.Clone(providers), func(t *epcompat.Target) bool { return !hasOption(t, name) })
+		for i, none := 0, len(takers) == 0; none && i < len(targets); i++ {
+			takers = append(takers, &targets[i])
+		}
+		for _, t := range takers {
+			if t.Options == nil {
+				t.Options = map[string]string{}
+			}
+			t.Options[name] = value
+		}
+	}
+	return nil
+}
+
+// shareProfile gives the user's profile to the providers that it describes.
+func (f *targetFlags) shareProfile(providers []*epcompat.Target) error {
+	if f.common.Profile == "" {
+		return nil
+	}
+	var refusal error
+	used := false
+	for _, t := range providers {
+		_, err := profile.Select(profile.Query{EP: t.EP, Device: t.Device, File: f.common.Profile})
+		if err == nil {
+			t.Profile, used = f.common.Profile, true
+		}
+		refusal = cmp.Or(refusal, err)
+	}
+	if used {
+		return nil
+	}
+	return targetFailure(refusal)
+}
+
+func hasOption(t *epcompat.Target, name string) bool {
+	p, err := profile.Select(profile.Query{EP: t.EP, Device: t.Device, File: t.Profile})
+	return err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(p.Options)), func(known string) bool { return strings.EqualFold(known, name) })
 }
 
 // oneTarget is for commands that work on a single target.

@@ -41,6 +41,9 @@ func fixedAxes(u *unit.Unit, axes ...int) *reason.Reason {
 	return nil
 }
 
+// isOp is like u.Is, but also holds for an operator that is channels-last.
+func isOp(u *unit.Unit, names ...string) bool { return slices.Contains(names, u.Node.Op()) }
+
 func withRemedy(why *reason.Reason, remedy string) *reason.Reason {
 	why.Remedy = remedy
 	return why

@@ -10,9 +10,8 @@ import (
 )
 
 func nnapiQuantization(g *unit.Graph, u *unit.Unit) *reason.Reason {
-	convolves := u.Is("Conv", "QLinearConv")
 	for i, q := range quantizedTensors(u) {
-		signedWeights := i == 1 && q.Elem == tensorvalue.Int8 && (convolves || u.Is("Gemm", "MatMul", "QLinearMatMul"))
+		signedWeights := i == 1 && q.Elem == tensorvalue.Int8 && isOp(u, "Conv", "QLinearConv", "Gemm", "MatMul", "QLinearMatMul")
 		scales := g.Numbers(q.scale)
 		switch {
 		case q.Elem != tensorvalue.Uint8 && !signedWeights:
@@ -54,7 +53,7 @@ func nnapiClip(g *unit.Graph, u *unit.Unit) *reason.Reason {
 
 func nnapiDilation(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	weights := u.Input(1)
-	if u.Is("QLinearConv") {
+	if isOp(u, "QLinearConv") {
 		weights = u.Input(3)
 	}
 	dilated := slices.ContainsFunc(ops.Ints(u.Node, "dilations"), func(d int64) bool { return d != 1 })

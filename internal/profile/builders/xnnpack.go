@@ -1,8 +1,6 @@
 package builders
 
 import (
-	"slices"
-
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
@@ -11,8 +9,7 @@ import (
 // xnnpackActivation can hold only in the second pass, once the node before is channels-last.
 func xnnpackActivation(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	before := g.Of(u.Input(0).Value.Producer())
-	if before != nil && before.Built && before.ChannelsLast() && !before.Quantized() &&
-		slices.Contains([]string{"Conv", "MaxPool", "AveragePool"}, before.Node.Op()) {
+	if before != nil && before.Built && before.ChannelsLast() && !before.Quantized() && isOp(before, "Conv", "MaxPool", "AveragePool") {
 		return nil
 	}
 	why := reason.New(reason.Context, nil, "is taken only right after a Conv or a pool that is taken")

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+const (
+	maxCauseWidth = 32 // keeps the matrix within 100 columns
+	leastOpWidth  = 9
+)
+
+// A matrixRow is a provider on those of its devices for which the answer is the same.
+type matrixRow struct {
+	target  epcompat.Target
+	devices []string
+	cells   []any
+}
+
+func (a *app) printMatrix(path string, outcomes []compatOutcome) {
+	a.out.Printf("%s\n\n", console.Bold(path))
+	table := &console.Table{Align: "llrrr"}
+	table.Header("target", "verdict", "nodes", "MACs", "parts", "evidence", "top cause")
+	for _, row := range matrixRows(outcomes) {
+		table.Row(append([]any{row.name()}, row.cells...)...)
+	}
+	a.out.Table(table)
+	a.out.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", outcomes[0].Target)
+	for _, o := range outcomes {
+		a.printDisagreements(o, false)
+		a.printMissedGates(o)
+	}
+}
+
+func matrixRows(outcomes []compatOutcome) []matrixRow {
+	var rows []matrixRow
+	for _, o := range outcomes {
+		cells := matrixCells(o.Report)
+		same := slices.IndexFunc(rows, func(row matrixRow) bool {
+			return row.target.EP == o.Target.EP && len(row.target.Then)+len(o.Target.Then) == 0 && slices.Equal(row.cells, cells)
+		})
+		if same < 0 {
+			same, rows = len(rows), append(rows, matrixRow{target: o.Target, cells: cells})
+		}
+		rows[same].devices = append(rows[same].devices, o.Target.Device)
+	}
+	return rows
+}
+
+// name leaves the devices out if the row has all of the provider's.
+func (row matrixRow) name() string {
+	t, catalog := row.target, epcompat.Catalog()
+	t.Device = strings.Join(row.devices, "/")
+	if slices.ContainsFunc(catalog, func(p epcompat.Provider) bool { return p.Name == t.EP && len(p.Devices) == len(row.devices) }) {
+		t.Device = ""
+	}
+	return t.String()
+}
+
+func matrixCells(r *epcompat.Report) []any {
+	coverage := r.Coverage()
+	nodes, macs, partitions := console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(r)
+	switch verdict := r.Verdict(); {
+	case verdict == epcompat.WillNotLoad:
+		nodes, macs = "-", "-"
+	case verdict == epcompat.Undecided && coverage.Nodes == 0:
+		nodes, macs, partitions = "?", "?", "?"
+	}
+	return []any{styledVerdict(r), nodes, macs, partitions, r.Evidence, causeLabel(r)}
+}
+
+// causeLabel gives "Erf: no builder (+2)": the costliest cause that is not by design and, if there is room,
+// how many more there are; or else the first hazard.
+func causeLabel(r *epcompat.Report) string {
+	causes := slices.DeleteFunc(slices.Clone(r.Causes), func(c epcompat.Cause) bool { return c.ByDesign && !c.Fatal })
+	var words string
+	switch {
+	case len(causes) > 0:
+		words = codeWords(causes[0].Code)
+	case len(r.Hazards) > 0:
+		causes, words = r.Hazards, "hazard"
+	default:
+		return ""
+	}
+	if op := causes[0].Op; op != "" {
+		words = console.Shorten(op, max(leastOpWidth, maxCauseWidth-len(words)-len(": "))) + ": " + words
+	}
+	if more := fmt.Sprintf(" (+%d)", len(causes)-1); len(causes) > 1 && len(words+more) <= maxCauseWidth {
+		words += more
+	}
+	return words
+}
+
+// codeWords spells a cause's code so that it reads without its message.
+func codeWords(code string) string {
+	switch code {
+	case reason.NoBuilder, reason.NoKernel:
+		return "unsupported"
+	case reason.Target:
+		return "needs option"
+	case reason.ConstantInput:
+		return "not constant"
+	case reason.DataDependent:
+		return "shape varies"
+	case reason.InferenceGap, reason.UnknownShape:
+		return "no shape"
+	case reason.Unknown:
+		return "cannot tell"
+	}
+	return strings.ReplaceAll(code, "-", " ")
+}
