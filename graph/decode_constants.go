@@ -102,6 +102,7 @@ func (d *decoder) tensor(c wire.Cursor, t *Tensor) *Tensor {
 			t.pack(&c)
 		case tensorLocation<<3 | wire.Varint:
 			t.external = c.Value == locationExternal
+			t.source.hasExternal = t.source.hasExternal || t.external
 			c.Keep(&t.kept)
 		default:
 			c.Keep(&t.kept)

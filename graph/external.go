@@ -83,6 +83,8 @@ func (t *Tensor) externalReader() (*io.SectionReader, error) {
 type source struct {
 	path  string // as given, made absolute; "" for a model from memory
 	model io.ReaderAt
+	// hasExternal is set while the model is decoded, if any tensor is external.
+	hasExternal bool
 
 	mutex  sync.Mutex
 	files  map[string]dataFile

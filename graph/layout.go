@@ -43,13 +43,14 @@ type dataRange struct {
 	offset int64
 }
 
-func planLayout(modelName string, tensors []*Tensor, options SaveOptions) (*layout, error) {
+func (m *Model) planLayout(modelName string, tensors []*Tensor, options SaveOptions) (*layout, error) {
 	plan := &layout{ranges: map[*Tensor]*dataRange{}}
 	threshold := cmp.Or(options.Threshold, defaultThreshold)
 	anyExternal, err := plan.checkExternal(tensors, options)
 	if err != nil || len(plan.missing) > 0 {
 		return plan, err
 	}
+	anyExternal = anyExternal || m.source != nil && m.source.hasExternal // an edit may have replaced them all
 	var outside []*Tensor
 	for _, t := range tensors {
 		large := t.elem != tensorvalue.String && t.ByteSize() >= threshold

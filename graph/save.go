@@ -23,7 +23,7 @@ type Weights int
 // The places for weights.
 const (
 	// WeightsAsIs keeps external tensors external, and inline ones inline. New
-	// large tensors are external if any other is.
+	// large tensors are external if any other is, or was when the model was opened.
 	WeightsAsIs Weights = iota
 	// WeightsInline puts all tensors in the model's file.
 	WeightsInline
@@ -83,7 +83,7 @@ func (m *Model) SaveWith(path string, options SaveOptions) (Saved, error) {
 var errTooLarge = errors.New("the model's own file would reach 2 GiB, which other programs cannot read; lower the threshold for external data")
 
 func (m *Model) save(path string, tensors []*Tensor, options SaveOptions) (Saved, error) {
-	plan, err := planLayout(filepath.Base(path), tensors, options)
+	plan, err := m.planLayout(filepath.Base(path), tensors, options)
 	if err != nil {
 		return Saved{}, err
 	}

@@ -52,6 +52,6 @@ func (a *app) warnIfUnloadable(before, after *graph.Model) {
 		return nil
 	}
 	if cause := fatal(after); cause != nil && fatal(before) == nil {
-		a.warnf("the result is valid, but ONNX Runtime would not load it on the CPU alone: %s; see `onnxtool compat --ep cpu`", cause.Message)
+		a.warnf("the result is valid, but ONNX Runtime would not load it on the CPU alone (%s); see `onnxtool compat --ep cpu`", cause.Message)
 	}
 }

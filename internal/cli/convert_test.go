@@ -49,6 +49,15 @@ func TestConvertGoesRoundAllForms(t *testing.T) {
 	}
 }
 
+func TestConvertedWeightsStayExternal(t *testing.T) {
+	path := modelFile(t, `g (float[1024] x) => (float[1024] y) <float[1024] w = {1`+strings.Repeat(", 2", 1023)+`}> { y = Add(x, w) }`)
+	run("convert", path, "-o", path, "--external-data").expect(t, 0)
+	run("convert", path, "-o", path, "--fp16").expect(t, 0)
+	if size := len(readAll(t, path+".data")); size != 2048 {
+		t.Errorf("the data file has %d bytes", size)
+	}
+}
+
 func TestConvertReports(t *testing.T) {
 	path := modelFile(t, toConvert)
 	run("convert", path, "--dry-run", "--opset", "13").expect(t, 0, "Opset 20 to 13, IR version 9 to 7", "expanded: 1 Gelu", "Dry run")

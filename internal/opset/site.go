@@ -83,10 +83,14 @@ func (s *site) exists() bool {
 
 // needs returns the error for something that the next opset lacks.
 func (s *site) needs(format string, args ...any) error {
-	if s.down() {
-		return fmt.Errorf("%s needs opset %d", fmt.Sprintf(format, args...), s.from)
+	what := fmt.Sprintf(format, args...)
+	switch {
+	case s.down():
+		return fmt.Errorf("%s needs opset %d", what, s.from)
+	case s.to == s.from:
+		return fmt.Errorf("there is no equivalent for %s", what)
 	}
-	return fmt.Errorf("%s ends with opset %d", fmt.Sprintf(format, args...), s.from)
+	return fmt.Errorf("%s ends with opset %d", what, s.from)
 }
 
 func (s *site) warn(text string) { s.warnings[s.id] = text }

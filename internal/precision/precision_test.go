@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/tools/txtar"
-
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
@@ -39,21 +37,7 @@ func convert(t *testing.T, m *graph.Model, o Options) (*graph.Model, *Report) {
 	return e.Model, report
 }
 
-func TestCases(t *testing.T) {
-	archive, err := txtar.ParseFile("testdata/cases.txtar")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var golden txtar.Archive
-	for _, c := range archive.Files {
-		t.Run(c.Name, func(t *testing.T) {
-			golden.Files = append(golden.Files, txtar.File{Name: c.Name, Data: []byte(runCase(t, string(c.Data)))})
-		})
-	}
-	if len(golden.Files) == len(archive.Files) { // not under -run
-		modeltest.Golden(t, "testdata/cases.golden", string(txtar.Format(&golden)))
-	}
-}
+func TestCases(t *testing.T) { ruletest.Cases(t, "testdata/cases.txtar", runCase) }
 
 func runCase(t *testing.T, text string) string {
 	t.Helper()

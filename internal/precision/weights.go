@@ -151,7 +151,7 @@ func (c *conversion) converted(v *graph.Value, t *graph.Tensor) *graph.Tensor {
 }
 
 // collectFrom is the size of a tensor whose predecessors must be freed first, or several would pile up.
-const collectFrom = 16 << 20
+const collectFrom = 4 << 20
 
 // fitted brings the finite numbers of a misfit into the range of a type.
 func fitted(value *tensorvalue.Value, to tensorvalue.Type, outcome Outcome) (*tensorvalue.Value, error) {

@@ -31,6 +31,16 @@ import (
 // .golden, which -update writes. Rules is called once for each case.
 func Run(t *testing.T, path string, rules func() []*edit.Rule) {
 	t.Helper()
+	Cases(t, path, func(t *testing.T, text string) string {
+		_, body, _ := strings.Cut(modeltest.Text(t, runCase(t, text, rules())), ">\n")
+		return body
+	})
+}
+
+// Cases runs a test on each file of a txtar archive, and compares what they
+// return with the file beside it that ends in .golden.
+func Cases(t *testing.T, path string, test func(t *testing.T, text string) string) {
+	t.Helper()
 	data, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -39,9 +49,7 @@ func Run(t *testing.T, path string, rules func() []*edit.Rule) {
 	cases := txtar.Parse(data).Files
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
-			text := modeltest.Text(t, runCase(t, string(c.Data), rules()))
-			_, body, _ := strings.Cut(text, ">\n")
-			golden.Files = append(golden.Files, txtar.File{Name: c.Name, Data: []byte(body)})
+			golden.Files = append(golden.Files, txtar.File{Name: c.Name, Data: []byte(test(t, string(c.Data)))})
 		})
 	}
 	if len(golden.Files) == len(cases) { // not under -run
