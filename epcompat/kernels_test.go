@@ -157,6 +157,9 @@ func TestOpenVINO(t *testing.T) {
 			model: `(float[1,1,3] x, float[1,1,1] w) => (float[1,1,3] y) { a = Relu(x) b = Conv(a, w) c = Hardmax(b) y = Tanh(c) }`,
 			want:  "split/1: cpu cpu cpu ep [no-builder 1] [small-partition 2]",
 		}, {
+			name: "an expanded operator next to a node on the CPU", opset: 18, model: chain(`a = Relu(x) b = Mish(a) y = Tanh(b)`), copies: 1,
+			want: "split/1: cpu cpu=Softplus+Tanh+Mul ep [small-partition 1] [small-partition 1]",
+		}, {
 			name: "an uneven Split", opset: 18, want: "will-not-load/1: ep [shape 1]", mention: "sizes of the parts",
 			model: `(float[5] x) => (float[3] a, float[2] b) { a, b = Split<num_outputs = 2>(x) }`,
 		}, {

@@ -10,6 +10,7 @@ ask() {
 	export PATH=$CACHE/$1/bin:$PATH
 	go test ./internal/ort -count=1 -skip TestQNN
 	go test ./live -count=1 -run TestRecordedPlacements -target "$2"
+	"$ONNXTOOL" probe --ep "${2/-/:}" --sample 100 --seed 2 --min-agreement 95
 }
 
 (ask openvino openvino-cpu)

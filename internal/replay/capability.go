@@ -56,7 +56,7 @@ func (r *Result) groupsOf(g *graph.Graph, provider *profile.Target, decisions []
 			}
 		}
 	case traits.Clusters != nil:
-		return r.clusters(g, traits.Clusters, decisions)
+		return r.clusters(g, provider, decisions)
 	case traits.Runs != nil:
 		return runs(g, provider, decisions)
 	default:

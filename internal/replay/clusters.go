@@ -16,31 +16,46 @@ const tinyGraph = 3
 type clustering struct {
 	*profile.Clusters
 	sorted    []*graph.Node
-	wanted    []*profile.Decision // nil if the node is refused or taken
+	wanted    []*profile.Decision // nil if the node is refused or compiled
 	clusterOf []int               // -1 if it is in none
 	clusters  []group
 }
 
-func (r *Result) clusters(g *graph.Graph, style *profile.Clusters, decisions []profile.Decision) []group {
-	c := clustering{Clusters: style, sorted: order.Topological(g), wanted: make([]*profile.Decision, g.NumNodes())}
-	var all group
+// clusters returns the provider's partitions. It also asks for nodes that have gone to another
+// provider, unless they are compiled, and the runtime then denies it all of that partition.
+func (r *Result) clusters(g *graph.Graph, provider *profile.Target, decisions []profile.Decision) []group {
+	c := clustering{Clusters: provider.Traits.Clusters, sorted: order.Topological(g), wanted: make([]*profile.Decision, g.NumNodes())}
 	for i, d := range decisions {
-		if d.Verdict == profile.Accepted {
-			c.wanted[d.Main.Position()], all = &decisions[i], append(all, &decisions[i])
+		c.wanted[d.Main.Position()] = &decisions[i]
+	}
+	for _, n := range c.sorted {
+		d := c.wanted[n.Position()]
+		if d == nil && r.Of(n).Partition == 0 {
+			d = new(provider.ClaimNode(n, r.Facts))
+		}
+		if c.wanted[n.Position()] = nil; d != nil && d.Verdict == profile.Accepted {
+			c.wanted[n.Position()] = d
 		}
 	}
-	if len(all) == 0 {
-		return nil
-	}
-	if len(all) < len(c.sorted) {
+	return slices.DeleteFunc(r.askFor(g, &c), func(cluster group) bool {
+		denied := slices.ContainsFunc(cluster, func(d *profile.Decision) bool { return r.assigned(d.Main) })
+		if denied {
+			overrule(cluster, echo("its partition would hold a node that another provider has taken"))
+		}
+		return denied
+	})
+}
+
+func (r *Result) askFor(g *graph.Graph, c *clustering) []group {
+	if len(c.wanted) == 0 || slices.Contains(c.wanted, nil) {
 		c.cut()
 		return c.settle()
 	}
-	if why := r.declinesWhole(g, &c); why != nil {
-		overrule(all, why)
+	if why := r.declinesWhole(g, c); why != nil {
+		overrule(c.wanted, why)
 		return nil
 	}
-	return []group{all}
+	return []group{c.wanted}
 }
 
 // declinesWhole returns why the provider leaves a graph all of whose nodes it could take, or nil.

@@ -11,7 +11,16 @@ from pathlib import Path
 
 import onnxruntime
 import onnxruntime_ep_webgpu
-from kernel_table import ABSENT, ON_DEVICE, Json, add_checks, alternatives, by_name, entries, write
+from kernel_table import (
+    ABSENT,
+    ON_DEVICE,
+    Json,
+    add_checks,
+    alternatives,
+    by_name,
+    entries,
+    write,
+)
 from plugin_kernels import Plugin
 
 PROVIDER = "WebGpuExecutionProvider"
@@ -25,7 +34,6 @@ OPTIONS = {
 TRAITS = ON_DEVICE | {"capture_option": "enableGraphCapture"}
 CHANNELS_LAST = {"nhwc": True, "nhwc_exempt": ["Resize", "InstanceNormalization", "GridSample"]}
 CHECKS: dict[str, Json] = {
-    "LayerNormalization": {"compiles": {"predicates": ["no-trailing-omission"]}},  # it crashes
     "com.microsoft::Attention": {
         "inputs": {"3-4,6": ABSENT},
         "outputs": {"1": ABSENT},
