@@ -36,7 +36,7 @@ func commands(a *app) []*cobra.Command {
 
 		// extract, merge, edit
 
-		// diff
+		diffCommand(a),
 
 		// view
 

@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/diff"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+type diffFlags struct {
+	options  diff.Options
+	all, run bool
+	shapes   shapeFlags
+	target   targetFlags
+	compare  compareFlags
+}
+
+func diffCommand(a *app) *cobra.Command {
+	var f diffFlags
+	command := &cobra.Command{
+		Use:   "diff A B",
+		Short: "Show how two models differ, in structure or in results",
+		Long: `Show how two models differ. Nodes are matched by structure, so the names and
+the order of inner nodes and values do not matter.
+
+The exit status is 1 if the models differ. With --run, their results decide.`,
+		Example: `  onnxtool diff old.onnx new.onnx
+  onnxtool diff model.onnx fp16.onnx --run
+  onnxtool diff model.onnx model.onnx --run --ep webgpu`,
+		Args: models(2, 2),
+		RunE: func(command *cobra.Command, args []string) error {
+			for _, flag := range []string{"ep", "profile", "feed", "rtol", "atol", "seed", "dim", "shape"} {
+				if command.Flags().Changed(flag) && !f.run {
+					return usagef("--%s is about running the models; add --run", flag)
+				}
+			}
+			return a.withModel(args[0], func(a *app, _ string, first *graph.Model) error {
+				return a.withModel(args[1], func(a *app, _ string, second *graph.Model) error { return f.diff(a, args, first, second) })
+			})
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&f.options.Names, "names", false, "count another name for an inner node or value as a change")
+	flags.BoolVar(&f.all, "all", false, "list every change, not only the first few of each kind")
+	flags.BoolVar(&f.run, "run", false, "run both in ONNX Runtime on the same inputs (B on --ep, if given), and find where they diverge")
+	f.shapes.register(command)
+	f.target.register(command)
+	f.compare.register(command)
+	return command
+}
+
+// diffed is the JSON document of diff.
+type diffed struct {
+	header
+	Other         string       `json:"other"`
+	Equal         bool         `json:"equal"` // with --run, of the results
+	Changes       []diffChange `json:"changes"`
+	UnreadWeights int          `json:"unread_weights"`
+	Run           *compared    `json:"run,omitempty"`
+}
+
+type diffChange struct {
+	Kind     diff.Kind     `json:"kind"`
+	Where    string        `json:"where"`
+	Message  string        `json:"message"`
+	NodesA   []string      `json:"nodes_a"`
+	NodesB   []string      `json:"nodes_b"`
+	Distance *diffDistance `json:"distance,omitempty"`
+}
+
+type diffDistance struct {
+	Elements  int64   `json:"elements"`
+	Differing int64   `json:"differing"`
+	MaxError  measure `json:"max_error"`
+	Cosine    measure `json:"cosine"`
+}
+
+func newDiffChange(c diff.Change) diffChange {
+	change := diffChange{Kind: c.Kind, Where: c.Where, Message: c.Message, NodesA: []string{}, NodesB: []string{}}
+	for _, n := range c.A {
+		change.NodesA = append(change.NodesA, n.Path())
+	}
+	for _, n := range c.B {
+		change.NodesB = append(change.NodesB, n.Path())
+	}
+	if d := c.Distance; d != nil {
+		change.Distance = &diffDistance{d.Elements, d.Differing, measure(d.MaxError), measure(d.Cosine)}
+	}
+	return change
+}
+
+func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) error {
+	progress := console.StartProgress(a.log.Writer, "comparing")
+	result, err := diff.Models(first, second, f.options)
+	progress.Stop()
+	if err != nil {
+		return err
+	}
+	doc := diffed{header: newHeader(paths[0]), Other: paths[1], Equal: result.Equal(), Changes: []diffChange{}, UnreadWeights: result.Unread}
+	for _, c := range result.Changes {
+		doc.Changes = append(doc.Changes, newDiffChange(c))
+	}
+	if result.Unread > 0 {
+		a.warnf("a data file is missing, so the elements of %s were not compared", console.Count(result.Unread, "weight"))
+	}
+	if f.run {
+		if doc.Run, err = f.runBoth(a, first, second, result); err != nil {
+			return err
+		}
+		doc.Equal = doc.Run.Equal
+	}
+	if a.json() {
+		err = a.writeJSON(doc)
+	} else {
+		a.printDiffed(doc, f.all)
+	}
+	if err == nil && !doc.Equal {
+		return errNo
+	}
+	return err
+}
+
+func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Result) (result *compared, err error) {
+	options, err := f.compare.options(first, live.CompareOptions{Dims: f.shapes.dims, Shapes: f.shapes.shapes, Locate: true, Counterpart: match.Value})
+	if err != nil {
+		return nil, err
+	}
+	if f.target.list != "" || f.target.common.Profile != "" { // a default target is no request to run on it
+		target, err := a.oneTarget(&f.target)
+		if err != nil {
+			return nil, err
+		}
+		if options.Providers, err = live.ProvidersOf(target); err != nil {
+			return nil, targetFailure(err)
+		}
+	}
+	err = f.compare.runtime.with(func(runtime *live.Runtime) error {
+		result, err = a.compare(runtime, first, second, options)
+		return err
+	})
+	return result, err
+}
+
+func (a *app) printDiffed(doc diffed, all bool) {
+	switch {
+	case len(doc.Changes) > 0:
+		a.printChanges(doc.Changes, all)
+	case doc.UnreadWeights > 0:
+		a.out.Printf("%s, as far as they could be read.\n", console.Good("The models are equal"))
+	default:
+		a.out.Printf("%s.\n", console.Good("The models are equal"))
+	}
+	if doc.Run != nil {
+		a.out.Printf("\n")
+		a.printCompared(doc.Run)
+	}
+}
+
+func (a *app) printChanges(changes []diffChange, all bool) {
+	const shownOfEach = 10
+	var kinds []diff.Kind
+	counts, width := map[diff.Kind]int{}, 0
+	for _, c := range changes {
+		if counts[c.Kind]++; counts[c.Kind] == 1 {
+			kinds, width = append(kinds, c.Kind), max(width, len(c.Kind))
+		}
+	}
+	slices.SortStableFunc(kinds, func(x, y diff.Kind) int { return cmp.Compare(counts[y], counts[x]) })
+	var tally []string
+	for _, kind := range kinds {
+		tally = append(tally, fmt.Sprintf("%s %s", console.Number(counts[kind]), kind))
+	}
+	a.out.Printf("%s: %s.\n\n", console.Bold(console.Count(len(changes), "change")), strings.Join(tally, ", "))
+	shown, hidden := map[diff.Kind]int{}, 0
+	for _, c := range changes {
+		if shown[c.Kind]++; shown[c.Kind] > shownOfEach && !all {
+			hidden++
+			continue
+		}
+		a.out.Paragraph(fmt.Sprintf("  %-*s  ", width, c.Kind), c.Where+": "+c.Message)
+	}
+	if hidden > 0 {
+		a.out.Printf("\n%s more; --all lists them.\n", console.Number(hidden))
+	}
+}
