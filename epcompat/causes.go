@@ -70,12 +70,12 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 			return key, explain
 		}
 	}
-	message, op, concerned := why.Message, "", ""
+	message, concerned := why.Message, ""
 	if n != nil {
 		if unit := l.Of(n).Unit; unit != nil {
 			n = unit
 		}
-		op = n.Op()
+		op := n.Op()
 		if concernsOperator(why, n) {
 			concerned = op
 		}
@@ -84,7 +84,7 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 		}
 	}
 	return causeKey{code: why.Code, message: message}, func() Cause {
-		return Cause{Code: why.Code, Op: concerned, Message: message, Remedy: remedy(why, op)}
+		return Cause{Code: why.Code, Op: concerned, Message: message, Remedy: remedy(why, n)}
 	}
 }
 

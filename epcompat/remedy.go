@@ -3,22 +3,20 @@ package epcompat
 import (
 	"cmp"
 
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay"
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
-// remedy says what to do about a reason that concerns an operator.
-func remedy(why *profile.Reason, op string) string {
+// remedy says what to do about a reason that concerns a node, which may be nil.
+func remedy(why *profile.Reason, n *graph.Node) string {
 	if why.ByDesign {
 		return cmp.Or(why.Remedy, "nothing is needed")
 	}
-	return withFit(cmp.Or(why.Remedy, generalRemedy(why.Code)), why.Code, op)
+	return cmp.Or(cure.Advice(why.Code, n, why.Remedy), why.Remedy, generalRemedy(why.Code))
 }
-
-// withFit adds to a remedy what rewrite rules can do about it.
-func withFit(text, code, op string) string { return text + cure.Advice(code, op) }
 
 func generalRemedy(code string) string {
 	switch code {

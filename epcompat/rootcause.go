@@ -1,6 +1,7 @@
 package epcompat
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 // rootCause traces a value without a static shape to where the shape was lost. The function is nil if it cannot.
@@ -43,7 +45,7 @@ func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 		cause.Remedy = "run `onnxtool check` on the model to see the fault"
 	}
 	return causeKey{code: cause.Code, message: cause.Message}, func() Cause {
-		cause.Remedy = withFit(cause.Remedy, cause.Code, op)
+		cause.Remedy = cmp.Or(cure.Advice(cause.Code, origin.Node, cause.Remedy), cause.Remedy)
 		return cause
 	}
 }
@@ -112,7 +114,7 @@ func (l *causeList) openInputs() Cause {
 	return Cause{
 		Code:    reason.DynamicShape,
 		Message: "the provider needs fixed shapes, and the inputs have dynamic dims: " + strings.Join(names, ", "),
-		Remedy:  withFit("give each a size: "+strings.Join(flags, " "), reason.DynamicShape, ""),
+		Remedy:  "give each a size: " + strings.Join(flags, " "),
 	}
 }
 

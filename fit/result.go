@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
@@ -57,6 +56,8 @@ type Suggestion struct {
 	HasTail  bool // After is then only about the first of two models
 }
 
+const manualRemedy = "write it in a form that the provider takes; `onnxtool compat` without a model lists the conditions"
+
 func (s *search) result(original *graph.Model, before *epcompat.Report, uncut, end *state) *Result {
 	r := &Result{
 		Model: end.editor.Model, Tail: end.tail, Before: before, After: end.report, Rewrites: rewritesOf(end.steps),
@@ -67,7 +68,7 @@ func (s *search) result(original *graph.Model, before *epcompat.Report, uncut, e
 	}
 	for i, c := range slices.Concat(end.report.Causes, end.report.Hazards) {
 		if !c.ByDesign {
-			c.Remedy, _, _ = strings.Cut(c.Remedy, cure.AdviceLead)
+			c.Remedy = cmp.Or(cure.WithoutAdvice(c.Remedy), manualRemedy)
 			r.Remaining = append(r.Remaining, Remainder{c, i >= len(end.report.Causes), s.declined[keyOf(c)]})
 		}
 	}

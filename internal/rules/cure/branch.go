@@ -21,7 +21,7 @@ var ifAsWhere = &Cure{Rule: edit.Rule{
 	Name:  "if-as-where",
 	Doc:   "compute both branches of an If, and select with Where",
 	Ops:   []string{"If"},
-	Cures: []string{reason.Subgraph, reason.NoBuilder, reason.NoKernel, reason.Arity, reason.Type},
+	Cures: []string{reason.Subgraph, reason.DataDependent, reason.NoBuilder, reason.NoKernel, reason.Arity, reason.Type},
 	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
 		varies := func(v *graph.Value) bool { return !e.Facts.Of(v).IsStatic() }
 		if n.Opset() < 9 || len(n.Subgraphs()) != 2 || !isSingle(e, n.Input(0)) {

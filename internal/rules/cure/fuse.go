@@ -13,16 +13,38 @@ import (
 )
 
 var (
-	fuseGelu      = fusion(rules.FuseGelu, 20, "Erf", "Tanh", "Pow")
-	fuseLayerNorm = fusion(rules.FuseLayerNorm, 17, "ReduceMean", "Pow", "Sqrt")
-	fuseRMSNorm   = fusion(rules.FuseRMSNorm, 23, "ReduceMean", "Pow", "Sqrt", "Reciprocal")
+	fuseGelu      = fusion(rules.FuseGelu, 20, isPlainGelu, "Erf", "Tanh", "Pow")
+	fuseLayerNorm = fusion(rules.FuseLayerNorm, 17, isInLayerNorm, "ReduceMean", "Pow", "Sqrt")
+	fuseRMSNorm   = fusion(rules.FuseRMSNorm, 23, isMeanOfSquares, "ReduceMean", "Pow", "Sqrt", "Reciprocal")
 )
 
+func isPlainGelu(erf *graph.Node) bool {
+	div := edit.Producer(erf.Input(0), "Div")
+	if !erf.Is("Erf") || div == nil {
+		return false
+	}
+	_, ok := pattern.MatchGelu(div)
+	return ok
+}
+
+func isInLayerNorm(mean *graph.Node) bool {
+	if !mean.Is("ReduceMean") {
+		return false
+	}
+	_, ok := pattern.MatchLayerNorm(mean)
+	return ok
+}
+
+func isMeanOfSquares(mean *graph.Node) bool {
+	return mean.Is("ReduceMean") && edit.Producer(mean.Input(0), "Pow", "Mul") != nil && pattern.Next(pattern.Next(mean, "Add"), "Sqrt") != nil
+}
+
 // fusion makes a cure of one of the simplifier's fusions, whose operator came with that opset.
-func fusion(rule *edit.Rule, since int, parts ...string) *Cure {
+func fusion(rule *edit.Rule, since int, suits func(*graph.Node) bool, parts ...string) *Cure {
 	codes := []string{reason.NoBuilder, reason.NoKernel, reason.Type, reason.Opset, "square-overflow"}
 	return &Cure{
-		Rule: edit.Rule{Name: rule.Name, Doc: rule.Doc, Ops: parts, Cures: codes},
+		Rule:  edit.Rule{Name: rule.Name, Doc: rule.Doc, Ops: parts, Cures: codes},
+		Suits: suits,
 		Whole: func(e *edit.Editor, c Case) (o Outcome, err error) {
 			var starts []*graph.Value // a change of opset may replace nodes, but keeps the names of values
 			for _, n := range neighbours(c.Nodes, 3) {
@@ -93,6 +115,7 @@ var fuseQuantizedGelu = &Cure{
 	},
 	Kind:  Approximate,
 	Bound: "the roundings inside the Gelu go, each of at most half a quantization step within the calibrated range",
+	Suits: func(n *graph.Node) bool { return n.Is("Erf") && ops.IsQuantize(pattern.Reader(n.Output(0))) },
 	Whole: func(e *edit.Editor, c Case) (o Outcome, err error) {
 		var starts []*graph.Value
 		for _, n := range c.Nodes {

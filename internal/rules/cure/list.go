@@ -20,7 +20,7 @@ func graphCures() []*Cure {
 // fallbackCures are for what no rewrite of one operator removes.
 func fallbackCures() []*Cure {
 	return []*Cure{
-		computeInFloat, requantizeWeights, undoDynamic, doubleToFloat,
+		tabulate, computeInFloat, requantizeWeights, undoDynamic, doubleToFloat,
 		noiseAsInput, capLength, maskAsWhere, CutTail,
 	}
 }

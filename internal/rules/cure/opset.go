@@ -19,6 +19,7 @@ var changeOpset = &Cure{
 		Doc:   "convert the model to an opset in which the provider takes the operator",
 		Cures: []string{reason.Opset},
 	},
+	Suits:    func(n *graph.Node) bool { return n.Domain() == "" },
 	Variants: 4,
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		versions := otherOpsets(e.Model.Opset(""), c.Nodes)

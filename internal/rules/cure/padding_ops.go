@@ -26,7 +26,7 @@ func (p *padding) admit(n *graph.Node) bool {
 		return p.reshapesInOrder(n.Input(0), n.Output(0))
 	case n.Is("MatMul"):
 		return p.admitMatMul(n)
-	case n.Is("Gather", "GatherElements", "ScatterND"):
+	case n.Is("Gather", "GatherElements", "GatherND", "ScatterND"):
 		return p.admitIndexing(n)
 	case slices.ContainsFunc(n.Inputs()[1:], p.isPadded) && !n.Is("Concat"):
 		return false
@@ -77,6 +77,10 @@ func (p *padding) admitIndexing(n *graph.Node) bool {
 		}
 		return onRows(n.Input(0)) && onRows(n.Input(1)) && onRows(n.Input(2))
 	}
+	if n.Is("GatherND") {
+		axes := p.axesOf(n.Input(1))
+		return !p.isPadded(n.Input(0)) && !slices.Contains(axes, p.e.Rank(n.Input(1))-1) && p.guard(n, 1, 0, axes...)
+	}
 	axis, err := ops.AxisOf(n, p.e.Rank(n.Input(0)))
 	return err == nil && !slices.Contains(p.axesOf(n.Input(0)), axis) && p.guard(n, 1, 0, p.axesOf(n.Input(1))...)
 }
@@ -113,7 +117,7 @@ func (p *padding) workingAxes(n *graph.Node) (axes []int, known bool) {
 	case rank < 0:
 	case n.Is("Softmax", "LogSoftmax", "Hardmax"):
 		return span(ops.SoftmaxAxes(n, rank))
-	case n.Is("ArgMax", "ArgMin", "Split", "TopK", "LpNormalization", "Concat"):
+	case n.Is(alongOneAxis...):
 		axis, err := ops.AxisOf(n, rank)
 		return []int{axis}, err == nil && p.keepsConcatenated(n)
 	case n.Is("LayerNormalization", "RMSNormalization"):

@@ -8,6 +8,9 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
+// alongOneAxis are the operators that treat all axes alike but the one that their attribute "axis" names.
+var alongOneAxis = []string{"ArgMax", "ArgMin", "Split", "TopK", "LpNormalization", "Concat"}
+
 // A rebuilder makes the node again on an input of lower rank, in which its working axes have the given places.
 type rebuilder func(x *graph.Value, axes []int) []*graph.Value
 
@@ -44,7 +47,7 @@ func (l lowering) workingAxes(dims []int64) ([]int, rebuilder) {
 		if err == nil && (end == first+1 || n.Opset() < 13) {
 			return []int{first}, l.withAxis
 		}
-	case n.Is("ArgMax", "ArgMin", "Split", "TopK", "LpNormalization", "Concat", "Gather"):
+	case n.Is(alongOneAxis...), n.Is("Gather"):
 		if axis, err := ops.AxisOf(n, len(dims)); err == nil && (!n.Is("Gather") || l.e.Facts.Of(n.Input(1)).IsStatic()) {
 			return []int{axis}, l.withAxis
 		}

@@ -24,6 +24,9 @@ var requantizeWeights = &Cure{
 		Cures: []string{reason.Quantization, reason.Target},
 		Match: matchRequantize,
 	},
+	Suits: func(n *graph.Node) bool {
+		return n.Is("Conv", "ConvTranspose", "MatMul", "Gemm") && isStoredQuantized(n.Input(1))
+	},
 	Kind:  Approximate,
 	Bound: "each weight moves by at most 1/254 of the largest in its tensor",
 }
@@ -59,12 +62,16 @@ func isStoredQuantized(v *graph.Value) bool {
 	return ops.IsDequantize(v.Producer()) && v.Producer().Input(0).Constant() != nil
 }
 
-func dequantizedNumbers(e *edit.Editor, dq *graph.Node) ([]float64, error) {
+func dequantizedValue(e *edit.Editor, dq *graph.Node) (*tensorvalue.Value, error) {
 	t, err := rules.Defer(e, dq)
 	if err != nil {
 		return nil, err
 	}
-	value, err := t.Value()
+	return t.Value()
+}
+
+func dequantizedNumbers(e *edit.Editor, dq *graph.Node) ([]float64, error) {
+	value, err := dequantizedValue(e, dq)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/rules"
 	"github.com/onnxtool/onnxtool/internal/schema"
@@ -57,8 +58,9 @@ var StoreShapes = &Cure{
 	Rule: edit.Rule{
 		Name:  "store-shapes",
 		Doc:   "write the shape of every value into the model",
-		Cures: []string{reason.InferenceGap, reason.DynamicShape, reason.UnknownShape},
+		Cures: []string{reason.InferenceGap},
 	},
+	Suits: always,
 	Whole: func(e *edit.Editor, _ Case) (Outcome, error) { return Outcome{Count: storeShapes(e)}, nil },
 }
 
@@ -120,7 +122,13 @@ var freeze = &Cure{
 		Cures: []string{reason.ConstantInput, reason.DynamicShape, reason.DataDependent, reason.Quantization, reason.Subgraph},
 	},
 	Kind:  Freeze,
+	Suits: func(n *graph.Node) bool { return slices.ContainsFunc(n.Inputs(), isDefaulted) },
 	Whole: func(e *edit.Editor, _ Case) (Outcome, error) { return Outcome{Count: e.Freeze()}, nil },
+}
+
+// isDefaulted reports whether v is an initializer that callers may override, or is dequantized from one.
+func isDefaulted(v *graph.Value) bool {
+	return edit.Overridable(v) || ops.IsDequantize(v.Producer()) && slices.ContainsFunc(v.Producer().Inputs(), edit.Overridable)
 }
 
 // CanFreeze reports whether a model has an initializer that callers may override.

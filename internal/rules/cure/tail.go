@@ -24,6 +24,7 @@ var CutTail = &Cure{
 		Cures: []string{reason.DataDependent},
 	},
 	Kind:  Interface,
+	Suits: always,
 	Whole: cutTail,
 }
 

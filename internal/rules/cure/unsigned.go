@@ -19,6 +19,10 @@ var toUnsigned = &Cure{
 		Ops:   quantizers,
 		Cures: []string{reason.Quantization, reason.Type},
 	},
+	Suits: func(n *graph.Node) bool {
+		dq := n.Input(0).Producer()
+		return ops.IsDequantize(dq) && dq.Input(2) != nil && dq.Input(2).Constant() != nil && dq.Input(2).Constant().Type().IsSigned()
+	},
 	Variants: 2,
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		var o Outcome
