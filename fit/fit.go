@@ -91,7 +91,7 @@ func Run(m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 	end := s.cut(uncut, o.Allow)
 	result := s.result(m, before, uncut, end)
 	if o.Suggest {
-		result.Suggestions = s.suggest(uncut, end)
+		s.suggest(result, uncut, end)
 	}
 	return result, nil
 }

@@ -53,7 +53,8 @@ type Suggestion struct {
 	Allow    []Kind    // beyond those of the options
 	Rewrites []Rewrite // beyond those of the result
 	After    *epcompat.Report
-	HasTail  bool // After is then only about the first of two models
+	// TailNodes counts the nodes of a second model, which After says nothing about.
+	TailNodes int
 }
 
 const manualRemedy = "write it in a form that the provider takes; `onnxtool compat` without a model lists the conditions"
@@ -104,22 +105,29 @@ func rewritesOf(steps []step) []Rewrite {
 }
 
 // suggest goes on from the uncut result with each further kind, and then with all of them.
-func (s *search) suggest(uncut, end *state) []Suggestion {
+func (s *search) suggest(r *Result, uncut, end *state) {
 	var more []Kind
 	for _, kind := range []Kind{Freeze, Approximate, Interface} {
 		if !slices.Contains(s.options.Allow, kind) && (kind != Freeze || cure.CanFreeze(uncut.editor.Model)) {
 			more = append(more, kind)
 		}
 	}
-	var list []Suggestion
 	hopeless := s.hopeless
 	try := func(kinds []Kind, rival score) score {
 		s.allowed, s.hopeless = slices.Concat(s.options.Allow, kinds), maps.Clone(hopeless)
-		next := s.cut(s.improve(uncut), s.allowed)
+		next := s.improve(uncut)
+		// A length that another rule does away with needs no cap.
+		still := cure.Cappable(next.editor)
+		r.Cappable = slices.DeleteFunc(r.Cappable, func(name string) bool { return !slices.Contains(still, name) })
+		next = s.cut(next, s.allowed)
 		if !next.score.better(rival) {
 			return rival
 		}
-		list = append(list, Suggestion{kinds, rewritesOf(next.steps[len(uncut.steps):]), next.report, next.tail != nil})
+		found := Suggestion{Allow: kinds, Rewrites: rewritesOf(next.steps[len(uncut.steps):]), After: next.report}
+		if next.tail != nil {
+			found.TailNodes = next.tail.Graph().NumNodes()
+		}
+		r.Suggestions = append(r.Suggestions, found)
 		return next.score
 	}
 	best := end.score
@@ -131,5 +139,4 @@ func (s *search) suggest(uncut, end *state) []Suggestion {
 	if len(more) > 1 && !best.perfect() {
 		try(more, best)
 	}
-	return list
 }

@@ -39,8 +39,10 @@ type search struct {
 	declined     map[problemKey][]Declined
 }
 
-// A failure is a problem that is not worth another try until its nodes change, or a missed cure is allowed.
+// A failure is a problem that is not worth another try until its nodes change,
+// a missed cure is allowed, or nothing else is left and the model has changed.
 type failure struct {
+	steps  int // that had been taken
 	nodes  []int
 	missed []*cure.Cure
 }
@@ -115,11 +117,23 @@ func (s *search) improve(now *state) *state {
 	for {
 		now, _ = s.climb(now, score.better)
 		_, best := s.climb(now, score.nearer)
-		if !best.score.better(now.score) {
+		if best.score.better(now.score) {
+			now = best
+		} else if !s.forgetFailuresBefore(now) {
 			return now
 		}
-		now = best
 	}
+}
+
+// forgetFailuresBefore drops the failures on earlier models, and reports whether one of them is still a problem.
+func (s *search) forgetFailuresBefore(now *state) (forgot bool) {
+	for _, p := range now.problems {
+		if f, failed := s.hopeless[p.problemKey]; failed && f.steps < len(now.steps) {
+			delete(s.hopeless, p.problemKey)
+			forgot = true
+		}
+	}
+	return forgot
 }
 
 // climb keeps each step that is an advance. It returns where it ends, and the best state on the way.
@@ -141,7 +155,7 @@ func (s *search) climb(now *state, advance func(score, score) bool) (last, best 
 		case next != nil && next.score.nearer(now.score):
 			tried[p.problemKey] = true
 		default:
-			s.hopeless[p.problemKey] = failure{p.nodes, s.missed}
+			s.hopeless[p.problemKey] = failure{len(now.steps), p.nodes, s.missed}
 		}
 	}
 	return now, best

@@ -60,10 +60,10 @@ type declinedJSON struct {
 }
 
 type suggestionJSON struct {
-	Allow    []fit.Kind    `json:"allow"`
-	After    figuresJSON   `json:"after"`
-	Rewrites []rewriteJSON `json:"rewrites"`
-	HasTail  bool          `json:"has_tail"`
+	Allow     []fit.Kind    `json:"allow"`
+	After     figuresJSON   `json:"after"`
+	Rewrites  []rewriteJSON `json:"rewrites"`
+	TailNodes int           `json:"tail_nodes"`
 }
 
 func newFitDocument(path string, o *fitOutcome) fitDocument {
@@ -85,7 +85,7 @@ func newFitDocument(path string, o *fitOutcome) fitDocument {
 		d.Remaining = append(d.Remaining, j)
 	}
 	for _, s := range o.Suggestions {
-		d.Suggestions = append(d.Suggestions, suggestionJSON{s.Allow, newFiguresJSON(s.After), newRewritesJSON(s.Rewrites), s.HasTail})
+		d.Suggestions = append(d.Suggestions, suggestionJSON{s.Allow, newFiguresJSON(s.After), newRewritesJSON(s.Rewrites), s.TailNodes})
 	}
 	return d
 }

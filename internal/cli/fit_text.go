@@ -30,7 +30,7 @@ func (a *app) listFitRules() error {
 func (a *app) printFitted(path string, o *fitOutcome) {
 	tail := ""
 	if o.Tail != nil {
-		tail = ", with a second model of " + console.Count(o.Tail.Graph().NumNodes(), "node") + " for the CPU"
+		tail = ", " + tailWords(o.Tail.Graph().NumNodes())
 	}
 	a.out.Printf("%s on %s: %s before, %s now%s\n\n", path, targetWords(o.After.Target), verdictWords(o.Before), styledVerdict(o.after.Report), tail)
 	a.printBeforeAndAfter(o.Before, o.after.Report)
@@ -158,8 +158,12 @@ func (a *app) printSuggestions(o *fitOutcome) {
 		allow = ""
 	}
 	for _, name := range o.Cappable[:min(len(o.Cappable), maxCausesShown)] {
-		a.out.Paragraph("  "+allow+"--cap "+console.Safe(name)+"=N: ", "a fixed length for it and for what follows")
+		a.out.Paragraph("  "+allow+"--cap "+console.Safe(name)+"=N: ", "fixed shapes from there on")
 	}
+}
+
+func tailWords(nodes int) string {
+	return "with a second model of " + console.Count(nodes, "node") + " for the CPU"
 }
 
 func kindWords(kinds []fit.Kind) string {
@@ -180,8 +184,8 @@ func gainWords(now *epcompat.Report, s fit.Suggestion) string {
 	if hazardNodes(now) != hazardNodes(then) {
 		words = append(words, console.Count(hazardNodes(then), "hazard"))
 	}
-	if s.HasTail {
-		words = append(words, "with a second model for the CPU")
+	if s.TailNodes > 0 {
+		words = append(words, tailWords(s.TailNodes))
 	}
 	return strings.Join(words, ", ")
 }
