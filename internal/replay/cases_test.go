@@ -79,7 +79,7 @@ func TestAnswersAreReal(t *testing.T) {
 		t.Skipf("the answers are those of ONNX Runtime %s, not %s", recordedWith, version)
 	}
 	modeltest.Golden(t, answersPath, answers(t, func(m *graph.Model, ep string) string {
-		answer, _ := observed(t, m, ep)
+		answer, _ := observed(t, m, ep, false)
 		return answer
 	}))
 }
