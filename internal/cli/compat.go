@@ -96,6 +96,16 @@ type compatOutcome struct {
 }
 
 func (c *compatCommand) analyze(a *app, m *graph.Model, chosen selection) ([]compatOutcome, error) {
+	reports, err := a.predict(m, chosen, c.shapes)
+	outcomes := make([]compatOutcome, len(reports))
+	for i, r := range reports {
+		outcomes[i] = compatOutcome{Report: r, missed: c.gates.missed(r)}
+	}
+	return outcomes, err
+}
+
+// predict analyses a model for each target, and passes on the warnings about those that were named.
+func (a *app) predict(m *graph.Model, chosen selection, shapes shapeFlags) ([]*epcompat.Report, error) {
 	targets := chosen.targets
 	if chosen.survey {
 		targets = slices.DeleteFunc(slices.Clone(targets), func(t epcompat.Target) bool {
@@ -106,20 +116,18 @@ func (c *compatCommand) analyze(a *app, m *graph.Model, chosen selection) ([]com
 			return errors.Is(err, epcompat.ErrNoProfile)
 		})
 	}
-	reports, err := epcompat.AnalyzeAll(m, targets, epcompat.Options{Dims: c.shapes.dims, Shapes: c.shapes.shapes})
+	reports, err := epcompat.AnalyzeAll(m, targets, epcompat.Options{Dims: shapes.dims, Shapes: shapes.shapes})
 	if err != nil {
 		return nil, targetFailure(err)
 	}
-	outcomes := make([]compatOutcome, len(reports))
-	for i, r := range reports {
-		outcomes[i] = compatOutcome{Report: r, missed: c.gates.missed(r)}
+	for _, r := range reports {
 		for _, warning := range r.Warnings {
 			if !chosen.survey {
 				a.warnf("%s", warning)
 			}
 		}
 	}
-	return outcomes, nil
+	return reports, nil
 }
 
 func (c *compatCommand) print(a *app, path string, m *graph.Model, outcomes []compatOutcome) error {

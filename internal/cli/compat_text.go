@@ -68,11 +68,7 @@ func placementCounts(r *epcompat.Report) string {
 			words = append(words, console.Number(count)+" "+where)
 		}
 	}
-	fallback := "CPU"
-	for _, next := range slices.Backward(r.Target.Then) {
-		fallback = next.EP + " or " + fallback
-	}
-	add(counts[epcompat.OnCPU], "on "+fallback)
+	add(counts[epcompat.OnCPU], "on "+fallbackWords(r.Target))
 	add(byDesign, "on CPU by design")
 	add(counts[epcompat.Unknown], "unknown")
 	add(counts[epcompat.Removed], "removed by the runtime")

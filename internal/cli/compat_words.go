@@ -26,6 +26,15 @@ func versionWords(t epcompat.Target) string {
 	return strings.Join(words, ", ")
 }
 
+// fallbackWords gives "CPU", or "dml or CPU".
+func fallbackWords(t epcompat.Target) string {
+	words := ""
+	for _, next := range t.Then {
+		words += next.EP + " or "
+	}
+	return words + "CPU"
+}
+
 func verdictWords(r *epcompat.Report) string {
 	switch verdict := r.Verdict(); {
 	case verdict == epcompat.Split && r.Partitions > 1:

@@ -38,7 +38,7 @@ func commands(a *app) []*cobra.Command {
 
 		diffCommand(a),
 
-		// view
+		newViewCommand(a),
 
 		newDevicesCommand(a),
 		newResolveCommand(a),

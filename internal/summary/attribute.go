@@ -17,7 +17,8 @@ type Attribute struct {
 	Text    string `json:"text"`
 }
 
-func attributes(n *graph.Node) []Attribute {
+// Attributes describes a node's attributes, with the defaults of those that it leaves out.
+func Attributes(n *graph.Node) []Attribute {
 	list := []Attribute{}
 	for _, a := range attr.All(n) {
 		list = append(list, Attribute{a.Name(), strings.ToLower(a.Kind().String()), n.Attr(a.Name()) == nil, attributeText(a)})

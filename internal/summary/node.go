@@ -56,7 +56,7 @@ func (in *Inspector) Node(idOrName string) (*NodeDetail, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &NodeDetail{Node: in.node(n), Opset: n.Opset(), Doc: n.Doc(), Metadata: metadata(n.Metadata()), Attributes: attributes(n)}
+	d := &NodeDetail{Node: in.node(n), Opset: n.Opset(), Doc: n.Doc(), Metadata: metadata(n.Metadata()), Attributes: Attributes(n)}
 	for i, v := range n.Inputs() {
 		if v != nil {
 			d.Inputs[i].Source, d.Inputs[i].Preview = source(v), preview(v.Constant())

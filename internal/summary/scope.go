@@ -8,19 +8,21 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 )
 
-// scopeOf returns the modules of the source program that n came from, outermost
-// first. Repeated blocks share a name, as in "layer.*".
-func scopeOf(n *graph.Node) []string {
+// Scope returns the modules of the source program that n came from, outermost first.
+func Scope(n *graph.Node) []string {
 	if module := torchModule(n); module != "" {
-		return mergeRepeats(strings.Split(module, "."))
+		return strings.Split(module, ".")
 	}
 	name := n.Name()
 	if !strings.Contains(name, "/") {
 		name = n.Output(0).Name()
 	}
 	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '/' })
-	return mergeRepeats(parts[:max(len(parts)-1, 0)])
+	return parts[:max(len(parts)-1, 0)]
 }
+
+// scopeOf is Scope with one name for repeated blocks, as in "layer.*".
+func scopeOf(n *graph.Node) []string { return mergeRepeats(Scope(n)) }
 
 // torchModule reads the record that PyTorch's newer exporter keeps in place of
 // path-like names: a Python list of ever longer module names, then the node's.

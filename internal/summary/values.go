@@ -70,18 +70,20 @@ type Statistics struct {
 
 // Statistics returns false for a tensor of strings or complex numbers.
 func (v Values) Statistics() (Statistics, bool) {
-	if v.Type() == tensorvalue.String || v.Type().IsComplex() {
-		return Statistics{}, false
+	s, _, ok := v.Distribution(0)
+	return s, ok
+}
+
+// Distribution is Statistics, with a count of the finite elements in each of
+// some equal bins between the least and the greatest. If those are the same, there are no bins.
+func (v Values) Distribution(bins int) (s Statistics, histogram []int, ok bool) {
+	xs, err := v.Float64s()
+	if err != nil {
+		return Statistics{}, nil, false
 	}
-	var (
-		s               Statistics
-		lowest, highest int
-		low, high       any
-		squares         float64
-	)
-	for i := range v.Len() {
-		element := v.At(i)
-		x := asFloat(element)
+	const exact = 1 << 53 // beyond it, different integers may give the same float
+	lowest, highest, squares := -1, -1, 0.0
+	for i, x := range xs {
 		switch {
 		case math.IsNaN(x):
 			s.NaNs++
@@ -92,41 +94,39 @@ func (v Values) Statistics() (Statistics, bool) {
 		case x == 0:
 			s.Zeros++
 		}
-		if low == nil || less(element, low) {
-			lowest, low = i, element
+		if lowest < 0 || x < xs[lowest] || x == xs[lowest] && math.Abs(x) >= exact && less(v.At(i), v.At(lowest)) {
+			lowest = i
 		}
-		if high == nil || less(high, element) {
-			highest, high = i, element
+		if highest < 0 || x > xs[highest] || x == xs[highest] && math.Abs(x) >= exact && less(v.At(highest), v.At(i)) {
+			highest = i
 		}
 		// Welford's update stays accurate when the mean dwarfs the deviation.
 		s.Finite++
 		delta := x - s.Mean
-		s.Mean += delta / float64(s.Finite)
+		s.Mean += delta * (1 / float64(s.Finite))
 		squares += delta * (x - s.Mean)
 	}
 	if s.Finite > 0 {
 		s.Min, s.Max, s.Deviation = v.Text(lowest), v.Text(highest), math.Sqrt(squares/float64(s.Finite))
+		histogram = countInBins(xs, xs[lowest], xs[highest], bins)
 	}
-	return s, true
+	return s, histogram, true
 }
 
-func asFloat(element any) float64 {
-	switch x := element.(type) {
-	case float64:
-		return x
-	case int64:
-		return float64(x)
-	case uint64:
-		return float64(x)
-	case bool:
-		if x {
-			return 1
+func countInBins(xs []float64, low, high float64, bins int) []int {
+	if bins == 0 || low == high {
+		return nil
+	}
+	counts, scale := make([]int, bins), float64(bins)/(high-low)
+	for _, x := range xs {
+		if x >= low && x <= high {
+			counts[max(0, min(bins-1, int((x-low)*scale)))]++
 		}
 	}
-	return 0
+	return counts
 }
 
-// less compares two elements of one tensor, integers exactly.
+// less compares two integer elements of one tensor exactly. It is false for any others.
 func less(a, b any) bool {
 	switch x := a.(type) {
 	case int64:
@@ -136,7 +136,7 @@ func less(a, b any) bool {
 		y, _ := b.(uint64)
 		return x < y
 	default:
-		return asFloat(a) < asFloat(b)
+		return false
 	}
 }
 

@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/view"
+)
+
+// The kinds of picture, by extension.
+const (
+	pageFile = ".html"
+	svgFile  = ".svg"
+	dotFile  = ".dot"
+)
+
+type viewCommand struct {
+	targets targetFlags
+	shapes  shapeFlags
+	output  outputFlags
+	around  string
+	hops    int
+	expand  bool
+}
+
+func newViewCommand(a *app) *cobra.Command {
+	c := &viewCommand{}
+	command := &cobra.Command{
+		Use:   "view MODEL",
+		Short: "Draw a model, and where it will run",
+		Long: `Draw a model's graph, with where each node will run and why. The page is one file
+that needs no network or server. Without -o, it opens in the browser.
+
+Without --ep, a page has the targets of ` + targetsVariable + `, else all; an SVG or DOT file has
+the first of ` + targetsVariable + `, else none. The exit status is 0 whatever the verdict.`,
+		Example: `  onnxtool view --ep qnn model.onnx
+  onnxtool view --ep qnn,dml --dim batch=1 model.onnx -o model.html
+  onnxtool view --ep qnn --around /head/Resize model.onnx -o resize.svg`,
+		Args: models(1, 1),
+		RunE: func(command *cobra.Command, paths []string) error {
+			if command.Flags().Changed("hops") && (c.around == "" || c.hops < 0) {
+				return usagef("--hops takes a number from 0, and goes with --around NODE")
+			}
+			return c.run(a, paths[0])
+		},
+	}
+	c.targets.register(command)
+	c.shapes.register(command)
+	flags := command.Flags()
+	flags.StringVarP(&c.output.path, "output", "o", "", "write `FILE`.html, .svg or .dot")
+	flags.BoolVar(&c.output.dryRun, "dry-run", false, "draw the picture, and write nothing")
+	flags.StringVar(&c.around, "around", "", "draw only the neighbourhood of `NODE`, by name or by id such as '#12'")
+	flags.IntVar(&c.hops, "hops", 3, "with --around, follow the data for `N` nodes up and down")
+	flags.BoolVar(&c.expand, "expand", false, "in an SVG file, draw every node of a large model in place of its modules")
+	return command
+}
+
+func (c *viewCommand) run(a *app, path string) error {
+	kind := pictureKind(c.output.path)
+	switch {
+	case kind != pageFile && kind != svgFile && kind != dotFile:
+		return usagef("-o %s: end the name in .html, .svg or .dot", c.output.path)
+	case c.expand && kind != svgFile:
+		return usagef("--expand goes with -o FILE.svg; a page has a button for it, and a DOT file has every node")
+	}
+	chosen, err := c.choose(a, kind)
+	if err != nil {
+		return err
+	}
+	return a.withModel(path, func(a *app, path string, m *graph.Model) error {
+		picture, err := c.draw(a, path, m, chosen)
+		if err != nil {
+			return err
+		}
+		result, err := a.writePicture(c.output, func(w io.Writer) error {
+			switch kind {
+			case svgFile:
+				return picture.WriteSVG(w, c.expand)
+			case dotFile:
+				return picture.WriteDOT(w)
+			}
+			return view.WritePage(w, picture.Title, picture)
+		})
+		if err != nil {
+			return err
+		}
+		if a.json() {
+			return a.writeJSON(struct {
+				header
+				Written written `json:"written"`
+			}{newHeader(path), result})
+		}
+		a.printWritten(result)
+		return nil
+	})
+}
+
+func pictureKind(path string) string {
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case path == "" || extension == ".htm":
+		return pageFile
+	case extension == ".gv":
+		return dotFile
+	default:
+		return extension
+	}
+}
+
+// choose returns the targets to show. Only a page can switch between several.
+func (c *viewCommand) choose(a *app, kind string) (selection, error) {
+	if kind != pageFile && !c.targets.given() {
+		return selection{}, nil
+	}
+	chosen, err := a.targets(&c.targets)
+	if kind != pageFile && len(chosen.targets) > 1 {
+		a.warnf("a %s file shows one target, so this one has %s; write an .html page for all", kind, chosen.targets[0])
+		chosen.targets = chosen.targets[:1]
+	}
+	return chosen, err
+}
+
+func (c *viewCommand) draw(a *app, path string, m *graph.Model, chosen selection) (*view.Picture, error) {
+	options := view.Options{Title: filepath.Base(path), Dims: c.shapes.dims, Shapes: c.shapes.shapes, Hops: c.hops}
+	var reports []*epcompat.Report
+	var err error
+	if c.around != "" {
+		if options.Around, err = m.FindNode(c.around); err != nil {
+			return nil, usagef("--around: %w", err)
+		}
+	}
+	if len(chosen.targets) > 0 {
+		if reports, err = a.predict(m, chosen, c.shapes); err != nil {
+			return nil, err
+		}
+	}
+	for _, r := range reports {
+		options.Overlays = append(options.Overlays, placementOverlay(r))
+	}
+	return view.New(m, options)
+}
+
+// writePicture writes the file that the flags name. With none, it writes a
+// temporary page and shows it in the browser.
+func (a *app) writePicture(flags outputFlags, draw func(io.Writer) error) (written, error) {
+	result := written{Path: flags.path, DataFiles: []string{}, DryRun: flags.dryRun}
+	counted := func(w io.Writer) error { return draw(byteCounter{w, &result.Bytes}) }
+	if flags.dryRun {
+		err := counted(io.Discard)
+		return result, err
+	}
+	if flags.path == "" {
+		dir, err := os.MkdirTemp("", "onnxtool-")
+		if err != nil {
+			return result, fmt.Errorf("%w; name a file with -o", err)
+		}
+		result.Path = filepath.Join(dir, "view"+pageFile)
+	}
+	if err := atomicfile.Write(result.Path, counted); err != nil {
+		return result, err
+	}
+	if flags.path == "" {
+		if err := openBrowser(result.Path); err != nil {
+			a.warnf("no browser opened (%v); open the page by hand, or set %s", err, browserVariable)
+		}
+	}
+	return result, nil
+}
+
+type byteCounter struct {
+	to    io.Writer
+	count *int64
+}
+
+func (c byteCounter) Write(data []byte) (int, error) {
+	n, err := c.to.Write(data)
+	*c.count += int64(n)
+	return n, err
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/view"
+)
+
+// placementOverlay puts a report in the words of the compat command.
+func placementOverlay(r *epcompat.Report) view.Overlay {
+	o := view.Overlay{
+		Name: targetWords(r.Target), Verdict: verdictWords(r), Tone: view.Caution, Figures: placementFigures(r),
+		Marks: make(map[*graph.Node]view.Mark, len(r.Nodes)),
+		Legend: map[view.Class]string{
+			view.OnEP: "On " + r.Target.EP, view.OnCPU: "On " + fallbackWords(r.Target), view.ByDesign: "On CPU by design",
+			view.Unknown: "Unknown", view.Removed: "Removed by the runtime",
+		},
+	}
+	switch r.Verdict() {
+	case epcompat.Whole:
+		o.Tone = view.Good
+	case epcompat.WillNotLoad, epcompat.AllOnCPU:
+		o.Tone = view.Bad
+	}
+	for _, n := range r.Nodes {
+		o.Marks[n.Node] = placementMark(n)
+	}
+	for _, c := range r.Causes {
+		o.Findings = append(o.Findings, causeFinding(r, c, "Causes"))
+	}
+	for _, c := range r.Hazards {
+		o.Findings = append(o.Findings, causeFinding(r, c, "Hazards"))
+	}
+	return o
+}
+
+func placementFigures(r *epcompat.Report) (figures []view.Figure) {
+	add := func(value, label string) { figures = append(figures, view.Figure{Value: value, Label: label}) }
+	if r.Loads != epcompat.No {
+		coverage := r.Coverage()
+		add(console.Percent(coverage.Nodes), "of the nodes")
+		if coverage.MACsKnown {
+			add(macsWords(coverage), "of the MACs")
+		}
+		if r.Compiles {
+			count, noun, _ := strings.Cut(console.Count(r.Partitions, "partition"), " ")
+			add(count, noun)
+		}
+		if len(r.Boundaries) > 0 {
+			add(crossingWords(r.Boundaries), "copied to or from the CPU")
+		}
+	}
+	add(r.Evidence, versionWords(r.Target))
+	return figures
+}
+
+func placementMark(n epcompat.Node) view.Mark {
+	mark := view.Mark{Class: view.Unknown, Text: placementWords(n), Reason: n.Reason, Partition: n.Partition}
+	switch {
+	case n.ByDesign:
+		mark.Class = view.ByDesign
+	case n.Placement == epcompat.OnEP:
+		mark.Class = view.OnEP
+	case n.Placement == epcompat.OnCPU:
+		mark.Class = view.OnCPU
+	case n.Placement == epcompat.Removed:
+		mark.Class, mark.Reason = view.Removed, "the runtime folds it to a constant, or drops it as redundant"
+	}
+	if len(n.Becomes) > 0 {
+		mark.Text += ", as " + strings.Join(n.Becomes, ", ")
+	}
+	return mark
+}
+
+func causeFinding(r *epcompat.Report, c epcompat.Cause, section string) view.Finding {
+	f := view.Finding{Section: section, Tone: view.Caution, Message: c.Message, Remedy: c.Remedy, Origin: c.Origin, Nodes: c.Nodes}
+	details := []string{costWords(r, c), c.Code}
+	f.Detail = strings.Join(slices.DeleteFunc(details, func(s string) bool { return s == "" }), " · ")
+	switch {
+	case c.Fatal:
+		f.Tone, f.Message = view.Bad, "Fatal: "+c.Message
+	case c.ByDesign:
+		f.Tone, f.Message, f.Remedy = "", "By design: "+c.Message, ""
+	}
+	return f
+}

@@ -1,0 +1,53 @@
+// The switch between overlays, the verdict and the findings.
+import { button, byId, faint, html, show } from "./dom.js";
+import { actions, data, state } from "./state.js";
+
+const TONE_SIGNS = { good: "●", caution: "▲", bad: "✕" };
+
+const toneSign = (tone) => tone && html("span", { class: `mark ${tone}` }, `${TONE_SIGNS[tone]} `);
+
+export function drawAnswer() {
+  const { overlay, picture } = state;
+  const tab = (other) =>
+    button({ "aria-pressed": other === overlay, title: other.verdict }, () => actions.showOverlay(other), toneSign(other.tone), other.name);
+  byId("overlays").hidden = data.overlays.length < 2;
+  show(byId("overlays"), data.overlays.map(tab));
+  show(byId("title"), picture.title);
+  byId("verdict").hidden = !overlay.verdict;
+  byId("verdict").className = overlay.tone;
+  show(byId("verdict"), toneSign(overlay.tone), `${overlay.name}: `, html("b", {}, overlay.verdict));
+  show(
+    byId("figures"),
+    (overlay.figures ?? []).map(({ value, label }) => html("div", {}, html("b", {}, value), html("span", {}, label))),
+  );
+  drawFindings();
+}
+
+function drawFindings() {
+  const { findings = [] } = state.overlay;
+  const sections = Map.groupBy(findings, ({ section }) => section);
+  byId("findings").hidden = findings.length === 0;
+  show(
+    byId("findings"),
+    [...sections].map(([section, list]) => html("section", {}, html("h3", {}, `${section} · ${list.length}`), list.map(cardOf))),
+  );
+}
+
+function cardOf(finding) {
+  finding.card = button(
+    { class: `finding plain ${finding.tone}` },
+    () => actions.light(finding === state.finding ? null : finding),
+    toneSign(finding.tone),
+    html("b", {}, finding.message),
+    finding.detail && faint(finding.detail),
+    finding.remedy && html("span", { class: "remedy" }, "Remedy: ", withCode(finding.remedy)),
+  );
+  return finding.card;
+}
+
+/** Sets what stands between backticks as code. */
+const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? html("code", {}, part) : part));
+
+export function highlightFinding() {
+  for (const finding of state.overlay.findings ?? []) finding.card.setAttribute("aria-pressed", finding === state.finding);
+}

@@ -1,0 +1,80 @@
+// Finds nodes by op, name, id or the names of their tensors, and inputs and outputs by name.
+import { button, byId, counted, faint, html, show } from "./dom.js";
+import { actions, markOf, signOf, state } from "./state.js";
+
+const MOST_RESULTS = 60;
+
+let matches = [];
+let current = 0;
+
+function searchEntries() {
+  const { picture } = state;
+  const nameOf = (value) => picture.values[value]?.name ?? "";
+  const ports = () => picture.cells.flatMap(({ kind, value }, cell) => (value < 0 ? [] : { cell, node: -1, op: kind, name: nameOf(value), id: "" }));
+  const nodes = () =>
+    picture.nodes.map(({ cell, op, name = "", id, ...sides }, node) => ({ cell, node, op, name, id, tensors: [...sides.in, ...sides.out].map(nameOf) }));
+  picture.entries ??= [...ports(), ...nodes()].map((entry) => {
+    const own = [entry.op, entry.name, entry.id].map((text) => text.toLowerCase());
+    return { ...entry, own, text: [...own, ...(entry.tensors ?? [])].join("\n").toLowerCase() };
+  });
+  return picture.entries;
+}
+
+/** Returns what has all the words: exact matches first, and last what matches only by a tensor. */
+function find(query) {
+  const words = query.split(/\s+/);
+  const ranks = [[], [], []];
+  for (const entry of searchEntries()) {
+    if (!words.every((word) => entry.text.includes(word))) continue;
+    const isOwn = words.every((word) => entry.own.some((text) => text.includes(word)));
+    ranks[entry.own.includes(query) ? 0 : isOwn ? 1 : 2].push(entry);
+  }
+  return ranks.flat();
+}
+
+function search() {
+  const query = byId("search").value.trim().toLowerCase();
+  matches = query ? find(query) : [];
+  current = 0;
+  const row = (entry) =>
+    button({ tabindex: -1 }, () => choose(entry), entry.node >= 0 && signOf(markOf(entry.node).look), html("b", {}, entry.op), faint(` ${entry.name || entry.id}`));
+  byId("results").hidden = !query;
+  show(byId("results"), faint(counted(matches.length, "result")), matches.slice(0, MOST_RESULTS).map(row));
+  moveCurrent(0);
+  if (query || !state.finding) actions.lightCells(matches.length > 0 ? new Set(matches.map(({ cell }) => cell)) : null);
+}
+
+function moveCurrent(step) {
+  const rows = byId("results").querySelectorAll("button");
+  rows[current]?.classList.remove("current");
+  current = (current + step + rows.length) % (rows.length || 1);
+  rows[current]?.classList.add("current");
+  rows[current]?.scrollIntoView({ block: "nearest" });
+}
+
+function choose({ node, cell }) {
+  byId("search").blur();
+  if (node >= 0) actions.goToNode(node);
+  else actions.goToCell(cell);
+}
+
+export function startSearch() {
+  const input = byId("search");
+  input.addEventListener("input", search);
+  input.addEventListener("focus", () => {
+    input.select();
+    search();
+  });
+  input.addEventListener("blur", () => {
+    byId("results").hidden = true;
+  });
+  byId("results").addEventListener("mousedown", (event) => event.preventDefault()); // keeps the list open for the click
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "ArrowDown") moveCurrent(1);
+    else if (event.key === "ArrowUp") moveCurrent(-1);
+    else if (event.key === "Enter" && matches[current]) choose(matches[current]);
+    else if (event.key === "Escape") actions.clear();
+    else return;
+    event.preventDefault();
+  });
+}

@@ -1,0 +1,158 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/cost"
+	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/summary"
+	"github.com/onnxtool/onnxtool/internal/sym"
+)
+
+// This file gathers what the side panel says of nodes and values.
+
+// A fact is a name and its text.
+type fact [2]string
+
+const longestText = 400
+
+type nodeData struct {
+	ID      string `json:"id"`
+	Op      string `json:"op"`
+	Name    string `json:"name,omitempty"`
+	Cell    int    `json:"cell"` // that shows it, or -1
+	Inputs  []int  `json:"in"`   // values; -1 for an omitted one
+	Outputs []int  `json:"out"`
+	// Work is the node's width in the strip: its MACs, with 1 for any dim that is not fixed.
+	Work       int64  `json:"work,omitempty"`
+	Attributes []fact `json:"attributes,omitempty"`
+	Cost       []fact `json:"cost,omitempty"`
+}
+
+type valueData struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	caption
+	Preview    string `json:"preview,omitempty"`
+	Statistics []fact `json:"statistics,omitempty"`
+	Histogram  []int  `json:"histogram,omitempty"`
+}
+
+// A catalog numbers a picture's nodes and values for the page.
+type catalog struct {
+	*Picture
+	nodes      []*graph.Node
+	nodeIndex  map[*graph.Node]int
+	values     []valueData
+	valueIndex map[*graph.Value]int
+	unread     int64 // how many more elements of weights may be read
+}
+
+func newCatalog(p *Picture) *catalog {
+	const elementsRead = 64 << 20
+	c := &catalog{Picture: p, nodeIndex: map[*graph.Node]int{}, values: []valueData{}, valueIndex: map[*graph.Value]int{}, unread: elementsRead}
+	for g := range p.model.Graphs() {
+		for n := range g.Nodes() {
+			c.nodeIndex[n], c.nodes = len(c.nodes), append(c.nodes, n)
+		}
+	}
+	return c
+}
+
+func (c *catalog) describeNode(n *graph.Node) nodeData {
+	d := nodeData{
+		ID: console.Safe(n.Path()), Op: label(summary.Node{Domain: n.Domain(), Op: n.Op()}.Label(), longestText),
+		Name: label(n.Name(), longestText), Cell: -1, Inputs: c.valueList(n.Inputs()), Outputs: c.valueList(n.Outputs()),
+	}
+	if host := c.hosts[n]; host != nil {
+		d.Cell = host.index
+	}
+	for _, a := range summary.Attributes(n) {
+		if a.Default {
+			a.Text += " (default)"
+		}
+		d.Attributes = append(d.Attributes, fact{label(a.Name, longestText), label(a.Text, longestText)})
+	}
+	if !c.folded[n.ID()] {
+		d.Work, d.Cost = describeCost(cost.Of(n, c.facts))
+	}
+	return d
+}
+
+func describeCost(c cost.Cost) (work int64, list []fact) {
+	add := func(name string, amount sym.Expr, write func(int64) string) {
+		if n, ok := amount.Int(); ok && n > 0 {
+			list = append(list, fact{name, write(n)})
+		} else if formula := shape.DimOf(amount).Name(); formula != "" {
+			list = append(list, fact{name, label(formula, longestText)})
+		}
+	}
+	add("MACs", c.MACs, console.Magnitude)
+	add("Parameters", c.Parameters, console.Magnitude)
+	add("Bytes moved", c.Bytes, console.Bytes)
+	ones := map[string]int64{}
+	for _, name := range c.MACs.Names() {
+		ones[name] = 1
+	}
+	work, _ = c.MACs.Eval(ones)
+	return max(work, 0), list
+}
+
+func (c *catalog) valueList(values []*graph.Value) []int {
+	list := make([]int, len(values))
+	for i, v := range values {
+		list[i] = c.value(v)
+	}
+	return list
+}
+
+// value returns the number of a value, or -1 for nil.
+func (c *catalog) value(v *graph.Value) int {
+	if v == nil {
+		return -1
+	}
+	if index, ok := c.valueIndex[v]; ok {
+		return index
+	}
+	d := valueData{
+		Name: label(v.Name(), longestText), Type: label(c.facts.TypeOf(v).String(), longestText),
+		caption: c.captionOf(v), Preview: label(c.preview(v), longestText),
+	}
+	if t := cmp.Or(v.Constant(), v.Initializer()); t != nil && d.Preview == "" && t.Len() > 0 {
+		d.Statistics, d.Histogram = c.describeWeight(t)
+	}
+	c.valueIndex[v], c.values = len(c.values), append(c.values, d)
+	return len(c.values) - 1
+}
+
+// describeWeight reads a tensor, unless that would make a large model's page slow to write.
+func (c *catalog) describeWeight(t *graph.Tensor) ([]fact, []int) {
+	const largest, alwaysRead, bins = 16 << 20, 4 << 10, 32
+	if t.Len() > alwaysRead && t.Len() > min(largest, c.unread) {
+		return []fact{{"Not read", "too large for a page; see onnxtool inspect --tensor"}}, nil
+	}
+	c.unread -= t.Len()
+	value, err := t.Value()
+	if err != nil {
+		// The rest of the message may hold a path, and pages are passed on.
+		problem, _, _ := strings.Cut(err.Error(), ":")
+		return []fact{{"Not read", label(problem, longestText)}}, nil
+	}
+	s, histogram, ok := summary.Values{Value: value}.Distribution(bins)
+	if !ok {
+		return nil, nil
+	}
+	var list []fact
+	if s.Finite > 0 {
+		list = []fact{{"Range", s.Min + " to " + s.Max}, {"Mean", fmt.Sprintf("%.4g ± %.4g", s.Mean, s.Deviation)}}
+	}
+	list = append(list, fact{"Zeros", console.Percent(float64(s.Zeros) / float64(value.Len()))})
+	if s.Finite < value.Len() {
+		list = append(list, fact{"Not finite", console.Number(s.NaNs) + " NaN, " + console.Number(s.Infinites) + " infinite"})
+	}
+	return list, histogram
+}

@@ -1,0 +1,100 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A pool is the cells that share a step.
+type pool struct {
+	ready   []*cell // all their sources have been taken
+	blocked int     // flows into the pool from cells of other pools that have not been taken
+}
+
+// A divider takes cells pool by pool.
+type divider struct {
+	pools   map[*cell]*pool
+	waiting map[*cell]int // sources that have not been taken; -1 once the cell has been
+	whole   []*pool       // those that can be taken in one piece
+}
+
+// divide splits cells into parts that share a step, ordered so that data flows
+// only forward. A step comes in several parts if data leaves it and comes back.
+func divide(cells []*cell, stepOf func(*cell) step) (parts [][]*cell) {
+	d := divider{pools: make(map[*cell]*pool, len(cells)), waiting: make(map[*cell]int, len(cells))}
+	byStep, rest := map[step]*pool{}, &pool{}
+	for _, c := range cells {
+		s := stepOf(c)
+		if byStep[s] == nil {
+			if byStep[s] = (&pool{}); s.kind == restGroup {
+				rest = byStep[s]
+			}
+		}
+		d.add(c, byStep[s])
+	}
+	for _, c := range cells {
+		if p := d.pools[c]; p.blocked == 0 {
+			d.whole = append(d.whole, p)
+		}
+	}
+	for _, first := range cells {
+		for d.waiting[first] >= 0 {
+			if part := d.take(d.choose(d.pools[first], rest)); len(part) > 0 {
+				parts = append(parts, part)
+			}
+		}
+	}
+	return parts
+}
+
+func (d *divider) add(c *cell, to *pool) {
+	for _, f := range c.inputs {
+		if from := d.pools[f.from]; from != nil {
+			d.waiting[c]++
+			if from != to {
+				to.blocked++
+			}
+		}
+	}
+	if d.pools[c] = to; d.waiting[c] == 0 {
+		to.ready = append(to.ready, c)
+	}
+}
+
+// choose keeps to the model's order if it can, and otherwise avoids splitting a pool, above all a partition.
+func (d *divider) choose(next, rest *pool) *pool {
+	switch {
+	case next.blocked == 0:
+	case len(d.whole) > 0:
+		next, d.whole = d.whole[0], d.whole[1:]
+	case len(rest.ready) > 0:
+		return rest
+	}
+	return next
+}
+
+// take returns as much of a pool as can run now.
+func (d *divider) take(p *pool) []*cell {
+	for i := 0; i < len(p.ready); i++ {
+		c := p.ready[i]
+		d.waiting[c] = -1
+		for _, reader := range c.readers() {
+			to := d.pools[reader]
+			if to == nil || reader.index <= c.index {
+				continue
+			}
+			if d.waiting[reader]--; d.waiting[reader] == 0 {
+				to.ready = append(to.ready, reader)
+			}
+			if to != p {
+				if to.blocked--; to.blocked == 0 {
+					d.whole = append(d.whole, to)
+				}
+			}
+		}
+	}
+	part := p.ready
+	p.ready = nil
+	slices.SortFunc(part, func(a, b *cell) int { return cmp.Compare(a.index, b.index) })
+	return part
+}

@@ -1,0 +1,122 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+)
+
+// An Overlay is one answer about a model: where its nodes run on a target, or
+// how it differs from another. The zero Overlay says nothing.
+type Overlay struct {
+	Name     string
+	Verdict  string
+	Tone     Tone
+	Figures  []Figure
+	Legend   map[Class]string // what each class means here
+	Marks    map[*graph.Node]Mark
+	Findings []Finding
+}
+
+// A Tone says how welcome a verdict or a finding is.
+type Tone string
+
+// The tones. The empty one is neutral.
+const (
+	Good    Tone = "good"
+	Caution Tone = "caution"
+	Bad     Tone = "bad"
+)
+
+// A Figure is a number that supports the verdict.
+type Figure struct {
+	Value string `json:"value"`
+	Label string `json:"label"`
+}
+
+// A Mark is what an overlay says of one node.
+type Mark struct {
+	Class     Class
+	Text      string // such as "qnn, partition 2"
+	Reason    string
+	Partition int // from 1, or 0
+}
+
+// A Finding is a cause, a hazard or a change. Its nodes may be those of any picture on the page.
+type Finding struct {
+	Section string // the heading that it stands under
+	Tone    Tone
+	Message string
+	Detail  string
+	Remedy  string
+	Origin  *graph.Node // or nil
+	Nodes   []*graph.Node
+}
+
+// A Class decides a node's colour and sign.
+type Class uint8
+
+// The classes, of which a later one matters more.
+const (
+	Plain Class = iota
+	Removed
+	ByDesign
+	OnEP
+	Unknown
+	OnCPU
+	Changed
+	Added
+	Deleted
+)
+
+// A look is how a class is drawn. Its hue is from Okabe and Ito's palette for
+// colour-blind readers, and its sign says the same without colour.
+type look struct {
+	Name string `json:"name"` // in style sheets
+	Sign string `json:"sign"`
+	hue  string
+	tint string // for DOT, which cannot mix colours
+}
+
+var looks = [...]look{
+	Plain:    {"plain", "", "#8a94a6", "#ffffff"},
+	Removed:  {"removed", "○", "#8a94a6", "#f5f6f8"},
+	ByDesign: {"by-design", "△", "#a08c5b", "#f5f1e6"},
+	OnEP:     {"ep", "●", "#0072b2", "#e0eef6"},
+	Unknown:  {"unknown", "?", "#cc79a7", "#f8ebf2"},
+	OnCPU:    {"cpu", "▲", "#e69f00", "#fcf0d6"},
+	Changed:  {"changed", "≠", "#e69f00", "#fcf0d6"},
+	Added:    {"added", "+", "#0072b2", "#e0eef6"},
+	Deleted:  {"deleted", "−", "#d55e00", "#fae7d9"},
+}
+
+// classOf returns the class of a cell. A change to a constant shows in the cell that it is folded into.
+func (o *Overlay) classOf(c *cell) Class {
+	class := o.Marks[c.marked].Class
+	if class == Plain && slices.ContainsFunc(c.guests, func(n *graph.Node) bool { return o.Marks[n].Class >= Changed }) {
+		return Changed
+	}
+	return class
+}
+
+// copies reports, for each flow, whether it passes between the provider and the CPU.
+func (p *Picture) copies(o *Overlay) []bool {
+	sides := make([]Class, len(p.cells)) // where the results of each cell are
+	copied := make([]bool, len(p.flows))
+	for _, c := range p.cells {
+		side := o.Marks[c.marked].Class
+		if side == ByDesign {
+			side = OnCPU
+		}
+		for _, f := range c.inputs {
+			switch from := sides[f.from.index]; {
+			case side == Removed:
+				side = from
+			case side == OnEP && from == OnCPU, side == OnCPU && from == OnEP:
+				copied[f.index] = true
+			}
+		}
+		sides[c.index] = side
+	}
+	return copied
+}

@@ -1,0 +1,145 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/summary"
+)
+
+// The kinds of group.
+const (
+	scopeGroup     = "scope"
+	ownerGroup     = "owner" // a node with the graphs that it runs
+	branchGroup    = "branch"
+	partitionGroup = "partition"
+	restGroup      = "rest" // what lies between partitions
+	runGroup       = "run"  // a stretch of a graph that is too long to open at once
+)
+
+// A step is one level of the way from the whole picture down to a cell.
+type step struct {
+	kind, title string
+	id          int // tells steps of one title apart
+}
+
+// scopeOf returns a node's modules, with a bare number joined to its list as in
+// "layers.3". It reports false if the node's name says nothing of them.
+func scopeOf(n *graph.Node) (scope []string, named bool) {
+	const deepest = 16
+	for _, part := range summary.Scope(n) {
+		if len(scope) > 0 && strings.Trim(part, "0123456789") == "" {
+			scope[len(scope)-1] += "." + part
+		} else if len(scope) < deepest {
+			scope = append(scope, part)
+		}
+	}
+	return scope, len(scope) > 0 || strings.Contains(n.Name(), "/")
+}
+
+// inheritScopes puts a cell with no scope of its own into the one that its
+// neighbours share, which it would otherwise cut in two. A few inputs and
+// outputs stay outside, but a language model's cache goes to its layers.
+func (p *Picture) inheritScopes() {
+	const fewPorts = 12
+	g := p.model.Graph()
+	manyPorts := len(g.Outputs())+len(slices.DeleteFunc(slices.Clone(g.Inputs()), p.isConstant)) > fewPorts
+	after := make([][]string, len(p.cells))
+	for _, c := range slices.Backward(p.cells) {
+		if c.kind != nodeCell && (c.within != nil || !manyPorts) {
+			c.named = true
+		}
+		if after[c.index] = c.scope; !c.named {
+			after[c.index] = sharedScope(c.readers(), func(c *cell) []string { return after[c.index] })
+		}
+	}
+	for _, c := range p.cells {
+		if c.named {
+			continue
+		}
+		before := sharedScope(c.sources(), func(c *cell) []string { return c.scope })
+		switch {
+		case len(c.inputs) == 0:
+			c.scope = after[c.index]
+		case len(c.outputs) == 0:
+			c.scope = before
+		default:
+			c.scope = commonPrefix(before, after[c.index])
+		}
+	}
+}
+
+func sharedScope(cells []*cell, scope func(*cell) []string) (shared []string) {
+	for i, c := range cells {
+		if i == 0 {
+			shared = scope(c)
+		}
+		shared = commonPrefix(shared, scope(c))
+	}
+	return shared
+}
+
+func commonPrefix(a, b []string) []string {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return a[:n]
+}
+
+// scopePaths returns the way to each cell by module, subgraph and function.
+func (p *Picture) scopePaths() [][]step {
+	owners := map[*cell]bool{}
+	for _, c := range p.cells {
+		if c.within != nil {
+			owners[c.within.owner] = true
+		}
+	}
+	paths := make([][]step, len(p.cells))
+	for _, c := range slices.Backward(p.cells) { // an owner follows its bodies
+		var path []step
+		scope := c.scope
+		if in := c.within; in != nil {
+			path, scope = slices.Clone(paths[in.owner.index]), scope[len(commonPrefix(scope, in.owner.scope)):]
+			if in.name != "" {
+				path = append(path, step{kind: branchGroup, title: in.name})
+			}
+		}
+		for _, name := range scope {
+			path = append(path, step{kind: scopeGroup, title: name})
+		}
+		if owners[c] {
+			path = append(path, step{ownerGroup, c.node.Op(), c.index})
+		}
+		paths[c.index] = path
+	}
+	return paths
+}
+
+// partitionPaths is like scopePaths, with each cell's partition first. It is nil if there are none.
+func (p *Picture) partitionPaths(o *Overlay) [][]step {
+	numbers := make([]int, len(p.cells))
+	for _, c := range p.cells {
+		mark := o.Marks[c.marked]
+		if numbers[c.index] = mark.Partition; mark.Class == Removed && len(c.inputs) > 0 {
+			numbers[c.index] = numbers[c.inputs[0].from.index]
+		}
+	}
+	if !slices.ContainsFunc(numbers, func(n int) bool { return n > 0 }) {
+		return nil
+	}
+	paths := p.scopePaths()
+	for _, c := range slices.Backward(p.cells) {
+		if c.within != nil {
+			numbers[c.index] = numbers[c.within.owner.index]
+		}
+		if n := numbers[c.index]; n > 0 {
+			paths[c.index] = slices.Insert(paths[c.index], 0, step{kind: partitionGroup, title: fmt.Sprint("Partition ", n)})
+		} else if c.kind == nodeCell || c.within != nil || len(c.scope) > 0 {
+			paths[c.index] = slices.Insert(paths[c.index], 0, step{kind: restGroup, title: o.Legend[OnCPU]})
+		}
+	}
+	return paths
+}
