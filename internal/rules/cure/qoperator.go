@@ -20,8 +20,11 @@ type qlinear struct {
 	attrs    []string
 }
 
-// qlinearOf returns false for any other node.
+// qlinearOf returns false for any other node, and for nil.
 func qlinearOf(n *graph.Node) (qlinear, bool) {
+	if n == nil {
+		return qlinear{}, false
+	}
 	unary, binary := []int{0}, []int{0, 3}
 	switch op := strings.TrimPrefix(n.Op(), "QLinear"); edit.OpKey(n) {
 	case "QLinearConv":

@@ -25,16 +25,22 @@ var movers = []string{
 // A grid is the scale and zero point of a tensor that has one of each. The zero point may be nil.
 type grid struct{ scale, zero *graph.Value }
 
-// gridOf returns the grid of a quantizer, if it is constant and has a positive float32 scale.
+// gridOf returns the grid of a quantizer, if it is known.
 func gridOf(e *edit.Editor, n *graph.Node) (grid, bool) {
-	if !ops.IsQuantize(n) && !ops.IsDequantize(n) || n.Input(2) != nil && knownNumbers(e, n.Input(2)) == nil {
+	if !ops.IsQuantize(n) && !ops.IsDequantize(n) {
 		return grid{}, false
 	}
-	if !isSingle(e, n.Input(1)) || e.Elem(n.Input(1)) != tensorvalue.Float32 {
-		return grid{}, false
+	g := grid{n.Input(1), n.Input(2)}
+	return g, g.isKnown(e)
+}
+
+// isKnown reports whether the grid is constant, with one positive float32 scale.
+func (g grid) isKnown(e *edit.Editor) bool {
+	if !isSingle(e, g.scale) || e.Elem(g.scale) != tensorvalue.Float32 || g.zero != nil && len(knownNumbers(e, g.zero)) != 1 {
+		return false
 	}
-	scale := knownNumbers(e, n.Input(1))
-	return grid{n.Input(1), n.Input(2)}, scale != nil && scale[0] > 0
+	scale := knownNumbers(e, g.scale)
+	return scale != nil && scale[0] > 0
 }
 
 // numbers returns the scale and the zero point.
@@ -58,6 +64,10 @@ func gridNear(e *edit.Editor, n *graph.Node) (grid, bool) {
 		up = up.Input(0).Producer()
 		if g, ok := gridOf(e, up); ok {
 			return g, true
+		}
+		if q, ok := qlinearOf(up); ok {
+			g := grid{up.Input(q.result), up.Input(q.result + 1)}
+			return g, g.isKnown(e)
 		}
 	}
 	for down, i := n, 0; down.Is(movers...) && len(down.Output(0).Uses()) > 0 && i < reach; i++ {
