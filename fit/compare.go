@@ -1,26 +1,38 @@
 package fit
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
+
+// runTimePadOpset is the first in which Pad and Slice take their amounts as inputs.
+const runTimePadOpset = 11
 
 // Comparable returns the original and the result in forms that take the same
 // inputs and should give the same outputs, whatever became of the interface.
 // The tail is joined on again; the original reads its noise from the new
 // inputs, and pads its outputs with zeros where a cap has fixed their length.
 func (r *Result) Comparable() (original, fitted *graph.Model, err error) {
-	fitted = r.joined()
+	if fitted, err = r.joined(); err != nil {
+		return nil, nil, err
+	}
 	e, err := edit.New(r.original.Clone(), facts.Options{Dims: r.options.Dims, Shapes: r.options.Shapes, Proven: true})
 	if err != nil {
 		return nil, nil, err
 	}
 	if !cure.CanFreeze(fitted) {
 		e.Freeze()
+	}
+	if len(r.changes) > 0 {
+		if err := convert(e, max(e.Model.Opset(""), runTimePadOpset)); err != nil {
+			return nil, nil, err
+		}
 	}
 	for _, change := range r.changes {
 		if change.Replaces != "" {
@@ -34,8 +46,19 @@ func (r *Result) Comparable() (original, fitted *graph.Model, err error) {
 	return e.Model, fitted, e.Model.Graph().Sort()
 }
 
+func convert(e *edit.Editor, version int) error {
+	if e.Model.Opset("") == version {
+		return nil
+	}
+	report, err := opset.Convert(e, version, opset.Options{})
+	if err == nil && len(report.Blockers) > 0 {
+		return fmt.Errorf("cannot compare at opset %d: %s", version, report.Blockers[0].Text)
+	}
+	return err
+}
+
 // joined returns the model with its tail, and with the outputs of the original.
-func (r *Result) joined() *graph.Model {
+func (r *Result) joined() (*graph.Model, error) {
 	m := r.Model.Clone()
 	g := m.Graph()
 	results := map[string]*graph.Value{}
@@ -43,23 +66,8 @@ func (r *Result) joined() *graph.Model {
 		results[v.Name()] = v
 	}
 	if r.Tail != nil {
-		tail := r.Tail.Graph()
-		for _, imported := range r.Tail.Opsets() {
-			m.SetOpset(imported.Domain, imported.Version)
-		}
-		c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
-		for _, v := range tail.Inputs() {
-			if source := g.Value(v.Name()); source != nil {
-				c.Values[v] = source
-			}
-		}
-		for n := range tail.Nodes() {
-			c.Node(g, nil, n)
-		}
-		for _, v := range tail.Outputs() {
-			results[v.Name()] = c.Values[v]
-			c.Values[v].SetType(v.Type())
-			c.Values[v].Rename(v.Name())
+		if err := appendTail(m, r.Tail, results); err != nil {
+			return nil, err
 		}
 	}
 	types := map[*graph.Value]graph.Type{}
@@ -74,7 +82,37 @@ func (r *Result) joined() *graph.Model {
 		}
 		g.AddOutput(v)
 	}
-	return m
+	return m, nil
+}
+
+// appendTail copies the tail's nodes to the end of m, and adds its outputs to results.
+func appendTail(m, tail *graph.Model, results map[string]*graph.Value) error {
+	e, err := edit.New(tail.Clone(), facts.Options{Proven: true})
+	if err == nil {
+		err = convert(e, m.Opset(""))
+	}
+	if err != nil {
+		return err
+	}
+	for _, imported := range e.Model.Opsets() {
+		m.SetOpset(imported.Domain, imported.Version)
+	}
+	from, into := e.Model.Graph(), m.Graph()
+	c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
+	for _, v := range from.Inputs() {
+		if source := into.Value(v.Name()); source != nil {
+			c.Values[v] = source
+		}
+	}
+	for n := range from.Nodes() {
+		c.Node(into, nil, n)
+	}
+	for _, v := range from.Outputs() {
+		results[v.Name()] = c.Values[v]
+		c.Values[v].SetType(v.Type())
+		c.Values[v].Rename(v.Name())
+	}
+	return nil
 }
 
 // readNoise replaces a random value by the start of an input, which a cap may have made longer.
