@@ -62,7 +62,7 @@ func TestAStepThatOnlyAddsAPartitionIsNotKept(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	all := []fit.Kind{fit.Interface}
 	for want, o := range map[string]fit.Options{
-		`"approximate"`:  {Allow: []fit.Kind{"aproximate"}},
+		`"approximate"`:  {Allow: []fit.Kind{"approximat"}},
 		`"merge-axes"`:   {Skip: []string{"merge-axis"}},
 		"needs the kind": {Caps: map[string]int64{"n": 3}},
 		`no value "m"`:   {Allow: all, Caps: map[string]int64{"m": 3}},
