@@ -38,12 +38,13 @@ func match(a, b *side) {
 			m.joinPorts(a.ports[f.Body()], b.ports[other.Body()])
 		}
 	}
-	m.drain(byLikeness + allPoints)
+	m.drain(byLikeness + allPoints - abovePoints) // all that is far from a change needs no search
 	for round, before := 0, -1; round < searchRounds && m.matched > before; round++ {
 		before = m.matched
 		m.search(round > 0)
 		m.drain(byOrder)
 	}
+	m.refine()
 	m.joinSubstitutes()
 	m.separateStrays()
 }

@@ -79,16 +79,25 @@ func findRegions(a, b *side) []*region {
 }
 
 func (r *region) change() Change {
-	c := Change{A: r.a, B: r.b}
+	c, a, b := Change{A: r.a, B: r.b}, outermost(r.a), outermost(r.b)
 	switch {
-	case len(r.a) == 0:
-		c.Kind, c.Where, c.Message = Added, nodeText(r.b[0]), "added"+company(r.b)
-	case len(r.b) == 0:
-		c.Kind, c.Where, c.Message = Removed, nodeText(r.a[0]), "removed"+company(r.a)
+	case len(a) == 0:
+		c.Kind, c.Where, c.Message = Added, nodeText(b[0]), "added"+company(b)
+	case len(b) == 0:
+		c.Kind, c.Where, c.Message = Removed, nodeText(a[0]), "removed"+company(a)
 	default:
-		c.Kind, c.Where, c.Message = Replaced, nodeText(r.a[0]), opsText(r.a)+" replaced by "+opsText(r.b)
+		c.Kind, c.Where, c.Message = Replaced, nodeText(a[0]), opsText(a)+" replaced by "+opsText(b)
 	}
 	return c
+}
+
+// outermost leaves out the nodes that come and go with the owner of their subgraph.
+func outermost(nodes []*graph.Node) []*graph.Node {
+	listed := map[*graph.Node]bool{}
+	for _, n := range nodes {
+		listed[n] = true
+	}
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *graph.Node) bool { return listed[n.Graph().Owner()] })
 }
 
 // company says where the first of some nodes hangs, and what the others are.

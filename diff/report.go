@@ -168,7 +168,7 @@ func (r *reporter) compareOperands(x *vertex) {
 		case a.weight != nil && b.weight != nil:
 			r.compareWeights(a, b)
 			r.compareNames(x, a.value, b.value)
-		case a.from != nil && b.from != nil && a.from.twin == b.from && a.index == b.index:
+		case x.agrees(slot):
 			r.compareNames(x, a.value, b.value)
 		case a.from != nil && a.from.twin == nil, b.from != nil && b.from.twin == nil:
 			// An added or removed node or input accounts for it.

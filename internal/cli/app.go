@@ -125,6 +125,12 @@ func (a *app) withModel(path string, work modelFunc) exitStatus {
 	return exitStatus(a.report(path, err))
 }
 
+func (a *app) withTwoModels(paths []string, work func(a *app, paths []string, first, second *graph.Model) error) error {
+	return a.withModel(paths[0], func(a *app, _ string, first *graph.Model) error {
+		return a.withModel(paths[1], func(a *app, _ string, second *graph.Model) error { return work(a, paths, first, second) })
+	})
+}
+
 // eachModel works on the models at once, writes their results in order, goes
 // on after a failure, and ends with the highest exit status.
 func (a *app) eachModel(paths []string, work modelFunc) error {

@@ -41,9 +41,7 @@ The exit status is 1 if the models differ. With --run, their results decide.`,
 					return usagef("--%s is about running the models; add --run", flag)
 				}
 			}
-			return a.withModel(args[0], func(a *app, _ string, first *graph.Model) error {
-				return a.withModel(args[1], func(a *app, _ string, second *graph.Model) error { return f.diff(a, args, first, second) })
-			})
+			return a.withTwoModels(args, f.diff)
 		},
 	}
 	flags := command.Flags()

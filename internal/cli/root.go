@@ -34,7 +34,9 @@ func commands(a *app) []*cobra.Command {
 
 		convertCommand(a),
 
-		// extract, merge, edit
+		extractCommand(a),
+		mergeCommand(a),
+		editCommand(a),
 
 		diffCommand(a),
 

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/transform"
+)
+
+type mergeFlags struct {
+	output  outputFlags
+	options transform.MergeOptions
+}
+
+func mergeCommand(a *app) *cobra.Command {
+	var f mergeFlags
+	command := &cobra.Command{
+		Use:   "merge FIRST SECOND -o OUT",
+		Short: "Join the outputs of one model to the inputs of another",
+		Example: `  onnxtool merge body.onnx head.onnx -o whole.onnx
+  onnxtool merge resize.onnx model.onnx -o whole.onnx --join pixels=input`,
+		Args: models(2, 2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := f.output.check(); err != nil {
+				return err
+			}
+			return a.withTwoModels(args, f.run)
+		},
+	}
+	f.output.register(command)
+	command.Flags().Func("join", "feed an output of FIRST to an input of SECOND, as `OUTPUT=INPUT` (repeatable; default: equal names, or the only pair)", func(text string) error {
+		output, input, _ := cutLast(text, "=")
+		if output == "" || input == "" {
+			return errors.New("write an output and an input, as in --join features=input")
+		}
+		f.options.Joins = append(f.options.Joins, transform.Join{Output: output, Input: input})
+		return nil
+	})
+	command.Flags().BoolVar(&f.options.KeepOutputs, "keep-outputs", false, "keep the joined outputs as outputs too")
+	return command
+}
+
+// merged is the JSON document of merge.
+type merged struct {
+	header
+	product
+	Other   string            `json:"other"`
+	Joins   []mergeJoin       `json:"joins"`
+	Shared  []string          `json:"shared_inputs"`
+	Renamed map[string]string `json:"renamed"`
+	Inlined []string          `json:"inlined_functions"`
+	Opset   int               `json:"opset"`
+}
+
+type mergeJoin struct {
+	Output string `json:"output"`
+	Input  string `json:"input"`
+}
+
+func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) error {
+	m, report, err := transform.Merge(first, second, f.options)
+	if err != nil {
+		return surgeryFailure(err)
+	}
+	if err := staysValid(first, m); err != nil && staysValid(second, m) != nil {
+		return err
+	}
+	for _, w := range report.Warnings {
+		a.warnf("%s at %s: %s", w.Op, someNodes(w.Nodes), w.Message)
+	}
+	doc := merged{
+		header: newHeader(paths[0]), Other: paths[1], Opset: m.Opset(""), Renamed: report.Renamed,
+		Shared: append([]string{}, report.Shared...), Inlined: append([]string{}, report.Inlined...),
+	}
+	for _, j := range report.Joins {
+		doc.Joins = append(doc.Joins, mergeJoin(j))
+	}
+	if doc.product, err = a.saveProduct(m, f.output); err != nil {
+		return err
+	} else if a.json() {
+		return a.writeJSON(doc)
+	}
+	if first.Opset("") != second.Opset("") {
+		a.out.Printf("Brought opsets %d and %d to %d.\n", first.Opset(""), second.Opset(""), doc.Opset)
+	}
+	a.printMerged(doc)
+	return nil
+}
+
+func (a *app) printMerged(doc merged) {
+	for _, j := range doc.Joins {
+		a.out.Printf("Joined \"%s\" to \"%s\".\n", j.Output, j.Input)
+	}
+	for _, name := range doc.Shared {
+		a.out.Printf("Both models read the input \"%s\".\n", name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(doc.Renamed)) {
+		a.out.Printf("The second model's \"%s\" is now \"%s\", as the name was taken.\n", name, doc.Renamed[name])
+	}
+	for _, name := range doc.Inlined {
+		a.out.Printf("Inlined the second model's %s, which the first defines in another way.\n", name)
+	}
+	a.printProduct("Merged", doc.product)
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+	"github.com/onnxtool/onnxtool/transform"
+)
+
+// typeFlags are --type, which states the type of a value that joins the interface.
+type typeFlags map[string]graph.Type
+
+func (f typeFlags) register(command *cobra.Command) {
+	command.Flags().Func("type", "state the type of a new input or output, as `NAME=float32[batch,3]` (repeatable; default: inferred)", func(text string) error {
+		name, typeText, _ := cutLast(text, "=")
+		elemText, dims, ranked := strings.Cut(typeText, "[")
+		if name == "" || !ranked || !strings.HasSuffix(dims, "]") {
+			return errors.New("write a name, an element type and a shape, as in --type 'x=float32[batch,3]'")
+		}
+		elem, err := tensorvalue.ParseType(elemText)
+		t := graph.TensorType(elem)
+		for word := range strings.FieldsFuncSeq(dims, func(r rune) bool { return strings.ContainsRune(", ]", r) }) {
+			t.Shape = append(t.Shape, parseDim(word))
+		}
+		f[name] = t
+		return err
+	})
+}
+
+func parseDim(word string) graph.Dim {
+	if size, err := strconv.ParseInt(word, 10, 64); err == nil {
+		return graph.Fixed(size)
+	} else if word == "?" {
+		return graph.Dim{}
+	}
+	return graph.Named(word)
+}
+
+// cutLast splits at the last separator, since a name may hold one. Without any, all is after.
+func cutLast(text, separator string) (before, after string, found bool) {
+	at := strings.LastIndex(text, separator)
+	if at < 0 {
+		return "", text, false
+	}
+	return text[:at], text[at+len(separator):], true
+}
+
+// surgeryFailure gives the errors of extract, merge and edit their codes.
+func surgeryFailure(err error) error {
+	if _, missing := errors.AsType[*transform.MissingInputsError](err); missing {
+		return failure{statusFailed, "missing-inputs", err}
+	} else if errors.Is(err, transform.ErrName) {
+		return failure{statusFailed, "bad-name", err}
+	}
+	return err
+}
+
+// A product describes a model that surgery has made.
+type product struct {
+	Inputs    []port    `json:"inputs"`
+	Outputs   []port    `json:"outputs"`
+	NodeCount int       `json:"node_count"`
+	Verified  *compared `json:"verified,omitempty"`
+	Output    written   `json:"output"`
+}
+
+type port struct {
+	Name string `json:"name"`
+	Type string `json:"type"` // with its shape
+}
+
+func (a *app) saveProduct(m *graph.Model, output outputFlags) (p product, err error) {
+	g := m.Graph()
+	p = product{Inputs: []port{}, Outputs: []port{}, NodeCount: g.NumNodes()}
+	for _, v := range g.Inputs() {
+		if v.Initializer() == nil && v.SparseInitializer() == nil {
+			p.Inputs = append(p.Inputs, port{v.Name(), v.Type().String()})
+		}
+	}
+	for _, v := range g.Outputs() {
+		p.Outputs = append(p.Outputs, port{v.Name(), v.Type().String()})
+	}
+	a.warnOfLosses(m, output.path)
+	p.Output, err = a.save(m, output, graph.SaveOptions{})
+	return p, err
+}
+
+func (a *app) printProduct(title string, p product) {
+	a.out.Printf("%s: %s.\n", console.Bold(title), console.Count(p.NodeCount, "node"))
+	table := &console.Table{Indent: 2}
+	for _, v := range p.Inputs {
+		table.Row("input", v.Name, v.Type)
+	}
+	for _, v := range p.Outputs {
+		table.Row("output", v.Name, v.Type)
+	}
+	a.out.Table(table)
+	a.printVerified(p.Verified)
+	a.printWritten(p.Output)
+}

@@ -1,0 +1,70 @@
+package transform_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/ruletest"
+	"github.com/onnxtool/onnxtool/transform"
+)
+
+func TestMakeDynamicRepairsReshapes(t *testing.T) {
+	batch, both := []transform.DynamicAxis{{Name: "b"}}, []transform.DynamicAxis{{Name: "b"}, {Input: "x", Axis: 1, Name: "s"}}
+	for _, c := range []struct {
+		from, target string
+		axes         []transform.DynamicAxis
+		want         string
+	}{
+		{"1,6,4", "1,24", batch, "[b,24]"},
+		{"1,6,4", "1,-1", batch, "[b,24]"},
+		{"1,6,4", "-1,4", batch, "[6 * b,4]"},
+		{"2,6,4", "12,4", batch, "[6 * b,4]"},
+		{"2,6,4", "2,2,3,4", batch, "[b,2,3,4]"},
+		{"1,6,4", "1,6,2,2", both, "[b,s,2,2]"},
+		{"1,6,4", "6,4", both, "[b * s,4]"},
+		{"1,6,4", "1,1,6,4", both, "[b,1,s,4]"},
+		{"6,1,4", "6,2,2", []transform.DynamicAxis{{Axis: -2, Name: "b"}}, "[6,2 * b,2]"},
+		{"6,1,4", "6,4", []transform.DynamicAxis{{Axis: 1, Name: "b"}}, "[6 * b,4]"},
+		{"1,s,4", "1,-1,2,2", batch, "[b,s,2,2]"},
+	} {
+		t.Run(c.from+" to "+c.target, func(t *testing.T) {
+			before := modeltest.Parse(t, fmt.Sprintf("g (float[%s] x) => (float[] y) { to = Constant<value_ints = [%s]>()  y = Reshape(x, to) }", c.from, c.target))
+			m := before.Clone()
+			report, err := transform.MakeDynamic(m, c.axes)
+			if _, storing := transform.StoreShapes(m); err != nil || storing != nil || len(report.Stuck) > 0 {
+				t.Fatal(report, err, storing)
+			}
+			if got := m.Graph().Outputs()[0].Type().String(); got != "float32"+c.want {
+				t.Errorf("got %s from\n%s", got, modeltest.Text(t, m))
+			}
+			ruletest.SameResults(t, before, m)
+		})
+	}
+}
+
+func TestMakeDynamic(t *testing.T) {
+	for _, c := range []struct {
+		name, model, want string
+		stuck             int
+	}{
+		{"stored shapes", "g (float[1,2] x) => (float[1,2] y) <float[1,2] a> { a = Neg(x)  y = Exp(a) }", "[x:[b,2]] Neg Exp [y:[b,2]]", 0},
+		{"class token", "g (float[1,2] x) => (float[1,3] y) <float[1,1] k = {1}> { y = Concat<axis = 1>(k, x) }", "[x:[b,2]] Shape Concat Gather Expand Concat [y:[b,3]]", 0},
+		{"resize", `g (float[1,2] x) => (float[1,4] y) <int64[2] k = {1, 4}> { y = Resize(x, "", "", k) }`, "[x:[b,2]] Shape Concat Gather Resize [y:[b,4]]", 0},
+		{"branch", `g (float[1,2,2] x, bool c) => (float[1,4] y) <int64[2] k = {1, 4}> {
+			y = If(c) <then_branch = t () => (float[1,4] u) { u = Reshape(x, k) }, else_branch = e () => (float[1,4] v) { v = Flatten(x) }> }`, "[x:[b,2,2] c:bool[]] If Reshape Flatten [y:[b,4]]", 0},
+		{"function", `<ir_version: 10, opset_import: ["": 21, "my": 1]> g (float[1,2,2] x) => (float[1,4] y) { y = my.F(x) }
+			<domain: "my", opset_import: ["": 21]> F (p) => (q) { k = Constant<value_ints = [1, 4]>()  q = Reshape(p, k) }`, "[x:[b,2,2]] Reshape [y:[b,4]]", 0},
+		{"weight of that size", "g (float[2] x) => (float[2] y) <float[2] k = {1, 2}> { y = Add(x, k) }", "[x:[b]] Add [y:[2]]", 1},
+		{"picked by position", "g (float[1,2] x) => (float[1,2] y) <int64[1] flat = {-1}, int64[1,2] k = {1, 0}> { f = Reshape(x, flat)  y = Gather(f, k) }", "[x:[b,2]] Reshape Gather [y:[1,2]]", 1},
+		{"scalar", "g (float x) => (float y) { y = Neg(x) }", "error: no axis 0", 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			m := modeltest.Parse(t, c.model)
+			report, err := transform.MakeDynamic(m, []transform.DynamicAxis{{Name: "b"}})
+			if expectOutline(t, m, err, c.want); err == nil && len(report.Stuck) != c.stuck {
+				t.Errorf("stuck: %v", report.Stuck)
+			}
+		})
+	}
+}

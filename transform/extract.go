@@ -1,0 +1,246 @@
+package transform
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+)
+
+// ExtractOptions name the boundary of a part. A name is that of a value, or the
+// id or name of a node for its first output. It may lie inside a subgraph.
+type ExtractOptions struct {
+	// Inputs are where the part begins; with none, at those of the model that it needs.
+	Inputs []string
+	// Outputs are where it ends; with none, at the model's.
+	Outputs []string
+	// Types states those of boundary values, by name, in place of inferred ones.
+	Types map[string]graph.Type
+}
+
+// A MissingInputsError lists what a part depends on besides the inputs that were named.
+type MissingInputsError struct{ Names []string }
+
+func (e *MissingInputsError) Error() string {
+	quoted := make([]string, len(e.Names))
+	for i, name := range e.Names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return "the outputs also depend on " + strings.Join(quoted, ", ") + "; add that to the inputs, or cut at values that follow from it"
+}
+
+// Extract returns the part of m between the inputs and the outputs, with the
+// weights and functions that it needs and all of m's metadata. It shares m's
+// files, and leaves m unchanged.
+func Extract(m *graph.Model, o ExtractOptions) (*graph.Model, error) {
+	return extract(m, o, len(o.Inputs) == 0)
+}
+
+// A cut is the boundary of a part, in the model that is to become the part.
+type cut struct {
+	*edit.Editor
+	inputs, outputs []*graph.Value
+	types           map[*graph.Value]graph.Type
+}
+
+// extract keeps the model's inputs that the part needs if implied is set, and otherwise calls them missing.
+func extract(m *graph.Model, o ExtractOptions, implied bool) (*graph.Model, error) {
+	c, err := newCut(m.Clone(), o)
+	if err != nil {
+		return nil, err
+	}
+	g := c.Model.Graph()
+	restoreNames, err := c.hoist()
+	if err != nil {
+		return nil, err
+	}
+	needed, _ := ancestry(c.outputs, func(v *graph.Value) bool { return slices.Contains(c.inputs, v) })
+	missing := slices.DeleteFunc(requiredInputs(c.Model), func(v *graph.Value) bool { return !needed[v] || slices.Contains(c.inputs, v) })
+	c.setInterface(needed)
+	keepOnly(c.Editor)
+	restoreNames()
+	if len(missing) > 0 && !implied {
+		return nil, &MissingInputsError{namesOf(missing)}
+	}
+	return c.Model, g.Sort()
+}
+
+func newCut(m *graph.Model, o ExtractOptions) (c *cut, err error) {
+	c = &cut{outputs: slices.Clone(m.Graph().Outputs()), types: map[*graph.Value]graph.Type{}}
+	if c.inputs, err = findValues(m, o.Inputs); err != nil {
+		return nil, err
+	}
+	if len(o.Outputs) > 0 {
+		if c.outputs, err = findValues(m, o.Outputs); err != nil {
+			return nil, err
+		}
+	}
+	if c.Editor, err = newEditor(m); err != nil {
+		return nil, err
+	}
+	for _, v := range slices.Concat(c.inputs, c.outputs) {
+		if f := v.Graph().Function(); f != nil {
+			return nil, badName("%q lies in function %s, where it has a value for each call; cut at the inputs or outputs of a call", v.Name(), f)
+		}
+		t, stated := o.Types[v.Name()]
+		if !stated {
+			if t, err = boundaryType(c.Editor, v); err != nil {
+				return nil, err
+			}
+		}
+		c.types[v] = t
+	}
+	return c, nil
+}
+
+// enclosing returns the subgraphs in which the boundary lies, outer ones first.
+func (c *cut) enclosing() (graphs []*graph.Graph) {
+	holds := map[*graph.Graph]bool{}
+	for _, v := range slices.Concat(c.inputs, c.outputs) {
+		for g := v.Graph(); g.Parent() != nil; g = g.Parent() {
+			holds[g] = true
+		}
+	}
+	for g := range c.Model.Graph().Graphs() {
+		if holds[g] {
+			graphs = append(graphs, g)
+		}
+	}
+	return graphs
+}
+
+// hoist copies the enclosing subgraphs into the main graph, and moves the
+// boundary there. The copies can have their names only once the originals are gone.
+func (c *cut) hoist() (restoreNames func(), err error) {
+	main, copier := c.Model.Graph(), &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
+	var originals []*graph.Value
+	for _, g := range c.enclosing() {
+		nodes, err := g.Sorted()
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range g.Inputs() {
+			t, _ := boundaryType(c.Editor, v) // it matters only if the part needs v, and is checked then
+			copier.Values[v] = main.AddInput(c.Model.FreshName(v.Name()), t)
+		}
+		for v := range g.Initializers() {
+			if !v.IsInput() {
+				copier.Initializer(main, v)
+			}
+		}
+		for _, n := range nodes {
+			copier.Node(main, nil, n)
+		}
+		originals = slices.AppendSeq(originals, g.Values())
+	}
+	for _, list := range [][]*graph.Value{c.inputs, c.outputs} {
+		for i, v := range list {
+			if v.Graph() != main {
+				list[i], c.types[copier.Values[v]] = copier.Values[v], c.types[v]
+			}
+		}
+	}
+	return func() {
+		if len(originals) == 0 {
+			return
+		}
+		holders := mainValues(c.Model)
+		for _, v := range originals {
+			if copied := copier.Values[v]; copied.IsDefined() {
+				claimName(copied, v.Name(), holders)
+			}
+		}
+		c.Unshadow()
+		renameRepeatedNodes(main)
+	}, nil
+}
+
+func (c *cut) setInterface(needed map[*graph.Value]bool) {
+	g := c.Model.Graph()
+	if !slices.Equal(g.Outputs(), c.outputs) {
+		docs, metadata := map[*graph.Value]string{}, map[*graph.Value][]graph.Property{}
+		for i, v := range slices.Backward(g.Outputs()) {
+			docs[v], metadata[v] = v.Doc(), v.Metadata()
+			g.RemoveOutput(i)
+		}
+		for _, v := range c.outputs {
+			makeOutput(v, c.types[v])
+			annotate(v, docs[v], metadata[v])
+		}
+	}
+	for _, v := range g.Inputs() {
+		if !needed[v] && !slices.Contains(c.inputs, v) {
+			g.RemoveInitializer(v)
+			g.RemoveInput(v)
+		}
+	}
+	for _, v := range c.inputs {
+		makeInput(v, c.types[v])
+	}
+	for _, v := range c.outputs {
+		if !v.Type().Equal(c.types[v]) {
+			v.SetType(c.types[v])
+		}
+	}
+}
+
+// Split cuts m in two. The first half computes the named values of the main
+// graph, and the second the rest. Whatever else the second half reads from the
+// first, as a skip connection does, joins the boundary. Weights and inputs go
+// to each half that needs them. Merge puts the halves together again.
+func Split(m *graph.Model, at []string, types map[string]graph.Type) (first, second *graph.Model, err error) {
+	var ends []*graph.Value
+	for _, name := range at {
+		v, err := findMainValue(m, name)
+		if err != nil {
+			return nil, nil, err
+		} else if v.Producer() == nil {
+			return nil, nil, badName("nothing comes before %q; split at the output of a node", name)
+		} else if !slices.Contains(ends, v) {
+			ends = append(ends, v)
+		}
+	}
+	head, err := firstHalf(m.Graph(), ends)
+	if err != nil {
+		return nil, nil, err
+	}
+	inHead := func(v *graph.Value) bool { return head[v.Producer()] }
+	rest := slices.DeleteFunc(slices.Clone(m.Graph().Outputs()), inHead)
+	if len(rest) == 0 || len(ends) == 0 {
+		return nil, nil, fmt.Errorf("splitting at %q leaves one half empty", at)
+	}
+	needed, _ := ancestry(rest, inHead)
+	for v := range m.Graph().Values() {
+		if inHead(v) && (needed[v] || v.IsOutput()) && !slices.Contains(ends, v) {
+			ends = append(ends, v)
+		}
+	}
+	crossing := slices.DeleteFunc(slices.Clone(ends), func(v *graph.Value) bool { return !needed[v] })
+	if first, err = extract(m, ExtractOptions{Outputs: namesOf(ends), Types: types}, true); err == nil {
+		second, err = extract(m, ExtractOptions{Inputs: namesOf(crossing), Outputs: namesOf(rest), Types: types}, true)
+	}
+	return first, second, err
+}
+
+// firstHalf returns the nodes behind ends, but for those that only prepare
+// constants: a weight must not be handed from one half to the other.
+func firstHalf(g *graph.Graph, ends []*graph.Value) (map[*graph.Node]bool, error) {
+	_, behind := ancestry(ends, nowhere)
+	head := map[*graph.Node]bool{}
+	for _, v := range ends {
+		head[v.Producer()] = true
+	}
+	varies := func(v *graph.Value) bool { return head[v.Producer()] || v.IsInput() && !hasDefault(v) }
+	nodes, err := g.Sorted()
+	for _, n := range nodes {
+		mayBeRandom := ops.IsRandom(n) || n.Callee() != nil || len(n.Subgraphs()) > 0
+		if behind[n] && (mayBeRandom || slices.ContainsFunc(n.Inputs(), varies)) {
+			head[n] = true
+		}
+	}
+	return head, err
+}

@@ -1,0 +1,181 @@
+package transform
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/suggest"
+)
+
+// ErrName marks a name that the model lacks, has twice, or may not take.
+var ErrName = errors.New("bad name")
+
+type nameError struct{ error }
+
+func (nameError) Is(target error) bool { return target == ErrName }
+
+func badName(format string, args ...any) error { return nameError{fmt.Errorf(format, args...)} }
+
+func unknownName(kind, name string, valid []*graph.Value) error {
+	return badName("%s", suggest.Unknown(kind, name, namesOf(valid)))
+}
+
+func namesOf(values []*graph.Value) []string {
+	names := make([]string, len(values))
+	for i, v := range values {
+		names[i] = v.Name()
+	}
+	return names
+}
+
+// findValue returns the main graph's value of that name, else the only one in a
+// subgraph or function, else the first output of the node with that id or name.
+func findValue(m *graph.Model, name string) (*graph.Value, error) {
+	if v := m.Graph().Value(name); v != nil {
+		return v, nil
+	}
+	var all, found []*graph.Value
+	for g := range m.Graphs() {
+		for v := range g.Values() {
+			if all = append(all, v); v.Name() == name {
+				found = append(found, v)
+			}
+		}
+	}
+	if len(found) == 1 {
+		return found[0], nil
+	} else if len(found) > 1 {
+		return nil, badName("%d subgraphs or functions have a value %q; give the id of its node, as `inspect --nodes` shows it", len(found), name)
+	}
+	if n, err := m.FindNode(name); err == nil && n.Output(0) != nil {
+		return n.Output(0), nil
+	}
+	if nearest := suggest.Nearest(name, namesOf(all)); nearest != "" {
+		return nil, badName("the model has no value %q; did you mean %q?", name, nearest)
+	}
+	return nil, badName("the model has no value %q; `inspect --nodes` lists them", name)
+}
+
+func findValues(m *graph.Model, names []string) ([]*graph.Value, error) {
+	values := make([]*graph.Value, len(names))
+	for i, name := range names {
+		v, err := findValue(m, name)
+		if err != nil {
+			return nil, err
+		} else if slices.Contains(values[:i], v) {
+			return nil, badName("%q is listed twice", name)
+		}
+		values[i] = v
+	}
+	return values, nil
+}
+
+// findMainValue is findValue for what is to join the interface.
+func findMainValue(m *graph.Model, name string) (*graph.Value, error) {
+	v, err := findValue(m, name)
+	if err == nil && v.Graph() != m.Graph() {
+		return nil, badName("%q lies inside a subgraph or function, not in the main graph", name)
+	}
+	return v, err
+}
+
+func hasDefault(v *graph.Value) bool { return v.Initializer() != nil || v.SparseInitializer() != nil }
+
+// requiredInputs returns those that a caller must feed.
+func requiredInputs(m *graph.Model) []*graph.Value {
+	return slices.DeleteFunc(slices.Clone(m.Graph().Inputs()), hasDefault)
+}
+
+func newEditor(m *graph.Model) (*edit.Editor, error) { return edit.New(m, facts.Options{Proven: true}) }
+
+// boundaryType returns the type under which v can join the interface. The file's
+// word counts only where inference finds no type or no rank.
+func boundaryType(e *edit.Editor, v *graph.Value) (graph.Type, error) {
+	t, declared := e.Facts.TypeOf(v), v.Type()
+	onInterface := v.Graph() == e.Model.Graph() && (v.IsInput() || v.IsOutput())
+	if isTyped(declared) && (onInterface && declared.Ranked || !isTyped(t) || !t.Ranked && declared.Ranked) {
+		t = declared
+	}
+	if !isTyped(t) {
+		return t, fmt.Errorf("the type of %q cannot be inferred (%s); state it", v.Name(), e.Facts.Origin(v))
+	}
+	return t, nil
+}
+
+func isTyped(t graph.Type) bool {
+	return t.Kind != graph.UnknownKind && (t.Kind != graph.TensorKind || t.Elem.Valid())
+}
+
+// makeInput lists v as the last input, in place of whatever defined it.
+func makeInput(v *graph.Value, t graph.Type) {
+	g, doc, metadata := v.Graph(), v.Doc(), v.Metadata()
+	if n := v.Producer(); n != nil { // it may be needed for another output, and cannot omit this one
+		last := len(n.Outputs())
+		n.SetOutput(v.Index(), n.AddOutput(g.Model().FreshName(v.Name())))
+		n.SetOutput(last, nil)
+	}
+	g.RemoveInitializer(v)
+	g.RemoveInput(v)
+	v.SetType(graph.Type{})
+	v.MakeInput(t)
+	v.SetType(t)
+	annotate(v, doc, metadata)
+}
+
+// makeOutput lists v as the last output.
+func makeOutput(v *graph.Value, t graph.Type) {
+	v.SetType(graph.Type{})
+	v.Graph().AddOutput(v)
+	v.SetType(t)
+}
+
+func annotate(v *graph.Value, doc string, metadata []graph.Property) {
+	if doc != "" {
+		v.SetDoc(doc)
+	}
+	if len(metadata) > 0 {
+		v.SetMetadata(metadata)
+	}
+}
+
+// ancestry returns the values that outputs depend on, with themselves, and the
+// nodes that compute them. It does not look behind a value at which stop is true.
+func ancestry(outputs []*graph.Value, stop func(*graph.Value) bool) (values map[*graph.Value]bool, nodes map[*graph.Node]bool) {
+	values, nodes = map[*graph.Value]bool{}, map[*graph.Node]bool{}
+	for pending := slices.Clone(outputs); len(pending) > 0; {
+		v := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if v == nil || values[v] {
+			continue
+		}
+		values[v] = true
+		if n := v.Producer(); n != nil && !nodes[n] && !stop(v) {
+			nodes[n] = true
+			pending = append(append(pending, n.Inputs()...), n.Captures()...)
+		}
+	}
+	return values, nodes
+}
+
+func nowhere(*graph.Value) bool { return false }
+
+// keepOnly removes from the main graph what its outputs do not need, but for inputs.
+func keepOnly(e *edit.Editor) {
+	g := e.Model.Graph()
+	_, needed := ancestry(g.Outputs(), nowhere)
+	for n := range g.Nodes() {
+		if !needed[n] {
+			n.Remove()
+		}
+	}
+	for v := range g.Initializers() {
+		if !v.IsUsed() && !edit.Overridable(v) {
+			g.RemoveInitializer(v)
+		}
+	}
+	e.PruneFunctions()
+}
