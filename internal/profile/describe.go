@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
@@ -82,7 +83,7 @@ func (t *Target) conditions(r *Rule) []string {
 	}
 	for i := range r.Refuse {
 		if t.possible(&r.Refuse[i].If) {
-			list = append(list, "not when "+r.Refuse[i].Message)
+			list = append(list, t.exception(&r.Refuse[i]))
 		}
 	}
 	if r.Not != nil && t.possible(r.Not) {
@@ -104,6 +105,17 @@ func (t *Target) conditions(r *Rule) []string {
 		return []string{"if " + when + ": " + strings.Join(list, ", ")}
 	}
 	return list
+}
+
+// exception says when a finding keeps an operator from being taken.
+func (t *Target) exception(f *Finding) string {
+	switch {
+	case f.Code != reason.Unknown:
+		return "not when " + f.Message
+	case f.If.Not != nil:
+		return "unknown without " + t.phrase(f.If.Not)
+	}
+	return "unknown with " + t.phrase(&f.If)
 }
 
 func (r *Rule) operandConditions() []string {
@@ -169,7 +181,8 @@ func (t Tensor) String() string {
 	add(t.Static, "of fixed shape")
 	add(t.Nonempty, "not empty")
 	add(!t.Types.IsZero(), "of "+oneOf(t.Types.names()))
-	add(t.Rank != 0, "of rank "+t.Rank.String())
+	add(t.Rank == ^Range(0), "of known rank")
+	add(t.Rank != 0 && t.Rank != ^Range(0), "of rank "+t.Rank.String())
 	add(t.Constant != nil, negated(t.Constant, "constant"))
 	add(t.Foldable, "computed from constants and shapes")
 	add(t.Symmetric != nil, negated(t.Symmetric, "symmetric"))
