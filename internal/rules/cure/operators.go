@@ -1,6 +1,100 @@
 package cure
 
-// operatorCures rewrite one operator each.
-func operatorCures() []*Cure {
-	return []*Cure{}
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/opset"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/schema"
+)
+
+// operatorCures rewrite one operator each. Within a family, the rule that changes least comes first.
+var operatorCures = sync.OnceValue(func() []*Cure {
+	return slices.Concat(spellingCures(), vendorCures(), attentionCures(), poolCures(), convCures(), resizeCures(), layoutCures(),
+		indexCures(), normCures(), productCures(), reduceCures(), mathCures(), angleCures(), recurrentCures(),
+		integerCures(), castCures(), narrowingCures(), definitionCures())
+})
+
+// A rewrite replaces or changes the node of a site, leaves one that it is not
+// meant for, or says why it cannot. What it builds and does not use is pruned.
+type rewrite func(s site) error
+
+// operator declares an exact cure. Operators is a list divided by spaces; an empty one means all.
+func operator(name, doc, operators string, apply rewrite, codes ...string) *Cure {
+	c := &Cure{Rule: edit.Rule{Name: name, Doc: doc, Ops: strings.Fields(operators), Cures: codes}}
+	c.Whole = func(e *edit.Editor, at Case) (o Outcome, declined error) {
+		for _, n := range at.Nodes {
+			if n.Removed() || !c.Applies(edit.OpKey(n)) || schema.Of(n) == nil || !e.Sound(n) || !edit.Needed(n) {
+				continue
+			}
+			var err error
+			firstNew := e.Model.NodeIDs()
+			if !e.Apply(n, func() { err = apply(site{e.At(n), e, n}) }) {
+				declined = cmp.Or(declined, err)
+				continue
+			}
+			if err = cmp.Or(err, checkBuilt(e, firstNew)); err != nil {
+				return Outcome{}, err
+			}
+			o.Count++
+		}
+		if o.Count > 0 {
+			e.Unshadow()
+			return o, nil
+		}
+		return o, declined
+	}
+	return c
+}
+
+// within makes a cure approximate.
+func (c *Cure) within(bound string) *Cure {
+	c.Kind, c.Bound = Approximate, bound
+	return c
+}
+
+// lacking returns the codes of an operator that a target does not have, and some more.
+func lacking(more ...string) []string {
+	return append([]string{reason.NoBuilder, reason.NoKernel, reason.Opset}, more...)
+}
+
+// lowered is the rewrite that the opset converter has for the same purpose.
+func lowered(l opset.Lowering) rewrite {
+	return func(s site) error { return l.Apply(s.e, s.n) }
+}
+
+// checkBuilt spares each rewrite the question of which opset first had an operator, attribute or type.
+func checkBuilt(e *edit.Editor, firstNew int) error {
+	for id := firstNew; id < e.Model.NodeIDs(); id++ {
+		n := e.Model.NodeByID(id)
+		if n == nil || n.Removed() {
+			continue
+		}
+		if op := schema.Of(n); op == nil || op.Deprecated || !e.Sound(n) || !suitsSchema(e, n, op) {
+			return fmt.Errorf("it needs a form of %s that opset %d lacks", n.Op(), n.Opset())
+		}
+	}
+	return nil
+}
+
+func suitsSchema(e *edit.Editor, n *graph.Node, op *schema.Op) bool {
+	for i, v := range n.Inputs() {
+		if f := e.Facts.Of(v); f.Kind == graph.TensorKind && f.Elem.Valid() && !op.Input(i).Types.Tensor.Has(f.Elem) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(n.Attrs(), func(a *graph.Attribute) bool { return op.Attribute(a.Name()) == nil })
+}
+
+func definitionCures() []*Cure {
+	return []*Cure{
+		operator("expand-function", "replace an operator by the nodes that ONNX defines it as", "", lowered(opset.Body),
+			lacking(reason.Attribute, reason.Arity, reason.Rank, reason.ConstantInput)...),
+	}
 }

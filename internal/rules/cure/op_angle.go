@@ -1,0 +1,135 @@
+package cure
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+func angleCures() []*Cure {
+	return []*Cure{
+		operator("angles-by-table", "look up the sine and cosine of a position times a constant", "Sin Cos", anglesByTable, "large-angle"),
+	}
+}
+
+// A turn is an angle, as its sine and cosine.
+type turn struct{ sin, cos *graph.Value }
+
+// maxDetour is how many nodes that only move elements may lie between a position and its sine.
+const maxDetour = 6
+
+func anglesByTable(s site) error {
+	t, ok := s.turnOf(s.in(0), maxDetour)
+	switch {
+	case !ok:
+		return errors.New("its angle is not an integer times a constant")
+	case s.n.Is("Sin"):
+		return s.replace(t.sin)
+	}
+	return s.replace(t.cos)
+}
+
+// turnOf repeats on the sine and cosine the moves that lead from a product to v.
+func (s site) turnOf(v *graph.Value, steps int) (turn, bool) {
+	n := v.Producer()
+	switch {
+	case n == nil || steps == 0:
+		return turn{}, false
+	case n.Is("Mul") || n.Is("MatMul") && s.isOuterProduct(n):
+		for i := range 2 {
+			if positions := s.integersOf(n.Input(i), maxDetour); positions != nil && s.e.Facts.Of(n.Input(1-i)).IsConstant() {
+				return s.tabulated(positions, n.Input(1-i))
+			}
+		}
+	case n.Is("Cast") && s.e.Elem(v) == s.e.Elem(n.Input(0)):
+		return s.turnOf(n.Input(0), steps-1)
+	case isPlainMover(n):
+		sines, cosines, seen := slices.Clone(n.Inputs()), slices.Clone(n.Inputs()), map[*graph.Value]turn{}
+		for _, i := range dataInputs(n) {
+			t, ok := seen[n.Input(i)]
+			if !ok {
+				if t, ok = s.turnOf(n.Input(i), steps-1); !ok {
+					return t, false
+				}
+			}
+			seen[n.Input(i)], sines[i], cosines[i] = t, t.sin, t.cos
+		}
+		b := s.With(n.Attrs()...)
+		return turn{b.Op(n.Op(), sines...), b.Op(n.Op(), cosines...)}, true
+	}
+	return turn{}, false
+}
+
+func isPlainMover(n *graph.Node) bool {
+	return n.Is("Concat", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Expand", "Slice", "Identity")
+}
+
+func (s site) isOuterProduct(n *graph.Node) bool {
+	rank := s.e.Rank(n.Input(0))
+	return rank >= 2 && s.e.Rank(n.Input(1)) >= 2 && s.e.Dims(n.Input(0))[rank-1].Is(1)
+}
+
+// integersOf returns the integers that the floats of v were cast from, or nil.
+func (s site) integersOf(v *graph.Value, steps int) *graph.Value {
+	n := v.Producer()
+	switch {
+	case s.e.Elem(v).IsInteger():
+		return s.as(v, tensorvalue.Int64)
+	case n == nil || steps == 0 || s.e.Elem(v).Bits() < 32:
+		return nil
+	case n.Is("Cast"):
+		return s.integersOf(n.Input(0), steps-1)
+	case isPlainMover(n) && len(dataInputs(n)) == 1:
+		if source := s.integersOf(n.Input(0), steps-1); source != nil {
+			return s.With(n.Attrs()...).Op(n.Op(), append([]*graph.Value{source}, n.Inputs()[1:]...)...)
+		}
+	}
+	return nil
+}
+
+// tabulated adds up the turns of a position's three signed digits, which reach as far as float32 counts.
+func (s site) tabulated(positions, frequencies *graph.Value) (total turn, ok bool) {
+	const base, digits = 256, 3
+	rates, dims := knownNumbers(s.e, frequencies), s.e.Facts.Constant(frequencies).Shape()
+	count := int64(len(rates))
+	if count == 0 || count > maxTable/(2*base) {
+		return total, false
+	}
+	which := s.table(tensorvalue.Int64, dims, func(i int64) float64 { return float64(i) })
+	for place := range digits {
+		digit := positions
+		if place < digits-1 {
+			positions = s.by("Div", positions, base)
+			digit = s.Op("Sub", digit, s.by("Mul", positions, base))
+		}
+		entries := s.Op("Add", s.by("Mul", digit, float64(count)), which)
+		lookUp := func(f func(float64) float64) *graph.Value {
+			return s.Op("Gather", s.table(s.elem(), []int64{2 * base * count}, func(i int64) float64 {
+				return f(signedRow(i/count, 2*base) * math.Pow(base, float64(place)) * rates[i%count])
+			}), entries)
+		}
+		total = s.sumOfTurns(total, turn{lookUp(math.Sin), lookUp(math.Cos)})
+	}
+	return total, true
+}
+
+// signedRow returns the index that reaches a row of a table whose second half serves the negative ones.
+func signedRow(row, rows int64) float64 {
+	if 2*row >= rows {
+		row -= rows
+	}
+	return float64(row)
+}
+
+func (s site) sumOfTurns(a, b turn) turn {
+	if a.sin == nil {
+		return b
+	}
+	return turn{
+		s.Op("Add", s.Op("Mul", a.sin, b.cos), s.Op("Mul", a.cos, b.sin)),
+		s.Op("Sub", s.Op("Mul", a.cos, b.cos), s.Op("Mul", a.sin, b.sin)),
+	}
+}

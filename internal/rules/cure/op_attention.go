@@ -1,0 +1,192 @@
+package cure
+
+import (
+	"cmp"
+	"errors"
+	"math"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+func attentionCures() []*Cure {
+	codes := lacking(reason.Arity, reason.Attribute)
+	return []*Cure{
+		operator("expand-attention", "write ONNX Runtime's Attention as MatMul and Softmax", "com.microsoft::Attention", expandAttention, codes...),
+		operator("expand-multi-head", "write a MultiHeadAttention as MatMul and Softmax", "com.microsoft::MultiHeadAttention", expandMultiHead, codes...),
+		operator("expand-rotary", "write ONNX Runtime's RotaryEmbedding as Gather, Mul and Add", "com.microsoft::RotaryEmbedding", expandRotary, codes...),
+	}
+}
+
+// An attention holds operands as [batch, heads, tokens, size]. Past tokens, mask and bias may be nil.
+type attention struct {
+	query, key, value, pastKey, pastValue, mask, bias *graph.Value
+}
+
+func expandAttention(s site) error {
+	const weights, bias, mask, past, attentionBias = 1, 2, 3, 4, 5
+	if s.int("do_rotary") != 0 || s.int("past_present_share_buffer") != 0 {
+		return errors.New("it rotates its keys, or shares a buffer for them")
+	}
+	width, fixed := s.size(s.in(weights), 1)
+	widths := ops.Ints(s.n, "qkv_hidden_sizes")
+	if len(widths) != 3 {
+		widths = []int64{width / 3, width / 3, width / 3}
+	}
+	if !fixed || s.rank() != 3 {
+		return errNotFixed
+	}
+	var parts [3]*graph.Value
+	start := int64(0)
+	for i, width := range widths {
+		y := s.Op("MatMul", s.in(0), s.cut(s.in(weights), 1, start, start+width))
+		var err error
+		if parts[i], err = s.heads(y, s.in(bias), start); err != nil {
+			return err
+		}
+		start += width
+	}
+	a := attention{query: parts[0], key: parts[1], value: parts[2], mask: s.in(mask), bias: s.in(attentionBias)}
+	if s.in(past) != nil {
+		a.pastKey, a.pastValue = s.Squeeze(s.cut(s.in(past), 0, 0, 1), 0), s.Squeeze(s.cut(s.in(past), 0, 1, 2), 0)
+	}
+	y, keys, values, err := s.attend(a)
+	if err != nil {
+		return err
+	}
+	return s.replace(y, s.Concat(0, s.Unsqueeze(keys, 0), s.Unsqueeze(values, 0)))
+}
+
+func expandMultiHead(s site) error {
+	const bias, mask, attentionBias, pastKey, pastValue, pastLength = 3, 4, 5, 6, 7, 8
+	if s.rank() != 3 || s.in(2) == nil || s.in(pastLength) != nil {
+		return errors.New("its inputs are packed, or share a buffer")
+	}
+	var parts [3]*graph.Value
+	start := int64(0)
+	for i := range parts {
+		if parts[i] = s.in(i); s.e.Rank(parts[i]) == 4 { // split into heads already, and biased
+			continue
+		}
+		var err error
+		if parts[i], err = s.heads(s.in(i), s.in(bias), start); err != nil {
+			return err
+		}
+		width, _ := s.size(s.in(i), 2)
+		start += width
+	}
+	y, keys, values, err := s.attend(attention{parts[0], parts[1], parts[2], s.in(pastKey), s.in(pastValue), s.in(mask), s.in(attentionBias)})
+	if err != nil {
+		return err
+	}
+	return s.replace(y, keys, values)
+}
+
+// heads adds to [batch, tokens, width] its part of a bias, if any, and splits the width.
+func (s site) heads(x, bias *graph.Value, start int64) (*graph.Value, error) {
+	count := s.int("num_heads")
+	width, fixed := s.size(x, 2)
+	if !fixed || count < 1 || width%count != 0 {
+		return nil, errNotFixed
+	}
+	if bias != nil {
+		x = s.Op("Add", x, s.cut(bias, 0, start, start+width))
+	}
+	return s.Transpose(s.Reshape(x, 0, 0, count, width/count), 0, 2, 1, 3), nil
+}
+
+// attend returns the result, and all the keys and values.
+func (s site) attend(a attention) (y, keys, values *graph.Value, err error) {
+	keys, values = a.key, a.value
+	if a.pastKey != nil && a.pastValue != nil {
+		keys, values = s.Concat(2, a.pastKey, keys), s.Concat(2, a.pastValue, values)
+	}
+	if s.e.Rank(keys) != 4 {
+		return nil, nil, nil, errNoRank
+	}
+	scale := s.float("scale")
+	if size, _ := s.size(a.query, 3); scale == 0 {
+		scale = 1 / math.Sqrt(float64(size))
+	}
+	scores := s.chain("Add", s.by("Mul", s.Op("MatMul", a.query, s.swapped(keys, 2, 3)), scale), a.bias)
+	if a.mask != nil {
+		seen, err := s.visibleKeys(a.mask, keys)
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		filter := cmp.Or(s.float("mask_filter_value"), -10000)
+		scores = s.Op("Add", scores, s.Op("Where", seen, s.number(scores, 0), s.number(scores, filter)))
+	}
+	if s.int("unidirectional") != 0 {
+		queries := s.places(a.query, 2)
+		if a.pastKey != nil {
+			queries = s.Op("Add", queries, s.dims(a.pastKey, 2, 3))
+		}
+		const lowest = -65504 // of float16, in which accelerators compute
+		scores = s.Op("Where", s.Op("Greater", s.places(keys, 2), s.Unsqueeze(queries, 1)), s.number(scores, lowest), scores)
+	}
+	y = s.Op("MatMul", s.onAxis(3).Op("Softmax", scores), values)
+	return s.Reshape(s.Transpose(y, 0, 2, 1, 3), 0, 0, -1), keys, values, nil
+}
+
+// places gives 0, 1, ... for one dim of x.
+func (s site) places(x *graph.Value, axis int) *graph.Value {
+	if size, fixed := s.size(x, axis); fixed && size <= maxTable {
+		return s.counting(tensorvalue.Int64, size, 0)
+	}
+	size := s.Squeeze(s.dims(x, axis, axis+1), 0)
+	return s.Op("Range", s.number(size, 0), size, s.number(size, 1))
+}
+
+// visibleKeys turns a mask of lengths, of keys, or of queries and keys into bools that broadcast with the scores.
+func (s site) visibleKeys(mask, keys *graph.Value) (*graph.Value, error) {
+	switch rank := s.e.Rank(mask); {
+	case rank == 1 && edit.SameDim(s.e.Dims(mask)[0], s.e.Dims(keys)[0]):
+		return s.Op("Less", s.as(s.places(keys, 2), tensorvalue.Int32), s.Unsqueeze(mask, 1, 2, 3)), nil
+	case rank == 2 || rank == 3:
+		return s.by("Greater", s.Unsqueeze(mask, upTo(1, 5-rank)...), 0), nil
+	}
+	return nil, errors.New("its mask holds neither one length for each sequence nor a flag for each key")
+}
+
+func expandRotary(s site) error {
+	x, positions := s.in(0), s.in(1)
+	half, fixed := s.size(s.in(2), 1)
+	width, fixedWidth := s.size(x, s.rank()-1)
+	if !fixed || !fixedWidth || s.e.Rank(positions) < 0 || s.int("is_packed_batching") != 0 {
+		return errNotFixed
+	}
+	size, tokenAxis := width, 2
+	if s.rank() == 3 {
+		if size, tokenAxis = 2*half, 1; s.int("rotary_embedding_dim") > 0 && s.int("num_heads") > 0 {
+			size = width / s.int("num_heads")
+		}
+		x = s.Reshape(x, 0, 0, width/size, size)
+	}
+	rotated := cmp.Or(s.int("rotary_embedding_dim"), size)
+	if rotated != 2*half || rotated > size {
+		return errors.New("its tables are not as wide as half of what it rotates")
+	}
+	if s.e.Rank(positions) < 2 { // the position of the first token
+		positions = s.Unsqueeze(s.Op("Add", s.places(x, tokenAxis), positions), 0)
+	}
+	// Each element has an angle, and a partner that it turns towards or away from.
+	angles, partners := make([]int64, rotated), make([]int64, rotated)
+	for i := range rotated {
+		if angles[i], partners[i] = i%half, (i+half)%rotated; s.int("interleaved") != 0 {
+			angles[i], partners[i] = i/2, i^1
+		}
+	}
+	lookUp := func(table *graph.Value) *graph.Value {
+		return s.Unsqueeze(s.pick(s.Op("Gather", table, positions), 2, angles), 3-tokenAxis)
+	}
+	signs := s.table(s.elem(), []int64{rotated}, func(i int64) float64 { return float64(cmp.Compare(i, partners[i])) })
+	y := s.Op("Add", s.Op("Mul", s.cut(x, 3, 0, rotated), lookUp(s.in(2))), s.chain("Mul", lookUp(s.in(3)), signs, s.pick(x, 3, partners)))
+	if rotated < size {
+		y = s.Concat(3, y, s.cut(x, 3, rotated, size))
+	}
+	return s.replace(s.Op("Reshape", y, s.shape(s.in(0))))
+}

@@ -1,0 +1,66 @@
+package cure
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+func convCures() []*Cure {
+	return []*Cure{
+		operator("stuff-kernel", "replace a dilation by zeros between the weights", "Conv ConvTranspose", stuffKernel, reason.Attribute),
+		operator("window-as-2d", "give a 1-D convolution or pool a second axis", "Conv ConvTranspose MaxPool AveragePool", windowAs2D, reason.Rank),
+	}
+}
+
+func stuffKernel(s site) error {
+	kernel, fixed := s.sizes(s.in(1), 2)
+	if !fixed {
+		return errNotFixed
+	}
+	w, err := ops.WindowOf(s.n, kernel)
+	if err != nil || product(w.Dilations) == 1 {
+		return err
+	}
+	const maxExtent = 256
+	weights, extents := s.in(1), make([]int64, len(kernel))
+	for i, step := range w.Dilations {
+		if extents[i] = w.Extent(i); extents[i] > maxExtent {
+			return errTooLarge
+		}
+		if step == 1 {
+			continue
+		}
+		sources := slices.Repeat(kernel[i:i+1], int(extents[i])) // the zeros that follow the weights
+		for k := range kernel[i] {
+			sources[k*step] = k
+		}
+		zeros := s.by("Mul", s.cut(weights, 2+i, 0, 1), 0)
+		weights = s.pick(s.Concat(2+i, weights, zeros), 2+i, sources)
+	}
+	return s.replace(s.except("dilations").With(graph.IntsAttr("kernel_shape", extents...)).Op(s.n.Op(), s.in(0), weights, s.in(2)))
+}
+
+func windowAs2D(s site) error {
+	if s.rank() != 3 || s.wants(1) {
+		return nil
+	}
+	b := s.except()
+	for _, a := range s.n.Attrs() {
+		switch list := a.Ints(); {
+		case a.Name() == "pads" && len(list) == 2:
+			b = b.With(graph.IntsAttr("pads", 0, list[0], 0, list[1]))
+		case a.Name() == "output_padding" && len(list) == 1:
+			b = b.With(graph.IntsAttr(a.Name(), 0, list[0]))
+		case a.Kind() == graph.AttrInts && len(list) > 0:
+			b = b.With(graph.IntsAttr(a.Name(), 1, list[len(list)-1]))
+		}
+	}
+	inputs := slices.Clone(s.n.Inputs())
+	for i := range min(len(inputs), 2) {
+		inputs[i] = s.Unsqueeze(inputs[i], 2)
+	}
+	return s.replace(s.Squeeze(b.Op(s.n.Op(), inputs...), 2))
+}

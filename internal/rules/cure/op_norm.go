@@ -1,0 +1,129 @@
+package cure
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/opset"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+func normCures() []*Cure {
+	const layerNorms = "LayerNormalization RMSNormalization SimplifiedLayerNormalization"
+	return []*Cure{
+		operator("norm-of-rows", "reshape around a layer norm, so that it works on the rows of a matrix", layerNorms, normOfRows, reason.Attribute, reason.Rank),
+		operator("norm-of-images", "reshape around an instance or batch norm, so that it works on images", "InstanceNormalization BatchNormalization",
+			normOfImages, reason.Rank),
+		operator("expand-layer-norm", "write a layer or RMS norm as reductions and arithmetic", layerNorms, lowered(opset.LayerNorm),
+			lacking(reason.Arity, reason.Attribute, reason.Shape, reason.ConstantInput)...),
+		operator("expand-norm", "write an instance, batch or Lp norm as arithmetic", "InstanceNormalization BatchNormalization LpNormalization", expandNorm,
+			lacking(reason.Attribute, reason.ConstantInput, reason.Context)...),
+		operator("group-norm-as-instances", "write a GroupNormalization as an InstanceNormalization", "GroupNormalization", lowered(opset.GroupNorm),
+			lacking(reason.Rank)...),
+		operator("scale-before-squaring", "divide by the largest element before the squares of an RMS norm", "ReduceMean", scaleBeforeSquaring, "square-overflow"),
+	}
+}
+
+func normOfRows(s site) error {
+	axis, err := s.axis()
+	if err != nil || s.rank() == 2 && axis == 1 {
+		return err
+	}
+	inputs := slices.Clone(s.n.Inputs())
+	for i, v := range inputs {
+		switch {
+		case i == 0:
+			inputs[i] = s.onAxis(axis).Op("Flatten", v)
+		case v == nil:
+		case s.e.Rank(v) < 0 || s.e.Rank(v) > s.rank()-axis:
+			return errors.New("its scale or bias differs from row to row")
+		default:
+			inputs[i] = s.Reshape(s.Op("Expand", v, s.dims(s.in(0), axis, s.rank())), -1)
+		}
+	}
+	return s.replace(s.Op("Reshape", s.onAxis(-1).Like(s.n, inputs...), s.shape(s.in(0))))
+}
+
+func normOfImages(s site) error {
+	if s.rank() < 2 || s.rank() == 4 || ops.IsTraining(s.n, s.e.Facts) {
+		return nil
+	}
+	inputs := slices.Clone(s.n.Inputs())
+	inputs[0] = s.Reshape(inputs[0], 0, 0, 1, -1)
+	return s.replace(s.Op("Reshape", s.Like(s.n, inputs...), s.shape(s.in(0))))
+}
+
+func expandNorm(s site) error {
+	x := s.in(0)
+	if s.n.Is("LpNormalization") {
+		norm := s.Along(fmt.Sprint("ReduceL", s.int("p")), x, int(s.int("axis")))
+		return s.replace(s.Op("Div", x, s.Op("Where", s.by("Greater", norm, 0), norm, s.number(x, 1))))
+	}
+	if s.rank() < 2 || ops.IsTraining(s.n, s.e.Facts) {
+		return nil
+	}
+	perChannel := func(i int) *graph.Value { return s.as(s.Reshape(s.in(i), column(-1, s.rank()-2)...), s.elem()) }
+	var variance *graph.Value
+	if s.n.Is("BatchNormalization") {
+		x, variance = s.Op("Sub", x, perChannel(3)), perChannel(4)
+	} else {
+		x = s.Op("Sub", x, s.Along("ReduceMean", x, upTo(2, s.rank())...))
+		variance = s.Along("ReduceMean", s.Op("Mul", x, x), upTo(2, s.rank())...)
+	}
+	scale := s.Op("Div", perChannel(1), s.Op("Sqrt", s.by("Add", variance, s.float("epsilon"))))
+	return s.replace(s.Op("Add", s.Op("Mul", x, scale), perChannel(2)))
+}
+
+// scaleBeforeSquaring writes sqrt(mean(x²) + ε) as m * sqrt(mean((x/m)²) + ε/m²). No fixed m
+// suits 16 bits: one that keeps large squares finite turns small ones into 0.
+func scaleBeforeSquaring(s site) error {
+	x, root, epsilon := s.rootMeanSquare()
+	r, err := ops.ReduceOf(s.n, s.e.Facts, max(s.rank(), 0))
+	if root == nil || err != nil || !r.KeepDims || len(r.Axes) == 0 {
+		return err
+	}
+	count := 1.0
+	for _, axis := range r.Axes {
+		size, fixed := s.size(x, axis)
+		if !fixed {
+			return errNotFixed
+		}
+		count *= float64(size)
+	}
+	floor := s.number(x, math.Sqrt(epsilon))
+	largest := s.Op("Max", s.Along("ReduceMax", s.Op("Abs", x), r.Axes...), floor)
+	squared := func(v *graph.Value) *graph.Value {
+		v = s.Op("Div", v, largest)
+		return s.Op("Mul", v, v)
+	}
+	mean := s.by("Div", s.Along("ReduceSum", squared(x), r.Axes...), count)
+	s.e.Replace(root, s.Op("Mul", s.Op("Sqrt", s.Op("Add", mean, squared(floor))), largest))
+	return nil
+}
+
+// rootMeanSquare matches root = sqrt(mean(x²) + epsilon) around a ReduceMean; root is nil if that is not there.
+func (s site) rootMeanSquare() (x, root *graph.Value, epsilon float64) {
+	square, mean := edit.Producer(s.in(0), "Pow", "Mul"), s.n.Output(0)
+	if square == nil || square.Is("Mul") && square.Input(0) != square.Input(1) ||
+		square.Is("Pow") && !slices.Equal(knownNumbers(s.e, square.Input(1)), []float64{2}) {
+		return nil, nil, 0
+	}
+	for _, use := range mean.Uses() {
+		sum := use.Node
+		if !sum.Is("Add") || !s.e.SameShape(sum.Output(0), mean) || !s.e.SameShape(square.Input(0), s.in(0)) {
+			continue
+		}
+		added := knownNumbers(s.e, sum.Input(1-use.Index))
+		for _, next := range sum.Output(0).Uses() {
+			if next.Node.Is("Sqrt") && next.Node.Graph() == s.n.Graph() && len(added) == 1 && added[0] > 0 {
+				return square.Input(0), next.Node.Output(0), added[0]
+			}
+		}
+	}
+	return nil, nil, 0
+}

@@ -1,0 +1,212 @@
+package cure
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/opset"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+func poolCures() []*Cure {
+	return []*Cure{
+		operator("pad-for-ceil-mode", "replace a pool's ceil_mode by padding at the end", "AveragePool MaxPool", lowered(opset.CeilMode),
+			"average-pool-ceil", reason.Attribute),
+		operator("pool-by-planes", "write a 3-D pool as two 2-D pools", "MaxPool AveragePool", poolByPlanes, reason.Rank),
+		operator("pool-by-slices", "compute a pool, and the indices of its maxima, from one slice for each place in the window",
+			"MaxPool AveragePool", poolBySlices, lacking(reason.Attribute, reason.Arity, reason.Rank, "average-pool-ceil")...),
+		operator("global-pool-as-reduce", "write a global pool as a reduction", "GlobalAveragePool GlobalMaxPool", globalPoolAsReduce,
+			lacking(reason.Rank)...),
+		operator("unpool-as-scatter", "write a MaxUnpool as a ScatterND into zeros", "MaxUnpool", unpoolAsScatter, lacking()...),
+	}
+}
+
+// fixedWindow decodes a pool or a Conv whose spatial dims are fixed, and states its padding.
+func (s site) fixedWindow() (w ops.Window, dims []int64, err error) {
+	kernel, _ := s.sizes(s.in(1), 2)
+	if w, err = ops.WindowOf(s.n, kernel); err != nil {
+		return w, nil, err
+	}
+	dims, fixed := s.sizes(s.in(0), 2)
+	if !fixed || len(dims) != len(w.Kernel) {
+		return w, nil, errNotFixed
+	}
+	begin, end := make([]int64, len(dims)), make([]int64, len(dims))
+	for i, size := range dims {
+		if begin[i], end[i] = w.Padding(i, size); w.Output(i, size) < 1 || begin[i] < 0 || end[i] < 0 {
+			return w, nil, errors.New("its window does not fit its input")
+		}
+	}
+	w.Ceil, w.Begin, w.End, w.AutoPad = w.Ceil && !w.Same(), begin, end, ops.NotSet
+	return w, dims, nil
+}
+
+// poolByPlanes pools each plane, and then across the planes. Maxima and means both separate so.
+func poolByPlanes(s site) error {
+	if s.rank() != 5 || s.wants(1) {
+		return nil
+	}
+	w, dims, err := s.fixedWindow()
+	channels, fixed := s.size(s.in(0), 1)
+	if err != nil || !fixed {
+		return cmp.Or(err, errNotFixed)
+	}
+	pool := func(x *graph.Value, kernel, strides, dilations, pads []int64) *graph.Value {
+		if product(kernel) == 1 && product(strides) == 1 {
+			return x
+		}
+		b := s.except("auto_pad", "dilations", "storage_order").With(graph.IntsAttr("kernel_shape", kernel...),
+			graph.IntsAttr("strides", strides...), graph.IntsAttr("pads", pads...))
+		if product(dilations) > 1 {
+			b = b.With(graph.IntsAttr("dilations", dilations...))
+		}
+		return b.Op(s.n.Op(), x)
+	}
+	depth, height, width := w.Output(0, dims[0]), w.Output(1, dims[1]), w.Output(2, dims[2])
+	y := pool(s.Reshape(s.in(0), 0, channels*dims[0], dims[1], dims[2]), w.Kernel[1:], w.Strides[1:], w.Dilations[1:], slices.Concat(w.Begin[1:], w.End[1:]))
+	if w.Kernel[0] > 1 || w.Strides[0] > 1 {
+		y = pool(s.Reshape(y, 0, channels, dims[0], height*width),
+			[]int64{w.Kernel[0], 1}, []int64{w.Strides[0], 1}, []int64{w.Dilations[0], 1}, []int64{w.Begin[0], 0, w.End[0], 0})
+	}
+	return s.replace(s.Reshape(y, 0, channels, depth, height, width))
+}
+
+// A poolAxis lists what the windows along one axis read.
+type poolAxis struct {
+	axis int
+	// reads[k][j] is the index that place k of window j reads. A place in the padding
+	// reads the window's nearest element again, which changes no maximum.
+	reads [][]int64
+	// weights[k][j] is its share of the mean.
+	weights [][]float64
+}
+
+func (s site) poolAxis(w ops.Window, i int, size int64) (poolAxis, error) {
+	const maxKernel = 32
+	count := w.Output(i, size)
+	if w.Kernel[i] > maxKernel || count > maxTable/maxKernel {
+		return poolAxis{}, errTooLarge
+	}
+	p := poolAxis{axis: 2 + i, reads: make([][]int64, w.Kernel[i]), weights: make([][]float64, w.Kernel[i])}
+	for j := range count {
+		start, step := j*w.Strides[i]-w.Begin[i], w.Dilations[i]
+		below := func(limit int64) int64 { return min(max(limit-start+step-1, 0)/step, w.Kernel[i]) }
+		first, end := below(0), below(size)
+		if first == end {
+			return p, errors.New("one of its windows holds only padding")
+		}
+		divisor := end - first
+		if s.int("count_include_pad") != 0 {
+			divisor = below(size + w.End[i])
+		}
+		for k := range w.Kernel[i] {
+			weight := 0.0
+			if first <= k && k < end {
+				weight = 1 / float64(divisor)
+			}
+			p.reads[k], p.weights[k] = append(p.reads[k], start+min(max(k, first), end-1)*step), append(p.weights[k], weight)
+		}
+	}
+	return p, nil
+}
+
+// poolBySlices takes the last axis first, so that of equal maxima the first in row-major order wins.
+func poolBySlices(s site) error {
+	w, dims, err := s.fixedWindow()
+	if err != nil {
+		return err
+	}
+	y, indices := s.in(0), (*graph.Value)(nil)
+	if s.wants(1) {
+		if indices, err = s.flatIndices(); err != nil {
+			return err
+		}
+	}
+	for i, size := range slices.Backward(dims) {
+		p, err := s.poolAxis(w, i, size)
+		if err != nil {
+			return err
+		}
+		if s.n.Is("AveragePool") {
+			y = s.meanAlong(y, p)
+		} else {
+			y, indices = s.maxAlong(y, indices, p)
+		}
+	}
+	if indices != nil {
+		indices = s.Cast(indices, tensorvalue.Int64)
+	}
+	return s.replace(y, indices)
+}
+
+// flatIndices gives each element of the input the number that MaxPool reports for it.
+func (s site) flatIndices() (*graph.Value, error) {
+	dims, fixed := s.sizes(s.in(0), 0)
+	if !fixed {
+		return nil, errNotFixed
+	}
+	if count, err := tensorvalue.Count(dims); err != nil || count > math.MaxInt32 || slices.Max(dims) > maxTable {
+		return nil, errTooLarge
+	}
+	var sum *graph.Value
+	for axis, size := range slices.Backward(dims) {
+		stride := product(dims[axis+1:])
+		if axis >= 2 && s.int("storage_order") != 0 {
+			stride = product(dims[2:axis])
+		}
+		sum = s.chain("Add", sum, s.table(tensorvalue.Int32, column(size, len(dims)-1-axis), func(i int64) float64 { return float64(i * stride) }))
+	}
+	return sum, nil
+}
+
+func (s site) meanAlong(x *graph.Value, p poolAxis) (mean *graph.Value) {
+	for k, reads := range p.reads {
+		weights := s.table(s.elem(), column(int64(len(reads)), s.rank()-1-p.axis), func(j int64) float64 { return p.weights[k][j] })
+		mean = s.chain("Add", mean, s.Op("Mul", s.pick(x, p.axis, reads), weights))
+	}
+	return mean
+}
+
+// maxAlong carries the indices along, unless they are nil.
+func (s site) maxAlong(x, indices *graph.Value, p poolAxis) (best, at *graph.Value) {
+	for k, reads := range p.reads {
+		next := s.pick(x, p.axis, reads)
+		switch {
+		case indices == nil:
+		case k == 0:
+			at = s.pick(indices, p.axis, reads)
+		default:
+			at = s.Op("Where", s.Op("Greater", next, best), s.pick(indices, p.axis, reads), at)
+		}
+		best = s.chain("Max", best, next)
+	}
+	return best, at
+}
+
+func globalPoolAsReduce(s site) error {
+	if s.rank() < 3 {
+		return errNoRank
+	}
+	op := "ReduceMean"
+	if s.n.Is("GlobalMaxPool") {
+		op = "ReduceMax"
+	}
+	y := s.Along(op, s.Reshape(s.in(0), 0, 0, -1), 2)
+	return s.replace(s.Reshape(y, append([]int64{0}, column(0, s.rank()-2)...)...))
+}
+
+func unpoolAsScatter(s site) error {
+	dims, fixed := s.sizes(s.n.Output(0), 0)
+	if !fixed {
+		return errNotFixed
+	}
+	zeros := s.Op("Expand", s.number(s.in(0), 0), s.Ints(product(dims)))
+	// The indices are never negative, and Abs shows that to the target.
+	places := s.Reshape(s.Op("Abs", s.in(1)), -1, 1)
+	return s.replace(s.Reshape(s.Op("ScatterND", zeros, places, s.Reshape(s.in(0), -1)), dims...))
+}

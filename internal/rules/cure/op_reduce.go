@@ -1,0 +1,216 @@
+package cure
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/opset"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+func productCures() []*Cure {
+	return []*Cure{
+		operator("scale-gemm-operands", "move a Gemm's alpha and beta into its operands", "Gemm", scaleGemmOperands, reason.Attribute),
+		operator("gemm-as-matmul", "write a Gemm as MatMul and Add", "Gemm", gemmAsMatMul,
+			lacking(reason.Attribute, reason.Arity, reason.Shape, reason.Rank, reason.ConstantInput)...),
+		operator("einsum-as-matmul", "write an Einsum as Transpose and MatMul", "Einsum", lowered(opset.Einsum), lacking(reason.Attribute, reason.Arity)...),
+		operator("stft-as-conv", "write an STFT as a Conv with the Fourier basis", "STFT", lowered(opset.STFT), lacking()...),
+	}
+}
+
+func reduceCures() []*Cure {
+	return []*Cure{
+		operator("expand-reduction", "write a reduction as a ReduceSum with what comes before and after",
+			"ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp", expandReduction, lacking(reason.Type, reason.Rank)...),
+		operator("product-by-halves", "write a ReduceProd as a tree of Muls", "ReduceProd", productByHalves, lacking()...),
+		operator("mean-as-global-pool", "write a mean over the spatial axes as a GlobalAveragePool", "ReduceMean", meanAsGlobalPool, lacking()...),
+		operator("plain-cumsum", "write an exclusive or reverse CumSum as a plain one between Slices", "CumSum", plainCumSum, reason.Attribute),
+		operator("cumsum-as-matmul", "write a CumSum as a product with a triangular matrix", "CumSum", cumSumAsMatMul, lacking(reason.Attribute, reason.Rank)...),
+		operator("softmax-on-last-axis", "transpose around a Softmax, so that it works on the last axis", "Softmax LogSoftmax Hardmax", softmaxOnLastAxis, reason.Attribute),
+		operator("expand-softmax", "write a Softmax or LogSoftmax as reductions and arithmetic", "Softmax LogSoftmax", expandSoftmax, lacking()...),
+	}
+}
+
+// addend gives a Gemm's beta * C, or nil.
+func (s site) addend() *graph.Value {
+	if s.in(2) == nil || s.float("beta") == 0 {
+		return nil
+	}
+	return s.by("Mul", s.in(2), s.float("beta"))
+}
+
+func scaleGemmOperands(s site) error {
+	if s.float("alpha") == 1 && s.float("beta") == 1 || !s.elem().IsFloat() {
+		return nil
+	}
+	return s.replace(s.except("alpha", "beta").Op("Gemm", s.in(0), s.by("Mul", s.in(1), s.float("alpha")), s.addend()))
+}
+
+func gemmAsMatMul(s site) error {
+	if !s.elem().IsFloat() && (s.float("alpha") != 1 || s.float("beta") != 1) {
+		return errors.New("it scales integers")
+	}
+	factors := []*graph.Value{s.in(0), s.by("Mul", s.in(1), s.float("alpha"))}
+	for i, name := range []string{"transA", "transB"} {
+		if s.int(name) != 0 {
+			factors[i] = s.Transpose(factors[i], 1, 0)
+		}
+	}
+	return s.replace(s.chain("Add", s.Op("MatMul", factors...), s.addend()))
+}
+
+func (s site) reduction() (ops.Reduce, error) {
+	if s.rank() < 0 {
+		return ops.Reduce{}, errNoRank
+	}
+	return ops.ReduceOf(s.n, s.e.Facts, s.rank())
+}
+
+// reduced replaces a reduction by y, which still has the reduced axes.
+func (s site) reduced(y *graph.Value, r ops.Reduce) error {
+	if !r.KeepDims && len(r.Axes) > 0 {
+		y = s.Squeeze(y, r.Axes...)
+	}
+	return s.replace(y)
+}
+
+// over reduces some axes, which may be none, and keeps them.
+func (s site) over(op string, x *graph.Value, axes []int) *graph.Value {
+	if len(axes) == 0 {
+		return x
+	}
+	return s.Along(op, x, axes...)
+}
+
+func expandReduction(s site) error {
+	r, err := s.reduction()
+	if err != nil {
+		return err
+	}
+	x := s.in(0)
+	sum := func(v *graph.Value) *graph.Value { return s.over("ReduceSum", v, r.Axes) }
+	switch s.n.Op() {
+	case "ReduceL1":
+		return s.reduced(sum(s.Op("Abs", x)), r)
+	case "ReduceSumSquare":
+		return s.reduced(sum(s.Op("Mul", x, x)), r)
+	case "ReduceL2":
+		return s.reduced(s.Op("Sqrt", sum(s.Op("Mul", x, x))), r)
+	case "ReduceLogSum":
+		return s.reduced(s.Op("Log", sum(x)), r)
+	}
+	top := s.over("ReduceMax", x, r.Axes)
+	top = s.Op("Where", s.by("Less", s.Op("Abs", top), math.Inf(1)), top, s.number(x, 0)) // Inf - Inf is NaN
+	return s.reduced(s.Op("Add", s.Op("Log", sum(s.Op("Exp", s.Op("Sub", x, top)))), top), r)
+}
+
+func productByHalves(s site) error {
+	r, err := s.reduction()
+	if err != nil {
+		return err
+	}
+	y := s.in(0)
+	for _, axis := range r.Axes {
+		size, fixed := s.size(y, axis)
+		if !fixed {
+			return errNotFixed
+		}
+		var odd *graph.Value
+		for ; size > 1; size /= 2 {
+			if size%2 == 1 {
+				odd = s.chain("Mul", odd, s.cut(y, axis, size-1, size))
+			}
+			y = s.Op("Mul", s.cut(y, axis, 0, size/2), s.cut(y, axis, size/2, size/2*2))
+		}
+		y = s.chain("Mul", y, odd)
+	}
+	return s.reduced(y, r)
+}
+
+func meanAsGlobalPool(s site) error {
+	r, err := s.reduction()
+	if err != nil || s.rank() < 3 || !slices.Equal(r.Axes, upTo(2, s.rank())) {
+		return err
+	}
+	y := s.Op("GlobalAveragePool", s.in(0))
+	if !r.KeepDims {
+		y = s.Op("Flatten", y)
+	}
+	return s.replace(y)
+}
+
+func (s site) cumSumAxis() (int, error) {
+	given, known := s.e.Facts.Ints(s.in(1))
+	if !known || len(given) != 1 {
+		return 0, ops.ErrNotConstant
+	}
+	axis, ok := ops.Axis(given[0], s.rank())
+	if !ok {
+		return 0, errNoRank
+	}
+	return axis, nil
+}
+
+func plainCumSum(s site) error {
+	axis, err := s.cumSumAxis()
+	exclusive, reverse := s.int("exclusive") != 0, s.int("reverse") != 0
+	if err != nil || !exclusive && !reverse {
+		return err
+	}
+	turned := func(x *graph.Value) *graph.Value {
+		if !reverse {
+			return x
+		}
+		return s.backwards(x, axis, -1, math.MinInt64)
+	}
+	y := turned(s.in(0))
+	if exclusive {
+		y = s.cut(s.Concat(axis, s.border(y, "constant", axis, 1, 0), y), axis, 0, -1)
+	}
+	return s.replace(turned(s.Op("CumSum", y, s.in(1))))
+}
+
+func cumSumAsMatMul(s site) error {
+	axis, err := s.cumSumAxis()
+	if err != nil || !s.elem().IsFloat() {
+		return err
+	}
+	size, fixed := s.size(s.in(0), axis)
+	if !fixed {
+		return errNotFixed
+	}
+	if size > maxTable/size {
+		return errTooLarge
+	}
+	exclusive, reverse := s.int("exclusive") != 0, s.int("reverse") != 0
+	return s.replace(s.timesMatrix(s.in(0), axis, s.table(s.elem(), []int64{size, size}, func(i int64) float64 {
+		if from, to := i/size, i%size; from == to && exclusive || from != to && from > to != reverse {
+			return 0
+		}
+		return 1
+	})))
+}
+
+func softmaxOnLastAxis(s site) error {
+	if first, end, err := ops.SoftmaxAxes(s.n, max(s.rank(), 0)); err != nil || end != first+1 {
+		return err
+	}
+	return opset.InnerSoftmax.Apply(s.e, s.n)
+}
+
+func expandSoftmax(s site) error {
+	first, end, err := ops.SoftmaxAxes(s.n, max(s.rank(), 0))
+	if err != nil {
+		return err
+	}
+	shifted := s.Op("Sub", s.in(0), s.over("ReduceMax", s.in(0), upTo(first, end)))
+	powers := s.Op("Exp", shifted)
+	sum := s.over("ReduceSum", powers, upTo(first, end))
+	if s.n.Is("Softmax") {
+		return s.replace(s.Op("Div", powers, sum))
+	}
+	return s.replace(s.Op("Sub", shifted, s.Op("Log", sum)))
+}
