@@ -29,7 +29,6 @@ var (
 	PadAxes         = Lowering{padAllAxes}
 	PadWrap         = Lowering{padWithoutWrap}
 	Quantization    = Lowering{byArithmetic} // QuantizeLinear and DequantizeLinear
-	SmallestK       = Lowering{largestOnly}
 	STFT            = Lowering{stft}
 	Trilu           = Lowering{trilu}
 )

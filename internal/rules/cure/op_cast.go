@@ -13,7 +13,7 @@ import (
 
 // selectors are the operators that only move or compare elements, and so give the same in any type that holds them.
 const selectors = "ArgMax ArgMin Clip Concat DepthToSpace Equal Expand Flatten Gather GatherElements GatherND Greater GreaterOrEqual Identity " +
-	"Less LessOrEqual Max MaxPool Min Pad ReduceMax ReduceMin Reshape Resize ScatterElements ScatterND Slice SpaceToDepth Split Squeeze " +
+	"Less LessOrEqual Max MaxPool Min Pad ReduceMax ReduceMin Reshape ScatterElements ScatterND Slice SpaceToDepth Split Squeeze " +
 	"Tile TopK Transpose Trilu Unsqueeze Where"
 
 func castCures() []*Cure {
@@ -23,6 +23,7 @@ func castCures() []*Cure {
 		operator("truncate-before-cast", "cut off the fraction before a Cast to an integer", "Cast", truncateBeforeCast, "cast-keeps-fraction"),
 		operator("compute-in-int32", "cast small integers and bools to int32 around an operator that only selects", selectors, castAround(tensorvalue.Int32), reason.Type),
 		operator("select-in-floats", "cast small integers and bools to float32 around an operator that only selects", selectors, castAround(tensorvalue.Float32), reason.Type),
+		operator("select-as-quantized", "treat 8-bit images as quantized with a scale of 1", "MaxPool Resize", selectAsQuantized, reason.Type),
 		operator("widen-floats", "cast 16-bit floats to float32 around an operator", "", widenFloats, reason.Type),
 		operator("copy-to-output", "pass an int64 result through one more node on its way out of the graph", "Cast Gather GatherND Split Transpose", copyToOutput, reason.Type),
 	}
@@ -85,14 +86,9 @@ func (s site) retyped(convert func(*graph.Value) *graph.Value) error {
 	}
 	results := s.again(inputs...)
 	for i, v := range results {
-		if !s.wants(i) {
-			continue
+		if s.wants(i) {
+			results[i] = s.as(v, s.e.Elem(s.n.Output(i)))
 		}
-		to := s.e.Elem(s.n.Output(i))
-		if s.n.Is("Resize") && s.e.Elem(v).IsFloat() && to.IsInteger() {
-			v = s.truncated(v)
-		}
-		results[i] = s.as(v, to)
 	}
 	return s.replace(results...)
 }
@@ -103,8 +99,7 @@ func castAround(to tensorvalue.Type) rewrite {
 		const float16Counts = 2048 // an accelerator may compute float32 in 16 bits
 		data := dataInputs(s.n)
 		readsAsQuantized := func(use graph.Use) bool { return ops.IsDequantize(use.Node) }
-		if len(data) == 0 || cmp.Or(s.text("reduction"), "none") != "none" || s.text("mode") == "cubic" || s.int("antialias") != 0 ||
-			s.text("mode") == "linear" && !to.IsFloat() || slices.ContainsFunc(s.n.Output(0).Uses(), readsAsQuantized) {
+		if len(data) == 0 || cmp.Or(s.text("reduction"), "none") != "none" || slices.ContainsFunc(s.n.Output(0).Uses(), readsAsQuantized) {
 			return nil
 		}
 		for _, i := range data {
@@ -119,6 +114,21 @@ func castAround(to tensorvalue.Type) rewrite {
 		}
 		return s.retyped(func(v *graph.Value) *graph.Value { return s.Cast(v, to) })
 	}
+}
+
+// selectAsQuantized uses no Cast, through which a runtime would push its Transposes to where the target cannot take them.
+func selectAsQuantized(s site) error {
+	if s.elem().Bits() != 8 || !s.elem().IsInteger() || s.text("mode") == "cubic" || s.int("antialias") != 0 || ops.IsQuantize(s.in(0).Producer()) {
+		return nil
+	}
+	scale, zero := s.Scalar(tensorvalue.Float32, 1), s.number(s.in(0), 0)
+	inputs := slices.Clone(s.n.Inputs())
+	inputs[0] = s.Op("DequantizeLinear", s.in(0), scale, zero)
+	y := s.Like(s.n, inputs...)
+	if s.text("mode") == "linear" {
+		y = s.truncated(y)
+	}
+	return s.replace(s.Op("QuantizeLinear", y, scale, zero))
 }
 
 func widenFloats(s site) error {

@@ -24,7 +24,6 @@ func indexCures() []*Cure {
 		operator("one-hot-as-equal", "write a OneHot or Hardmax as a comparison with the indices", "OneHot Hardmax", oneHotAsEqual,
 			lacking(reason.Type, reason.Rank)...),
 		operator("first-index-reversed", "find the last extreme as the first along the reversed axis", "ArgMax ArgMin", lowered(opset.LastIndex), reason.Attribute),
-		operator("smallest-by-negation", "find the smallest elements as the largest of their negatives", "TopK", smallestByNegation, reason.Attribute),
 	}
 }
 
@@ -152,11 +151,4 @@ func oneHotAsEqual(s site) error {
 	}
 	indices := s.wrapped(s.as(s.in(0), tensorvalue.Int64), s.Scalar(tensorvalue.Int64, float64(depth)))
 	return s.replace(s.Op("Where", s.Op("Equal", s.Unsqueeze(indices, axis), places), s.cut(s.in(2), 0, 1, 2), s.cut(s.in(2), 0, 0, 1)))
-}
-
-func smallestByNegation(s site) error {
-	if !ops.Has(s.n, "largest") || s.int("largest") != 0 || !s.elem().IsFloat() {
-		return nil
-	}
-	return opset.SmallestK.Apply(s.e, s.n)
 }

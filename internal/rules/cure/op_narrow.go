@@ -2,6 +2,7 @@ package cure
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,33 +16,34 @@ import (
 const narrowable = selectors + " Abs Add Cast CumSum Div Mod Mul Neg Range ReduceSum Sign Sub"
 
 func narrowingCures() []*Cure {
-	inputs := operator("narrow-inputs", "take int64 inputs as int32", "", narrowInputs, reason.Type)
-	inputs.Kind = Interface
 	return []*Cure{
-		operator("narrow-int64", "compute in int32 what provably fits", narrowable, narrowInt64, reason.Type, reason.Rank),
-		operator("cast-by-table", "write a Cast of integers from a small range as a Gather", "Cast", castByTable, reason.Type),
-		inputs,
+		operator("narrow-int64", "compute in int32 what provably fits", narrowable, narrowInt64(false), reason.Type, reason.Rank),
+		operator("narrow-by-table", "compute in int32 what provably fits, and get there by a Gather in place of a Cast", narrowable, narrowInt64(true), reason.Type),
+		{
+			Rule: edit.Rule{Name: "narrow-inputs", Doc: "take int64 inputs as int32", Ops: strings.Fields(narrowable), Cures: []string{reason.Type}},
+			Kind: Interface, Whole: narrowInputs,
+		},
 	}
 }
 
 // A narrowing moves int64 nodes to int32, and leaves a Cast for the readers that stay.
 type narrowing struct {
-	e      *edit.Editor
-	ranges *ranges
+	e       *edit.Editor
+	ranges  *ranges
+	byTable bool
 }
 
-func narrowInt64(s site) error {
-	w := narrowing{s.e, newRanges(s.e)}
-	if data := dataInputs(s.n); len(data) == 0 || s.e.Elem(s.in(data[0])) != tensorvalue.Int64 {
-		return nil
+func narrowInt64(byTable bool) rewrite {
+	return func(s site) error {
+		w := narrowing{s.e, newRanges(s.e), byTable}
+		if data := dataInputs(s.n); len(data) == 0 || s.e.Elem(s.in(data[0])) != tensorvalue.Int64 {
+			return nil
+		}
+		if !w.canNarrow(s.n) {
+			return errors.New("its values are not known to fit in 32 bits")
+		}
+		return w.narrow(s.n, maxProof)
 	}
-	if !w.canNarrow(s.n) {
-		return errors.New("its values are not known to fit in 32 bits")
-	}
-	if s.n.Is("Cast") && s.e.Elem(s.n.Output(0)) == tensorvalue.Int32 && !w.canNarrow(s.in(0).Producer()) {
-		return nil
-	}
-	return w.narrow(s.n, maxProof)
 }
 
 func (w narrowing) canNarrow(n *graph.Node) bool {
@@ -72,39 +74,43 @@ func (w narrowing) narrow(n *graph.Node, steps int) error {
 		if cast := edit.Producer(v, "Cast"); cast != nil && intervalOfType(w.e.Elem(cast.Input(0))).fitsInt32() {
 			v = cast.Input(0)
 		}
-		return s.as(v, tensorvalue.Int32)
+		return w.lookedUp(s, v)
 	})
 }
 
-// castByTable serves targets that index with int64 and do nothing else with it.
-func castByTable(s site) error {
+// lookedUp converts int64 values of a small range with a Gather, for targets that do nothing else with that type.
+func (w narrowing) lookedUp(s site, v *graph.Value) *graph.Value {
 	const longest = 1 << 17
-	bounds := newRanges(s.e).of(s.in(0))
-	if s.elem() != tensorvalue.Int64 || !bounds.within(longest) {
-		return nil
+	bounds := w.ranges.of(v)
+	if !w.byTable || w.e.Elem(v) != tensorvalue.Int64 || w.e.Facts.Of(v).IsConstant() || !bounds.within(longest) {
+		return s.as(v, tensorvalue.Int32)
 	}
 	rows := 2 * (int64(bounds.reach()) + 1)
-	table := s.table(s.e.Elem(s.n.Output(0)), []int64{rows}, func(row int64) float64 { return signedRow(row, rows) })
-	return s.replace(s.Op("Gather", table, s.in(0)))
+	return s.Op("Gather", s.table(tensorvalue.Int32, []int64{rows}, func(row int64) float64 { return signedRow(row, rows) }), v)
 }
 
-// narrowInputs changes the inputs from which the node's int64 data come.
-func narrowInputs(s site) error {
-	seen := map[*graph.Value]bool{}
-	for pending := slices.Clone(s.n.Inputs()); len(pending) > 0; pending = pending[1:] {
+// narrowInputs changes the inputs from which the nodes' int64 data come.
+func narrowInputs(e *edit.Editor, at Case) (o Outcome, _ error) {
+	var pending []*graph.Value
+	for _, n := range at.Nodes {
+		pending = append(pending, n.Inputs()...)
+	}
+	for seen := map[*graph.Value]bool{}; len(pending) > 0; pending = pending[1:] {
 		v := pending[0]
-		if v == nil || seen[v] || s.e.Elem(v) != tensorvalue.Int64 || s.e.Facts.Of(v).Kind != graph.TensorKind {
+		if v == nil || seen[v] || e.Elem(v) != tensorvalue.Int64 || e.Facts.Of(v).Kind != graph.TensorKind {
 			continue
 		}
 		if seen[v] = true; v.Producer() != nil {
 			pending = append(pending, v.Producer().Inputs()...)
-		} else if v.IsInput() && v.Graph() == s.e.Model.Graph() && v.Initializer() == nil && !v.IsOutput() {
+		} else if v.IsInput() && v.Graph() == e.Model.Graph() && v.Initializer() == nil && !v.IsOutput() {
 			declared := v.Type()
 			declared.Elem = tensorvalue.Int32
 			v.SetType(declared)
-			s.e.Facts.Forget(v)
-			s.e.ReplaceUses(v, s.e.In(v.Graph()).Cast(v, tensorvalue.Int64))
+			e.Facts.Forget(v)
+			e.ReplaceUses(v, e.In(v.Graph()).Cast(v, tensorvalue.Int64))
+			o.Count++
+			o.Notes = append(o.Notes, fmt.Sprintf("input %q is now int32", v.Name()))
 		}
 	}
-	return nil
+	return o, nil
 }

@@ -138,7 +138,7 @@ func (r *ranges) longest(v *graph.Value) (bounds interval) {
 
 func (r *ranges) selected(n *graph.Node) interval {
 	data := dataInputs(n)
-	if len(data) == 0 || n.Is("Resize") || cmp.Or(ops.String(n, "reduction"), "none") != "none" {
+	if len(data) == 0 || cmp.Or(ops.String(n, "reduction"), "none") != "none" {
 		return unbounded()
 	}
 	if n.Is("Clip") && len(data) == 3 {

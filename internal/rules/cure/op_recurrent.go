@@ -120,7 +120,7 @@ func (r *recurrence) run(steps int64, reverse bool) *graph.Value {
 	r.weights = r.Transpose(r.own(recurrentR), 1, 0)
 	if bias := r.own(recurrentBias); bias != nil {
 		halves := r.Reshape(bias, 2, -1)
-		projected, r.bias = r.Op("Add", projected, r.cut(halves, 0, 0, 1)), r.cut(halves, 0, 1, 2)
+		projected, r.bias = r.Op("Add", projected, r.cut(halves, 0, 0, 1)), r.Reshape(r.cut(halves, 0, 1, 2), -1)
 	}
 	zeros := r.Op("Expand", r.number(x, 0), r.Concat(0, r.dims(x, 1, 2), r.Ints(r.width)))
 	r.hidden, r.cell = cmp.Or(r.own(recurrentHidden), zeros), cmp.Or(r.own(recurrentCell), zeros)

@@ -1,0 +1,3 @@
+package cure
+
+var OperatorCures = operatorCures
