@@ -115,7 +115,7 @@ var fuseQuantizedGelu = &Cure{
 	},
 	Kind:  Approximate,
 	Bound: "the roundings inside the Gelu go, each of at most half a quantization step within the calibrated range",
-	Suits: func(n *graph.Node) bool { return n.Is("Erf") && ops.IsQuantize(pattern.Reader(n.Output(0))) },
+	Suits: quantizedErf.Suits,
 	Whole: func(e *edit.Editor, c Case) (o Outcome, err error) {
 		var starts []*graph.Value
 		for _, n := range c.Nodes {

@@ -11,7 +11,7 @@ func All() []*Cure {
 func graphCures() []*Cure {
 	return []*Cure{
 		PinDims, StoreShapes, freeze, Fold, InlineCalls, changeOpset,
-		fuseGelu, fuseLayerNorm, fuseRMSNorm, fuseQuantizedGelu,
+		fuseGelu, fuseLayerNorm, fuseRMSNorm, quantizedErf, fuseQuantizedGelu,
 		qoperatorToQDQ, toUnsigned, quantizeMover, closeUnit, stateZeroPoint,
 		mergeAxes, ifAsWhere,
 	}
@@ -20,7 +20,7 @@ func graphCures() []*Cure {
 // fallbackCures are for what no rewrite of one operator removes.
 func fallbackCures() []*Cure {
 	return []*Cure{
-		tabulate, computeInFloat, requantizeWeights, undoDynamic, doubleToFloat,
+		computeInFloat, requantizeWeights, undoDynamic, doubleToFloat,
 		noiseAsInput, capLength, maskAsWhere, CutTail,
 	}
 }
