@@ -58,9 +58,9 @@ func roundsLikeErf(terms []float32, x, step float64) bool {
 	for _, term := range terms {
 		sum = sum*x*x + float64(term)
 	}
-	y, want := math.Tanh(x*sum), math.RoundToEven(math.Erf(x)/step)
-	// Saturation is certain, and a calibrated range often ends in a tie there.
-	return math.RoundToEven((y-slack)/step) == want && math.RoundToEven((y+slack)/step) == want || math.Abs(y) == 1 && y == math.Erf(x)
+	rounded := func(y float64) float64 { return math.RoundToEven(float64(float32(min(max(y, -1), 1)) / float32(step))) }
+	y, want := math.Tanh(x*sum), rounded(math.Erf(x))
+	return rounded(y-slack) == want && rounded(y+slack) == want
 }
 
 func tanhOfPolynomial(b edit.Builder, x *graph.Value, terms []float32) *graph.Value {
