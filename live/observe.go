@@ -24,6 +24,7 @@ type observation struct {
 
 func observe(p *Placement, provider string) *observation {
 	o := &observation{provider: provider, of: map[*graph.Node][]sighting{}, made: map[string][]sighting{}}
+	copies := map[*graph.Node]sighting{}
 	for i, g := range p.Groups {
 		if g.Provider == provider {
 			o.partitions++
@@ -32,10 +33,17 @@ func observe(p *Placement, provider string) *observation {
 			s := sighting{n, g.Provider, i}
 			if n.Origin != nil && !n.Copy {
 				o.of[n.Origin] = append(o.of[n.Origin], s)
+			} else if n.Origin != nil {
+				copies[n.Origin] = s
 			}
 			if n.Origin == nil || n.Copy || n.Origin.Op() != n.Op || inFunction(n.Origin) {
 				o.made[n.Op] = append(o.made[n.Op], s)
 			}
+		}
+	}
+	for origin, s := range copies {
+		if o.of[origin] == nil { // the runtime has dropped the original, and a copy stands for it
+			o.of[origin] = []sighting{s}
 		}
 	}
 	return o

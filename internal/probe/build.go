@@ -160,6 +160,9 @@ func (b *builder) quantize(name string, last bool) string {
 	if last && b.dtype.rescaled {
 		number, step = b.dtype.result, scale/4
 	}
+	if !number.quantized {
+		return name
+	}
 	s, zero := b.constant(tensorvalue.Float32, nil, step), b.constant(number.elem, nil, number.zeroPoint())
 	name = b.node("QuantizeLinear", []string{name, s, zero})
 	if last {

@@ -69,10 +69,10 @@ var (
 	rareDTypes   = []string{
 		"float64", "bfloat16", "int8", "uint8", "int16", "uint16", "uint32", "uint64",
 		"qint8", "qint16", "quint8/asymmetric", "qint8/asymmetric", "qint16/asymmetric", "quint16/asymmetric", "quint4",
-		"quint8>quint8", "quint16>quint16", "quint8>quint16", "quint16>quint8",
+		"quint8>float32", "quint16>float32", "quint8>quint8", "quint16>quint16", "quint8>quint16", "quint16>quint8",
 	}
 	weightDTypes = []string{
-		"quint8/asymmetric", "quint16:quint8/asymmetric", "quint8:qint8", "quint8:qint8/asymmetric", "quint8:quint16", "quint8:qint16", "quint8:qint4", "qint8:quint8",
+		"quint8>float32", "quint8/asymmetric", "quint16:quint8/asymmetric", "quint8:qint8", "quint8:qint8/asymmetric", "quint8:quint16", "quint8:qint16", "quint8:qint4", "qint8:quint8",
 		"quint16:quint8", "quint16:qint8", "quint16:qint16", "quint16:qint4", "quint16:quint4",
 		"quint16:qint16/asymmetric", "qint16:quint8", "qint16:qint8", "qint16:quint16",
 		"quint8:qint8/channel", "quint8:quint8/channel", "quint8:quint8/channel/asymmetric", "quint8:qint4/channel",

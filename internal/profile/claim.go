@@ -101,7 +101,6 @@ type judge struct {
 
 func (t *Target) newJudge(g *graph.Graph, f *facts.Table) *judge {
 	j := &judge{Graph: unit.Graph{Graph: g, Facts: f, Device: t.Device, SoC: t.SoC, Options: t.Options}, target: t}
-	j.Lists = func(n *graph.Node) bool { return t.profile.ops[OpName(n)] != nil }
 	j.Judge = func(sub *graph.Graph) *Reason {
 		for _, d := range t.claim(sub, f, nil, j.SecondPass) {
 			if d.Verdict != Accepted {
@@ -117,13 +116,10 @@ func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bo
 	j := t.newJudge(g, f)
 	j.SecondPass = again
 	j.Divide(t.Selectors(), skip)
-	if mark := code().dialects[t.Traits.Units].Mark; mark != nil {
-		mark(&j.Graph)
-	}
 	if decisions := j.precompiled(); decisions != nil {
 		return decisions
 	}
-	fused := j.fuse()
+	fused, mark := j.fuse(), code().dialects[t.Traits.Units].Mark
 	decisions := make([]Decision, len(j.Units))
 	for i, u := range j.Units {
 		whole, matched := fused[u]
@@ -131,7 +127,11 @@ func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bo
 			decisions[i], u.Built = whole, true
 			continue
 		}
+		if mark != nil {
+			mark(&j.Graph, u)
+		}
 		decisions[i] = j.decide(u)
+		u.Refusal = decisions[i].Reason.Code
 		if op, _ := t.Entry(OpName(u.Node)); decisions[i].Verdict == Accepted {
 			u.Built = op == nil || op.NHWC == nil || u.ChannelsLast()
 		}

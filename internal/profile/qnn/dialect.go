@@ -15,6 +15,9 @@ func Dialect() unit.Dialect {
 		Predicates: append([]unit.Predicate{
 			{Name: "last-axis", Doc: "only the last axis", Check: lastAxis},
 			{Name: "no-trailing-omission", Doc: "no empty name for the last input", Check: noTrailingOmission},
+			{Name: "finite-scales", Doc: "finite scales", Check: finiteScales},
+			{Name: "finite-input-scales", Doc: "inputs with finite scales", Check: finiteInputScales},
+			{Name: "qnn-quantized-result", Doc: "a quantized result if the inputs are", Check: quantizedResult},
 			{Name: "per-tensor", Doc: "one scale for the whole tensor", Check: perTensor},
 			{Name: "qnn-no-double-input", Doc: "no float64 from an input of the graph", Check: noDoubleInput},
 			{Name: "qnn-scalar-scales", Doc: "one scale for each tensor", Check: scalarScales},
@@ -73,7 +76,7 @@ func selector(n *graph.Node) unit.Selector {
 	case "MaxPool":
 		s = unit.Selector{Least: 1, Most: 1, Alike: 1, Moves: true}
 	case "BatchNormalization":
-		s.Least = 2
+		s.Least, s.Bare = 2, true
 	}
 	if s.Moves {
 		s.Moves, s.Also = false, sameScale

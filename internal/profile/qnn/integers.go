@@ -7,31 +7,46 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
-// markQuantized follows how the provider validates: a tensor of narrow integers becomes quantized or plain
-// when the node that writes it is looked at, taken or not, and stays so for the nodes that read it.
-func markQuantized(g *unit.Graph) {
-	for _, u := range g.Units {
-		for i, o := range u.Inputs {
-			writer := g.Of(o.Value.Producer())
-			if writer != nil && o.Layout == unit.Plain && o.Elem.Bits() >= 8 && !readsQuantized(u, i) && writesQuantized(writer) {
-				u.Inputs[i].Layout = unit.PerTensor
-			}
+// firstReading follows how the provider validates: a tensor of narrow integers becomes quantized or plain with
+// the first node that puts it to the validator, taken or not, and stays so for all others. It returns that node, or nil.
+func firstReading(g *unit.Graph, o unit.Operand) (first *unit.Unit, quantized bool) {
+	if o.Value == nil || !o.Elem.IsInteger() || o.Elem.Bits() < 8 || o.Elem.Bits() > 16 || o.Constant() {
+		return nil, false
+	}
+	if writer := g.Of(o.Value.Producer()); validated(writer) {
+		return writer, writer.Output(0).Layout != unit.Plain || ops.IsQuantize(writer.Node) || isQuantizedOp(writer.Node)
+	}
+	uses := o.Value.Uses()
+	for _, use := range uses[:min(len(uses), maxSteps)] {
+		if reader := g.Of(use.Node); validated(reader) {
+			return reader, reader.Quantized() || reader.Input(use.Index).Layout != unit.Plain || readsQuantized(reader, use.Index)
 		}
-		if u.Is("Transpose") && !u.Quantized() && result(u) != nil {
-			u.Outputs[0].Layout = u.Input(0).Layout
+	}
+	return nil, false
+}
+
+// validated reports whether a unit has come as far as the validator, which judges types and ranks.
+func validated(u *unit.Unit) bool {
+	return u != nil && !u.Fused() && (u.Built || u.Refusal == reason.Type || u.Refusal == reason.Quantization || u.Refusal == reason.Rank)
+}
+
+// markQuantized gives a unit the inputs that the provider already holds as quantized. A Transpose passes that on.
+func markQuantized(g *unit.Graph, u *unit.Unit) {
+	for i, o := range u.Inputs {
+		if _, quantized := firstReading(g, o); quantized && !readsQuantized(u, i) {
+			u.Inputs[i].Layout = unit.PerTensor
 		}
+	}
+	if u.Is("Transpose") && !u.Quantized() && result(u) != nil {
+		u.Outputs[0].Layout = u.Input(0).Layout
 	}
 }
 
 func oneReading(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	for i, o := range u.Inputs {
-		writer := g.Of(o.Value.Producer())
-		if writer == nil || o.Layout == unit.Plain && !readsQuantized(u, i) || !g.Lists(writer.Node) || !o.IsStatic() {
-			continue
-		}
-		if !writesQuantized(writer) && o.Elem.Bits() >= 8 {
-			r := reason.New(reason.Quantization, o.Value, "input %d comes from %s on plain %s, so the provider cannot read it as quantized", i, writer.Node.Op(), o.Elem)
-			r.Remedy = "dequantize before the " + writer.Node.Op()
+		if first, quantized := firstReading(g, o); first != nil && !quantized && readsQuantized(u, i) {
+			r := reason.New(reason.Quantization, o.Value, "input %d is plain %s to %s, so the provider cannot read it as quantized", i, o.Elem, first.Node.Op())
+			r.Remedy = "dequantize before the " + first.Node.Op()
 			return r
 		}
 	}
@@ -48,11 +63,7 @@ func wholeUnit(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 
 func isQuantizedOp(n *graph.Node) bool { return n.Is("QLinearConv", "QLinearMatMul") }
 
-func writesQuantized(u *unit.Unit) bool {
-	return u.Output(0).Layout != unit.Plain || ops.IsQuantize(u.Node) || isQuantizedOp(u.Node)
-}
-
-// readsQuantized reports whether an operator takes an input as quantized by its own definition.
+// readsQuantized reports whether a unit has a scale for an input.
 func readsQuantized(u *unit.Unit, input int) bool {
-	return input == 0 && ops.IsDequantize(u.Node) || isQuantizedOp(u.Node) && (input == 0 || input == 3)
+	return u.Input(input).Quantizer != nil || input == 0 && ops.IsDequantize(u.Node) || isQuantizedOp(u.Node) && (input == 0 || input == 3)
 }

@@ -48,57 +48,12 @@ func noTrailingOmission(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	return nil
 }
 
-func perTensor(g *unit.Graph, u *unit.Unit) *reason.Reason {
-	if g.Integers(u.Node).Layout != unit.PerTensor {
-		return reason.New(reason.Quantization, u.Input(1).Value, "has more than one scale, and is no part of a quantized operator")
-	}
-	return nil
-}
-
-func scalarScales(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	for _, i := range []int{1, 4, 6} {
-		if lastDim(u.Input(i)) != 1 {
-			return reason.New(reason.Quantization, u.Input(i).Value, "input %d holds more than one scale", i)
-		}
-	}
-	return nil
-}
-
 // noDoubleInput is the one place where float64 is refused: elsewhere the provider reads it as float32.
 func noDoubleInput(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	for i, o := range u.Inputs {
 		if o.Value.IsInput() && o.Elem == tensorvalue.Float64 && !o.Constant() {
 			return reason.New(reason.Type, o.Value, "input %d is float64 and an input of the graph", i)
 		}
-	}
-	return nil
-}
-
-func channelAxis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	weights := u.Input(1)
-	if weights.Layout < unit.PerChannel {
-		return nil
-	}
-	want := 0
-	if u.Node.Op() == "ConvTranspose" {
-		want = 1
-	}
-	if weights.Layout == unit.PerBlock && want == 0 && rank(weights) == 4 && weights.Shape() != nil && weights.Shape()[1] > 1 {
-		return nil
-	}
-	if axis, _ := ops.Axis(ops.Int(weights.Quantizer, "axis"), rank(weights)); axis != want || weights.Layout == unit.PerBlock {
-		return reason.New(reason.Quantization, weights.Value, "the weights have scales along axis %d; it must be %d", axis, want)
-	}
-	return nil
-}
-
-func blockSize(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	weights := u.Input(1)
-	if weights.Layout != unit.PerBlock {
-		return nil
-	}
-	if size := ops.Int(weights.Quantizer, "block_size"); size*int64(weights.Elem.Bits())%32 != 0 {
-		return reason.New(reason.Quantization, weights.Value, "blocks of %d weights do not fill whole 32-bit words", size)
 	}
 	return nil
 }

@@ -39,6 +39,8 @@ type Unit struct {
 	Inputs, Outputs []Operand
 	// Built is set once the provider has taken the unit, unless it puts off its checks until the layout has changed.
 	Built bool
+	// Refusal is the code with which the provider has refused the unit, if it has.
+	Refusal string
 
 	fused bool
 }
@@ -100,8 +102,8 @@ type Fusion struct {
 type Dialect struct {
 	Name      string
 	Selectors func(n *graph.Node) Selector // nil if the provider has none of its own
-	// Mark, which may be nil, adjusts the operands of the units that the selectors have formed.
-	Mark       func(g *Graph)
+	// Mark, which may be nil, adjusts a unit's operands just before it is judged.
+	Mark       func(g *Graph, u *Unit)
 	Predicates []Predicate
 	Fusions    []Fusion
 }
@@ -116,8 +118,6 @@ type Graph struct {
 	Options     map[string]string // with defaults filled in
 	// SecondPass is set when the runtime asks again after changing layouts.
 	SecondPass bool
-	// Lists reports whether the profile has an entry for a node's operator.
-	Lists func(n *graph.Node) bool
 	// Judge returns the first refusal among the nodes of a subgraph, or nil.
 	Judge func(sub *graph.Graph) *reason.Reason
 

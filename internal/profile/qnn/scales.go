@@ -1,0 +1,102 @@
+package qnn
+
+import (
+	"math"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+)
+
+func perTensor(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if g.Integers(u.Node).Layout != unit.PerTensor {
+		return reason.New(reason.Quantization, u.Input(1).Value, "has more than one scale, and is no part of a quantized operator")
+	}
+	return nil
+}
+
+func scalarScales(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	for _, i := range []int{1, 4, 6} {
+		if lastDim(u.Input(i)) != 1 {
+			return reason.New(reason.Quantization, u.Input(i).Value, "input %d holds more than one scale", i)
+		}
+	}
+	return nil
+}
+
+func channelAxis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	weights := u.Input(1)
+	if weights.Layout < unit.PerChannel {
+		return nil
+	}
+	want := 0
+	if u.Node.Op() == "ConvTranspose" {
+		want = 1
+	}
+	if weights.Layout == unit.PerBlock && want == 0 && rank(weights) == 4 && weights.Shape() != nil && weights.Shape()[1] > 1 {
+		return nil
+	}
+	if axis, _ := ops.Axis(ops.Int(weights.Quantizer, "axis"), rank(weights)); axis != want || weights.Layout == unit.PerBlock {
+		return reason.New(reason.Quantization, weights.Value, "the weights have scales along axis %d; it must be %d", axis, want)
+	}
+	return nil
+}
+
+func blockSize(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	weights := u.Input(1)
+	if weights.Layout != unit.PerBlock {
+		return nil
+	}
+	if size := ops.Int(weights.Quantizer, "block_size"); size*int64(weights.Elem.Bits())%32 != 0 {
+		return reason.New(reason.Quantization, weights.Value, "blocks of %d weights do not fill whole 32-bit words", size)
+	}
+	return nil
+}
+
+func finiteInputScales(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	for _, o := range u.Inputs {
+		if why := finiteScale(g, o.Quantizer); why != nil {
+			return why
+		}
+	}
+	return nil
+}
+
+func finiteScales(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	for _, n := range u.Nodes {
+		if !ops.IsQuantize(n) {
+			continue
+		}
+		if why := finiteScale(g, n); why != nil {
+			return why
+		}
+	}
+	return finiteInputScales(g, u)
+}
+
+// finiteScale catches what calibration makes of a tensor that holds infinity, such as an attention mask.
+func finiteScale(g *unit.Graph, quantizer *graph.Node) *reason.Reason {
+	if quantizer == nil || g.Integers(quantizer).Layout != unit.PerTensor {
+		return nil
+	}
+	if scale := g.Numbers(quantizer.Input(1)); len(scale) == 1 && math.IsInf(scale[0], 0) {
+		r := reason.New(reason.Quantization, quantizer.Input(1), "a scale is infinite")
+		r.Remedy = "clip infinite values, such as those of a mask, and quantize the model again"
+		return r
+	}
+	return nil
+}
+
+// quantizedResult lets a Gemm's QuantizeLinear stand beyond the Reshape that the runtime adds when it makes the Gemm.
+func quantizedResult(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if u.Input(0).Layout == unit.Plain || u.Output(0).Layout != unit.Plain {
+		return nil
+	}
+	if reshape := g.Next(u, "Reshape"); u.Is("Gemm") && reshape != nil {
+		if last := g.Reader(result(reshape)); last != nil && ops.IsQuantize(last.Node) {
+			return nil
+		}
+	}
+	return reason.New(reason.Quantization, result(u), "the inputs are quantized, but no QuantizeLinear follows")
+}
