@@ -94,17 +94,12 @@ func makeDynamic(m *graph.Model, axes []DynamicAxis) (*DynamicReport, error) {
 	if err := restateShapes(e); err != nil {
 		return nil, err
 	}
-	problems, err := dynamic.Obstacles(m, before, sizes)
-	for _, p := range problems {
-		if p.Node.Callee() != nil {
-			report.calls = append(report.calls, p.Node.ID())
+	obstacles, err := dynamic.Obstacles(e, before, sizes)
+	for _, o := range obstacles {
+		if o.Node.Callee() != nil {
+			report.calls = append(report.calls, o.Node.ID())
 		}
-		report.Stuck = remark(report.Stuck, p.Node.Op(), p.Message, cmp.Or(paths[p.Node], p.Node.Path()))
-	}
-	if len(problems) == 0 {
-		for _, n := range dynamic.Lost(e, sizes) {
-			report.Stuck = remark(report.Stuck, n.Op(), "its result keeps the old size, and so does an output", cmp.Or(paths[n], n.Path()))
-		}
+		report.Stuck = remark(report.Stuck, o.Node.Op(), o.Reason, cmp.Or(paths[o.Node], o.Node.Path()))
 	}
 	return report, err
 }

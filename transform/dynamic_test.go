@@ -56,7 +56,8 @@ func TestMakeDynamic(t *testing.T) {
 		{"function", `<ir_version: 10, opset_import: ["": 21, "my": 1]> g (float[1,2,2] x) => (float[1,4] y) { y = my.F(x) }
 			<domain: "my", opset_import: ["": 21]> F (p) => (q) { k = Constant<value_ints = [1, 4]>()  q = Reshape(p, k) }`, "[x:[b,2,2]] Reshape [y:[b,4]]", 0},
 		{"weight of that size", "g (float[2] x) => (float[2] y) <float[2] k = {1, 2}> { y = Add(x, k) }", "[x:[b]] Add [y:[2]]", 1},
-		{"picked by position", "g (float[1,2] x) => (float[1,2] y) <int64[1] flat = {-1}, int64[1,2] k = {1, 0}> { f = Reshape(x, flat)  y = Gather(f, k) }", "[x:[b,2]] Reshape Gather [y:[1,2]]", 1},
+		{"picked by position", "g (float[1,2] x) => (float[1,2] y) <int64[1] k = {0}> { y = Gather(x, k) }", "[x:[b,2]] Gather [y:[1,2]]", 1},
+		{"flat positions", "g (float[1,2] x, int64[1] i) => (float[1] y) <int64[1] flat = {-1}> { f = Reshape(x, flat)  y = Gather(f, i) }", "[x:[b,2] i:int64[b]] Reshape Gather [y:[b]]", 1},
 		{"scalar", "g (float x) => (float y) { y = Neg(x) }", "error: no axis 0", 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -3,7 +3,6 @@
 package dynamic
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -144,44 +143,4 @@ func (r *repairer) shapeFrom(n *graph.Node, x *graph.Value, sizes []int64, copie
 		}
 	}
 	return b.Op("Gather", b.Concat(0, b.Op("Shape", x), b.Ints(sizes...)), b.Ints(picks...))
-}
-
-// Obstacles returns the conflicts that the model has at other sizes, and did not have before.
-func Obstacles(m *graph.Model, before *facts.Table, sizes map[string]int64) ([]facts.Problem, error) {
-	after, err := facts.Infer(m, facts.Options{Dims: grown(sizes), Proven: true})
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(after.Problems(), func(p facts.Problem) bool {
-		old := before.Model().NodeByID(p.Node.ID())
-		return p.Value != nil || old != nil && len(before.ProblemsOf(old)) > 0
-	}), nil
-}
-
-// Lost returns, for each output that had a freed size as its first dim and has not
-// come to depend on the name, a node at which that dependence ends.
-func Lost(e *edit.Editor, sizes map[string]int64) (nodes []*graph.Node) {
-	r := &repairer{Editor: e, sizes: sizes}
-	rigid := func(v *graph.Value) bool { return e.Facts.Of(v).IsStatic() }
-	ends := map[*graph.Value]*graph.Node{}
-	sorted, _ := e.Model.Graph().Sorted()
-	for _, n := range sorted {
-		var end *graph.Node
-		for _, v := range n.Inputs() {
-			if end = cmp.Or(end, ends[v]); slices.ContainsFunc(e.Dims(v), r.grows) && !n.Is("Shape", "Size") && !ops.IsReduce(n) {
-				end = n
-			}
-		}
-		for _, v := range n.Outputs() {
-			if v != nil && rigid(v) {
-				ends[v] = end
-			}
-		}
-	}
-	for _, v := range e.Model.Graph().Outputs() {
-		if n := ends[v]; n != nil && e.Rank(v) > 0 && !slices.Contains(nodes, n) && slices.ContainsFunc(slices.Collect(maps.Values(sizes)), e.Dims(v)[0].Is) {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes
 }

@@ -23,8 +23,8 @@ func (r *repairer) reshape(n *graph.Node, old []sym.Expr) bool {
 		return false // it is computed, and keeps up
 	}
 	want := r.spread(in, old, from, to, slices.Index(target, -1))
-	wanted, _ := evaluate(want, r.probe)
-	if product(wanted) != product(probed) || known && slices.Equal(now, wanted) {
+	wanted, valid := evaluate(want, r.probe)
+	if !valid || product(wanted) != product(probed) || known && slices.Equal(now, wanted) {
 		return false
 	}
 	return r.retarget(n, want, wanted, probed)

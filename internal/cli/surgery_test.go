@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+)
+
+const layered = `g (float[1,2] x, float[2] bias) => (float[1,2] y) <float[2] w = {1, 2}, int64[2] to = {1, 2}> {
+	a = Mul(x, w)  b = Relu(a)  c = Add(b, bias)  y = Reshape(c, to) }`
+
+func TestDiff(t *testing.T) {
+	a, b := modelFile(t, layered), modelFile(t, strings.NewReplacer("Relu", "Tanh", "w = {1, 2}", "w = {1, 3}").Replace(layered))
+	run("diff", a, a).expect(t, 0, "equal")
+	run("diff", a, b).expect(t, 1, "2 changes", "Relu becomes Tanh")
+	var doc diffed
+	run("diff", a, b, "--format", "json").expect(t, 1).decode(t, &doc)
+	if doc.Equal || len(doc.Changes) != 2 || doc.Changes[0].Distance.MaxError != 1 || doc.Changes[1].NodesB[0] != "#1" {
+		t.Errorf("got %+v", doc)
+	}
+	run("diff", a, a+".lost").expect(t, 2, ".lost")
+	run("diff", a, b, "--ep", "cpu").expect(t, 2, "add --run")
+}
+
+func TestDiffRuns(t *testing.T) {
+	orttest.Runtime(t)
+	a := modelFile(t, layered)
+	renamed := strings.NewReplacer("b = Relu", "other = Tanh", "(b,", "(other,").Replace(layered)
+	run("diff", a, modelFile(t, renamed), "--run").expect(t, 1, `diverges is "b" (Relu #1)`, "cosine")
+	run("diff", a, modelFile(t, strings.Replace(layered, "(b, bias)", "(bias, b)", 1)), "--run", "--ep", "cpu").expect(t, 0, "1 change", "identical")
+}
+
+func TestExtractAndMerge(t *testing.T) {
+	in, dir := modelFile(t, layered), t.TempDir()
+	at := func(name string) string { return filepath.Join(dir, name) }
+	run("extract", in, "-o", at("part.onnx"), "--inputs", "a", "--outputs", "b", "--type", "a=float32[n,2]", "--type", "b=float32[n,2]").expect(t, 0, "1 node", "float32[n,2]")
+	run("extract", in, "-o", at("part.onnx"), "--inputs", "a", "--format", "json").expect(t, 2, "missing-inputs", `"bias"`)
+	run("extract", in, "-o", at("part.onnx")).expect(t, 2, "say where")
+	run("extract", in, "-o", at("half.onnx"), "--split-at", "b").expect(t, 0, "half.1.onnx", "half.2.onnx")
+	run("merge", at("half.1.onnx"), at("half.2.onnx"), "-o", at("whole.onnx")).expect(t, 0, `Joined "b" to "b"`)
+	run("diff", in, at("whole.onnx"), "--names").expect(t, 0)
+	run("merge", in, in, "--dry-run", "--join", "y=x", "--format", "json").expect(t, 0, `"shared_inputs":["bias"]`)
+	run("merge", in, in, "--dry-run", "--join", "y=bias").expect(t, 2, "float32[2]")
+}
+
+func TestEdit(t *testing.T) {
+	in, dir := modelFile(t, layered), t.TempDir()
+	out, weight := filepath.Join(dir, "out.onnx"), filepath.Join(dir, "w.npy")
+	run("edit", in, "--export-weight", "w="+weight, "--dry-run").expect(t, 0)
+	if _, err := os.Stat(weight); err == nil {
+		t.Error("a dry run wrote the file")
+	}
+	run("edit", in, "--export-weight", "w="+weight).expect(t, 0, "float32[2]")
+	run("edit", in, "-o", out, "--import-weight", "bias="+weight, "--drop-input", "bias", "--rename", "x=image", "--dynamic", "image:0=n", "--dim", "n=8",
+		"--add-output", "a", "--set-metadata", "k=a=b", "--name-nodes", "--store-shapes").expect(t, 0, "1 Reshape", "image  float32[8,2]", "y      float32[8,2]")
+	run("diff", in, out).expect(t, 1, `"k": added: "a=b"`)
+	run("edit", out, "-o", out, "--drop-metadata", "k", "--strip-shapes", "--strip-weights", "--format", "json").expect(t, 0, `"edits":["dropped`)
+	run("edit", in, "-o", out, "--dynamic", "x:1=n").expect(t, 1, "only at the old size", "Mul", "Wrote")
+	run("edit", in, "-o", out, "--add-input", "a", "--type", "a=int64[1,2]").expect(t, 1, "nothing was written")
+	run("edit", in, "--rename", "x=z").expect(t, 2, "-o FILE")
+	run("edit", in, "-o", out).expect(t, 2, "say what")
+	run("edit", in, "-o", out, "--dynamic", "batch=1").expect(t, 2, "--dynamic batch")
+}
