@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
@@ -20,22 +21,33 @@ func integerCures() []*Cure {
 			"QuantizeLinear com.microsoft::QuantizeLinear", roundInFloats, reason.NoKernel),
 		operator("quantize-by-arithmetic", "write a QuantizeLinear or DequantizeLinear as arithmetic and a Cast",
 			strings.Join(quantizers, " "), quantizeByArithmetic, reason.NoKernel, reason.Type),
+		{
+			Rule:  edit.Rule{Name: "remove-quantizers", Doc: "write every QuantizeLinear and DequantizeLinear as arithmetic", Cures: []string{reason.NoKernel}},
+			Whole: removeQuantizers,
+		},
 		operator("integer-product-in-floats", "compute a MatMulInteger or ConvInteger in float32", "MatMulInteger ConvInteger", integerProductInFloats, reason.NoKernel),
 	}
 }
 
-func roundInFloats(s site) error {
+// isRoundTrip reports whether a QuantizeLinear is read only by DequantizeLinears, all of one float32 scale each.
+func (s site) isRoundTrip() bool {
 	q := s.n.Output(0)
-	stored := s.e.Elem(q)
 	plain := func(n *graph.Node) bool {
 		return isSingle(s.e, n.Input(1)) && s.e.Elem(n.Input(1)) == tensorvalue.Float32
 	}
 	other := func(use graph.Use) bool {
 		return !ops.IsDequantize(use.Node) || use.Index != 0 || !plain(use.Node) || s.e.Elem(use.Node.Output(0)) != tensorvalue.Float32
 	}
-	if !stored.IsInteger() || s.elem() != tensorvalue.Float32 || !plain(s.n) || q.IsOutput() || slices.ContainsFunc(q.Uses(), other) {
+	return ops.IsQuantize(s.n) && s.e.Elem(q).IsInteger() && s.elem() == tensorvalue.Float32 && plain(s.n) &&
+		!q.IsOutput() && !slices.ContainsFunc(q.Uses(), other)
+}
+
+func roundInFloats(s site) error {
+	if !s.isRoundTrip() {
 		return nil
 	}
+	q := s.n.Output(0)
+	stored := s.e.Elem(q)
 	lowest, span := 0.0, math.Ldexp(1, stored.Bits())
 	if stored.IsSigned() {
 		lowest = -span / 2
@@ -57,12 +69,27 @@ func (s site) shifted(op string, x, zero *graph.Value) *graph.Value {
 	return s.Op(op, x, s.as(asScalar(s.e, s.Builder, zero), tensorvalue.Float32))
 }
 
-// quantizeByArithmetic leaves a DequantizeLinear that round-in-floats can remove with its QuantizeLinear.
+// quantizeByArithmetic leaves the pairs to round-in-floats, which needs no integer type.
 func quantizeByArithmetic(s site) error {
-	if ops.IsQuantize(s.in(0).Producer()) {
+	if s.isRoundTrip() || ops.IsQuantize(s.in(0).Producer()) {
 		return nil
 	}
 	return opset.Quantization.Apply(s.e, s.n)
+}
+
+// removeQuantizers is for the quantizers that a runtime adds, beside any DequantizeLinear that is left.
+func removeQuantizers(e *edit.Editor, at Case) (Outcome, error) {
+	other := func(n *graph.Node) bool { return !ops.IsQuantize(n) && !ops.IsDequantize(n) }
+	if slices.ContainsFunc(at.Nodes, other) {
+		return Outcome{}, nil
+	}
+	count, err := rewriteEach(e, slices.DeleteFunc(slices.Collect(e.Model.Graph().AllNodes()), other), func(s site) error {
+		if s.isRoundTrip() {
+			return roundInFloats(s)
+		}
+		return quantizeByArithmetic(s)
+	})
+	return Outcome{Count: count}, err
 }
 
 func integerProductInFloats(s site) error {

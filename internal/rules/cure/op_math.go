@@ -22,7 +22,7 @@ func mathCures() []*Cure {
 		operator("expand-math", "write an elementary function by its formula", "Acosh Asinh Atanh Cosh Reciprocal Round Sinh Tan", formula(mathFormula), lacking()...),
 		operator("expand-sign", "write Neg as a Sub, and Sign as a Clip or comparisons", "Neg Sign", formula(signFormula), lacking(reason.Type)...),
 		operator("expand-logic", "write a logical operator with the others", "Equal Or Xor", formula(logicFormula), lacking(reason.Type)...),
-		operator("test-by-comparison", "write IsInf and IsNaN as comparisons", "IsInf IsNaN", formula(testFormula), lacking(reason.Type, "isnan-infinity")...),
+		operator("test-by-comparison", "write IsInf and IsNaN as comparisons", "IsInf IsNaN", formula(testFormula), lacking(reason.Type)...),
 		operator("clip-as-min-max", "write a Clip as Max and Min", "Clip", clipAsMinMax, lacking(reason.ConstantInput)...),
 		operator("pow-as-mul", "write a small whole power as Muls, or give the exponent the type of the base", "Pow", powAsMul, lacking(reason.Type)...),
 		operator("expand-mod", "write a Mod as a division and a subtraction", "Mod", expandMod, lacking(reason.Attribute)...),
@@ -152,18 +152,19 @@ func testFormula(s site, x *graph.Value) *graph.Value {
 	if cast := edit.Producer(x, "Cast"); cast != nil && s.elem() == tensorvalue.Float64 && s.e.Elem(cast.Input(0)).IsFloat() {
 		x = s.as(cast.Input(0), tensorvalue.Float32)
 	}
-	positive, negative := s.int("detect_positive") != 0, s.int("detect_negative") != 0
-	switch {
-	case s.n.Is("IsNaN"):
+	if s.n.Is("IsNaN") {
 		return s.Op("Not", s.Op("Equal", x, x))
-	case positive && negative:
-		return s.by("Equal", s.Op("Abs", x), math.Inf(1))
-	case positive:
-		return s.by("Equal", x, math.Inf(1))
-	case negative:
-		return s.by("Equal", x, math.Inf(-1))
 	}
-	return s.Op("Less", x, x)
+	switch positive, negative := s.int("detect_positive") != 0, s.int("detect_negative") != 0; {
+	case positive && negative:
+		x = s.Op("Abs", x)
+	case negative:
+		x = s.Op("Neg", x)
+	case !positive:
+		return s.Op("Less", x, x)
+	}
+	// Only 0 and infinity are their own double. That holds too where numbers saturate, and no constant is infinite.
+	return s.Op("And", s.by("Greater", x, 0), s.Op("Equal", s.Op("Add", x, x), x))
 }
 
 func erfFormula(s site, x *graph.Value) *graph.Value { return s.cubicTanh(x, 2/math.SqrtPi, 0.1009) }

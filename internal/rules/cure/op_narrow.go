@@ -17,7 +17,7 @@ const narrowable = selectors + " Abs Add Cast CumSum Div Mod Mul Neg Range Reduc
 
 func narrowingCures() []*Cure {
 	return []*Cure{
-		operator("narrow-int64", "compute in int32 what provably fits", narrowable, narrowInt64(false), reason.Type, reason.Rank),
+		operator("narrow-int64", "compute in int32 what provably fits", narrowable, narrowInt64(false), reason.Type, reason.Rank, reason.NoKernel),
 		operator("narrow-by-table", "compute in int32 what provably fits, and get there by a Gather in place of a Cast", narrowable, narrowInt64(true), reason.Type),
 		{
 			Rule: edit.Rule{Name: "narrow-inputs", Doc: "take int64 inputs as int32", Ops: strings.Fields(narrowable), Cures: []string{reason.Type}},
@@ -89,7 +89,7 @@ func (w narrowing) lookedUp(s site, v *graph.Value) *graph.Value {
 	return s.Op("Gather", s.table(tensorvalue.Int32, []int64{rows}, func(row int64) float64 { return signedRow(row, rows) }), v)
 }
 
-// narrowInputs changes the inputs from which the nodes' int64 data come.
+// narrowInputs changes the inputs from which the nodes' int64 data come, and then the nodes.
 func narrowInputs(e *edit.Editor, at Case) (o Outcome, _ error) {
 	var pending []*graph.Value
 	for _, n := range at.Nodes {
@@ -112,5 +112,10 @@ func narrowInputs(e *edit.Editor, at Case) (o Outcome, _ error) {
 			o.Notes = append(o.Notes, fmt.Sprintf("input %q is now int32", v.Name()))
 		}
 	}
-	return o, nil
+	if o.Count == 0 {
+		return o, nil
+	}
+	e.Settle()
+	_, err := rewriteEach(e, at.Nodes, narrowInt64(false))
+	return o, err
 }

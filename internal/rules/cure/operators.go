@@ -28,29 +28,36 @@ type rewrite func(s site) error
 // operator declares an exact cure. Operators is a list divided by spaces; an empty one means all.
 func operator(name, doc, operators string, apply rewrite, codes ...string) *Cure {
 	c := &Cure{Rule: edit.Rule{Name: name, Doc: doc, Ops: strings.Fields(operators), Cures: codes}}
-	c.Whole = func(e *edit.Editor, at Case) (o Outcome, declined error) {
-		for _, n := range at.Nodes {
-			if n.Removed() || !c.Applies(edit.OpKey(n)) || schema.Of(n) == nil || !e.Sound(n) || !edit.Needed(n) {
-				continue
-			}
-			var err error
-			firstNew := e.Model.NodeIDs()
-			if !e.Apply(n, func() { err = apply(site{e.At(n), e, n}) }) {
-				declined = cmp.Or(declined, err)
-				continue
-			}
-			if err = cmp.Or(err, checkBuilt(e, firstNew)); err != nil {
-				return Outcome{}, err
-			}
-			o.Count++
-		}
-		if o.Count > 0 {
-			e.Unshadow()
-			return o, nil
-		}
-		return o, declined
+	c.Whole = func(e *edit.Editor, at Case) (Outcome, error) {
+		other := func(n *graph.Node) bool { return !c.Applies(edit.OpKey(n)) }
+		count, err := rewriteEach(e, slices.DeleteFunc(slices.Clone(at.Nodes), other), apply)
+		return Outcome{Count: count}, err
 	}
 	return c
+}
+
+// rewriteEach counts the nodes that it changes. If there are none, the error may say why.
+func rewriteEach(e *edit.Editor, nodes []*graph.Node, apply rewrite) (count int, declined error) {
+	for _, n := range nodes {
+		if n.Removed() || schema.Of(n) == nil || !e.Sound(n) || !edit.Needed(n) {
+			continue
+		}
+		var err error
+		firstNew := e.Model.NodeIDs()
+		if !e.Apply(n, func() { err = apply(site{e.At(n), e, n}) }) {
+			declined = cmp.Or(declined, err)
+			continue
+		}
+		if err = cmp.Or(err, checkBuilt(e, firstNew)); err != nil {
+			return 0, err
+		}
+		count++
+	}
+	if count == 0 {
+		return 0, declined
+	}
+	e.Unshadow()
+	return count, nil
 }
 
 // within makes a cure approximate.

@@ -35,6 +35,7 @@ var emulate = flag.Bool("emulate", false, "run every cured QNN case on the emula
 //	# target: qnn      which refuses it, and takes it after the cure; "ep version option=value" is possible
 //	# x: 1 -2 inf      the elements of input x, repeated as needed; by default they are made up
 //	# declined: words  the rule must leave it, and say these words if any
+//	# added: yes       the refused nodes are the runtime's own, so the rule is offered none
 //	# wrong: yes       the emulator gets it wrong before the cure
 //	# bound: 1e-3      the error that is allowed, if more than rounding
 //	# values: no, …    the CPU cannot judge it
@@ -76,7 +77,11 @@ func (c operatorCase) apply(t *testing.T) (before, after *graph.Model, declined 
 		t.Fatal(err)
 	}
 	firstNew := e.Model.NodeIDs()
-	outcome, declined := c.rule.Apply(e, cure.Case{Nodes: slices.Collect(e.Model.Graph().Nodes())})
+	var at cure.Case
+	if c.says["added"] == "" {
+		at.Nodes = slices.Collect(e.Model.Graph().Nodes())
+	}
+	outcome, declined := c.rule.Apply(e, at)
 	if outcome.Count == 0 {
 		return before, nil, declined
 	}
@@ -210,7 +215,7 @@ func TestOperatorsCureOnProfiles(t *testing.T) {
 			var found []string
 			cured := slices.ContainsFunc(slices.Concat(report.Causes, report.Hazards), func(cause epcompat.Cause) bool {
 				found = append(found, cause.Code+": "+cause.Message)
-				persists := func(other epcompat.Cause) bool { return other.Message == cause.Message && c.rule.Kind != cure.Interface }
+				persists := func(other epcompat.Cause) bool { return other.Message == cause.Message }
 				return slices.Contains(c.rule.Cures, cause.Code) && !slices.ContainsFunc(slices.Concat(result.Before.Causes, result.Before.Hazards), persists)
 			})
 			if !cured {
