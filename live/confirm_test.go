@@ -50,6 +50,8 @@ func TestConfirm(t *testing.T) {
 			want: "whole ep1 ep1 (0 partitions > 1 partition) (cpu > qnn) (cpu > qnn) 0 copies"},
 		{name: "fused", text: `g (float[1,1] x) => (float[1,2] y) <float[1,2] w = {1, 2}, float[2] b = {3, 4}> { m = MatMul(x, w) y = Add(m, b) }`,
 			want: "whole ep1 ep1 0 copies"},
+		{name: "only copies are left", text: `g (uint8[1,8] x) => (uint8[1,8] y) <float s = {0.1}, uint8 z = {0}> {
+			d = DequantizeLinear(x, s, z) a = Add(d, d) y = QuantizeLinear(a, s, z) }`, want: "whole ep1 ep1 ep1 0 copies"},
 		{name: "function", text: `<ir_version: 10, opset_import: ["": 21, "local": 1]> g (float[2] x) => (float[2] y) { y = local.F(x) }
 			<domain: "local", opset_import: ["": 21]> F (a) => (b) { b = Neg(a) }`, want: "whole ep1 0 copies"},
 		{name: "failure", text: `g (float[2] x) => (float[2] y) { [twin] a = Neg(x) [twin] y = Relu(a) }`,
