@@ -43,7 +43,7 @@ func TestFaults(t *testing.T) {
 		"":                                    "line 1: not valid JSON",
 		"{\n\"name\": \"a\",\n}":              "line 3: not valid JSON",
 		"[]":                                  "line 1: expected an object, found array",
-		"{\n\"nmae\": \"a\"}":                 `line 2: nmae: unknown field "nmae" (did you mean "name"?)`,
+		"{\n\"namr\": \"a\"}":                 `line 2: namr: unknown field "namr" (did you mean "name"?)`,
 		"{\"name\": \"a\",\n\"name\": \"b\"}": "line 2: name: already given on line 1",
 		"{\"next\": {\n\"name\":\n3}}":        "line 3: next.name: expected a string, found number",
 		"{\"sizes\": {\"a\": [1,\n\"two\"]}}": "line 2: sizes.a[1]: expected a number, found string",
