@@ -84,12 +84,15 @@ func Run(m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	uncut := s.fit(start, o.Allow)
-	if err := s.checkCapped(uncut); err != nil {
-		return nil, err
+	if len(o.Caps) > 0 {
+		if start, err = s.apply(start, cure.CapLength, problem{}, 0); err != nil {
+			return nil, fmt.Errorf("%w: %w; a run without caps names the values that can be capped", ErrOption, err)
+		}
 	}
+	uncut := s.fit(start, o.Allow)
 	end := s.cut(uncut, o.Allow)
-	result := s.result(m, before, uncut, end)
+	result := s.result(m, before, start, end)
+	result.dropFixed(uncut)
 	if o.Suggest {
 		s.suggest(result, uncut, end)
 	}

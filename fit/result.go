@@ -2,12 +2,12 @@ package fit
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
@@ -59,10 +59,10 @@ type Suggestion struct {
 
 const manualRemedy = "write it in a form that the provider takes; `onnxtool compat` without a model lists the conditions"
 
-func (s *search) result(original *graph.Model, before *epcompat.Report, uncut, end *state) *Result {
+func (s *search) result(original *graph.Model, before *epcompat.Report, start, end *state) *Result {
 	r := &Result{
 		Model: end.editor.Model, Tail: end.tail, Before: before, After: end.report, Rewrites: rewritesOf(end.steps),
-		Cappable: cure.Cappable(uncut.editor), original: original, options: s.options,
+		Cappable: cure.Cappable(start.editor), original: original, options: s.options,
 	}
 	for _, step := range end.steps {
 		r.changes = append(r.changes, step.Changes...)
@@ -76,19 +76,13 @@ func (s *search) result(original *graph.Model, before *epcompat.Report, uncut, e
 	return r
 }
 
-// checkCapped gives an error for a cap that was asked for and has not been applied.
-func (s *search) checkCapped(end *state) error {
-	for _, name := range slices.Sorted(maps.Keys(s.options.Caps)) {
-		applied := func(s step) bool {
-			return slices.ContainsFunc(s.Changes, func(c cure.Change) bool { return c.Caps == name })
-		}
-		if slices.ContainsFunc(end.steps, applied) {
-			continue
-		}
-		why := cmp.Or(cure.WhyNotCapped(end.editor, name, s.options.Caps[name]), errNoGain)
-		return fmt.Errorf("%w: cannot cap %q: %w; a run without caps names the values that can be capped", ErrOption, name, why)
-	}
-	return nil
+// dropFixed takes off Cappable the lengths that do not trouble the target in a state.
+func (r *Result) dropFixed(s *state) {
+	troubles := slices.ContainsFunc(s.problems, func(p problem) bool { return p.code == reason.DataDependent })
+	r.Cappable = slices.DeleteFunc(r.Cappable, func(name string) bool {
+		v := s.editor.Model.Graph().Value(name)
+		return !troubles || v == nil || s.editor.Facts.Of(v).IsStatic()
+	})
 }
 
 func rewritesOf(steps []step) []Rewrite {
@@ -116,9 +110,7 @@ func (s *search) suggest(r *Result, uncut, end *state) {
 	try := func(kinds []Kind, rival score) score {
 		s.allowed, s.hopeless = slices.Concat(s.options.Allow, kinds), maps.Clone(hopeless)
 		next := s.improve(uncut)
-		// A length that another rule does away with needs no cap.
-		still := cure.Cappable(next.editor)
-		r.Cappable = slices.DeleteFunc(r.Cappable, func(name string) bool { return !slices.Contains(still, name) })
+		r.dropFixed(next)
 		next = s.cut(next, s.allowed)
 		if !next.score.better(rival) {
 			return rival

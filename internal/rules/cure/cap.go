@@ -8,7 +8,6 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -16,24 +15,16 @@ import (
 // MaxCap keeps the tables that a cap needs small.
 const MaxCap = 1 << 20
 
-// capLength gives results that are right up to the true length and zero beyond it, as long as that is within the cap.
-var capLength = &Cure{
-	Rule: edit.Rule{
-		Name:  "cap-length",
-		Doc:   "fix a length that depends on the data at its cap, and give the true one as an output",
-		Ops:   []string{"Range", "NonZero"},
-		Cures: []string{reason.DataDependent},
-	},
+// CapLength applies the caps of its case. Results are right up to the true length
+// and zero beyond it, as long as that is within the cap.
+var CapLength = &Cure{
+	Rule: edit.Rule{Name: "cap-length", Doc: "fix a length that depends on the data at its cap, and give the true one as an output"},
 	Kind: Interface,
 	Whole: func(e *edit.Editor, c Case) (o Outcome, err error) {
 		for _, name := range slices.Sorted(maps.Keys(c.Caps)) {
-			source := lengthSource(e, e.Model.Graph().Value(name))
-			if source == nil || !slices.Contains(c.Nodes, source) {
-				continue
-			}
 			output := e.Model.FreshName(name + "_length")
-			if err := capAt(e, source, c.Caps[name], output); err != nil {
-				return o, err
+			if err := capAt(e, lengthSource(e, e.Model.Graph().Value(name)), c.Caps[name], output); err != nil {
+				return o, fmt.Errorf("cannot cap %q: %w", name, err)
 			}
 			o.Count++
 			o.Changes = append(o.Changes, Change{Name: output, Caps: name})
@@ -43,21 +34,11 @@ var capLength = &Cure{
 	},
 }
 
-// WhyNotCapped says why the length of a value of the main graph cannot be capped, or returns nil.
-func WhyNotCapped(e *edit.Editor, name string, size int64) error {
-	e = e.Clone()
-	source := lengthSource(e, e.Model.Graph().Value(name))
-	if source == nil {
-		return errors.New("it has no length that depends on the data and starts at a NonZero, or at a Range from 0 in steps of 1")
-	}
-	return capAt(e, source, size, e.Model.FreshName(name))
-}
-
 // Cappable names the values of the main graph at which a length that depends on the data starts, if it can be capped.
 func Cappable(e *edit.Editor) []string {
 	var names []string
 	for n := range e.Model.Graph().Nodes() {
-		if v := n.Output(0); n.Is("Range", "NonZero") && e.IsFileNode(n) && lengthSource(e, v) == n {
+		if v := n.Output(0); n.Is("Range", "NonZero") && lengthSource(e, v) == n {
 			if p := (padding{e: e, length: lengthOf(e, n)}); p.survey([]*graph.Node{n}) == nil {
 				names = append(names, v.Name())
 			}
@@ -96,6 +77,9 @@ func lengthSource(e *edit.Editor, v *graph.Value) *graph.Node {
 }
 
 func capAt(e *edit.Editor, source *graph.Node, size int64, output string) error {
+	if source == nil {
+		return errors.New("it has no length that depends on the data and starts at a NonZero, or at a Range from 0 in steps of 1")
+	}
 	if dims, _ := e.Facts.Of(source.Input(0)).Static(); source.Is("NonZero") && size > product(dims) {
 		return fmt.Errorf("NonZero at %s finds at most %d elements; lower the cap", labelOf(source), product(dims))
 	}

@@ -21,6 +21,6 @@ func graphCures() []*Cure {
 func fallbackCures() []*Cure {
 	return []*Cure{
 		computeInFloat, requantizeWeights, undoDynamic, doubleToFloat,
-		noiseAsInput, capLength, maskAsWhere, CutTail,
+		noiseAsInput, CapLength, maskAsWhere, CutTail,
 	}
 }
