@@ -85,6 +85,6 @@ func (x *vertex) isMisplaced() bool {
 			return false
 		}
 	}
-	return x.cost() > 1 && learnedWeights(x) == 0 && len(x.results) == 0 &&
+	return max(x.cost(), x.twin.cost()) > 1 && learnedWeights(x) == 0 && len(x.results) == 0 &&
 		!slices.ContainsFunc(x.readers, func(r reader) bool { return r.agrees(r.slot) })
 }
