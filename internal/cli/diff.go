@@ -17,6 +17,7 @@ import (
 type diffFlags struct {
 	options  diff.Options
 	all, run bool
+	page     string
 	shapes   shapeFlags
 	target   targetFlags
 	compare  compareFlags
@@ -32,6 +33,7 @@ the order of inner nodes and values do not matter.
 
 The exit status is 1 if the models differ. With --run, their results decide.`,
 		Example: `  onnxtool diff old.onnx new.onnx
+  onnxtool diff old.onnx new.onnx -o changes.html
   onnxtool diff model.onnx fp16.onnx --run
   onnxtool diff model.onnx model.onnx --run --ep webgpu`,
 		Args: models(2, 2),
@@ -41,6 +43,9 @@ The exit status is 1 if the models differ. With --run, their results decide.`,
 					return usagef("--%s is about running the models; add --run", flag)
 				}
 			}
+			if pictureKind(f.page) != pageFile {
+				return usagef("-o %s: diff draws a page, so end the name in .html", f.page)
+			}
 			return a.withTwoModels(args, f.diff)
 		},
 	}
@@ -48,6 +53,7 @@ The exit status is 1 if the models differ. With --run, their results decide.`,
 	flags.BoolVar(&f.options.Names, "names", false, "count another name for an inner node or value as a change")
 	flags.BoolVar(&f.all, "all", false, "list every change, not only the first few of each kind")
 	flags.BoolVar(&f.run, "run", false, "run both in ONNX Runtime on the same inputs (B on --ep, if given), and find where they diverge")
+	flags.StringVarP(&f.page, "output", "o", "", "also draw the changes on a page, `FILE`.html")
 	f.shapes.register(command)
 	f.target.register(command)
 	f.compare.register(command)
@@ -62,6 +68,7 @@ type diffed struct {
 	Changes       []diffChange `json:"changes"`
 	UnreadWeights int          `json:"unread_weights"`
 	Run           *compared    `json:"run,omitempty"`
+	Written       *written     `json:"written,omitempty"`
 }
 
 type diffChange struct {
@@ -114,6 +121,11 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 		}
 		doc.Equal = doc.Run.Equal
 	}
+	if f.page != "" {
+		if doc.Written, err = a.writeDiffPage(f.page, paths, first, second, result); err != nil {
+			return err
+		}
+	}
 	if a.json() {
 		err = a.writeJSON(doc)
 	} else {
@@ -158,6 +170,9 @@ func (a *app) printDiffed(doc diffed, all bool) {
 	if doc.Run != nil {
 		a.out.Printf("\n")
 		a.printCompared(doc.Run)
+	}
+	if doc.Written != nil {
+		a.printWritten(*doc.Written)
 	}
 }
 

@@ -81,9 +81,11 @@ func (v Values) Distribution(bins int) (s Statistics, histogram []int, ok bool) 
 	if err != nil {
 		return Statistics{}, nil, false
 	}
-	const exact = 1 << 53 // beyond it, different integers may give the same float
-	lowest, highest, squares := -1, -1, 0.0
+	finite := xs[:0]
+	var low, high, sum float64
+	lowest, highest, zeros := 0, 0, 0
 	for i, x := range xs {
+		const exact = 1 << 53 // beyond it, different integers may give the same float
 		switch {
 		case math.IsNaN(x):
 			s.NaNs++
@@ -92,25 +94,30 @@ func (v Values) Distribution(bins int) (s Statistics, histogram []int, ok bool) 
 			s.Infinites++
 			continue
 		case x == 0:
-			s.Zeros++
+			zeros++
 		}
-		if lowest < 0 || x < xs[lowest] || x == xs[lowest] && math.Abs(x) >= exact && less(v.At(i), v.At(lowest)) {
-			lowest = i
+		if x < low || len(finite) == 0 || x == low && math.Abs(x) >= exact && less(v.At(i), v.At(lowest)) {
+			lowest, low = i, x
 		}
-		if highest < 0 || x > xs[highest] || x == xs[highest] && math.Abs(x) >= exact && less(v.At(highest), v.At(i)) {
-			highest = i
+		if x > high || len(finite) == 0 || x == high && math.Abs(x) >= exact && less(v.At(highest), v.At(i)) {
+			highest, high = i, x
 		}
-		// Welford's update stays accurate when the mean dwarfs the deviation.
-		s.Finite++
-		delta := x - s.Mean
-		s.Mean += delta * (1 / float64(s.Finite))
-		squares += delta * (x - s.Mean)
+		finite = append(finite, x)
+		sum += x - finite[0] // which stays accurate when the mean dwarfs the deviation
 	}
-	if s.Finite > 0 {
-		s.Min, s.Max, s.Deviation = v.Text(lowest), v.Text(highest), math.Sqrt(squares/float64(s.Finite))
-		histogram = countInBins(xs, xs[lowest], xs[highest], bins)
+	if s.Zeros, s.Finite = zeros, len(finite); s.Finite > 0 {
+		s.Min, s.Max, s.Mean = v.Text(lowest), v.Text(highest), finite[0]+sum/float64(s.Finite)
+		s.Deviation, histogram = deviation(finite, s.Mean), countInBins(finite, low, high, bins)
 	}
 	return s, histogram, true
+}
+
+func deviation(xs []float64, mean float64) float64 {
+	squares := 0.0
+	for _, x := range xs {
+		squares += (x - mean) * (x - mean)
+	}
+	return math.Sqrt(squares / float64(len(xs)))
 }
 
 func countInBins(xs []float64, low, high float64, bins int) []int {
@@ -119,9 +126,7 @@ func countInBins(xs []float64, low, high float64, bins int) []int {
 	}
 	counts, scale := make([]int, bins), float64(bins)/(high-low)
 	for _, x := range xs {
-		if x >= low && x <= high {
-			counts[max(0, min(bins-1, int((x-low)*scale)))]++
-		}
+		counts[max(0, min(bins-1, int((x-low)*scale)))]++
 	}
 	return counts
 }

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// smallPicture is the most cells that are shown with nothing closed.
+const smallPicture = 60
+
 // An item is a cell or a group, in a tree. Between siblings, data flows only forward.
 type item struct {
 	step
@@ -54,7 +57,32 @@ func gather(cells []*cell, paths [][]step, depth int) (items []*item) {
 			items = append(items, newGroup(s, gather(part, paths, depth+1)))
 		}
 	}
+	if len(cells) > smallPicture {
+		items = tuckAwayGlue(items)
+	}
 	return inRuns(items)
+}
+
+// tuckAwayGlue wraps each long stretch of bare nodes between modules, which would hide the model's outline.
+func tuckAwayGlue(items []*item) (tidy []*item) {
+	const long = 10
+	isBare := func(it *item) bool { return it.cell != nil && it.cell.kind == nodeCell }
+	if !slices.ContainsFunc(items, func(it *item) bool { return it.cell == nil && it.size() >= long }) {
+		return items
+	}
+	for len(items) > 0 {
+		n := 0
+		for n < len(items) && isBare(items[n]) {
+			n++
+		}
+		stretch := items[:max(n, 1)]
+		if items = items[len(stretch):]; n >= long {
+			title := stretch[0].cell.node.Op() + " … " + stretch[n-1].cell.node.Op()
+			stretch = []*item{{step: step{kind: runGroup, title: title}, children: inRuns(stretch)}}
+		}
+		tidy = append(tidy, stretch...)
+	}
+	return tidy
 }
 
 // newGroup avoids a box around just one box, unless it has something to say.
@@ -94,17 +122,17 @@ func inRuns(items []*item) []*item {
 
 // openAtFirst opens all of a small picture, and of a large one the largest groups that fit.
 func (it *item) openAtFirst() {
-	const small, shown, minorShare = 60, 36, 8
+	const shown, minorShare = 36, 8
 	it.open = true
 	total, visible := it.size(), len(it.children)
 	for closed := slices.Clone(it.children); len(closed) > 0; {
 		closed = slices.DeleteFunc(closed, func(it *item) bool {
-			return it.cell != nil || total > small && it.size()*minorShare < total
+			return it.cell != nil || total > smallPicture && it.size()*minorShare < total
 		})
 		slices.SortStableFunc(closed, func(a, b *item) int { return cmp.Compare(b.size(), a.size()) })
 		var next []*item
 		for _, group := range closed {
-			if total <= small || visible+len(group.children) <= shown {
+			if total <= smallPicture || visible+len(group.children) <= shown {
 				group.open, visible = true, visible+len(group.children)-1
 				next = append(next, group.children...)
 			}

@@ -16,7 +16,7 @@ const (
 	branchGroup    = "branch"
 	partitionGroup = "partition"
 	restGroup      = "rest" // what lies between partitions
-	runGroup       = "run"  // a stretch of a graph that is too long to open at once
+	runGroup       = "run"  // consecutive cells, gathered only because they are many
 )
 
 // A step is one level of the way from the whole picture down to a cell.

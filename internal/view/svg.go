@@ -123,7 +123,7 @@ func (s *svgWriter) lines() {
 		if segment.To < len(s.faces) {
 			fmt.Fprintf(s, `<path class="arrow%s" d="M%d %dl-3.5 -6h7z"/>`+"\n", class, x2, y2)
 		}
-		if segment.From < len(s.faces) && !captioned[segment.From] {
+		if segment.From < len(s.faces) && s.faces[segment.From].Kind != inputCell && !captioned[segment.From] {
 			captioned[segment.From] = true
 			text := s.picture.captionOf(f.value).text(copies[f.index])
 			fmt.Fprintf(&captions, `<text class="caption%s" x="%d" y="%d">%s</text>`+"\n", class, from.X+7, y1+15, markup(text))

@@ -45,8 +45,9 @@ function cardOf(finding) {
   return finding.card;
 }
 
-/** Sets what stands between backticks as code. */
-const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? html("code", {}, part) : part));
+/** Sets flags, and what stands between backticks, as code. */
+const withCode = (text) =>
+  text.split(/(`[^`]+`|--\w[\w-]*(?: \S+=\w+)?)/).map((part, i) => (i % 2 ? html("code", {}, part.replaceAll("`", "")) : part));
 
 export function highlightFinding() {
   for (const finding of state.overlay.findings ?? []) finding.card.setAttribute("aria-pressed", finding === state.finding);

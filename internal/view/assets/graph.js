@@ -1,7 +1,7 @@
 // Draws the open part of the tree.
 import { byId, show, svg } from "./dom.js";
 import { captionOf, measure, meeting } from "./geometry.js";
-import { actions, data, isNotable, standIn, state, tally } from "./state.js";
+import { actions, ancestors, data, isNotable, standIn, state, tally } from "./state.js";
 
 /** What has been drawn: an element for each box, and some for each flow. */
 let drawn;
@@ -43,7 +43,7 @@ function drawLines(group, dx, dy) {
     const path = paths.get(flow);
     path.line += `M${x1} ${y1}V${bend}C${x1} ${bend + slack * 0.6} ${x2} ${y2 - slack * 0.7} ${x2} ${y2}`;
     if (to.box && !to.box.open) path.arrow += `M${x2} ${y2}l-3.5 -6h7z`;
-    if (from.box && !from.box.open) leaving.set(from, (leaving.get(from) ?? new Set()).add(flow));
+    if (from.box && !from.box.open && from.box.face.kind !== "input") leaving.set(from, (leaving.get(from) ?? new Set()).add(flow));
   }
   for (const [flow, { line, arrow }] of paths) {
     addToFlow(flow, "lines", svg("path", { class: "line", d: line }));
@@ -67,7 +67,7 @@ function frameOf(group) {
   const { width, height } = group.area;
   return svg(
     "g",
-    { class: `frame ${group.face.kind}` },
+    { class: `frame ${group.face.kind} ${ancestors(group).length % 2 ? "even" : "odd"}` },
     svg("rect", { class: "border", width, height, rx: 10 }),
     svg(
       "g",

@@ -98,7 +98,9 @@ Object.assign(actions, {
     if (!finding) return actions.lightCells(null);
     if (nodesOf(finding).length === 0) {
       const position = state.overlay.findings.indexOf(finding);
-      const other = data.overlays.find(({ picture, findings }) => picture !== state.overlay.picture && nodesOf(findings[position]).length > 0);
+      const other = data.overlays.find(
+        ({ picture, findings }) => picture !== state.overlay.picture && nodesOf(findings[position]).length > 0,
+      );
       if (other) {
         actions.showOverlay(other);
         return actions.light(other.findings[position]);

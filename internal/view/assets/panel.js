@@ -17,14 +17,18 @@ function nodeDetails(index) {
   const node = state.picture.nodes[index];
   const findings = (state.overlay.findings ?? []).filter(({ origin, nodes }) => origin === index || nodes.includes(index));
   const findingLink = (finding) =>
-    html("p", {}, button({ class: "link" }, () => actions.light(finding), finding.origin === index && "Starts here: ", finding.message));
+    html(
+      "p",
+      {},
+      button({ class: "link" }, () => actions.light(finding), finding.origin === index && "Starts here: ", finding.message),
+    );
   const host = state.picture.cells[node.cell];
   return [
     html("h2", {}, node.op),
     html("code", { class: "faint" }, `${node.id} ${node.name ?? ""}`),
     host && host.node !== index && html("p", {}, faint("A constant, drawn inside "), nodeLink(host.node)),
     placementOf(markOf(index)),
-    part("Why", findings.length > 0 && findings.map(findingLink)),
+    [...Map.groupBy(findings, ({ section }) => section)].map(([section, list]) => part(section, list.map(findingLink))),
     part("Attributes", node.attributes && factList(node.attributes)),
     part("Cost", node.cost && factList(node.cost)),
     part("Inputs", node.in.length > 0 && node.in.map((value) => valueDetails(value, "out"))),
@@ -33,7 +37,9 @@ function nodeDetails(index) {
 }
 
 function placementOf({ look, text, reason }) {
-  return text && html("div", { class: `placement ${data.looks[look].name}` }, signOf(look), html("b", {}, text), reason && html("p", {}, reason));
+  return (
+    text && html("div", { class: `placement ${data.looks[look].name}` }, signOf(look), html("b", {}, text), reason && html("p", {}, reason))
+  );
 }
 
 function groupDetails(group) {

@@ -10,9 +10,17 @@ let current = 0;
 function searchEntries() {
   const { picture } = state;
   const nameOf = (value) => picture.values[value]?.name ?? "";
-  const ports = () => picture.cells.flatMap(({ kind, value }, cell) => (value < 0 ? [] : { cell, node: -1, op: kind, name: nameOf(value), id: "" }));
+  const ports = () =>
+    picture.cells.flatMap(({ kind, value }, cell) => (value < 0 ? [] : { cell, node: -1, op: kind, name: nameOf(value), id: "" }));
   const nodes = () =>
-    picture.nodes.map(({ cell, op, name = "", id, ...sides }, node) => ({ cell, node, op, name, id, tensors: [...sides.in, ...sides.out].map(nameOf) }));
+    picture.nodes.map(({ cell, op, name = "", id, ...sides }, node) => ({
+      cell,
+      node,
+      op,
+      name,
+      id,
+      tensors: [...sides.in, ...sides.out].map(nameOf),
+    }));
   picture.entries ??= [...ports(), ...nodes()].map((entry) => {
     const own = [entry.op, entry.name, entry.id].map((text) => text.toLowerCase());
     return { ...entry, own, text: [...own, ...(entry.tensors ?? [])].join("\n").toLowerCase() };
@@ -37,7 +45,13 @@ function search() {
   matches = query ? find(query) : [];
   current = 0;
   const row = (entry) =>
-    button({ tabindex: -1 }, () => choose(entry), entry.node >= 0 && signOf(markOf(entry.node).look), html("b", {}, entry.op), faint(` ${entry.name || entry.id}`));
+    button(
+      { tabindex: -1 },
+      () => choose(entry),
+      entry.node >= 0 && signOf(markOf(entry.node).look),
+      html("b", {}, entry.op),
+      faint(` ${entry.name || entry.id}`),
+    );
   byId("results").hidden = !query;
   show(byId("results"), faint(counted(matches.length, "result")), matches.slice(0, MOST_RESULTS).map(row));
   moveCurrent(0);

@@ -4,6 +4,7 @@ import { actions, data, isNotable, signOf, state } from "./state.js";
 
 /** The share of the width that goes by MACs. The rest is spread evenly, so that every node can be seen. */
 const BY_WORK = 0.75;
+const TAB = 8;
 
 let pieces = [];
 let hint = "";
@@ -39,13 +40,22 @@ function barsOf(width) {
 export function drawStrip() {
   const { clientWidth: width, clientHeight: height } = byId("strip");
   const rects = barsOf(width).map(({ look, dim, x, end, wide }) => {
-    const y = isNotable(look) ? 0 : 8; // what matters stands taller, so that colour is not the only sign
-    const length = Math.max(end - x - (wide ? 1 : 0), isNotable(look) ? 1.5 : 0);
-    return svg("rect", { class: data.looks[look].name + (dim ? " dim" : ""), x, y, width: length, height: height - y - 4 });
+    const bar = { class: `${data.looks[look].name} ${dim ? "dim" : ""} ${wide ? "wide" : ""}`, x, width: end - x - (wide ? 1 : 0) };
+    // What matters has a tab on top, which shows however thin the bar is, and without colour.
+    const tab = isNotable(look) && svg("rect", { ...bar, width: Math.max(bar.width, 2), height: TAB });
+    return [svg("rect", { ...bar, y: TAB, height: height - TAB - 4 }), tab];
   });
   const chosen = pieces.find(({ cell }) => cell === state.box?.cell);
   const cursor =
-    chosen && svg("rect", { class: "cursor", x: chosen.start * width - 3, y: height - 2, width: (chosen.end - chosen.start) * width + 6, height: 4, rx: 2 });
+    chosen &&
+    svg("rect", {
+      class: "cursor",
+      x: chosen.start * width - 3,
+      y: height - 2,
+      width: (chosen.end - chosen.start) * width + 6,
+      height: 4,
+      rx: 2,
+    });
   show(byId("strip"), svg("svg", {}, rects, cursor));
 }
 

@@ -1,0 +1,206 @@
+// Drives the pages of `view` and `diff` in headless Chromium, and times Piper's.
+//
+//   node drive.js ONNXTOOL MODEL-FOLDER MARKUP-MODEL OUTPUT-FOLDER
+//
+// The pages, and a light and a dark screenshot of each, go to the output folder.
+const assert = require("node:assert/strict");
+const { spawnSync } = require("node:child_process");
+const { existsSync } = require("node:fs");
+const path = require("node:path");
+const { pathToFileURL } = require("node:url");
+const { chromium } = require("playwright-core");
+
+const [onnxtool, models, markupModel, output] = process.argv.slice(2);
+const OFFLINE = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
+
+const VIEWPORT = { width: 1400, height: 860 };
+
+const modelPath = (name) => path.join(models, `${name}.onnx`);
+
+/** Runs a command that writes a page, and returns the page's address. */
+function write(name, status, ...args) {
+  const file = path.resolve(output, `${name}.html`);
+  const result = spawnSync(onnxtool, [...args, "-o", file], { encoding: "utf8" });
+  assert.equal(result.status, status, result.stderr);
+  return pathToFileURL(file).href;
+}
+
+/** Opens a page for a test, which fails on any message in the console and on any other request. */
+async function visit(page, address, test) {
+  const faults = [];
+  page.on("console", (message) => faults.push(message.text()));
+  page.on("pageerror", (error) => faults.push(error.stack));
+  page.on("request", (request) => request.url() !== address && faults.push(`request for ${request.url()}`));
+  await page.goto(address);
+  try {
+    await test();
+  } finally {
+    assert.deepEqual(faults, []);
+    await page.removeAllListeners();
+  }
+  console.log("ok", path.basename(address));
+}
+
+const count = (page, selector) => page.locator(selector).count();
+const text = (page, selector) => page.locator(selector).textContent();
+
+async function photograph(page, name) {
+  for (const colorScheme of ["dark", "light"]) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: path.join(output, `${name}-${colorScheme}.png`) });
+  }
+}
+
+async function expectNoOverlap(page) {
+  const overlapping = await page.evaluate(() => {
+    const areas = [...document.querySelectorAll(".box > .body, .frame > .border")].map((element) => {
+      const { e: x, f: y } = element.parentNode.transform.baseVal[0].matrix;
+      return {
+        x,
+        y,
+        right: x + element.width.baseVal.value,
+        bottom: y + element.height.baseVal.value,
+        isFrame: element.matches(".border"),
+      };
+    });
+    const meet = (a, b) => a.x < b.right && b.x < a.right && a.y < b.bottom && b.y < a.bottom;
+    const holds = (a, b) => a.isFrame && a.x < b.x && b.right < a.right && a.y < b.y && b.bottom < a.bottom;
+    return areas.filter((a) => areas.some((b) => a !== b && meet(a, b) && !holds(a, b) && !holds(b, a))).length;
+  });
+  assert.equal(overlapping, 0);
+}
+
+async function expandAScope(page) {
+  await page.click("#collapse");
+  await page.click("#fit");
+  const closed = await count(page, ".box");
+  await page.locator(".box.group").first().click();
+  assert.equal(await count(page, ".frame"), 1);
+  assert.ok((await count(page, ".box")) > closed);
+  await page.locator(".handle text").click();
+  assert.equal(await count(page, ".box"), closed);
+}
+
+async function searchFor(page, op) {
+  await page.keyboard.press("/");
+  await page.keyboard.type(op);
+  await page.keyboard.press("Enter");
+  assert.equal(await text(page, "#panel h2"), op);
+  assert.equal(await text(page, ".box.chosen .title"), op);
+  const found = await text(page, "#panel");
+  await page.keyboard.press("ArrowDown");
+  assert.notEqual(await text(page, "#panel"), found);
+  await page.keyboard.press("Escape");
+  assert.equal(await count(page, ".box.chosen, .box.lit"), 0);
+}
+
+async function clickACause(page) {
+  await page.locator(".finding").first().click();
+  assert.equal(await count(page, ".box.chosen.lit"), 1);
+  assert.ok((await text(page, "#panel")).includes(await text(page, '.finding[aria-pressed="true"] b')));
+}
+
+async function tour(page, name, op) {
+  await visit(page, write(name, 0, "view", "--ep", "qnn", modelPath(name)), async () => {
+    assert.match(await text(page, "#verdict"), /qnn.*: \w/);
+    await expandAScope(page);
+    await searchFor(page, op);
+    if ((await count(page, ".finding")) > 0) await clickACause(page);
+    else assert.match(await text(page, "#verdict"), /whole/);
+    await photograph(page, name);
+    for (const grouping of ["#by-scope", "#by-partition"]) {
+      await page.click(grouping);
+      await page.click("#expand");
+      assert.equal(await count(page, ".box.group"), 0);
+      await expectNoOverlap(page);
+    }
+  });
+}
+
+async function switchTargets(page) {
+  await visit(page, write("targets", 0, "view", "--ep", "qnn,cpu", modelPath("gated-if")), async () => {
+    assert.ok((await count(page, ".box.cpu")) > 0 && (await count(page, ".line.copy")) > 0);
+    await page.locator("#overlays button").last().click();
+    assert.match(await text(page, "#verdict"), /cpu.*whole/);
+    assert.equal(await count(page, ".box.cpu, .line.copy"), 0);
+  });
+}
+
+async function followChanges(page) {
+  await visit(page, write("diff", 1, "diff", modelPath("yolo-nms"), modelPath("yolo-raw")), async () => {
+    await page.locator(".finding", { hasText: "removed ·" }).first().click();
+    assert.match(await text(page, "#verdict"), /Before/);
+    assert.equal(await count(page, ".box.chosen.deleted"), 1);
+    await photograph(page, "diff");
+  });
+}
+
+async function readMarkup(page) {
+  await visit(page, write("markup", 0, "view", "--ep", "qnn", markupModel), async () => {
+    await page.fill("#search", "</script>");
+    await page.keyboard.press("Enter");
+    for (const part of ["#scene", "#results", "#panel"]) assert.ok((await text(page, part)).includes("</script><i>out</i>"));
+    assert.equal(await count(page, "i"), 0);
+  });
+}
+
+/** Returns the milliseconds until a click on a cause has been painted: by the clock, and of the page's own process. */
+async function timeUntilUsable(browser, address) {
+  const page = await browser.newPage({ viewport: VIEWPORT });
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable");
+  await page.goto(address);
+  const clock = await page.evaluate(async () => {
+    document.querySelector(".finding").click();
+    for (let frame = 0; frame < 2; frame++) await new Promise(requestAnimationFrame);
+    return performance.now();
+  });
+  const { metrics } = await session.send("Performance.getMetrics");
+  await page.close();
+  return { clock, processor: 1000 * metrics.find(({ name }) => name === "ProcessTime").value };
+}
+
+async function benchmark(browser) {
+  const runs = [];
+  while (runs.length < 3) {
+    const start = performance.now();
+    const address = write("benchmark", 0, "view", "--ep", "qnn", modelPath("piper-ljspeech"));
+    runs.push({ written: performance.now() - start, ...(await timeUntilUsable(browser, address)) });
+  }
+  const best = (key) => Math.round(Math.min(...runs.map((run) => run[key])));
+  console.log(
+    `Piper, best of 3: written in ${best("written")} ms, usable in ${best("clock")} ms (${best("processor")} ms of processor time)`,
+  );
+}
+
+async function main() {
+  const onPath = process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, "chromium"));
+  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
+  assert.ok(executablePath, "put chromium on PATH, or name the program in CHROMIUM");
+  const browser = await chromium.launch({ executablePath, args: OFFLINE });
+  try {
+    const page = await browser.newPage({ viewport: VIEWPORT });
+    await tour(page, "resnet50-fp32", "Conv");
+    await tour(page, "swin_t-batch2", "Softmax");
+    await tour(page, "gated-if", "Sigmoid");
+    await tour(page, "piper-ljspeech", "ConvTranspose");
+    await switchTargets(page);
+    await followChanges(page);
+    await readMarkup(page);
+    await benchmark(browser);
+  } finally {
+    await browser.close();
+  }
+}
+
+main().catch((error) => {
+  console.error(error);
+  process.exitCode = 1;
+});
