@@ -49,7 +49,7 @@ func diffOverlays(result *diff.Result) (before, after view.Overlay) {
 		markChange(o.Marks, result, c.A, view.Mark{Class: view.Deleted, Text: "removed"})
 		markChange(o.Marks, result, c.B, view.Mark{Class: view.Added, Text: "added"})
 		o.Findings = append(o.Findings, view.Finding{
-			Section: "Changes", Message: c.Message, Detail: string(c.Kind) + " · " + c.Where, Nodes: slices.Concat(c.A, c.B),
+			Section: "Changes", Message: c.String(), Detail: string(c.Kind), Nodes: slices.Concat(c.A, c.B),
 		})
 	}
 	for _, kind := range kinds {

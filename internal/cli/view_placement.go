@@ -59,7 +59,7 @@ func placementFigures(r *epcompat.Report) (figures []view.Figure) {
 }
 
 func placementMark(n epcompat.Node) view.Mark {
-	mark := view.Mark{Class: view.Unknown, Text: placementWords(n), Reason: n.Reason, Partition: n.Partition}
+	mark := view.Mark{Class: view.Unknown, Text: placementWords(n), Reason: n.Reason, Becomes: strings.Join(n.Becomes, ", "), Partition: n.Partition}
 	switch {
 	case n.ByDesign:
 		mark.Class = view.ByDesign
@@ -69,9 +69,6 @@ func placementMark(n epcompat.Node) view.Mark {
 		mark.Class = view.OnCPU
 	case n.Placement == epcompat.Removed:
 		mark.Class, mark.Reason = view.Removed, "the runtime folds it to a constant, or drops it as redundant"
-	}
-	if len(n.Becomes) > 0 {
-		mark.Text += ", as " + strings.Join(n.Becomes, ", ")
 	}
 	return mark
 }

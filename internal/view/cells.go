@@ -23,6 +23,7 @@ type cell struct {
 	value  *graph.Value  // of any other
 	marked *graph.Node   // whose mark it bears: its node, or in a function the call
 	guests []*graph.Node // folded into it
+	face   face          // once it has been asked for
 
 	within *nest    // nil in the main graph
 	scope  []string // its modules, outermost first

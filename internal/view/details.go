@@ -2,8 +2,6 @@ package view
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
@@ -49,12 +47,13 @@ type catalog struct {
 	nodeIndex  map[*graph.Node]int
 	values     []valueData
 	valueIndex map[*graph.Value]int
-	unread     int64 // how many more elements of weights may be read
+	weights    []weight
+	partitions [][]planData   // each arrangement once
+	arranged   map[string]int // by the cells' partitions and the name of the rest
 }
 
 func newCatalog(p *Picture) *catalog {
-	const elementsRead = 64 << 20
-	c := &catalog{Picture: p, nodeIndex: map[*graph.Node]int{}, values: []valueData{}, valueIndex: map[*graph.Value]int{}, unread: elementsRead}
+	c := &catalog{Picture: p, nodeIndex: map[*graph.Node]int{}, values: []valueData{}, valueIndex: map[*graph.Value]int{}, arranged: map[string]int{}}
 	for g := range p.model.Graphs() {
 		for n := range g.Nodes() {
 			c.nodeIndex[n], c.nodes = len(c.nodes), append(c.nodes, n)
@@ -77,7 +76,7 @@ func (c *catalog) describeNode(n *graph.Node) nodeData {
 		}
 		d.Attributes = append(d.Attributes, fact{label(a.Name, longestText), label(a.Text, longestText)})
 	}
-	if !c.folded[n.ID()] {
+	if !c.folded[n.ID()] && !inFunction(n) {
 		d.Work, d.Cost = describeCost(cost.Of(n, c.facts))
 	}
 	return d
@@ -119,40 +118,12 @@ func (c *catalog) value(v *graph.Value) int {
 		return index
 	}
 	d := valueData{
-		Name: label(v.Name(), longestText), Type: label(c.facts.TypeOf(v).String(), longestText),
+		Name: label(v.Name(), longestText), Type: label(c.known(v).Type().String(), longestText),
 		caption: c.captionOf(v), Preview: label(c.preview(v), longestText),
 	}
 	if t := cmp.Or(v.Constant(), v.Initializer()); t != nil && d.Preview == "" && t.Len() > 0 {
-		d.Statistics, d.Histogram = c.describeWeight(t)
+		c.weights = append(c.weights, weight{t, len(c.values)})
 	}
 	c.valueIndex[v], c.values = len(c.values), append(c.values, d)
 	return len(c.values) - 1
-}
-
-// describeWeight reads a tensor, unless that would make a large model's page slow to write.
-func (c *catalog) describeWeight(t *graph.Tensor) ([]fact, []int) {
-	const largest, alwaysRead, bins = 16 << 20, 4 << 10, 32
-	if t.Len() > alwaysRead && t.Len() > min(largest, c.unread) {
-		return []fact{{"Not read", "too large for a page; see onnxtool inspect --tensor"}}, nil
-	}
-	c.unread -= t.Len()
-	value, err := t.Value()
-	if err != nil {
-		// The rest of the message may hold a path, and pages are passed on.
-		problem, _, _ := strings.Cut(err.Error(), ":")
-		return []fact{{"Not read", label(problem, longestText)}}, nil
-	}
-	s, histogram, ok := summary.Values{Value: value}.Distribution(bins)
-	if !ok {
-		return nil, nil
-	}
-	var list []fact
-	if s.Finite > 0 {
-		list = []fact{{"Range", s.Min + " to " + s.Max}, {"Mean", fmt.Sprintf("%.4g ± %.4g", s.Mean, s.Deviation)}}
-	}
-	list = append(list, fact{"Zeros", console.Percent(float64(s.Zeros) / float64(value.Len()))})
-	if s.Finite < value.Len() {
-		list = append(list, fact{"Not finite", console.Number(s.NaNs) + " NaN, " + console.Number(s.Infinites) + " infinite"})
-	}
-	return list, histogram
 }

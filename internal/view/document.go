@@ -1,6 +1,8 @@
 package view
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -15,13 +17,14 @@ type document struct {
 }
 
 type pictureData struct {
-	Title  string      `json:"title"`
-	Nodes  []nodeData  `json:"nodes"`
-	Values []valueData `json:"values"`
-	Cells  []cellData  `json:"cells"`
-	Flows  []flowData  `json:"flows"`
-	Scopes []planData  `json:"scopes"`
-	Around int         `json:"around"` // a node, or -1
+	Title      string       `json:"title"`
+	Nodes      []nodeData   `json:"nodes"`
+	Values     []valueData  `json:"values"`
+	Cells      []cellData   `json:"cells"`
+	Flows      []flowData   `json:"flows"`
+	Scopes     []planData   `json:"scopes"`
+	Partitions [][]planData `json:"partitions"`
+	Around     int          `json:"around"` // a node, or -1
 }
 
 type cellData struct {
@@ -53,24 +56,25 @@ const (
 )
 
 type overlayData struct {
-	Picture    int              `json:"picture"`
-	Name       string           `json:"name"`
-	Verdict    string           `json:"verdict"`
-	Tone       Tone             `json:"tone"`
-	Figures    []Figure         `json:"figures,omitempty"`
-	Legend     map[Class]string `json:"legend,omitempty"`
-	Marks      []markData       `json:"marks"`   // each once
-	NodeMarks  []int            `json:"nodes"`   // for each node, its mark
-	Classes    []int            `json:"classes"` // for each cell
-	Copies     []int            `json:"copies"`  // flows
-	Findings   []findingData    `json:"findings,omitempty"`
-	Partitions []planData       `json:"partitions,omitempty"`
+	Picture     int              `json:"picture"`
+	Name        string           `json:"name"`
+	Verdict     string           `json:"verdict"`
+	Tone        Tone             `json:"tone"`
+	Figures     []Figure         `json:"figures,omitempty"`
+	Legend      map[Class]string `json:"legend,omitempty"`
+	Marks       []markData       `json:"marks"`   // each once
+	NodeMarks   []int            `json:"nodes"`   // for each node, its mark
+	Classes     []int            `json:"classes"` // for each cell
+	Copies      []int            `json:"copies"`  // flows
+	Findings    []findingData    `json:"findings,omitempty"`
+	Arrangement int              `json:"arrangement"` // among the picture's partitions, or -1
 }
 
 type markData struct {
-	Class  Class  `json:"look"`
-	Text   string `json:"text,omitempty"`
-	Reason string `json:"reason,omitempty"`
+	Class   Class  `json:"look"`
+	Text    string `json:"text,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Becomes string `json:"becomes,omitempty"`
 }
 
 type findingData struct {
@@ -87,12 +91,12 @@ func newDocument(pictures []*Picture) document {
 	d := document{Looks: looks[:]}
 	for i, p := range pictures {
 		c := newCatalog(p)
-		d.Pictures = append(d.Pictures, c.describePicture())
 		for _, o := range p.Overlays {
 			data := c.describeOverlay(&o)
 			data.Picture = i
 			d.Overlays = append(d.Overlays, data)
 		}
+		d.Pictures = append(d.Pictures, c.describePicture())
 	}
 	return d
 }
@@ -122,14 +126,12 @@ func (c *catalog) describePicture() pictureData {
 			d.Flows[i].To[j] = to.index
 		}
 	}
-	d.Values = c.values
+	c.describeWeights()
+	d.Values, d.Partitions = c.values, c.partitions
 	return d
 }
 
 func (p *Picture) describePlans(paths [][]step) (list []planData) {
-	if paths == nil {
-		return nil
-	}
 	for _, pl := range p.arrange(p.tree(paths)) {
 		d := planData{Open: pl.open, Points: make([][4]int, len(pl.Points)), Segments: make([][3]int, len(pl.Segments))}
 		if pl.parent != nil {
@@ -166,7 +168,7 @@ func (pl *plan) roleOf(point int) (role, target int) {
 func (c *catalog) describeOverlay(o *Overlay) overlayData {
 	d := overlayData{
 		Name: console.Safe(o.Name), Verdict: o.Verdict, Tone: o.Tone, Figures: o.Figures, Legend: o.Legend,
-		Classes: make([]int, len(c.cells)), Copies: []int{},
+		Classes: make([]int, len(c.cells)), Copies: []int{}, Arrangement: c.arrangeByPartition(o),
 	}
 	d.Marks, d.NodeMarks = c.describeMarks(o)
 	for i, cell := range c.cells {
@@ -180,10 +182,20 @@ func (c *catalog) describeOverlay(o *Overlay) overlayData {
 	for _, f := range o.Findings {
 		d.Findings = append(d.Findings, c.describeFinding(f))
 	}
-	if c.Around == nil {
-		d.Partitions = c.describePlans(c.partitionPaths(o))
-	}
 	return d
+}
+
+// arrangeByPartition returns the number of the overlay's arrangement, which targets that agree share, or -1.
+func (c *catalog) arrangeByPartition(o *Overlay) int {
+	numbers := c.partitionNumbers(o)
+	if c.Around != nil || !slices.ContainsFunc(numbers, func(n int) bool { return n > 0 }) {
+		return -1
+	}
+	key := fmt.Sprint(numbers, o.Legend[OnCPU])
+	if _, done := c.arranged[key]; !done {
+		c.arranged[key], c.partitions = len(c.partitions), append(c.partitions, c.describePlans(c.partitionPaths(o)))
+	}
+	return c.arranged[key]
 }
 
 func (c *catalog) describeMarks(o *Overlay) (marks []markData, byNode []int) {
@@ -193,10 +205,11 @@ func (c *catalog) describeMarks(o *Overlay) (marks []markData, byNode []int) {
 		mark, ok := o.Marks[n]
 		if host := c.hosts[n]; !ok && host != nil && host.marked != host.node {
 			mark = o.Marks[host.marked] // a function's nodes go where its call does
+			mark.Becomes = ""
 		}
 		if _, seen := numbers[mark]; !seen {
 			numbers[mark] = len(marks)
-			marks = append(marks, markData{mark.Class, console.Safe(mark.Text), console.Safe(mark.Reason)})
+			marks = append(marks, markData{mark.Class, console.Safe(mark.Text), console.Safe(mark.Reason), console.Safe(mark.Becomes)})
 		}
 		byNode[i] = numbers[mark]
 	}

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -51,15 +52,23 @@ func columns(text string) (count float64) {
 }
 
 func (p *Picture) faceOf(it *item) face {
-	switch c := it.cell; {
-	case c == nil:
+	if it.cell == nil {
 		return p.groupFace(it)
+	}
+	if it.cell.face.Kind == "" {
+		it.cell.face = p.cellFace(it.cell)
+	}
+	return it.cell.face
+}
+
+func (p *Picture) cellFace(c *cell) face {
+	switch {
 	case c.kind == nodeCell:
-		return newFace(c.kind, c.node.Op(), p.constantsOf(c.node))
+		return newFace(c.kind, c.node.Op(), p.constantsOf(c))
 	case c.kind == cutCell:
 		return newFace(c.kind, "… "+c.value.Name(), "")
 	default:
-		return newFace(c.kind, c.value.Name(), p.facts.TypeOf(c.value).String())
+		return newFace(c.kind, c.value.Name(), p.known(c.value).Type().String())
 	}
 }
 
@@ -70,8 +79,8 @@ func (p *Picture) groupFace(it *item) face {
 		if c.node == nil {
 			continue
 		}
-		nodes += 1 + len(c.guests)
-		if c.node.Callee() == nil { // a call's are counted in its body
+		nodes++
+		if !inFunction(c.node) {
 			count, ok := cost.MACs(c.node, p.facts).Int()
 			macs, fixed = macs+count, fixed && ok
 		}
@@ -86,14 +95,17 @@ func (p *Picture) groupFace(it *item) face {
 	return f
 }
 
+// endless shortens the limits of int64, by which a Slice says "to the end".
+var endless = strings.NewReplacer("9223372036854775807", "∞", "9223372036854775808", "∞")
+
 // constantsOf lists a node's constant inputs: a small one by value, a weight by shape.
-func (p *Picture) constantsOf(n *graph.Node) string {
+func (p *Picture) constantsOf(c *cell) string {
 	var words []string
-	for _, v := range n.Inputs() {
-		if v == nil || !p.isConstant(v) {
+	for _, v := range c.node.Inputs() {
+		if v == nil || !p.isConstant(v) && !c.takesWeight(v) {
 			continue
 		}
-		if text := p.preview(v); text != "" && len(text) <= mostChars*2/3 {
+		if text := endless.Replace(p.preview(v)); text != "" && len(text) <= mostChars*2/3 {
 			words = append(words, text)
 		} else {
 			words = append(words, "‹"+p.shapeOf(v)+"›")
@@ -102,13 +114,18 @@ func (p *Picture) constantsOf(n *graph.Node) string {
 	return strings.Join(words, " ")
 }
 
+// takesWeight reports whether v is an input of a function that this call gives a constant.
+func (c *cell) takesWeight(v *graph.Value) bool {
+	return v.IsInput() && !slices.ContainsFunc(c.inputs, func(f *flow) bool { return f.value == v })
+}
+
 // preview returns the elements of a small constant, or "".
 func (p *Picture) preview(v *graph.Value) string {
 	const small = 8
-	if count, ok := p.facts.Of(v).Count().Int(); !ok || count > small {
+	if count, ok := p.known(v).Count().Int(); !ok || count > small {
 		return ""
 	}
-	value := p.facts.Constant(v)
+	value := p.known(v).Value()
 	if value == nil {
 		return ""
 	}
@@ -122,7 +139,7 @@ func (p *Picture) preview(v *graph.Value) string {
 // shapeOf gives "1×3×224×224".
 func (p *Picture) shapeOf(v *graph.Value) string {
 	const longestDim = 12
-	t := p.facts.TypeOf(v)
+	t := p.known(v).Type()
 	switch {
 	case t.Kind != graph.TensorKind && t.Kind != graph.UnknownKind:
 		return t.String()
@@ -150,7 +167,7 @@ type caption struct {
 func (p *Picture) captionOf(v *graph.Value) caption {
 	const longest = 24
 	c := caption{Shape: label(p.shapeOf(v), longest)}
-	if size, ok := cost.Size(p.facts.Of(v)).Int(); ok {
+	if size, ok := cost.Size(p.known(v)).Int(); ok {
 		c.Bytes = console.Bytes(size)
 	}
 	return c

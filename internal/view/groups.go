@@ -122,7 +122,7 @@ func inRuns(items []*item) []*item {
 
 // openAtFirst opens all of a small picture, and of a large one the largest groups that fit.
 func (it *item) openAtFirst() {
-	const shown, minorShare = 36, 8
+	const shown, minorShare = 26, 8
 	it.open = true
 	total, visible := it.size(), len(it.children)
 	for closed := slices.Clone(it.children); len(closed) > 0; {

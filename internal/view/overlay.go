@@ -39,7 +39,8 @@ type Mark struct {
 	Class     Class
 	Text      string // such as "qnn, partition 2"
 	Reason    string
-	Partition int // from 1, or 0
+	Becomes   string // the operators that the runtime makes of the node
+	Partition int    // from 1, or 0
 }
 
 // A Finding is a cause, a hazard or a change. Its nodes may be those of any picture on the page.
@@ -99,24 +100,28 @@ func (o *Overlay) classOf(c *cell) Class {
 	return class
 }
 
-// copies reports, for each flow, whether it passes between the provider and the CPU.
+// copies reports, for each flow, whether it passes between the provider and the
+// CPU. What passes a node that the runtime removes is that node's first input.
 func (p *Picture) copies(o *Overlay) []bool {
-	sides := make([]Class, len(p.cells)) // where the results of each cell are
-	copied := make([]bool, len(p.flows))
-	for _, c := range p.cells {
-		side := o.Marks[c.marked].Class
-		if side == ByDesign {
-			side = OnCPU
+	sideOf := func(c *cell) Class {
+		if class := o.Marks[c.marked].Class; class != ByDesign {
+			return class
 		}
+		return OnCPU
+	}
+	copied, actual := make([]bool, len(p.flows)), slices.Clone(p.flows)
+	for _, c := range p.cells {
+		side := sideOf(c)
 		for _, f := range c.inputs {
-			switch from := sides[f.from.index]; {
-			case side == Removed:
-				side = from
-			case side == OnEP && from == OnCPU, side == OnCPU && from == OnEP:
-				copied[f.index] = true
+			if from := sideOf(actual[f.index].from); side == OnEP && from == OnCPU || side == OnCPU && from == OnEP {
+				copied[actual[f.index].index] = true
 			}
 		}
-		sides[c.index] = side
+		if side == Removed && len(c.inputs) > 0 {
+			for _, f := range c.outputs {
+				actual[f.index] = actual[c.inputs[0].index]
+			}
+		}
 	}
 	return copied
 }

@@ -118,18 +118,9 @@ func (p *Picture) scopePaths() [][]step {
 	return paths
 }
 
-// partitionPaths is like scopePaths, with each cell's partition first. It is nil if there are none.
+// partitionPaths is like scopePaths, with each cell's partition first.
 func (p *Picture) partitionPaths(o *Overlay) [][]step {
-	numbers := make([]int, len(p.cells))
-	for _, c := range p.cells {
-		mark := o.Marks[c.marked]
-		if numbers[c.index] = mark.Partition; mark.Class == Removed && len(c.inputs) > 0 {
-			numbers[c.index] = numbers[c.inputs[0].from.index]
-		}
-	}
-	if !slices.ContainsFunc(numbers, func(n int) bool { return n > 0 }) {
-		return nil
-	}
+	numbers := p.partitionNumbers(o)
 	paths := p.scopePaths()
 	for _, c := range slices.Backward(p.cells) {
 		if c.within != nil {
@@ -142,4 +133,27 @@ func (p *Picture) partitionPaths(o *Overlay) [][]step {
 		}
 	}
 	return paths
+}
+
+// partitionNumbers puts a removed node with its readers if they agree, and otherwise with its source.
+func (p *Picture) partitionNumbers(o *Overlay) []int {
+	const undecided = -1
+	numbers := make([]int, len(p.cells))
+	for _, c := range slices.Backward(p.cells) {
+		mark := o.Marks[c.marked]
+		if numbers[c.index] = mark.Partition; mark.Class != Removed {
+			continue
+		}
+		numbers[c.index] = undecided
+		readers := c.readers()
+		if len(readers) > 0 && !slices.ContainsFunc(readers, func(r *cell) bool { return numbers[r.index] != numbers[readers[0].index] }) {
+			numbers[c.index] = numbers[readers[0].index]
+		}
+	}
+	for _, c := range p.cells {
+		if numbers[c.index] == undecided && len(c.inputs) > 0 {
+			numbers[c.index] = numbers[c.inputs[0].from.index]
+		}
+	}
+	return numbers
 }

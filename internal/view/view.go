@@ -10,6 +10,7 @@ package view
 import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/shape"
 )
 
 // Options say what to draw.
@@ -26,8 +27,9 @@ type Options struct {
 // A Picture is a model that is ready to be drawn. It is valid while the model is open.
 type Picture struct {
 	Options
-	model *graph.Model
-	facts *facts.Table
+	model   *graph.Model
+	facts   *facts.Table
+	inCalls map[*graph.Value]*shape.Fact
 
 	folded []bool // by node id
 	cells  []*cell
@@ -46,6 +48,7 @@ func New(m *graph.Model, o Options) (*Picture, error) {
 		o.Overlays = []Overlay{{}}
 	}
 	p := &Picture{Options: o, model: m, facts: table}
+	p.inferCalls()
 	p.fold()
 	p.addCells()
 	p.inheritScopes()

@@ -96,6 +96,17 @@ func TestGroups(t *testing.T) {
 	}
 }
 
+func TestAFunctionShowsWhatHoldsInEveryCall(t *testing.T) {
+	m := modeltest.Parse(t, `<ir_version: 10, opset_import: ["": 21, "my": 1]>
+		g (float[2,2] x, float[1,2] z) => (float[2,1] a, float[1,1] b) <float[2,1] v = {1, 2}, float[2,1] w = {3, 4}> { a = my.F(x, v)  b = my.F(z, w) }
+		<domain: "my", opset_import: ["": 21]> F (p, k) => (q) { q = MatMul(p, k) }`)
+	p := draw(t, m, Options{})
+	product := p.cells[slices.IndexFunc(p.cells, func(c *cell) bool { return c.node.Is("MatMul") })]
+	if weight, result := p.constantsOf(product), p.shapeOf(product.node.Output(0)); weight != "‹2×1›" || result != "?×1" {
+		t.Errorf("weight %s, result %s", weight, result)
+	}
+}
+
 func TestAShapeThatTheCPUComputesIsDrawn(t *testing.T) {
 	m := modeltest.Parse(t, signature+`{ s = Shape(x)  y = Reshape(x, s) }`)
 	if got := scopeOutline(draw(t, m, marked(m, Mark{Class: OnCPU}, Mark{Class: OnEP}))); got != "x Shape Reshape y" {
@@ -114,10 +125,10 @@ func splitChain(t *testing.T) *Picture {
 func TestPartitionsAndCopiesLookThroughRemovedNodes(t *testing.T) {
 	p := splitChain(t)
 	o := &p.Overlays[0]
-	if got, want := outline(p, p.tree(p.partitionPaths(o)).children), "x Partition 1(Relu Identity) Erf Partition 2(Neg Abs) y"; got != want {
+	if got, want := outline(p, p.tree(p.partitionPaths(o)).children), "x Partition 1(Relu) On CPU(Identity Erf) Partition 2(Neg Abs) y"; got != want {
 		t.Errorf("got %s", got)
 	}
-	if got, want := p.copies(o), []bool{false, false, true, true, false, false}; !slices.Equal(got, want) {
+	if got, want := p.copies(o), []bool{false, true, false, true, false, false}; !slices.Equal(got, want) {
 		t.Errorf("copies are %v", got)
 	}
 }

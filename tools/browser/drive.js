@@ -135,7 +135,7 @@ async function switchTargets(page) {
 
 async function followChanges(page) {
   await visit(page, write("diff", 1, "diff", modelPath("yolo-nms"), modelPath("yolo-raw")), async () => {
-    await page.locator(".finding", { hasText: "removed ·" }).first().click();
+    await page.locator(".finding", { hasText: "removed after" }).first().click();
     assert.match(await text(page, "#verdict"), /Before/);
     assert.equal(await count(page, ".box.chosen.deleted"), 1);
     await photograph(page, "diff");

@@ -72,7 +72,7 @@ function enclose(group) {
   if (low > high) [low, high] = [0, 0];
   for (const [flow, from] of group.plan.segments) {
     const { box, x } = group.points[from];
-    if (box && !box.open) high = Math.max(high, x + captionOf(flow).length * 6.1);
+    if (box && !box.open) high = Math.max(high, x + (captionOf(flow).length + 1) * 6.1);
   }
   const portsOf = (wanted) => group.points.filter(({ role }) => role === wanted);
   const [entries, exits] = [portsOf(Role.entry), portsOf(Role.exit)];

@@ -126,7 +126,7 @@ export function highlightGraph() {
     element.classList.toggle("dim", Boolean(lit) && !isLit);
     element.classList.toggle("chosen", box === chosen);
   }
-  byId("scene").classList.toggle("quiet", Boolean(lit));
+  byId("scene").classList.toggle("quiet", Boolean(lit && state.finding));
   for (const element of drawn.near) element.classList.remove("near");
   drawn.near = [];
   for (const [flow, elements] of drawn.flows) {

@@ -50,6 +50,7 @@ Object.assign(actions, {
     const byPartition = state.tree && state.tree.plans !== state.picture.scopes;
     const before = state.tree;
     if (picture !== state.picture) Object.assign(state, { box: null, node: -1 });
+    overlay.partitions = picture.partitions?.[overlay.arrangement];
     overlay.copied ??= new Set(overlay.copies);
     Object.assign(state, { overlay, picture, finding: null, lit: null });
     useTree((byPartition && overlay.partitions) || picture.scopes);

@@ -36,9 +36,17 @@ function nodeDetails(index) {
   ];
 }
 
-function placementOf({ look, text, reason }) {
+function placementOf({ look, text, reason, becomes }) {
   return (
-    text && html("div", { class: `placement ${data.looks[look].name}` }, signOf(look), html("b", {}, text), reason && html("p", {}, reason))
+    text &&
+    html(
+      "div",
+      { class: `placement ${data.looks[look].name}` },
+      signOf(look),
+      html("b", {}, text),
+      reason && html("p", {}, reason),
+      becomes && html("p", {}, `The runtime turns it into ${becomes}.`),
+    )
   );
 }
 

@@ -28,7 +28,7 @@ function searchEntries() {
   return picture.entries;
 }
 
-/** Returns what has all the words: exact matches first, and last what matches only by a tensor. */
+/** Returns what has all the words: exact matches first, and last what matches only by a tensor, which is not among the best. */
 function find(query) {
   const words = query.split(/\s+/);
   const ranks = [[], [], []];
@@ -37,12 +37,14 @@ function find(query) {
     const isOwn = words.every((word) => entry.own.some((text) => text.includes(word)));
     ranks[entry.own.includes(query) ? 0 : isOwn ? 1 : 2].push(entry);
   }
-  return ranks.flat();
+  const best = [...ranks[0], ...ranks[1]];
+  return { all: ranks.flat(), best: best.length > 0 ? best : ranks[2] };
 }
 
 function search() {
   const query = byId("search").value.trim().toLowerCase();
-  matches = query ? find(query) : [];
+  const { all = [], best = [] } = query ? find(query) : {};
+  matches = all;
   current = 0;
   const row = (entry) =>
     button(
@@ -55,7 +57,7 @@ function search() {
   byId("results").hidden = !query;
   show(byId("results"), faint(counted(matches.length, "result")), matches.slice(0, MOST_RESULTS).map(row));
   moveCurrent(0);
-  if (query || !state.finding) actions.lightCells(matches.length > 0 ? new Set(matches.map(({ cell }) => cell)) : null);
+  if (query || !state.finding) actions.lightCells(best.length > 0 ? new Set(best.map(({ cell }) => cell)) : null);
 }
 
 function moveCurrent(step) {
