@@ -60,17 +60,25 @@ class Bench:
         return path
 
     @cached_property
-    def peers_python(self) -> Path:
-        return (self.options.peers_env or install(self.cache / "peers", HERE / "peers.txt")) / "bin/python"
+    def peers_python(self) -> Command:
+        folder = self.options.peers_env or install(self.cache / "peers", HERE / "peers.txt")
+        return self.python(folder, "onnxsim, onnxslim, onnxruntime")
 
     @cached_property
-    def qnn_python(self) -> Path:
-        return (self.options.qnn_env or install(self.cache / "qnn", ROOT / ".ci/requirements.txt")) / "bin/python"
+    def qnn_python(self) -> Command:
+        folder = self.options.qnn_env or install(self.cache / "qnn", ROOT / ".ci/requirements.txt")
+        return self.python(folder, "onnxruntime, onnxruntime_qnn")
+
+    def python(self, folder: Path, modules: str) -> Command:
+        """Give the command for an environment's Python, with its bytecode cached, without which it starts slowly."""
+        command: Command = [folder / "bin/python", "-E", "-X", f"pycache_prefix={self.cache / 'bytecode'}"]
+        subprocess.run([*command, "-c", f"import {modules}"], check=True)
+        return command
 
     def files(self, names: Iterable[str]) -> list[Path]:
         paths = [self.cache / f"{name}.onnx" for name in names]
         if missing := [path for path in paths if not path.exists()]:
-            subprocess.run([self.qnn_python, "-B", HERE / "fetch.py", *missing], check=True)
+            subprocess.run([*self.qnn_python, HERE / "fetch.py", *missing], check=True)
         return paths
 
     def ours(self, job: str, model: Path) -> Usage:
@@ -79,11 +87,11 @@ class Bench:
 
     def peers(self, job: str, model: Path) -> list[Command]:
         if job == "compat":
-            return [[self.qnn_python, "-c", QNN_SESSION, model]]
+            return [[*self.qnn_python, "-c", QNN_SESSION, model]]
         if job == "simplify":
-            return [[self.peers_python, "-m", peer, model, "out.onnx"] for peer in ("onnxsim", "onnxslim")]
+            return [[*self.peers_python, "-m", peer, model, "out.onnx"] for peer in ("onnxsim", "onnxslim")]
         call = {"inspect": "onnx.load(sys.argv[1])", "check": "onnx.checker.check_model(sys.argv[1], full_check=True)"}
-        return [[self.peers_python, "-c", "import sys, onnx; " + call[job], model]]
+        return [[*self.peers_python, "-c", "import sys, onnx; " + call[job], model]]
 
 
 def install(folder: Path, requirements: Path) -> Path:

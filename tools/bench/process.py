@@ -14,6 +14,9 @@ Command = Sequence[str | Path]
 # A run that takes this long is steady enough, and too dear, to be repeated.
 LONG_SECONDS = 1.0
 
+# Idle threads of a numeric library spin, which would count against a peer.
+ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -23,10 +26,8 @@ class Usage:
 
 def run(command: Command, accepted: Sequence[int]) -> float:
     """Run a command once, in an empty folder, and give its processor time."""
-    # Idle threads of a numeric library spin, which would count against a peer.
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
-        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=log)
+        child = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=log)
         _, status, used = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode not in accepted:
