@@ -3,7 +3,6 @@
 package cost
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -36,12 +35,22 @@ type lookup = func(*graph.Value) *shape.Fact
 // body. That of an If or a Loop leaves out the nodes of its subgraphs.
 func Of(n *graph.Node, t *facts.Table) Cost {
 	c := work(n, t)
-	for i, v := range n.Inputs() {
-		if v != nil && slices.Index(n.Inputs(), v) == i {
-			c.Parameters = sym.Add(c.Parameters, parameters(v))
+	c.Parameters = Parameters(n)
+	return c
+}
+
+// Parameters returns Of(n, t).Parameters, and is quicker.
+func Parameters(n *graph.Node) sym.Expr {
+	total, counted := zero, map[*graph.Value]bool{}
+	for _, v := range n.Inputs() {
+		if v == nil {
+			continue
+		}
+		if count := parameters(v); count != zero && !counted[v] {
+			total, counted[v] = sym.Add(total, count), true
 		}
 	}
-	return c
+	return total
 }
 
 // MACs returns Of(n, t).MACs, and is quicker.
@@ -55,7 +64,16 @@ func MACs(n *graph.Node, t *facts.Table) sym.Expr {
 // Total returns the cost of one run of the model. A shared weight counts once,
 // an If as its dearer branch, and a loop's body once for each iteration.
 func Total(t *facts.Table) Cost {
-	total := sum(t.Model().Graph(), func(n *graph.Node) step { return step{work(n, t), repeats(n, n, t.Of)} })
+	return totalOf(t, func(n *graph.Node) Cost { return work(n, t) })
+}
+
+// TotalWithoutBytes is Total with Bytes left at 0, and is much quicker.
+func TotalWithoutBytes(t *facts.Table) Cost {
+	return totalOf(t, func(n *graph.Node) Cost { return Cost{zero, MACs(n, t), zero} })
+}
+
+func totalOf(t *facts.Table, costOf func(*graph.Node) Cost) Cost {
+	total := sum(t.Model().Graph(), func(n *graph.Node) step { return step{costOf(n), repeats(n, n, t.Of)} })
 	for g := range t.Model().Graphs() {
 		for v := range g.Values() {
 			total.Parameters = sym.Add(total.Parameters, parameters(v))

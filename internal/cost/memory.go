@@ -65,14 +65,23 @@ func traffic(n *graph.Node, of lookup) sym.Expr {
 // the inner values of a function do not. If the moment of the peak depends on
 // symbolic dims, the result is an upper bound.
 func PeakMemory(t *facts.Table) sym.Expr {
-	m := memory{table: t, lastUse: make([]*graph.Node, t.Model().ValueIDs()), active: make([]bool, t.Model().ValueIDs())}
+	values := t.Model().ValueIDs()
+	m := memory{table: t, lastUse: make([]*graph.Node, values), active: make([]bool, values), sizes: map[form]sym.Expr{}}
 	return m.peak(t.Model().Graph())
 }
 
 type memory struct {
 	table   *facts.Table
-	lastUse []*graph.Node // by value id, in the value's own graph
-	active  []bool        // by value id: it is computed from the contents of an input
+	lastUse []*graph.Node     // by value id, in the value's own graph
+	active  []bool            // by value id: it is computed from the contents of an input
+	sizes   map[form]sym.Expr // as a model has few shapes, and products of symbols are dear
+}
+
+// A form is all that the size of a tensor of common rank depends on.
+type form struct {
+	elem tensorvalue.Type
+	rank int
+	dims [5]sym.Expr
 }
 
 func reads(n *graph.Node) []*graph.Value {
@@ -88,7 +97,17 @@ func (m *memory) size(v *graph.Value) sym.Expr {
 	if !m.isActive(v) {
 		return zero
 	}
-	return Size(m.table.Of(v))
+	f := m.table.Of(v)
+	key := form{elem: f.Elem, rank: f.Rank()}
+	if f.Kind != graph.TensorKind || f.IsStatic() || copy(key.dims[:], f.Dims) < len(f.Dims) {
+		return Size(f)
+	}
+	size, known := m.sizes[key]
+	if !known {
+		size = Size(f)
+		m.sizes[key] = size
+	}
+	return size
 }
 
 func (m *memory) peak(g *graph.Graph) sym.Expr {

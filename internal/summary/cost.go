@@ -75,7 +75,7 @@ func (in *Inspector) nodeCost(n *graph.Node) NodeCost {
 }
 
 func (in *Inspector) cost() Cost {
-	total, peak := cost.Total(in.facts), cost.PeakMemory(in.facts)
+	total, peak := cost.TotalWithoutBytes(in.facts), cost.PeakMemory(in.facts)
 	sizes, assumed := in.assumeSizes()
 	c := Cost{MACs: amountOf(total.MACs), PeakBytes: amountOf(peak), Estimate: in.estimate(sizes)}
 	c.Assumed = assumed
@@ -119,7 +119,7 @@ func (in *Inspector) parameters(n *graph.Node) int64 {
 	if n.Op() == "DequantizeLinear" || n.Op() == "QuantizeLinear" {
 		return 0
 	}
-	count, _ := cost.Of(n, in.facts).Parameters.Int()
+	count, _ := cost.Parameters(n).Int()
 	for _, v := range n.Inputs() {
 		if v == nil || v.Producer() == nil || v.Producer().Op() != "DequantizeLinear" {
 			continue

@@ -1,5 +1,7 @@
 package sym
 
+import "unique"
+
 // Add returns a + b.
 func Add(a, b Expr) Expr {
 	switch {
@@ -40,8 +42,28 @@ func Mul(a, b Expr) Expr {
 			return Int(n)
 		}
 		return Expr{}
+	case a.IsInt():
+		return b.scaled(a.constant)
+	case b.IsInt():
+		return a.scaled(b.constant)
 	}
 	return a.unpack().times(b.unpack()).pack()
+}
+
+// scaled returns e times k. The products stay as they are, so they need no unpacking.
+func (e Expr) scaled(k int64) Expr {
+	if k == 0 || e.IsInt() {
+		return Mul(Int(e.constant), Int(k))
+	}
+	first := e.terms.Value()
+	e.terms = first.next
+	first.coef = mulCoef(first.coef, k)
+	if e = e.scaled(k); !e.known || first.coef == overflow {
+		return Expr{}
+	}
+	first.next = e.terms
+	e.terms = unique.Make(first)
+	return e
 }
 
 // Sum returns the sum of es, which is 0 for none.
@@ -55,22 +77,25 @@ func Sum(es ...Expr) Expr {
 
 // Product returns the product of es, which is 1 for none.
 func Product(es ...Expr) Expr {
-	integers := Int(1)
-	var rest poly
+	integers, first := Int(1), Int(1)
+	var all poly // of the factors that are not integers, once there are two
 	for _, e := range es {
 		switch {
 		case !e.known || e.IsInt():
 			integers = Mul(integers, e)
-		case rest == nil:
-			rest = e.unpack()
+		case first.IsInt():
+			first = e
 		default:
-			if rest = rest.times(e.unpack()); !rest.usable() {
+			if all == nil {
+				all = first.unpack()
+			}
+			if all = all.times(e.unpack()); !all.usable() {
 				return Expr{}
 			}
 		}
 	}
-	if rest == nil || !integers.known || integers.Is(0) {
-		return integers
+	if all == nil || !integers.known || integers.Is(0) {
+		return Mul(first, integers)
 	}
-	return rest.scaled(integers.constant).pack()
+	return all.scaled(integers.constant).pack()
 }

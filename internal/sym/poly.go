@@ -74,15 +74,19 @@ func compareTerms(a, b term) int {
 
 func (e Expr) unpack() poly {
 	p := make(poly, 0, 4)
+	var atoms []atom // shared by the terms
+	if e.terms != (unique.Handle[termList]{}) {
+		atoms = make([]atom, 0, 6)
+	}
 	for h := e.terms; h != (unique.Handle[termList]{}); {
 		link := h.Value()
-		t := term{coef: link.coef}
+		start := len(atoms)
 		for f := link.factors; f != (unique.Handle[factorList]{}); {
 			factor := f.Value()
-			t.atoms = append(t.atoms, factor.atom)
+			atoms = append(atoms, factor.atom)
 			f = factor.next
 		}
-		p = append(p, t)
+		p = append(p, term{link.coef, slices.Clip(atoms[start:])})
 		h = link.next
 	}
 	if e.constant != 0 {
