@@ -97,6 +97,7 @@ type judge struct {
 	unit.Graph
 	target *Target
 	varies map[*graph.Value]bool // of the nodes' outputs; see foldable
+	quiet  bool                  // a condition is being tested, so only a doubt needs a message
 }
 
 func (t *Target) newJudge(g *graph.Graph, f *facts.Table) *judge {

@@ -57,15 +57,21 @@ func decodeBuiltIn(path string) (*profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	var file struct {
-		File
-		Ops map[string]json.RawMessage `json:"ops"`
+	var ops []byte
+	rest := []byte("{")
+	for name, value := range members(data) {
+		if name == "ops" {
+			ops = value
+		} else {
+			rest = fmt.Appendf(rest, "%q:%s,", name, value)
+		}
 	}
-	if err := json.Unmarshal(data, &file); err != nil {
+	var file File
+	if err := json.Unmarshal(append(rest, `"ops":null}`...), &file); err != nil {
 		return nil, err
 	}
-	p := newProfile(&file.File)
-	for names, raw := range file.Ops {
+	p := newProfile(&file)
+	for names, raw := range members(ops) {
 		p.add(names, func() (op *Op, err error) {
 			err = json.Unmarshal(raw, &op)
 			return op, err

@@ -35,7 +35,13 @@ func (j *judge) check(r *Rule, u *unit.Unit) *Reason {
 
 // holds reports whether a condition is met. If that cannot be told, it is not, and doubt says why.
 func (j *judge) holds(r *Rule, u *unit.Unit) (met bool, doubt *Reason) {
+	if r == nil {
+		return true, nil
+	}
+	was := j.quiet
+	j.quiet = true
 	why := j.check(r, u)
+	j.quiet = was
 	if why != nil && why.Code == reason.Unknown {
 		return false, why
 	}
@@ -59,6 +65,9 @@ func (j *judge) scope(r *Rule, u *unit.Unit) *Reason {
 		return reason.New(reason.Target, nil, "needs %s", unmet)
 	}
 	if r.Ops != nil && !slices.Contains(r.Ops, OpName(u.Node)) {
+		if j.quiet {
+			return &Reason{Code: reason.Context}
+		}
 		return reason.New(reason.Context, nil, "is not %s", oneOf(r.Ops))
 	}
 	if r.Opsets != 0 && !r.Opsets.Has(ops.Version(u.Node)) {

@@ -31,9 +31,13 @@ type place struct {
 	unit.Operand
 	side  string
 	index int
+	quiet bool // see judge
 }
 
 func (p place) refuse(code, format string, args ...any) *Reason {
+	if p.quiet && code != reason.Unknown {
+		return &Reason{Code: code}
+	}
 	return reason.New(code, p.Value, "%s %d "+format, append([]any{p.side, p.index}, args...)...)
 }
 
@@ -43,7 +47,7 @@ func (j *judge) tensors(r *Rule, u *unit.Unit) *Reason {
 			if r.Tensors == nil {
 				break
 			}
-			if why := j.tensor(r.Tensors, place{o, s.name, i}); why != nil {
+			if why := j.tensor(r.Tensors, place{o, s.name, i, j.quiet}); why != nil {
 				return why
 			}
 		}
@@ -51,7 +55,7 @@ func (j *judge) tensors(r *Rule, u *unit.Unit) *Reason {
 			t := s.tensors[positions]
 			// A position beyond the last stands for an omitted operand.
 			for i := range max(len(s.operands), bits.TrailingZeros64(uint64(positions))+1) {
-				p := place{side: s.name, index: i}
+				p := place{side: s.name, index: i, quiet: j.quiet}
 				if i < len(s.operands) {
 					p.Operand = s.operands[i]
 				}
@@ -120,11 +124,16 @@ func (p place) typeIn(allowed Types) *Reason {
 	case allowed.Has(have):
 		return nil
 	case p.Layout != unit.Plain:
-		return p.refuse(reason.Quantization, "is %s; the provider takes %s", have, oneOf(allowed.names()))
+		return p.refuse(reason.Quantization, "is %s; the provider takes %s", have, anyOf(allowed))
 	default:
-		return p.refuse(reason.Type, "is %s; the provider takes %s", have, oneOf(allowed.names()))
+		return p.refuse(reason.Type, "is %s; the provider takes %s", have, anyOf(allowed))
 	}
 }
+
+// anyOf lists the types only if it is printed.
+type anyOf Types
+
+func (t anyOf) String() string { return oneOf(Types(t).names()) }
 
 func (j *judge) contents(t *Tensor, p place) *Reason {
 	edge := p.Value.IsOutput()
@@ -175,7 +184,7 @@ func (j *judge) typeVariables(r *Rule, u *unit.Unit) *Reason {
 			if !ok {
 				allowed = r.Types[param.Name]
 			}
-			if why := (place{o, s.name, i}).typeIn(allowed); why != nil {
+			if why := (place{o, s.name, i, j.quiet}).typeIn(allowed); why != nil {
 				return why
 			}
 		}
@@ -205,7 +214,7 @@ func (j *judge) signatures(r *Rule, u *unit.Unit) *Reason {
 				return have.IsZero() || !types[i].Has(have)
 			})
 			if len(left) == 0 {
-				return place{o, s.name, i}.typeIn(offered)
+				return place{o, s.name, i, j.quiet}.typeIn(offered)
 			}
 		}
 	}
