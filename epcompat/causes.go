@@ -17,6 +17,8 @@ type causeList struct {
 	macs    []int64 // by the id of a file node
 	entries []*causeEntry
 	byKey   map[causeKey]*causeEntry
+	// unmeasured holds the nodes that measuredBy has given up on, which ends the searches from their readers.
+	unmeasured map[*graph.Node]bool
 }
 
 type causeKey struct{ code, message string }
@@ -27,7 +29,7 @@ type causeEntry struct {
 }
 
 func newCauseList(m *mapping, macs []int64) *causeList {
-	return &causeList{mapping: m, macs: macs, byKey: map[causeKey]*causeEntry{}}
+	return &causeList{mapping: m, macs: macs, byKey: map[causeKey]*causeEntry{}, unmeasured: map[*graph.Node]bool{}}
 }
 
 // add files a node of the final graph, which may be nil, under the cause of a reason.

@@ -57,12 +57,13 @@ const maxShapeArithmetic = 256
 // constants and such shapes alone, so that it would be constant if they were. Otherwise it returns nil.
 func (l *causeList) measuredBy(v *graph.Value) *graph.Value {
 	var measured *graph.Value
-	seen := map[*graph.Node]bool{}
+	start, seen := v.Producer(), map[*graph.Node]bool{}
 	for stack := []*graph.Value{v}; len(stack) > 0; {
 		v, stack = stack[len(stack)-1], stack[:len(stack)-1]
 		switch n := v.Producer(); {
 		case v == nil || l.Facts.Of(v).IsConstant() || seen[n]:
-		case n == nil || len(seen) == maxShapeArithmetic || len(n.Subgraphs()) > 0 || ops.IsRandom(n):
+		case n == nil || l.unmeasured[n] || len(seen) == maxShapeArithmetic || len(n.Subgraphs()) > 0 || ops.IsRandom(n):
+			l.unmeasured[start] = true
 			return nil
 		case n.Is("Shape", "Size"):
 			// Fixing the inputs must not be promised to cure what depends on data too.
@@ -79,8 +80,10 @@ func (l *causeList) measuredBy(v *graph.Value) *graph.Value {
 // openInputs names the dims of the inputs that are not fixed, and the flags that fix them.
 func (l *causeList) openInputs() Cause {
 	var names, flags []string
+	added := map[string]bool{}
 	add := func(name, flag string) {
-		if !slices.Contains(flags, flag) {
+		if !added[flag] {
+			added[flag] = true
 			names, flags = append(names, name), append(flags, flag)
 		}
 	}

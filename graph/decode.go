@@ -74,18 +74,22 @@ func (d *decoder) string(c *wire.Cursor) string {
 func (d *decoder) symbol(c *wire.Cursor) *symbol {
 	s := d.symbols[string(c.Bytes())]
 	if s == nil {
-		s = d.named(d.string(c))
+		s = d.newSymbol(d.string(c))
 	}
 	return s
 }
 
 func (d *decoder) named(name string) *symbol {
-	s := d.symbols[name]
-	if s == nil {
-		s = d.symbolPool.one()
-		s.name = name
-		d.symbols[name] = s
+	if s := d.symbols[name]; s != nil {
+		return s
 	}
+	return d.newSymbol(name)
+}
+
+func (d *decoder) newSymbol(name string) *symbol {
+	s := d.symbolPool.one()
+	s.name = name
+	d.symbols[name] = s
 	return s
 }
 

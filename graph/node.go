@@ -337,9 +337,9 @@ func (n *Node) Captures() []*Value {
 	}
 	var captures []*Value
 	inside, seen := map[*Graph]bool{}, map[*Value]bool{}
-	note := func(values []*Value) {
+	note := func(g *Graph, values []*Value) {
 		for _, v := range values {
-			if v != nil && !inside[v.graph] && !seen[v] {
+			if v != nil && v.graph != g && !inside[v.graph] && !seen[v] {
 				seen[v] = true
 				captures = append(captures, v)
 			}
@@ -349,9 +349,9 @@ func (n *Node) Captures() []*Value {
 		for g := range sub.Graphs() {
 			inside[g] = true
 			for inner := range g.Nodes() {
-				note(inner.inputs)
+				note(g, inner.inputs)
 			}
-			note(g.outputs)
+			note(g, g.outputs)
 		}
 	}
 	return captures

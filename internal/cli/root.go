@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -53,10 +52,7 @@ func commands(a *app) []*cobra.Command {
 
 // Main runs the process's command line and returns its exit status.
 func Main() int {
-	// Most runs end before a collection would pay for itself.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-	}
+	deferCollection()
 	go abandonOnSignal()
 	return Run(os.Args[1:], os.Stdout, os.Stderr)
 }

@@ -33,6 +33,9 @@ func (e *Editor) IsFileNode(n *graph.Node) bool { return n.ID() < e.fileNodes }
 // it is one, those of the node that it was built at, and all that it absorbed.
 // An inlined function's nodes come from the call, and a branch's from their originals.
 func (e *Editor) Origins(n *graph.Node) []int {
+	if o := e.originOf(n); o.id >= 0 {
+		return []int{o.id}
+	}
 	var ids []int
 	seen := map[*origin]bool{}
 	for stack := []*origin{e.originOf(n)}; len(stack) > 0; {

@@ -45,6 +45,7 @@ type Table struct {
 
 	tooCostly bool // to follow every call; see leastSteps
 	scratch   walker
+	lastInput int            // see inputIndex
 	origins   map[int]Origin // by value id; dropped at each change
 	exact     *Table         // for the origins of a Runtime table; dropped likewise
 }
@@ -175,7 +176,7 @@ func (t *Table) source(v *graph.Value) *shape.Fact {
 	if f.IsStatic() {
 		return &f
 	}
-	input := slices.Index(v.Graph().Inputs(), v)
+	input := t.inputIndex(v)
 	t.nameUnknownDims(&f, func(axis int) sym.Expr { return t.newSymbol(v, "", axis, symbol{kind: InputDim, index: input}) })
 	for axis, d := range f.Dims {
 		if name, ok := d.Name(); ok && t.symbols[name].kind != InputDim {
@@ -183,6 +184,17 @@ func (t *Table) source(v *graph.Value) *shape.Fact {
 		}
 	}
 	return &f
+}
+
+// inputIndex returns the place of v among the model's inputs. They are mostly asked for in order.
+func (t *Table) inputIndex(v *graph.Value) int {
+	inputs := v.Graph().Inputs()
+	if i := slices.Index(inputs[min(t.lastInput, len(inputs)):], v); i >= 0 {
+		t.lastInput += i
+	} else {
+		t.lastInput = slices.Index(inputs, v)
+	}
+	return t.lastInput
 }
 
 // declared returns what the file states of v.

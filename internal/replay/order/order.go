@@ -49,24 +49,24 @@ func Topological(g *graph.Graph) []*graph.Node {
 	for _, leaf := range producers {
 		stack = append(stack, visit{node: leaf})
 	}
-	seen := make([]bool, g.Model().NodeIDs())
+	seen := make([]bool, g.NumNodes())
 	sorted := make([]*graph.Node, 0, g.NumNodes())
 	for len(stack) > 0 {
 		top := &stack[len(stack)-1]
 		n := top.node
-		if top.leaving || seen[n.ID()] {
-			if top.leaving {
-				sorted = append(sorted, n)
-			}
+		if top.leaving {
+			sorted, stack = append(sorted, n), stack[:len(stack)-1]
+			continue
+		}
+		position := n.Position()
+		if seen[position] {
 			stack = stack[:len(stack)-1]
 			continue
 		}
-		top.leaving, seen[n.ID()] = true, true
+		top.leaving, seen[position] = true, true
 		producers = appendProducers(producers[:0], n)
 		for _, p := range producers {
-			if !seen[p.ID()] {
-				stack = append(stack, visit{node: p})
-			}
+			stack = append(stack, visit{node: p})
 		}
 	}
 	return sorted
