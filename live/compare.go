@@ -85,7 +85,8 @@ func (d Difference) Name() string {
 }
 
 // Compare runs two models on the same inputs, with the runtime's optimizations
-// off, and measures how far b's outputs are from a's. Neither model is changed.
+// off unless a needs the basic ones to load, and measures how far b's outputs
+// are from a's. Neither model is changed.
 //
 // Inputs and outputs are matched by name, or else by position. One of b may
 // also be an inner value of a, as when b was cut out of it. Random operators
@@ -130,6 +131,8 @@ type comparer struct {
 	options   CompareOptions
 	tolerance tolerance
 	seeds     seeds
+	// needsOptimizer is set if a does not load with optimizations off. Only then may b need them too.
+	needsOptimizer bool
 
 	inputs    []pair // all that b can be given
 	outputs   []pair
@@ -171,6 +174,11 @@ func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Val
 	}
 	err = c.runtime.stage(m, func(file ort.Model) error {
 		s, err = c.runtime.ort.Load(ctx, file, options)
+		// The runtime trips over a Cast from float16 to float16 unless its basic optimizations have removed it.
+		if isRefusal(err) && options.Level == ort.LevelNone && (!second || c.needsOptimizer) {
+			c.needsOptimizer, options.Level = true, ort.LevelBasic
+			s, err = c.runtime.ort.Load(ctx, file, options)
+		}
 		return err
 	})
 	if err != nil {

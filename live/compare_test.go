@@ -41,6 +41,7 @@ func TestCompareVerdicts(t *testing.T) {
 		unary   = `g (float[n,4] x) => (float[n,4] y) `
 		flagged = `g (float[4] x, bool p, bool q) => (float[4] y) `
 		noise   = `g (float[8] x) => (float[8] y) `
+		recast  = `g (float16[4] x) => (float16[4] y) { s = Shape(x) c = Cast<to = 10>(s) r = Sqrt(c) d = Cast<to = 10>(r) q = Sqrt(d) y = Mul(x, q) }`
 		twins   = noise + `{ r = RandomNormalLike(x) s = RandomNormalLike(x) y = Sub(r, s) }`
 	)
 	r := open(t)
@@ -63,6 +64,7 @@ func TestCompareVerdicts(t *testing.T) {
 		{name: "part", a: unary + `{ u = Exp(x) v = Neg(u) y = Abs(v) }`, b: `g (float[n,4] u) => (float[n,4] v) { v = Neg(u) }`, options: live.CompareOptions{Part: true}, equal: true},
 		{name: "other shape", a: `g (float[1,2] x) => (float[?,?] y) { y = Identity(x) }`, b: `g (float[1,2] x) => (float[?,?] y) { y = Transpose(x) }`},
 		{name: "half precision", a: unary + `{ y = Exp(x) }`, b: `g (float16[n,4] x) => (float16[n,4] y) { y = Exp(x) }`, equal: true},
+		{name: "loads only when optimized", a: recast, b: recast, equal: true},
 		{name: "no tolerance", a: unary + `{ y = Exp(x) }`, b: `g (float16[n,4] x) => (float16[n,4] y) { y = Exp(x) }`, options: live.CompareOptions{RTol: new(0.0)}},
 		{name: "wide tolerance", a: unary + `{ y = Sin(x) }`, b: unary + `{ y = Cos(x) }`, options: live.CompareOptions{ATol: new(2.0)}, equal: true},
 		{name: "NaN on one side", a: unary + `{ y = Abs(x) }`, b: unary + `{ r = Sqrt(x) y = Mul(r, r) }`},
