@@ -76,6 +76,10 @@ func TestReports(t *testing.T) {
 			`<ir_version: 8, opset_import: ["" : 14]> g (float[8] x, float[8] w) => (float[8] y) { c = LessOrEqual(x, w) p = Where(c, x, w) y = Relu(p) }`,
 			"all-on-cpu/0: cpu cpu cpu [shape-inference-gap 3]", "LessOrEqual at opset 14",
 		}, {
+			"a gap that a fixed batch would close is put down to the batch",
+			`g (float[batch,8] x) => (y) <int64 zero = {0}, int64 one = {1}> { s = Shape(x) n = Gather(s, one) r = Range(zero, n, one) y = Abs(r) }`,
+			"split/1: cpu ep cpu cpu [dynamic-shape 3]", "--dim batch=N",
+		}, {
 			"a double at the edge of a partition is fatal",
 			`g (float[8] x) => (double[8] y) { d = Cast<to = 11>(x) y = Mul(d, d) }`,
 			"will-not-load/1: ep ep [type 1]", "float64",

@@ -16,7 +16,7 @@ import (
 
 // rootCause traces a value without a static shape to where the shape was lost. The function is nil if it cannot.
 func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
-	origin := l.Facts.Origin(v)
+	origin := l.originOf(v)
 	if origin.Kind == facts.InputDim {
 		return causeKey{code: reason.DynamicShape}, l.openInputs
 	}
@@ -48,6 +48,21 @@ func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 		cause.Remedy = cmp.Or(cure.Advice(cause.Code, origin.Node, cause.Remedy), cause.Remedy)
 		return cause
 	}
+}
+
+// originOf looks behind a gap in the runtime's inference. The runtime folds shape arithmetic only if every dim of the
+// measured tensor is fixed, so an open batch also hides the length of a Range over another axis.
+func (l *causeList) originOf(v *graph.Value) facts.Origin {
+	origin := l.Facts.Origin(v)
+	if origin.Kind != facts.RuntimeGap || origin.Node == nil {
+		return origin
+	}
+	for _, input := range origin.Node.Inputs() {
+		if behind := l.Facts.Origin(l.measuredBy(input)); behind.Kind == facts.InputDim {
+			return behind
+		}
+	}
+	return origin
 }
 
 // maxShapeArithmetic bounds the search behind one value; real chains have a few dozen nodes.
