@@ -11,10 +11,13 @@ import (
 )
 
 func (a *app) printCostLines(c summary.Cost) {
-	compute := console.Magnitude(c.CountedMACs) + " MACs" + formulaNote(c.MACs)
+	compute := console.Magnitude(c.CountedMACs) + " MACs"
+	formula := formulaNote(c.MACs)
 	if c.Uncounted > 0 {
 		compute += ", not counting " + console.Count(c.Uncounted, "node") + " of unknown cost"
+		formula = strings.Replace(formula, "(", "(with them: ", 1)
 	}
+	compute += formula
 	if c.MACs.Known() || c.CountedMACs > 0 {
 		a.summaryLine("Compute", compute)
 	}
