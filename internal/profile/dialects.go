@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile/builders"
+	"github.com/onnxtool/onnxtool/internal/profile/cpu"
 	"github.com/onnxtool/onnxtool/internal/profile/gpu"
 	"github.com/onnxtool/onnxtool/internal/profile/onnxgo"
 	"github.com/onnxtool/onnxtool/internal/profile/openvino"
@@ -19,6 +20,7 @@ func dialects() []unit.Dialect {
 		builders.Dialect(),
 		gpu.Dialect(),
 		openvino.Dialect(),
+		cpu.Dialect(),
 		qnn.Dialect(),
 		onnxgo.Dialect(),
 	}

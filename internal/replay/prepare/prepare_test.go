@@ -58,7 +58,6 @@ func TestFailures(t *testing.T) {
 		{prepare.CodeVersion, "IR version 14", `<ir_version: 14, opset_import: ["" : 21]> g (float x) => (float y) {y = Neg(x)}`},
 		{prepare.CodeUnknownOp, "Foo", `g (float x) => (float y) {y = Foo(x)}`},
 		{prepare.CodeInvalid, "float32, but B is int64", `g (float x, int64 z) => (float y) {y = Add(x, z)}`},
-		{prepare.CodeOptimizer, "empty name", `g (float[2,4] x, float[4] s) => (float[2,4] y) {y = LayerNormalization(x, s, "")}`},
 		{prepare.CodeOptimizer, "Clip of type int32", `g (int32 x) => (int32 y) <int32 m = {1}> {r = Relu(x) y = Clip(r, m)}`},
 	} {
 		_, err := replay(t, modeltest.Parse(t, test.model), "1.29.0")

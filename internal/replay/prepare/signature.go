@@ -35,11 +35,6 @@ func (r *replay) checkNode(n *graph.Node) *Failure {
 		return invalid(n, "%s is withdrawn from opset %d", n.Op(), op.Since)
 	case n.Is("Constant") && n.Output(0).Constant() != nil:
 		return nil
-	case n.Is("LayerNormalization") && len(n.Inputs()) == 3 && n.Input(2) == nil:
-		return &Failure{
-			Code: CodeOptimizer, Node: n,
-			Message: "ONNX Runtime crashes on a LayerNormalization whose bias is omitted by an empty name", Remedy: "drop the empty name",
-		}
 	}
 	if message := r.signatureError(n, op); message != "" {
 		return invalid(n, "%s: %s", n.Op(), message)
