@@ -163,8 +163,9 @@ func testFormula(s site, x *graph.Value) *graph.Value {
 	case !positive:
 		return s.Op("Less", x, x)
 	}
-	// Only 0 and infinity are their own double. That holds too where numbers saturate, and no constant is infinite.
-	return s.Op("And", s.by("Greater", x, 0), s.Op("Equal", s.Op("Add", x, x), x))
+	// Of the positive numbers, only infinity does not shrink when halved. The Where and the Min
+	// keep that true on accelerators for which every comparison with infinity is false.
+	return s.by("Greater", s.Op("Where", s.Op("Greater", x, s.by("Mul", x, 0.5)), s.number(x, 0), s.by("Min", x, 1)), 0)
 }
 
 func erfFormula(s site, x *graph.Value) *graph.Value { return s.cubicTanh(x, 2/math.SqrtPi, 0.1009) }
