@@ -115,53 +115,61 @@ func (s site) poolAxis(w ops.Window, i int, size int64) (poolAxis, error) {
 	return p, nil
 }
 
-// poolBySlices takes the last axis first, so that of equal maxima the first in row-major order wins.
 func poolBySlices(s site) error {
 	w, dims, err := s.fixedWindow()
 	if err != nil {
 		return err
 	}
-	y, indices := s.in(0), (*graph.Value)(nil)
-	if s.wants(1) {
-		if indices, err = s.flatIndices(); err != nil {
+	axes := make([]poolAxis, len(dims))
+	for i, size := range dims {
+		if axes[i], err = s.poolAxis(w, i, size); err != nil {
 			return err
 		}
 	}
-	for i, size := range slices.Backward(dims) {
-		p, err := s.poolAxis(w, i, size)
-		if err != nil {
-			return err
-		}
+	if s.wants(1) {
+		return s.maxWithIndices(axes, dims)
+	}
+	y := s.in(0)
+	for _, p := range slices.Backward(axes) {
 		if s.n.Is("AveragePool") {
 			y = s.meanAlong(y, p)
 		} else {
-			y, indices = s.maxAlong(y, indices, p)
+			y, _ = s.maxAlong(y, nil, p)
 		}
 	}
-	if indices != nil {
-		indices = s.Cast(indices, tensorvalue.Int64)
-	}
-	return s.replace(y, indices)
+	return s.replace(y)
 }
 
-// flatIndices gives each element of the input the number that MaxPool reports for it.
-func (s site) flatIndices() (*graph.Value, error) {
-	dims, fixed := s.sizes(s.in(0), 0)
+// maxWithIndices takes the last axis first, so that of equal maxima the first in row-major order wins. It works on
+// a list of planes: a runtime cannot push its Transposes into that, and QNN's compiler fails where it does.
+func (s site) maxWithIndices(axes []poolAxis, dims []int64) error {
+	result, fixed := s.sizes(s.n.Output(0), 0)
 	if !fixed {
-		return nil, errNotFixed
+		return errNotFixed
 	}
-	if count, err := tensorvalue.Count(dims); err != nil || count > math.MaxInt32 || slices.Max(dims) > maxTable {
-		return nil, errTooLarge
+	planes, area := product(result[:2]), product(dims)
+	if max(planes, area) > maxTable || planes*area > math.MaxInt32 {
+		return errTooLarge
 	}
-	var sum *graph.Value
-	for axis, size := range slices.Backward(dims) {
-		stride := product(dims[axis+1:])
-		if axis >= 2 && s.int("storage_order") != 0 {
-			stride = product(dims[2:axis])
-		}
-		sum = s.chain("Add", sum, s.table(tensorvalue.Int32, column(size, len(dims)-1-axis), func(i int64) float64 { return float64(i * stride) }))
+	y := s.Reshape(s.in(0), append([]int64{planes}, dims...)...)
+	indices := s.table(tensorvalue.Int32, append([]int64{1}, dims...), func(i int64) float64 { return float64(s.storedAt(i, dims)) })
+	for _, p := range slices.Backward(axes) {
+		p.axis--
+		y, indices = s.maxAlong(y, indices, p)
 	}
-	return sum, nil
+	starts := s.table(tensorvalue.Int32, column(planes, len(dims)), func(i int64) float64 { return float64(i * area) })
+	return s.replace(s.Reshape(y, result...), s.Cast(s.Reshape(s.Op("Add", indices, starts), result...), tensorvalue.Int64))
+}
+
+// storedAt returns the index that a MaxPool reports for element i of a plane.
+func (s site) storedAt(i int64, dims []int64) (index int64) {
+	if s.int("storage_order") == 0 {
+		return i
+	}
+	for _, size := range slices.Backward(dims) {
+		index, i = index*size+i%size, i/size
+	}
+	return index
 }
 
 func (s site) meanAlong(x *graph.Value, p poolAxis) (mean *graph.Value) {
