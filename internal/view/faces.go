@@ -62,10 +62,10 @@ func (p *Picture) faceOf(it *item) face {
 }
 
 func (p *Picture) cellFace(c *cell) face {
-	switch {
-	case c.kind == nodeCell:
+	switch c.kind {
+	case nodeCell:
 		return newFace(c.kind, c.node.Op(), p.constantsOf(c))
-	case c.kind == cutCell:
+	case cutCell:
 		return newFace(c.kind, "… "+c.value.Name(), "")
 	default:
 		return newFace(c.kind, c.value.Name(), p.known(c.value).Type().String())
@@ -116,7 +116,10 @@ func (p *Picture) constantsOf(c *cell) string {
 
 // takesWeight reports whether v is an input of a function that this call gives a constant.
 func (c *cell) takesWeight(v *graph.Value) bool {
-	return v.IsInput() && !slices.ContainsFunc(c.inputs, func(f *flow) bool { return f.value == v })
+	if !v.IsInput() || !inFunction(c.node) || len(bodies(c.node)) > 0 { // whose inputs flow to its bodies
+		return false
+	}
+	return !slices.ContainsFunc(c.inputs, func(f *flow) bool { return f.value == v })
 }
 
 // preview returns the elements of a small constant, or "".

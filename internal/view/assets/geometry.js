@@ -1,5 +1,6 @@
 // Each group comes laid out with its children closed. Opening one keeps every
 // row and every order, and only pushes the rest apart.
+import { clamp } from "./dom.js";
 import { Role, state } from "./state.js";
 
 const SIDE = 16;
@@ -47,9 +48,10 @@ function spreadColumns(points, rows) {
 
 function stackRows(group, rows) {
   const sway = rows.map(() => 0);
-  for (const [, from, to] of group.plan.segments) {
-    const { row, x } = group.points[from];
-    sway[row] = Math.max(sway[row], Math.abs(group.points[to].x - x));
+  for (const [flow, from, to] of group.plan.segments) {
+    const { row } = group.points[from];
+    const [start, end] = endsOf(flow, group.points[from], group.points[to]);
+    sway[row] = Math.max(sway[row], Math.abs(end - start));
   }
   let y = rows[0]?.[0]?.role === Role.entry ? 0 : HEADER + SIDE;
   group.height = y;
@@ -58,7 +60,7 @@ function stackRows(group, rows) {
     for (const point of row) Object.assign(point, { y, bend: bottom });
     const hasCaptions = row.some(({ box }) => box && !box.open);
     group.height = row[0]?.role === Role.exit ? bottom : bottom + SIDE;
-    y = bottom + (hasCaptions ? 34 : 16) + Math.min(sway[i] / 14, 70);
+    y = bottom + (hasCaptions ? 34 : 16) + Math.min(sway[i] / 10, 70);
   });
 }
 
@@ -92,10 +94,13 @@ export function captionOf(flow) {
   return state.overlay.copied.has(flow) ? `${shape} ⇄ ${bytes ?? ""}` : shape;
 }
 
-/** Returns the x at which a flow meets a point: an open group's port, or a box's edge, leaning toward the other end. */
-export function meeting(point, other, flow, ports) {
-  const { box, x } = point;
-  if (box?.open) return x + box[ports].get(flow).x - box.axis;
-  const reach = Math.max(point.left - 16, 0);
-  return x + Math.max(-reach, Math.min(reach, (other.x - x) / 4));
+/** Returns the x of a segment's two ends. It meets an open group at a port, and a box at its edge, leaning toward the other end. */
+export function endsOf(flow, from, to) {
+  const portOf = ({ box, x }, ports) => (box?.open ? x + box[ports].get(flow).x - box.axis : x);
+  const lean = (point, x, other) => {
+    const reach = point.box?.open ? 0 : Math.max(point.left - 16, 0);
+    return x + clamp((other - x) / 4, -reach, reach);
+  };
+  const [start, end] = [portOf(from, "exits"), portOf(to, "entries")];
+  return [lean(from, start, end), lean(to, end, start)];
 }

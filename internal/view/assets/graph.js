@@ -1,6 +1,6 @@
 // Draws the open part of the tree.
 import { byId, show, svg } from "./dom.js";
-import { captionOf, measure, meeting } from "./geometry.js";
+import { captionOf, endsOf, measure } from "./geometry.js";
 import { actions, ancestors, data, isNotable, standIn, state, tally } from "./state.js";
 
 /** What has been drawn: an element for each box, and some for each flow. */
@@ -36,7 +36,7 @@ function drawLines(group, dx, dy) {
   const leaving = new Map();
   for (const [flow, i, j] of group.plan.segments) {
     const [from, to] = [group.points[i], group.points[j]];
-    const [x1, x2] = [dx + meeting(from, to, flow, "exits"), dx + meeting(to, from, flow, "entries")];
+    const [x1, x2] = endsOf(flow, from, to).map((x) => dx + x);
     const [y1, bend, y2] = [dy + from.y + from.height, dy + from.bend, dy + to.y];
     const slack = Math.min(Math.abs(y2 - bend), 120);
     if (!paths.has(flow)) paths.set(flow, { line: "", arrow: "" });

@@ -13,6 +13,14 @@ export function drawPanel() {
 
 const part = (title, content) => content && html("section", {}, html("h3", {}, title), content);
 
+/** Lets a long name wrap after its slashes. */
+const nameLine = (name) =>
+  html(
+    "code",
+    { class: "faint" },
+    name.split(/(?<=.\/)/).map((piece) => [piece, html("wbr")]),
+  );
+
 function nodeDetails(index) {
   const node = state.picture.nodes[index];
   const findings = (state.overlay.findings ?? []).filter(({ origin, nodes }) => origin === index || nodes.includes(index));
@@ -25,7 +33,7 @@ function nodeDetails(index) {
   const host = state.picture.cells[node.cell];
   return [
     html("h2", {}, node.op),
-    html("code", { class: "faint" }, `${node.id} ${node.name ?? ""}`),
+    nameLine(`${node.id} ${node.name ?? ""}`),
     host && host.node !== index && html("p", {}, faint("A constant, drawn inside "), nodeLink(host.node)),
     placementOf(markOf(index)),
     [...Map.groupBy(findings, ({ section }) => section)].map(([section, list]) => part(section, list.map(findingLink))),
@@ -95,7 +103,7 @@ function valueDetails(index, ...sides) {
   return html(
     "div",
     { class: "value" },
-    html("code", { class: "faint" }, value.name),
+    nameLine(value.name),
     html("code", {}, value.type, value.bytes && faint(` ${value.bytes}`)),
     value.preview && html("code", {}, `= ${value.preview}`),
     value.histogram && histogramOf(value.histogram),
