@@ -38,6 +38,7 @@ var Fold = &Cure{
 		Doc:   "compute the shapes, constants and conditions that are known before a run",
 		Cures: []string{reason.DynamicShape, reason.InferenceGap, reason.DataDependent, reason.UnknownShape, reason.ConstantInput, reason.Subgraph, reason.NoKernel},
 	},
+	Suits: func(n *graph.Node) bool { return quantizedScales(n) >= 0 },
 	Whole: func(e *edit.Editor, _ Case) (Outcome, error) {
 		count, err := foldAll(e)
 		return Outcome{Count: count}, err
@@ -45,7 +46,7 @@ var Fold = &Cure{
 }
 
 func foldAll(e *edit.Editor) (int, error) {
-	result, err := e.Run(append(foldingRules(e), rules.InlineIf, rules.FoldReshapeTarget, rules.FoldSequences), edit.RunOptions{})
+	result, err := e.Run(append(foldingRules(e), rules.InlineIf, rules.FoldReshapeTarget, rules.FoldSequences, foldQuantizedSizes), edit.RunOptions{})
 	return len(result.Steps), err
 }
 
