@@ -103,7 +103,7 @@ func (a *app) printWrongCases(results []probe.Result) {
 		}
 		a.out.Printf("%s: %s\n", console.Bold(results[0].Op), console.Count(count, "disagreement"))
 		for _, r := range results[:min(count, shownPerOp)] {
-			a.out.Printf("  %s\n", r.Case.String())
+			a.out.Printf("  %s\n", r.String())
 			a.out.Paragraph("    ", console.Shorten(r.Disagreement, 240))
 		}
 		if count > shownPerOp {
