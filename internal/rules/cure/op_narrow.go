@@ -50,9 +50,6 @@ func (w narrowing) canNarrow(n *graph.Node) bool {
 	if !n.Is(strings.Fields(narrowable)...) || !w.e.Sound(n) {
 		return false
 	}
-	if n.Is("Cast") && w.e.Elem(n.Input(0)) != tensorvalue.Int64 {
-		return intervalOfType(w.e.Elem(n.Input(0))).fitsInt32()
-	}
 	wide := func(v *graph.Value) bool { return w.e.Elem(v) == tensorvalue.Int64 && !w.ranges.of(v).fitsInt32() }
 	unfit := func(i int) bool { return w.e.Elem(n.Input(i)) != tensorvalue.Int64 || wide(n.Input(i)) }
 	return !slices.ContainsFunc(dataInputs(n), unfit) && !slices.ContainsFunc(n.Outputs(), wide)
@@ -71,7 +68,7 @@ func (w narrowing) narrow(n *graph.Node, steps int) error {
 	}
 	s := site{w.e.At(n), w.e, n}
 	return s.retyped(func(v *graph.Value) *graph.Value {
-		if cast := edit.Producer(v, "Cast"); cast != nil && intervalOfType(w.e.Elem(cast.Input(0))).fitsInt32() {
+		if cast := edit.Producer(v, "Cast"); cast != nil && w.e.Elem(cast.Input(0)) != tensorvalue.Int64 {
 			v = cast.Input(0)
 		}
 		return w.lookedUp(s, v)

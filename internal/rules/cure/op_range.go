@@ -119,6 +119,11 @@ func (r *ranges) computed(v *graph.Value) interval {
 	case n.Is("Range"):
 		return r.of(n.Input(0)).join(r.of(n.Input(1)))
 	case n.Is("Cast"):
+		if clip := edit.Producer(n.Input(0), "Clip"); clip != nil { // of floats too; NaN has no defined integer
+			if bounds, err := ops.ClipOf(clip, r.e.Facts); err == nil && bounds.Min <= bounds.Max {
+				return interval{math.Floor(bounds.Min), math.Ceil(bounds.Max)}
+			}
+		}
 		return r.of(n.Input(0))
 	case n.Is(strings.Fields(selectors)...):
 		return r.selected(n)
