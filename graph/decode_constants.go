@@ -102,11 +102,13 @@ func (d *decoder) tensor(c wire.Cursor, t *Tensor) *Tensor {
 			t.pack(&c)
 		case tensorLocation<<3 | wire.Varint:
 			t.external = c.Value == locationExternal
-			t.source.hasExternal = t.source.hasExternal || t.external
 			c.Keep(&t.kept)
 		default:
 			c.Keep(&t.kept)
 		}
+	}
+	if t.external {
+		t.source.external = append(t.source.external, t)
 	}
 	t.shape = slices.Clip(t.shape)
 	slices.SortStableFunc(t.payload, func(a, b chunk) int { return a.field - b.field })

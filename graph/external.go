@@ -83,8 +83,8 @@ func (t *Tensor) externalReader() (*io.SectionReader, error) {
 type source struct {
 	path  string // as given, made absolute; "" for a model from memory
 	model io.ReaderAt
-	// hasExternal is set while the model is decoded, if any tensor is external.
-	hasExternal bool
+	// external lists the tensors that the file keeps outside, whatever edits become of them.
+	external []*Tensor
 
 	mutex  sync.Mutex
 	files  map[string]dataFile

@@ -50,7 +50,7 @@ func (m *Model) planLayout(modelName string, tensors []*Tensor, options SaveOpti
 	if err != nil || len(plan.missing) > 0 {
 		return plan, err
 	}
-	anyExternal = anyExternal || m.source != nil && m.source.hasExternal // an edit may have replaced them all
+	anyExternal = anyExternal || m.source != nil && len(m.source.external) > 0 // an edit may have replaced them all
 	var outside []*Tensor
 	for _, t := range tensors {
 		large := t.elem != tensorvalue.String && t.ByteSize() >= threshold

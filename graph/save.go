@@ -61,7 +61,8 @@ func (m *Model) Save(path string) error {
 // SaveWith writes the model in the serialisation that the extension names.
 // External data is copied to path + ".data", never to a place that the model
 // names. The path may be the one that the model was opened from: at any moment
-// the files hold either the whole old model or the whole new one.
+// the files hold either the whole old model or the whole new one. Under any
+// other path, it refuses to overwrite that model's data files.
 func (m *Model) SaveWith(path string, options SaveOptions) (Saved, error) {
 	if options.Threshold < 0 || options.Alignment < 0 || options.Alignment > 1<<30 || options.ShardSize < 0 {
 		return Saved{}, errors.New("the threshold, alignment and shard size must not be negative, nor the alignment above 1 GiB")
@@ -95,6 +96,9 @@ func (m *Model) save(path string, tensors []*Tensor, options SaveOptions) (Saved
 	for _, s := range plan.shards {
 		saved.Bytes += s.size
 		saved.DataFiles = append(saved.DataFiles, filepath.Join(filepath.Dir(path), s.name))
+	}
+	if err := m.spareSources(path, saved.DataFiles, tensors); err != nil {
+		return Saved{}, err
 	}
 	if options.DryRun {
 		return saved, nil

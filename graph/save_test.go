@@ -204,3 +204,23 @@ func TestEveryTruncationIsNoticedOrHarmless(t *testing.T) {
 		}
 	}
 }
+
+func TestSaveSparesTheWeightsOfItsInput(t *testing.T) {
+	dir := t.TempDir()
+	path, moved := filepath.Join(dir, "m.onnx"), filepath.Join(dir, "original.onnx")
+	save(t, weighted(300), path, external)
+	if err := os.Rename(path, moved); err != nil {
+		t.Fatal(err)
+	}
+	want, m := folderContent(t, dir), modeltest.Open(t, moved)
+	borrower := graph.New("borrower", 21)
+	borrower.Graph().AddInitializer("w", m.Graph().Value("w").Initializer())
+	for _, err := range []error{m.Save(path), m.Save(path + ".data"), borrower.Save(path)} {
+		if err == nil || !strings.Contains(err.Error(), "weights of original.onnx") {
+			t.Errorf("got %v", err)
+		}
+	}
+	sameFolders(t, folderContent(t, dir), want)
+	save(t, m, path, graph.SaveOptions{Weights: graph.WeightsInline})
+	save(t, m, moved, graph.SaveOptions{})
+}
