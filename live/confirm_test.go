@@ -84,3 +84,15 @@ func TestConfirm(t *testing.T) {
 		})
 	}
 }
+
+func TestProvidersGetOnlyTheirOwnOptions(t *testing.T) {
+	for ep, option := range map[string]string{"nnapi": "use_nchw", "xnnpack": "fp16"} {
+		providers, err := live.ProvidersOf(epcompat.Target{EP: ep, Options: map[string]string{option: "1", "threads": "2"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := providers[0].Options; got[option] != "" || got["api_level"] != "" || got["threads"] != "2" {
+			t.Errorf("%s: got %v", ep, got)
+		}
+	}
+}

@@ -56,6 +56,8 @@ type Option struct {
 	Default string   `json:"default"`
 	Values  []string `json:"values,omitempty"` // empty if any will do
 	Doc     string   `json:"doc,omitempty"`
+	// Describes marks a fact about the machine or the build, which the real provider is not told.
+	Describes bool `json:"describes,omitempty"`
 }
 
 // The kinds of provider.

@@ -194,7 +194,7 @@ func (t *Target) SoCs() []SoC { return t.profile.SoCs }
 // RuntimeOptions returns the provider options that make the real provider act as this target.
 func (t *Target) RuntimeOptions() map[string]string {
 	options := maps.Clone(t.Options)
-	maps.DeleteFunc(options, func(_, value string) bool { return value == "" })
+	maps.DeleteFunc(options, func(name, value string) bool { return value == "" || t.profile.Options[name].Describes })
 	if _, ok := t.profile.Options["soc_model"]; ok && t.Chip.ID != 0 {
 		options["soc_model"] = strconv.Itoa(t.Chip.ID)
 	}
