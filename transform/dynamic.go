@@ -80,9 +80,7 @@ func makeDynamic(m *graph.Model, axes []DynamicAxis) (*DynamicReport, error) {
 	for n := range m.Graph().AllNodes() {
 		paths[n] = n.Path()
 	}
-	for v, t := range types {
-		v.SetType(t)
-	}
+	retypeInputs(m.Graph(), types)
 	e, err := newEditor(m)
 	if err != nil {
 		return nil, err
@@ -102,6 +100,25 @@ func makeDynamic(m *graph.Model, axes []DynamicAxis) (*DynamicReport, error) {
 		report.Stuck = remark(report.Stuck, o.Node.Op(), o.Reason, cmp.Or(paths[o.Node], o.Node.Path()))
 	}
 	return report, err
+}
+
+// retypeInputs also has the outputs forget the names that the inputs give up.
+func retypeInputs(g *graph.Graph, types map[*graph.Value]graph.Type) {
+	old := dimNames(slices.Values(g.Inputs()))
+	for v, t := range types {
+		v.SetType(t)
+	}
+	kept := dimNames(slices.Values(g.Inputs()))
+	for _, v := range g.Outputs() {
+		t := v.Type()
+		t.Shape = slices.Clone(t.Shape)
+		for i, d := range t.Shape {
+			if old[d.Name()] && !kept[d.Name()] {
+				t.Shape[i] = graph.Dim{}
+			}
+		}
+		v.SetType(t)
+	}
 }
 
 func remark(list []Remark, op, message, path string) []Remark {

@@ -49,6 +49,7 @@ func TestMakeDynamic(t *testing.T) {
 		stuck             int
 	}{
 		{"stored shapes", "g (float[1,2] x) => (float[1,2] y) <float[1,2] a> { a = Neg(x)  y = Exp(a) }", "[x:[b,2]] Neg Exp [y:[b,2]]", 0},
+		{"named already", "g (float[n,2] x) => (float[n,2] y) { y = Neg(x) }", "[x:[b,2]] Neg [y:[b,2]]", 0},
 		{"class token", "g (float[1,2] x) => (float[1,3] y) <float[1,1] k = {1}> { y = Concat<axis = 1>(k, x) }", "[x:[b,2]] Shape Concat Gather Expand Concat [y:[b,3]]", 0},
 		{"resize", `g (float[1,2] x) => (float[1,4] y) <int64[2] k = {1, 4}> { y = Resize(x, "", "", k) }`, "[x:[b,2]] Shape Concat Gather Resize [y:[b,4]]", 0},
 		{"branch", `g (float[1,2,2] x, bool c) => (float[1,4] y) <int64[2] k = {1, 4}> {

@@ -3,6 +3,7 @@ package transform
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -22,11 +23,12 @@ type MergeOptions struct {
 
 // A MergeReport tells how Merge reconciled two models.
 type MergeReport struct {
-	Joins    []Join
-	Shared   []string          // inputs of one name and type in both, which are now one
-	Renamed  map[string]string // inputs and outputs of the second whose names were taken
-	Inlined  []string          // functions of the second whose names meant something else in the first
-	Warnings []Remark          // from converting one of them to the other's opset
+	Joins     []Join
+	Junctions map[string]string // the name in the result of each joined output
+	Shared    []string          // inputs of one name and type in both, which are now one
+	Renamed   map[string]string // inputs and outputs of the second whose names were taken
+	Inlined   []string          // functions of the second whose names meant something else in the first
+	Warnings  []Remark          // from converting one of them to the other's opset
 }
 
 // Merge returns a model that runs first and then second. It has the newer of
@@ -36,13 +38,15 @@ func Merge(first, second *graph.Model, o MergeOptions) (*graph.Model, *MergeRepo
 	g := &merger{
 		a: first.Clone(), b: second.Clone(), dims: map[string]graph.Dim{},
 		copier:      graph.Copier{Values: map[*graph.Value]*graph.Value{}},
-		MergeReport: MergeReport{Joins: o.Joins, Renamed: map[string]string{}},
+		MergeReport: MergeReport{Joins: o.Joins, Junctions: map[string]string{}, Renamed: map[string]string{}},
 	}
 	for _, step := range []func() error{g.chooseJoins, g.alignVersions, g.mergeFunctions, g.join} {
 		if err := step(); err != nil {
 			return nil, nil, err
 		}
 	}
+	g.shareInputs()
+	g.separateDims()
 	g.addInputs()
 	if !o.KeepOutputs {
 		g.dropJoinedOutputs()
@@ -134,16 +138,41 @@ func (g *merger) redefines(dim string) bool {
 	return known && d.Name() != dim
 }
 
-func (g *merger) addInputs() {
-	main, holders := g.a.Graph(), mainValues(g.a)
-	for _, v := range g.b.Graph().Inputs() {
-		if g.copier.Values[v] != nil || v.Constant() != nil {
-			continue
-		}
-		// Two defaults of one name are most likely unrelated weights.
-		if own := holders[v.Name()]; own.IsInput() && !hasDefault(own) && !hasDefault(v) && !conflicts(own.Type(), v.Type()) {
+// shareInputs leaves out those with defaults, which are most likely unrelated weights.
+func (g *merger) shareInputs() {
+	holders := mainValues(g.a)
+	for _, v := range requiredInputs(g.b) {
+		if own := holders[v.Name()]; g.copier.Values[v] == nil && own.IsInput() && !hasDefault(own) && !conflicts(own.Type(), v.Type()) {
 			g.identify(own, v)
 			g.Shared = append(g.Shared, v.Name())
+		}
+	}
+}
+
+// separateDims renames a dim of b whose name in a means another size: one that b knows
+// by another name, or one that depends on data in both, such as an exporter's unk__0.
+func (g *merger) separateDims() {
+	inA, inB := dimNames(g.a.Graph().Values()), dimNames(g.b.Graph().Values())
+	given := dimNames(slices.Values(slices.Concat(g.a.Graph().Inputs(), g.b.Graph().Inputs())))
+	joined := slices.Collect(maps.Values(g.dims))
+	for _, name := range slices.Sorted(maps.Keys(inB)) {
+		if _, known := g.dims[name]; known || !inA[name] || given[name] && !slices.Contains(joined, graph.Named(name)) {
+			continue
+		} else if e, err := sym.Parse(name); err == nil && e != sym.Name(name) {
+			continue // an expression follows the names in it
+		}
+		fresh := name
+		for i := 1; inA[fresh] || inB[fresh]; i++ {
+			fresh = fmt.Sprintf("%s_%d", name, i)
+		}
+		g.dims[name], inB[fresh] = graph.Named(fresh), true
+	}
+}
+
+func (g *merger) addInputs() {
+	main := g.a.Graph()
+	for _, v := range g.b.Graph().Inputs() {
+		if g.copier.Values[v] != nil || v.Constant() != nil {
 			continue
 		}
 		copied := main.AddInput(g.a.FreshName(v.Name()), g.translate(v.Type()))
@@ -196,6 +225,7 @@ func (g *merger) addNodes() error {
 			return errors.New("the second model does not compute its output " + v.Name())
 		} else if v.Producer() == nil {
 			copied = main.AddNode(graph.NodeSpec{Op: "Identity", Inputs: []*graph.Value{copied}}).Output(0)
+			copied.Rename(g.a.FreshName(v.Name()))
 		}
 		makeOutput(copied, g.translate(v.Type()))
 		annotate(copied, v.Doc(), v.Metadata())
@@ -218,6 +248,9 @@ func (g *merger) settleNames() error {
 	if err == nil {
 		e.Unshadow()
 		e.RefreshTypes()
+	}
+	for _, j := range g.Joins {
+		g.Junctions[j.Output] = g.copier.Values[g.b.Graph().Value(j.Input)].Name()
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -82,4 +83,17 @@ func conflicts(a, b graph.Type) bool {
 		_, fixedY := y.Size()
 		return !fixedX || !fixedY || x == y
 	})
+}
+
+// dimNames returns the set of names in the values' declared shapes.
+func dimNames(values iter.Seq[*graph.Value]) map[string]bool {
+	names := map[string]bool{}
+	for v := range values {
+		for _, d := range v.Type().Shape {
+			if d.Name() != "" {
+				names[d.Name()] = true
+			}
+		}
+	}
+	return names
 }

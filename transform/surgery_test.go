@@ -141,6 +141,11 @@ func TestMerge(t *testing.T) {
 		{name: "with itself", first: plain, second: plain, want: "[x:[n]] Neg Exp Neg Exp [y:[n]]"},
 		{name: "keeping outputs", first: plain, second: plain, options: transform.MergeOptions{KeepOutputs: true}, want: "[x:[n]] Neg Exp Neg Exp [y:[n] y_1:[n]]"},
 		{name: "dims and shared inputs", first: plain, second: "g (float[m] y, float[m] x, float[m] t) => (float[m] z) { z = Sum(x, y, t) }", want: "[x:[n] t:[n]] Neg Exp Sum [z:[n]]"},
+		{name: "a dim of the same name", first: plain, second: "g (float[m] y, float[n] o) => (float[m] z, float[n] p) { z = Abs(y)  p = Abs(o) }", want: "[x:[n] o:[n_1]] Neg Exp Abs Abs [z:[n] p:[n_1]]"},
+		{
+			name: "dims that depend on data", first: "g (float[2] x) => (float[2] y, float[u] a) { a = Unique(x)  y = Abs(x) }",
+			second: "g (float[2] y) => (float[u] b) { b = Unique(y) }", want: "[x:[2]] Unique Abs Unique [a:[u] b:[u_1]]",
+		},
 		{name: "passing through", first: plain, second: "g (float[m] a) => (float[m] a) { }", want: "[x:[n]] Neg Exp Identity [a:[n]]"},
 		{name: "captures", first: plain, second: branching, options: transform.MergeOptions{Joins: []transform.Join{{"y", "x"}}}, want: "[x:[n] c:bool[]] Neg Exp Exp If Mul Neg Abs Sin [y:[n]]"},
 		{name: "IR 3 first", first: version3, second: plain, want: "[x:[2]] Mul Add Neg Exp [y:[2]]"},
