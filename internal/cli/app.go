@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"runtime"
+	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
@@ -30,12 +31,21 @@ type app struct {
 	log     *console.Printer // warnings, errors and progress
 	format  string
 	started bool // the command line has been accepted
+
+	warned *sync.Map // what warnOncef has said, for any model
 }
 
 func (a *app) json() bool { return a.format == formatJSON }
 
 func (a *app) warnf(format string, args ...any) {
 	a.log.Printf("%s %s\n", console.Caution("warning:"), fmt.Sprintf(format, args...))
+}
+
+// warnOncef is for a warning that would come again with each model or part.
+func (a *app) warnOncef(format string, args ...any) {
+	if _, said := a.warned.LoadOrStore(fmt.Sprintf(format, args...), true); !said {
+		a.warnf(format, args...)
+	}
 }
 
 // A header is embedded in every JSON document.

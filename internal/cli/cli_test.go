@@ -56,3 +56,10 @@ func TestUsageErrorsAreDocumentsToo(t *testing.T) {
 		t.Errorf("got %+v", document)
 	}
 }
+
+func TestMisleadingOutputsAndIdleFlags(t *testing.T) {
+	path := modelFile(t, dynamicModel)
+	run("convert", path, "-o", "-").expect(t, statusFailed, "standard output")
+	run("convert", path, "-o", path+".TFLite").expect(t, statusFailed, "not a .tflite file")
+	run("simplify", path, "--dry-run", "--rtol", "0.1").expect(t, statusDone, "nothing was verified")
+}

@@ -111,7 +111,7 @@ func (a *app) predict(m *graph.Model, chosen selection, shapes shapeFlags) ([]*e
 		targets = slices.DeleteFunc(slices.Clone(targets), func(t epcompat.Target) bool {
 			_, err := t.Resolve()
 			if errors.Is(err, epcompat.ErrNoProfile) {
-				a.warnf("%v", err)
+				a.warnOncef("%v", err)
 			}
 			return errors.Is(err, epcompat.ErrNoProfile)
 		})
@@ -123,7 +123,7 @@ func (a *app) predict(m *graph.Model, chosen selection, shapes shapeFlags) ([]*e
 	for _, r := range reports {
 		for _, warning := range r.Warnings {
 			if !chosen.survey {
-				a.warnf("%s", warning)
+				a.warnOncef("%s", warning)
 			}
 		}
 	}

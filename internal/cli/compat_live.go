@@ -53,7 +53,7 @@ func (c *compatCommand) confirm(a *app, m *graph.Model, predicted []compatOutcom
 		return nil, runtimeFailure(fmt.Errorf("%w: none of %s runs here; name one with --ep to learn why", live.ErrUnavailable, strings.Join(absent, ", ")))
 	}
 	if len(absent) > 0 {
-		a.warnf("left out, as they do not run here: %s", strings.Join(absent, ", "))
+		a.warnOncef("left out, as they do not run here: %s", strings.Join(absent, ", "))
 	}
 	return confirmed, err
 }

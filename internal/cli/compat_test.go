@@ -33,6 +33,8 @@ func TestCompatExitStatuses(t *testing.T) {
 		{[]string{split, "--soc", "SM835"}, statusFailed, "SM8350"},
 		{[]string{split, "--device", "cpu"}, statusFailed, "npu, gpu"},
 		{[]string{split, "--min-coverage", "NaN"}, statusFailed, "0 to 100"},
+		{[]string{split, "--min-coverage", "0.9"}, statusFailed, "write 90, or 0.9%"},
+		{[]string{split, "--min-coverage", "0.9%"}, statusDone, "split in 2"},
 		{[]string{"--op", "gemm"}, statusDone, "alpha"},
 	} {
 		t.Run(c.mention, func(t *testing.T) {
@@ -63,5 +65,12 @@ func TestMarkdownKeepsNamesAsText(t *testing.T) {
 	got := run("compat", "--ep", "qnn", "--format", "markdown", modelFile(t, splitModel)).expect(t, statusDone, "| split in 2 |", `\<b\>`).stdout
 	if strings.Contains(got, "<b>") || strings.Contains(got, "@all") || strings.Contains(got, "all|") {
 		t.Errorf("markup got through:\n%s", got)
+	}
+}
+
+func TestAWarningAboutTheTargetComesOnce(t *testing.T) {
+	path := modelFile(t, splitModel)
+	if got := run("compat", "--ep", "dml", "--ort-version", "1.22", path, path, path).expect(t, statusDone).stderr; strings.Count(got, "may differ") != 1 {
+		t.Errorf("got %q", got)
 	}
 }

@@ -152,7 +152,11 @@ func (a *app) explainNode(r *epcompat.Report, chosen *graph.Node) {
 		return
 	}
 	n := r.Nodes[at]
-	a.out.Printf("%s (%s) on %s: %s\n", nodeWords(chosen), chosen.Op(), targetWords(r.Target), console.Bold(placementWords(n)))
+	subject := nodeWords(chosen)
+	if chosen.Name() != "" {
+		subject += " (" + chosen.Op() + ")"
+	}
+	a.out.Printf("%s on %s: %s\n", subject, targetWords(r.Target), console.Bold(placementWords(n)))
 	switch {
 	case n.Placement == epcompat.Removed:
 		a.out.Printf("  The runtime folds it to a constant, or drops it as redundant, before it asks a provider.\n")

@@ -49,7 +49,7 @@ func editCommand(a *app) *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(e.steps) == 0 {
 				return usagef("say what to change; `onnxtool edit --help` lists the edits")
-			} else if err := e.output.check(); err != nil && e.changes {
+			} else if err := e.output.check(); err != nil && (e.changes || e.output.path != "") {
 				return err
 			}
 			return a.eachModel(args, e.run)
@@ -112,9 +112,7 @@ func (e *editing) save(a *app, before, m *graph.Model) (*product, error) {
 	if err := staysValid(before, m); err != nil {
 		return nil, err
 	}
-	v := verification{before: before, after: m}
-	v.options.Part = true // outputs may have come and gone
-	verified, err := a.verify(&e.verify, v)
+	verified, err := a.verifyEdited(&e.verify, before, m)
 	if err != nil {
 		return nil, err
 	}

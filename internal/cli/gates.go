@@ -24,6 +24,10 @@ func (g *gateFlags) register(command *cobra.Command) {
 		if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
 			return errors.New("write a percentage from 0 to 100")
 		}
+		// A gate meant as a fraction would let nearly any model pass.
+		if percent > 0 && percent < 1 && !strings.HasSuffix(text, "%") {
+			return fmt.Errorf("it is a percentage, so write %.6g, or %s%% if you mean that little", 100*percent, text)
+		}
 		g.minCoverage = new(percent / 100)
 		return nil
 	})

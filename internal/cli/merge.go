@@ -13,6 +13,7 @@ import (
 
 type mergeFlags struct {
 	output  outputFlags
+	verify  verifyFlags
 	options transform.MergeOptions
 }
 
@@ -41,6 +42,7 @@ func mergeCommand(a *app) *cobra.Command {
 		return nil
 	})
 	command.Flags().BoolVar(&f.options.KeepOutputs, "keep-outputs", false, "keep the joined outputs as outputs too")
+	f.verify.register(command)
 	return command
 }
 
@@ -72,6 +74,10 @@ func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) err
 	for _, w := range report.Warnings {
 		a.warnf("%s at %s: %s", w.Op, someNodes(w.Nodes), w.Message)
 	}
+	verified, err := a.verifyMerged(&f.verify, m, first, second, report)
+	if err != nil {
+		return err
+	}
 	doc := merged{
 		header: newHeader(paths[0]), Other: paths[1], Opset: m.Opset(""), Renamed: report.Renamed,
 		Shared: append([]string{}, report.Shared...), Inlined: append([]string{}, report.Inlined...),
@@ -81,7 +87,8 @@ func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) err
 	}
 	if doc.product, err = a.saveProduct(m, f.output); err != nil {
 		return err
-	} else if a.json() {
+	}
+	if doc.Verified = verified; a.json() {
 		return a.writeJSON(doc)
 	}
 	if first.Opset("") != second.Opset("") {

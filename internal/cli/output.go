@@ -2,12 +2,18 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
 )
+
+// foreignExtensions belong to model formats that a user might hope to convert to.
+const foreignExtensions = ".tflite .ort .pt .pth .pte .safetensors .gguf .h5 .keras .mlmodel .mlpackage .engine .plan .trt .dlc .xml"
 
 // outputFlags are -o and --dry-run, for every command that writes a model.
 type outputFlags struct {
@@ -24,6 +30,10 @@ func (o *outputFlags) register(command *cobra.Command) {
 func (o *outputFlags) check() error {
 	if o.path == "" && !o.dryRun {
 		return usagef("name the file to write with -o FILE, or add --dry-run")
+	} else if o.path == "-" {
+		return usagef("a model cannot go to standard output; name a file with -o FILE")
+	} else if extension := strings.ToLower(filepath.Ext(o.path)); slices.Contains(strings.Fields(foreignExtensions), extension) {
+		return usagef("-o %s: the result is an ONNX model, not a %s file; end the name in .onnx, .onnxtxt, .textproto or .json", o.path, extension)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -78,14 +79,28 @@ func (c *resolveCommand) run(a *app, path string, m *graph.Model) error {
 		a.warnf("%s", warning)
 	}
 	if a.json() {
-		return a.writeJSON(newResolveDocument(path, r))
+		err = a.writeJSON(newResolveDocument(path, r))
+	} else {
+		a.printResolution(r)
 	}
-	a.printResolution(r)
-	return nil
+	if err == nil && loadsNowhere(r) {
+		return errNo
+	}
+	return err
+}
+
+func loadsNowhere(r *device.Resolution) bool {
+	return len(r.Candidates) > 0 && !slices.ContainsFunc(r.Candidates, func(c device.Candidate) bool {
+		return c.Report == nil || c.Report.Loads != epcompat.No
+	})
 }
 
 func (a *app) printResolution(r *device.Resolution) {
-	a.out.Printf("%s on the %s\n", console.Bold(cmp.Or(r.Target.EP, "no provider")), console.Bold(r.Target.Device))
+	if loadsNowhere(r) {
+		a.out.Printf("%s\n", console.Bad("The model will not load"))
+	} else {
+		a.out.Printf("%s on the %s\n", console.Bold(cmp.Or(r.Target.EP, "no provider")), console.Bold(r.Target.Device))
+	}
 	a.out.Printf("Available devices: %s\n", cmp.Or(strings.Join(r.Available, ", "), "none"))
 	if len(r.Candidates) > 0 {
 		a.out.Printf("\n%s\n", console.Bold("Candidates"))

@@ -26,6 +26,7 @@ func TestResolveOnAnotherHost(t *testing.T) {
 	run("resolve", "--host", laptop, "--ep", "cuda", "--strict").expect(t, statusNo, "cuda is not installed")
 	run("resolve", "--host", laptop, "--ep", "cudo").expect(t, statusFailed, "cuda")
 	run("resolve", "--host", hostFile(t, "{\n\"eps\": 1}")).expect(t, statusFailed, "line 2", "eps")
+	run("resolve", "--host", laptop, modelFile(t, brokenModel)).expect(t, statusNo, "will not load", "ghost")
 
 	var document resolveDocument
 	run("resolve", "--host", laptop, modelFile(t, dynamicModel), "--format", "json").expect(t, statusDone).decode(t, &document)

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -69,7 +70,7 @@ func abandonOnSignal() {
 // Run runs one command line and returns its exit status.
 func Run(args []string, stdout, stderr io.Writer) int {
 	buffered := bufio.NewWriterSize(stdout, 64<<10)
-	a := &app{out: console.NewPrinter(stdout), log: console.NewPrinter(stderr), format: formatText}
+	a := &app{out: console.NewPrinter(stdout), log: console.NewPrinter(stderr), format: formatText, warned: &sync.Map{}}
 	a.out.Writer = buffered
 	root := newRoot(a)
 	root.SetArgs(args)

@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+	"github.com/onnxtool/onnxtool/transform"
 )
 
 const layered = `g (float[1,2] x, float[2] bias) => (float[1,2] y) <float[2] w = {1, 2}, int64[2] to = {1, 2}> {
@@ -63,4 +67,33 @@ func TestEdit(t *testing.T) {
 	run("edit", in, "--rename", "x=z").expect(t, 2, "-o FILE")
 	run("edit", in, "-o", out).expect(t, 2, "say what")
 	run("edit", in, "-o", out, "--dynamic", "batch=1").expect(t, 2, "--dynamic batch")
+}
+
+func TestSurgeryIsVerifiedUnderNewNames(t *testing.T) {
+	orttest.Runtime(t)
+	first := modelFile(t, `g (float[n,2] x) => (float[n,2] y, float[n,2] r) { r = Relu(x)  y = Add(r, x) }`)
+	for _, args := range [][]string{
+		{"edit", first, "--rename", "y=t", "--rename", "r=y", "--rename", "t=r"},
+		{"edit", first, "--drop-output", "y", "--rename", "r=out", "--rename", "x=r"},
+		{"merge", first, first, "--join", "y=x"},
+		{"merge", first, first, "--join", "r=x", "--keep-outputs"},
+		{"merge", first, modelFile(t, `g (float[5,2] a, float[5,2] b, float[2] r) => (float[5,2] x) { y = Mul(a, b)  x = Sub(y, r) }`), "--join", "y=a", "--join", "y=b"},
+		{"merge", first, modelFile(t, `g (float[m,2] y) => (float[m,2] y) { }`), "--keep-outputs"},
+	} {
+		run(append(args, "--dry-run", "--verify")...).expect(t, 0, "identical results")
+	}
+}
+
+func TestVerifyMergedNoticesAWrongJoin(t *testing.T) {
+	orttest.Runtime(t)
+	part := modeltest.Parse(t, `g (float[4] x) => (float[4] y, float[4] r) { r = Relu(x)  y = Neg(x) }`)
+	whole, report, err := transform.Merge(part, part, transform.MergeOptions{Joins: []transform.Join{{Output: "y", Input: "x"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	report.Joins, report.Junctions["r"] = []transform.Join{{Output: "r", Input: "x"}}, "r"
+	a := &app{log: console.NewPrinter(io.Discard)}
+	if _, err := a.verifyMerged(&verifyFlags{enabled: true}, whole, part, part, report); classify(err).code != "verification-failed" {
+		t.Errorf("got %v", err)
+	}
 }

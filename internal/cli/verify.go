@@ -47,6 +47,9 @@ type verification struct {
 // error says where, and ends the command with status 1.
 func (a *app) verify(flags *verifyFlags, v verification) (result *compared, err error) {
 	if !flags.enabled {
+		if len(flags.feeds) > 0 || flags.rtol != nil || flags.atol != nil {
+			a.warnOncef("nothing was verified: --feed, --rtol and --atol go with --verify")
+		}
 		return nil, nil
 	}
 	if v.options, err = flags.options(v.before, v.options); err != nil {

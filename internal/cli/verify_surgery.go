@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/transform"
+)
+
+// verifyEdited compares each input and output with the value that it was, whatever its name is now.
+func (a *app) verifyEdited(flags *verifyFlags, before, after *graph.Model) (*compared, error) {
+	if flags.enabled {
+		names := map[int]string{}
+		for v := range before.Graph().Values() {
+			names[v.ID()] = v.Name()
+		}
+		after = relabelled(after, func(v *graph.Value) string { return cmp.Or(names[v.ID()], v.Name()) })
+	}
+	// Outputs may have come and gone.
+	return a.verify(flags, verification{before: before, after: after, options: live.CompareOptions{Part: true}})
+}
+
+// verifyMerged runs each of the two models on what reaches it in the whole, and compares its outputs with those there.
+func (a *app) verifyMerged(flags *verifyFlags, whole, first, second *graph.Model, report *transform.MergeReport) (*compared, error) {
+	options := live.CompareOptions{Part: true, Dims: map[string]int64{}}
+	sources := map[string]string{}
+	for _, j := range report.Joins {
+		sources[j.Input] = report.Junctions[j.Output]
+		given, taken := first.Graph().Value(j.Output).Type().Shape, second.Graph().Value(j.Input).Type().Shape
+		for i, d := range taken[:min(len(taken), len(given))] {
+			if size, fixed := d.Size(); fixed && takesDim(whole, given[i]) {
+				options.Dims[given[i].Name()] = size
+			}
+		}
+	}
+	if flags.enabled {
+		first = relabelled(first, func(v *graph.Value) string { return cmp.Or(report.Junctions[v.Name()], v.Name()) })
+		second = relabelled(second, func(v *graph.Value) string { return cmp.Or(sources[v.Name()], report.Renamed[v.Name()], v.Name()) })
+	}
+	front, err := a.verify(flags, verification{before: whole, after: first, options: options})
+	if front == nil || err != nil {
+		return nil, err
+	}
+	back, err := a.verify(flags, verification{before: whole, after: second, options: options})
+	if err != nil {
+		return nil, err
+	}
+	back.Outputs = append(front.Outputs, back.Outputs...)
+	return back, nil
+}
+
+func takesDim(m *graph.Model, d graph.Dim) bool {
+	return d.Name() != "" && slices.ContainsFunc(m.Graph().Inputs(), func(v *graph.Value) bool { return slices.Contains(v.Type().Shape, d) })
+}
+
+// relabelled returns a copy with other names for its inputs and outputs. Inputs that get one name become one.
+func relabelled(m *graph.Model, name func(*graph.Value) string) *graph.Model {
+	m = m.Clone()
+	main := m.Graph()
+	wanted, owners := map[*graph.Value]string{}, map[string]*graph.Value{}
+	for _, v := range slices.Concat(main.Inputs(), main.Outputs()) {
+		wanted[v] = name(v)
+		owners[wanted[v]] = cmp.Or(owners[wanted[v]], v)
+	}
+	for _, v := range slices.Clone(main.Inputs()) {
+		if owner := owners[wanted[v]]; owner != v {
+			v.ReplaceUses(owner)
+			main.RemoveInput(v)
+		}
+	}
+	var all []*graph.Value
+	for g := range main.Graphs() {
+		all = slices.AppendSeq(all, g.Values())
+	}
+	for _, v := range all {
+		if owners[wanted[v]] == v {
+			v.Rename(wanted[v])
+		}
+	}
+	for _, v := range all {
+		if owner := owners[v.Name()]; owner != nil && owner != v {
+			v.Rename(m.FreshName(v.Name()))
+		}
+	}
+	return m
+}
