@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
@@ -68,7 +67,7 @@ func (f *extractFlags) run(a *app, path string, m *graph.Model) error {
 		if err := staysValid(m, part); err != nil {
 			return err
 		}
-		if verified[i], err = a.verify(&f.verify, verification{before: m, after: part, options: live.CompareOptions{Part: true}}); err != nil {
+		if verified[i], err = a.verifyPart(&f.verify, m, part); err != nil {
 			return err
 		}
 	}

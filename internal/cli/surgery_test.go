@@ -97,3 +97,10 @@ func TestVerifyMergedNoticesAWrongJoin(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWhatCannotBeVerifiedIsNoMismatch(t *testing.T) {
+	run("edit", modelFile(t, layered), "--dry-run", "--verify", "--dynamic", "x:0=n", "--dim", "n=8").expect(t, 2, "no data suits both")
+	branching := modelFile(t, `g (float[2] x, bool c) => (float[2] y) {
+		y = If(c) <then_branch = t () => (float[2] u) { u = Neg(x) }, else_branch = e () => (float[2] v) { v = Abs(x) }> }`)
+	run("extract", branching, "--dry-run", "--verify", "--outputs", "u").expect(t, 2, "lies in a subgraph")
+}

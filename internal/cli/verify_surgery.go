@@ -17,9 +17,32 @@ func (a *app) verifyEdited(flags *verifyFlags, before, after *graph.Model) (*com
 			names[v.ID()] = v.Name()
 		}
 		after = relabelled(after, func(v *graph.Value) string { return cmp.Or(names[v.ID()], v.Name()) })
+		for _, v := range after.Graph().Inputs() {
+			if old := before.Graph().Value(v.Name()); old.IsInput() && resized(old.Type(), v.Type()) {
+				return nil, usagef("cannot verify: input %q was %s and is %s, so no data suits both; verify --dynamic alone, then fix the size", v.Name(), old.Type(), v.Type())
+			}
+		}
 	}
 	// Outputs may have come and gone.
 	return a.verify(flags, verification{before: before, after: after, options: live.CompareOptions{Part: true}})
+}
+
+func resized(was, now graph.Type) bool {
+	return len(was.Shape) == len(now.Shape) && !slices.EqualFunc(was.Shape, now.Shape, func(x, y graph.Dim) bool {
+		_, fixedX := x.Size()
+		_, fixedY := y.Size()
+		return !fixedX || !fixedY || x == y
+	})
+}
+
+// verifyPart compares a part with the whole that it was cut from.
+func (a *app) verifyPart(flags *verifyFlags, whole, part *graph.Model) (*compared, error) {
+	for _, v := range slices.Concat(part.Graph().Inputs(), part.Graph().Outputs()) {
+		if flags.enabled && whole.Graph().Value(v.Name()) == nil {
+			return nil, usagef("cannot verify: %q lies in a subgraph, whose values ONNX Runtime does not show; leave out --verify", v.Name())
+		}
+	}
+	return a.verify(flags, verification{before: whole, after: part, options: live.CompareOptions{Part: true}})
 }
 
 // verifyMerged runs each of the two models on what reaches it in the whole, and compares its outputs with those there.
