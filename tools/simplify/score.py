@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
-import onnxruntime as ort  # type: ignore[import-untyped]
+import onnxruntime as ort
 
 # The fusions that rest on patterns of many nodes, which a simplifier can break.
 FUSIONS = {
