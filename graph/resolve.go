@@ -62,6 +62,7 @@ func (d *decoder) markAnnotated(name []byte) {
 // resolve binds all definitions before any use, as nodes may be unsorted.
 func (d *decoder) resolve(g *Graph) *scope {
 	s, p := &scope{decoder: d, graph: g}, d.pending[g]
+	s.hidden = make([]hiddenBinding, 0, len(p.inputs)+len(p.dense)+g.numNodes)
 	s.defineInputs(p)
 	for n := range g.Nodes() {
 		for i, name := range d.nodeNames[d.firstName[n.id]+len(n.inputs):][:len(n.outputs)] {

@@ -140,7 +140,12 @@ func FromBytes(t Type, shape []int64, raw []byte) (*Value, error) {
 	if int64(len(raw)) != want {
 		return nil, fmt.Errorf("%w: have %d bytes, %v of shape %v needs %d", ErrSize, len(raw), t, shape, want)
 	}
-	return Read(t, shape, bytes.NewReader(raw))
+	v, err := Zeros(t, shape)
+	if err == nil {
+		copy(v.raw, raw)
+		v.normalize()
+	}
+	return v, err
 }
 
 // Read is like [FromBytes], but reads exactly [ByteSize] bytes straight into

@@ -1,13 +1,16 @@
 package profile
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
+	"strconv"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
 // A side is the inputs or the outputs of a unit, with what a rule says of them.
@@ -38,7 +41,10 @@ func (p place) refuse(code, format string, args ...any) *Reason {
 	if p.quiet && code != reason.Unknown {
 		return &Reason{Code: code}
 	}
-	return reason.New(code, p.Value, "%s %d "+format, append([]any{p.side, p.index}, args...)...)
+	if len(args) > 0 {
+		format = fmt.Sprintf(format, args...)
+	}
+	return &Reason{Code: code, Value: p.Value, Message: p.side + " " + strconv.Itoa(p.index) + " " + format}
 }
 
 func (j *judge) tensors(r *Rule, u *unit.Unit) *Reason {
@@ -94,13 +100,12 @@ func is(condition *bool, value bool) bool { return condition != nil && *conditio
 
 func (p place) shape(t *Tensor) *Reason {
 	if t.Static || t.Nonempty {
-		dims, static := p.Static()
-		switch {
+		switch static := p.IsStatic(); {
 		case t.Static && p.Kind > graph.TensorKind:
 			return p.refuse(reason.Type, "is a %s, not a tensor", TypeOf(p.Operand))
 		case t.Static && !static:
 			return p.refuse(reason.DynamicShape, "has no fixed shape")
-		case t.Nonempty && slices.Contains(dims, 0):
+		case t.Nonempty && static && slices.Contains(p.Dims, sym.Int(0)):
 			return p.refuse(reason.Shape, "is empty")
 		}
 	}

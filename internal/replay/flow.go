@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
@@ -67,9 +69,11 @@ func (f flow) connect(nodes []*graph.Node, vertexOf []int) {
 	if len(nodes) == 0 {
 		return
 	}
+	var producers []*graph.Node
 	for _, n := range order.ByIndex(nodes[0].Graph()) {
 		to := vertexOf[n.Position()]
-		for _, producer := range order.Producers(n) {
+		producers = order.ProducersInto(producers[:0], n)
+		for _, producer := range producers {
 			if from := vertexOf[producer.Position()]; from != to {
 				f[from].followers = append(f[from].followers, to)
 				f[to].inputs++
@@ -83,17 +87,15 @@ func (f flow) connect(nodes []*graph.Node, vertexOf []int) {
 // then it waits for the next wave. So a partition need not be connected.
 func (f flow) partitions() []group {
 	var groups []group
-	var queue []int
+	queue := f.sources()
 	waiting := make([]int, len(f))
 	borders := make([]int, len(f)) // the last wave whose group feeds the vertex
 	for i, v := range f {
-		if waiting[i] = v.inputs; v.inputs == 0 {
-			queue = append(queue, i)
-		}
+		waiting[i] = v.inputs
 	}
 	for wave := 1; len(queue) > 0; wave++ {
 		var open group
-		var deferred []int
+		deferred := queue[:0] // it never overtakes the head
 		for head := 0; head < len(queue); head++ {
 			v := &f[queue[head]]
 			if v.wanted {
@@ -122,7 +124,7 @@ func (f flow) partitions() []group {
 // canFuse reports whether no path leaves a group and enters it again.
 func (r *Result) canFuse(g *graph.Graph, decisions []profile.Decision, groups []group) bool {
 	f := r.newFlow(g, decisions)
-	for _, candidate := range groups {
+	for _, candidate := range f.entangled(groups) {
 		inside := map[*profile.Decision]bool{}
 		for _, d := range candidate {
 			inside[d] = true
@@ -135,6 +137,52 @@ func (r *Result) canFuse(g *graph.Graph, decisions []profile.Decision, groups []
 		}
 	}
 	return true
+}
+
+// entangled returns the groups that lie on a cycle, or after one, once each group is a single vertex.
+func (f flow) entangled(groups []group) []group {
+	groupOf := map[*profile.Decision]int{} // as an index into fused, where groups follow the vertices of f
+	for i, members := range groups {
+		for _, d := range members {
+			groupOf[d] = len(f) + i
+		}
+	}
+	fusedAs := func(i int) int { return cmp.Or(groupOf[f[i].decision], i) }
+	fused := make(flow, len(f)+len(groups))
+	for i, v := range f {
+		from := fusedAs(i)
+		for _, next := range v.followers {
+			if to := fusedAs(next); to != from {
+				fused[from].followers = append(fused[from].followers, to)
+				fused[to].inputs++
+			}
+		}
+	}
+	for ready := fused.sources(); len(ready) > 0; ready = ready[1:] {
+		for _, next := range fused[ready[0]].followers {
+			if fused[next].inputs--; fused[next].inputs == 0 {
+				ready = append(ready, next)
+			}
+		}
+	}
+	var left []group
+	for i, members := range groups {
+		if fused[len(f)+i].inputs > 0 {
+			left = append(left, members)
+		}
+	}
+	return left
+}
+
+// sources returns the vertices that wait for none, with room for all others.
+func (f flow) sources() []int {
+	list := make([]int, 0, len(f))
+	for i, v := range f {
+		if v.inputs == 0 {
+			list = append(list, i)
+		}
+	}
+	return list
 }
 
 // PartitionSavings returns a function that estimates how many fewer partitions

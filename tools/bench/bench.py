@@ -31,7 +31,7 @@ JOBS = {
     "fit": "fit --ep qnn {} -o out.onnx",
     "convert": "convert {} -o out.onnx --opset 21 --fp16",
     "diff": "diff {} {}",
-    "view": "view {} -o out.html",
+    "view": "view --ep qnn {} -o out.html",
 }
 
 QNN_SESSION = """

@@ -64,7 +64,7 @@ func Topological(g *graph.Graph) []*graph.Node {
 			continue
 		}
 		top.leaving, seen[position] = true, true
-		producers = appendProducers(producers[:0], n)
+		producers = ProducersInto(producers[:0], n)
 		for _, p := range producers {
 			stack = append(stack, visit{node: p})
 		}
@@ -83,9 +83,10 @@ func isLeaf(n *graph.Node) bool {
 
 // Producers returns the nodes of n's graph that n or its subgraphs read from,
 // once for each edge, in the order of their creation.
-func Producers(n *graph.Node) []*graph.Node { return appendProducers(nil, n) }
+func Producers(n *graph.Node) []*graph.Node { return ProducersInto(nil, n) }
 
-func appendProducers(empty []*graph.Node, n *graph.Node) []*graph.Node {
+// ProducersInto is Producers, in the room of an empty list.
+func ProducersInto(empty []*graph.Node, n *graph.Node) []*graph.Node {
 	list := empty
 	for _, values := range [...][]*graph.Value{n.Inputs(), n.Captures()} {
 		for _, v := range values {
