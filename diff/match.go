@@ -34,7 +34,7 @@ func match(a, b *side) {
 		m.join(p.a, p.b)
 	}
 	for _, f := range a.model.Functions() {
-		if other := function(b.model, f.String()); other != nil {
+		if other := b.functions[f.String()]; other != nil {
 			m.joinPorts(a.ports[f.Body()], b.ports[other.Body()])
 		}
 	}

@@ -88,23 +88,16 @@ func (r *reporter) compareTables(kind Kind, of string, a, b map[string]string) {
 	}
 }
 
-func function(m *graph.Model, name string) *graph.Function {
-	if i := slices.IndexFunc(m.Functions(), func(f *graph.Function) bool { return f.String() == name }); i >= 0 {
-		return m.Functions()[i]
-	}
-	return nil
-}
-
 func (r *reporter) compareFunctions() {
 	for _, a := range r.a.model.Functions() {
-		if b := function(r.b.model, a.String()); b != nil {
+		if b := r.b.functions[a.String()]; b != nil {
 			r.compareSignatures(a, b)
 		} else {
 			r.Changes = append(r.Changes, Change{Kind: Function, Where: "function " + a.String(), Message: "removed", A: r.a.absorb(a)})
 		}
 	}
 	for _, b := range r.b.model.Functions() {
-		if function(r.a.model, b.String()) == nil {
+		if r.a.functions[b.String()] == nil {
 			r.Changes = append(r.Changes, Change{Kind: Function, Where: "function " + b.String(), Message: "added", B: r.b.absorb(b)})
 		}
 	}

@@ -11,13 +11,14 @@ import (
 // A side is one model as a single graph of vertices. The nodes of subgraphs
 // stand before their owner, so that a capture is an edge like any other.
 type side struct {
-	model    *graph.Model
-	vertices []*vertex // in topological order
-	ports    map[*graph.Graph]*ports
-	defines  []*vertex                // by value id
-	weights  []*weight                // by value id
-	reported map[*graph.Function]bool // as added or removed
-	err      error
+	functions map[string]*graph.Function // by full name
+	model     *graph.Model
+	vertices  []*vertex // in topological order
+	ports     map[*graph.Graph]*ports
+	defines   []*vertex                // by value id
+	weights   []*weight                // by value id
+	reported  map[*graph.Function]bool // as added or removed
+	err       error
 }
 
 // ports are the vertices of a graph's inputs and outputs.
@@ -59,7 +60,9 @@ func newSide(m *graph.Model) *side {
 	s := &side{model: m, ports: map[*graph.Graph]*ports{}, defines: make([]*vertex, m.ValueIDs()), weights: make([]*weight, m.ValueIDs())}
 	s.reported = map[*graph.Function]bool{}
 	s.addGraph(m.Graph(), nil, 0)
+	s.functions = map[string]*graph.Function{}
 	for _, f := range m.Functions() {
+		s.functions[f.String()] = cmp.Or(s.functions[f.String()], f)
 		s.addGraph(f.Body(), nil, hashText(f.String()))
 	}
 	for _, x := range s.vertices {

@@ -16,7 +16,7 @@ func (m *Model) Clone() *Model {
 		function.body = c.graph(f.body)
 		function.body.function = &function
 		function.defaults = c.attributes(f.defaults)
-		copied.functions = append(copied.functions, &function)
+		copied.listFunction(&function)
 	}
 	for _, info := range m.training {
 		training := *info

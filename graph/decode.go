@@ -104,7 +104,7 @@ func (d *decoder) model() *Model {
 		case modelTraining<<3 | wire.Bytes:
 			m.training = append(m.training, d.training(c.Message()))
 		case modelFunction<<3 | wire.Bytes:
-			m.functions = append(m.functions, d.function(c.Message()))
+			m.listFunction(d.function(c.Message()))
 		case modelIRVersion<<3 | wire.Varint:
 			m.irVersion = int64(c.Value)
 			c.Keep(&m.kept)

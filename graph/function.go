@@ -32,25 +32,36 @@ func (m *Model) AddFunction(spec FunctionSpec) *Function {
 	kept := wire.Fields{}.WithString(functionName, f.name).WithString(functionDomain, f.domain)
 	kept = withText(kept, functionOverload, f.overload).WithMessages(functionAttribute, names...)
 	f.body = &Graph{model: m, function: f, kept: kept}
-	m.functions = append(m.functions, f)
+	m.listFunction(f)
 	return f
+}
+
+func (m *Model) listFunction(f *Function) {
+	if m.callees == nil {
+		m.callees = map[string][]*Function{}
+	}
+	m.functions, m.callees[f.name] = append(m.functions, f), append(m.callees[f.name], f)
 }
 
 // Functions returns the model's functions.
 func (m *Model) Functions() []*Function { return m.functions }
 
-// RemoveFunction drops a function, whether or not it is still called.
-func (m *Model) RemoveFunction(f *Function) {
-	if i := slices.Index(m.functions, f); i >= 0 {
-		m.functions = slices.Concat(m.functions[:i], m.functions[i+1:])
-		f.body.dissolve()
+// RemoveFunction drops each function, whether or not it is still called.
+func (m *Model) RemoveFunction(functions ...*Function) {
+	dropped := map[*Function]bool{}
+	for _, f := range functions {
+		if i := slices.Index(m.callees[f.name], f); i >= 0 {
+			m.callees[f.name], dropped[f] = slices.Delete(m.callees[f.name], i, i+1), true
+			f.body.dissolve()
+		}
 	}
+	m.functions = slices.DeleteFunc(slices.Clone(m.functions), func(f *Function) bool { return dropped[f] })
 }
 
 // Callee returns the model's function that the node calls, or nil.
 func (n *Node) Callee() *Function {
-	for _, f := range n.graph.model.functions {
-		if f.name == n.op && f.domain == n.domain && f.overload == n.Overload() {
+	for _, f := range n.graph.model.callees[n.op] {
+		if f.domain == n.domain && f.overload == n.Overload() {
 			return f
 		}
 	}

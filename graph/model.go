@@ -24,6 +24,7 @@ type Model struct {
 	opsets    []opsetImport
 	graph     *Graph
 	functions []*Function
+	callees   map[string][]*Function // the functions again, by name
 	training  []*trainingInfo
 	kept      wire.Fields
 	source    *source

@@ -88,14 +88,12 @@ func (e *Editor) PruneFunctions() int {
 			}
 		}
 	}
-	for _, f := range functions {
-		if called[f] {
-			continue
-		}
-		m.RemoveFunction(f)
+	uncalled := slices.DeleteFunc(functions, func(f *graph.Function) bool { return called[f] })
+	m.RemoveFunction(uncalled...)
+	for _, f := range uncalled {
 		if !domains[f.Domain()] {
 			m.SetOpset(f.Domain(), 0)
 		}
 	}
-	return len(functions) - len(called)
+	return len(uncalled)
 }
