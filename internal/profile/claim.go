@@ -61,18 +61,19 @@ func (t *Target) ClaimNode(n *graph.Node, f *facts.Table) Decision {
 func (t *Target) Crosses(n *graph.Node, crossing []*graph.Value, f *facts.Table) *Reason {
 	j := t.newJudge(n.Graph(), f)
 	for i := range crossing {
-		if why := j.crosses(n, crossing[i:i+1]); why != nil {
+		if why := j.crosses(n, crossing[i:i+1], crossing); why != nil {
 			return why
 		}
 	}
 	if len(crossing) < 2 {
 		return nil
 	}
-	return j.crosses(n, crossing)
+	return j.crosses(n, crossing, crossing)
 }
 
-func (j *judge) crosses(n *graph.Node, crossing []*graph.Value) *Reason {
+func (j *judge) crosses(n *graph.Node, crossing, all []*graph.Value) *Reason {
 	u := j.Single(n)
+	u.Crossing = all
 	for _, operands := range [][]unit.Operand{u.Inputs, u.Outputs} {
 		for i := range operands {
 			if !slices.Contains(crossing, operands[i].Value) {

@@ -58,6 +58,20 @@ func TestHazards(t *testing.T) {
 	})
 }
 
+func TestLoadFailures(t *testing.T) {
+	eachCase(t, "testdata/failures.txtar", func(t *testing.T, name string, r *epcompat.Report) {
+		if fails := r.Verdict() == epcompat.WillNotLoad; fails != strings.HasPrefix(name, "fails") {
+			t.Errorf("%s, for %+v", r.Verdict(), r.Causes)
+		}
+	}, agrees)
+}
+
+func agrees(t *testing.T, runtime *live.Runtime, m *graph.Model, r *epcompat.Report) {
+	if _, disagreements, err := runtime.Confirm(t.Context(), m, r, live.PlaceOptions{}); err != nil || len(disagreements) > 0 {
+		t.Errorf("%+v, %v", disagreements, err)
+	}
+}
+
 func TestPlacements(t *testing.T) {
 	eachCase(t, "testdata/placements.txtar", func(t *testing.T, name string, r *epcompat.Report) {
 		var left []string
@@ -69,9 +83,5 @@ func TestPlacements(t *testing.T) {
 		if _, want, _ := strings.Cut(name, ":"); !slices.Equal(left, strings.Fields(want)) {
 			t.Errorf("on the CPU: %v, for %+v", left, r.Causes)
 		}
-	}, func(t *testing.T, runtime *live.Runtime, m *graph.Model, r *epcompat.Report) {
-		if _, disagreements, err := runtime.Confirm(t.Context(), m, r, live.PlaceOptions{}); err != nil || len(disagreements) > 0 {
-			t.Errorf("%+v, %v", disagreements, err)
-		}
-	})
+	}, agrees)
 }

@@ -22,6 +22,7 @@ func traps() []unit.Predicate {
 		when("mean-of-squares", "the mean of the squares of values that are not centred", isMeanOfSquares),
 		when("short-sequence", "a constant length below the sequence's", isShortSequence),
 		when("qnn-false-gelu", "constants other than those of Gelu", isFalseGelu),
+		when("hands-out-column", "one column of a matrix that the partition has computed", handsOutColumn),
 	}
 }
 
@@ -32,6 +33,13 @@ func when(name, doc string, holds func(*unit.Graph, *unit.Unit) bool) unit.Predi
 		}
 		return reason.New(reason.Context, nil, "needs %s", doc)
 	}}
+}
+
+func handsOutColumn(g *unit.Graph, u *unit.Unit) bool {
+	matrix := u.Node.Input(0)
+	dims, _ := g.Facts.Of(matrix).Static()
+	return len(dims) == 2 && dims[0] > 1 && g.Facts.Of(u.Node.Input(1)).Rank() == 0 && ops.Int(u.Node, "axis")%2 != 0 &&
+		matrix.Producer() != nil && !slices.Contains(u.Crossing, matrix)
 }
 
 func padsLastAxis(g *unit.Graph, u *unit.Unit) bool {

@@ -43,6 +43,8 @@ type Unit struct {
 	Refusal string
 
 	fused bool
+	// Crossing holds the values that enter or leave the partition, for the rules of a boundary.
+	Crossing []*graph.Value
 }
 
 // Input returns input i, which may be omitted or beyond the last.
