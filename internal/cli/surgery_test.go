@@ -82,6 +82,8 @@ func TestSurgeryIsVerifiedUnderNewNames(t *testing.T) {
 	} {
 		run(append(args, "--dry-run", "--verify")...).expect(t, 0, "identical results")
 	}
+	noisy := modelFile(t, `g (float[4] x) => (float[4] y) { [draw] a = RandomUniformLike(x)  y = Add(x, a) }`)
+	run("merge", noisy, noisy, "--dry-run", "--verify").expect(t, 0, "1 random output not compared")
 }
 
 func TestVerifyMergedNoticesAWrongJoin(t *testing.T) {

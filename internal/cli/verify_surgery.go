@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )
@@ -61,6 +62,7 @@ func (a *app) verifyMerged(flags *verifyFlags, whole, first, second *graph.Model
 	if flags.enabled {
 		first = relabelled(first, func(v *graph.Value) string { return cmp.Or(report.Junctions[v.Name()], v.Name()) })
 		second = relabelled(second, func(v *graph.Value) string { return cmp.Or(sources[v.Name()], report.Renamed[v.Name()], v.Name()) })
+		disguiseRandomNodes(second)
 	}
 	front, err := a.verify(flags, verification{before: whole, after: first, options: options})
 	if front == nil || err != nil {
@@ -72,6 +74,18 @@ func (a *app) verifyMerged(flags *verifyFlags, whole, first, second *graph.Model
 	}
 	back.Outputs = append(front.Outputs, back.Outputs...)
 	return back, nil
+}
+
+// disguiseRandomNodes keeps them from getting the seeds of the first model's nodes of the same names.
+func disguiseRandomNodes(m *graph.Model) {
+	for n := range m.Graph().AllNodes() {
+		if !ops.IsRandom(n) {
+			continue
+		}
+		if n.SetName(""); n.Output(0) != nil && !n.Output(0).IsOutput() {
+			n.Output(0).Rename(m.FreshName("second/" + n.Output(0).Name()))
+		}
+	}
 }
 
 func takesDim(m *graph.Model, d graph.Dim) bool {
