@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/eval"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // Dialect returns the predicates that the provider's profile names.
@@ -93,9 +95,46 @@ func evenSplit(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 }
 
 // spatialResize lets a resize of the channels alone pass: OpenVINO takes that for channels-last.
-func spatialResize(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+func spatialResize(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if from, to := u.Input(0).Shape(), u.Output(0).Shape(); len(from) >= 4 && len(to) == len(from) && from[0] != to[0] {
 		return reason.New(reason.Shape, u.Output(0).Value, "it resizes the batch")
 	}
+	if scales := u.Node.Input(2); ops.IsDequantize(scales.Producer()) && !keepsBatch(throughQuantizers(g, scales)) {
+		why := reason.New(reason.Quantization, scales, "its scales are quantized, so that the one for the batch is not exactly 1")
+		why.Remedy = "fold the constants of the model before it is quantized"
+		return why
+	}
 	return nil
+}
+
+func keepsBatch(scales *tensorvalue.Value) bool {
+	if scales == nil {
+		return true
+	}
+	numbers, _ := scales.Float64s()
+	return len(numbers) < 4 || numbers[0] == 1
+}
+
+// throughQuantizers returns the value of a constant that has been quantized or dequantized, or nil.
+func throughQuantizers(g *unit.Graph, v *graph.Value) *tensorvalue.Value {
+	var steps []*graph.Node
+	for n := v.Producer(); len(steps) < 2 && (ops.IsQuantize(n) || ops.IsDequantize(n)); n = v.Producer() {
+		steps, v = append(steps, n), n.Input(0)
+	}
+	value := g.Facts.Constant(v)
+	for _, n := range slices.Backward(steps) {
+		inputs := []*tensorvalue.Value{value}
+		for _, parameter := range n.Inputs()[1:] {
+			inputs = append(inputs, g.Facts.Constant(parameter))
+		}
+		if slices.Contains(inputs, nil) {
+			return nil
+		}
+		results, err := eval.Run(n, inputs)
+		if err != nil {
+			return nil
+		}
+		value = results[0]
+	}
+	return value
 }
