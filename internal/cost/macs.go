@@ -1,7 +1,8 @@
 package cost
 
 import (
-	"strings"
+	"maps"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
@@ -79,35 +80,24 @@ func (o operands) innerDim() sym.Expr {
 
 // einsum counts one MAC for each combination of all labels, if there is a product at all.
 func (o operands) einsum() sym.Expr {
-	left, _, _ := strings.Cut(strings.ReplaceAll(ops.String(o.resolved, "equation"), " ", ""), "->")
-	terms := strings.Split(left, ",")
-	if len(terms) < 2 {
+	if len(o.resolved.Inputs()) < 2 {
 		return zero
 	}
-	var sizes [256]sym.Expr
-	for i, term := range terms {
-		before, after, _ := strings.Cut(term, "...")
-		note := func(label byte, size sym.Expr) {
+	e, err := ops.EinsumOf(o.resolved, func(i int) int { return o.in(i).Rank() })
+	if err != nil {
+		return sym.Expr{}
+	}
+	sizes := map[rune]sym.Expr{}
+	for i, labels := range e.Operands {
+		for axis, label := range labels {
 			if !sizes[label].Known() || sizes[label].Is(1) {
-				sizes[label] = size
+				sizes[label] = o.in(i).Dim(axis)
 			}
-		}
-		if o.in(i).Rank() < len(before)+len(after) {
-			return sym.Expr{}
-		}
-		note('.', product(o.in(i), len(before), len(after)))
-		for j := range len(before) {
-			note(before[j], o.in(i).Dim(j))
-		}
-		for j := range len(after) {
-			note(after[j], o.in(i).Dim(j-len(after)))
 		}
 	}
 	total := sym.Int(1)
-	for _, size := range sizes {
-		if size.Known() {
-			total = sym.Mul(total, size)
-		}
+	for _, label := range slices.Sorted(maps.Keys(sizes)) {
+		total = sym.Mul(total, sizes[label])
 	}
 	return total
 }

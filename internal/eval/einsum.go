@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// A label names a dim in an Einsum equation. The dims under an ellipsis count down to -1.
+// A label names a dim in an Einsum equation.
 type label = rune
 
 // A labelled is a tensor with a label for each dim.
@@ -19,16 +19,16 @@ type labelled struct {
 }
 
 func einsum[T number](c *call) error {
-	operands, output, err := parseEquation(c.string("equation"), c.in)
+	if slices.Contains(c.in, nil) {
+		return errors.New("an operand is omitted")
+	}
+	e, err := ops.EinsumOf(c.node, func(i int) int { return c.in[i].Rank() })
 	if err != nil {
 		return err
 	}
 	total := labelled{tensor: tensorvalue.Scalar[T](1)}
-	for i, next := range operands {
-		keep := slices.Clone(output)
-		for _, later := range operands[i+1:] {
-			keep = union(keep, later.labels)
-		}
+	for i, labels := range e.Operands {
+		next, keep := labelled{c.in[i], labels}, union(e.Result, union(e.Operands[i+1:]...))
 		present := union(total.labels, next.labels)
 		keep = slices.DeleteFunc(keep, func(l label) bool { return !slices.Contains(present, l) })
 		if total, err = contract[T](c, total, next, keep); err != nil {
@@ -77,52 +77,4 @@ func contract[T number](c *call, a, b labelled, keep []label) (labelled, error) 
 		}
 	}
 	return labelled{out, keep}, nil
-}
-
-func parseEquation(equation string, inputs []*tensor) (operands []labelled, output []label, err error) {
-	invalid := fmt.Errorf("equation %q does not suit the inputs", equation)
-	left, right, explicit := strings.Cut(strings.NewReplacer(" ", "", "...", ".").Replace(equation), "->")
-	terms := strings.Split(left, ",")
-	if len(terms) != len(inputs) {
-		return nil, nil, invalid
-	}
-	var used []label
-	hidden := 0
-	for i, term := range terms {
-		covered := max(inputs[i].Rank()-len(term)+1, 0)
-		labels, ok := parseTerm(term, covered)
-		if !ok || len(labels) != inputs[i].Rank() {
-			return nil, nil, invalid
-		}
-		if strings.Contains(term, ".") {
-			hidden = max(hidden, covered)
-		}
-		operands, used = append(operands, labelled{inputs[i], labels}), append(used, labels...)
-	}
-	if !explicit {
-		repeated := func(l label) bool { return l > 0 && strings.Count(left, string(l)) > 1 }
-		return operands, slices.DeleteFunc(slices.Sorted(slices.Values(union(used))), repeated), nil
-	}
-	output, ok := parseTerm(right, hidden)
-	if !ok || len(union(output)) != len(output) || len(union(used, output)) != len(union(used)) {
-		return nil, nil, invalid
-	}
-	return operands, output, nil
-}
-
-// parseTerm reads letters and at most one ellipsis, written as a dot, that covers the given number of dims.
-func parseTerm(term string, covered int) (labels []label, ok bool) {
-	for _, r := range term {
-		switch {
-		case r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z':
-			labels = append(labels, r)
-		case r == '.':
-			for i := -covered; i < 0; i++ {
-				labels = append(labels, label(i))
-			}
-		default:
-			return nil, false
-		}
-	}
-	return labels, strings.Count(term, ".") <= 1
 }

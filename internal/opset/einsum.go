@@ -3,9 +3,9 @@ package opset
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 )
 
 // A term is a tensor with a letter for each axis.
@@ -16,7 +16,7 @@ type term struct {
 
 // einsum contracts the operands from left to right, with one MatMul for each pair.
 func einsum(s *site) error {
-	terms, result, err := s.parseEinsum()
+	terms, result, err := s.einsumTerms()
 	if err != nil {
 		return err
 	}
@@ -31,41 +31,18 @@ func einsum(s *site) error {
 	return s.replace(s.arrange(s.sumAllBut(y, result), result))
 }
 
-// parseEinsum gives the axes under an ellipsis the letters 1, 2, ... from the last one on, which sort first.
-func (s *site) parseEinsum() (terms []term, result []rune, err error) {
-	left, right, explicit := strings.Cut(strings.ReplaceAll(s.text("equation"), " ", ""), "->")
-	spell := func(text string, hidden int) []rune {
-		var dots []rune
-		for i := hidden; i > 0; i-- {
-			dots = append(dots, rune(i))
-		}
-		return []rune(strings.Replace(text, "...", string(dots), 1))
+func (s *site) einsumTerms() (terms []term, result []rune, err error) {
+	e, err := ops.EinsumOf(s.n, func(i int) int { return s.e.Rank(s.in(i)) })
+	if errors.Is(err, ops.ErrEinsumRank) {
+		return nil, nil, errRank
 	}
-	var all []rune
-	widest := 0
-	for i, text := range strings.Split(left, ",") {
-		hidden := s.e.Rank(s.in(i)) - len(strings.Replace(text, "...", "", 1))
-		letters := spell(text, hidden)
-		if len(letters) != s.e.Rank(s.in(i)) {
-			return nil, nil, errRank
-		}
+	for i, letters := range e.Operands {
 		if len(slices.Compact(slices.Sorted(slices.Values(letters)))) < len(letters) {
 			return nil, nil, s.needs("a diagonal")
 		}
-		terms, all, widest = append(terms, term{s.in(i), letters}), append(all, letters...), max(widest, hidden)
+		terms = append(terms, term{s.in(i), letters})
 	}
-	if !explicit {
-		right = "..."
-		for _, letter := range slices.Sorted(slices.Values(all)) {
-			if letter >= 'A' && strings.Count(left, string(letter)) == 1 {
-				right += string(letter)
-			}
-		}
-	}
-	if result = spell(right, widest); len(among(result, all, false)) > 0 {
-		return nil, nil, errors.New("its equation has a letter on the right only")
-	}
-	return terms, result, nil
+	return terms, e.Result, err
 }
 
 // among returns the letters that are, or are not, in a set.

@@ -1,8 +1,8 @@
 package shape
 
 import (
+	"errors"
 	"slices"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
@@ -62,80 +62,39 @@ func det(c *Call) {
 	}
 }
 
-// einsumLabels holds the sizes that an equation's letters and its ellipsis stand for.
-type einsumLabels struct {
-	letters  [128]sym.Expr
-	uses     [128]int
-	ellipsis []sym.Expr
-}
-
 func einsum(c *Call) {
-	equation := strings.ReplaceAll(ops.String(c.Node, "equation"), " ", "")
-	left, result, explicit := strings.Cut(equation, "->")
-	terms := strings.Split(left, ",")
-	if len(terms) != len(c.In) {
-		c.failAttribute("equation %q has %d operands, but the node has %d inputs", equation, len(terms), len(c.In))
+	e, err := ops.EinsumOf(c.Node, func(i int) int { return c.in(i).Rank() })
+	switch {
+	case err == nil:
+	case !errors.Is(err, ops.ErrEinsumRank):
+		c.failAttribute("%v", err)
+		return
+	default:
+		if !slices.ContainsFunc(c.In, func(f *Fact) bool { return f == nil || !f.Ranked }) {
+			c.fail("%v", err)
+		}
 		return
 	}
-	var labels einsumLabels
-	for i, term := range terms {
-		if !c.in(i).Ranked || !labels.bind(c, term, c.in(i).Dims) {
-			return
+	sizes := map[rune]sym.Expr{}
+	for i, labels := range e.Operands {
+		for axis, label := range labels {
+			d := c.in(i).Dims[axis]
+			if earlier, seen := sizes[label]; seen {
+				var ok bool
+				if d, ok = c.broadcastDim(earlier, d); !ok {
+					c.fail("label %q of the equation stands for different sizes", max(label, '.'))
+				} else if c.Runtime && label > 0 && !d.IsInt() {
+					d = earlier
+				}
+			}
+			sizes[label] = d
 		}
 	}
-	if !explicit {
-		result = labels.implicitResult()
-	}
-	var dims []sym.Expr
-	for _, label := range []byte(strings.Replace(result, "...", ".", 1)) {
-		switch {
-		case label == '.':
-			dims = append(dims, labels.ellipsis...)
-		case label >= 128 || labels.uses[label] == 0:
-			c.failAttribute("equation %q has a label in its result that no operand has", equation)
-			return
-		default:
-			dims = append(dims, labels.letters[label])
-		}
+	dims := make([]sym.Expr, len(e.Result))
+	for i, label := range e.Result {
+		dims[i] = sizes[label]
 	}
 	c.set(0, dims...)
-}
-
-func (l *einsumLabels) bind(c *Call, term string, dims []sym.Expr) bool {
-	before, after, open := strings.Cut(term, "...")
-	letters := before + after
-	if strings.ContainsFunc(letters, func(r rune) bool { return r >= 128 || r|0x20 < 'a' || r|0x20 > 'z' }) {
-		c.failAttribute("%q in the equation may hold only letters and one ellipsis", term)
-		return false
-	}
-	if len(letters) > len(dims) || (!open && len(letters) != len(dims)) {
-		c.fail("%q in the equation does not fit shape %s", term, formatDims(dims))
-		return false
-	}
-	l.ellipsis = c.broadcastDims(l.ellipsis, dims[len(before):len(dims)-len(after)])
-	for i, d := range slices.Concat(dims[:len(before)], dims[len(dims)-len(after):]) {
-		label := letters[i]
-		if l.uses[label]++; l.uses[label] > 1 {
-			var ok bool
-			if d, ok = c.broadcastDim(l.letters[label], d); !ok {
-				c.fail("label %q of the equation stands for different sizes", label)
-			} else if c.Runtime && !d.IsInt() {
-				d = l.letters[label]
-			}
-		}
-		l.letters[label] = d
-	}
-	return true
-}
-
-func (l *einsumLabels) implicitResult() string {
-	result := []byte("...")
-	for label, uses := range l.uses {
-		if uses == 1 {
-			result = append(result, byte(label))
-		}
-	}
-	return string(result)
 }
 
 // recurrent serves RNN, GRU and LSTM.
