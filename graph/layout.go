@@ -66,7 +66,7 @@ func (m *Model) planLayout(modelName string, tensors []*Tensor, options SaveOpti
 	for i, s := range plan.shards {
 		s.name = modelName + ".data"
 		if len(plan.shards) > 1 {
-			s.name = fmt.Sprintf("%s-%05d-of-%05d.data", modelName, i+1, len(plan.shards))
+			s.name = shardName(modelName, i+1, len(plan.shards))
 		}
 	}
 	return plan, nil

@@ -62,7 +62,8 @@ func (m *Model) Save(path string) error {
 // External data is copied to path + ".data", never to a place that the model
 // names. The path may be the one that the model was opened from: at any moment
 // the files hold either the whole old model or the whole new one. Under any
-// other path, it refuses to overwrite that model's data files.
+// other path, it refuses to overwrite that model's data files. Numbered shards
+// that only the replaced model had are removed.
 func (m *Model) SaveWith(path string, options SaveOptions) (Saved, error) {
 	if options.Threshold < 0 || options.Alignment < 0 || options.Alignment > 1<<30 || options.ShardSize < 0 {
 		return Saved{}, errors.New("the threshold, alignment and shard size must not be negative, nor the alignment above 1 GiB")
@@ -104,7 +105,10 @@ func (m *Model) save(path string, tensors []*Tensor, options SaveOptions) (Saved
 		return saved, nil
 	}
 	job := saveJob{model: m, path: path, plan: plan, progress: progress{total: saved.Bytes, report: options.Progress}}
-	err = job.run(encoded, saved.DataFiles)
+	replaces := exists(path)
+	if err = job.run(encoded, saved.DataFiles); err == nil && replaces && len(plan.missing) == 0 {
+		m.removeOldShards(path, saved.DataFiles)
+	}
 	saved.Bytes = job.written
 	return saved, err
 }

@@ -40,10 +40,10 @@ func copyContexts(m *graph.Model, folder string) error {
 	const attribute = "ep_cache_context"
 	copies := map[string]string{}
 	for n := range m.Graph().AllNodes() {
-		if n.Op() != "EPContext" || ops.Int(n, "embed_mode") != 0 || ops.String(n, attribute) == "" {
+		location := ops.ContextFile(n)
+		if location == "" {
 			continue
 		}
-		location := ops.String(n, attribute)
 		if copies[location] == "" {
 			copies[location] = fmt.Sprintf("context%d%s", len(copies), filepath.Ext(location))
 			if err := copySideFile(m, location, filepath.Join(folder, copies[location])); err != nil {

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"io/fs"
+	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +13,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/ops"
 )
 
 // foreignExtensions belong to model formats that a user might hope to convert to.
@@ -65,7 +69,25 @@ func (a *app) save(m *graph.Model, flags outputFlags, options graph.SaveOptions)
 	for _, location := range saved.Missing {
 		a.warnf("the data file %q is missing; the result still refers to it, so put it beside the result", location)
 	}
+	if err == nil && flags.path != "" {
+		a.warnOfContexts(m, filepath.Dir(flags.path))
+	}
 	return written{flags.path, saved.Bytes, append([]string{}, saved.DataFiles...), flags.dryRun}, err
+}
+
+// warnOfContexts names the files of EPContext nodes that are not in the folder. A save does not copy them.
+func (a *app) warnOfContexts(m *graph.Model, folder string) {
+	seen := map[string]bool{"": true}
+	for n := range m.Graph().AllNodes() {
+		location := ops.ContextFile(n)
+		if seen[location] {
+			continue
+		}
+		seen[location] = true
+		if _, err := fs.Stat(os.DirFS(folder), path.Clean(location)); err != nil {
+			a.warnf("an EPContext node keeps its compiled graph in %q; copy that file beside the result", location)
+		}
+	}
 }
 
 // printWritten ends a text report.

@@ -59,10 +59,11 @@ func withSizes(declared graph.Type, sizes map[string]int64) (t graph.Type, chang
 
 // RefreshTypes withdraws each entry of value_info that the facts contradict. A
 // runtime would believe it, or refuse the model once it can see the conflict.
+// Entries for values that do not exist go too.
 func (e *Editor) RefreshTypes() {
 	for g := range e.Model.Graph().Graphs() {
 		for _, d := range g.Declarations() {
-			if v := d.Value; v.Producer() != nil && !v.IsOutput() && e.contradicts(v, d.Type) {
+			if v := d.Value; !v.IsOutput() && (!v.IsDefined() || v.Producer() != nil && e.contradicts(v, d.Type)) {
 				v.SetType(graph.Type{})
 			}
 		}
