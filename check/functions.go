@@ -1,10 +1,12 @@
 package check
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -43,6 +45,9 @@ func (c *checker) checkFunctions() {
 		}
 	}
 	c.checkRecursion(callees)
+	if _, err := limits.Expansion(c.model); err != nil && !errors.Is(err, limits.ErrRecursive) {
+		c.report(&functionExpansion, atGraph(c.model.Graph()), "%v", err)
+	}
 }
 
 // checkRecursion searches the calls depth first, and reports each that leads back into the current chain.

@@ -99,11 +99,14 @@ var (
 		"export from a sound checkpoint, or keep the tensor in float32"}
 )
 
-var functionRules = []*Rule{&recursiveFunction, &duplicateFunction, &attributeReference, &functionOpset, &unusedFunction}
+var functionRules = []*Rule{&recursiveFunction, &functionExpansion, &duplicateFunction, &attributeReference, &functionOpset, &unusedFunction}
 
 var (
 	recursiveFunction = Rule{"recursive-function", Error, "A function calls itself, directly or through others",
 		"Runtimes inline functions, which would never end.",
+		"express the repetition as a Loop"}
+	functionExpansion = Rule{"function-expansion", Warning, "Calls of functions nest or multiply beyond reason",
+		"Runtimes inline every call, and would run out of memory. onnxtool does not follow such calls, so it checks no shapes in them.",
 		"express the repetition as a Loop"}
 	duplicateFunction = Rule{"duplicate-function", Error, "Two functions have the same domain, name and overload",
 		"A call cannot say which of them it means. Merging models causes this.",

@@ -120,5 +120,8 @@ func (c *checker) checkCount(n *graph.Node, rule *Rule, noun string, values []*g
 			return
 		}
 		c.report(rule, atNode(n), "it lacks %s %d (%s), which %s needs at opset %d", noun, i, p.Name, n.Op(), n.Opset())
+		if p.Variadic { // the rest would say the same
+			return
+		}
 	}
 }

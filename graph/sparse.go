@@ -9,7 +9,7 @@ import (
 )
 
 // maxDenseElements bounds what a few bytes of sparse tensor can make us allocate.
-const maxDenseElements = 1 << 28
+const maxDenseElements = 1 << 26
 
 // A SparseTensor lists the elements that are not zero. It never changes.
 type SparseTensor struct {
@@ -34,7 +34,7 @@ func (s *SparseTensor) Values() *Tensor { return s.values }
 func (s *SparseTensor) Indices() *Tensor { return s.indices }
 
 // Dense returns the tensor with its zeros, which are filled in when it is read.
-// Reading one of more than 2^28 elements gives an error.
+// Reading one of more than 2^26 elements gives an error.
 func (s *SparseTensor) Dense() *Tensor {
 	elem := tensorvalue.Undefined
 	if s.values != nil {

@@ -116,3 +116,15 @@ func folded[T number](c *call, f func(a, b T) T) (total *tensor, err error) {
 	}
 	return total, nil
 }
+
+// concatStrings counts bytes as elements, since a chain of such nodes can double them at each step.
+func concatStrings(c *call) error {
+	left := c.budget.Elements
+	return binary(func(a, b string) string {
+		if left -= int64(len(a) + len(b)); left < 0 {
+			c.undefined = "strings beyond the limit"
+			return ""
+		}
+		return a + b
+	})(c)
+}

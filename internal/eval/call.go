@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -141,6 +142,9 @@ func (c *call) reserve(shape ...int64) error {
 // checkSize checks a shape against the limit on elements. A zero dim counts as
 // one, so that loops over the other dims are bounded too.
 func (c *call) checkSize(shape []int64) error {
+	if len(shape) > limits.Rank {
+		return declinef("rank %d is beyond the limit of %d", len(shape), limits.Rank)
+	}
 	if _, ok := productWithin(c.budget.Elements, shape); ok {
 		return nil
 	}

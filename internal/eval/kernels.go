@@ -126,7 +126,7 @@ func generalKernel(op string) kernel {
 	case "Squeeze":
 		return squeeze
 	case "StringConcat":
-		return binary(func(a, b string) string { return a + b })
+		return concatStrings
 	case "Unsqueeze":
 		return unsqueeze
 	case "Xor":

@@ -8,12 +8,9 @@ import (
 	"github.com/onnxtool/onnxtool/internal/shape"
 )
 
-const maxCallDepth = 100
-
 // A frame is one call of a function.
 type frame struct {
 	caller   *frame
-	depth    int
 	root     *graph.Node // the outermost call
 	scope    string      // keeps the fresh symbols of different calls apart
 	function *graph.Function
@@ -66,7 +63,7 @@ func (w *walker) callFunction(n *graph.Node, callee *graph.Function, out []shape
 func (w *walker) enter(n *graph.Node, callee *graph.Function) *frame {
 	f := &frame{caller: w.frame, root: n, function: callee, scope: strconv.Itoa(n.ID()) + "_"}
 	if w.frame != nil {
-		f.depth, f.root, f.scope = w.frame.depth+1, w.frame.root, w.frame.scope+f.scope
+		f.root, f.scope = w.frame.root, w.frame.scope+f.scope
 	}
 	for outer := w.frame; outer != nil; outer = outer.caller {
 		if outer.function == callee {
@@ -74,7 +71,7 @@ func (w *walker) enter(n *graph.Node, callee *graph.Function) *frame {
 		}
 	}
 	// The body itself is inferred for every call at once, where its references have no value.
-	if w.steps < 0 || f.depth >= maxCallDepth || (w.frame == nil && slices.ContainsFunc(n.Attrs(), isReference)) {
+	if w.steps < 0 || w.table.tooCostly || (w.frame == nil && slices.ContainsFunc(n.Attrs(), isReference)) {
 		return nil
 	}
 	f.attrs = append(w.attributes(n), callee.Defaults()...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -44,6 +45,7 @@ type Table struct {
 	symbols  map[string]symbol // by name
 
 	tooCostly bool // to follow every call; see leastSteps
+	called    int  // the nodes that calls expand to
 	scratch   walker
 	lastInput int            // see inputIndex
 	origins   map[int]Origin // by value id; dropped at each change
@@ -68,13 +70,15 @@ func infer(m *graph.Model, o Options, sizes map[string]int64) *Table {
 	for _, v := range m.Graph().Inputs() {
 		t.Of(v)
 	}
+	called, err := limits.Expansion(m)
+	t.called, t.tooCostly = called, err != nil
 	w := t.walker()
 	for g := range m.Graphs() {
 		if g.Owner() == nil {
 			w.graph(g)
 		}
 		if g == m.Graph() {
-			t.tooCostly = w.steps < 0
+			t.tooCostly = t.tooCostly || w.steps < 0
 		}
 	}
 	return t
@@ -152,7 +156,7 @@ func (t *Table) Forget(v *graph.Value) { t.Set(v, nil) }
 // Clone returns a table for m, which must be a clone of the table's model.
 func (t *Table) Clone(m *graph.Model) *Table {
 	return &Table{
-		model: m, options: t.options, dims: t.dims, tooCostly: t.tooCostly,
+		model: m, options: t.options, dims: t.dims, tooCostly: t.tooCostly, called: t.called,
 		facts: slices.Clone(t.facts), problems: maps.Clone(t.problems), symbols: maps.Clone(t.symbols),
 	}
 }

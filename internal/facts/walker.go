@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
 // Loops are inferred more than once and functions once a call, so nesting
 // multiplies the work. Past this many steps for each node, they give unknown.
-const stepsPerNode, leastSteps = 64, 1 << 21
+const stepsPerNode, stepsPerCalledNode, leastSteps = 64, 8, 1 << 16
 
 // A walker infers nodes, of the model itself or of one call of a function.
 type walker struct {
@@ -34,7 +35,7 @@ func (t *Table) walker() *walker {
 		w.call.Runtime = t.options.Runtime
 		w.call.Fresh = func(output, axis int) sym.Expr { return w.fresh(w.at, output, axis, DataDependent) }
 	}
-	w.steps = leastSteps + stepsPerNode*t.model.NodeIDs()
+	w.steps = leastSteps + stepsPerNode*t.model.NodeIDs() + stepsPerCalledNode*t.called
 	return w
 }
 
@@ -146,6 +147,9 @@ func (w *walker) infer(n, resolved *graph.Node, out []shape.Fact) OriginKind {
 // finish completes and stores the fact of a node's output.
 func (w *walker) finish(v *graph.Value, f *shape.Fact, cause OriginKind) (changed bool) {
 	t, n := w.table, v.Producer()
+	if f.Rank() > limits.Rank {
+		*f = shape.Fact{Kind: f.Kind, Elem: f.Elem}
+	}
 	declared := t.declared(v)
 	w.checkDeclared(v, f, declared)
 	var old *shape.Fact

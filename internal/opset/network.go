@@ -136,7 +136,7 @@ func layerNorm(s *site) error {
 		if end = s.rank(); end <= first {
 			return errRank
 		}
-	} else if -first > max(s.rank(), 32) {
+	} else if first < -max(s.rank(), 32) {
 		return errors.New("its axis is out of range")
 	}
 	if err := s.typed(); err != nil {

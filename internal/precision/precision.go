@@ -12,6 +12,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -126,7 +127,7 @@ func (c *conversion) prepare() (roots []*graph.Graph, err error) {
 // inlineKeptCalls gives each call that must keep its type a body of its own.
 func (c *conversion) inlineKeptCalls() error {
 	m := c.e.Model
-	limit := 100 * (m.NodeIDs() + 1000) // only recursion, which is illegal, goes so far
+	_, tooLarge := limits.Expansion(m)
 	for id := 0; id < m.NodeIDs(); id++ {
 		n := m.NodeByID(id)
 		if n == nil || !c.kept[n] || n.Callee() == nil {
@@ -135,8 +136,8 @@ func (c *conversion) inlineKeptCalls() error {
 		if err := edit.CanInline(n, n.Callee()); err != nil {
 			return err
 		}
-		if m.NodeIDs() > limit {
-			return fmt.Errorf("function %s expands without end", n.Callee())
+		if tooLarge != nil {
+			return tooLarge
 		}
 		first := m.NodeIDs()
 		c.e.Apply(n, func() { c.e.Inline(n, n.Callee()) })

@@ -36,8 +36,8 @@ type Misfit struct {
 // standIn is the least magnitude that is taken to mean infinity.
 const standIn = 1e9
 
-// limits returns the smallest and largest magnitudes of a 16-bit type.
-func limits(t tensorvalue.Type) (smallest, largest float32) {
+// bounds returns the smallest and largest magnitudes of a 16-bit type.
+func bounds(t tensorvalue.Type) (smallest, largest float32) {
 	if t == tensorvalue.Float16 {
 		return 0x1p-24, 65504
 	}
@@ -67,7 +67,7 @@ func (c *conversion) measure() error {
 }
 
 func (c *conversion) measureTensor(v *graph.Value, t *graph.Tensor) error {
-	smallest, largest := limits(c.To)
+	smallest, largest := bounds(c.To)
 	m := &meter{width: t.Type().Bits() / 8, limit: math.Float32bits(largest)}
 	if _, err := t.WriteTo(m); err != nil {
 		return err
@@ -160,7 +160,7 @@ func fitted(value *tensorvalue.Value, to tensorvalue.Type, outcome Outcome) (*te
 		return nil, err
 	}
 	numbers, err := tensorvalue.Data[float32](value)
-	smallest, largest := limits(to)
+	smallest, largest := bounds(to)
 	for i, x := range numbers {
 		if outcome == Raised {
 			numbers[i] = float32(math.Copysign(float64(smallest), float64(x)))

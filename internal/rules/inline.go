@@ -1,10 +1,11 @@
 package rules
 
 import (
-	"errors"
+	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/limits"
 )
 
 // InlineIf removes control flow that never varies.
@@ -31,14 +32,10 @@ var InlineIf = &edit.Rule{
 	},
 }
 
-// maxInlined is the most nodes that one call may become. Nested calls multiply.
-const maxInlined = 1 << 20
-
-var errEndless = errors.New("the function calls itself, or would become over a million nodes")
-
 // InlineFunctions returns the rule that writes out calls of the model's own functions.
 func InlineFunctions() *edit.Rule {
-	sizes := map[*graph.Function]int{}
+	var measured sync.Once
+	var tooLarge error
 	return &edit.Rule{
 		Name: "inline-functions",
 		Doc:  "replace calls of the model's functions by their bodies",
@@ -47,8 +44,8 @@ func InlineFunctions() *edit.Rule {
 			if f == nil {
 				return nil, nil
 			}
-			if inlinedSize(f, sizes) >= maxInlined {
-				return nil, errEndless
+			if measured.Do(func() { _, tooLarge = limits.Expansion(e.Model) }); tooLarge != nil {
+				return nil, tooLarge
 			}
 			if err := edit.CanInline(n, f); err != nil {
 				return nil, err
@@ -56,21 +53,4 @@ func InlineFunctions() *edit.Rule {
 			return func() { e.Inline(n, f) }, nil
 		},
 	}
-}
-
-// inlinedSize returns how many nodes a call of f becomes in the end, up to maxInlined.
-func inlinedSize(f *graph.Function, sizes map[*graph.Function]int) int {
-	if size, ok := sizes[f]; ok {
-		return size
-	}
-	sizes[f] = maxInlined // what a recursive call finds
-	size := 0
-	for n := range f.Body().AllNodes() {
-		size++
-		if callee := n.Callee(); callee != nil {
-			size = min(size+inlinedSize(callee, sizes), maxInlined)
-		}
-	}
-	sizes[f] = size
-	return size
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// maxRank bounds a rank that comes from the length of a vector.
-const maxRank = 64
-
 var zero, one, two = sym.Int(0), sym.Int(1), sym.Int(2)
 
 // A Call is one node with the facts of its inputs. See Infer.

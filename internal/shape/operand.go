@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -50,7 +51,7 @@ func (c *Call) vector(i int) ([]sym.Expr, bool) {
 	if ints, ok := c.ints(i); ok {
 		return sym.Ints(ints), true
 	}
-	count, ok := f.smallCount(maxRank)
+	count, ok := f.smallCount(limits.Rank)
 	return make([]sym.Expr, count), ok
 }
 

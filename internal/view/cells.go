@@ -2,9 +2,11 @@ package view
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/limits"
 )
 
 // The kinds of cell.
@@ -78,6 +80,9 @@ type cellMaker struct {
 
 func (p *Picture) addCells() {
 	m := &cellMaker{Picture: p, sources: map[*graph.Value]*flow{}, waiting: map[*graph.Value][]*cell{}}
+	if _, err := limits.Expansion(p.model); err != nil && !errors.Is(err, limits.ErrRecursive) {
+		m.called = mostCalledCells
+	}
 	g := p.model.Graph()
 	for _, v := range g.Inputs() {
 		if !p.isConstant(v) {
@@ -144,9 +149,10 @@ func (m *cellMaker) addBodies(owner *cell, call *graph.Node) []*graph.Value {
 	return append(results, inputs[min(passed, len(inputs)):]...)
 }
 
+const mostCalledCells = 50_000
+
 // mayEnter stops at recursion, and before nested calls multiply without bound.
 func (m *cellMaker) mayEnter(function *graph.Graph, within *nest) bool {
-	const mostCalledCells = 50_000
 	for ; within != nil; within = within.owner.within {
 		if within.graph == function {
 			return false

@@ -19,6 +19,9 @@ const (
 	// maxEagerElements is the size up to which the replay computes a result at once.
 	// That covers arithmetic on shapes, and leaves weights alone.
 	maxEagerElements = 256
+	// The replay computes no more than this in all, beyond what the file holds, and
+	// spends at most maxFoldSteps on a node. Other results have a shape, but no value.
+	maxMadeElements, maxFoldSteps = 1 << 25, 1 << 28
 )
 
 // foldNode replaces n by constants, or an If by its branch, where the runtime does.
@@ -149,7 +152,7 @@ func (r *replay) foldNow(n *graph.Node) (done bool) {
 			return false
 		}
 	}
-	results, err := eval.Run(n, inputs)
+	results, err := r.evaluate(n, inputs, r.storedElements(n))
 	if errors.Is(err, eval.ErrUnsupported) {
 		return false
 	}
@@ -175,8 +178,14 @@ func (r *replay) foldLater(n *graph.Node) {
 	for i, v := range n.Inputs() {
 		sources[i] = v.Constant()
 	}
-	recipe := detachedCopy(n)
-	compute := sync.OnceValues(func() ([]*tensorvalue.Value, error) { return evaluate(recipe, sources) })
+	recipe, stored := detachedCopy(n), r.storedElements(n)
+	compute := sync.OnceValues(func() ([]*tensorvalue.Value, error) {
+		inputs, err := read(sources)
+		if err != nil {
+			return nil, err
+		}
+		return r.evaluate(recipe, inputs, stored)
+	})
 	tensors := make([]*graph.Tensor, len(n.Outputs()))
 	for i, v := range n.Outputs() {
 		if v == nil {
@@ -205,7 +214,28 @@ func detachedCopy(n *graph.Node) *graph.Node {
 	return copied
 }
 
-func evaluate(n *graph.Node, sources []*graph.Tensor) ([]*tensorvalue.Value, error) {
+// storedElements counts the elements of n's inputs that take no computing.
+func (r *replay) storedElements(n *graph.Node) (count int64) {
+	for _, v := range n.Inputs() {
+		if t := v.Constant(); t != nil && !r.deferred[t] {
+			count += min(t.Len(), maxFoldedBytes)
+		}
+	}
+	return count
+}
+
+func (r *replay) evaluate(n *graph.Node, inputs []*tensorvalue.Value, stored int64) ([]*tensorvalue.Value, error) {
+	room := max(maxMadeElements-r.made, maxEagerElements)
+	results, err := eval.Limits{Elements: stored + room, Steps: stored + maxFoldSteps}.Run(n, inputs)
+	for _, v := range results {
+		if v != nil {
+			r.made += max(int64(v.Len())-stored, 0)
+		}
+	}
+	return results, err
+}
+
+func read(sources []*graph.Tensor) ([]*tensorvalue.Value, error) {
 	inputs := make([]*tensorvalue.Value, len(sources))
 	for i, t := range sources {
 		if t == nil {
@@ -216,7 +246,7 @@ func evaluate(n *graph.Node, sources []*graph.Tensor) ([]*tensorvalue.Value, err
 			return nil, err
 		}
 	}
-	return eval.Run(n, inputs)
+	return inputs, nil
 }
 
 // becomeConstants removes n, whose outputs stay as initializers.

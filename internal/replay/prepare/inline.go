@@ -5,13 +5,11 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
-
-// Functions that call themselves, or each the next twice, would never end. No real model comes near these limits.
-const maxCallDepth, maxInlinedNodes = 100, 1 << 21
 
 // InlineFunctions is the step between Load and Level1, which the runtime takes
 // only if the model has functions of its own. It expands each node that has a
@@ -23,8 +21,11 @@ func InlineFunctions(e *edit.Editor, o Options, claimed func(*graph.Graph) []*gr
 	if len(e.Model.Functions()) == 0 {
 		return nil
 	}
+	if _, err := limits.Expansion(e.Model); err != nil {
+		return invalid(nil, "%v", err)
+	}
 	r := newReplay(e, o)
-	for range maxCallDepth {
+	for {
 		var unclaimed []*graph.Node
 		for _, g := range slices.Backward(slices.Collect(e.Model.Graph().Graphs())) {
 			unclaimed = append(unclaimed, r.unclaimedCalls(g, claimed)...)
@@ -33,7 +34,6 @@ func InlineFunctions(e *edit.Editor, o Options, claimed func(*graph.Graph) []*gr
 			return err
 		}
 	}
-	return invalid(nil, "the model's functions call each other more than %d deep", maxCallDepth)
 }
 
 func (r *replay) unclaimedCalls(g *graph.Graph, claimed func(*graph.Graph) []*graph.Node) []*graph.Node {
@@ -76,9 +76,6 @@ func (r *replay) expandAll(nodes []*graph.Node) (changed bool, err error) {
 }
 
 func (r *replay) expand(call *graph.Node, f *graph.Function) *Failure {
-	if r.Model.NodeIDs() > maxInlinedNodes {
-		return invalid(call, "the model's functions expand to more than %d nodes", maxInlinedNodes)
-	}
 	for i, v := range call.Outputs() {
 		if results := f.Body().Outputs(); v.IsUsed() && (i >= len(results) || !givesValue(call, results[i])) {
 			return invalid(call, "function %s does not compute %q", f, v.Name())

@@ -66,12 +66,12 @@ func releaseOf(version string) release {
 		guardsFusions:       minor >= 32,
 		mergesComputedShape: minor >= 31,
 	}
-	r.maxIR, r.maxOpset = limits(minor)
+	r.maxIR, r.maxOpset = bounds(minor)
 	return r
 }
 
-// limits returns the newest IR version and opset that a release loads.
-func limits(minor int) (ir, opset int) {
+// bounds returns the newest IR version and opset that a release loads.
+func bounds(minor int) (ir, opset int) {
 	for _, l := range [...]struct{ until, ir, opset int }{
 		{10, 8, 15}, {11, 8, 16}, {13, 8, 17}, {14, 8, 18}, {16, 9, 19}, {17, 9, 20}, {20, 10, 21},
 		{22, 10, 22}, {23, 11, 23}, {24, 13, 25}, {31, 13, 26}, {newestMinor, 14, 28},

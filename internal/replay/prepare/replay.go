@@ -25,6 +25,7 @@ type replay struct {
 	// whose inputs changed. That differs where a shape was dropped over a conflict.
 	conflicts, newConflicts []*graph.Node
 	edits                   int
+	made                    int64 // elements computed; see maxMadeElements
 	failure                 *Failure
 }
 
