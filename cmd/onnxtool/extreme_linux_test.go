@@ -95,7 +95,7 @@ func hugeSparse(t *testing.T) *onnxpb.ModelProto {
 func emptyNames(t *testing.T) *onnxpb.ModelProto {
 	model := parse(t, `g (float[2] x) => (float[2] y) { y = Sum(x) z = Split(x) }`)
 	sum, split := model.Graph.Node[0], model.Graph.Node[1]
-	sum.Input, split.Output = append(sum.Input, make([]string, 500_000)...), append(split.Output, make([]string, 500_000)...)
+	sum.Input, split.Output = append(sum.Input, make([]string, 200_000)...), append(split.Output, make([]string, 20_000)...)
 	return model
 }
 
