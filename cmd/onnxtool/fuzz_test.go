@@ -140,3 +140,13 @@ func FuzzFlags(f *testing.F) {
 		}
 	})
 }
+
+// TestOddNodes keeps what fuzzing has found.
+func TestOddNodes(t *testing.T) {
+	for _, text := range []string{
+		`g (float[2] x) => (float[2] y) { y = Add() }`,
+		`g (float[2] x) => (float[2] y) { y = LayerNormalization<axis = -9223372036854775808>(x, x) }`,
+	} {
+		runCommands(t, modeltest.Marshal(t, modeltest.Parse(t, text), onnxpb.Binary))
+	}
+}

@@ -42,7 +42,7 @@ func distinctInputs(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 }
 
 func broadcast(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	for _, other := range u.Inputs[1:] {
+	for _, other := range u.Inputs[min(1, len(u.Inputs)):] {
 		lower, higher := u.Inputs[0], other
 		if lower.Rank() > higher.Rank() {
 			lower, higher = higher, lower
