@@ -145,6 +145,7 @@ func FuzzFlags(f *testing.F) {
 func TestOddNodes(t *testing.T) {
 	for _, text := range []string{
 		`g (float[2] x) => (float[2] y) { y = Add() }`,
+		`<ir_version: 10, opset_import: ["com.microsoft": 1]> g (float[2,2] x) => (float[2,2] y) { y = com.microsoft.FusedGemm<activation = "Relu">(x, x, x) }`,
 		`g (float[2] x) => (float[2] y) { y = LayerNormalization<axis = -9223372036854775808>(x, x) }`,
 	} {
 		runCommands(t, modeltest.Marshal(t, modeltest.Parse(t, text), onnxpb.Binary))
