@@ -89,22 +89,41 @@ func cases() []string {
 func build(t *testing.T, text string) (m *graph.Model, inputs []*tensorvalue.Value, want *tensorvalue.Value) {
 	parts := strings.Split(text, "; ")
 	m = modeltest.Parse(t, fmt.Sprintf(`<ir_version: 7, opset_import: ["" : %s]> g (%s) => (y) { %s }`, parts[0], parts[1], parts[2]))
-	g, random, values := m.Graph(), rand.New(rand.NewPCG(1, 1)), map[*graph.Value]*tensorvalue.Value{}
+	g := m.Graph()
 	for _, v := range g.Inputs() {
-		shape, _ := v.Type().Static()
-		count, _ := tensorvalue.Count(shape)
-		elements := make([]float32, count)
-		for i := range elements {
-			elements[i] = 0.1 + 2*random.Float32()
-		}
-		value, _ := tensorvalue.New(shape, elements)
-		values[v], _ = value.Convert(v.Type().Elem)
 		if v.Name()[0] == 'w' {
+			weight := seeded(v)
 			g.RemoveInput(v)
-			v.SetInitializer(graph.NewTensor(values[v]))
-		} else {
-			inputs = append(inputs, values[v])
+			v.SetInitializer(graph.NewTensor(weight))
 		}
+	}
+	inputs, want = evaluate(t, m)
+	g.Outputs()[0].SetType(graph.TensorType(want.Type(), graph.Dims(want.Shape()...)...))
+	return m, inputs, want
+}
+
+func seeded(v *graph.Value) *tensorvalue.Value {
+	random := rand.New(rand.NewPCG(1, uint64(v.ID())))
+	shape, _ := v.Type().Static()
+	count, _ := tensorvalue.Count(shape)
+	elements := make([]float32, count)
+	for i := range elements {
+		elements[i] = 0.1 + 2*random.Float32()
+	}
+	value, _ := tensorvalue.New(shape, elements)
+	value, _ = value.Convert(v.Type().Elem)
+	return value
+}
+
+// evaluate returns seeded inputs, and the first output by our own evaluator.
+func evaluate(t *testing.T, m *graph.Model) (inputs []*tensorvalue.Value, output *tensorvalue.Value) {
+	g, values := m.Graph(), map[*graph.Value]*tensorvalue.Value{}
+	for _, v := range g.Inputs() {
+		values[v] = seeded(v)
+		inputs = append(inputs, values[v])
+	}
+	for v := range g.Initializers() {
+		values[v], _ = v.Initializer().Value()
 	}
 	for n := range g.Nodes() {
 		var operands []*tensorvalue.Value
@@ -115,10 +134,9 @@ func build(t *testing.T, text string) (m *graph.Model, inputs []*tensorvalue.Val
 		if err != nil {
 			t.Fatal(err)
 		}
-		want, values[n.Output(0)] = results[0], results[0]
+		values[n.Output(0)] = results[0]
 	}
-	g.Outputs()[0].SetType(graph.TensorType(want.Type(), graph.Dims(want.Shape()...)...))
-	return m, inputs, want
+	return inputs, values[g.Outputs()[0]]
 }
 
 func dense(v *tensorvalue.Value) tensor.Tensor {
