@@ -148,6 +148,8 @@ func expectation(t reflect.Type, text bool) string {
 		return "a list"
 	case kind == reflect.Struct || kind == reflect.Map:
 		return "an object"
+	case kind >= reflect.Int && kind <= reflect.Uint64:
+		return "a whole number"
 	}
 	return "a number"
 }

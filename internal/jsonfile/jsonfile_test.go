@@ -46,7 +46,7 @@ func TestFaults(t *testing.T) {
 		"{\n\"namr\": \"a\"}":                 `line 2: namr: unknown field "namr" (did you mean "name"?)`,
 		"{\"name\": \"a\",\n\"name\": \"b\"}": "line 2: name: already given on line 1",
 		"{\"next\": {\n\"name\":\n3}}":        "line 3: next.name: expected a string, found number",
-		"{\"sizes\": {\"a\": [1,\n\"two\"]}}": "line 2: sizes.a[1]: expected a number, found string",
+		"{\"sizes\": {\"a\": [1,\n\"two\"]}}": "line 2: sizes.a[1]: expected a whole number, found string",
 		strings.Repeat(`{"next":`, 99) + "{}" + strings.Repeat("}", 99): "nested more than 64 deep",
 	} {
 		if _, err := Decode([]byte(text), new(item)); err == nil || !strings.Contains(err.Error(), want) {

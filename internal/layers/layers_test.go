@@ -24,7 +24,7 @@ var order = strings.Fields(`
 	internal/replay/order internal/profile internal/replay/transpose internal/replay/prepare internal/replay
 	epcompat device fit live internal/probe
 	internal/view internal/cli cmd
-	internal/testmodels internal/layers
+	internal/testmodels internal/layers internal/promises
 `)
 
 func place(path string) int {

@@ -36,8 +36,11 @@ func Unknown(kind, name string, valid []string) string {
 	if nearest := Nearest(name, valid); nearest != "" {
 		message += fmt.Sprintf(" (did you mean %q?)", nearest)
 	}
-	if len(valid) > 0 && len(valid) <= maxListed {
-		message += "; use one of: " + strings.Join(valid, ", ")
+	if len(valid) > 0 {
+		message += "; use one of: " + strings.Join(valid[:min(len(valid), maxListed)], ", ")
+	}
+	if len(valid) > maxListed {
+		message += fmt.Sprintf(" and %d more", len(valid)-maxListed)
 	}
 	return message
 }
