@@ -154,6 +154,11 @@ func (c *checker) checkReverseSequence(n *graph.Node) {
 }
 
 func (c *checker) checkDivisor(n *graph.Node) {
+	const flooredFloats = 28 // the opset from which Mod takes floats without fmod
+	if elem := c.of(n.Input(1)).Elem; n.Is("Mod") && elem.IsFloat() && ops.Int(n, "fmod") == 0 && n.Opset() < flooredFloats {
+		c.reportWith(&attributeValue, atNode(n), "set fmod to 1, with which the result has the sign of the dividend",
+			"attribute \"fmod\" is 0, which is for integers, but the inputs are %v", elem)
+	}
 	if c.of(n.Input(1)).Elem.IsInteger() {
 		if divisors, _ := c.numbers(n.Input(1)); slices.Contains(divisors, 0) {
 			c.report(&inputValue, atNode(n), "the integer divisor %q holds 0", n.Input(1).Name())

@@ -105,7 +105,7 @@ func (c *checker) checkCall(n *graph.Node, f *graph.Function) {
 			c.report(&inputCount, atNode(n), "it omits input %d (%s), which function %s needs", i, formal.Name(), f)
 		}
 	}
-	if len(f.Attrs())+len(n.Attrs()) == 0 {
+	if len(f.Attrs())+len(f.Defaults()) == 0 {
 		return
 	}
 	for inner := range body.AllNodes() {

@@ -90,7 +90,11 @@ func (c *checker) checkInstance(call *graph.Node) {
 		c.call, c.of = call, of
 		c.checkTypes(n, op)
 		for _, a := range resolved.Attrs() {
-			if n.Attr(a.Name()).Ref() != "" && op.Attribute(a.Name()) != nil && !op.Vendor {
+			switch formal := op.Attribute(a.Name()); {
+			case n.Attr(a.Name()).Ref() == "" || formal == nil:
+			case a.Kind() != formal.Kind: // it was passed on through another function
+				c.report(&attributeKind, atNode(n), "attribute %q is %v, but must be %v", a.Name(), a.Kind(), formal.Kind)
+			case !op.Vendor:
 				c.checkAttributeValue(n, op, a)
 			}
 		}

@@ -122,7 +122,9 @@ func affineGrid(c *Call) {
 	case len(size) != 4 && len(size) != 5:
 		c.fail("size has %d values, but must have 4 or 5", len(size))
 	default:
-		c.set(0, slices.Concat(size[:1], size[2:], []sym.Expr{sym.Int(int64(len(size) - 2))})...)
+		axes := int64(len(size) - 2)
+		c.expect(0, size[0], sym.Int(axes), sym.Int(axes+1))
+		c.set(0, slices.Concat(size[:1], size[2:], []sym.Expr{sym.Int(axes)})...)
 	}
 }
 
