@@ -77,6 +77,14 @@ func TestSimplifyDoesNotBelieveStaleShapes(t *testing.T) {
 	}
 }
 
+func TestSimplifyCorrectsTheShapeOfAFoldedBranchOutput(t *testing.T) {
+	m, _ := simplified(t, modeltest.Parse(t, `g (float[2] x, bool p) => (float[n] y) <float[1] w = {3}> { y = If(p) <
+		then_branch = a () => (float[2] o) { o = Neg(x) }, else_branch = b () => (float[2] o) { o = Abs(w) }> }`), transform.SimplifyOptions{})
+	if text := modeltest.Text(t, m); strings.Contains(text, "Abs") || ruletest.Errors(t, m) != nil {
+		t.Errorf("got %v in %s", ruletest.Errors(t, m), text)
+	}
+}
+
 func TestSimplifyInsideFunctions(t *testing.T) {
 	before := modeltest.Parse(t, `<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
 		g (float[2,2] x) => (float[2,2] y) { p = local.F<order = [0, 1]>(x)  y = local.F<order = [1, 0]>(p) }

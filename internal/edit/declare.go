@@ -59,12 +59,18 @@ func withSizes(declared graph.Type, sizes map[string]int64) (t graph.Type, chang
 
 // RefreshTypes withdraws each entry of value_info that the facts contradict. A
 // runtime would believe it, or refuse the model once it can see the conflict.
-// Entries for values that do not exist go too.
+// Entries for values that do not exist go too, and a subgraph's output that has
+// become an initializer takes the type of its tensor.
 func (e *Editor) RefreshTypes() {
 	for g := range e.Model.Graph().Graphs() {
 		for _, d := range g.Declarations() {
 			if v := d.Value; !v.IsOutput() && (!v.IsDefined() || v.Producer() != nil && e.contradicts(v, d.Type)) {
 				v.SetType(graph.Type{})
+			}
+		}
+		for _, v := range g.Outputs() {
+			if g.Owner() != nil && v.Initializer() != nil && !v.IsInput() && e.contradicts(v, v.Type()) {
+				v.SetType(e.Facts.Of(v).Type())
 			}
 		}
 	}
