@@ -3,6 +3,7 @@ package fit
 import (
 	"slices"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
@@ -25,7 +26,11 @@ func (s *search) cut(now *state, allow []Kind) *state {
 	}
 	best := now
 	for _, p := range each {
-		if next := s.cutBefore(now, p); next != nil && next.score.macs <= now.score.macs && next.score.better(best.score) {
+		next := s.cutBefore(now, p)
+		if next == nil || next.report.Verdict() == epcompat.AllOnCPU && now.report.Verdict() == epcompat.AllOnCPU {
+			continue // two models on the CPU are no gain over one
+		}
+		if next.score.macs <= now.score.macs && next.score.better(best.score) {
 			best = next
 		}
 	}

@@ -43,6 +43,22 @@ func TestKindsNeedConsentAndAreSuggested(t *testing.T) {
 	}
 }
 
+func TestNoCutThatLeavesAllOnTheCPU(t *testing.T) {
+	const dynamic = `g (float[n,2] x) => (float[n,2] y) { r = Relu(x)  y = Erf(r) }`
+	if r := run(t, dynamic, qnn, fit.Options{Allow: []fit.Kind{fit.Interface}}); r.Tail != nil {
+		t.Errorf("%s, with a second model of %s", r.After.Verdict(), modeltest.Ops(r.Tail))
+	}
+}
+
+func TestVersionsGoDownToWhatTheRuntimeReads(t *testing.T) {
+	for from, to := range map[int]int{21: 21, 28: 26} {
+		text := fmt.Sprintf(`<ir_version: 14, opset_import: ["" : %d]> g (float[2] x) => (float[2] y) { y = Relu(x) }`, from)
+		if r := run(t, text, qnn, fit.Options{}); !isClean(r.After) || r.Model.Opset("") != to {
+			t.Errorf("from opset %d: %s at opset %d, with %+v", from, r.After.Verdict(), r.Model.Opset(""), r.Remaining)
+		}
+	}
+}
+
 // No one of these cures removes a partition, and the middle one adds one.
 func TestCrossesADip(t *testing.T) {
 	const chain = `g (float[2,2,2,2,2] x) => (float[2,2,2,2,2] y) { r = Relu(x)  a = Tanh(r)  b = Sqrt(a)  c = Elu(b)  y = Relu(c) }`

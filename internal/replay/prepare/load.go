@@ -91,7 +91,10 @@ func (r *replay) checkVersions() *Failure {
 		return invalid(nil, "the model imports no opset")
 	case m.IRVersion() > r.maxIR:
 		failure.Message = fmt.Sprintf("the model has IR version %d, and ONNX Runtime %s reads at most %d", m.IRVersion(), r.name, r.maxIR)
-		failure.Remedy = "use a newer runtime, or save the model with an older IR version"
+		failure.Remedy = fmt.Sprintf("use a newer runtime, or run onnxtool convert --ir-version %d", r.maxIR)
+		if m.Opset("") > r.maxOpset {
+			failure.Remedy += fmt.Sprintf(" --opset %d", r.maxOpset)
+		}
 	case m.Opset("") > r.maxOpset:
 		failure.Message = fmt.Sprintf("the model imports opset %d, and ONNX Runtime %s has at most %d", m.Opset(""), r.name, r.maxOpset)
 		failure.Remedy = fmt.Sprintf("use a newer runtime, or run onnxtool convert --opset %d", r.maxOpset)

@@ -10,7 +10,7 @@ func All() []*Cure {
 // graphCures work on shapes, patterns and quantization.
 func graphCures() []*Cure {
 	return []*Cure{
-		PinDims, StoreShapes, freeze, Fold, InlineCalls, changeOpset,
+		PinDims, StoreShapes, freeze, Fold, InlineCalls, changeOpset, lowerVersions,
 		fuseGelu, fuseLayerNorm, fuseRMSNorm, quantizedErf, fuseQuantizedGelu,
 		qoperatorToQDQ, toUnsigned, quantizeMover, closeUnit, stateZeroPoint,
 		mergeAxes, ifAsWhere,

@@ -31,6 +31,29 @@ var changeOpset = &Cure{
 	},
 }
 
+// lowerVersions tries the IR version alone, and then one older opset after another.
+var lowerVersions = &Cure{
+	Rule: edit.Rule{
+		Name:  "lower-versions",
+		Doc:   "give the model an IR version and an opset that the runtime reads",
+		Cures: []string{"ort-too-old"},
+	},
+	Variants: 8,
+	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
+		if c.Variant > 0 {
+			notes, err := convertOpset(e, e.Model.Opset("")-c.Variant)
+			return Outcome{Count: 1, Notes: notes}, err
+		}
+		// Below IR 4, initializers would have to be inputs.
+		from, to := e.Model.IRVersion(), max(opset.LowestIRVersion(e.Model), 4)
+		if to >= from {
+			return Outcome{}, nil
+		}
+		_, err := opset.SetIRVersion(e.Model, to)
+		return Outcome{Count: 1, Notes: []string{fmt.Sprintf("the IR version goes from %d to %d", from, to)}}, err
+	},
+}
+
 // otherOpsets returns, for each other version of the nodes' operators, the opset with it that is nearest to now.
 func otherOpsets(now int, nodes []*graph.Node) []int {
 	var versions []int
