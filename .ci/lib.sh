@@ -40,6 +40,6 @@ environment() {
 # debian_packages NAME...
 debian_packages() {
 	dpkg -s "$@" >/dev/null 2>&1 && return
-	apt-get update -qq
-	DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+	flock "$CACHE/apt.lock" apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive flock "$CACHE/apt.lock" apt-get install -qq --no-install-recommends "$@" >/dev/null
 }

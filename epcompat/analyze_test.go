@@ -43,6 +43,10 @@ func TestReports(t *testing.T) {
 			`g (float[1,8] x) => (float[1,8] y) { a = Relu(x) b = Erf(a) y = Tanh(b) }`,
 			"split/2: ep cpu ep [no-builder 1]", "Erf",
 		}, {
+			"the remedy names the rule that suits the node",
+			`g (float[1,1,6,6] x) => (float[1,1,4,4] y) { y = MaxPool<kernel_shape = [2,2], dilations = [2,2]>(x) }`,
+			"all-on-cpu/0: cpu [attribute 1]", "slice",
+		}, {
 			"a partition need not be connected",
 			`g (float[8] x) => (float[8] a, float[8] b, float[8] c) { a = Relu(x) b = Erf(x) c = Tanh(x) }`,
 			"split/1: ep cpu ep [no-builder 1]", "Erf",

@@ -106,7 +106,7 @@ func newRoot(a *app) *cobra.Command {
 		SilenceUsage:      true,
 		PersistentPreRunE: a.start,
 	}
-	root.PersistentFlags().StringVar(&a.format, "format", formatText, "write results as `text|json`")
+	root.PersistentFlags().StringVar(&a.format, "format", formatText, "write results as `text|json`; compat also has markdown, and check sarif")
 	_ = root.RegisterFlagCompletionFunc("format", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return formatsOf(command), cobra.ShellCompDirectiveNoFileComp
 	})

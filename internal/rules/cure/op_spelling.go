@@ -12,9 +12,14 @@ import (
 
 // spellingCures say the same in the words that a small backend reads.
 func spellingCures() []*Cure {
+	respell := operator("respell-window", "state the kernel and pads of a convolution or pool, and drop attributes at their defaults",
+		"Conv MaxPool AveragePool", respellWindow, reason.Attribute)
+	// Spelling is no advice for a window that is really dilated, grouped or rounded up.
+	respell.Suits = func(n *graph.Node) bool {
+		return n.Is(respell.Ops...) && product(n.Attr("dilations").Ints()) == 1 && n.Attr("group").Int() <= 1 && n.Attr("ceil_mode").Int() == 0
+	}
 	return []*Cure{
-		operator("respell-window", "state the kernel and pads of a convolution or pool, and drop attributes at their defaults",
-			"Conv MaxPool AveragePool", respellWindow, reason.Attribute),
+		respell,
 		operator("count-axes-from-front", "replace negative axes", "ArgMax ArgMin Concat Flatten Gather LogSoftmax Softmax Split Squeeze Unsqueeze "+
 			"ReduceMax ReduceMean ReduceMin ReduceSum", countAxesFromFront, reason.Attribute),
 		operator("state-shape", "write any change of shape as a Reshape to the dims themselves", "Reshape Flatten Squeeze Unsqueeze", stateShape,
