@@ -4,6 +4,10 @@ linters:
   enable: [errorlint, misspell, unconvert, usestdlibvars, wastedassign]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The binding's Destroy is its Close, which the preset lets a defer leave unchecked.
+      - linters: [errcheck]
+        source: defer .*\.Destroy\(\)
 formatters:
   enable: [gofmt]
 issues:

@@ -14,9 +14,11 @@ import (
 )
 
 func poolCures() []*Cure {
+	pad := operator("pad-for-ceil-mode", "replace a pool's ceil_mode by padding at the end", "AveragePool MaxPool", lowered(opset.CeilMode),
+		"average-pool-ceil", reason.Attribute)
+	pad.Suits = func(n *graph.Node) bool { return slices.Contains(pad.Ops, n.Op()) && n.Attr("ceil_mode").Int() != 0 }
 	return []*Cure{
-		operator("pad-for-ceil-mode", "replace a pool's ceil_mode by padding at the end", "AveragePool MaxPool", lowered(opset.CeilMode),
-			"average-pool-ceil", reason.Attribute),
+		pad,
 		operator("pool-by-planes", "write a 3-D pool as two 2-D pools", "MaxPool AveragePool", poolByPlanes, reason.Rank),
 		operator("pool-by-slices", "compute a pool, and the indices of its maxima, from one slice for each place in the window",
 			"MaxPool AveragePool", poolBySlices, lacking(reason.Attribute, reason.Arity, reason.Rank, "average-pool-ceil")...),
