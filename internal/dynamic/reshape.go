@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
@@ -13,18 +14,18 @@ func (r *repairer) reshape(n *graph.Node, old []sym.Expr) bool {
 	in := r.Dims(n.Input(0))
 	from, knownIn := evaluate(in, r.base)
 	to, knownOut := evaluate(old, r.base)
-	if !knownIn || !knownOut || product(from) != product(to) || !slices.ContainsFunc(in, r.grows) {
+	if !knownIn || !knownOut || ops.Product(from) != ops.Product(to) || !slices.ContainsFunc(in, r.grows) {
 		return false
 	}
 	probed, _ := evaluate(in, r.probe)
 	now, known := evaluate(r.Dims(n.Output(0)), r.probe)
 	target, constant := r.Facts.Ints(n.Input(1))
-	if !constant && (!known || product(now) == product(probed)) {
+	if !constant && (!known || ops.Product(now) == ops.Product(probed)) {
 		return false // it is computed, and keeps up
 	}
 	want := r.spread(in, old, from, to, slices.Index(target, -1))
 	wanted, valid := evaluate(want, r.probe)
-	if !valid || product(wanted) != product(probed) || known && slices.Equal(now, wanted) {
+	if !valid || ops.Product(wanted) != ops.Product(probed) || known && slices.Equal(now, wanted) {
 		return false
 	}
 	return r.retarget(n, want, wanted, probed)
@@ -38,7 +39,7 @@ func (r *repairer) spread(in, old []sym.Expr, from, to []int64, rest int) []sym.
 			if r.sizes[name] == 0 {
 				continue
 			}
-			start := product(from[:i])
+			start := ops.Product(from[:i])
 			if j := carrier(to, span{start, start * from[i]}, r.sizes[name], rest, claimed); j >= 0 {
 				others := maps.Clone(r.base)
 				delete(others, name)
@@ -59,7 +60,7 @@ func (s span) holds(inner span) bool { return inner.start%s.start == 0 && s.end%
 func carrier(to []int64, axis span, size int64, rest int, claimed []bool) int {
 	var holders []int
 	for j := range to {
-		s := span{product(to[:j]), product(to[:j+1])}
+		s := span{ops.Product(to[:j]), ops.Product(to[:j+1])}
 		holds := s.holds(span{axis.start, axis.start * size})
 		if to[j] == size && axis.holds(s) && !claimed[j] || holds && j == rest {
 			return j
@@ -117,12 +118,4 @@ func evaluate(dims []sym.Expr, at map[string]int64) ([]int64, bool) {
 		sizes[i], count = size, count*size
 	}
 	return sizes, len(dims) > 0
-}
-
-func product(sizes []int64) int64 {
-	result := int64(1)
-	for _, size := range sizes {
-		result *= size
-	}
-	return result
 }

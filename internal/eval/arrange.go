@@ -160,7 +160,7 @@ func trilu(c *call) error {
 	height, width := shape[len(shape)-2], shape[len(shape)-1]
 	k = min(max(k, -height), width)
 	move, upper := moverOf(out, c.in[0]), c.flag("upper")
-	for r := range product(shape[:len(shape)-1]) {
+	for r := range ops.Product(shape[:len(shape)-1]) {
 		first, end := int64(0), min(r%height+k+1, width)
 		if upper {
 			first, end = max(r%height+k, 0), width

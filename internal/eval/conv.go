@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/ops"
 )
 
 // filterOf decodes a convolution of x with the weights w.
@@ -31,7 +33,7 @@ func convolved[T number](c *call, x, w, bias *tensor) (*tensor, error) {
 	if err := s.slideOver(c, x.Shape()[2:]); err != nil {
 		return nil, err
 	}
-	image, grid, taps := product(s.image), product(s.grid), product(s.Kernel)
+	image, grid, taps := ops.Product(s.image), ops.Product(s.grid), ops.Product(s.Kernel)
 	out, y, err := allocate[T](c, slices.Concat([]int64{batch, filters}, s.grid))
 	if err = errors.Join(err, c.spend(length(y), depth, taps)); err != nil {
 		return nil, err
@@ -62,7 +64,7 @@ func convTranspose[T float](c *call) error {
 	if err := s.spreadFrom(c, x.Shape()[2:]); err != nil {
 		return err
 	}
-	filters, image, grid, taps := depth*s.Group, product(s.image), product(s.grid), product(s.Kernel)
+	filters, image, grid, taps := depth*s.Group, ops.Product(s.image), ops.Product(s.grid), ops.Product(s.Kernel)
 	out, y, err := allocate[T](c, slices.Concat([]int64{batch, filters}, s.image))
 	if err = errors.Join(err, c.spend(int64(x.Len()), depth, taps)); err != nil {
 		return err
@@ -90,7 +92,7 @@ func col2Im[T number](c *call) error {
 	if err := s.slideOver(c, image); err != nil {
 		return err
 	}
-	shape, size, grid, taps := c.shape(), product(image), product(s.grid), product(block)
+	shape, size, grid, taps := c.shape(), ops.Product(image), ops.Product(s.grid), ops.Product(block)
 	if len(shape) != 3 || shape[1]%taps != 0 || shape[2] != grid {
 		return fmt.Errorf("shape %v does not hold %d blocks of shape %v", shape, grid, block)
 	}

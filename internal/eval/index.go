@@ -29,7 +29,7 @@ func gather(c *call) error {
 		return err
 	}
 	shape, indices := c.shape(), c.ints("indices")
-	if c.elem == tensorvalue.String && product(shape[axis+1:]) > 1 {
+	if c.elem == tensorvalue.String && ops.Product(shape[axis+1:]) > 1 {
 		return declinef("ONNX Runtime copies only the first string of each slice")
 	}
 	for i, index := range indices {
@@ -86,8 +86,8 @@ func selectSlices(c *call) (selection, error) {
 		return selection{}, fmt.Errorf("indices of shape %v do not suit data of shape %v", tuples, shape)
 	}
 	end := batch + tuples[last]
-	s := selection{size: product(shape[end:]), shape: slices.Concat(tuples[:last], shape[end:])}
-	perBatch := product(tuples[batch:last])
+	s := selection{size: ops.Product(shape[end:]), shape: slices.Concat(tuples[:last], shape[end:])}
+	perBatch := ops.Product(tuples[batch:last])
 	for tuple := range slices.Chunk(values[int64](c.in[1]), int(tuples[last])) {
 		offset := length(s.offsets) / perBatch
 		for i, dim := range shape[batch:end] {

@@ -4,18 +4,12 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/ops"
 )
 
 // This file does the arithmetic of shapes and offsets. Every shape that gets
 // here has passed call.reserve, so no product overflows.
-
-func product[T number](factors []T) T {
-	total := T(1)
-	for _, f := range factors {
-		total *= f
-	}
-	return total
-}
 
 func length[T any](list []T) int64 { return int64(len(list)) }
 
@@ -100,7 +94,7 @@ func rows(shape []int64, strides ...[]int64) iter.Seq[row] {
 		last := len(dims) - 1
 		index := make([]int64, last)
 		r := row{n: dims[last], step: steps[last]}
-		for count := product(dims); r.at < count && yield(r); r.at += r.n {
+		for count := ops.Product(dims); r.at < count && yield(r); r.at += r.n {
 			for axis := last - 1; axis >= 0; axis-- {
 				move := int64(1)
 				if index[axis]+1 == dims[axis] {
@@ -142,7 +136,7 @@ type lanes struct{ outer, size, inner int64 }
 
 // lanesOf makes one lane of the dims from first up to but not including end.
 func lanesOf(shape []int64, first, end int) lanes {
-	return lanes{product(shape[:first]), product(shape[first:end]), product(shape[end:])}
+	return lanes{ops.Product(shape[:first]), ops.Product(shape[first:end]), ops.Product(shape[end:])}
 }
 
 func lanesAlong(shape []int64, axis int) lanes { return lanesOf(shape, axis, axis+1) }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/ops"
 )
 
 // addScaled adds factor times x to y.
@@ -24,7 +26,7 @@ func multiplied[T number](c *call, a, b *tensor) (*tensor, error) {
 	leftBatch, rightBatch := left[:max(len(left)-2, 0)], right[:max(len(right)-2, 0)]
 	// A vector has no dim of rows or columns.
 	height, width := left[len(leftBatch):len(left)-1], right[len(rightBatch)+1:]
-	m, k, n := product(height), left[len(left)-1], product(width)
+	m, k, n := ops.Product(height), left[len(left)-1], ops.Product(width)
 	batch, err := broadcastShape(leftBatch, rightBatch)
 	if err != nil || right[len(rightBatch)] != k {
 		return nil, fmt.Errorf("shapes %v and %v have no matrix product", left, right)

@@ -55,7 +55,7 @@ func layerNorm[T float](c *call) error {
 		return err
 	}
 	centred := c.node.Op() == "LayerNormalization"
-	x, all, err := standardized[T](c, product(c.shape()[:axis]), centred)
+	x, all, err := standardized[T](c, ops.Product(c.shape()[:axis]), centred)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -61,7 +62,7 @@ func (p pool) counts(withPadding bool) []int64 {
 // sumWindows adds the output that holds finish of the sum of each window of x, and of its position.
 func sumWindows[T float](c *call, p pool, x *tensor, finish func(sum T, at int) T) error {
 	y, err := result[T](c, p.shape)
-	weights := slices.Repeat([]T{1}, int(product(p.Kernel)))
+	weights := slices.Repeat([]T{1}, int(ops.Product(p.Kernel)))
 	mapLanes(y, values[T](x), p.planes, func(out, in []T) {
 		collect(p.sliding, out, in, weights)
 		for at, sum := range out {
@@ -112,7 +113,7 @@ func maxPool[T number](c *call) error {
 	}
 	places, err := resultAs[int64](c, tensorvalue.Int64, p.shape)
 	mapLanes(places, x, p.planes, func(out []int64, in []T) { placeMaxima(p.strips, out, in) })
-	grid, columnMajor := product(p.grid), c.flag("storage_order")
+	grid, columnMajor := ops.Product(p.grid), c.flag("storage_order")
 	for i, place := range places {
 		plane := int64(i) / grid * p.planes.size
 		if y[i] = x[plane+place]; columnMajor {

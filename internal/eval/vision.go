@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -32,7 +33,7 @@ func gridSample[T float](c *call) error {
 		return err
 	}
 	x, points := values[T](c.in[0]), values[T](c.in[1])
-	channels, plane, places := shape[1], product(shape[2:]), product(grid[1:rank+1])
+	channels, plane, places := shape[1], ops.Product(shape[2:]), ops.Product(grid[1:rank+1])
 	for i := range shape[0] * places {
 		taps := []tap{{0, 1}}
 		for d, size := range shape[2:] {

@@ -105,6 +105,4 @@ func (ep EP) Device(name string) (string, error) {
 	return device, err
 }
 
-func containsFold(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(s string) bool { return strings.EqualFold(s, name) })
-}
+func containsFold(names []string, name string) bool { return indexFold(names, name) >= 0 }

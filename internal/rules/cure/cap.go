@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -80,8 +81,8 @@ func capAt(e *edit.Editor, source *graph.Node, size int64, output string) error 
 	if source == nil {
 		return errors.New("it has no length that depends on the data and starts at a NonZero, or at a Range from 0 in steps of 1")
 	}
-	if dims, _ := e.Facts.Of(source.Input(0)).Static(); source.Is("NonZero") && size > product(dims) {
-		return fmt.Errorf("NonZero at %s finds at most %d elements; lower the cap", labelOf(source), product(dims))
+	if dims, _ := e.Facts.Of(source.Input(0)).Static(); source.Is("NonZero") && size > ops.Product(dims) {
+		return fmt.Errorf("NonZero at %s finds at most %d elements; lower the cap", labelOf(source), ops.Product(dims))
 	}
 	p := &padding{e: e, length: lengthOf(e, source), size: size}
 	if err := p.survey([]*graph.Node{source}); err != nil {
@@ -134,13 +135,13 @@ func fixLength(e *edit.Editor, b edit.Builder, source *graph.Node, size int64) (
 	}
 	// The elements that are set get falling ranks, so the highest are the first ones, in order.
 	dims, _ := e.Facts.Of(source.Input(0)).Static()
-	total := product(dims)
+	total := ops.Product(dims)
 	set := b.Cast(b.Cast(b.Reshape(source.Input(0), total), tensorvalue.Bool), tensorvalue.Int32)
 	ranks := b.Op("Range", b.Scalar(tensorvalue.Int32, float64(total)), b.Scalar(tensorvalue.Int32, 0), b.Scalar(tensorvalue.Int32, -1))
 	places := b.Multi("TopK", 2, b.Op("Mul", set, ranks), b.Ints(size))[1]
 	var coordinates []*graph.Value
 	for axis := range dims {
-		coordinate := b.Op("Mod", b.Op("Div", places, b.Ints(product(dims[axis+1:]))), b.Ints(dims[axis]))
+		coordinate := b.Op("Mod", b.Op("Div", places, b.Ints(ops.Product(dims[axis+1:]))), b.Ints(dims[axis]))
 		coordinates = append(coordinates, b.Unsqueeze(coordinate, 0))
 	}
 	return b.Along("ReduceSum", set, 0), b.Concat(0, coordinates...)

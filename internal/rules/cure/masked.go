@@ -73,7 +73,7 @@ func newSelection(e *edit.Editor, nonZero *graph.Node) (*selection, error) {
 	s := &selection{padding: padding{e: e, length: lengthOf(e, nonZero), scattered: true}, mask: nonZero.Input(0), nonZero: nonZero}
 	dims, static := e.Facts.Of(s.mask).Static()
 	transpose := pattern.Next(nonZero, "Transpose")
-	if s.size = product(dims); !static || len(dims) == 0 || s.size == 0 || s.length == "" || transpose == nil || !slices.Equal(s.axesOf(transpose.Output(0)), []int{0}) {
+	if s.size = ops.Product(dims); !static || len(dims) == 0 || s.size == 0 || s.length == "" || transpose == nil || !slices.Equal(s.axesOf(transpose.Output(0)), []int{0}) {
 		return nil, errNoWriteBack
 	}
 	own := []*graph.Node{nonZero, transpose}

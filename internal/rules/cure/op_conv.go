@@ -21,7 +21,7 @@ func stuffKernel(s site) error {
 		return errNotFixed
 	}
 	w, err := ops.WindowOf(s.n, kernel)
-	if err != nil || product(w.Dilations) == 1 {
+	if err != nil || ops.Product(w.Dilations) == 1 {
 		return err
 	}
 	const maxExtent = 256

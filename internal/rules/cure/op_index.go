@@ -102,7 +102,7 @@ func (s site) wholeRows(axis int) *graph.Value {
 		rows = expand.Input(0)
 	}
 	rest, fixed := s.sizes(rows, 1)
-	if axis != 0 || !fixed || product(rest) != 1 || s.e.Rank(rows) != s.rank() ||
+	if axis != 0 || !fixed || ops.Product(rest) != 1 || s.e.Rank(rows) != s.rank() ||
 		!edit.SameDim(s.e.Dims(rows)[0], s.e.Dims(s.in(1))[0]) || !edit.SameDims(s.e.Dims(s.in(1))[1:], s.e.Dims(s.in(0))[1:]) {
 		return nil
 	}
@@ -120,13 +120,13 @@ func scatterExtremes(s site) error {
 	if !fixed || !fixedList || len(list) == 0 {
 		return errNotFixed
 	}
-	count, depth := product(list[:len(list)-1]), list[len(list)-1]
-	width := product(dims[depth:])
+	count, depth := ops.Product(list[:len(list)-1]), list[len(list)-1]
+	width := ops.Product(dims[depth:])
 	if count > maxTable/count/width {
 		return errTooLarge
 	}
 	indices := s.wrapped(s.Reshape(s.in(1), count, depth), s.Ints(dims[:depth]...))
-	strides := s.table(tensorvalue.Int64, []int64{depth}, func(i int64) float64 { return float64(product(dims[i+1 : depth])) })
+	strides := s.table(tensorvalue.Int64, []int64{depth}, func(i int64) float64 { return float64(ops.Product(dims[i+1 : depth])) })
 	rows := s.Along("ReduceSum", s.Op("Mul", indices, strides), 1)
 	same := s.Op("Equal", s.Reshape(rows, count, 1, 1), s.Reshape(rows, 1, count, 1))
 	rivals := s.Op("Where", same, s.Reshape(s.in(2), 1, count, width), s.Reshape(s.in(2), count, 1, width))

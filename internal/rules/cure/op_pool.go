@@ -59,12 +59,12 @@ func poolByPlanes(s site) error {
 		return cmp.Or(err, errNotFixed)
 	}
 	pool := func(x *graph.Value, kernel, strides, dilations, pads []int64) *graph.Value {
-		if product(kernel) == 1 && product(strides) == 1 {
+		if ops.Product(kernel) == 1 && ops.Product(strides) == 1 {
 			return x
 		}
 		b := s.except("auto_pad", "dilations", "storage_order").With(graph.IntsAttr("kernel_shape", kernel...),
 			graph.IntsAttr("strides", strides...), graph.IntsAttr("pads", pads...))
-		if product(dilations) > 1 {
+		if ops.Product(dilations) > 1 {
 			b = b.With(graph.IntsAttr("dilations", dilations...))
 		}
 		return b.Op(s.n.Op(), x)
@@ -149,7 +149,7 @@ func (s site) maxWithIndices(axes []poolAxis, dims []int64) error {
 	if !fixed {
 		return errNotFixed
 	}
-	planes, area := product(result[:2]), product(dims)
+	planes, area := ops.Product(result[:2]), ops.Product(dims)
 	if max(planes, area) > maxTable || planes*area > math.MaxInt32 {
 		return errTooLarge
 	}
@@ -215,7 +215,7 @@ func unpoolAsScatter(s site) error {
 	if !fixed {
 		return errNotFixed
 	}
-	zeros := s.Op("Expand", s.number(s.in(0), 0), s.Ints(product(dims)))
+	zeros := s.Op("Expand", s.number(s.in(0), 0), s.Ints(ops.Product(dims)))
 	// The indices are never negative, and Abs shows that to the target.
 	places := s.Reshape(s.Op("Abs", s.in(1)), -1, 1)
 	return s.replace(s.Reshape(s.Op("ScatterND", zeros, places, s.Reshape(s.in(0), -1)), dims...))

@@ -137,7 +137,7 @@ func (s site) as(x *graph.Value, to tensorvalue.Type) *graph.Value {
 
 // table adds a constant with an element for each number, in row-major order.
 func (s site) table(elem tensorvalue.Type, dims []int64, element func(i int64) float64) *graph.Value {
-	numbers := make([]float64, product(dims))
+	numbers := make([]float64, ops.Product(dims))
 	for i := range numbers {
 		numbers[i] = element(int64(i))
 	}

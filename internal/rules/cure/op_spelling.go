@@ -16,7 +16,7 @@ func spellingCures() []*Cure {
 		"Conv MaxPool AveragePool", respellWindow, reason.Attribute)
 	// Spelling is no advice for a window that is really dilated, grouped or rounded up.
 	respell.Suits = func(n *graph.Node) bool {
-		return n.Is(respell.Ops...) && product(n.Attr("dilations").Ints()) == 1 && n.Attr("group").Int() <= 1 && n.Attr("ceil_mode").Int() == 0
+		return n.Is(respell.Ops...) && ops.Product(n.Attr("dilations").Ints()) == 1 && n.Attr("group").Int() <= 1 && n.Attr("ceil_mode").Int() == 0
 	}
 	return []*Cure{
 		respell,
@@ -45,7 +45,7 @@ func respellWindow(s site) error {
 	if !ops.Has(s.n, "kernel_shape") {
 		s.e.SetAttr(s.n, graph.IntsAttr("kernel_shape", w.Kernel...))
 	}
-	idle := map[string]bool{"auto_pad": true, "dilations": product(w.Dilations) == 1, "ceil_mode": !w.Ceil, "storage_order": !s.wants(1)}
+	idle := map[string]bool{"auto_pad": true, "dilations": ops.Product(w.Dilations) == 1, "ceil_mode": !w.Ceil, "storage_order": !s.wants(1)}
 	for _, a := range slices.Clone(s.n.Attrs()) {
 		if idle[a.Name()] {
 			s.e.RemoveAttr(s.n, a.Name())

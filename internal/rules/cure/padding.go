@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -188,7 +189,7 @@ func writesRowsInPlace(e *edit.Editor, scatter *graph.Node) bool {
 		return false
 	}
 	for i := int64(0); i < int64(len(indices)); i += dims[len(dims)-1] {
-		if indices[i] != i/product(dims[1:]) {
+		if indices[i] != i/ops.Product(dims[1:]) {
 			return false
 		}
 	}

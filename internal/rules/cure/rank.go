@@ -92,7 +92,7 @@ func (l lowering) match() func() {
 		return func() {
 			x := l.unshaped(n.Input(0))
 			if dims := l.dims(x); len(dims) > l.limit {
-				x = l.reshaped(x, append([]int64{product(dims[:len(dims)-l.limit+1])}, dims[len(dims)-l.limit+1:]...))
+				x = l.reshaped(x, append([]int64{ops.Product(dims[:len(dims)-l.limit+1])}, dims[len(dims)-l.limit+1:]...))
 			}
 			l.finish(l.b.Like(n, append([]*graph.Value{x}, n.Inputs()[1:]...)...))
 		}
@@ -103,14 +103,6 @@ func (l lowering) match() func() {
 func (l lowering) dims(v *graph.Value) []int64 {
 	dims, _ := l.e.Facts.Of(v).Static()
 	return dims
-}
-
-func product(dims []int64) int64 {
-	total := int64(1)
-	for _, d := range dims {
-		total *= d
-	}
-	return total
 }
 
 // unshaped returns the value that v is a reshaping of, or v.
@@ -144,7 +136,7 @@ func mergeRuns(dims []int64, starts []int) []int64 {
 		if i+1 < len(starts) {
 			end = starts[i+1]
 		}
-		merged[i] = product(dims[start:end])
+		merged[i] = ops.Product(dims[start:end])
 	}
 	return merged
 }
@@ -188,7 +180,7 @@ func fewestAxes(dims []int64, perm []int) ([]int64, []int) {
 	kept := slices.DeleteFunc(slices.Clone(perm), func(axis int) bool { return dims[axis] == 1 })
 	var heads []int
 	for i, axis := range kept {
-		if i == 0 || axis < kept[i-1] || product(dims[kept[i-1]+1:axis]) != 1 {
+		if i == 0 || axis < kept[i-1] || ops.Product(dims[kept[i-1]+1:axis]) != 1 {
 			heads = append(heads, axis)
 		}
 	}

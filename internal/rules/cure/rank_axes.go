@@ -85,11 +85,11 @@ func (l lowering) withAxis(x *graph.Value, axes []int) []*graph.Value {
 	inputs[0] = x
 	switch {
 	case l.n.Is("Gather") && l.e.Rank(inputs[1]) > 1:
-		inputs[1] = l.reshaped(inputs[1], []int64{product(l.dims(inputs[1]))})
+		inputs[1] = l.reshaped(inputs[1], []int64{ops.Product(l.dims(inputs[1]))})
 	case l.n.Is("Concat"):
 		for i, v := range inputs[1:] {
 			dims := slices.Clone(l.dims(x))
-			dims[axes[0]] = product(l.dims(v)) * dims[axes[0]] / product(dims)
+			dims[axes[0]] = ops.Product(l.dims(v)) * dims[axes[0]] / ops.Product(dims)
 			inputs[1+i] = l.reshaped(v, dims)
 		}
 	}
