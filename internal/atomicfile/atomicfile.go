@@ -16,7 +16,8 @@ import (
 // pending holds the temporary files that an interrupt must remove.
 var pending struct {
 	sync.Mutex
-	paths map[string]bool
+	paths  map[string]bool // nil until the first write
+	status int             // see ExitOnSignal
 }
 
 // A File is complete, but still has a temporary name beside its destination.
@@ -80,6 +81,7 @@ func newFile(path string) *File {
 	defer pending.Unlock()
 	if pending.paths == nil {
 		pending.paths = map[string]bool{}
+		watchSignals()
 	}
 	pending.paths[file.temporary] = true
 	return file
@@ -119,7 +121,7 @@ func (f *File) Commit() error {
 	return nil
 }
 
-// Keep stops Abandon from removing the temporary file.
+// Keep stops an interrupt from removing the temporary file.
 func (f *File) Keep() {
 	pending.Lock()
 	defer pending.Unlock()
@@ -130,13 +132,4 @@ func (f *File) Keep() {
 func (f *File) Discard() {
 	_ = os.Remove(f.temporary)
 	f.Keep()
-}
-
-// Abandon removes every temporary file and blocks further writes, for a
-// process that is about to exit on a signal.
-func Abandon() {
-	pending.Lock()
-	for path := range pending.paths {
-		_ = os.Remove(path)
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"runtime"
 	"sync"
 
@@ -127,6 +128,10 @@ func classify(err error) failure {
 type modelFunc func(a *app, path string, m *graph.Model) error
 
 func (a *app) withModel(path string, work modelFunc) exitStatus {
+	const large = 64 << 10 // below which a run needs little memory
+	if info, err := os.Stat(path); err == nil && info.Size() > large {
+		beforeLargeModel()
+	}
 	m, err := graph.Open(path)
 	if err == nil {
 		err = work(a, path, m)

@@ -17,7 +17,7 @@ import (
 
 func TestFlagsArePromised(t *testing.T) {
 	var lines []string
-	for _, command := range newRoot(&app{}).Commands() {
+	for _, command := range newRoot(&app{}, commands()).Commands() {
 		if command.Example == "" {
 			t.Errorf("%s has no example", command.Name())
 		}

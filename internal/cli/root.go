@@ -7,72 +7,75 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/internal/atomicfile"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/heap"
 )
 
+type namedCommand struct {
+	name  string
+	build func(*app) *cobra.Command
+}
+
 // commands lists every command, in the order of the help text.
-func commands(a *app) []*cobra.Command {
-	return []*cobra.Command{
-		inspectCommand(a),
-
-		newCompatCommand(a),
-
-		fitCommand(a),
-
-		newCheck(a),
-
-		simplifyCommand(a),
-
-		convertCommand(a),
-
-		extractCommand(a),
-		mergeCommand(a),
-		editCommand(a),
-
-		diffCommand(a),
-
-		newViewCommand(a),
-
-		newDevicesCommand(a),
-		newResolveCommand(a),
-
-		probeCommand(a),
-
-		newVersionCommand(a),
+func commands() []namedCommand {
+	return []namedCommand{
+		{"inspect", inspectCommand},
+		{"compat", newCompatCommand},
+		{"fit", fitCommand},
+		{"check", newCheck},
+		{"simplify", simplifyCommand},
+		{"convert", convertCommand},
+		{"extract", extractCommand},
+		{"merge", mergeCommand},
+		{"edit", editCommand},
+		{"diff", diffCommand},
+		{"view", newViewCommand},
+		{"devices", newDevicesCommand},
+		{"resolve", newResolveCommand},
+		{"probe", probeCommand},
+		{"version", newVersionCommand},
 	}
+}
+
+// neededCommands returns those that a command line can reach, since building all would slow the start.
+func neededCommands(args []string) []namedCommand {
+	all := commands()
+	if len(args) == 0 {
+		return all
+	}
+	if slices.Equal(args, []string{"--version"}) {
+		return nil
+	}
+	if i := slices.IndexFunc(all, func(c namedCommand) bool { return c.name == args[0] }); i >= 0 {
+		return all[i : i+1]
+	}
+	return all
 }
 
 // Main runs the process's command line and returns its exit status.
 func Main() int {
-	deferCollection()
-	go abandonOnSignal()
+	const interrupted = 130
+	atomicfile.ExitOnSignal(interrupted)
+	beforeLargeModel = sync.OnceFunc(heap.Tune)
 	return Run(os.Args[1:], os.Stdout, os.Stderr)
 }
 
-func abandonOnSignal() {
-	const interrupted = 130
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	<-signals
-	atomicfile.Abandon()
-	os.Exit(interrupted)
-}
+// beforeLargeModel does nothing unless the command has the process to itself.
+var beforeLargeModel = func() {}
 
 // Run runs one command line and returns its exit status.
 func Run(args []string, stdout, stderr io.Writer) int {
 	buffered := bufio.NewWriterSize(stdout, 64<<10)
 	a := &app{out: console.NewPrinter(stdout), log: console.NewPrinter(stderr), format: formatText, warned: &sync.Map{}}
 	a.out.Writer = buffered
-	root := newRoot(a)
+	root := newRoot(a, neededCommands(args))
 	root.SetArgs(args)
 	root.SetOut(buffered)
 	root.SetErr(stderr)
@@ -94,7 +97,7 @@ func asksForJSON(args []string) bool {
 	return strings.Contains(" "+strings.Join(args, "=")+"=", "--format=json=")
 }
 
-func newRoot(a *app) *cobra.Command {
+func newRoot(a *app, commands []namedCommand) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "onnxtool",
@@ -110,11 +113,25 @@ func newRoot(a *app) *cobra.Command {
 	_ = root.RegisterFlagCompletionFunc("format", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return formatsOf(command), cobra.ShellCompDirectiveNoFileComp
 	})
-	// pflag spells out the optional value of every switch.
-	cobra.AddTemplateFunc("plain", func(usages string) string { return strings.ReplaceAll(usages, "[=true|false]", "             ") })
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages |", "FlagUsages | plain |"))
-	root.AddCommand(commands(a)...)
+	root.SetHelpFunc(withPlainSwitches(root.HelpFunc()))
+	for _, c := range commands {
+		root.AddCommand(c.build(a))
+	}
 	return root
+}
+
+// withPlainSwitches drops the optional value that pflag spells out for every switch.
+// A template could do that too, but would keep the linker from leaving out unused methods.
+func withPlainSwitches(help func(*cobra.Command, []string)) func(*cobra.Command, []string) {
+	const optional = "[=true|false]"
+	return func(command *cobra.Command, args []string) {
+		var text strings.Builder
+		out := command.OutOrStdout()
+		command.SetOut(&text)
+		help(command, args)
+		command.SetOut(out)
+		command.Print(strings.ReplaceAll(text.String(), optional, strings.Repeat(" ", len(optional))))
+	}
 }
 
 // extraFormats is the annotation by which a command lists, with spaces, its formats beyond text and JSON.

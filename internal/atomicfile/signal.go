@@ -1,0 +1,36 @@
+package atomicfile
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// ExitOnSignal makes an interrupt remove every temporary file and end the process with a status other than 0.
+// Watching for one costs two threads, so it begins with the first write; until then the signal ends the process itself.
+func ExitOnSignal(status int) {
+	pending.Lock()
+	defer pending.Unlock()
+	pending.status = status
+}
+
+func watchSignals() {
+	if pending.status == 0 {
+		return
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		abandon()
+		os.Exit(pending.status)
+	}()
+}
+
+// abandon removes every temporary file and blocks further writes.
+func abandon() {
+	pending.Lock()
+	for path := range pending.paths {
+		_ = os.Remove(path)
+	}
+}
