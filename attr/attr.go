@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -27,12 +28,7 @@ var (
 // Lookup returns the node's attribute of that name, else its default, else nil.
 func Lookup(n *graph.Node, name string) *graph.Attribute {
 	if f := n.Callee(); f != nil && n.Attr(name) == nil {
-		for _, a := range f.Defaults() {
-			if a.Name() == name {
-				return a
-			}
-		}
-		return nil
+		return query.Attribute(f.Defaults(), name)
 	}
 	return schema.Attr(n, name)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
@@ -14,7 +15,7 @@ import (
 func (c *checker) checkConstraints(n *graph.Node) {
 	op := schema.Of(n)
 	if op == nil || op.Vendor || n.Domain() != op.Domain || n.Opset() > schema.Newest(n.Domain()) || n.Callee() != nil ||
-		slices.ContainsFunc(n.Attrs(), func(a *graph.Attribute) bool { return a.Ref() != "" && !n.Is("Constant") }) {
+		query.HasReference(n) && !n.Is("Constant") {
 		return
 	}
 	if n.Domain() == schema.ML {

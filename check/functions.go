@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onnxtool/onnxtool/attr"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/limits"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -79,16 +81,7 @@ func (c *checker) checkRecursion(callees map[*graph.Function][]*graph.Function) 
 }
 
 func declares(f *graph.Function, attribute string) bool {
-	return slices.Contains(f.Attrs(), attribute) || defaultOf(f, attribute) != nil
-}
-
-func defaultOf(f *graph.Function, attribute string) *graph.Attribute {
-	for _, a := range f.Defaults() {
-		if a.Name() == attribute {
-			return a
-		}
-	}
-	return nil
+	return slices.Contains(f.Attrs(), attribute) || query.Attribute(f.Defaults(), attribute) != nil
 }
 
 // checkCall checks a node against the function that it calls.
@@ -124,10 +117,7 @@ func isRequired(use graph.Use) bool {
 
 // checkArgument checks what a call supplies for an attribute of the node inner, in the function.
 func (c *checker) checkArgument(call, inner *graph.Node, ref *graph.Attribute) {
-	given := call.Attr(ref.Ref())
-	if given == nil {
-		given = defaultOf(inner.Graph().Function(), ref.Ref())
-	}
+	given := attr.Lookup(call, ref.Ref())
 	switch formal := schema.Of(inner).Attribute(ref.Name()); {
 	case formal == nil:
 	case given == nil && (formal.Required || inner.Is("Constant")):
@@ -144,6 +134,6 @@ func (c *checker) checkFunctionOpset(n *graph.Node, op *schema.Op) {
 		return
 	}
 	if c.once("function opset", f.String(), n.Op()) {
-		c.report(&functionOpset, atNode(n), "%s is not the same at the function's opset %d and the model's %d", operatorName(n), n.Opset(), outer)
+		c.report(&functionOpset, atNode(n), "%s is not the same at the function's opset %d and the model's %d", query.OpName(n), n.Opset(), outer)
 	}
 }

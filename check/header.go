@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -56,7 +57,7 @@ func (c *checker) checkHeader() {
 func (c *checker) checkImports(at place, opsets []graph.Opset) {
 	versions := map[string]int{}
 	for _, o := range opsets {
-		name := domainName(o.Domain)
+		name := query.DomainName(o.Domain)
 		if first, seen := versions[o.Domain]; seen && first != o.Version {
 			c.report(&duplicateOpset, at, "%s is imported at versions %d and %d", name, first, o.Version)
 		}
@@ -88,6 +89,6 @@ func (c *checker) checkImport(n *graph.Node) {
 		rule = &missingVendorOpset
 	}
 	if c.once("import", importer, n.Domain()) {
-		c.report(rule, atNode(n), "%s does not import the domain %q", importer, domainName(n.Domain()))
+		c.report(rule, atNode(n), "%s does not import the domain %q", importer, query.DomainName(n.Domain()))
 	}
 }

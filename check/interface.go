@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 )
 
 // checkInterface checks what a graph declares of its values.
@@ -29,9 +31,9 @@ func (c *checker) checkInterface(g *graph.Graph) {
 			c.report(&invalidType, atValue(v), "%q is declared as %s", v.Name(), d.Type)
 		case v.IsInput() && bare(d.Type).conflicts(bare(v.Type())):
 			c.report(&declaredType, atValue(v), "%q is declared both as %s and as %s", v.Name(), v.Type(), d.Type)
-		case main && v.IsInput() && i >= len(g.Inputs()) && i < listed && shapesConflict(d.Type, v.Type()):
+		case main && v.IsInput() && i >= len(g.Inputs()) && i < listed && query.ShapesConflict(d.Type, v.Type()):
 			c.report(&declaredShape, atValue(v), "%q is declared both as %s and as %s", v.Name(), v.Type(), d.Type)
-		case hasInitializer(v):
+		case query.HasInitializer(v):
 			c.checkDeclaredInitializer(v, d.Type, i < listed)
 		case i < listed && main && isTensor(d.Type) && !d.Type.Ranked:
 			c.report(&missingShape, atValue(v), "%q is declared without a shape", v.Name())
@@ -49,32 +51,20 @@ func isTensor(t graph.Type) bool {
 	return t.Kind == graph.TensorKind || t.Kind == graph.SparseTensorKind
 }
 
-// shapesConflict reports whether two tensor types differ in rank or in a fixed dim.
-func shapesConflict(a, b graph.Type) bool {
-	return a.Ranked && b.Ranked && !slices.EqualFunc(a.Shape, b.Shape, func(x, y graph.Dim) bool {
-		first, fixed := x.Size()
-		second, alsoFixed := y.Size()
-		return !fixed || !alsoFixed || first == second
-	})
-}
-
 // hasUnknownElem reports a code that is no element type. A declaration may leave the code out.
 func hasUnknownElem(t graph.Type) bool {
 	return t.Elem != 0 && !t.Elem.Valid() || t.Item != nil && hasUnknownElem(*t.Item)
 }
 
 func (c *checker) checkDeclaredInitializer(v *graph.Value, declared graph.Type, listed bool) {
-	t := v.Initializer()
-	if t == nil {
-		t = v.SparseInitializer().Dense()
-	}
-	actual := graph.TensorType(t.Type(), graph.Dims(t.Shape()...)...)
+	t := query.Stored(v)
+	actual := tensors.TypeOf(t)
 	rule := &initializerMismatch
 	switch {
 	case declared.Kind == graph.UnknownKind || declared.Kind == graph.OptionalKind || !t.Type().Valid():
 		return
 	case !isTensor(declared) || declared.Elem != 0 && declared.Elem != t.Type():
-	case !shapesConflict(declared, actual):
+	case !query.ShapesConflict(declared, actual):
 		return
 	case !listed:
 		rule = &staleValueInfo
@@ -114,7 +104,7 @@ func (c *checker) checkUse(g *graph.Graph) {
 		}
 	}
 	for _, v := range g.Inputs() {
-		if g == c.model.Graph() && !v.IsUsed() && !hasInitializer(v) {
+		if g == c.model.Graph() && !v.IsUsed() && !query.HasInitializer(v) {
 			c.report(&unusedInput, atValue(v), "no node or output reads it")
 		}
 	}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A scope holds the names that a graph has defined so far.
@@ -120,11 +121,9 @@ func readBeforeWritten(g *graph.Graph, position func(*graph.Node) int) []edge {
 	var edges []edge
 	for n := range g.Nodes() {
 		own := position(n)
-		for _, values := range [][]*graph.Value{n.Inputs(), n.Captures()} {
-			for _, v := range values {
-				if p := v.Producer(); p != nil && p.Graph() == g && position(p) >= own {
-					edges = append(edges, edge{v, n})
-				}
+		for _, v := range query.Reads(n) {
+			if p := v.Producer(); p != nil && p.Graph() == g && position(p) >= own {
+				edges = append(edges, edge{v, n})
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A place is what a finding is about. The zero place is the model. It is put
@@ -49,7 +50,7 @@ func describeNode(n *graph.Node) string {
 func describeValue(v *graph.Value) string {
 	role := "value"
 	switch {
-	case hasInitializer(v):
+	case query.HasInitializer(v):
 		role = "initializer"
 	case v.IsInput():
 		role = "input"
@@ -67,24 +68,6 @@ func describeGraph(g *graph.Graph) string {
 		return "function " + g.Function().String()
 	}
 	return "graph " + strconv.Quote(g.Name())
-}
-
-func hasInitializer(v *graph.Value) bool {
-	return v.Initializer() != nil || v.SparseInitializer() != nil
-}
-
-func domainName(domain string) string {
-	if domain == "" {
-		return "ai.onnx"
-	}
-	return domain
-}
-
-func operatorName(n *graph.Node) string {
-	if n.Domain() == "" {
-		return n.Op()
-	}
-	return n.Domain() + "::" + n.Op()
 }
 
 // namesOf lists the first few values by name, and counts the rest.

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 )
 
 // maxReadElements bounds the constants that are read without Options.Weights.
@@ -18,11 +19,7 @@ func (c *checker) numbers(v *graph.Value) ([]float64, bool) {
 	if t == nil || t.Len() > maxReadElements && !c.options.Weights {
 		return nil, false
 	}
-	value, err := t.Value()
-	if err != nil { // reported with the tensor
-		return nil, false
-	}
-	numbers, err := value.Float64s()
+	numbers, err := tensors.Numbers(t) // an error is reported with the tensor
 	return numbers, err == nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
 )
@@ -48,7 +49,7 @@ func (c *checker) mayRun(g *graph.Graph) bool {
 	for ; g.Owner() != nil; g = g.Parent() {
 		if owner := g.Owner(); owner.Is("If") {
 			condition := c.of(owner.Input(0)).Elements
-			if len(condition) == 1 && condition[0].IsInt() && condition[0].Is(0) == (g == owner.Attr("then_branch").Graph()) {
+			if len(condition) == 1 && condition[0].IsInt() && g != ops.Branch(owner, !condition[0].Is(0)) {
 				return false
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/suggest"
 )
@@ -54,16 +55,16 @@ func (c *checker) reportUnknown(n *graph.Node) {
 	case n.Op() == "":
 		c.report(&unknownOperator, atNode(n), "the node has no op_type")
 	case newest == 0 && c.definesDomain(n.Domain()):
-		name := strings.TrimSuffix(operatorName(n)+":"+n.Overload(), ":")
+		name := strings.TrimSuffix(query.OpName(n)+":"+n.Overload(), ":")
 		c.reportWith(&unknownOperator, atNode(n), "correct the node's name or overload, or restore the function",
 			"the model defines functions in the domain %s, but not %s", n.Domain(), name)
 	case len(versions) > 0:
-		remedy := fmt.Sprintf("import %s at version %d or later, converting the other nodes", domainName(n.Domain()), versions[0].Since)
+		remedy := fmt.Sprintf("import %s at version %d or later, converting the other nodes", query.DomainName(n.Domain()), versions[0].Since)
 		c.reportWith(&unknownOperator, atNode(n), remedy, "%s came with opset %d, but opset %d is imported", n.Op(), versions[0].Since, n.Opset())
 	case standard && n.Opset() <= newest:
-		c.reportWith(&unknownOperator, atNode(n), c.operatorRemedy(n), "the domain %s has no operator %q", domainName(n.Domain()), n.Op())
-	case c.once("custom", operatorName(n)):
-		c.report(&customOperator, atNode(n), "%s is not known, so its nodes are not checked", operatorName(n))
+		c.reportWith(&unknownOperator, atNode(n), c.operatorRemedy(n), "the domain %s has no operator %q", query.DomainName(n.Domain()), n.Op())
+	case c.once("custom", query.OpName(n)):
+		c.report(&customOperator, atNode(n), "%s is not known, so its nodes are not checked", query.OpName(n))
 	}
 }
 
@@ -74,7 +75,7 @@ func (c *checker) definesDomain(domain string) bool {
 // operatorRemedy looks for the operator in other domains, and then for a similar name.
 // The search is slow, so only the first node of an operator gets it.
 func (c *checker) operatorRemedy(n *graph.Node) string {
-	if !c.once("remedy", operatorName(n)) {
+	if !c.once("remedy", query.OpName(n)) {
 		return unknownOperator.Remedy
 	}
 	var names []string
@@ -82,7 +83,7 @@ func (c *checker) operatorRemedy(n *graph.Node) string {
 		if op.Domain == n.Domain() {
 			names = append(names, op.Name)
 		} else if op.Name == n.Op() {
-			return fmt.Sprintf("give the node the domain %s, which has a %s", domainName(op.Domain), op.Name)
+			return fmt.Sprintf("give the node the domain %s, which has a %s", query.DomainName(op.Domain), op.Name)
 		}
 	}
 	if nearest := suggest.Nearest(n.Op(), slices.Compact(names)); nearest != "" {

@@ -3,6 +3,7 @@ package check
 import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -40,7 +41,7 @@ func (c *checker) checkArity(n *graph.Node, name string, inputs, outputs int) bo
 	}
 	required := 0
 	for _, v := range g.Inputs() {
-		if !hasInitializer(v) {
+		if !query.HasInitializer(v) {
 			required++
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -42,7 +43,7 @@ func attributeText(a *graph.Attribute) string {
 		return console.Count(len(a.Graphs()), "graph")
 	case graph.AttrTensor, graph.AttrTensors, graph.AttrSparseTensor, graph.AttrSparseTensors:
 		var texts []string
-		for _, t := range tensorsOf(a) {
+		for _, t := range query.Tensors(a) {
 			texts = append(texts, tensorText(t))
 		}
 		return strings.Join(texts, ", ")
@@ -66,22 +67,9 @@ func listText[T any](list []T, text func(T) string) string {
 	return "[" + strings.Join(texts, " ") + "]"
 }
 
-func tensorsOf(a *graph.Attribute) []*graph.Tensor {
-	tensors := slices.Clone(a.Tensors())
-	if t := a.Tensor(); t != nil {
-		tensors = append(tensors, t)
-	}
-	for _, sparse := range append(slices.Clone(a.SparseTensors()), a.SparseTensor()) {
-		if sparse != nil {
-			tensors = append(tensors, sparse.Dense())
-		}
-	}
-	return tensors
-}
-
 func (s *side) hashAttribute(a *graph.Attribute) uint64 {
 	h := mix(hashText(attributeText(a)), uint64(a.Kind()))
-	for _, t := range tensorsOf(a) {
+	for _, t := range query.Tensors(a) {
 		h = mix(h, s.read(a.Name(), t).hash)
 	}
 	return h
@@ -100,16 +88,9 @@ func (s *side) hashAttributes(n *graph.Node) (sum uint64) {
 // fallback returns what holds if n does not set an attribute, or nil.
 func fallback(n *graph.Node, name string) *graph.Attribute {
 	if f := n.Callee(); f != nil {
-		return find(f.Defaults(), name)
+		return query.Attribute(f.Defaults(), name)
 	}
 	return schema.Of(n).Attribute(name).Value()
-}
-
-func find(list []*graph.Attribute, name string) *graph.Attribute {
-	if i := slices.IndexFunc(list, func(a *graph.Attribute) bool { return a.Name() == name }); i >= 0 {
-		return list[i]
-	}
-	return nil
 }
 
 func attributeNames(a, b []*graph.Attribute) []string {

@@ -1,6 +1,10 @@
 package diff
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/query"
+)
 
 // A matcher pairs the nodes of two sides. Each pair proposes its neighbours, and
 // so do features that only one node on each side has. The proposal with the
@@ -78,7 +82,7 @@ func (m *matcher) join(a, b *vertex) {
 	a.twin, b.twin = b, a
 	m.matched++
 	if a.node != nil {
-		eachSubgraph(a.node, b.node, func(x, y subgraph) { m.joinPorts(m.a.ports[x.graph], m.b.ports[y.graph]) })
+		eachSubgraph(a.node, b.node, func(x, y query.Subgraph) { m.joinPorts(m.a.ports[x.Graph], m.b.ports[y.Graph]) })
 	}
 	m.proposeNeighbours(a, b)
 }

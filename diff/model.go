@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // compareModels reports on everything but the nodes.
@@ -66,7 +66,7 @@ func (r *reporter) compareOpsets(of string, a, b []graph.Opset) {
 	table := func(list []graph.Opset) map[string]string {
 		versions := map[string]string{}
 		for _, o := range list {
-			versions["opset "+cmp.Or(o.Domain, "ai.onnx")] = strconv.Itoa(o.Version)
+			versions["opset "+query.DomainName(o.Domain)] = strconv.Itoa(o.Version)
 		}
 		return versions
 	}
@@ -117,7 +117,7 @@ func (r *reporter) compareSignatures(a, b *graph.Function) {
 	sorted := func(names []string) string { return fmt.Sprint(slices.Sorted(slices.Values(names))) }
 	r.compareText(Function, "attributes of "+where, sorted(a.Attrs()), sorted(b.Attrs()))
 	for _, name := range attributeNames(a.Defaults(), b.Defaults()) {
-		if message := r.attributeChange(name, find(a.Defaults(), name), find(b.Defaults(), name)); message != "" {
+		if message := r.attributeChange(name, query.Attribute(a.Defaults(), name), query.Attribute(b.Defaults(), name)); message != "" {
 			r.add(Function, where, "the default of "+message)
 		}
 	}

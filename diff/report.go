@@ -10,6 +10,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 )
 
 // A reporter turns a match into changes.
@@ -75,14 +77,10 @@ func nodeText(n *graph.Node) string {
 }
 
 func opText(n *graph.Node) string {
-	text := n.Op()
-	if n.Domain() != "" {
-		text = n.Domain() + "::" + text
-	}
 	if n.Overload() != "" {
-		text += ":" + n.Overload()
+		return query.OpName(n) + ":" + n.Overload()
 	}
-	return text
+	return query.OpName(n)
 }
 
 func (r *reporter) compareVertices() {
@@ -129,11 +127,11 @@ func (r *reporter) compareNodes(x *vertex) {
 			r.addAt(x, Wiring, fmt.Sprintf("the number of outputs, %d, becomes %d", before, after))
 		}
 	}
-	eachSubgraph(a, b, func(first, second subgraph) {
-		for _, message := range arityChanges(r.a.ports[first.graph], r.b.ports[second.graph]) {
-			r.addAt(x, Interface, "in "+first.attribute+", "+message)
+	eachSubgraph(a, b, func(first, second query.Subgraph) {
+		for _, message := range arityChanges(r.a.ports[first.Graph], r.b.ports[second.Graph]) {
+			r.addAt(x, Interface, "in "+first.Attribute+", "+message)
 		}
-		r.compareNotes(first.attribute+" of "+x.String(), first.graph, second.graph)
+		r.compareNotes(first.Attribute+" of "+x.String(), first.Graph, second.Graph)
 	})
 	if !r.Names {
 		return
@@ -205,7 +203,7 @@ func (r *reporter) compareWeights(a, b operand) {
 		return
 	}
 	r.seen[key] = true
-	if unread && tensorType(a.weight.Tensor).Equal(tensorType(b.weight.Tensor)) {
+	if unread && tensors.TypeOf(a.weight.Tensor).Equal(tensors.TypeOf(b.weight.Tensor)) {
 		r.Unread++
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A side is one model as a single graph of vertices. The nodes of subgraphs
@@ -81,7 +82,7 @@ func (s *side) addGraph(g *graph.Graph, owner *vertex, scope uint64) *ports {
 	p := &ports{}
 	s.ports[g] = p
 	for v := range g.Values() {
-		if t := cmp.Or(v.Constant(), defaultOf(v)); t != nil {
+		if t := query.Stored(v); t != nil {
 			s.weights[v.ID()] = s.read(v.Name(), t)
 		}
 		if v.IsInput() && (v.Constant() == nil || g != s.model.Graph()) {
@@ -101,17 +102,10 @@ func (s *side) addGraph(g *graph.Graph, owner *vertex, scope uint64) *ports {
 	return p
 }
 
-func defaultOf(v *graph.Value) *graph.Tensor {
-	if sparse := v.SparseInitializer(); sparse != nil {
-		return sparse.Dense()
-	}
-	return v.Initializer()
-}
-
 func (s *side) addNode(n *graph.Node, owner *vertex, scope uint64) {
 	x := &vertex{node: n, owner: owner, op: mix(scope, hashText(n.Domain()), hashText(n.Op()), hashText(n.Overload()))}
 	for _, sub := range subgraphs(n) {
-		for _, port := range s.addGraph(sub.graph, x, mix(scope, hashText(sub.attribute), uint64(sub.index))).outputs {
+		for _, port := range s.addGraph(sub.Graph, x, mix(scope, hashText(sub.Attribute), uint64(sub.Index))).outputs {
 			x.results = append(x.results, operand{from: port})
 		}
 	}
@@ -123,32 +117,18 @@ func (s *side) addNode(n *graph.Node, owner *vertex, scope uint64) {
 	}
 }
 
-// A subgraph is a graph and its place among a node's attributes.
-type subgraph struct {
-	attribute string
-	index     int
-	graph     *graph.Graph
-}
-
 // subgraphs returns those of n in an order that does not depend on the file's.
-func subgraphs(n *graph.Node) (list []subgraph) {
-	for _, a := range n.Attrs() {
-		if g := a.Graph(); g != nil {
-			list = append(list, subgraph{a.Name(), 0, g})
-		}
-		for i, g := range a.Graphs() {
-			list = append(list, subgraph{a.Name(), i, g})
-		}
-	}
-	slices.SortStableFunc(list, func(x, y subgraph) int { return strings.Compare(x.attribute, y.attribute) })
+func subgraphs(n *graph.Node) []query.Subgraph {
+	list := query.Subgraphs(n)
+	slices.SortStableFunc(list, func(x, y query.Subgraph) int { return strings.Compare(x.Attribute, y.Attribute) })
 	return list
 }
 
 // eachSubgraph visits the subgraphs that two nodes have in the same place.
-func eachSubgraph(a, b *graph.Node, visit func(x, y subgraph)) {
+func eachSubgraph(a, b *graph.Node, visit func(x, y query.Subgraph)) {
 	others := subgraphs(b)
 	for _, x := range subgraphs(a) {
-		if i := slices.IndexFunc(others, func(y subgraph) bool { return x.attribute == y.attribute && x.index == y.index }); i >= 0 {
+		if i := slices.IndexFunc(others, func(y query.Subgraph) bool { return x.Attribute == y.Attribute && x.Index == y.Index }); i >= 0 {
 			visit(x, others[i])
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -45,10 +46,6 @@ func writeElements(w io.Writer, t *graph.Tensor) error {
 	return err
 }
 
-func tensorType(t *graph.Tensor) graph.Type {
-	return graph.TensorType(t.Type(), graph.Dims(t.Shape()...)...)
-}
-
 // tensorText returns the type, and the elements if they are few.
 func tensorText(t *graph.Tensor) string {
 	const most = 8
@@ -57,7 +54,7 @@ func tensorText(t *graph.Tensor) string {
 			return value.String()
 		}
 	}
-	return tensorType(t).String()
+	return tensors.TypeOf(t).String()
 }
 
 // A Distance says how far apart two tensors of one shape are.
@@ -86,7 +83,7 @@ func describeWeights(a, b *weight) (message string, d *Distance, err error) {
 		return before + " has other elements", nil, nil
 	case message == "" && d.Differing == 0:
 		return before + " has other bits, such as the sign of a zero", d, nil
-	case d == nil || d.Differing == 0 || before != tensorType(a.Tensor).String():
+	case d == nil || d.Differing == 0 || before != tensors.TypeOf(a.Tensor).String():
 		return message, d, nil
 	case message == "":
 		message = before

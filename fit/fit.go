@@ -13,6 +13,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
 	"github.com/onnxtool/onnxtool/internal/suggest"
 )
@@ -114,10 +115,8 @@ func (o *Options) check(m *graph.Model) error {
 			return fmt.Errorf("%w: %s", ErrOption, suggest.Unknown("rule", name, names))
 		}
 	}
-	for g := range m.Graphs() {
-		if g != m.Graph() && g.Owner() == nil && g.Function() == nil {
-			return errors.New("the model has training_info, so its initializers are not constants; export it for inference")
-		}
+	if query.IsTrainable(m) {
+		return errors.New("the model has training_info, so its initializers are not constants; export it for inference")
 	}
 	return o.checkCaps(m)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -224,10 +225,7 @@ func (c *comparer) measure(ctx context.Context, pairs []pair, trials []trial) ([
 
 // run returns the given values by name.
 func run(ctx context.Context, s *ort.Session, inputs map[string]ort.Value, values []*graph.Value) (map[string]ort.Value, error) {
-	var names []string
-	for _, v := range values {
-		names = append(names, v.Name())
-	}
+	names := query.Names(values)
 	slices.Sort(names)
 	names = slices.Compact(names)
 	outputs, err := s.Run(ctx, inputs, names...)

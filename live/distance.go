@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -49,8 +51,8 @@ func precisionOf(m *graph.Model) float64 {
 			if n != nil && (strings.HasSuffix(n.Op(), "QuantizeLinear") || strings.HasPrefix(n.Op(), "QLinear") || strings.HasPrefix(n.Op(), "DynamicQuantize")) {
 				return quantized
 			}
-			if n.Is("Cast") && n.Attr("to") != nil {
-				elem = tensorvalue.Type(n.Attr("to").Int())
+			if n.Is("Cast") {
+				elem = ops.Elem(n, "to")
 			}
 			if elem.IsFloat() && elem.Bits() <= 16 {
 				precision = halfPrecision
@@ -106,7 +108,7 @@ func comparableTensors(a, b *tensorvalue.Value) bool {
 func form(v ort.Value) string {
 	switch v.Kind {
 	case ort.Tensor:
-		return graph.TensorType(v.Tensor.Type(), graph.Dims(v.Tensor.Shape()...)...).String()
+		return tensors.TypeOf(v.Tensor).String()
 	case ort.Sequence:
 		return fmt.Sprintf("a sequence of %d", len(v.Items))
 	case ort.Map:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // probesPerRound bounds the inner values that are in memory at once.
@@ -23,8 +24,8 @@ func (c *comparer) locate(ctx context.Context, outputs []Difference, trials []tr
 	pairs := c.innerPairs()
 	agreed := map[*graph.Value]bool{}
 	for {
-		before := upstream(first.A, agreed)
-		probes := spread(slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return !before[p.a] }))
+		before, _ := query.Ancestry([]*graph.Value{first.A}, func(v *graph.Value) bool { return agreed[v] })
+		probes := spread(slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return !before[p.a] || agreed[p.a] || p.a == first.A }))
 		if len(probes) == 0 {
 			return &first, nil
 		}
@@ -55,7 +56,7 @@ func (c *comparer) probe(ctx context.Context, pairs []pair, trials []trial) ([]D
 func (c *comparer) innerPairs() []pair {
 	counterpart := c.options.Counterpart
 	if counterpart == nil {
-		inB := valuesByName(c.b)
+		inB := query.ValuesByName(c.b)
 		counterpart = func(v *graph.Value) *graph.Value { return inB[v.Name()] }
 	}
 	nodes, _ := c.a.Graph().Sorted() // the model has run, so it has no cycle
@@ -78,24 +79,6 @@ func (c *comparer) innerPairs() []pair {
 func insideUnit(v *graph.Value) bool {
 	return v.Producer().Is("QuantizeLinear") ||
 		slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Is("QuantizeLinear") })
-}
-
-// upstream returns what a value is computed from, short of those that agree.
-func upstream(from *graph.Value, agreed map[*graph.Value]bool) map[*graph.Value]bool {
-	found := map[*graph.Value]bool{}
-	for queue := []*graph.Value{from}; len(queue) > 0; queue = queue[1:] {
-		n := queue[0].Producer()
-		if n == nil {
-			continue
-		}
-		for _, v := range slices.Concat(n.Inputs(), n.Captures()) {
-			if v != nil && !found[v] && !agreed[v] {
-				found[v] = true
-				queue = append(queue, v)
-			}
-		}
-	}
-	return found
 }
 
 // spread picks evenly spaced pairs, the last among them.

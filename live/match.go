@@ -6,24 +6,16 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/sample"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
-
-// valuesByName indexes the values of the main graph.
-func valuesByName(m *graph.Model) map[string]*graph.Value {
-	values := map[string]*graph.Value{}
-	for v := range m.Graph().Values() {
-		values[v.Name()] = v
-	}
-	return values
-}
 
 // counterparts finds for each of b's inputs or outputs the value of a that it
 // stands for, or nil: the one of that name, else the one in that place if b
 // has no use for its name.
 func (c *comparer) counterparts(ofA, ofB []*graph.Value) []pair {
-	inA := valuesByName(c.a)
+	inA := query.ValuesByName(c.a)
 	namesInB := map[string]bool{}
 	for _, v := range ofB {
 		namesInB[v.Name()] = true
@@ -58,15 +50,15 @@ func (c *comparer) matchOutputs() {
 }
 
 func (c *comparer) matchInputs() error {
-	c.inputs = c.counterparts(sample.Required(c.a), sample.Required(c.b))
+	c.inputs = c.counterparts(query.RequiredInputs(c.a), query.RequiredInputs(c.b))
 	for _, p := range c.inputs {
 		if p.a == nil {
 			return fmt.Errorf("the models cannot be given the same inputs: only the second has %q", p.b.Name())
 		}
 	}
-	inA := valuesByName(c.a)
+	inA := query.ValuesByName(c.a)
 	for _, v := range c.b.Graph().Inputs() {
-		if other := inA[v.Name()]; sample.HasDefault(v) && v.Constant() == nil && other.IsInput() && other.Constant() == nil {
+		if other := inA[v.Name()]; query.HasInitializer(v) && v.Constant() == nil && other.IsInput() && other.Constant() == nil {
 			c.inputs = append(c.inputs, pair{other, v})
 		}
 	}
@@ -98,7 +90,7 @@ func (c *comparer) sampleOptions() sample.Options {
 func (c *comparer) innerInputs() []*graph.Value {
 	var values []*graph.Value
 	for _, p := range c.inputs {
-		if !p.a.IsInput() || sample.HasDefault(p.a) && !sample.HasDefault(p.b) {
+		if !p.a.IsInput() || query.HasInitializer(p.a) && !query.HasInitializer(p.b) {
 			values = append(values, p.a)
 		}
 	}
@@ -110,7 +102,7 @@ func (c *comparer) inputsOfB(t trial) (map[string]ort.Value, error) {
 	inputs := map[string]ort.Value{}
 	for _, p := range c.inputs {
 		v, ok := t.inputs[p.a.Name()]
-		if !ok && sample.HasDefault(p.b) {
+		if !ok && query.HasInitializer(p.b) {
 			continue
 		} else if !ok {
 			v = t.values[p.a.Name()]

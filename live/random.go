@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // seeds make the random nodes of two models draw the same numbers, so that a
@@ -18,7 +19,7 @@ type seeds struct {
 
 func shareSeeds(a, b *graph.Model, onProvider bool) seeds {
 	s := seeds{a: map[int]*graph.Attribute{}, b: map[int]*graph.Attribute{}}
-	inA, inB := randomNodes(a), randomNodes(b)
+	inA, inB := query.Nodes(a, ops.IsRandom), query.Nodes(b, ops.IsRandom)
 	for i, n := range inA {
 		if n.Attr("seed") == nil && n.Is("Dropout") {
 			s.a[n.ID()] = graph.IntAttr("seed", int64(i+1))
@@ -56,18 +57,6 @@ func shareSeeds(a, b *graph.Model, onProvider bool) seeds {
 // excuse reports whether two values may differ by chance alone.
 func (s seeds) excuse(p pair) bool { return s.randomA[p.a] && s.looseB[p.b] }
 
-func randomNodes(m *graph.Model) []*graph.Node {
-	var nodes []*graph.Node
-	for g := range m.Graphs() {
-		for n := range g.Nodes() {
-			if ops.IsRandom(n) {
-				nodes = append(nodes, n)
-			}
-		}
-	}
-	return nodes
-}
-
 // downstream returns the values that may depend on the nodes' results.
 func downstream(nodes []*graph.Node) map[*graph.Value]bool {
 	values, seen := map[*graph.Value]bool{}, map[*graph.Node]bool{}
@@ -81,7 +70,7 @@ func downstream(nodes []*graph.Node) map[*graph.Value]bool {
 		queue = append(queue, n.Graph().Owner())
 		if f := n.Graph().Function(); f != nil && !functions[f] {
 			functions[f] = true
-			queue = append(queue, callers(f)...)
+			queue = append(queue, query.Nodes(f.Body().Model(), func(call *graph.Node) bool { return call.Callee() == f })...)
 		}
 		for _, v := range n.Outputs() {
 			values[v] = true
@@ -91,16 +80,4 @@ func downstream(nodes []*graph.Node) map[*graph.Value]bool {
 		}
 	}
 	return values
-}
-
-func callers(f *graph.Function) []*graph.Node {
-	var nodes []*graph.Node
-	for g := range f.Body().Model().Graphs() {
-		for n := range g.Nodes() {
-			if n.Callee() == f {
-				nodes = append(nodes, n)
-			}
-		}
-	}
-	return nodes
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/sample"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -116,7 +117,7 @@ func (s *search) firstThatRuns(ctx context.Context, sizings []sample.Sizes, pref
 func (s *search) overridable() (groups [2][]string) {
 	for _, p := range s.inputs {
 		t := p.a.Initializer()
-		if t == nil || !sample.HasDefault(p.b) || s.options.Inputs[p.a.Name()] != nil {
+		if t == nil || !query.HasInitializer(p.b) || s.options.Inputs[p.a.Name()] != nil {
 			continue
 		}
 		if count, err := tensorvalue.Count(t.Shape()); err != nil || count > maxOverride {

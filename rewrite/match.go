@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -142,7 +143,7 @@ func (m *Match) fits(p *Pattern, v *graph.Value) bool {
 	case scalarKind:
 		return f.Count().Is(1) && equals(f.Value(), p.number)
 	case opKind:
-		return v.Producer() != nil && v.Index() == 0 && edit.OpKey(v.Producer()) == p.op
+		return v.Producer() != nil && v.Index() == 0 && query.OpName(v.Producer()) == p.op
 	default:
 		return v != nil
 	}
@@ -168,7 +169,7 @@ func misfit(p *Pattern, v *graph.Value) string {
 		return "is not a constant that can be read"
 	case p.kind == scalarKind:
 		return fmt.Sprintf("is not the constant %v", p.number)
-	case v.Producer() != nil && edit.OpKey(v.Producer()) != p.op:
+	case v.Producer() != nil && query.OpName(v.Producer()) != p.op:
 		return fmt.Sprintf("comes from %s, not %s", v.Producer().Op(), p.op)
 	}
 	return "is not the first output of " + p.op

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
@@ -139,7 +140,7 @@ func (s *staging) commit() {
 		for i, v := range n.Inputs() {
 			inputs[i] = actual(v)
 		}
-		for i, v := range b.With(n.Attrs()...).Multi(edit.OpKey(n), len(n.Outputs()), inputs...) {
+		for i, v := range b.With(n.Attrs()...).Multi(query.OpName(n), len(n.Outputs()), inputs...) {
 			s.originals[n.Output(i)] = v
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/dynamic"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A DynamicAxis is an axis of an input that is to have a name in place of a size.
@@ -132,7 +133,7 @@ func remark(list []Remark, op, message, path string) []Remark {
 
 // planAxis notes the inputs' new types, and the size that each name takes the place of.
 func planAxis(m *graph.Model, axis DynamicAxis, types map[*graph.Value]graph.Type, sizes map[string]int64) error {
-	inputs, planned := requiredInputs(m), false
+	inputs, planned := query.RequiredInputs(m), false
 	if axis.Name == "" {
 		return badName("a dynamic axis needs a name")
 	} else if axis.Input != "" {
@@ -166,7 +167,7 @@ func planAxis(m *graph.Model, axis DynamicAxis, types map[*graph.Value]graph.Typ
 		t.Shape[i], types[v], planned = graph.Named(axis.Name), t, true
 	}
 	if !planned {
-		return fmt.Errorf("there is no axis %d in %q", axis.Axis, namesOf(inputs))
+		return fmt.Errorf("there is no axis %d in %q", axis.Axis, query.Names(inputs))
 	}
 	maps.DeleteFunc(sizes, func(_ string, size int64) bool { return size == 0 }) // nothing can be scaled from it
 	return nil
@@ -177,7 +178,7 @@ func restateShapes(e *edit.Editor) error {
 	var declared []*graph.Value
 	for g := range e.Model.Graph().Graphs() {
 		for _, d := range g.Declarations() {
-			if v := d.Value; tensorOf(v) == nil && (!v.IsInput() || g.Owner() != nil) && v.Graph() == g && v.Type().Ranked {
+			if v := d.Value; query.Stored(v) == nil && (!v.IsInput() || g.Owner() != nil) && v.Graph() == g && v.Type().Ranked {
 				declared = append(declared, v)
 			}
 		}

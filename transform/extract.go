@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // ExtractOptions name the boundary of a part. A name is that of a value, or the
@@ -58,13 +59,13 @@ func extract(m *graph.Model, o ExtractOptions, implied bool) (*graph.Model, erro
 	if err != nil {
 		return nil, err
 	}
-	needed, _ := ancestry(c.outputs, func(v *graph.Value) bool { return slices.Contains(c.inputs, v) })
-	missing := slices.DeleteFunc(requiredInputs(c.Model), func(v *graph.Value) bool { return !needed[v] || slices.Contains(c.inputs, v) })
+	needed, _ := query.Ancestry(c.outputs, func(v *graph.Value) bool { return slices.Contains(c.inputs, v) })
+	missing := slices.DeleteFunc(query.RequiredInputs(c.Model), func(v *graph.Value) bool { return !needed[v] || slices.Contains(c.inputs, v) })
 	c.setInterface(needed)
 	keepOnly(c.Editor)
 	restoreNames()
 	if len(missing) > 0 && !implied {
-		return nil, &MissingInputsError{namesOf(missing)}
+		return nil, &MissingInputsError{query.Names(missing)}
 	}
 	return c.Model, g.Sort()
 }
@@ -148,7 +149,7 @@ func (c *cut) hoist() (restoreNames func(), err error) {
 		if len(originals) == 0 {
 			return
 		}
-		holders := mainValues(c.Model)
+		holders := query.ValuesByName(c.Model)
 		for _, v := range originals {
 			if copied := copier.Values[v]; copied.IsDefined() {
 				claimName(copied, v.Name(), holders)
@@ -213,15 +214,15 @@ func Split(m *graph.Model, at []string, types map[string]graph.Type) (first, sec
 	if len(rest) == 0 || len(ends) == 0 {
 		return nil, nil, fmt.Errorf("splitting at %q leaves one half empty", at)
 	}
-	needed, _ := ancestry(rest, inHead)
+	needed, _ := query.Ancestry(rest, inHead)
 	for v := range m.Graph().Values() {
 		if inHead(v) && (needed[v] || v.IsOutput()) && !slices.Contains(ends, v) {
 			ends = append(ends, v)
 		}
 	}
 	crossing := slices.DeleteFunc(slices.Clone(ends), func(v *graph.Value) bool { return !needed[v] })
-	if first, err = extract(m, ExtractOptions{Outputs: namesOf(ends), Types: types}, true); err == nil {
-		second, err = extract(m, ExtractOptions{Inputs: namesOf(crossing), Outputs: namesOf(rest), Types: types}, true)
+	if first, err = extract(m, ExtractOptions{Outputs: query.Names(ends), Types: types}, true); err == nil {
+		second, err = extract(m, ExtractOptions{Inputs: query.Names(crossing), Outputs: query.Names(rest), Types: types}, true)
 	}
 	return first, second, err
 }
@@ -229,12 +230,12 @@ func Split(m *graph.Model, at []string, types map[string]graph.Type) (first, sec
 // firstHalf returns the nodes behind ends, but for those that only prepare
 // constants: a weight must not be handed from one half to the other.
 func firstHalf(g *graph.Graph, ends []*graph.Value) (map[*graph.Node]bool, error) {
-	_, behind := ancestry(ends, nowhere)
+	_, behind := query.Ancestry(ends, nil)
 	head := map[*graph.Node]bool{}
 	for _, v := range ends {
 		head[v.Producer()] = true
 	}
-	varies := func(v *graph.Value) bool { return head[v.Producer()] || v.IsInput() && !hasDefault(v) }
+	varies := func(v *graph.Value) bool { return head[v.Producer()] || v.IsInput() && !query.HasInitializer(v) }
 	nodes, err := g.Sorted()
 	for _, n := range nodes {
 		mayBeRandom := ops.IsRandom(n) || n.Callee() != nil || len(n.Subgraphs()) > 0

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // AddInput makes an input of a weight or a computed value, and removes what only
@@ -18,7 +19,7 @@ func AddInput(m *graph.Model, name string, t graph.Type) error {
 		return Rename(m, m.Graph().AddInput(m.FreshName(name), t).Name(), name)
 	} else if err != nil {
 		return err
-	} else if v.IsInput() && !hasDefault(v) {
+	} else if v.IsInput() && !query.HasInitializer(v) {
 		return badName("%q is an input already", name)
 	}
 	e, t, err := typeOnInterface(v, t)
@@ -68,8 +69,8 @@ func DropInput(m *graph.Model, name string) error {
 	v := g.Value(name)
 	switch {
 	case !v.IsInput() || v.Constant() != nil:
-		return unknownName("input", name, requiredInputs(m))
-	case v.IsUsed() && !hasDefault(v):
+		return unknownName("input", name, query.RequiredInputs(m))
+	case v.IsUsed() && !query.HasInitializer(v):
 		return fmt.Errorf("input %q is still in use; give it a value as a weight, or drop the outputs that need it", name)
 	case !v.IsUsed():
 		g.RemoveInitializer(v)
@@ -81,7 +82,7 @@ func DropInput(m *graph.Model, name string) error {
 // DropOutput removes an output, and the nodes, weights and functions that only it needed. Inputs stay.
 func DropOutput(m *graph.Model, name string) error {
 	g := m.Graph()
-	i := slices.Index(namesOf(g.Outputs()), name)
+	i := slices.Index(query.Names(g.Outputs()), name)
 	if i < 0 {
 		return unknownName("output", name, g.Outputs())
 	} else if len(g.Outputs()) == 1 {

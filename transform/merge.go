@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
@@ -77,7 +78,7 @@ func (g *merger) chooseJoins() error {
 	if len(g.Joins) > 0 {
 		return nil
 	}
-	outputs, inputs := namesOf(g.a.Graph().Outputs()), namesOf(requiredInputs(g.b))
+	outputs, inputs := query.Names(g.a.Graph().Outputs()), query.Names(query.RequiredInputs(g.b))
 	for _, name := range inputs {
 		if slices.Contains(outputs, name) {
 			g.Joins = append(g.Joins, Join{name, name})
@@ -98,7 +99,7 @@ func (g *merger) join() error {
 		case !slices.Contains(g.a.Graph().Outputs(), from):
 			return fmt.Errorf("in the first model: %w", unknownName("output", j.Output, g.a.Graph().Outputs()))
 		case !to.IsInput() || to.Constant() != nil:
-			return fmt.Errorf("in the second model: %w", unknownName("input", j.Input, requiredInputs(g.b)))
+			return fmt.Errorf("in the second model: %w", unknownName("input", j.Input, query.RequiredInputs(g.b)))
 		case g.copier.Values[to] != nil:
 			return badName("input %q is joined twice", j.Input)
 		case conflicts(from.Type(), to.Type()):
@@ -140,9 +141,9 @@ func (g *merger) redefines(dim string) bool {
 
 // shareInputs leaves out those with defaults, which are most likely unrelated weights.
 func (g *merger) shareInputs() {
-	holders := mainValues(g.a)
-	for _, v := range requiredInputs(g.b) {
-		if own := holders[v.Name()]; g.copier.Values[v] == nil && own.IsInput() && !hasDefault(own) && !conflicts(own.Type(), v.Type()) {
+	holders := query.ValuesByName(g.a)
+	for _, v := range query.RequiredInputs(g.b) {
+		if own := holders[v.Name()]; g.copier.Values[v] == nil && own.IsInput() && !query.HasInitializer(own) && !conflicts(own.Type(), v.Type()) {
 			g.identify(own, v)
 			g.Shared = append(g.Shared, v.Name())
 		}
@@ -178,7 +179,7 @@ func (g *merger) addInputs() {
 		copied := main.AddInput(g.a.FreshName(v.Name()), g.translate(v.Type()))
 		annotate(copied, v.Doc(), v.Metadata())
 		g.copier.Values[v], g.public = copied, append(g.public, [2]*graph.Value{v, copied})
-		if hasDefault(v) {
+		if query.HasInitializer(v) {
 			g.copier.Initializer(main, v)
 		}
 	}
@@ -207,7 +208,7 @@ func (g *merger) addNodes() error {
 		}
 	}
 	for _, n := range nodes {
-		for _, v := range slices.Concat(n.Inputs(), n.Captures()) {
+		for _, v := range query.Reads(n) {
 			if v != nil && !v.IsDefined() {
 				return fmt.Errorf("in the second model, nothing defines %q", v.Name())
 			}
@@ -236,7 +237,7 @@ func (g *merger) addNodes() error {
 
 // settleNames gives b's interface its names back, where only inner values of a had taken them.
 func (g *merger) settleNames() error {
-	holders := mainValues(g.a)
+	holders := query.ValuesByName(g.a)
 	for _, pair := range g.public {
 		name, copied := pair[0].Name(), pair[1]
 		if claimName(copied, name, holders); copied.Name() != name {

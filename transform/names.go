@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // Rename gives a value another name: an input, an output, a weight or any other.
@@ -32,14 +33,6 @@ func Rename(m *graph.Model, from, to string) error {
 	return nil
 }
 
-func mainValues(m *graph.Model) map[string]*graph.Value {
-	values := map[string]*graph.Value{}
-	for v := range m.Graph().Values() {
-		values[v.Name()] = v
-	}
-	return values
-}
-
 // claimName gives v a name if that is free, or if v is on the interface and the holder is not.
 func claimName(v *graph.Value, name string, holders map[string]*graph.Value) {
 	public := func(v *graph.Value) bool { return v.IsOutput() || v.IsInput() && v.Constant() == nil }
@@ -56,13 +49,7 @@ func claimName(v *graph.Value, name string, holders map[string]*graph.Value) {
 // NameNodes gives every node a name that no other in the model has, and returns
 // how many it changed. The first node of each name keeps it.
 func NameNodes(m *graph.Model) int {
-	var nodes []*graph.Node
-	for g := range m.Graphs() {
-		for n := range g.Nodes() {
-			nodes = append(nodes, n)
-		}
-	}
-	return nameUniquely(nodes)
+	return nameUniquely(query.Nodes(m, func(*graph.Node) bool { return true }))
 }
 
 // renameRepeatedNodes does the least that lets a runtime load g.

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/precision"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/suggest"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -51,7 +51,7 @@ type OutOfRange struct {
 // is bounded by the largest one. After an error that is not about the options, m
 // computes what it did, but its functions may have been inlined.
 func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (*PrecisionReport, error) {
-	if isTrainable(m) {
+	if query.IsTrainable(m) {
 		return nil, errors.New("the model has training_info, whose updates would not follow; export it for inference")
 	}
 	keep, err := keptNodes(m, o)
@@ -69,7 +69,7 @@ func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (
 	}
 	kept := make([]opset.Remark, len(r.Kept))
 	for i, k := range r.Kept {
-		kept[i] = opset.Remark{Op: edit.OpKey(k.Node), Text: k.Reason}
+		kept[i] = opset.Remark{Op: query.OpName(k.Node), Text: k.Reason}
 		if n := original.NodeByID(k.Node.ID()); n != nil {
 			kept[i].Node = n.Path()
 		} else if calls := e.Origins(k.Node); len(calls) > 0 {
@@ -91,10 +91,7 @@ func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (
 func keptNodes(m *graph.Model, o PrecisionOptions) (func(*graph.Node) bool, error) {
 	used := slices.Sorted(maps.Keys(countOps(m)))
 	for _, op := range o.KeepOps {
-		domain, name, qualified := strings.Cut(op, "::")
-		if !qualified {
-			domain, name = "", op
-		}
+		domain, name := query.SplitOpName(op)
 		if !slices.Contains(used, op) && schema.Versions(domain, name) == nil {
 			return nil, errors.New(suggest.Unknown("operator", op, used))
 		}
@@ -107,5 +104,5 @@ func keptNodes(m *graph.Model, o PrecisionOptions) (func(*graph.Node) bool, erro
 		}
 		named[n] = true
 	}
-	return func(n *graph.Node) bool { return named[n] || slices.Contains(o.KeepOps, edit.OpKey(n)) }, nil
+	return func(n *graph.Node) bool { return named[n] || slices.Contains(o.KeepOps, query.OpName(n)) }, nil
 }

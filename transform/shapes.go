@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // FixShapes gives sizes to named dims, and shapes to inputs. The outputs and the
@@ -78,11 +79,7 @@ func conflicts(a, b graph.Type) bool {
 	case a.Item != nil && b.Item != nil:
 		return conflicts(*a.Item, *b.Item)
 	}
-	return a.Ranked && b.Ranked && !slices.EqualFunc(a.Shape, b.Shape, func(x, y graph.Dim) bool {
-		_, fixedX := x.Size()
-		_, fixedY := y.Size()
-		return !fixedX || !fixedY || x == y
-	})
+	return query.ShapesConflict(a, b)
 }
 
 // dimNames returns the set of names in the values' declared shapes.

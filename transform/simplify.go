@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/rules"
 	"github.com/onnxtool/onnxtool/internal/suggest"
 )
@@ -73,7 +74,7 @@ func Simplify(m *graph.Model, o SimplifyOptions) (*SimplifyReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isTrainable(m) {
+	if query.IsTrainable(m) {
 		return nil, errors.New("the model has training_info, so its initializers are not constants; export it for inference")
 	}
 	e, err := edit.New(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes, Proven: true})
@@ -121,20 +122,11 @@ func without(list []*edit.Rule, skip []string) ([]*edit.Rule, error) {
 	return slices.DeleteFunc(list, func(r *edit.Rule) bool { return slices.Contains(skip, r.Name) }), nil
 }
 
-func isTrainable(m *graph.Model) bool {
-	for g := range m.Graphs() {
-		if g != m.Graph() && g.Owner() == nil && g.Function() == nil {
-			return true
-		}
-	}
-	return false
-}
-
 func countOps(m *graph.Model) map[string]int {
 	counts := map[string]int{}
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
-			counts[edit.OpKey(n)]++
+			counts[query.OpName(n)]++
 		}
 	}
 	return counts

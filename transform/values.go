@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/suggest"
 )
 
@@ -21,15 +22,7 @@ func (nameError) Is(target error) bool { return target == ErrName }
 func badName(format string, args ...any) error { return nameError{fmt.Errorf(format, args...)} }
 
 func unknownName(kind, name string, valid []*graph.Value) error {
-	return badName("%s", suggest.Unknown(kind, name, namesOf(valid)))
-}
-
-func namesOf(values []*graph.Value) []string {
-	names := make([]string, len(values))
-	for i, v := range values {
-		names[i] = v.Name()
-	}
-	return names
+	return badName("%s", suggest.Unknown(kind, name, query.Names(valid)))
 }
 
 // findValue returns the main graph's value of that name, else the only one in a
@@ -54,7 +47,7 @@ func findValue(m *graph.Model, name string) (*graph.Value, error) {
 	if n, err := m.FindNode(name); err == nil && n.Output(0) != nil {
 		return n.Output(0), nil
 	}
-	if nearest := suggest.Nearest(name, namesOf(all)); nearest != "" {
+	if nearest := suggest.Nearest(name, query.Names(all)); nearest != "" {
 		return nil, badName("the model has no value %q; did you mean %q?", name, nearest)
 	}
 	return nil, badName("the model has no value %q; `inspect --nodes` lists them", name)
@@ -81,13 +74,6 @@ func findMainValue(m *graph.Model, name string) (*graph.Value, error) {
 		return nil, badName("%q lies inside a subgraph or function, not in the main graph", name)
 	}
 	return v, err
-}
-
-func hasDefault(v *graph.Value) bool { return v.Initializer() != nil || v.SparseInitializer() != nil }
-
-// requiredInputs returns those that a caller must feed.
-func requiredInputs(m *graph.Model) []*graph.Value {
-	return slices.DeleteFunc(slices.Clone(m.Graph().Inputs()), hasDefault)
 }
 
 func newEditor(m *graph.Model) (*edit.Editor, error) { return edit.New(m, facts.Options{Proven: true}) }
@@ -142,31 +128,10 @@ func annotate(v *graph.Value, doc string, metadata []graph.Property) {
 	}
 }
 
-// ancestry returns the values that outputs depend on, with themselves, and the
-// nodes that compute them. It does not look behind a value at which stop is true.
-func ancestry(outputs []*graph.Value, stop func(*graph.Value) bool) (values map[*graph.Value]bool, nodes map[*graph.Node]bool) {
-	values, nodes = map[*graph.Value]bool{}, map[*graph.Node]bool{}
-	for pending := slices.Clone(outputs); len(pending) > 0; {
-		v := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		if v == nil || values[v] {
-			continue
-		}
-		values[v] = true
-		if n := v.Producer(); n != nil && !nodes[n] && !stop(v) {
-			nodes[n] = true
-			pending = append(append(pending, n.Inputs()...), n.Captures()...)
-		}
-	}
-	return values, nodes
-}
-
-func nowhere(*graph.Value) bool { return false }
-
 // keepOnly removes from the main graph what its outputs do not need, but for inputs.
 func keepOnly(e *edit.Editor) {
 	g := e.Model.Graph()
-	_, needed := ancestry(g.Outputs(), nowhere)
+	_, needed := query.Ancestry(g.Outputs(), nil)
 	for n := range g.Nodes() {
 		if !needed[n] {
 			n.Remove()

@@ -7,26 +7,21 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
-
-func tensorOf(v *graph.Value) *graph.Tensor {
-	if sparse := v.SparseInitializer(); sparse != nil {
-		return sparse.Dense()
-	}
-	return cmp.Or(v.Initializer(), v.Constant())
-}
 
 // Weight reads an initializer or the result of a Constant node, in any graph of the model.
 func Weight(m *graph.Model, name string) (*tensorvalue.Value, error) {
 	v, err := findValue(m, name)
 	if err != nil {
 		return nil, err
-	} else if tensorOf(v) == nil {
+	} else if query.Stored(v) == nil {
 		return nil, badName("%q is no weight: it is fed or computed", name)
 	}
-	return tensorOf(v).Value()
+	return query.Stored(v).Value()
 }
 
 // SetWeight replaces the elements of a weight, or gives an input a default. The
@@ -38,8 +33,8 @@ func SetWeight(m *graph.Model, name string, value *tensorvalue.Value) error {
 		return err
 	}
 	want := v.Type()
-	if t := tensorOf(v); t != nil {
-		want = graph.TensorType(t.Type(), graph.Dims(t.Shape()...)...)
+	if t := query.Stored(v); t != nil {
+		want = tensors.TypeOf(t)
 	} else if !v.IsInput() || v.Graph() != m.Graph() || want.Kind != graph.TensorKind {
 		return badName("%q is neither a weight nor a tensor that the model is fed", name)
 	}
@@ -85,7 +80,7 @@ func StripWeights(m *graph.Model) (int, error) {
 	var learned []*graph.Value
 	for g := range m.Graphs() {
 		for v := range g.Values() {
-			if t := tensorOf(v); t != nil && t.Type().Valid() && t.Len() > 16 && (t.Type() != tensorvalue.Int64 || t.Len() > 64) {
+			if t := query.Stored(v); t != nil && t.Type().Valid() && t.Len() > 16 && (t.Type() != tensorvalue.Int64 || t.Len() > 64) {
 				learned = append(learned, v)
 			}
 		}
@@ -104,7 +99,7 @@ func StripWeights(m *graph.Model) (int, error) {
 }
 
 func stripWeight(e *edit.Editor, v *graph.Value) error {
-	g, t, old := v.Graph(), tensorOf(v), v.Producer()
+	g, t, old := v.Graph(), query.Stored(v), v.Producer()
 	op := schema.Lookup("", "ConstantOfShape", g.Opset(""))
 	if op == nil || !op.Output(0).Types.Tensor.Has(t.Type()) || v.IsInput() && g != e.Model.Graph() {
 		blank := graph.DeferredTensor(t.Type(), t.Shape(), func() (*tensorvalue.Value, error) { return filler(t.Type(), t.Shape()) })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"
 )
@@ -78,10 +79,8 @@ type port struct {
 func (a *app) saveProduct(m *graph.Model, output outputFlags) (p product, err error) {
 	g := m.Graph()
 	p = product{Inputs: []port{}, Outputs: []port{}, NodeCount: g.NumNodes()}
-	for _, v := range g.Inputs() {
-		if v.Initializer() == nil && v.SparseInitializer() == nil {
-			p.Inputs = append(p.Inputs, port{v.Name(), v.Type().String()})
-		}
+	for _, v := range query.RequiredInputs(m) {
+		p.Inputs = append(p.Inputs, port{v.Name(), v.Type().String()})
 	}
 	for _, v := range g.Outputs() {
 		p.Outputs = append(p.Outputs, port{v.Name(), v.Type().String()})

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -158,10 +159,7 @@ func repeats(n, resolved *graph.Node, of lookup) sym.Expr {
 
 // parameters returns the number of weights that v stores.
 func parameters(v *graph.Value) sym.Expr {
-	stored := v.Initializer()
-	if stored == nil {
-		stored = v.Constant()
-	}
+	stored := query.Stored(v)
 	if stored == nil || (v.Producer() != nil && len(stored.Shape()) == 0) {
 		return zero
 	}

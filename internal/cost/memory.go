@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -84,13 +85,6 @@ type form struct {
 	dims [5]sym.Expr
 }
 
-func reads(n *graph.Node) []*graph.Value {
-	if len(n.Subgraphs()) == 0 {
-		return n.Inputs()
-	}
-	return slices.Concat(n.Inputs(), n.Captures())
-}
-
 func (m *memory) isActive(v *graph.Value) bool { return v != nil && m.active[v.ID()] }
 
 func (m *memory) size(v *graph.Value) sym.Expr {
@@ -113,7 +107,7 @@ func (m *memory) size(v *graph.Value) sym.Expr {
 func (m *memory) peak(g *graph.Graph) sym.Expr {
 	nodes, _ := g.Sorted()
 	for _, n := range nodes {
-		for _, v := range reads(n) {
+		for _, v := range query.Reads(n) {
 			if v != nil && v.Graph() == g {
 				m.lastUse[v.ID()] = n
 			}
@@ -139,7 +133,7 @@ func (m *memory) run(n *graph.Node, live, peak *sym.Tally) {
 		during.Add(m.peak(inner))
 		peak.Raise(&during)
 	}
-	inputs := reads(n)
+	inputs := query.Reads(n)
 	if n.Is("Shape", "Size") || !slices.ContainsFunc(inputs, m.isActive) {
 		m.release(n, inputs, live)
 		return

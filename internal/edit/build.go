@@ -3,9 +3,9 @@ package edit
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -55,10 +55,8 @@ func (b Builder) Op(op string, inputs ...*graph.Value) *graph.Value {
 
 // Multi is Op for a node with several outputs.
 func (b Builder) Multi(op string, outputs int, inputs ...*graph.Value) []*graph.Value {
-	spec := graph.NodeSpec{Op: op, Inputs: slices.Clone(inputs)}
-	if domain, name, ok := strings.Cut(op, "::"); ok {
-		spec.Domain, spec.Op = domain, name
-	}
+	spec := graph.NodeSpec{Inputs: slices.Clone(inputs)}
+	spec.Domain, spec.Op = query.SplitOpName(op)
 	b.placeOperands(&spec)
 	for len(spec.Inputs) > 0 && spec.Inputs[len(spec.Inputs)-1] == nil {
 		spec.Inputs = spec.Inputs[:len(spec.Inputs)-1]

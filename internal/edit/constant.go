@@ -2,6 +2,7 @@ package edit
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -105,5 +106,5 @@ func (e *Editor) Freeze() int {
 
 // Overridable reports whether v is an input whose initializer is only a default.
 func Overridable(v *graph.Value) bool {
-	return v.IsInput() && (v.Initializer() != nil || v.SparseInitializer() != nil) && v.Graph().Model().IRVersion() >= 4
+	return v.IsInput() && query.HasInitializer(v) && v.Graph().Model().IRVersion() >= 4
 }

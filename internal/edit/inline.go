@@ -1,10 +1,12 @@
 package edit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -53,12 +55,7 @@ func (e *Editor) Inline(call *graph.Node, f *graph.Function) []*graph.Node {
 
 // argument returns the attribute that a call passes, or else the default, or else nil.
 func argument(call *graph.Node, f *graph.Function, name string) *graph.Attribute {
-	for _, a := range slices.Concat(call.Attrs(), f.Defaults()) {
-		if a.Name() == name {
-			return a
-		}
-	}
-	return nil
+	return cmp.Or(call.Attr(name), query.Attribute(f.Defaults(), name))
 }
 
 // InlineBranch replaces an If by one of its branches, and returns the new nodes

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -19,10 +20,9 @@ type masked struct {
 
 // Sound reports whether rules may look at n: it is valid, and its attributes do not depend on a function's caller.
 func (e *Editor) Sound(n *graph.Node) bool {
-	refers := func(a *graph.Attribute) bool { return a.Ref() != "" }
 	invalid := func(p facts.Problem) bool { return p.Kind == facts.BadShape || p.Kind == facts.BadAttribute }
 	// An If may be in error for a branch that is never taken, and is then cured by inlining.
-	return !slices.ContainsFunc(n.Attrs(), refers) && fitsSchema(n) && (n.Is("If") || !slices.ContainsFunc(e.Facts.ProblemsOf(n), invalid))
+	return !query.HasReference(n) && fitsSchema(n) && (n.Is("If") || !slices.ContainsFunc(e.Facts.ProblemsOf(n), invalid))
 }
 
 // mask hides n unless it is sound.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A Rule is one rewrite.
@@ -137,7 +138,7 @@ func (d *driver) rulesFor(n *graph.Node) []*Rule {
 	key := [2]string{n.Domain(), n.Op()}
 	list, ok := d.byOp[key]
 	if !ok {
-		op := OpKey(n)
+		op := query.OpName(n)
 		for _, r := range d.rules {
 			if n.Domain() != maskedDomain && (len(r.Ops) == 0 || slices.Contains(r.Ops, op)) {
 				list = append(list, r)

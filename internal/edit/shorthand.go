@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -65,19 +66,11 @@ func (b Builder) Split(x *graph.Value, axis int, sizes ...int64) []*graph.Value 
 // The node has n's notes, and takes its name too if the next Prune removes n.
 func (b Builder) Like(n *graph.Node, inputs ...*graph.Value) *graph.Value {
 	b.attrs = slices.Concat(n.Attrs(), b.attrs)
-	v := b.Op(OpKey(n), inputs...)
+	v := b.Op(query.OpName(n), inputs...)
 	v.Producer().SetDoc(n.Doc())
 	v.Producer().SetMetadata(n.Metadata())
 	b.e.heirs = append(b.e.heirs, [2]*graph.Node{v.Producer(), n})
 	return v
-}
-
-// OpKey returns a node's operator as rules and builders write it: "Op" or "domain::Op".
-func OpKey(n *graph.Node) string {
-	if n.Domain() == "" {
-		return n.Op()
-	}
-	return n.Domain() + "::" + n.Op()
 }
 
 // Int64s widens a list of axes.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -17,8 +18,8 @@ const nodeSteps = 1 << 16
 type scope map[*graph.Value]*tensor
 
 // lookUp returns the tensor of each value: one computed in the scope, or a constant of the model.
-func (s scope) lookUp(list []*graph.Value) (tensors []*tensor, err error) {
-	tensors = make([]*tensor, len(list))
+func (s scope) lookUp(list []*graph.Value) (found []*tensor, err error) {
+	found = make([]*tensor, len(list))
 	for i, v := range list {
 		if v == nil {
 			continue
@@ -31,9 +32,9 @@ func (s scope) lookUp(list []*graph.Value) (tensors []*tensor, err error) {
 				return nil, err
 			}
 		}
-		tensors[i] = s[v]
+		found[i] = s[v]
 	}
-	return tensors, nil
+	return found, nil
 }
 
 // runBody computes the outputs of a subgraph or of a function's body. Inputs match by position.
@@ -85,7 +86,7 @@ func (c *call) emitAll(results []*tensor, err error) error {
 func composite(c *call) error {
 	f, ok := ops.Body(c.node, func(v *graph.Value) graph.Type {
 		if x := c.known.Constant(v); x != nil {
-			return graph.TensorType(x.Type(), graph.Dims(x.Shape()...)...)
+			return tensors.TypeOf(x)
 		}
 		return graph.Type{}
 	})
@@ -111,7 +112,7 @@ func affineGrid(c *call) error {
 
 func attention(c *call) error {
 	const biasedScores = 2
-	mask := c.input(3)
+	mask := c.input(ops.AttentionMask)
 	switch {
 	case !(c.float("softcap") >= 0 && c.float("scale") >= 0):
 		return declinef("runtimes disagree on a negative softcap or scale")

@@ -10,13 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-func cast(c *call) error {
-	to := c.typeAttr("to", tensorvalue.Undefined)
-	if ops.Version(c.node) < 6 {
-		to, _ = tensorvalue.ParseType(c.string("to")) // castTo refuses Undefined
-	}
-	return castTo(c, to)
-}
+func cast(c *call) error { return castTo(c, ops.Elem(c.node, "to")) }
 
 func castLike(c *call) error { return castTo(c, c.in[1].Type()) }
 
@@ -102,7 +96,7 @@ func anyElement(x *tensor, test func(float64) bool) bool {
 }
 
 func bitCast(c *call) error {
-	to := c.typeAttr("to", tensorvalue.Undefined)
+	to := ops.Elem(c.node, "to")
 	if to.Bits() != c.elem.Bits() {
 		return fmt.Errorf("%v and %v differ in width", c.elem, to)
 	}

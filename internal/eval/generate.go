@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -19,12 +20,9 @@ func constant(c *call) error {
 }
 
 func constantOfShape(c *call) error {
-	fill := tensorvalue.Scalar[float32](0)
-	if a := c.node.Attr("value"); a != nil && a.Tensor() != nil {
-		var err error
-		if fill, err = a.Tensor().Value(); err != nil {
-			return err
-		}
+	fill, err := ops.Fill(c.node).Value()
+	if err != nil {
+		return err
 	}
 	if fill.Len() != 1 {
 		return fmt.Errorf("value has shape %v, but must have one element", fill.Shape())

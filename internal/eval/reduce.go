@@ -18,14 +18,12 @@ func reduction[T number](f func(*call, []T) T) kernel {
 		if axes := c.input(1); axes != nil && axes.Rank() != 1 {
 			return declinef("the axes are not a vector")
 		}
-		if c.in[0].Len() == 0 && (len(r.Axes) == 0 || anyNegative(c.ints("axes"))) {
+		if c.in[0].Len() == 0 && (len(r.Axes) == 0 || ops.AnyNegative(c.ints("axes"))) {
 			return declinef("runtimes disagree on an empty input with negative axes, or with none")
 		}
 		return c.emit(reduced(c, c.in[0], r, f))
 	}
 }
-
-func anyNegative(list []int64) bool { return len(list) > 0 && slices.Min(list) < 0 }
 
 func reduced[T number](c *call, x *tensor, r ops.Reduce, f func(*call, []T) T) (*tensor, error) {
 	var kept []int

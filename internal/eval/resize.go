@@ -57,7 +57,7 @@ func resizedDims(c *call, r *ops.Resize) ([]resizedDim, error) {
 	if (r.Mode != "nearest" || r.ROI != nil) && (!c.elem.IsFloat() || anyElement(c.in[0], notFinite)) {
 		return nil, declinef("runtimes disagree on interpolating anything but finite floats")
 	}
-	if r.Sizes != nil && anyNegative(c.ints("axes")) {
+	if r.Sizes != nil && ops.AnyNegative(c.ints("axes")) {
 		return nil, declinef("runtimes disagree on sizes for negative axes")
 	}
 	shape, scales := r.Output(c.shape())

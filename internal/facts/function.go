@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/shape"
 )
 
@@ -71,7 +72,7 @@ func (w *walker) enter(n *graph.Node, callee *graph.Function) *frame {
 		}
 	}
 	// The body itself is inferred for every call at once, where its references have no value.
-	if w.steps < 0 || w.table.tooCostly || (w.frame == nil && slices.ContainsFunc(n.Attrs(), isReference)) {
+	if w.steps < 0 || w.table.tooCostly || (w.frame == nil && query.HasReference(n)) {
 		return nil
 	}
 	f.attrs = append(w.attributes(n), callee.Defaults()...)
@@ -83,8 +84,6 @@ func (w *walker) enter(n *graph.Node, callee *graph.Function) *frame {
 	return f
 }
 
-func isReference(a *graph.Attribute) bool { return a.Ref() != "" }
-
 func (w *walker) isOmitted(v *graph.Value) bool {
 	return v == nil || (w.frame != nil && slices.Contains(w.frame.omitted, v))
 }
@@ -93,7 +92,7 @@ func (w *walker) isOmitted(v *graph.Value) bool {
 func (w *walker) attributes(n *graph.Node) []*graph.Attribute {
 	var attrs []*graph.Attribute
 	for _, a := range n.Attrs() {
-		if !isReference(a) {
+		if a.Ref() == "" {
 			attrs = append(attrs, a)
 		} else if i := slices.IndexFunc(w.frame.attrs, func(b *graph.Attribute) bool { return b.Name() == a.Ref() }); i >= 0 {
 			attrs = append(attrs, w.frame.attrs[i].WithName(a.Name()))
@@ -105,7 +104,7 @@ func (w *walker) attributes(n *graph.Node) []*graph.Attribute {
 // resolve returns n, or a stand-in for it if the current call supplies its
 // attributes or omits an input. It is nil if only a call could tell what n does.
 func (w *walker) resolve(n *graph.Node) *graph.Node {
-	refers := slices.ContainsFunc(n.Attrs(), isReference)
+	refers := query.HasReference(n)
 	if w.frame == nil && refers {
 		return nil
 	}

@@ -16,7 +16,7 @@ const module = "github.com/onnxtool/onnxtool/"
 var order = strings.Fields(`
 	internal/atomicfile internal/heap internal/wire internal/scan internal/sniff internal/suggest internal/jsonfile internal/console internal/testenv
 	onnxpb tensorvalue internal/npy internal/ort
-	graph internal/modeltest internal/limits
+	graph internal/modeltest internal/limits internal/query internal/tensors
 	internal/schema attr internal/ops internal/profile/reason
 	internal/sym internal/eval internal/shape internal/facts internal/cost internal/randomgraph internal/sample
 	infer check diff internal/summary

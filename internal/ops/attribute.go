@@ -83,3 +83,19 @@ func Elem(n *graph.Node, name string) tensorvalue.Type {
 	}
 	return tensorvalue.Undefined
 }
+
+// Branch returns the graph that an If runs under a condition, or nil if it lacks it.
+func Branch(n *graph.Node, condition bool) *graph.Graph {
+	if condition {
+		return n.Attr("then_branch").Graph()
+	}
+	return n.Attr("else_branch").Graph()
+}
+
+// Fill returns what a ConstantOfShape fills with.
+func Fill(n *graph.Node) *graph.Tensor {
+	if t := n.Attr("value").Tensor(); t != nil {
+		return t
+	}
+	return graph.NewTensor(tensorvalue.Vector[float32](0))
+}

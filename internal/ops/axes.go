@@ -57,11 +57,7 @@ func axesOrAll(axes []int64, rank int) ([]int, error) {
 	if len(axes) > 0 {
 		return Normalize(axes, rank)
 	}
-	all := make([]int, rank)
-	for i := range all {
-		all[i] = i
-	}
-	return all, nil
+	return Span(0, rank), nil
 }
 
 // A Reduce is what a Reduce* node does.
@@ -91,7 +87,7 @@ func ReduceOf(n *graph.Node, c Constants, rank int) (Reduce, error) {
 		slices.Sort(r.Axes)
 		r.Axes = slices.Compact(r.Axes)
 	case Int(n, "noop_with_empty_axes") == 0:
-		r.Axes, _ = axesOrAll(nil, rank)
+		r.Axes = Span(0, rank)
 	}
 	return r, nil
 }

@@ -8,10 +8,10 @@ import (
 
 // The positions of Attention's optional inputs.
 const (
-	attentionMask = 3 + iota
-	attentionPastKey
-	attentionPastValue
-	attentionLengths
+	AttentionMask = 3 + iota
+	AttentionPastKey
+	AttentionPastValue
+	AttentionLengths
 )
 
 // An attention holds the values that the parts of Attention's body share.
@@ -30,7 +30,7 @@ func attentionBody(b *bodyWriter) []string {
 	heads, kvHeads, keySize, valueSize := b.dim(q, 1), b.dim(k, 1), b.dim(q, 3), b.dim(v, 3)
 	scale := a.rootOfScale(keySize)
 
-	k, v = a.appendPast(attentionPastKey, k), a.appendPast(attentionPastValue, v)
+	k, v = a.appendPast(AttentionPastKey, k), a.appendPast(AttentionPastValue, v)
 	outputs := []string{"", k, v, ""}
 	for i := 1; i <= 2; i++ {
 		if b.wants(i) {
@@ -118,7 +118,7 @@ func (a *attention) bias() string {
 	left, right := Int(a.node, "left_window_size"), Int(a.node, "right_window_size")
 	windowed := version >= 25 && (left >= 0 || right >= 0)
 	a.pastKeys = a.ints(0)
-	if past := a.in(attentionPastKey); past != "" {
+	if past := a.in(AttentionPastKey); past != "" {
 		a.pastKeys = a.dim(past, -2)
 	}
 	shape := a.concat(0, a.queries, a.keys)
@@ -135,18 +135,18 @@ func (a *attention) bias() string {
 		add(windowed, func() string { return a.windowMask(left, right) })
 	}
 	if version >= 24 {
-		add(a.in(attentionLengths) != "", a.paddingMask)
+		add(a.in(AttentionLengths) != "", a.paddingMask)
 	}
 	return bias
 }
 
 func (a *attention) givenMask(shape string) string {
-	given := a.in(attentionMask)
+	given := a.in(AttentionMask)
 	var mask string
 	switch {
 	case given == "":
 		return a.op("ConstantOfShape", shape)
-	case a.elem(attentionMask) == tensorvalue.Bool:
+	case a.elem(AttentionMask) == tensorvalue.Bool:
 		mask = a.op("Where", given, a.zero, a.minusInf)
 	default:
 		mask = a.op("Identity", given)
@@ -166,11 +166,11 @@ func (a *attention) positions(lengths func(zero, one string) (queries, keys stri
 	queries, keys := lengths(zero, one)
 	query = a.op("Unsqueeze", a.op("Range", zero, queries, one), a.ints(1))
 	key = a.op("Unsqueeze", a.op("Range", zero, keys, one), first)
-	if a.in(attentionPastKey) != "" || a.in(attentionLengths) == "" {
+	if a.in(AttentionPastKey) != "" || a.in(AttentionLengths) == "" {
 		return a.op("Add", query, a.pastKeys), key
 	}
 	// In a cache that the caller keeps, each sequence's queries come last among its own keys.
-	front, offsets := a.ints(0, 1), a.op("Sub", a.in(attentionLengths), a.queries)
+	front, offsets := a.ints(0, 1), a.op("Sub", a.in(AttentionLengths), a.queries)
 	query = a.op("Add", a.op("Unsqueeze", query, front), a.op("Unsqueeze", offsets, a.ints(1, 2, 3)))
 	return query, a.op("Unsqueeze", key, front)
 }
@@ -202,7 +202,7 @@ func (a *attention) windowMask(left, right int64) string {
 
 func (a *attention) paddingMask() string {
 	second := a.ints(1)
-	lengths := a.op("Unsqueeze", a.in(attentionLengths), second)
+	lengths := a.op("Unsqueeze", a.in(AttentionLengths), second)
 	key := a.op("Range", a.scalarInt(0), a.op("Squeeze", a.newKeys), a.scalarInt(1))
 	mask := a.op("Where", a.op("Less", key, lengths), a.zero, a.minusInf)
 	return a.op("Unsqueeze", a.op("Unsqueeze", mask, second), second)

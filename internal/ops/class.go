@@ -21,6 +21,9 @@ func IsQuantize(n *graph.Node) bool { return isStandardOrMicrosoft(n, "QuantizeL
 // IsDequantize reports whether n, which may be nil, is ONNX's DequantizeLinear or ONNX Runtime's.
 func IsDequantize(n *graph.Node) bool { return isStandardOrMicrosoft(n, "DequantizeLinear") }
 
+// IsDequantized reports whether v, which may be nil, is the result of a DequantizeLinear.
+func IsDequantized(v *graph.Value) bool { return IsDequantize(v.Producer()) }
+
 func isStandardOrMicrosoft(n *graph.Node, op string) bool {
 	return n != nil && n.Op() == op && (n.Domain() == "" || n.Domain() == schema.Microsoft)
 }

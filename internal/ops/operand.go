@@ -103,11 +103,3 @@ func Version(n *graph.Node) int {
 	}
 	return 0
 }
-
-func repeated(value int64, count int) []int64 {
-	list := make([]int64, count)
-	for i := range list {
-		list[i] = value
-	}
-	return list
-}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 )
@@ -106,10 +107,7 @@ func (r *Resize) readTarget(n *graph.Node, c Constants) error {
 // the rank that ResizeOf was given. It computes in float32, as ONNX Runtime does.
 func (r *Resize) Output(input []int64) (shape []int64, scales []float32) {
 	shape = append(shape, input...)
-	scales = make([]float32, len(input))
-	for i := range scales {
-		scales[i] = 1
-	}
+	scales = slices.Repeat([]float32{1}, len(input))
 	for i, axis := range r.Axes {
 		if r.Sizes == nil {
 			shape[axis], scales[axis] = int64(r.Scales[i]*float32(input[axis])), r.Scales[i]

@@ -3,6 +3,7 @@ package ops
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 )
@@ -23,7 +24,7 @@ func SliceOf(n *graph.Node, c Constants, rank int) (Slice, error) {
 		return Slice{}, ErrNotConstant
 	}
 	if len(steps) == 0 {
-		steps = repeated(1, len(starts))
+		steps = slices.Repeat([]int64{1}, len(starts))
 	}
 	if len(axes) == 0 {
 		axes = make([]int64, len(starts))
@@ -35,10 +36,8 @@ func SliceOf(n *graph.Node, c Constants, rank int) (Slice, error) {
 		return Slice{}, fmt.Errorf("starts, ends, axes and steps must be equally long, but have %d, %d, %d and %d values",
 			len(starts), len(ends), len(axes), len(steps))
 	}
-	for _, step := range steps {
-		if step == 0 {
-			return Slice{}, errors.New("steps holds a 0")
-		}
+	if slices.Contains(steps, 0) {
+		return Slice{}, errors.New("steps holds a 0")
 	}
 	normal, err := Normalize(axes, rank)
 	return Slice{Starts: starts, Ends: ends, Steps: steps, Axes: normal}, err
@@ -119,12 +118,12 @@ func evenSplit(n *graph.Node, size int64) ([]int64, error) {
 	case size < 0:
 		return nil, ErrNotConstant
 	case size%parts == 0:
-		return repeated(size/parts, int(parts)), nil
+		return slices.Repeat([]int64{size / parts}, int(parts)), nil
 	}
 	chunk := size/parts + 1
 	last := size - chunk*(parts-1)
 	if !uneven || last < 0 {
 		return nil, fmt.Errorf("an axis of size %d cannot be split evenly in %d", size, parts)
 	}
-	return append(repeated(chunk, int(parts)-1), last), nil
+	return append(slices.Repeat([]int64{chunk}, int(parts)-1), last), nil
 }

@@ -60,7 +60,7 @@ func WindowOf(n *graph.Node, kernel []int64) (Window, error) {
 		values := Ints(n, list.name)
 		switch {
 		case len(values) == 0:
-			values = repeated(list.least, list.length)
+			values = slices.Repeat([]int64{list.least}, list.length)
 		case len(values) != list.length:
 			return w, fmt.Errorf("%s has %d values, but %d spatial dims need %d", list.name, len(values), rank, list.length)
 		case slices.Min(values) < list.least:

@@ -18,7 +18,7 @@ func positiveAxes(s *site) error {
 		rank = s.e.Rank(s.n.Output(0))
 	}
 	if s.n.Is("Scan") {
-		if slices.ContainsFunc(slices.Concat(ops.Ints(s.n, "scan_input_axes"), ops.Ints(s.n, "scan_output_axes")), isNegative) {
+		if ops.AnyNegative(slices.Concat(ops.Ints(s.n, "scan_input_axes"), ops.Ints(s.n, "scan_output_axes"))) {
 			return s.needs("a negative axis")
 		}
 		return nil
@@ -27,7 +27,7 @@ func positiveAxes(s *site) error {
 	if ops.Has(s.n, "axis") {
 		axes = []int64{s.int("axis")}
 	}
-	if !slices.ContainsFunc(axes, isNegative) || s.n.Is("OneHot", "TopK") && axes[0] == -1 {
+	if !ops.AnyNegative(axes) || s.n.Is("OneHot", "TopK") && axes[0] == -1 {
 		return nil
 	}
 	if rank < 0 {
@@ -50,8 +50,6 @@ func positiveAxes(s *site) error {
 	return nil
 }
 
-func isNegative(x int64) bool { return x < 0 }
-
 // axis returns the node's axis, counted from the front.
 func (s *site) axis() (int, error) {
 	if s.rank() < 0 {
@@ -67,7 +65,7 @@ func positiveGather(s *site) error {
 	}
 	indices := s.in(1)
 	list, known := s.e.Facts.Ints(indices)
-	if !known || !slices.ContainsFunc(list, isNegative) {
+	if !known || !ops.AnyNegative(list) {
 		return nil
 	}
 	wraps := make([]int64, len(list))
@@ -116,7 +114,7 @@ func softmaxOfLastAxis(s *site) error {
 	if err != nil {
 		return err
 	}
-	swap, last := count(0, s.rank()), s.rank()-1
+	swap, last := ops.Span(0, s.rank()), s.rank()-1
 	swap[axis], swap[last] = last, axis
 	y := s.With(graph.IntAttr("axis", -1)).Op(s.n.Op(), s.Transpose(s.in(0), swap...))
 	return s.replace(s.Transpose(y, swap...))

@@ -1,8 +1,6 @@
 package opset
 
 import (
-	"slices"
-
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/schema"
@@ -77,5 +75,5 @@ func (s *site) passesOn(n *graph.Node) bool {
 
 func (s *site) addsNothing(pad *graph.Node) bool {
 	pads, known := ops.IntsOperand(pad, s.e.Facts, "pads")
-	return known && !slices.ContainsFunc(pads, func(p int64) bool { return p != 0 })
+	return known && ops.AllAre(pads, 0)
 }

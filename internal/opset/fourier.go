@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -45,11 +47,7 @@ func fourierBasis(elem tensorvalue.Type, dims ...int64) func() (*tensorvalue.Val
 				rows[(2*k+1)*length+t], rows[2*k*length+t] = math.Sincos(-2 * math.Pi * float64(k*t%length) / float64(length))
 			}
 		}
-		value, err := tensorvalue.New(dims, rows)
-		if err != nil {
-			return nil, err
-		}
-		return value.Convert(elem)
+		return tensors.New(elem, dims, rows)
 	}
 }
 
@@ -73,7 +71,7 @@ func dft(s *site) error {
 		bins = length/2 + 1
 	}
 	// With the axis last, each row is [parts, length], and becomes [parts, bins, 2].
-	rows := s.Transpose(x, append(slices.Delete(count(0, last+1), axis, axis+1), axis)...)
+	rows := s.Transpose(x, append(slices.Delete(ops.Span(0, last+1), axis, axis+1), axis)...)
 	basis := s.Transpose(s.Deferred(s.elem(), []int64{2 * bins, length}, fourierBasis(s.elem(), 2*bins, length)), 1, 0)
 	spectra := s.Reshape(s.Op("MatMul", rows, basis), append(make([]int64, last), bins, 2)...)
 	part := func(i float64) *graph.Value {
@@ -88,5 +86,5 @@ func dft(s *site) error {
 		swapped := s.With(graph.IntAttr("axis", int64(last))).Op("Gather", part(1), s.Ints(1, 0))
 		y = s.Op("Add", y, s.Op("Mul", swapped, timesI))
 	}
-	return s.replace(s.Transpose(y, append(slices.Insert(count(0, last-1), axis, last-1), last)...))
+	return s.replace(s.Transpose(y, append(slices.Insert(ops.Span(0, last-1), axis, last-1), last)...))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -48,10 +49,10 @@ func irNeed(m *graph.Model) need {
 			n.raise(10, "an overloaded function")
 		}
 	}
+	if query.IsTrainable(m) {
+		n.raise(7, "training_info")
+	}
 	for g := range m.Graphs() {
-		if g != m.Graph() && g.Owner() == nil && g.Function() == nil {
-			n.raise(7, "training_info")
-		}
 		for v := range g.Values() {
 			n.raiseFor(v.Type())
 			if v.SparseInitializer() != nil {

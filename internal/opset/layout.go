@@ -9,11 +9,12 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 func sliceWithoutSteps(s *site) error {
-	if steps, known := ops.IntsOperand(s.n, s.e.Facts, "steps"); known && !slices.ContainsFunc(steps, func(step int64) bool { return step != 1 }) {
+	if steps, known := ops.IntsOperand(s.n, s.e.Facts, "steps"); known && ops.AllAre(steps, 1) {
 		s.keepInputs(4)
 		return nil
 	}
@@ -135,7 +136,7 @@ func wholeShape(s *site) error {
 // as rows with an entry for every dim. The others come from fill, which is laid out so.
 func (s *site) spread(values, fill *graph.Value, rows int, axes []int) *graph.Value {
 	rank := s.rank()
-	picks := count(0, rows*rank)
+	picks := ops.Span(0, rows*rank)
 	for row := range rows {
 		for i, axis := range axes {
 			picks[row*rank+axis] = rows*rank + row*len(axes) + i
@@ -174,7 +175,7 @@ func padWithoutWrap(s *site) error {
 		return nil
 	}
 	pad, err := ops.PadOf(s.n, s.e.Facts, max(s.rank(), 0))
-	if err != nil || slices.ContainsFunc(slices.Concat(pad.Begin, pad.End), isNegative) {
+	if err != nil || ops.AnyNegative(slices.Concat(pad.Begin, pad.End)) {
 		return s.needs("mode wrap, with pads that are computed or negative,")
 	}
 	y := s.in(0)
@@ -242,11 +243,7 @@ func rangeByNonZero(s *site) error {
 }
 
 func constantOfShape(s *site) error {
-	value := tensorvalue.Vector[float32](0)
-	var err error
-	if t := s.n.Attr("value").Tensor(); t != nil {
-		value, err = t.Value()
-	}
+	value, err := ops.Fill(s.n).Value()
 	if err == nil {
 		value, err = value.Reshape(nil)
 	}
@@ -263,10 +260,7 @@ func expandAsProduct(s *site) error {
 	if !known || err != nil || size > maxTable || !edit.Has(s.n, "Mul", s.elem()) {
 		return nil //nolint:nilerr // the relabel reports the operator
 	}
-	ones, err := tensorvalue.New(dims, slices.Repeat([]float32{1}, int(size)))
-	if err == nil {
-		ones, err = ones.Convert(s.elem())
-	}
+	ones, err := tensors.New(s.elem(), dims, slices.Repeat([]float32{1}, int(size)))
 	if err != nil {
 		return err
 	}

@@ -142,7 +142,7 @@ func layerNorm(s *site) error {
 	if err := s.typed(); err != nil {
 		return err
 	}
-	axes, x := count(first, end), s.in(0)
+	axes, x := ops.Span(first, end), s.in(0)
 	if s.elem() != tensorvalue.Float64 {
 		x = s.as(x, ops.Elem(s.n, "stash_type"))
 	}
@@ -202,15 +202,10 @@ func groupNormByChannel(s *site) error {
 	return nil
 }
 
-const (
-	attentionMask    = 3
-	attentionPastKey = 4
-)
-
 // keyCount returns the number of an Attention's keys, past ones included.
 func (s *site) keyCount() sym.Expr {
 	keys := sym.Int(0)
-	for _, v := range []*graph.Value{s.in(1), s.in(attentionPastKey)} {
+	for _, v := range []*graph.Value{s.in(1), s.in(ops.AttentionPastKey)} {
 		if v != nil {
 			keys = sym.Add(keys, s.fact(v).Dim(s.e.Rank(v)-2))
 		}
@@ -219,21 +214,21 @@ func (s *site) keyCount() sym.Expr {
 }
 
 func (s *site) maskCoversKeys() bool {
-	mask := s.in(attentionMask)
+	mask := s.in(ops.AttentionMask)
 	return mask == nil || s.e.Rank(mask) > 0 && edit.SameDim(s.fact(mask).Dim(s.e.Rank(mask)-1), s.keyCount())
 }
 
 // attentionFullMask broadcasts a mask of one column, which opset 24 would pad.
 func attentionFullMask(s *site) error {
-	mask := s.in(attentionMask)
+	mask := s.in(ops.AttentionMask)
 	if s.maskCoversKeys() || s.e.Rank(mask) < 1 || s.e.Rank(s.in(1)) < 2 || !s.fact(mask).Dim(s.e.Rank(mask)-1).Is(1) {
 		return nil
 	}
 	keys := s.dims(s.in(1), s.e.Rank(s.in(1))-2)
-	if past := s.in(attentionPastKey); past != nil {
+	if past := s.in(ops.AttentionPastKey); past != nil {
 		keys = s.known(s.Op("Add", keys, s.dims(past, 2)))
 	}
-	s.e.SetInput(s.n, attentionMask, s.Op("Expand", mask, keys))
+	s.e.SetInput(s.n, ops.AttentionMask, s.Op("Expand", mask, keys))
 	return nil
 }
 

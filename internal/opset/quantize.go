@@ -3,11 +3,11 @@ package opset
 import (
 	"cmp"
 	"fmt"
-	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -92,12 +92,9 @@ func (s *site) quantizeByArithmetic() bool {
 	if s.n.Is("DequantizeLinear") {
 		return s.replace(s.as(s.Op("Mul", s.Op("Sub", x, zero), scale), result)) == nil
 	}
-	lowest, span := 0.0, math.Ldexp(1, quantized.Bits())
-	if quantized.IsSigned() {
-		lowest = -span / 2
-	}
+	least, most := ops.IntegerRange(quantized)
 	steps := s.Op("Add", s.Op("Round", s.Op("Div", x, scale)), zero)
-	return s.replace(s.Cast(s.Op("Clip", steps, s.number(steps, lowest), s.number(steps, lowest+span-1)), result)) == nil
+	return s.replace(s.Cast(s.Op("Clip", steps, s.number(steps, least), s.number(steps, most)), result)) == nil
 }
 
 // asFloat gives x as float32. A constant of a type that the target lacks is stored as int8 first.
@@ -109,13 +106,7 @@ func (s *site) asFloat(x *graph.Value) (*graph.Value, bool) {
 	if packed == nil || !packed.Type().IsInteger() {
 		return nil, false
 	}
-	return s.Cast(s.Deferred(tensorvalue.Int8, packed.Shape(), func() (*tensorvalue.Value, error) {
-		value, err := packed.Value()
-		if err != nil {
-			return nil, err
-		}
-		return value.Convert(tensorvalue.Int8)
-	}), tensorvalue.Float32), true
+	return s.Cast(s.Tensor(tensors.Converted(packed, tensorvalue.Int8)), tensorvalue.Float32), true
 }
 
 // aligned gives a scale or zero point as floats that broadcast with the input.

@@ -132,7 +132,7 @@ func (s *site) checkAttributes() error {
 // isNeutral reports whether the node means the same without the attribute.
 func isNeutral(a *graph.Attribute, formal *schema.Attribute) bool {
 	if a.Name() == "dilations" {
-		return !slices.ContainsFunc(a.Ints(), func(d int64) bool { return d != 1 })
+		return ops.AllAre(a.Ints(), 1)
 	}
 	return sameScalar(a, formal.Value())
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -50,7 +51,7 @@ func gridSample(s *site) error {
 			sum = s.Op("Add", sum, term)
 		}
 	}
-	return s.replace(s.reshape(sum, s.Ints(0, 0), s.dims(grid, count(1, 1+spatial)...)))
+	return s.replace(s.reshape(sum, s.Ints(0, 0), s.dims(grid, ops.Span(1, 1+spatial)...)))
 }
 
 // cross combines the taps of the axes so far with those of one more, of that size.
@@ -131,7 +132,7 @@ func affineGrid(s *site) error {
 	pick := func(x *graph.Value, axis int64, index int) *graph.Value {
 		return s.known(s.With(graph.IntAttr("axis", axis)).Op("Gather", x, s.Scalar(tensorvalue.Int64, float64(index))))
 	}
-	column := func(i int) *graph.Value { return s.Unsqueeze(pick(theta, 2, i), count(1, 1+spatial)...) }
+	column := func(i int) *graph.Value { return s.Unsqueeze(pick(theta, 2, i), ops.Span(1, 1+spatial)...) }
 	number := func(value float64) *graph.Value { return s.Scalar(tensorvalue.Float32, value) }
 	grid := column(spatial)
 	for axis := range spatial {
@@ -143,7 +144,7 @@ func affineGrid(s *site) error {
 			pixels = s.Op("Add", pixels, number(0.5))
 		}
 		places := s.Op("Sub", s.Op("Mul", pixels, s.known(s.Op("Div", number(2), size))), number(1))
-		places = s.known(s.Unsqueeze(s.as(places, s.elem()), count(1, 1+spatial-axis)...))
+		places = s.known(s.Unsqueeze(s.as(places, s.elem()), ops.Span(1, 1+spatial-axis)...))
 		grid = s.Op("Add", grid, s.Op("Mul", places, column(spatial-1-axis)))
 	}
 	return s.replace(grid)

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -42,7 +43,7 @@ func (s *site) move() error {
 		return err
 	}
 	adapt := adapterFor(s.n.Op(), s.from, s.to)
-	refers := slices.ContainsFunc(s.n.Attrs(), func(a *graph.Attribute) bool { return a.Ref() != "" })
+	refers := query.HasReference(s.n)
 	if refers && (adapt != nil || !s.exists() || !s.keepsReferences()) {
 		return errors.New("it takes an attribute from the function's caller")
 	}
@@ -185,13 +186,4 @@ func (s *site) reshape(x *graph.Value, parts ...*graph.Value) *graph.Value {
 // column returns the Reshape target that lays a vector along one axis of the first input.
 func (s *site) column(axis int) []int64 {
 	return append([]int64{-1}, slices.Repeat([]int64{1}, s.rank()-1-axis)...)
-}
-
-// count returns the numbers from first up to but not including end.
-func count(first, end int) []int {
-	var list []int
-	for i := first; i < end; i++ {
-		list = append(list, i)
-	}
-	return list
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -39,7 +41,7 @@ func (c *conversion) retype(g *graph.Graph) {
 
 // stored returns the dense tensor that v always holds, or nil.
 func stored(v *graph.Value) *graph.Tensor {
-	if n := v.Producer(); v.SparseInitializer() != nil || n.Is("Constant") && n.Attr("sparse_value") != nil {
+	if query.IsSparse(v) {
 		return nil
 	}
 	return v.Constant()
@@ -62,18 +64,10 @@ func (c *conversion) retypeAttribute(n *graph.Node) {
 	switch name := typeAttribute(n); name {
 	case "":
 	case "value":
-		n.SetAttr(graph.TensorAttr(name, c.converted(n.Output(0), filling(n))))
+		n.SetAttr(graph.TensorAttr(name, c.converted(n.Output(0), ops.Fill(n))))
 	default:
 		n.SetAttr(graph.IntAttr(name, int64(c.To)))
 	}
-}
-
-// filling returns what a ConstantOfShape fills with.
-func filling(n *graph.Node) *graph.Tensor {
-	if t := n.Attr("value").Tensor(); t != nil {
-		return t
-	}
-	return graph.NewTensor(tensorvalue.Vector[float32](0))
 }
 
 // connect gives each reader in g and its subgraphs the type that it takes, and corrects the declarations.

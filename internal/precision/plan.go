@@ -115,7 +115,7 @@ func (c *conversion) reasonToKeep(n *graph.Node) string {
 		return "the function's caller gives its type"
 	case !c.narrows():
 		return ""
-	case ops.IsQuantize(n) || ops.IsDequantize(n) || slices.ContainsFunc(n.Inputs(), isDequantized):
+	case ops.IsQuantize(n) || ops.IsDequantize(n) || slices.ContainsFunc(n.Inputs(), ops.IsDequantized):
 		return "it is quantized"
 	case typeAttribute(n) != "" && !n.Is("Cast", "ConstantOfShape"):
 		return "runtimes generate only wider numbers"
@@ -126,8 +126,6 @@ func (c *conversion) reasonToKeep(n *graph.Node) string {
 	}
 	return ""
 }
-
-func isDequantized(v *graph.Value) bool { return ops.IsDequantize(v.Producer()) }
 
 // isExact reports arithmetic on shapes and constants whose result must not be
 // rounded: it becomes an integer or an angle, or a reader takes it only as it is.

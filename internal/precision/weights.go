@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -53,7 +54,7 @@ func (c *conversion) measure() error {
 		for v := range g.Values() {
 			t := cmp.Or(stored(v), v.Initializer())
 			if n := v.Producer(); n.Is("ConstantOfShape") {
-				t = filling(n)
+				t = ops.Fill(n)
 			}
 			if t == nil || !c.changes(v) || t.Type() == tensorvalue.Float16 {
 				continue

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -58,14 +59,6 @@ func (c Case) Model() (*graph.Model, error) {
 	return graph.FromProto(m)
 }
 
-// splitOp splits domain::Op.
-func splitOp(name string) (domain, op string) {
-	if domain, op, ok := strings.Cut(name, "::"); ok {
-		return domain, op
-	}
-	return "", name
-}
-
 func (b *builder) statement(words []string, last bool) {
 	if len(words) == 0 {
 		b.err = errors.New("empty statement")
@@ -75,7 +68,7 @@ func (b *builder) statement(words []string, last bool) {
 		b.results[fmt.Sprint("%", b.at)] = b.operand(o, 0)
 		return
 	}
-	domain, op := splitOp(words[0])
+	domain, op := query.SplitOpName(words[0])
 	if domain != "" && !slices.Contains(b.domains, domain) {
 		b.domains = append(b.domains, domain)
 	}

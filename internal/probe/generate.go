@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -113,7 +114,7 @@ func (l *caseList) add(template string, f form, dtypes []string) {
 }
 
 func (l *caseList) addOpsets(f form) {
-	domain, name := splitOp(f.op)
+	domain, name := query.SplitOpName(f.op)
 	for _, op := range schema.Versions(domain, name) {
 		if f.opset = max(op.Since, oldestOpset); domain == "" && op.Since <= newestOpset {
 			l.add(Opsets, f.withAxes(defaultAxes), []string{"float32", "int64", "bool"})

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -64,11 +65,7 @@ func filled(elem tensorvalue.Type, shape []int64, values ...float64) (*tensorval
 	for i := range data {
 		data[i] = values[i%len(values)]
 	}
-	v, err := tensorvalue.New(shape, data)
-	if err != nil {
-		return nil, err
-	}
-	return v.Convert(elem)
+	return tensors.New(elem, shape, data)
 }
 
 // parseAttribute reads name=value. The spelling of the value gives its kind: 1, 1.0, word, or a list of them.

@@ -41,7 +41,7 @@ func affineAfter(e *edit.Editor, n *graph.Node, layerOps ...string) (*graph.Node
 		return nil, affine{}, reportable(err)
 	}
 	switch elem := e.Elem(x); {
-	case slices.ContainsFunc(layer.Inputs(), isDequantized):
+	case slices.ContainsFunc(layer.Inputs(), ops.IsDequantized):
 		return nil, affine{}, errQuantized
 	case edit.Sole(x, layerOps...) == nil:
 		return nil, affine{}, errSecondReader
@@ -63,8 +63,6 @@ func affineAfter(e *edit.Editor, n *graph.Node, layerOps ...string) (*graph.Node
 	}
 	return layer, a, nil
 }
-
-func isDequantized(v *graph.Value) bool { return ops.IsDequantize(v.Producer()) }
 
 // finite leaves room for the weights that the numbers multiply, which are not read until they are saved.
 func finite(list []float64) bool {
@@ -129,12 +127,12 @@ func perChannel(c *graph.Value, rank, channels int) ([]float64, error) {
 }
 
 func (a affine) scales() bool {
-	return slices.ContainsFunc(a.scale, func(x float64) bool { return x != 1 })
+	return !ops.AllAre(a.scale, 1)
 }
 
 // bias adds the constant that a layer's bias becomes. It is nil if there was none and none is needed.
 func (a affine) bias(b edit.Builder, elem tensorvalue.Type, old []float64) *graph.Value {
-	if old == nil && !slices.ContainsFunc(a.shift, func(x float64) bool { return x != 0 }) {
+	if old == nil && ops.AllAre(a.shift, 0) {
 		return nil
 	}
 	fused := slices.Clone(a.shift)

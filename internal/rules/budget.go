@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A Budget limits how much one rewrite may add to the size of a model.
@@ -39,7 +40,7 @@ func (b *Budget) allows(added int64, n *graph.Node) bool {
 			break
 		}
 		t := v.Constant()
-		if t == nil || v.IsOutput() || isSparse(v) || slices.Contains(n.Inputs()[:i], v) {
+		if t == nil || v.IsOutput() || query.IsSparse(v) || slices.Contains(n.Inputs()[:i], v) {
 			continue
 		}
 		if !slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node != n }) {
@@ -47,8 +48,4 @@ func (b *Budget) allows(added int64, n *graph.Node) bool {
 		}
 	}
 	return added <= b.Bytes
-}
-
-func isSparse(v *graph.Value) bool {
-	return v.SparseInitializer() != nil || v.Producer().Is("Constant") && v.Producer().Attr("sparse_value") != nil
 }

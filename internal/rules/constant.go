@@ -4,10 +4,11 @@ import (
 	"errors"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -32,13 +33,13 @@ func weights(values ...*graph.Value) ([]*graph.Tensor, error) {
 	if reason != nil {
 		return nil, reason
 	}
-	tensors := make([]*graph.Tensor, len(values))
+	found := make([]*graph.Tensor, len(values))
 	for i, v := range values {
-		if tensors[i] = v.Constant(); v != nil && tensors[i].Check() != nil {
+		if found[i] = v.Constant(); v != nil && found[i].Check() != nil {
 			return nil, ErrNoData
 		}
 	}
-	return tensors, nil
+	return found, nil
 }
 
 // reportable drops errVaries.
@@ -51,11 +52,11 @@ func reportable(err error) error {
 
 // numbers reads a constant. An omitted one has no numbers.
 func numbers(v *graph.Value) ([]float64, error) {
-	tensors, err := weights(v)
+	found, err := weights(v)
 	if err != nil || v == nil {
 		return nil, err
 	}
-	value, err := tensors[0].Value()
+	value, err := found[0].Value()
 	if err != nil {
 		return nil, ErrNoData
 	}
@@ -65,7 +66,7 @@ func numbers(v *graph.Value) ([]float64, error) {
 // scalar returns the one element of a constant that cannot add dims to like when they broadcast.
 func scalar(e *edit.Editor, v, like *graph.Value) (float64, bool) {
 	shape, static := e.Facts.Of(v).Static()
-	if !static || len(shape) > max(e.Rank(like), 0) || slices.ContainsFunc(shape, func(d int64) bool { return d != 1 }) {
+	if !static || len(shape) > max(e.Rank(like), 0) || !ops.AllAre(shape, 1) {
 		return 0, false
 	}
 	value := e.Facts.Constant(v)
@@ -98,9 +99,7 @@ func near(got, want float64) bool {
 func filledWith(v *graph.Value, number float64) bool {
 	t := v.Constant()
 	if n := edit.Producer(v, "ConstantOfShape"); n != nil {
-		if t = n.Attr("value").Tensor(); t == nil {
-			return number == 0
-		}
+		t = ops.Fill(n)
 	}
 	if t == nil || t.Type().Bits() < 8 {
 		return false
@@ -145,7 +144,6 @@ func stream(t *graph.Tensor, w io.Writer) error {
 
 // floats adds a constant of type elem, which is a float type, with as many numbers as shape holds.
 func floats(b edit.Builder, elem tensorvalue.Type, list []float64, shape ...int64) *graph.Value {
-	value, _ := tensorvalue.Vector(list...).Convert(elem)
-	value, _ = value.Reshape(shape)
+	value, _ := tensors.New(elem, shape, list)
 	return b.Const(value)
 }

@@ -88,7 +88,7 @@ func matchPad(e *edit.Editor, n *graph.Node) (func(), error) {
 		return nil, errPadKind
 	case n.Is("MaxPool"):
 		return nil, errPadMaxPool
-	case isDequantized(pad.Input(0)):
+	case ops.IsDequantized(pad.Input(0)):
 		return nil, errQuantized
 	}
 	pads, ok := fusedPads(n, w, slices.Concat(p.Begin[2:], p.End[2:]))
@@ -111,14 +111,14 @@ func padsWithZeros(e *edit.Editor, pad *graph.Node, p ops.Pad) bool {
 		list, err := value.Float64s()
 		known = err == nil && slices.Equal(list, []float64{0})
 	}
-	return known && p.Mode == "constant" && allZero(p.Begin[:2]) && allZero(p.End[:2]) && min(slices.Min(p.Begin), slices.Min(p.End)) >= 0
+	return known && p.Mode == "constant" && ops.AllAre(p.Begin[:2], 0) && ops.AllAre(p.End[:2], 0) && min(slices.Min(p.Begin), slices.Min(p.End)) >= 0
 }
 
 // fusedPads returns the pads with which n does the extra padding itself.
 func fusedPads(n *graph.Node, w ops.Window, extra []int64) ([]int64, bool) {
 	pads := slices.Concat(w.Begin, w.End)
 	pool := n.Is("AveragePool")
-	if w.Same() || w.Ceil || w.OutputShape != nil || pool && (n.Opset() < 7 || ops.Int(n, "count_include_pad") == 0 && !allZero(pads)) {
+	if w.Same() || w.Ceil || w.OutputShape != nil || pool && (n.Opset() < 7 || ops.Int(n, "count_include_pad") == 0 && !ops.AllAre(pads, 0)) {
 		return nil, false
 	}
 	for i, amount := range extra {

@@ -8,6 +8,8 @@ import (
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/eval"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -19,7 +21,7 @@ var LiftConstants = &edit.Rule{
 	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
 		v := n.Output(0)
 		t := v.Constant()
-		if t == nil || isSparse(v) || !edit.HoldsInitializers(n.Graph()) || v.IsOutput() && e.Model.IRVersion() < 4 {
+		if t == nil || query.IsSparse(v) || !edit.HoldsInitializers(n.Graph()) || v.IsOutput() && e.Model.IRVersion() < 4 {
 			return nil, nil
 		}
 		return func() { e.SetConstant(v, t) }, nil
@@ -121,7 +123,7 @@ func (f *folder) gather(n *graph.Node, run *[]*graph.Node, depth int) error {
 		var err error
 		switch p := v.Producer(); {
 		case !f.held[p]:
-			if _, err = weights(v); err == nil && v != nil && isSparse(v) && v.Constant().ByteSize() > f.budget.Bytes {
+			if _, err = weights(v); err == nil && v != nil && query.IsSparse(v) && v.Constant().ByteSize() > f.budget.Bytes {
 				err = ErrGrowth
 			}
 		case !slices.Contains(*run, p):
@@ -220,15 +222,9 @@ func (f *folder) computed(run []*graph.Node) ([]*graph.Tensor, error) {
 }
 
 func evaluate(limits eval.Limits, n *graph.Node, inputs []*graph.Tensor) ([]*tensorvalue.Value, error) {
-	values := make([]*tensorvalue.Value, len(inputs))
-	for i, t := range inputs {
-		if t == nil {
-			continue
-		}
-		var err error
-		if values[i], err = t.Value(); err != nil {
-			return nil, err
-		}
+	values, err := tensors.ReadAll(inputs)
+	if err != nil {
+		return nil, err
 	}
 	return limits.Run(n, values)
 }

@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"slices"
-
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/eval"
@@ -65,7 +63,7 @@ func alwaysSucceeds(e *edit.Editor, n *graph.Node) bool {
 		return false
 	case n.Is("Slice"):
 		steps, _ := ops.IntsOperand(n, e.Facts, "steps")
-		return !slices.ContainsFunc(steps, func(step int64) bool { return step < 0 })
+		return !ops.AnyNegative(steps)
 	case n.Is("Cast", "Add", "Sub", "Mul", "Div", "Neg"):
 		return e.Elem(n.Output(0)).IsFloat()
 	}

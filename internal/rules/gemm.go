@@ -22,7 +22,7 @@ var FuseGemm = &edit.Rule{
 			p := edit.Producer(product, "MatMul", "Gemm")
 			switch {
 			case !isMatrixProduct(e, p) || p.Input(2) != nil || !absorbs(e, product, c):
-			case isDequantized(c) || slices.ContainsFunc(p.Inputs(), isDequantized):
+			case ops.IsDequantized(c) || slices.ContainsFunc(p.Inputs(), ops.IsDequantized):
 				reason = errQuantized
 			case edit.Sole(product, p.Op()) == nil:
 				reason = errSecondReader
@@ -109,7 +109,7 @@ var FuseGemmTranspose = &edit.Rule{
 		}
 		for i, flag := range [...]string{"transA", "transB"} {
 			transpose := edit.Producer(n.Input(i), "Transpose")
-			if transpose == nil || isDequantized(transpose.Input(0)) {
+			if transpose == nil || ops.IsDequantized(transpose.Input(0)) {
 				continue
 			}
 			if perm, err := ops.Perm(transpose, 2); err != nil || isIota(perm) {

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/limits"
+	"github.com/onnxtool/onnxtool/internal/ops"
 )
 
 // InlineIf removes control flow that never varies.
@@ -21,10 +22,7 @@ var InlineIf = &edit.Rule{
 		if !known || len(condition) != 1 {
 			return nil, nil
 		}
-		branch := n.Attr("else_branch").Graph()
-		if condition[0] != 0 {
-			branch = n.Attr("then_branch").Graph()
-		}
+		branch := ops.Branch(n, condition[0] != 0)
 		if branch == nil || len(branch.Inputs()) > 0 || len(branch.Outputs()) != len(n.Outputs()) {
 			return nil, nil
 		}

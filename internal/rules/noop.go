@@ -72,7 +72,7 @@ var DropSelection = noOp("drop-selection", "remove Slice, Gather, Pad and Resize
 			return known && e.Rank(n.Input(1)) == 1 && keepsShape(e, n) && isIota(indices)
 		case "Pad":
 			pads, known := ops.IntsOperand(n, e.Facts, "pads")
-			return known && len(pads) > 0 && allZero(pads)
+			return known && len(pads) > 0 && ops.AllAre(pads, 0)
 		}
 		return resizesByOne(e, n)
 	})
@@ -87,12 +87,12 @@ func smallInts(e *edit.Editor, v *graph.Value) ([]int64, bool) {
 
 func slicesAll(e *edit.Editor, n *graph.Node) bool {
 	steps, known := ops.IntsOperand(n, e.Facts, "steps")
-	if !known || slices.ContainsFunc(steps, func(step int64) bool { return step != 1 }) {
+	if !known || !ops.AllAre(steps, 1) {
 		return false
 	}
 	starts, knownStarts := ops.IntsOperand(n, e.Facts, "starts")
 	ends, knownEnds := ops.IntsOperand(n, e.Facts, "ends")
-	return keepsShape(e, n) || knownStarts && knownEnds && len(ends) > 0 && allZero(starts) && slices.Min(ends) == math.MaxInt64
+	return keepsShape(e, n) || knownStarts && knownEnds && len(ends) > 0 && ops.AllAre(starts, 0) && slices.Min(ends) == math.MaxInt64
 }
 
 func resizesByOne(e *edit.Editor, n *graph.Node) bool {
@@ -102,10 +102,6 @@ func resizesByOne(e *edit.Editor, n *graph.Node) bool {
 	}
 	// Any other mode weighs a neighbour by zero, which spreads an infinity.
 	return ops.String(n, "mode") == "nearest" && (ops.Operand(n, "sizes") != nil || filledWith(ops.Operand(n, "scales"), 1))
-}
-
-func allZero(list []int64) bool {
-	return !slices.ContainsFunc(list, func(x int64) bool { return x != 0 })
 }
 
 func isIota[T int | int64](list []T) bool {
@@ -146,7 +142,7 @@ var DropSingleOperand = noOp("drop-single", "remove Concat, Split, Sum, Mean, Ma
 var DropPool = noOp("drop-pool", "remove a pool whose window is one element", []string{"AveragePool", "MaxPool"},
 	func(_ *edit.Editor, n *graph.Node) bool {
 		w, err := ops.WindowOf(n, nil)
-		return err == nil && slices.Max(w.Kernel) == 1 && slices.Max(w.Strides) == 1 && allZero(w.Begin) && allZero(w.End)
+		return err == nil && slices.Max(w.Kernel) == 1 && slices.Max(w.Strides) == 1 && ops.AllAre(w.Begin, 0) && ops.AllAre(w.End, 0)
 	})
 
 // DropReduce is for the reductions that give a lone element back unchanged.

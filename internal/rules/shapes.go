@@ -10,7 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
-	"github.com/onnxtool/onnxtool/tensorvalue"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 )
 
 // FoldShapes is for nodes whose inputs vary while the part that they read does not.
@@ -27,10 +27,7 @@ var FoldShapes = &edit.Rule{
 		if !known || !static || !slices.ContainsFunc(n.Inputs(), varies) {
 			return nil, nil
 		}
-		value, err := tensorvalue.New(shape, elements)
-		if err == nil {
-			value, err = value.Convert(e.Elem(v))
-		}
+		value, err := tensors.New(e.Elem(v), shape, elements)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -77,11 +78,7 @@ func (d drawer) tensor(elem tensorvalue.Type, shape []int64) (*tensorvalue.Value
 			numbers[i] = float64(low + d.rng.Int64N(high-low))
 		}
 	}
-	v, err := tensorvalue.New(shape, numbers)
-	if err != nil {
-		return nil, err
-	}
-	return v.Convert(elem)
+	return tensors.New(elem, shape, numbers)
 }
 
 // fillMask makes each row ones and then zeros, as padding does. A row of zeros
@@ -139,19 +136,15 @@ func (d drawer) integers(elem tensorvalue.Type) (low, high int64) {
 // perturbed returns a value near an input's default. Floats keep their sign,
 // as a variance must.
 func perturbed(t *graph.Tensor, rng *rand.Rand) (*tensorvalue.Value, error) {
-	v, err := t.Value()
-	if err != nil {
-		return nil, err
-	}
-	numbers, err := v.Float64s()
+	numbers, err := tensors.Numbers(t)
 	if err != nil {
 		return nil, err
 	}
 	for i, x := range numbers {
 		switch {
-		case v.Type() == tensorvalue.Bool:
+		case t.Type() == tensorvalue.Bool:
 			numbers[i] = 1 - x
-		case v.Type().IsInteger():
+		case t.Type().IsInteger():
 			numbers[i] = x + 1
 		case x == 0:
 			numbers[i] = 0.1 * rng.Float64()
@@ -159,9 +152,5 @@ func perturbed(t *graph.Tensor, rng *rand.Rand) (*tensorvalue.Value, error) {
 			numbers[i] = x * (0.5 + 0.4*rng.Float64())
 		}
 	}
-	changed, err := tensorvalue.New(v.Shape(), numbers)
-	if err != nil {
-		return nil, err
-	}
-	return changed.Convert(v.Type())
+	return tensors.New(t.Type(), t.Shape(), numbers)
 }

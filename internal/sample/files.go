@@ -14,6 +14,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/npy"
+	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -113,7 +115,7 @@ func inputFor(m *graph.Model, name string) (*graph.Value, error) {
 	if v := m.Graph().Value(name); v.IsInput() {
 		return v, nil
 	}
-	required := Required(m)
+	required := query.RequiredInputs(m)
 	number := strings.TrimPrefix(strings.TrimPrefix(name, "input_"), "arr_")
 	if i, err := strconv.Atoi(number); err == nil && number != name && i >= 0 && i < len(required) {
 		return required[i], nil
@@ -125,10 +127,7 @@ func inputFor(m *graph.Model, name string) (*graph.Value, error) {
 }
 
 func noInput(m *graph.Model, name string) error {
-	var names []string
-	for _, v := range Required(m) {
-		names = append(names, v.Name())
-	}
+	names := query.Names(query.RequiredInputs(m))
 	return fmt.Errorf("the model has no input %q; write NAME=FILE with one of %q", name, names)
 }
 
@@ -144,5 +143,5 @@ func suit(v *tensorvalue.Value, t graph.Type) (*tensorvalue.Value, error) {
 	if t.Kind == graph.OptionalKind && t.Item != nil {
 		return suit(v, *t.Item)
 	}
-	return nil, fmt.Errorf("the model takes %v, and this is %v", t, graph.TensorType(v.Type(), graph.Dims(v.Shape()...)...))
+	return nil, fmt.Errorf("the model takes %v, and this is %v", t, tensors.TypeOf(v))
 }

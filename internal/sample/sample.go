@@ -15,7 +15,9 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -85,25 +87,17 @@ func New(m *graph.Model, o Options) (*Sampler, error) {
 			s.pin(t.Shape, shape)
 			t.Ranked, t.Shape = true, graph.Dims(shape...)
 		}
-		if given == nil && !HasDefault(v) {
+		if given == nil && !query.HasInitializer(v) {
 			s.required = append(s.required, input{v, t})
 		}
 	}
 	for i, in := range s.required {
 		s.required[i].typ = s.nameDims(in.value.Name(), in.typ)
-		if shape, ok := in.typ.Static(); ok && in.typ.Elem == tensorvalue.Bool && !slices.ContainsFunc(shape, func(n int64) bool { return n != 1 }) {
+		if shape, ok := in.typ.Static(); ok && in.typ.Elem == tensorvalue.Bool && ops.AllAre(shape, 1) {
 			s.switches = append(s.switches, in.value.Name())
 		}
 	}
 	return s, nil
-}
-
-// HasDefault reports whether an input has an initializer, and so needs no value.
-func HasDefault(v *graph.Value) bool { return v.Initializer() != nil || v.SparseInitializer() != nil }
-
-// Required returns the inputs that have no default.
-func Required(m *graph.Model) []*graph.Value {
-	return slices.DeleteFunc(slices.Clone(m.Graph().Inputs()), HasDefault)
 }
 
 // Complete reports whether nothing is left to make up.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/attr"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -67,8 +69,8 @@ func plainValue(a *graph.Attribute) *tensorvalue.Value {
 
 // descriptions returns a line for each tensor, graph or type in a.
 func descriptions(a *graph.Attribute) (lines []string) {
-	for _, t := range denseTensorsIn(a) {
-		lines = append(lines, strings.TrimSpace(graph.TensorType(t.Type(), graph.Dims(t.Shape()...)...).String()+" "+preview(t)))
+	for _, t := range query.Tensors(a) {
+		lines = append(lines, strings.TrimSpace(tensors.TypeOf(t).String()+" "+preview(t)))
 	}
 	for _, g := range append([]*graph.Graph{a.Graph()}, a.Graphs()...) {
 		if g != nil {
@@ -84,14 +86,6 @@ func descriptions(a *graph.Attribute) (lines []string) {
 	return lines
 }
 
-func denseTensorsIn(a *graph.Attribute) []*graph.Tensor {
-	dense, sparse := tensorsIn(a)
-	for _, s := range sparse {
-		dense = append(dense, s.Dense())
-	}
-	return dense
-}
-
 // Attribute reads an attribute, or its default. Numbers and strings come back
 // as a scalar or a vector, and graphs and types as strings that describe them.
 // Only a list of tensors gives other than one result.
@@ -103,26 +97,26 @@ func (in *Inspector) Attribute(node, name string) ([]*Tensor, error) {
 	a := attr.Lookup(n, name)
 	switch {
 	case a == nil:
-		return nil, fmt.Errorf("%s node %s has no attribute %q; it has %s", opName(n), n.Path(), name, attributeNames(n))
+		return nil, fmt.Errorf("%s node %s has no attribute %q; it has %s", query.OpName(n), n.Path(), name, attributeNames(n))
 	case a.Ref() != "":
 		return nil, fmt.Errorf("attribute %q takes the function's attribute %q; ask a node that calls the function", name, a.Ref())
 	}
 	if v := plainValue(a); v != nil {
 		return []*Tensor{newTensor(name, v)}, nil
 	}
-	stored := denseTensorsIn(a)
+	stored := query.Tensors(a)
 	if len(stored) == 0 {
 		t := newTensor(name, tensorvalue.Vector(descriptions(a)...))
 		t.Type = strings.ToLower(a.Kind().String())
 		return []*Tensor{t}, nil
 	}
-	tensors := make([]*Tensor, len(stored))
+	read := make([]*Tensor, len(stored))
 	for i, t := range stored {
-		if tensors[i], err = readTensor(name, t); err != nil {
+		if read[i], err = readTensor(name, t); err != nil {
 			return nil, err
 		}
 	}
-	return tensors, nil
+	return read, nil
 }
 
 func attributeNames(n *graph.Node) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/cost"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
@@ -101,7 +102,7 @@ func (in *Inspector) estimate(sizes map[string]int64) (e Estimate) {
 		e.CountedMACs += macs
 		if parameters := in.parameters(n); macs > 0 || parameters > 0 {
 			nodes = append(nodes, n)
-			loads = append(loads, Load{ID: n.Path(), Op: opName(n), Name: n.Name(), MACs: macs, Parameters: parameters})
+			loads = append(loads, Load{ID: n.Path(), Op: query.OpName(n), Name: n.Name(), MACs: macs, Parameters: parameters})
 		}
 	}
 	var modules scopeTree

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A Node describes a node, with inferred types.
@@ -74,7 +75,7 @@ func source(v *graph.Value) string {
 	switch {
 	case v.Producer() != nil:
 		return v.Producer().Path()
-	case v.Initializer() != nil, v.SparseInitializer() != nil:
+	case query.HasInitializer(v):
 		return "initializer"
 	case v.IsInput():
 		return "input"

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A Quantization is one way in which the model is quantized.
@@ -106,7 +107,7 @@ func (in *Inspector) dequantizedBy(n *graph.Node) quantized {
 	} else if p != nil && x.Constant() == nil {
 		return quantized{} // the way out of another scheme's integers
 	}
-	if source.Constant() == nil && source.Initializer() == nil {
+	if query.Stored(source) == nil {
 		return quantized{"qdq", in.elemName(x), ""}
 	}
 	if len(in.typeOf(x).Shape) < 2 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // An Inspector answers questions about one model. Only Tensor and Attribute
@@ -31,7 +32,7 @@ func New(m *graph.Model, dims map[string]int64, shapes map[string][]int64) (*Ins
 func (in *Inspector) Conflict() string {
 	for _, p := range in.facts.Problems() {
 		if p.Kind == facts.BadShape && p.Node != nil {
-			return fmt.Sprintf("%s node %s: %s", opName(p.Node), p.Node.Path(), p.Message)
+			return fmt.Sprintf("%s node %s: %s", query.OpName(p.Node), p.Node.Path(), p.Message)
 		}
 	}
 	return ""
@@ -87,7 +88,7 @@ func (in *Inspector) addInterface(s *Summary) {
 	s.Inputs, s.Outputs = []Value{}, []Value{}
 	for _, v := range in.model.Graph().Inputs() {
 		switch {
-		case v.Initializer() == nil && v.SparseInitializer() == nil:
+		case !query.HasInitializer(v):
 			s.Inputs = append(s.Inputs, in.port(v))
 		case v.Constant() == nil:
 			s.Overridable = append(s.Overridable, in.port(v))
@@ -109,19 +110,12 @@ func (s *Summary) countNodes(m *graph.Model) {
 		}
 		*total += g.NumNodes()
 		for n := range g.Nodes() {
-			counts[opName(n)]++
+			counts[query.OpName(n)]++
 		}
 	}
 	for _, f := range m.Functions() {
 		s.Functions = append(s.Functions, f.String())
 	}
-}
-
-func opName(n *graph.Node) string {
-	if n.Domain() == "" {
-		return n.Op()
-	}
-	return n.Domain() + "::" + n.Op()
 }
 
 func metadata(properties []graph.Property) map[string]string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/suggest"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -57,28 +58,16 @@ func (in *Inspector) Tensor(name string) (*Tensor, error) {
 }
 
 func (in *Inspector) constant(v *graph.Value) (*Tensor, error) {
-	if t := stored(v); t != nil {
+	if t := query.Stored(v); t != nil {
 		return readTensor(v.Name(), t)
 	}
 	if value := in.facts.Constant(v); value != nil {
 		return newTensor(v.Name(), value), nil
 	}
 	if n := v.Producer(); n != nil {
-		return nil, fmt.Errorf("%q is computed by a node (%s) and not stored in the model; see --node '%s'", v.Name(), opName(n), n.Path())
+		return nil, fmt.Errorf("%q is computed by a node (%s) and not stored in the model; see --node '%s'", v.Name(), query.OpName(n), n.Path())
 	}
 	return nil, fmt.Errorf("%q is an input, so the model holds no values for it", v.Name())
-}
-
-// stored returns the tensor that the file holds for v, or nil.
-func stored(v *graph.Value) *graph.Tensor {
-	switch {
-	case v.Initializer() != nil:
-		return v.Initializer()
-	case v.SparseInitializer() != nil:
-		return v.SparseInitializer().Dense()
-	default:
-		return v.Constant()
-	}
 }
 
 func (in *Inspector) suggestTensors(name string) string {
@@ -86,7 +75,7 @@ func (in *Inspector) suggestTensors(name string) string {
 	var all, similar []string
 	for g := range in.model.Graphs() {
 		for v := range g.Values() {
-			if stored(v) != nil {
+			if query.Stored(v) != nil {
 				all = append(all, v.Name())
 			}
 		}

@@ -72,35 +72,26 @@ func (f DataFile) with(location string, t *graph.Tensor) DataFile {
 // storedTensors returns every tensor in the file; a sparse one is two.
 func storedTensors(m *graph.Model) []*graph.Tensor {
 	var all []*graph.Tensor
-	add := func(dense []*graph.Tensor, sparse []*graph.SparseTensor) {
-		all = append(all, dense...)
-		for _, s := range sparse {
-			if s != nil {
-				all = append(all, s.Values(), s.Indices())
-			}
+	add := func(dense *graph.Tensor, sparse *graph.SparseTensor) {
+		if sparse != nil {
+			all = append(all, sparse.Values(), sparse.Indices())
+		} else if dense != nil {
+			all = append(all, dense)
 		}
 	}
 	for g := range m.Graphs() {
 		for v := range g.Initializers() {
-			add([]*graph.Tensor{v.Initializer()}, []*graph.SparseTensor{v.SparseInitializer()})
+			add(v.Initializer(), v.SparseInitializer())
 		}
 		for n := range g.Nodes() {
 			for _, a := range n.Attrs() {
-				add(tensorsIn(a))
+				add(a.Tensor(), a.SparseTensor())
+				all = append(all, a.Tensors()...)
+				for _, sparse := range a.SparseTensors() {
+					add(nil, sparse)
+				}
 			}
 		}
 	}
 	return slices.DeleteFunc(all, func(t *graph.Tensor) bool { return t == nil })
-}
-
-// tensorsIn returns the tensors that an attribute of any kind holds.
-func tensorsIn(a *graph.Attribute) ([]*graph.Tensor, []*graph.SparseTensor) {
-	switch {
-	case a.Tensor() != nil:
-		return []*graph.Tensor{a.Tensor()}, nil
-	case a.SparseTensor() != nil:
-		return nil, []*graph.SparseTensor{a.SparseTensor()}
-	default:
-		return a.Tensors(), a.SparseTensors()
-	}
 }

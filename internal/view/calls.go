@@ -33,6 +33,3 @@ func (p *Picture) known(v *graph.Value) *shape.Fact {
 	}
 	return p.facts.Of(v)
 }
-
-// inFunction reports whether a node's cost is counted in the calls of its function.
-func inFunction(n *graph.Node) bool { return n.Graph().Function() != nil }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/limits"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // The kinds of cell.
@@ -45,27 +46,15 @@ type flow struct {
 // A nest is one subgraph of a node, or the body of a function at one call.
 type nest struct {
 	owner *cell
-	body
+	query.Subgraph
 	call *graph.Node // the outermost call that it lies in, or nil
 }
 
-// A body is a graph that a node runs.
-type body struct {
-	graph *graph.Graph
-	name  string // of the attribute; empty for a function
-}
-
-func bodies(n *graph.Node) (list []body) {
-	for _, a := range n.Attrs() {
-		if g := a.Graph(); g != nil {
-			list = append(list, body{g, a.Name()})
-		}
-		for _, g := range a.Graphs() {
-			list = append(list, body{g, a.Name()})
-		}
-	}
+// bodies returns the graphs that a node runs. That of a function has no attribute.
+func bodies(n *graph.Node) []query.Subgraph {
+	list := query.Subgraphs(n)
 	if f := n.Callee(); f != nil {
-		list = append(list, body{graph: f.Body()})
+		list = append(list, query.Subgraph{Graph: f.Body()})
 	}
 	return list
 }
@@ -126,15 +115,15 @@ func (m *cellMaker) addBodies(owner *cell, call *graph.Node) []*graph.Value {
 	passed := 0
 	for _, b := range bodies(owner.node) {
 		inner := &nest{owner, b, call}
-		if b.name == "" {
-			if !m.mayEnter(b.graph, owner.within) {
+		if b.Attribute == "" {
+			if !m.mayEnter(b.Graph, owner.within) {
 				continue
 			}
 			inner.call = cmp.Or(call, owner.node)
 		}
-		for i, v := range b.graph.Inputs() {
+		for i, v := range b.Graph.Inputs() {
 			argument := owner.node.Input(i)
-			if b.name == "" && (argument == nil || m.sources[argument] == nil) {
+			if b.Attribute == "" && (argument == nil || m.sources[argument] == nil) {
 				delete(m.sources, v) // a weight needs no line
 				continue
 			}
@@ -142,8 +131,8 @@ func (m *cellMaker) addBodies(owner *cell, call *graph.Node) []*graph.Value {
 			m.consume(c, argument)
 			m.produce(c, v)
 		}
-		m.addNodes(b.graph, inner)
-		results, passed = append(results, b.graph.Outputs()...), max(passed, len(b.graph.Inputs()))
+		m.addNodes(b.Graph, inner)
+		results, passed = append(results, b.Graph.Outputs()...), max(passed, len(b.Graph.Inputs()))
 	}
 	inputs := owner.node.Inputs()
 	return append(results, inputs[min(passed, len(inputs)):]...)
@@ -154,7 +143,7 @@ const mostCalledCells = 50_000
 // mayEnter stops at recursion, and before nested calls multiply without bound.
 func (m *cellMaker) mayEnter(function *graph.Graph, within *nest) bool {
 	for ; within != nil; within = within.owner.within {
-		if within.graph == function {
+		if within.Graph == function {
 			return false
 		}
 	}

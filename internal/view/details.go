@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/internal/cost"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/summary"
 	"github.com/onnxtool/onnxtool/internal/sym"
@@ -64,7 +65,7 @@ func newCatalog(p *Picture) *catalog {
 
 func (c *catalog) describeNode(n *graph.Node) nodeData {
 	d := nodeData{
-		ID: console.Safe(n.Path()), Op: label(summary.Node{Domain: n.Domain(), Op: n.Op()}.Label(), longestText),
+		ID: console.Safe(n.Path()), Op: label(query.OpName(n), longestText),
 		Name: label(n.Name(), longestText), Cell: -1, Inputs: c.valueList(n.Inputs()), Outputs: c.valueList(n.Outputs()),
 	}
 	if host := c.hosts[n]; host != nil {
@@ -76,7 +77,7 @@ func (c *catalog) describeNode(n *graph.Node) nodeData {
 		}
 		d.Attributes = append(d.Attributes, fact{label(a.Name, longestText), label(a.Text, longestText)})
 	}
-	if !c.folded[n.ID()] && !inFunction(n) {
+	if !c.folded[n.ID()] && !query.InFunction(n) {
 		d.Work, d.Cost = describeCost(cost.Of(n, c.facts))
 	}
 	return d

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/internal/cost"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/summary"
 )
 
@@ -80,7 +81,7 @@ func (p *Picture) groupFace(it *item) face {
 			continue
 		}
 		nodes++
-		if !inFunction(c.node) {
+		if !query.InFunction(c.node) {
 			count, ok := cost.MACs(c.node, p.facts).Int()
 			macs, fixed = macs+count, fixed && ok
 		}
@@ -116,7 +117,7 @@ func (p *Picture) constantsOf(c *cell) string {
 
 // takesWeight reports whether v is an input of a function that this call gives a constant.
 func (c *cell) takesWeight(v *graph.Value) bool {
-	if !v.IsInput() || !inFunction(c.node) || len(bodies(c.node)) > 0 { // whose inputs flow to its bodies
+	if !v.IsInput() || !query.InFunction(c.node) || len(bodies(c.node)) > 0 { // whose inputs flow to its bodies
 		return false
 	}
 	return !slices.ContainsFunc(c.inputs, func(f *flow) bool { return f.value == v })

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // fold finds the nodes that only make constants for others, and so get no cell.
@@ -46,7 +47,7 @@ func (p *Picture) isConstant(v *graph.Value) bool {
 	if n := v.Producer(); n != nil {
 		return p.folded[n.ID()]
 	}
-	return v.Initializer() != nil || v.SparseInitializer() != nil
+	return query.HasInitializer(v)
 }
 
 // findHosts gives each folded node to the first cell that needs it.

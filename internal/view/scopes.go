@@ -103,8 +103,8 @@ func (p *Picture) scopePaths() [][]step {
 		scope := c.scope
 		if in := c.within; in != nil {
 			path, scope = slices.Clone(paths[in.owner.index]), scope[len(commonPrefix(scope, in.owner.scope)):]
-			if in.name != "" {
-				path = append(path, step{kind: branchGroup, title: in.name})
+			if in.Attribute != "" {
+				path = append(path, step{kind: branchGroup, title: in.Attribute})
 			}
 		}
 		for _, name := range scope {

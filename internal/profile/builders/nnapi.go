@@ -18,7 +18,7 @@ func nnapiQuantization(g *unit.Graph, u *unit.Unit) *reason.Reason {
 			return reason.New(reason.Quantization, q.Value, "a tensor is quantized to %s; the provider takes uint8, and int8 for weights", q.Elem)
 		case scales == nil || q.zero != nil && g.Numbers(q.zero) == nil:
 			return reason.New(reason.ConstantInput, q.scale, "its scales and zero points must be constant")
-		case signedWeights && !allZero(g.Numbers(q.zero)):
+		case signedWeights && !ops.AllAre(g.Numbers(q.zero), 0):
 			return reason.New(reason.Quantization, q.zero, "its int8 weights must be symmetric")
 		case len(scales) == 1:
 		case !signedWeights || u.Is("MatMul", "QLinearMatMul") || int64(len(scales)) != dim(q.Operand, 0):
@@ -56,7 +56,7 @@ func nnapiDilation(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if isOp(u, "QLinearConv") {
 		weights = u.Input(3)
 	}
-	dilated := slices.ContainsFunc(ops.Ints(u.Node, "dilations"), func(d int64) bool { return d != 1 })
+	dilated := !ops.AllAre(ops.Ints(u.Node, "dilations"), 1)
 	if dilated && ops.Int(u.Node, "group") != 1 && dim(weights, 1) != 1 {
 		return reason.New(reason.Attribute, nil, "it is dilated and grouped, but not depthwise")
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
@@ -47,15 +48,11 @@ func quantizedTensors(u *unit.Unit) []quantizedTensor {
 	return slices.DeleteFunc(list, func(q quantizedTensor) bool { return q.Value == nil })
 }
 
-func allZero(numbers []float64) bool {
-	return !slices.ContainsFunc(numbers, func(x float64) bool { return x != 0 })
-}
-
 func sameQuantization(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	list := quantizedTensors(u)
 	for _, q := range list {
 		zero, wanted := g.Numbers(q.zero), g.Numbers(list[0].zero)
-		sameZero := slices.Equal(zero, wanted) || allZero(zero) && allZero(wanted)
+		sameZero := slices.Equal(zero, wanted) || ops.AllAre(zero, 0) && ops.AllAre(wanted, 0)
 		if !sameZero || !slices.Equal(g.Numbers(q.scale), g.Numbers(list[0].scale)) {
 			return reason.New(reason.Quantization, q.scale, "its inputs and its result must have one scale and zero point")
 		}
@@ -71,7 +68,7 @@ func probabilities(slack float64) func(*unit.Graph, *unit.Unit) *reason.Reason {
 			return nil
 		}
 		result := list[len(list)-1]
-		if scale := g.Numbers(result.scale); len(scale) == 1 && math.Abs(scale[0]-1.0/256) <= slack && allZero(g.Numbers(result.zero)) {
+		if scale := g.Numbers(result.scale); len(scale) == 1 && math.Abs(scale[0]-1.0/256) <= slack && ops.AllAre(g.Numbers(result.zero), 0) {
 			return nil
 		}
 		return reason.New(reason.Quantization, result.scale, "its result must have the scale 1/256 and the zero point 0")
@@ -79,7 +76,7 @@ func probabilities(slack float64) func(*unit.Graph, *unit.Unit) *reason.Reason {
 }
 
 func zeroOffset(g *unit.Graph, u *unit.Unit) *reason.Reason {
-	if allZero(g.Numbers(u.Input(2).Value)) {
+	if ops.AllAre(g.Numbers(u.Input(2).Value), 0) {
 		return nil
 	}
 	why := reason.New(reason.Quantization, u.Input(2).Value, "its zero point is not 0")

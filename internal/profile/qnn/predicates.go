@@ -29,7 +29,7 @@ func lastDim(o unit.Operand) int64 {
 
 // isVector reports whether all dims but the last are 1.
 func isVector(dims []int64) bool {
-	return len(dims) == 0 || !slices.ContainsFunc(dims[:len(dims)-1], func(d int64) bool { return d != 1 })
+	return len(dims) == 0 || ops.AllAre(dims[:len(dims)-1], 1)
 }
 
 func lastAxis(_ *unit.Graph, u *unit.Unit) *reason.Reason {

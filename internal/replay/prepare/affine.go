@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/pattern"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -145,7 +146,7 @@ func normAffine(norm, n *graph.Node) (affine, bool) {
 func (a affine) pairs(count int64) (scales, shifts []float64, err error) {
 	sources := make([][]float64, len(a.sources))
 	for i, t := range a.sources {
-		if sources[i], err = readNumbers(t); err != nil {
+		if sources[i], err = tensors.Numbers(t); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -168,7 +169,7 @@ func (r *replay) scaleWeights(n *graph.Node, a affine) {
 		if err != nil {
 			return nil, err
 		}
-		numbers, err := readNumbers(weights)
+		numbers, err := tensors.Numbers(weights)
 		for i := range numbers {
 			numbers[i] *= scales[channelOf(int64(i))]
 		}
@@ -184,21 +185,12 @@ func (r *replay) shiftBias(n *graph.Node, a affine) {
 		if err != nil || bias == nil {
 			return shifts, err
 		}
-		numbers, err := readNumbers(bias)
+		numbers, err := tensors.Numbers(bias)
 		for i, number := range numbers {
 			shifts[i] += number * scales[i]
 		}
 		return shifts, err
 	}))
-}
-
-// readNumbers returns the elements of t in a new slice.
-func readNumbers(t *graph.Tensor) ([]float64, error) {
-	value, err := t.Value()
-	if err != nil {
-		return nil, err
-	}
-	return value.Float64s()
 }
 
 // deferNumbers adds a constant for n that is computed only if it is read.
@@ -208,16 +200,8 @@ func (r *replay) deferNumbers(n *graph.Node, elem tensorvalue.Type, shape []int6
 		if err != nil {
 			return nil, err
 		}
-		return numbersAs(elem, shape, numbers)
+		return tensors.New(elem, shape, numbers)
 	}))
-}
-
-func numbersAs(elem tensorvalue.Type, shape []int64, numbers []float64) (*tensorvalue.Value, error) {
-	value, err := tensorvalue.New(shape, numbers)
-	if err != nil {
-		return nil, err
-	}
-	return value.Convert(elem)
 }
 
 func (r *replay) deferTensor(elem tensorvalue.Type, shape []int64, compute func() (*tensorvalue.Value, error)) *graph.Tensor {

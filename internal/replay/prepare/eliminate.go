@@ -27,7 +27,7 @@ func (r *replay) slicesNothing(n *graph.Node) bool {
 		starts, _ = r.ints(n.Input(1))
 		ends, _ = r.ints(n.Input(2))
 	}
-	if len(starts) == 0 || len(starts) != len(ends) || !all(starts, 0) || !all(ends, math.MaxInt64) {
+	if len(starts) == 0 || len(starts) != len(ends) || !ops.AllAre(starts, 0) || !ops.AllAre(ends, math.MaxInt64) {
 		return false
 	}
 	if n.Input(3) == nil { // without axes the runtime overlooks the steps
@@ -36,11 +36,7 @@ func (r *replay) slicesNothing(n *graph.Node) bool {
 	axes := n.Input(3).Constant()
 	steps, known := r.ints(n.Input(4))
 	return axes != nil && slices.Equal(axes.Shape(), []int64{int64(len(starts))}) &&
-		(n.Input(4) == nil || known && len(steps) == len(starts) && all(steps, 1))
-}
-
-func all(list []int64, want int64) bool {
-	return !slices.ContainsFunc(list, func(got int64) bool { return got != want })
+		(n.Input(4) == nil || known && len(steps) == len(starts) && ops.AllAre(steps, 1))
 }
 
 // eliminateUnsqueeze folds the form that has its axes as an attribute, ahead of other constants.

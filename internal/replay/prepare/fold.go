@@ -10,6 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -180,7 +181,7 @@ func (r *replay) foldLater(n *graph.Node) {
 	}
 	recipe, stored := detachedCopy(n), r.storedElements(n)
 	compute := sync.OnceValues(func() ([]*tensorvalue.Value, error) {
-		inputs, err := read(sources)
+		inputs, err := tensors.ReadAll(sources)
 		if err != nil {
 			return nil, err
 		}
@@ -233,20 +234,6 @@ func (r *replay) evaluate(n *graph.Node, inputs []*tensorvalue.Value, stored int
 		}
 	}
 	return results, err
-}
-
-func read(sources []*graph.Tensor) ([]*tensorvalue.Value, error) {
-	inputs := make([]*tensorvalue.Value, len(sources))
-	for i, t := range sources {
-		if t == nil {
-			continue
-		}
-		var err error
-		if inputs[i], err = t.Value(); err != nil {
-			return nil, err
-		}
-	}
-	return inputs, nil
 }
 
 // becomeConstants removes n, whose outputs stay as initializers.

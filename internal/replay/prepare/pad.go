@@ -60,7 +60,7 @@ func (r *replay) spatialZeroPads(pad *graph.Node) []int64 {
 		pads, _ = r.ints(pad.Input(1))
 	}
 	rank := len(pads) / 2
-	if rank < 3 || slices.Min(pads) < 0 || !all(pads[:2], 0) || !all(pads[rank:rank+2], 0) {
+	if rank < 3 || slices.Min(pads) < 0 || !ops.AllAre(pads[:2], 0) || !ops.AllAre(pads[rank:rank+2], 0) {
 		return nil
 	}
 	return slices.Concat(pads[2:rank], pads[rank+2:])
@@ -71,7 +71,7 @@ func (r *replay) takesPads(n *graph.Node) bool {
 		return false
 	}
 	return len(n.Outputs()) == 1 && ops.String(n, "auto_pad") == "NOTSET" &&
-		(!n.Is("AveragePool") || ops.Int(n, "count_include_pad") != 0 || all(ops.Ints(n, "pads"), 0))
+		(!n.Is("AveragePool") || ops.Int(n, "count_include_pad") != 0 || ops.AllAre(ops.Ints(n, "pads"), 0))
 }
 
 // poolsAlike reports whether a pool with these pads of its own gives what it did on padded zeros.

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -43,11 +44,8 @@ func integerRange(elem tensorvalue.Type) (least, most float64, ok bool) {
 	if !elem.IsInteger() || elem.Bits() != 8 && elem.Bits() != 16 {
 		return 0, 0, false
 	}
-	count := float64(int(1) << elem.Bits())
-	if elem.IsSigned() {
-		return -count / 2, count/2 - 1, true
-	}
-	return 0, count - 1, true
+	least, most = ops.IntegerRange(elem)
+	return least, most, true
 }
 
 // quantizationOf is false unless n has a scale and a zero point that are constant scalars.
@@ -118,7 +116,7 @@ func (r *replay) requantize(n *graph.Node, q quantization) {
 		if !r.keepsScaleRank {
 			dims = append(slices.Clone(dims), 1)
 		}
-		if value, err := numbersAs(old.Type(), dims, []float64{number}); err == nil {
+		if value, err := tensors.New(old.Type(), dims, []float64{number}); err == nil {
 			r.setInput(n, 1+i, r.At(n).Const(value))
 		}
 	}

@@ -67,7 +67,7 @@ func (r *replay) localInts(n *graph.Node, v *graph.Value) ([]int64, bool) {
 
 func (r *replay) hasOneElement(v *graph.Value) bool {
 	shape, static := r.Facts.Of(v).Static()
-	return static && all(shape, 1)
+	return static && ops.AllAre(shape, 1)
 }
 
 func (r *replay) unsqueezesFront(n *graph.Node) bool {

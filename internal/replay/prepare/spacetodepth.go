@@ -84,5 +84,5 @@ func (r *replay) phaseOf(slice *graph.Node) (phase int64, ends [4]int64, ok bool
 		}
 	}
 	row, column := starts[2], starts[3]
-	return 2*row + column, ends, steps == [4]int64{1, 1, 2, 2} && all(starts[:2], 0) && (row|column)&^1 == 0
+	return 2*row + column, ends, steps == [4]int64{1, 1, 2, 2} && ops.AllAre(starts[:2], 0) && (row|column)&^1 == 0
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -61,7 +62,7 @@ func (r *replay) scalesOutputChannels(dq, n *graph.Node) bool {
 // quantizeTensor makes n's weights int8 over their whole range, and returns their DequantizeLinear.
 func (r *replay) quantizeTensor(n *graph.Node, t *graph.Tensor) *graph.Node {
 	parameters := sync.OnceValues(func() ([2]float64, error) {
-		numbers, err := readNumbers(t)
+		numbers, err := tensors.Numbers(t)
 		var low, high float32
 		for _, number := range numbers {
 			low, high = min(low, float32(number)), max(high, float32(number))

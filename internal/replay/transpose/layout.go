@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
@@ -30,7 +31,7 @@ func ToChannelsLast(e *edit.Editor, g *graph.Graph, minor int, layout Layout) []
 	o.layout = &layout
 	var converted []*graph.Node
 	o.visit(order.Topological(g), func(n *graph.Node) {
-		if layout.Tagged[n] && layout.isSensitive(edit.OpKey(n)) && o.wrap(n) {
+		if layout.Tagged[n] && layout.isSensitive(query.OpName(n)) && o.wrap(n) {
 			converted = append(converted, o.recreate(n))
 		}
 	})

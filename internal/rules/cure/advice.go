@@ -56,5 +56,5 @@ func always(*graph.Node) bool { return true }
 
 // readsDequantized reports whether n is a DequantizeLinear or reads from one.
 func readsDequantized(n *graph.Node) bool {
-	return ops.IsDequantize(n) || slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return ops.IsDequantize(v.Producer()) })
+	return ops.IsDequantize(n) || slices.ContainsFunc(n.Inputs(), ops.IsDequantized)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A Kind says what a cure may change.
@@ -84,7 +85,7 @@ func (c *Cure) Matches(e *edit.Editor, nodes []*graph.Node) (bool, error) {
 	}
 	var declined error
 	for _, n := range nodes {
-		if !c.Applies(edit.OpKey(n)) || !e.Sound(n) {
+		if !c.Applies(query.OpName(n)) || !e.Sound(n) {
 			continue
 		}
 		if c.Whole != nil {

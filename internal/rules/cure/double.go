@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -55,13 +56,7 @@ func narrowDouble(e *edit.Editor, v *graph.Value) {
 		case (a.Name() == "to" || a.Name() == "dtype") && ops.Elem(n, a.Name()) == tensorvalue.Float64:
 			e.SetAttr(n, graph.IntAttr(a.Name(), int64(tensorvalue.Float32)))
 		case t != nil && t.Type() == tensorvalue.Float64:
-			e.SetAttr(n, graph.TensorAttr(a.Name(), graph.DeferredTensor(tensorvalue.Float32, t.Shape(), func() (*tensorvalue.Value, error) {
-				value, err := t.Value()
-				if err != nil {
-					return nil, err
-				}
-				return value.Convert(tensorvalue.Float32)
-			})))
+			e.SetAttr(n, graph.TensorAttr(a.Name(), tensors.Converted(t, tensorvalue.Float32)))
 		}
 	}
 	if v.IsOutput() {

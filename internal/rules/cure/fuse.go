@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/rules"
 )
 
@@ -48,7 +49,7 @@ func fusion(rule *edit.Rule, since int, suits func(*graph.Node) bool, parts ...s
 		Whole: func(e *edit.Editor, c Case) (o Outcome, err error) {
 			var starts []*graph.Value // a change of opset may replace nodes, but keeps the names of values
 			for _, n := range neighbours(c.Nodes, 3) {
-				if slices.Contains(rule.Ops, edit.OpKey(n)) && e.Sound(n) {
+				if slices.Contains(rule.Ops, query.OpName(n)) && e.Sound(n) {
 					if apply, declined := rule.Match(e, n); apply != nil || declined != nil && n.Opset() < since {
 						starts = append(starts, n.Output(0))
 					}

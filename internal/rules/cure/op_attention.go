@@ -147,7 +147,7 @@ func (s site) visibleKeys(mask, keys *graph.Value) (*graph.Value, error) {
 	case rank == 1 && edit.SameDim(s.e.Dims(mask)[0], s.e.Dims(keys)[0]):
 		return s.Op("Less", s.as(s.places(keys, 2), tensorvalue.Int32), s.Unsqueeze(mask, 1, 2, 3)), nil
 	case rank == 2 || rank == 3:
-		return s.by("Greater", s.Unsqueeze(mask, upTo(1, 5-rank)...), 0), nil
+		return s.by("Greater", s.Unsqueeze(mask, ops.Span(1, 5-rank)...), 0), nil
 	}
 	return nil, errors.New("its mask holds neither one length for each sequence nor a flag for each key")
 }

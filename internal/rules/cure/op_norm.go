@@ -72,8 +72,8 @@ func expandNorm(s site) error {
 	if s.n.Is("BatchNormalization") {
 		x, variance = s.Op("Sub", x, perChannel(3)), perChannel(4)
 	} else {
-		x = s.Op("Sub", x, s.Along("ReduceMean", x, upTo(2, s.rank())...))
-		variance = s.Along("ReduceMean", s.Op("Mul", x, x), upTo(2, s.rank())...)
+		x = s.Op("Sub", x, s.Along("ReduceMean", x, ops.Span(2, s.rank())...))
+		variance = s.Along("ReduceMean", s.Op("Mul", x, x), ops.Span(2, s.rank())...)
 	}
 	scale := s.Op("Div", perChannel(1), s.Op("Sqrt", s.by("Add", variance, s.float("epsilon"))))
 	return s.replace(s.Op("Add", s.Op("Mul", x, scale), perChannel(2)))

@@ -25,16 +25,14 @@ func (a interval) join(b interval) interval  { return interval{min(a.low, b.low)
 func (a interval) meet(b interval) interval  { return interval{max(a.low, b.low), min(a.high, b.high)} }
 
 func intervalOfType(t tensorvalue.Type) interval {
-	switch count := math.Ldexp(1, t.Bits()); {
+	switch {
 	case t == tensorvalue.Bool:
 		return interval{0, 1}
 	case !t.IsInteger():
 		return unbounded()
-	case t.IsSigned():
-		return interval{-count / 2, count/2 - 1}
-	default:
-		return interval{0, count - 1}
 	}
+	least, most := ops.IntegerRange(t)
+	return interval{least, most}
 }
 
 // ranges proves intervals from the nodes that compute a value, and from those that index with it.

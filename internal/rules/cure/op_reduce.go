@@ -132,7 +132,7 @@ func productByHalves(s site) error {
 
 func meanAsGlobalPool(s site) error {
 	r, err := s.reduction()
-	if err != nil || s.rank() < 3 || !slices.Equal(r.Axes, upTo(2, s.rank())) {
+	if err != nil || s.rank() < 3 || !slices.Equal(r.Axes, ops.Span(2, s.rank())) {
 		return err
 	}
 	y := s.Op("GlobalAveragePool", s.in(0))
@@ -206,9 +206,9 @@ func expandSoftmax(s site) error {
 	if err != nil {
 		return err
 	}
-	shifted := s.Op("Sub", s.in(0), s.over("ReduceMax", s.in(0), upTo(first, end)))
+	shifted := s.Op("Sub", s.in(0), s.over("ReduceMax", s.in(0), ops.Span(first, end)))
 	powers := s.Op("Exp", shifted)
-	sum := s.over("ReduceSum", powers, upTo(first, end))
+	sum := s.over("ReduceSum", powers, ops.Span(first, end))
 	if s.n.Is("Softmax") {
 		return s.replace(s.Op("Div", powers, sum))
 	}

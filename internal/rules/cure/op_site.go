@@ -8,7 +8,9 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -58,7 +60,7 @@ func (s site) again(inputs ...*graph.Value) []*graph.Value {
 	if len(s.n.Outputs()) == 1 {
 		return []*graph.Value{s.Like(s.n, inputs...)}
 	}
-	return s.With(s.n.Attrs()...).Multi(edit.OpKey(s.n), len(s.n.Outputs()), inputs...)
+	return s.With(s.n.Attrs()...).Multi(query.OpName(s.n), len(s.n.Outputs()), inputs...)
 }
 
 // except returns a builder with the node's attributes, less some.
@@ -141,13 +143,7 @@ func (s site) table(elem tensorvalue.Type, dims []int64, element func(i int64) f
 	for i := range numbers {
 		numbers[i] = element(int64(i))
 	}
-	return s.Deferred(elem, dims, func() (*tensorvalue.Value, error) {
-		value, err := tensorvalue.New(dims, numbers)
-		if err != nil {
-			return nil, err
-		}
-		return value.Convert(elem)
-	})
+	return s.Deferred(elem, dims, func() (*tensorvalue.Value, error) { return tensors.New(elem, dims, numbers) })
 }
 
 // counting adds the constant 0, 1, ... with as many axes of size 1 after it.
@@ -158,14 +154,6 @@ func (s site) counting(elem tensorvalue.Type, size int64, after int) *graph.Valu
 // column is the shape of a vector that broadcasts along an axis with so many after it.
 func column(size int64, after int) []int64 {
 	return append([]int64{size}, slices.Repeat([]int64{1}, after)...)
-}
-
-// upTo returns the axes from first up to but not including end.
-func upTo(first, end int) (axes []int) {
-	for axis := first; axis < end; axis++ {
-		axes = append(axes, axis)
-	}
-	return axes
 }
 
 // cut slices one axis.
@@ -200,7 +188,7 @@ func (s site) swapped(x *graph.Value, a, b int) *graph.Value {
 	if a == b {
 		return x
 	}
-	perm := upTo(0, s.e.Rank(x))
+	perm := ops.Span(0, s.e.Rank(x))
 	perm[a], perm[b] = b, a
 	return s.Transpose(x, perm...)
 }

@@ -66,9 +66,9 @@ func expandFusedMatMul(s site) error {
 		if rank < 0 {
 			return errNoRank
 		}
-		perm := upTo(0, rank)
+		perm := ops.Span(0, rank)
 		if s.int("transBatch"+side) != 0 && rank > 2 {
-			perm = append(upTo(1, rank-1), 0, rank-1)
+			perm = append(ops.Span(1, rank-1), 0, rank-1)
 		}
 		if s.int("trans"+side) != 0 && rank > 1 {
 			perm[rank-2], perm[rank-1] = perm[rank-1], perm[rank-2]

@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -29,7 +30,7 @@ type rewrite func(s site) error
 func operator(name, doc, operators string, apply rewrite, codes ...string) *Cure {
 	c := &Cure{Rule: edit.Rule{Name: name, Doc: doc, Ops: strings.Fields(operators), Cures: codes}}
 	c.Whole = func(e *edit.Editor, at Case) (Outcome, error) {
-		other := func(n *graph.Node) bool { return !c.Applies(edit.OpKey(n)) }
+		other := func(n *graph.Node) bool { return !c.Applies(query.OpName(n)) }
 		count, err := rewriteEach(e, slices.DeleteFunc(slices.Clone(at.Nodes), other), apply)
 		return Outcome{Count: count}, err
 	}

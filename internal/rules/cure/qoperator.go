@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A qlinear describes an operator that reads and writes quantized tensors itself.
@@ -26,7 +27,7 @@ func qlinearOf(n *graph.Node) (qlinear, bool) {
 		return qlinear{}, false
 	}
 	unary, binary := []int{0}, []int{0, 3}
-	switch op := strings.TrimPrefix(n.Op(), "QLinear"); edit.OpKey(n) {
+	switch op := strings.TrimPrefix(n.Op(), "QLinear"); query.OpName(n) {
 	case "QLinearConv":
 		return qlinear{op, binary, 6, 8, []string{"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}}, true
 	case "QLinearMatMul", "com.microsoft::QLinearAdd", "com.microsoft::QLinearMul":

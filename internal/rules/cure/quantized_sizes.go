@@ -40,7 +40,7 @@ func quantizedScales(n *graph.Node) int {
 		return -1
 	}
 	for i, v := range slices.Backward(n.Inputs()) {
-		if i > 0 && ops.IsDequantize(v.Producer()) {
+		if i > 0 && ops.IsDequantized(v) {
 			return i
 		}
 	}

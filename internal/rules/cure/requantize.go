@@ -59,7 +59,7 @@ func matchRequantize(e *edit.Editor, n *graph.Node) (func(), error) {
 }
 
 func isStoredQuantized(v *graph.Value) bool {
-	return ops.IsDequantize(v.Producer()) && v.Producer().Input(0).Constant() != nil
+	return ops.IsDequantized(v) && v.Producer().Input(0).Constant() != nil
 }
 
 func dequantizedValue(e *edit.Editor, dq *graph.Node) (*tensorvalue.Value, error) {

@@ -129,7 +129,7 @@ var freeze = &Cure{
 
 // isDefaulted reports whether v is an initializer that callers may override, or is dequantized from one.
 func isDefaulted(v *graph.Value) bool {
-	return edit.Overridable(v) || ops.IsDequantize(v.Producer()) && slices.ContainsFunc(v.Producer().Inputs(), edit.Overridable)
+	return edit.Overridable(v) || ops.IsDequantized(v) && slices.ContainsFunc(v.Producer().Inputs(), edit.Overridable)
 }
 
 // CanFreeze reports whether a model has an initializer that callers may override.

@@ -136,7 +136,7 @@ var closeUnit = &Cure{Suits: movesDequantized, Rule: edit.Rule{
 }}
 
 func movesDequantized(n *graph.Node) bool {
-	return n.Is(movers...) && ops.IsDequantize(n.Input(0).Producer()) && !ops.IsQuantize(pattern.Reader(n.Output(0)))
+	return n.Is(movers...) && ops.IsDequantized(n.Input(0)) && !ops.IsQuantize(pattern.Reader(n.Output(0)))
 }
 
 func sameGrid(e *edit.Editor, a, b grid) bool {
