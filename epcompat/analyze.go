@@ -77,7 +77,7 @@ func newReport(target Target, m *mapping, weights nodeWeights) *Report {
 	for _, provider := range m.Providers[:max(1, len(m.Providers)-1)] {
 		r.Warnings = append(r.Warnings, provider.Warnings...)
 	}
-	causes, hazards := newCauseList(m, weights.macs), newCauseList(m, weights.macs)
+	causes, hazards := newCauseList(m, weights), newCauseList(m, weights)
 	for _, failure := range m.Failures {
 		causes.addFailure(&failure)
 	}

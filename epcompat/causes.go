@@ -14,7 +14,7 @@ import (
 // A causeList gathers nodes under their causes.
 type causeList struct {
 	*mapping
-	macs    []int64 // by the id of a file node
+	nodeWeights
 	entries []*causeEntry
 	byKey   map[causeKey]*causeEntry
 	// unmeasured holds the nodes that measuredBy has given up on, which ends the searches from their readers.
@@ -28,8 +28,8 @@ type causeEntry struct {
 	final []*graph.Node
 }
 
-func newCauseList(m *mapping, macs []int64) *causeList {
-	return &causeList{mapping: m, macs: macs, byKey: map[causeKey]*causeEntry{}, unmeasured: map[*graph.Node]bool{}}
+func newCauseList(m *mapping, weights nodeWeights) *causeList {
+	return &causeList{mapping: m, nodeWeights: weights, byKey: map[causeKey]*causeEntry{}, unmeasured: map[*graph.Node]bool{}}
 }
 
 // add files a node of the final graph, which may be nil, under the cause of a reason.
@@ -54,7 +54,9 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 	case reason.DynamicShape:
 		shapeless = why.Value
 	case reason.ConstantInput:
-		shapeless = l.measuredBy(why.Value)
+		if shapeless = l.measuredBy(why.Value); shapeless == nil && n.Is("Range") {
+			shapeless = n.Output(0) // its inputs are its length
+		}
 	case reason.NoBuilder:
 		if n != nil {
 			shapeless = l.measuredBy(n.Output(0))
@@ -86,7 +88,7 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 		}
 	}
 	return causeKey{code: why.Code, message: message}, func() Cause {
-		return Cause{Code: why.Code, Op: concerned, Message: message, Remedy: remedy(why, n)}
+		return Cause{Code: why.Code, Op: concerned, Message: message, Remedy: l.remedy(why, n, concerned)}
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 // rootCause traces a value without a static shape to where the shape was lost. The function is nil if it cannot.
@@ -32,11 +31,11 @@ func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 	switch origin.Kind {
 	case facts.DataDependent:
 		cause.Code, cause.Message = reason.DataDependent, fmt.Sprintf("the shape that %s gives depends on the data", op)
-		cause.Remedy = "give it a fixed size (mask instead of selecting, or cap the length), or cut the model before it and run the rest on the CPU"
+		cause.Remedy = "give it a fixed size: mask instead of selecting, or cap the length"
 	case facts.RuntimeGap:
 		cause.Code = reason.InferenceGap
 		cause.Message = fmt.Sprintf("%s at opset %d gets no shape from ONNX Runtime's own inference, although the shape is fixed", op, origin.Node.Opset())
-		cause.Remedy = "store the shapes in the model"
+		cause.Remedy = "declare its shapes in the model's value_info"
 	case facts.UnknownOp:
 		cause.Code, cause.Message = reason.UnknownShape, fmt.Sprintf("nothing tells the shape that %s gives", op)
 		cause.Remedy = "declare the shapes of its outputs in the model's value_info"
@@ -45,7 +44,7 @@ func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 		cause.Remedy = "run `onnxtool check` on the model to see the fault"
 	}
 	return causeKey{code: cause.Code, message: cause.Message}, func() Cause {
-		cause.Remedy = cmp.Or(cure.Advice(cause.Code, origin.Node, cause.Remedy), cause.Remedy)
+		cause.Remedy = cmp.Or(l.advice(cause.Code, origin.Node, cause.Remedy), cause.Remedy)
 		return cause
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/cost"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
@@ -13,6 +14,7 @@ import (
 type nodeWeights struct {
 	macs        []int64 // by node id
 	sharesKnown bool
+	adviser     *cure.Adviser // has the facts that the weights came from; may be nil
 }
 
 // weigh counts each node's MACs with 1 for any dim that is not fixed. The
@@ -23,7 +25,7 @@ func weigh(m *graph.Model, assumed facts.Options) nodeWeights {
 	if err != nil {
 		return w
 	}
-	w.sharesKnown = true
+	w.sharesKnown, w.adviser = true, cure.NewAdviser(table)
 	ones, others := map[string]int64{}, map[string]int64{}
 	scale := 0.0
 	for n := range m.Graph().AllNodes() {

@@ -27,14 +27,22 @@ func (s *search) cut(now *state, allow []Kind) *state {
 	best := now
 	for _, p := range each {
 		next := s.cutBefore(now, p)
-		if next == nil || next.report.Verdict() == epcompat.AllOnCPU && now.report.Verdict() == epcompat.AllOnCPU {
-			continue // two models on the CPU are no gain over one
+		if next == nil || isIdle(next, now) {
+			continue
 		}
 		if next.score.macs <= now.score.macs && next.score.better(best.score) {
 			best = next
 		}
 	}
 	return best
+}
+
+// isIdle reports whether a cut leaves the provider nothing, or none of the MACs, so that a second model gains nothing.
+func isIdle(cut, uncut *state) bool {
+	if cut.report.Verdict() == epcompat.AllOnCPU && uncut.report.Verdict() == epcompat.AllOnCPU {
+		return true
+	}
+	return cut.score.macs > 0 && !slices.ContainsFunc(cut.report.Nodes, func(n epcompat.Node) bool { return n.Placement == epcompat.OnEP && n.MACs > 0 })
 }
 
 // cutBefore makes one cut, and cures what its new outputs bring; failing that, it cuts before those too.

@@ -97,6 +97,7 @@ func Run(m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 	if o.Suggest {
 		s.suggest(result, uncut, end)
 	}
+	result.completeRemedies()
 	return result, nil
 }
 

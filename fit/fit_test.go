@@ -43,6 +43,20 @@ func TestKindsNeedConsentAndAreSuggested(t *testing.T) {
 	}
 }
 
+func TestRemediesSayWhatIsLeftToDo(t *testing.T) {
+	for text, want := range map[string]string{
+		noisy: "add --allow interface",
+		`g (float[n] x) => (float[n] y) { r = Relu(x)  y = Erf(r) }`:                                    "sizes first, and then try `onnxtool fit --allow approximate`",
+		`g (float n) => (float[?] y) <float z = {0}, float o = {1}> { r = Range(z, n, o)  y = Exp(r) }`: "--cap r=N",
+		`g (float[2,2] x) => (float y) { y = Det(x) }`:                                                  "`onnxtool compat --ep qnn` lists them",
+	} {
+		r := run(t, text, qnn, fit.Options{Suggest: true})
+		if !slices.ContainsFunc(r.Remaining, func(left fit.Remainder) bool { return strings.Contains(left.Remedy, want) }) {
+			t.Errorf("no %q in %+v", want, r.Remaining)
+		}
+	}
+}
+
 func TestNoCutThatLeavesAllOnTheCPU(t *testing.T) {
 	const dynamic = `g (float[n,2] x) => (float[n,2] y) { r = Relu(x)  y = Erf(r) }`
 	if r := run(t, dynamic, qnn, fit.Options{Allow: []fit.Kind{fit.Interface}}); r.Tail != nil {

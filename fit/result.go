@@ -1,8 +1,6 @@
 package fit
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/epcompat"
@@ -26,9 +24,10 @@ type Result struct {
 	Cappable    []string
 	Suggestions []Suggestion
 
-	original *graph.Model
-	options  Options
-	changes  []cure.Change
+	original   *graph.Model
+	options    Options
+	changes    []cure.Change
+	uncappable map[string]error // by the name of a value
 }
 
 // A Rewrite tells at how many places a rule changed the model.
@@ -43,6 +42,8 @@ type Remainder struct {
 	epcompat.Cause
 	Hazard   bool
 	Declined []Declined
+
+	curedBy []Kind // if allowing these too removes it
 }
 
 // Declined tells why a rule that is meant for a cause did not remove it.
@@ -57,20 +58,18 @@ type Suggestion struct {
 	TailNodes int
 }
 
-const manualRemedy = "write it in a form that the provider takes; `onnxtool compat` without a model lists the conditions"
-
 func (s *search) result(original *graph.Model, before *epcompat.Report, start, end *state) *Result {
+	cappable, obstacles := cure.Cappable(start.editor)
 	r := &Result{
 		Model: end.editor.Model, Tail: end.tail, Before: before, After: end.report, Rewrites: rewritesOf(end.steps),
-		Cappable: cure.Cappable(start.editor), original: original, options: s.options,
+		Cappable: cappable, uncappable: obstacles, original: original, options: s.options,
 	}
 	for _, step := range end.steps {
 		r.changes = append(r.changes, step.Changes...)
 	}
 	for i, c := range slices.Concat(end.report.Causes, end.report.Hazards) {
 		if !c.ByDesign {
-			c.Remedy = cmp.Or(cure.WithoutAdvice(c.Remedy), manualRemedy)
-			r.Remaining = append(r.Remaining, Remainder{c, i >= len(end.report.Causes), s.declined[keyOf(c)]})
+			r.Remaining = append(r.Remaining, Remainder{Cause: c, Hazard: i >= len(end.report.Causes), Declined: s.declined[keyOf(c)]})
 		}
 	}
 	return r
@@ -96,39 +95,4 @@ func rewritesOf(steps []step) []Rewrite {
 		list[i].Notes = append(list[i].Notes, s.Notes...)
 	}
 	return list
-}
-
-// suggest goes on from the uncut result with each further kind, and then with all of them.
-func (s *search) suggest(r *Result, uncut, end *state) {
-	var more []Kind
-	for _, kind := range []Kind{Freeze, Approximate, Interface} {
-		if !slices.Contains(s.options.Allow, kind) && (kind != Freeze || cure.CanFreeze(uncut.editor.Model)) {
-			more = append(more, kind)
-		}
-	}
-	hopeless := s.hopeless
-	try := func(kinds []Kind, rival score) score {
-		s.allowed, s.hopeless = slices.Concat(s.options.Allow, kinds), maps.Clone(hopeless)
-		next := s.improve(uncut)
-		r.dropFixed(next)
-		next = s.cut(next, s.allowed)
-		if !next.score.better(rival) {
-			return rival
-		}
-		found := Suggestion{Allow: kinds, Rewrites: rewritesOf(next.steps[len(uncut.steps):]), After: next.report}
-		if next.tail != nil {
-			found.TailNodes = next.tail.Graph().NumNodes()
-		}
-		r.Suggestions = append(r.Suggestions, found)
-		return next.score
-	}
-	best := end.score
-	for _, kind := range more {
-		if reached := try([]Kind{kind}, end.score); reached.better(best) {
-			best = reached
-		}
-	}
-	if len(more) > 1 && !best.perfect() {
-		try(more, best)
-	}
 }

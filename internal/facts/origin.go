@@ -98,6 +98,9 @@ func originAt(kind OriginKind, v *graph.Value, axis int) Origin {
 func (t *Table) step(v *graph.Value) (Origin, *graph.Value) {
 	f, n := t.Of(v), v.Producer()
 	if t.options.Runtime {
+		if o := t.exact.Origin(v); o.Kind != None { // the runtime loses the other dims with this one
+			return o, nil
+		}
 		if earlier := t.firstInput(v, func(f *shape.Fact) bool { return !f.IsStatic() }); earlier != nil {
 			return Origin{}, earlier
 		}

@@ -1,60 +1,121 @@
 package cure
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 const (
-	adviceLead = "`onnxtool fit"
+	adviceLead = "try `onnxtool fit"
 	byHand     = "; by hand, "
 )
 
-// Advice returns a remedy that names the rule which is meant for a code at a node, or "" if none is.
-// Manual, unless empty, follows as the other way. No weights are read, so the rule may yet decline.
-func Advice(code string, n *graph.Node, manual string) string {
-	if n == nil {
-		return ""
-	}
-	op := n.Op()
-	if s := schema.Of(n); s != nil && s.Domain != "" && s.Domain != schema.NHWC {
-		op = s.Domain + "::" + op
-	}
-	list := slices.DeleteFunc(For(code), func(c *Cure) bool {
-		if c.Suits != nil {
-			return !c.Suits(n)
-		}
-		return !slices.Contains(c.Ops, op)
-	})
-	if len(list) == 0 {
-		return ""
-	}
-	best := slices.MinFunc(list, func(a, b *Cure) int { return int(a.Kind) - int(b.Kind) })
-	text := adviceLead
-	if best.Kind != Exact {
-		text += " --allow " + best.Kind.String()
-	}
-	if text += "` can " + best.Doc; manual != "" {
-		text += byHand + manual
-	}
-	return text
+// An Adviser names cures for the nodes of one model, which it leaves as it is. It may be used from several goroutines.
+type Adviser struct {
+	mutex     sync.Mutex
+	known     *facts.Table
+	rehearsed map[rehearsal]bool
 }
 
-// WithoutAdvice returns what a remedy says beyond any Advice, which may be nothing.
-func WithoutAdvice(remedy string) string {
-	if strings.HasPrefix(remedy, adviceLead) {
-		_, remedy, _ = strings.Cut(remedy, byHand)
+type rehearsal struct {
+	cure *Cure
+	node *graph.Node
+}
+
+// NewAdviser takes over the facts of a model.
+func NewAdviser(known *facts.Table) *Adviser {
+	return &Adviser{known: known, rehearsed: map[rehearsal]bool{}}
+}
+
+// Advice returns a remedy that names the mildest cure of a code that applies at one of the nodes, or "" if none
+// does. Manual, unless empty, follows as the other way. Only fit finds out whether the target takes the result.
+func (a *Adviser) Advice(code string, nodes []*graph.Node, manual string) string {
+	list := For(code)
+	slices.SortStableFunc(list, func(x, y *Cure) int { return int(x.Kind) - int(y.Kind) })
+	for _, c := range list {
+		if !slices.ContainsFunc(nodes, func(n *graph.Node) bool { return a.applies(c, n) }) {
+			continue
+		}
+		text := adviceLead
+		if c.Kind != Exact {
+			text += " --allow " + c.Kind.String()
+		}
+		if text += "` to " + c.Doc; manual != "" {
+			text += byHand + manual
+		}
+		return text
 	}
-	return remedy
+	return ""
+}
+
+// applies rehearses a cure on a copy of the node's surroundings, unless the cure can tell by itself.
+func (a *Adviser) applies(c *Cure, n *graph.Node) bool {
+	if c.Suits != nil {
+		return c.Suits(n)
+	}
+	if !slices.Contains(c.Ops, query.OpName(n)) {
+		return false
+	}
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	applied, done := a.rehearsed[rehearsal{c, n}]
+	if !done {
+		if e, twin := excerpt(a.known, n); e != nil {
+			outcome, _ := c.Apply(e, Case{Nodes: []*graph.Node{twin}})
+			applied = outcome.Count > 0
+		}
+		a.rehearsed[rehearsal{c, n}] = applied
+	}
+	return applied
+}
+
+// SplitAdvice divides a remedy into what Advice has put before it and the rest. Either may be empty.
+func SplitAdvice(remedy string) (advice, manual string) {
+	if !strings.HasPrefix(remedy, adviceLead) {
+		return "", remedy
+	}
+	advice, manual, _ = strings.Cut(remedy, byHand)
+	return advice, manual
+}
+
+// ByHand is the remedy for a code when nothing better is known. The operator may be empty.
+func ByHand(code, ep, op string) string {
+	listing := fmt.Sprintf("`onnxtool compat --ep %s`", ep)
+	switch code {
+	case reason.DynamicShape:
+		return "give the tensor a fixed shape"
+	case reason.NoBuilder, reason.NoKernel:
+		return "express it in operators that the provider takes; " + listing + " lists them"
+	case reason.Opset:
+		return "convert the model to an opset that the provider takes"
+	case reason.Type:
+		return "cast to a type that the provider takes"
+	case reason.Quantization:
+		return "quantize again with types and scales that the provider takes"
+	case reason.Rank:
+		return "merge adjacent axes, so that the rank is lower"
+	case reason.ConstantInput:
+		return "make that input a constant: fold what computes it, and do not list initializers as inputs"
+	case reason.Subgraph:
+		return "make the condition or trip count constant so that the subgraph can be inlined, or export each branch as a model"
+	case reason.Target:
+		return "choose a device, chip or option (--ep-option KEY=VALUE) that takes it"
+	case "stop-op":
+		return "cut the model before that operator"
+	case reason.Unknown:
+		return "ask the real provider with --live"
+	}
+	if op != "" {
+		listing = fmt.Sprintf("`onnxtool compat --ep %s --op %s`", ep, op)
+	}
+	return "write it in a form that the provider takes; " + listing + " lists the conditions"
 }
 
 func always(*graph.Node) bool { return true }
-
-// readsDequantized reports whether n is a DequantizeLinear or reads from one.
-func readsDequantized(n *graph.Node) bool {
-	return ops.IsDequantize(n) || slices.ContainsFunc(n.Inputs(), ops.IsDequantized)
-}

@@ -35,17 +35,21 @@ var CapLength = &Cure{
 	},
 }
 
-// Cappable names the values of the main graph at which a length that depends on the data starts, if it can be capped.
-func Cappable(e *edit.Editor) []string {
-	var names []string
+// Cappable names the values of the main graph at which a length that depends on the data starts, if it can
+// be capped. For the others that a cap is meant for, it says what is in the way.
+func Cappable(e *edit.Editor) (names []string, obstacles map[string]error) {
+	obstacles = map[string]error{}
 	for n := range e.Model.Graph().Nodes() {
 		if v := n.Output(0); n.Is("Range", "NonZero") && lengthSource(e, v) == n {
-			if p := (padding{e: e, length: lengthOf(e, n)}); p.survey([]*graph.Node{n}) == nil {
+			p := padding{e: e, length: lengthOf(e, n)}
+			if err := p.survey([]*graph.Node{n}); err != nil {
+				obstacles[v.Name()] = err
+			} else {
 				names = append(names, v.Name())
 			}
 		}
 	}
-	return names
+	return names, obstacles
 }
 
 // lengthOf returns the symbol of the last dim of a node's result, or "".

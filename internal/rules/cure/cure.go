@@ -42,7 +42,8 @@ type Cure struct {
 	// the model in any state if it gives an error or counts nothing.
 	// Rule.Ops, if any, limits it to causes that have a node of those operators.
 	Whole func(e *edit.Editor, c Case) (Outcome, error)
-	// Suits tells Advice, in place of Rule.Ops, whether to name the cure for a node. It must be quick.
+	// Suits tells an Adviser whether to name the cure for a node, where a rehearsal on the node's
+	// surroundings would mislead, read weights or take long. It must be quick.
 	Suits func(n *graph.Node) bool
 	// Variants is how many ways a Whole cure has, if more than one.
 	Variants int

@@ -14,10 +14,12 @@ import (
 )
 
 func recurrentCures() []*Cure {
+	unroll := operator("unroll-recurrence", "write out each step of a recurrent layer", "RNN GRU LSTM", unrollRecurrence,
+		lacking(reason.Attribute, reason.ConstantInput, reason.InputValue, reason.Arity, reason.Context, "short-sequence", "lstm-input-forget")...)
+	unroll.Suits = func(n *graph.Node) bool { return n.Is(unroll.Ops...) }
 	return []*Cure{
 		operator("sequence-first", "transpose around a recurrent layer that has its batch first", "RNN GRU LSTM", lowered(opset.BatchFirst), reason.Attribute),
-		operator("unroll-recurrence", "write out each step of a recurrent layer", "RNN GRU LSTM", unrollRecurrence,
-			lacking(reason.Attribute, reason.ConstantInput, reason.InputValue, reason.Arity, reason.Context, "short-sequence", "lstm-input-forget")...),
+		unroll,
 		operator("lstm-in-floats", "write a dynamically quantized LSTM as a plain one", "com.microsoft::DynamicQuantizeLSTM", lstmInFloats, lacking()...).
 			within("inputs and states are no longer rounded to 8 bits, which moved each by up to 1/510 of its tensor's range"),
 	}

@@ -27,6 +27,9 @@ func resizeByAxes(s site) error {
 	if s.rank() < 0 {
 		return errNoRank
 	}
+	if fold, _ := foldQuantizedSizes.Match(s.e, s.n); fold != nil {
+		fold()
+	}
 	r, err := ops.ResizeOf(s.n, s.e.Facts, s.rank())
 	switch {
 	case err != nil:

@@ -102,7 +102,15 @@ func suitsSchema(e *edit.Editor, n *graph.Node, op *schema.Op) bool {
 
 func definitionCures() []*Cure {
 	return []*Cure{
-		operator("expand-function", "replace an operator by the nodes that ONNX defines it as", "", lowered(opset.Body),
+		operator("expand-function", "replace an operator by the nodes that ONNX defines it as", "", expandFunction,
 			lacking(reason.Attribute, reason.Arity, reason.Rank, reason.ConstantInput)...),
 	}
+}
+
+// expandFunction leaves the operators that are defined as a Loop, which is slower and which no accelerator takes.
+func expandFunction(s site) error {
+	if s.n.Is("Range", "SequenceMap") {
+		return nil
+	}
+	return opset.Body.Apply(s.e, s.n)
 }

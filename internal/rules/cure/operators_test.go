@@ -168,6 +168,24 @@ func compare(t *testing.T, rt *live.Runtime, a, b *graph.Model, o live.CompareOp
 	return result.Equal(), details
 }
 
+// A rule that declines a model must not be named for it, and one that applies must be, unless another comes first.
+func TestAdviceFollowsTheRules(t *testing.T) {
+	for _, c := range operatorCases(t) {
+		if len(c.rule.Ops) == 0 || c.rule.Suits != nil {
+			continue
+		}
+		m, after, _ := c.apply(t)
+		known, err := facts.Infer(m, facts.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		advice := cure.NewAdviser(known).Advice(c.rule.Cures[0], slices.Collect(m.Graph().Nodes()), "")
+		if after == nil && strings.Contains(advice, c.rule.Doc) || after != nil && advice == "" {
+			t.Errorf("%s: applied: %v; advice: %q", c.name, after != nil, advice)
+		}
+	}
+}
+
 func TestOperatorsKeepResults(t *testing.T) {
 	rt := openRuntime(t)
 	for _, c := range operatorCases(t) {

@@ -17,7 +17,8 @@ var mergeAxes = &Cure{
 		Cures: []string{reason.Rank},
 	},
 	Suits: func(n *graph.Node) bool {
-		return ops.IsReshape(n) || ops.IsElementwise(n) || ops.IsReduce(n) || n.Is(alongOneAxis...) || n.Is("Transpose", "MatMul", "Expand", "Softmax", "LogSoftmax", "Slice", "Pad", "Tile")
+		return ops.IsReshape(n) || ops.IsElementwise(n) || ops.IsReduce(n) || n.Is(alongOneAxis...) || ops.IsQuantize(n) || ops.IsDequantize(n) ||
+			n.Is("Transpose", "Gather", "MatMul", "Expand", "Softmax", "LogSoftmax", "Slice", "Pad", "Tile")
 	},
 	Variants: 3,
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {

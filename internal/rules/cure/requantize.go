@@ -105,7 +105,7 @@ var undoDynamic = &Cure{
 		Cures: []string{reason.NoBuilder, reason.NoKernel, reason.Type, reason.Rank, reason.Quantization, reason.Context},
 	},
 	Kind:  Approximate,
-	Bound: "inputs are no longer rounded to 8 bits, so each differs by at most 1/510 of its tensor's range",
+	Bound: "inputs are no longer rounded to 8 bits, so each differs by at most 1/510 of its tensor's range; a bias differs by at most one step of the product",
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		products := slices.Clone(c.Nodes)
 		for _, n := range c.Nodes {
@@ -120,9 +120,10 @@ var undoDynamic = &Cure{
 	},
 }
 
-// matchDynamicProduct matches Cast(product(quantize(x), weights)) * (scale of x * scale of the weights).
+// matchDynamicProduct matches Cast(product(quantize(x), weights) + any bias) * (scale of x * scale of the weights).
 func matchDynamicProduct(e *edit.Editor, n *graph.Node) (func(), error) {
-	quantize, cast := edit.Producer(n.Input(0), "DynamicQuantizeLinear"), pattern.Next(n, "Cast")
+	sum := cmp.Or(pattern.Next(n, "Add"), n)
+	quantize, cast := edit.Producer(n.Input(0), "DynamicQuantizeLinear"), pattern.Next(sum, "Cast")
 	rescale := pattern.Next(cast, "Mul")
 	if quantize == nil || rescale == nil || n.Input(2) != quantize.Output(2) || e.Elem(cast.Output(0)) != tensorvalue.Float32 {
 		return nil, nil
@@ -136,6 +137,12 @@ func matchDynamicProduct(e *edit.Editor, n *graph.Node) (func(), error) {
 	if scale == nil || !byColumn(scale) || zero != nil && !byColumn(zero) {
 		return nil, nil
 	}
+	var bias, layout *graph.Value
+	if sum != n {
+		if bias, layout = dynamicBias(pattern.Other(sum, n.Output(0)), scales.Output(0)); bias == nil || !isSingle(e, scale) {
+			return nil, nil
+		}
+	}
 	return func() {
 		b := e.At(rescale)
 		weights := b.Cast(n.Input(1), tensorvalue.Float32)
@@ -143,8 +150,28 @@ func matchDynamicProduct(e *edit.Editor, n *graph.Node) (func(), error) {
 			weights = settled(e, b.Op("Sub", settled(e, weights), b.Cast(zero, tensorvalue.Float32)))
 		}
 		weights = settled(e, b.Op("Mul", settled(e, weights), scale))
-		e.Replace(rescale.Output(0), b.With(n.Attrs()...).Op(strings.TrimSuffix(n.Op(), "Integer"), quantize.Input(0), weights))
+		y := b.With(n.Attrs()...).Op(strings.TrimSuffix(n.Op(), "Integer"), quantize.Input(0), weights)
+		if bias != nil {
+			y = b.Op("Add", y, b.Op("Reshape", bias, layout))
+		}
+		e.Replace(rescale.Output(0), y)
 	}, nil
+}
+
+// dynamicBias matches Reshape(Cast(Floor(bias / scale)), layout), or returns nil.
+func dynamicBias(v, scale *graph.Value) (bias, layout *graph.Value) {
+	reshape := edit.Producer(v, "Reshape")
+	n := reshape
+	for _, step := range [][]string{{"Cast"}, {"Floor", "Round"}, {"Div"}} {
+		if n == nil {
+			break
+		}
+		n = edit.Producer(n.Input(0), step...)
+	}
+	if n == nil || n.Input(1) != scale {
+		return nil, nil
+	}
+	return n.Input(0), reshape.Input(1)
 }
 
 // settled returns a node's result as a constant, however large, if its inputs are known; otherwise v itself.
@@ -154,7 +181,7 @@ func settled(e *edit.Editor, v *graph.Value) *graph.Value {
 		return v
 	}
 	for i, input := range n.Inputs() {
-		if t := constantOf(e, input); t != nil && input.Constant() == nil {
+		if t := constantOf(e.Facts, input); t != nil && input.Constant() == nil {
 			e.SetInput(n, i, e.At(n).Tensor(t))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
@@ -92,7 +93,7 @@ func divide(e *edit.Editor, refused []*graph.Node) (tail []*graph.Node, crossing
 		}
 		tail = append(tail, n)
 		for _, v := range readBy(n) {
-			if !seen[v] && !in[v.Producer()] && constantOf(e, v) == nil {
+			if !seen[v] && !in[v.Producer()] && constantOf(e.Facts, v) == nil {
 				crossing = append(crossing, v)
 			}
 			seen[v] = true
@@ -107,11 +108,11 @@ func readBy(n *graph.Node) []*graph.Value {
 }
 
 // constantOf returns the tensor that v holds in every run, without reading a stored one; or nil.
-func constantOf(e *edit.Editor, v *graph.Value) *graph.Tensor {
+func constantOf(known *facts.Table, v *graph.Value) *graph.Tensor {
 	if t := v.Constant(); t != nil {
 		return t
 	}
-	if value := e.Facts.Constant(v); value != nil {
+	if value := known.Constant(v); value != nil {
 		return graph.NewTensor(value)
 	}
 	return nil
@@ -142,7 +143,7 @@ func tailModel(e *edit.Editor, nodes []*graph.Node, crossing []*graph.Value) *gr
 	for _, n := range nodes {
 		for _, v := range readBy(n) {
 			if twin := twins[v.ID()]; twin.Producer() != nil && !in[twin.Producer()] {
-				twin.SetInitializer(constantOf(e, v))
+				twin.SetInitializer(constantOf(e.Facts, v))
 			}
 		}
 	}

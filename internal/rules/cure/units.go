@@ -80,7 +80,7 @@ func gridNear(e *edit.Editor, n *graph.Node) (grid, bool) {
 }
 
 // quantizeMover is exact with any grid, since quantizing undoes dequantizing.
-var quantizeMover = &Cure{Suits: movesQuantized, Rule: edit.Rule{
+var quantizeMover = &Cure{Rule: edit.Rule{
 	Name:  "quantize-mover",
 	Doc:   "put an operator that moves quantized integers between DequantizeLinear and QuantizeLinear",
 	Ops:   movers,
@@ -108,12 +108,8 @@ var quantizeMover = &Cure{Suits: movesQuantized, Rule: edit.Rule{
 	},
 }}
 
-func movesQuantized(n *graph.Node) bool {
-	return n.Is(movers...) && (ops.IsQuantize(n.Input(0).Producer()) || ops.IsDequantize(pattern.Reader(n.Output(0))))
-}
-
 // closeUnit is exact because the values that a mover gives lie on the grid of those that it reads.
-var closeUnit = &Cure{Suits: movesDequantized, Rule: edit.Rule{
+var closeUnit = &Cure{Rule: edit.Rule{
 	Name:  "close-unit",
 	Doc:   "quantize the result of an operator that moves dequantized values, on the grid of its input",
 	Ops:   slices.DeleteFunc(slices.Clone(movers), func(op string) bool { return op == "Concat" || op == "Split" }),
@@ -135,17 +131,13 @@ var closeUnit = &Cure{Suits: movesDequantized, Rule: edit.Rule{
 	},
 }}
 
-func movesDequantized(n *graph.Node) bool {
-	return n.Is(movers...) && ops.IsDequantized(n.Input(0)) && !ops.IsQuantize(pattern.Reader(n.Output(0)))
-}
-
 func sameGrid(e *edit.Editor, a, b grid) bool {
 	scaleA, zeroA := a.numbers(e)
 	scaleB, zeroB := b.numbers(e)
 	return scaleA == scaleB && zeroA == zeroB
 }
 
-var stateZeroPoint = &Cure{Suits: lacksZeroPoint, Rule: edit.Rule{
+var stateZeroPoint = &Cure{Rule: edit.Rule{
 	Name:  "state-zero-point",
 	Doc:   "write out the zero point that a quantizer omits",
 	Ops:   quantizers,
@@ -167,10 +159,6 @@ var stateZeroPoint = &Cure{Suits: lacksZeroPoint, Rule: edit.Rule{
 	},
 }}
 
-func lacksZeroPoint(n *graph.Node) bool {
-	return (ops.IsQuantize(n) || ops.IsDequantize(n)) && n.Input(2) == nil
-}
-
 // computeInFloat keeps every rounding of the model, and gives up only the integer arithmetic.
 var computeInFloat = &Cure{
 	Rule: edit.Rule{
@@ -180,7 +168,7 @@ var computeInFloat = &Cure{
 		Ops:   quantizers,
 	},
 	Costly: true,
-	Suits:  readsDequantized,
+	Suits:  func(n *graph.Node) bool { return len(operatorsOf([]*graph.Node{n})) > 0 && readsDequantized(n) },
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		var o Outcome
 		floats := map[*graph.Node]*graph.Value{}
@@ -206,6 +194,11 @@ var computeInFloat = &Cure{
 		}
 		return o, nil
 	},
+}
+
+// readsDequantized reports whether n is a DequantizeLinear or reads from one.
+func readsDequantized(n *graph.Node) bool {
+	return ops.IsDequantize(n) || slices.ContainsFunc(n.Inputs(), ops.IsDequantized)
 }
 
 // operatorsOf returns the nodes that are no quantizers, and the readers of dequantized weights.

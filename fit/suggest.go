@@ -1,0 +1,92 @@
+package fit
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
+)
+
+// suggest goes on from the uncut result with each further kind, and then with all of them.
+func (s *search) suggest(r *Result, uncut, end *state) {
+	var more []Kind
+	for _, kind := range []Kind{Freeze, Approximate, Interface} {
+		if !slices.Contains(s.options.Allow, kind) && (kind != Freeze || cure.CanFreeze(uncut.editor.Model)) {
+			more = append(more, kind)
+		}
+	}
+	hopeless := s.hopeless
+	try := func(kinds []Kind, rival score) score {
+		s.allowed, s.hopeless = slices.Concat(s.options.Allow, kinds), maps.Clone(hopeless)
+		next := s.improve(uncut)
+		r.dropFixed(next)
+		r.noteCured(next, kinds)
+		next = s.cut(next, s.allowed)
+		if !next.score.better(rival) {
+			return rival
+		}
+		found := Suggestion{Allow: kinds, Rewrites: rewritesOf(next.steps[len(uncut.steps):]), After: next.report}
+		if next.tail != nil {
+			found.TailNodes = next.tail.Graph().NumNodes()
+		}
+		r.Suggestions = append(r.Suggestions, found)
+		return next.score
+	}
+	best := end.score
+	for _, kind := range more {
+		if reached := try([]Kind{kind}, end.score); reached.better(best) {
+			best = reached
+		}
+	}
+	if len(more) > 1 && !best.perfect() {
+		try(more, best)
+	}
+}
+
+// noteCured marks the remainders that a state no longer has, which was reached with more kinds.
+func (r *Result) noteCured(reached *state, kinds []Kind) {
+	for i, left := range r.Remaining {
+		if _, remains := reached.find(keyOf(left.Cause)); !remains && left.curedBy == nil {
+			r.Remaining[i].curedBy = kinds
+		}
+	}
+}
+
+// completeRemedies replaces the prediction's advice, which has been tried, by what is left to do.
+func (r *Result) completeRemedies() {
+	dimsOpen := slices.ContainsFunc(r.Remaining, func(left Remainder) bool { return left.Code == reason.DynamicShape })
+	for i, left := range r.Remaining {
+		advice, remedy := cure.SplitAdvice(left.Remedy)
+		switch origin := originName(left.Cause); {
+		case left.curedBy != nil:
+			remedy = "add --allow " + kindList(left.curedBy)
+		case slices.Contains(r.Cappable, origin):
+			remedy = "state the greatest length, with --allow interface --cap " + origin + "=N"
+		case dimsOpen && advice != "":
+			remedy = "give the dims their sizes first, and then " + advice
+		case r.uncappable[origin] != nil:
+			r.Remaining[i].Declined = append(left.Declined, Declined{cure.CapLength.Name, r.uncappable[origin].Error()})
+		}
+		r.Remaining[i].Remedy = cmp.Or(remedy, cure.ByHand(left.Code, r.After.Target.EP, left.Op))
+	}
+}
+
+// originName names the value at which a cause starts, or is "".
+func originName(c epcompat.Cause) string {
+	if c.Origin == nil || c.Origin.Output(0) == nil {
+		return ""
+	}
+	return c.Origin.Output(0).Name()
+}
+
+func kindList(kinds []Kind) string {
+	words := make([]string, len(kinds))
+	for i, kind := range kinds {
+		words[i] = string(kind)
+	}
+	return strings.Join(words, ",")
+}
