@@ -16,7 +16,7 @@ func TestFormatting(t *testing.T) {
 		{Magnitude(999), "999"},
 		{Bytes(999_960), "1.0 MB"},
 		{Percent(0.9999), ">99.9%"},
-		{strings.Join(Wrap("one two three", 8), "|"), "one two|three"},
+		{strings.Join(wrap("one two three", 8), "|"), "one two|three"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])

@@ -77,7 +77,7 @@ const paragraphWidth = 100
 // Paragraph writes wrapped text after a lead, under which the later lines hang.
 func (p *Printer) Paragraph(lead, text string) {
 	width := utf8.RuneCountInString(lead)
-	for _, line := range Wrap(Safe(text), paragraphWidth-width) {
+	for _, line := range wrap(Safe(text), paragraphWidth-width) {
 		p.Printf("%s%s\n", lead, line)
 		lead = strings.Repeat(" ", width)
 	}

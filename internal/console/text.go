@@ -38,8 +38,8 @@ func Shorten(text string, limit int) string {
 	return string(runes[:head]) + "…" + string(runes[len(runes)-(limit-1-head):])
 }
 
-// Wrap breaks text at spaces into lines of about width characters.
-func Wrap(text string, width int) []string {
+// wrap breaks text at spaces into lines of about width characters.
+func wrap(text string, width int) []string {
 	var lines []string
 	line := ""
 	for word := range strings.FieldsSeq(text) {
@@ -73,12 +73,12 @@ func Count[T int | int64](n T, noun string) string {
 }
 
 // Magnitude writes 22713216 as "22.7 M".
-func Magnitude(n int64) string { return strings.TrimSpace(scaled(n)) }
+func Magnitude(n int64) string { return strings.TrimSpace(withPrefix(n)) }
 
 // Bytes writes 90387606 as "90.4 MB".
-func Bytes(n int64) string { return scaled(n) + "B" }
+func Bytes(n int64) string { return withPrefix(n) + "B" }
 
-func scaled(n int64) string {
+func withPrefix(n int64) string {
 	if -1000 < n && n < 1000 {
 		return fmt.Sprintf("%d ", n)
 	}

@@ -41,8 +41,8 @@ func sign[T number](x T) T {
 	return x
 }
 
-// bounds returns the least and the greatest finite value of t, whose compute type is T.
-func bounds[T number](t tensorvalue.Type) (low, high T) {
+// finiteRange returns the least and the greatest finite value of t, whose compute type is T.
+func finiteRange[T number](t tensorvalue.Type) (low, high T) {
 	var limit float64
 	switch t {
 	case tensorvalue.Float64:
@@ -168,7 +168,7 @@ func bitShift[T integer](c *call) error {
 }
 
 func clip[T number](c *call) error {
-	low, high := bounds[T](c.elem)
+	low, high := finiteRange[T](c.elem)
 	if ops.Has(c.node, "min") { // before opset 11
 		low = T(c.float("min"))
 	}

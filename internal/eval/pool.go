@@ -103,7 +103,7 @@ func maxPool[T number](c *call) error {
 		return err
 	}
 	x := values[T](c.in[0])
-	low, _ := bounds[T](c.elem)
+	low, _ := finiteRange[T](c.elem)
 	if slices.ContainsFunc(x, func(x T) bool { return x < low || isNaN(x) }) {
 		return declinef("runtimes disagree on NaN and on negative infinity")
 	}

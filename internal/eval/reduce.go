@@ -97,12 +97,12 @@ func reduceLogSumExp[T float](c *call, in []T) T {
 }
 
 func reduceMax[T number](c *call, in []T) T {
-	low, _ := bounds[T](c.elem)
+	low, _ := finiteRange[T](c.elem)
 	return extreme(c, in, slices.Max, low)
 }
 
 func reduceMin[T number](c *call, in []T) T {
-	_, high := bounds[T](c.elem)
+	_, high := finiteRange[T](c.elem)
 	return extreme(c, in, slices.Min, high)
 }
 

@@ -37,8 +37,8 @@ func withoutBroadcast(s *site) error {
 	return nil
 }
 
-// typed returns errType unless an expansion can write constants for the first input.
-func (s *site) typed() error {
+// needElem returns errType unless an expansion can write constants for the first input.
+func (s *site) needElem() error {
 	if !s.elem().Valid() {
 		return errType
 	}
@@ -47,7 +47,7 @@ func (s *site) typed() error {
 
 // unary makes an adapter of a formula in the first input.
 func (s *site) unary(formula func(x *graph.Value, number func(float64) *graph.Value) *graph.Value) error {
-	if err := s.typed(); err != nil {
+	if err := s.needElem(); err != nil {
 		return err
 	}
 	return s.replace(formula(s.in(0), func(value float64) *graph.Value { return s.number(s.in(0), value) }))
@@ -199,7 +199,7 @@ func gemmWithBias(s *site) error {
 		return nil
 	}
 	s.e.SetInput(s.n, 2, s.number(s.in(0), 0))
-	return s.typed()
+	return s.needElem()
 }
 
 // castInfinity notes the one result that opset 24 changed.

@@ -50,14 +50,6 @@ func positiveAxes(s *site) error {
 	return nil
 }
 
-// axis returns the node's axis, counted from the front.
-func (s *site) axis() (int, error) {
-	if s.rank() < 0 {
-		return 0, errRank
-	}
-	return ops.AxisOf(s.n, s.rank())
-}
-
 // positiveGather also counts constant indices from the front.
 func positiveGather(s *site) error {
 	if err := positiveAxes(s); err != nil {
@@ -171,15 +163,4 @@ func largestOnly(s *site) error {
 	}
 	top := s.With(graph.IntAttr("axis", s.int("axis"))).Multi("TopK", 2, s.Op("Neg", s.in(0)), s.in(1))
 	return s.replace(s.Op("Neg", top[0]), top[1])
-}
-
-// dftAxis writes out the default, which is 1 for the attribute and -2 for the input.
-func dftAxis(s *site) error {
-	switch {
-	case !s.down():
-		s.set(graph.IntAttr("axis", s.int("axis")))
-	case s.in(2) == nil:
-		s.set(graph.IntAttr("axis", -2))
-	}
-	return nil
 }

@@ -88,3 +88,14 @@ func dft(s *site) error {
 	}
 	return s.replace(s.Transpose(y, append(slices.Insert(ops.Span(0, last-1), axis, last-1), last)...))
 }
+
+// dftAxis writes out the default, which is 1 for the attribute and -2 for the input.
+func dftAxis(s *site) error {
+	switch {
+	case !s.down():
+		s.set(graph.IntAttr("axis", s.int("axis")))
+	case s.in(2) == nil:
+		s.set(graph.IntAttr("axis", -2))
+	}
+	return nil
+}

@@ -141,49 +141,22 @@ func (s *site) inherit(v *graph.Value, f *shape.Fact) {
 	}
 }
 
-// number adds a scalar of the type of x.
-func (s *site) number(x *graph.Value, value float64) *graph.Value {
-	return s.Scalar(s.e.Elem(x), value)
-}
-
-// as casts x, unless it has that type.
-func (s *site) as(x *graph.Value, to tensorvalue.Type) *graph.Value {
-	if s.e.Elem(x) == to {
-		return x
+// constantAxes returns the axes that a node gives, counted from the front.
+func (s *site) constantAxes() ([]int, error) {
+	axes, known := ops.Axes(s.n, s.e.Facts)
+	switch {
+	case !known:
+		return nil, s.needs("an input axes that is not constant")
+	case s.rank() < 0:
+		return nil, errRank
 	}
-	return s.known(s.Cast(x, to))
+	return ops.Normalize(axes, s.rank())
 }
 
-// known returns a constant in place of a new value that is one.
-func (s *site) known(v *graph.Value) *graph.Value {
-	if value := s.e.Facts.Constant(v); value != nil {
-		return s.Const(value)
+// axis returns the node's axis, counted from the front.
+func (s *site) axis() (int, error) {
+	if s.rank() < 0 {
+		return 0, errRank
 	}
-	return v
-}
-
-// dims gives some dims of x as a vector. They are counted from the front.
-func (s *site) dims(x *graph.Value, axes ...int) *graph.Value {
-	return s.known(s.Op("Gather", s.Op("Shape", x), s.Ints(edit.Int64s(axes)...)))
-}
-
-// dim gives one dim of x as a scalar.
-func (s *site) dim(x *graph.Value, axis int) *graph.Value {
-	return s.known(s.Squeeze(s.dims(x, axis), 0))
-}
-
-// size returns one dim of x, if it is a number.
-func (s *site) size(x *graph.Value, axis int) (int64, bool) { return s.fact(x).Dim(axis).Int() }
-
-// reshape gives x the shape that the vectors spell out together.
-func (s *site) reshape(x *graph.Value, parts ...*graph.Value) *graph.Value {
-	if len(parts) == 1 {
-		return s.Op("Reshape", x, parts[0])
-	}
-	return s.Op("Reshape", x, s.known(s.Concat(0, parts...)))
-}
-
-// column returns the Reshape target that lays a vector along one axis of the first input.
-func (s *site) column(axis int) []int64 {
-	return append([]int64{-1}, slices.Repeat([]int64{1}, s.rank()-1-axis)...)
+	return ops.AxisOf(s.n, s.rank())
 }

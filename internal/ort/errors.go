@@ -19,10 +19,7 @@ var (
 )
 
 // An Error is the runtime's own refusal to load or run a model.
-type Error struct {
-	Message string
-	Log     string // filled if Options.Log is set
-}
+type Error struct{ Message string }
 
 func (e *Error) Error() string { return e.Message }
 

@@ -46,7 +46,7 @@ func (s *server) configure(options handle, o Options) {
 	}
 	s.do(fnUpdateEnvWithCustomLogLevel, s.env, severity)
 	s.do(fnSetSessionLogSeverityLevel, options, severity)
-	s.do(fnSetSessionGraphOptimizationLevel, options, map[Level]int{LevelNone: 0, LevelBasic: 1, LevelExtended: 2, LevelAll: 99}[o.Level])
+	s.do(fnSetSessionGraphOptimizationLevel, options, map[Level]int{LevelNone: 0, LevelBasic: 1, LevelAll: 99}[o.Level])
 	s.do(fnSetIntraOpNumThreads, options, o.Threads)
 	s.do(fnDisableCpuMemArena, options) // an arena would hold on to the peak of every session
 	config := map[string]string{

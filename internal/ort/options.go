@@ -15,7 +15,6 @@ const (
 	LevelAll Level = iota
 	LevelNone
 	LevelBasic
-	LevelExtended
 )
 
 // Options say how to load a model. The zero value loads it on the CPU.

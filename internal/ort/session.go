@@ -69,9 +69,6 @@ func (r *Runtime) load(ctx context.Context, m Model, o Options) (*Session, error
 	if o.Log {
 		loaded.Log = r.worker.log()
 	}
-	if refusal, ok := errors.AsType[*Error](err); ok {
-		refusal.Log = loaded.Log
-	}
 	if err == nil && o.Optimized {
 		loaded.Optimized, err = os.ReadFile(filepath.Join(r.folder, optimizedFile))
 	}

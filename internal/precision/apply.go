@@ -16,9 +16,9 @@ func (c *conversion) retype(g *graph.Graph) {
 		n := v.Producer()
 		switch {
 		case !c.changes(v):
-		case stored(v) != nil:
+		case denseConstant(v) != nil:
 			if c.wantedAs(v, c.To) && !c.wantedAs(v, c.was[v.ID()]) {
-				c.store(v, stored(v))
+				c.store(v, denseConstant(v))
 			}
 		case n != nil && c.plans[n.ID()].output(v.Index()):
 			c.now[v.ID()] = c.To
@@ -39,8 +39,8 @@ func (c *conversion) retype(g *graph.Graph) {
 	}
 }
 
-// stored returns the dense tensor that v always holds, or nil.
-func stored(v *graph.Value) *graph.Tensor {
+// denseConstant returns the dense tensor that v always holds, or nil.
+func denseConstant(v *graph.Value) *graph.Tensor {
 	if query.IsSparse(v) {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (c *conversion) copyFor(reader *graph.Node, v *graph.Value, to tensorvalue.
 		return made
 	}
 	var made *graph.Value
-	if t := stored(v); t != nil {
+	if t := denseConstant(v); t != nil {
 		made = c.e.At(reader).Tensor(c.converted(v, t))
 	} else {
 		made = c.e.At(reader).Cast(v, to)

@@ -37,8 +37,8 @@ type Misfit struct {
 // standIn is the least magnitude that is taken to mean infinity.
 const standIn = 1e9
 
-// bounds returns the smallest and largest magnitudes of a 16-bit type.
-func bounds(t tensorvalue.Type) (smallest, largest float32) {
+// magnitudes returns the smallest and largest magnitudes of a 16-bit type.
+func magnitudes(t tensorvalue.Type) (smallest, largest float32) {
 	if t == tensorvalue.Float16 {
 		return 0x1p-24, 65504
 	}
@@ -52,7 +52,7 @@ func (c *conversion) measure() error {
 	}
 	for g := range c.e.Model.Graphs() {
 		for v := range g.Values() {
-			t := cmp.Or(stored(v), v.Initializer())
+			t := cmp.Or(denseConstant(v), v.Initializer())
 			if n := v.Producer(); n.Is("ConstantOfShape") {
 				t = ops.Fill(n)
 			}
@@ -68,7 +68,7 @@ func (c *conversion) measure() error {
 }
 
 func (c *conversion) measureTensor(v *graph.Value, t *graph.Tensor) error {
-	smallest, largest := bounds(c.To)
+	smallest, largest := magnitudes(c.To)
 	m := &meter{width: t.Type().Bits() / 8, limit: math.Float32bits(largest)}
 	if _, err := t.WriteTo(m); err != nil {
 		return err
@@ -161,7 +161,7 @@ func fitted(value *tensorvalue.Value, to tensorvalue.Type, outcome Outcome) (*te
 		return nil, err
 	}
 	numbers, err := tensorvalue.Data[float32](value)
-	smallest, largest := bounds(to)
+	smallest, largest := magnitudes(to)
 	for i, x := range numbers {
 		if outcome == Raised {
 			numbers[i] = float32(math.Copysign(float64(smallest), float64(x)))

@@ -2,110 +2,12 @@ package rules
 
 import (
 	"math"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 )
-
-// Exporters multiply the factors of an activation in every order, so these
-// rules take a product apart and compare it with the formula.
-
-// A product is a scalar times some values.
-type product struct {
-	scale   float64
-	factors []*graph.Value
-}
-
-// maxFactors is enough for 0.044715 * x * x * x.
-const maxFactors = 6
-
-// productOf takes apart a Mul, or a Div by a scalar, and those that only it reads. It never takes apart x.
-func productOf(e *edit.Editor, n *graph.Node, x *graph.Value) product {
-	p := product{scale: 1}
-	for pending, count := []*graph.Node{n}, 0; len(pending) > 0; pending = pending[1:] {
-		for i, v := range pending[0].Inputs() {
-			count++
-			number, constant := scalar(e, v, x)
-			inner := edit.Sole(v, "Mul", "Div")
-			switch {
-			case constant && pending[0].Is("Div") && i == 1:
-				p.scale /= number
-			case constant:
-				p.scale *= number
-			case v != x && count < maxFactors && isProduct(e, inner, x):
-				pending = append(pending, inner)
-			default:
-				p.factors = append(p.factors, v)
-			}
-		}
-	}
-	return p
-}
-
-func isProduct(e *edit.Editor, n *graph.Node, like *graph.Value) bool {
-	if n.Is("Div") {
-		_, constant := scalar(e, n.Input(1), like)
-		return constant
-	}
-	return n.Is("Mul")
-}
-
-// is reports whether the product is scale times exactly these factors, in any order.
-func (p product) is(scale float64, factors ...*graph.Value) bool {
-	rest := slices.Clone(p.factors)
-	for _, v := range factors {
-		i := slices.Index(rest, v)
-		if i < 0 {
-			return false
-		}
-		rest = slices.Delete(rest, i, i+1)
-	}
-	return len(rest) == 0 && near(p.scale, scale)
-}
-
-// scaled returns the x of which v is scale*x, through one node that only v's reader needs; or nil.
-func scaled(e *edit.Editor, v *graph.Value, scale float64) *graph.Value {
-	n := edit.Sole(v, "Mul", "Div")
-	if n.Is("Div") && isScalar(e, n.Input(1), n.Input(0), 1/scale) {
-		return n.Input(0)
-	}
-	if n.Is("Mul") {
-		return otherThanScalar(e, n, scale)
-	}
-	return nil
-}
-
-// otherThanScalar returns the operand of a commutative node whose other one is that number, or nil.
-func otherThanScalar(e *edit.Editor, n *graph.Node, number float64) *graph.Value {
-	if n == nil {
-		return nil
-	}
-	for _, pair := range eitherWay(n) {
-		if isScalar(e, pair[1], pair[0], number) {
-			return pair[0]
-		}
-	}
-	return nil
-}
-
-// gated follows gate through the products that read it, to the one that is scale*x*gate; or nil.
-func gated(e *edit.Editor, gate, x *graph.Value, scale float64) *graph.Node {
-	v := gate
-	for range 2 {
-		n := pattern.Reader(v)
-		if !isProduct(e, n, x) {
-			break
-		}
-		if productOf(e, n, x).is(scale, x, gate) {
-			return n
-		}
-		v = n.Output(0)
-	}
-	return nil
-}
 
 // FuseGelu matches at the Erf or Tanh, and changes results by rounding only.
 var FuseGelu = &edit.Rule{
@@ -117,9 +19,9 @@ var FuseGelu = &edit.Rule{
 		if add == nil || otherThanScalar(e, add, 1) != n.Output(0) {
 			return nil, nil
 		}
-		x, attrs := scaled(e, n.Input(0), 1/math.Sqrt2), []*graph.Attribute(nil)
+		x, attrs := unscaled(e, n.Input(0), 1/math.Sqrt2), []*graph.Attribute(nil)
 		if n.Is("Tanh") {
-			x = cubicOf(e, scaled(e, n.Input(0), math.Sqrt(2/math.Pi)))
+			x = cubicOf(e, unscaled(e, n.Input(0), math.Sqrt(2/math.Pi)))
 			attrs = append(attrs, graph.StringAttr("approximate", "tanh"))
 		}
 		if x == nil {
@@ -145,7 +47,7 @@ func cubicOf(e *edit.Editor, v *graph.Value) *graph.Value {
 	}
 	for _, pair := range eitherWay(add) {
 		x, term := pair[0], pair[1]
-		pow := edit.Sole(scaled(e, term, coefficient), "Pow")
+		pow := edit.Sole(unscaled(e, term, coefficient), "Pow")
 		if pow != nil && pow.Input(0) == x && isScalar(e, pow.Input(1), x, 3) {
 			return x
 		}
@@ -156,8 +58,8 @@ func cubicOf(e *edit.Editor, v *graph.Value) *graph.Value {
 	return nil
 }
 
-// FuseHardSwish matches at the Clip or HardSigmoid, and changes results by rounding only.
-var FuseHardSwish = &edit.Rule{
+// fuseHardSwish matches at the Clip or HardSigmoid, and changes results by rounding only.
+var fuseHardSwish = &edit.Rule{
 	Name: "fuse-hardswish",
 	Doc:  "recognise HardSwish (opset 14), and HardSigmoid written with Clip",
 	Ops:  []string{"Clip", "HardSigmoid"},

@@ -195,8 +195,8 @@ func (a affine) checkWeights(budget *Budget, layer *graph.Node) error {
 	return err
 }
 
-// FuseIntoBatchNorm changes results by rounding only.
-var FuseIntoBatchNorm = &edit.Rule{
+// fuseIntoBatchNorm changes results by rounding only.
+var fuseIntoBatchNorm = &edit.Rule{
 	Name: "fuse-into-batchnorm",
 	Doc:  "fold a per-channel Add or Mul into the BatchNormalization before it",
 	Ops:  affineOps,

@@ -147,3 +147,11 @@ func floats(b edit.Builder, elem tensorvalue.Type, list []float64, shape ...int6
 	value, _ := tensors.New(elem, shape, list)
 	return b.Const(value)
 }
+
+// smallInts is Facts.Ints for a tensor that is cheap to read.
+func smallInts(e *edit.Editor, v *graph.Value) ([]int64, bool) {
+	if t := v.Constant(); t != nil && t.ByteSize() > smallBytes {
+		return nil, false
+	}
+	return e.Facts.Ints(v)
+}

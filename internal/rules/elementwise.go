@@ -2,73 +2,16 @@ package rules
 
 import (
 	"errors"
-	"math"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/tensorvalue"
+	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
-var errLossy = errors.New("the type in the middle loses information")
-
-// MergeCasts skips the first of two Casts.
-var MergeCasts = &edit.Rule{
-	Name: "merge-casts",
-	Doc:  "merge two Casts if the first loses nothing",
-	Ops:  []string{"Cast"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-		first := edit.Producer(n.Input(0), "Cast")
-		if first == nil {
-			return nil, nil
-		}
-		x := first.Input(0)
-		from, middle, to := e.Elem(x), e.Elem(n.Input(0)), e.Elem(n.Output(0))
-		// Out of range, an integer wraps where a float of the same value does not.
-		wraps := from.IsInteger() && middle.IsFloat() && to.IsInteger() && !holds(to, from)
-		if !holds(middle, from) || wraps || precision(to) == 0 {
-			return nil, errLossy
-		}
-		return func() { e.SetInput(n, 0, x) }, nil
-	},
-}
-
-// holds reports whether every value of type narrow is one of type wide.
-func holds(wide, narrow tensorvalue.Type) bool {
-	switch {
-	case precision(wide) == 0 || precision(narrow) == 0:
-		return false
-	case narrow.IsFloat():
-		return wide == narrow || wide.IsFloat() && wide.Bits() > narrow.Bits()
-	case narrow.IsSigned() && !wide.IsSigned() && !wide.IsFloat():
-		return false
-	}
-	return precision(wide) >= precision(narrow)
-}
-
-// precision returns the significant bits of a common numeric type, or 0.
-func precision(t tensorvalue.Type) int {
-	switch {
-	case t == tensorvalue.Bool:
-		return 1
-	case t == tensorvalue.BFloat16:
-		return 8
-	case t == tensorvalue.Float16:
-		return 11
-	case t == tensorvalue.Float32:
-		return 24
-	case t == tensorvalue.Float64:
-		return 53
-	case !t.IsInteger() || t.Bits() < 8:
-		return 0
-	case t.IsSigned():
-		return t.Bits() - 1
-	}
-	return t.Bits()
-}
-
-// MergeUnary is for operators that undo themselves, or do nothing a second time.
-var MergeUnary = &edit.Rule{
+// mergeUnary is for operators that undo themselves, or do nothing a second time.
+var mergeUnary = &edit.Rule{
 	Name: "merge-unary",
 	Doc:  "remove a repeated Relu, Abs or rounding, and a double Neg or Not",
 	Ops:  []string{"Relu", "Abs", "Ceil", "Floor", "Round", "Sign", "Neg", "Not"},
@@ -84,78 +27,110 @@ var MergeUnary = &edit.Rule{
 	},
 }
 
-// MergeClips keeps a bound absent if both are, since runtimes clip infinities to an absent one.
-var MergeClips = &edit.Rule{
-	Name: "merge-clips",
-	Doc:  "merge a Clip with the Clip or Relu beside it, and a Max and Min of scalars into a Clip",
-	Ops:  []string{"Clip", "Relu", "Max", "Min"},
+var errBroadcasts = errors.New("the constant may broadcast the other operand to a larger shape")
+
+// dropNeutralOperand matches 0 and 1 exactly. Its one effect is that -0 + 0 stays -0.
+var dropNeutralOperand = &edit.Rule{
+	Name: "drop-neutral",
+	Doc:  "remove x+0, x-0, x*1, x/1, x^1, x and true, x or false",
+	Ops:  []string{"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor"},
 	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-		y, outer, ok := boundsOf(e, n)
-		if !ok || !e.Elem(y).IsFloat() {
-			return nil, nil
+		neutral := 0.0
+		if n.Is("Mul", "Div", "Pow", "And") {
+			neutral = 1
 		}
-		first := y.Producer()
-		x, inner, ok := boundsOf(e, first)
-		if !ok || edit.Sole(y, first.Op()) == nil {
-			return nil, nil
+		for i, pair := range eitherWay(n) {
+			x, c := pair[0], pair[1]
+			switch {
+			case !ops.IsBroadcast(n), i == 1 && !ops.IsCommutative(n), x.Constant() != nil, !filledWith(c, neutral):
+			case !absorbs(e, x, c):
+				return nil, errBroadcasts
+			case isFusedParameter(e, n, x, c):
+				return nil, errRuntimeFusion
+			default:
+				return forward(e, n, x), nil
+			}
 		}
-		clamp := func(bound float64) float64 { return min(max(bound, outer.Min), outer.Max) }
-		low, high := clamp(inner.Min), clamp(inner.Max)
-		bounded := !math.IsInf(low, 0) && !math.IsInf(high, 0)
-		switch elem := e.Elem(y); {
-		case !bounded && (!n.Is("Clip") && !first.Is("Clip") || hasInfiniteOperand(e, n) || hasInfiniteOperand(e, first)):
-			return nil, nil
-		case elem != tensorvalue.Float32 && (n.Opset() < 12 || elem != tensorvalue.Float64 && !n.Is("Clip") && !first.Is("Clip")):
-			return nil, nil // runtimes have no such Clip, or its bounds would be rounded
-		}
-		return rebuild(e, n, func(b edit.Builder) *graph.Value { return clip(b, x, e.Elem(y), low, high) }), nil
+		return nil, nil
 	},
 }
 
-// boundsOf returns the operand of a node that clamps it, and the bounds, which are in order.
-func boundsOf(e *edit.Editor, n *graph.Node) (x *graph.Value, c ops.Clip, ok bool) {
-	c = ops.Clip{Min: math.Inf(-1), Max: math.Inf(1)}
-	switch {
-	case n.Is("Relu"):
-		x, c.Min = n.Input(0), 0
-	case n.Is("Clip"):
-		var err error
-		if c, err = ops.ClipOf(n, e.Facts); err == nil {
-			x = n.Input(0)
+// absorbs reports whether x keeps its shape when it is broadcast with other.
+func absorbs(e *edit.Editor, x, other *graph.Value) bool {
+	return e.Rank(other) == 0 || e.Rank(x) >= 0 && e.Rank(other) > 0 && fitsIn(e.Dims(other), e.Dims(x))
+}
+
+// fitsIn reports whether dims broadcast to within, and leave it as it is.
+func fitsIn(dims, within []sym.Expr) bool {
+	lead := len(within) - len(dims)
+	for i, d := range dims {
+		if lead < 0 || !d.Is(1) && !edit.SameDim(d, within[lead+i]) {
+			return false
 		}
-	case n.Is("Max", "Min") && len(n.Inputs()) == 2 && n.Opset() >= 8:
-		for _, pair := range eitherWay(n) {
-			if bound, ok := scalar(e, pair[1], pair[0]); ok && n.Is("Max") {
-				x, c.Min = pair[0], bound
-			} else if ok {
-				x, c.Max = pair[0], bound
+	}
+	return true
+}
+
+// dropWhere removes a choice that is no choice.
+var dropWhere = &edit.Rule{
+	Name: "drop-where",
+	Doc:  "remove a Where that always picks one side, or a Not before it",
+	Ops:  []string{"Where"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		condition, yes, no := n.Input(0), n.Input(1), n.Input(2)
+		if not := edit.Producer(condition, "Not"); not != nil && not.Input(0) != nil {
+			return func() { e.SetInputs(n, not.Input(0), no, yes) }, nil
+		}
+		switch {
+		case e.SameShape(yes, n.Output(0)) && (yes == no || filledWith(condition, 1)):
+			return forward(e, n, yes), nil
+		case e.SameShape(no, n.Output(0)) && filledWith(condition, 0):
+			return forward(e, n, no), nil
+		}
+		return nil, nil
+	},
+}
+
+// dropExpand matches at the reader.
+var dropExpand = &edit.Rule{
+	Name: "drop-expand",
+	Doc:  "remove an Expand whose reader broadcasts to the same shape anyway",
+	Ops:  []string{"Add", "Sub", "Mul", "Div", "And", "Or", "Xor", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Where", "Expand"},
+	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		for i, v := range n.Inputs() {
+			expand := edit.Producer(v, "Expand")
+			if expand == nil || e.Rank(v) < 0 || e.Rank(expand.Input(0)) < 0 || n.Is("Expand") && i > 0 {
+				continue
+			}
+			if restoredByOthers(e, n, i, e.Dims(expand.Input(0))) {
+				return func() { e.SetInput(n, i, expand.Input(0)) }, nil
 			}
 		}
-	}
-	return x, c, x != nil && c.Min <= c.Max && !math.IsInf(c.Min, 1) && !math.IsInf(c.Max, -1)
+		return nil, nil
+	},
 }
 
-// hasInfiniteOperand tells a Clip's bound that is written as infinite from an absent one.
-func hasInfiniteOperand(e *edit.Editor, n *graph.Node) bool {
-	if !n.Is("Clip") {
-		return false
-	}
-	c, _ := ops.ClipOf(n, e.Facts)
-	given := func(name string) bool { return n.Attr(name) != nil || ops.Operand(n, name) != nil }
-	return math.IsInf(c.Min, 0) && given("min") || math.IsInf(c.Max, 0) && given("max")
-}
-
-func clip(b edit.Builder, x *graph.Value, elem tensorvalue.Type, low, high float64) *graph.Value {
-	inputs := []*graph.Value{x, nil, nil}
-	names := [...]string{"min", "max"}
-	for i, bound := range [...]float64{low, high} {
+// restoredByOthers reports whether n's other inputs supply each dim that input i has beyond narrow.
+func restoredByOthers(e *edit.Editor, n *graph.Node, i int, narrow []sym.Expr) bool {
+	sources := [][]sym.Expr{narrow}
+	for j, other := range n.Inputs() {
 		switch {
-		case math.IsInf(bound, 0):
-		case b.Opset() < 11:
-			b = b.With(graph.FloatAttr(names[i], float32(bound)))
+		case j == i:
+		case n.Is("Expand"):
+			sources = append(sources, e.Facts.Of(other).Elements)
 		default:
-			inputs[i+1] = b.Scalar(elem, bound)
+			sources = append(sources, e.Dims(other))
 		}
 	}
-	return b.Op("Clip", inputs...)
+	wide := e.Dims(n.Input(i))
+	for axis, d := range wide {
+		fromEnd := len(wide) - axis
+		supplies := func(dims []sym.Expr) bool {
+			return len(dims) >= fromEnd && (d.Is(1) || edit.SameDim(d, dims[len(dims)-fromEnd]))
+		}
+		if !slices.ContainsFunc(sources, supplies) {
+			return false
+		}
+	}
+	return true
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// LiftConstants gives constants one form, in which they can be shared.
-var LiftConstants = &edit.Rule{
+// liftConstants gives constants one form, in which they can be shared.
+var liftConstants = &edit.Rule{
 	Name: "lift-constants",
 	Doc:  "turn Constant nodes into initializers",
 	Ops:  []string{"Constant"},

@@ -27,20 +27,38 @@ func (f *folder) deferred(e *edit.Editor, n *graph.Node, size int64) []*graph.Te
 	frozen := snapshot(n)
 	results := make([]*graph.Tensor, len(n.Outputs()))
 	for i, v := range n.Outputs() {
-		if !v.IsUsed() {
-			continue
+		if v.IsUsed() {
+			results[i] = deferredResult(e, v, frozen, inputs)
+			f.work[results[i]] = work
 		}
-		shape, _ := e.Facts.Of(v).Static()
-		results[i] = graph.DeferredTensor(e.Elem(v), shape, func() (*tensorvalue.Value, error) {
-			values, err := evaluate(eval.Limits{Elements: 1 << 40, Steps: 1 << 50}, frozen, inputs)
-			if err != nil {
-				return nil, err
-			}
-			return values[i], nil
-		})
-		f.work[results[i]] = work
 	}
 	return results
+}
+
+// Defer returns the first result of a node whose inputs are all constant, as a
+// tensor that is computed when it is read. No budget applies.
+func Defer(e *edit.Editor, n *graph.Node) (*graph.Tensor, error) {
+	inputs, err := weights(n.Inputs()...)
+	if err != nil {
+		return nil, err
+	}
+	if !e.Facts.Of(n.Output(0)).IsStatic() || !eval.Supports(n) {
+		return nil, errNotComputable
+	}
+	return deferredResult(e, n.Output(0), snapshot(n), inputs), nil
+}
+
+// deferredResult returns v, whose shape is fixed, as a tensor that a snapshot of its node computes when it is read.
+func deferredResult(e *edit.Editor, v *graph.Value, frozen *graph.Node, inputs []*graph.Tensor) *graph.Tensor {
+	i := v.Index()
+	shape, _ := e.Facts.Of(v).Static()
+	return graph.DeferredTensor(e.Elem(v), shape, func() (*tensorvalue.Value, error) {
+		values, err := evaluate(eval.Limits{Elements: 1 << 40, Steps: 1 << 50}, frozen, inputs)
+		if err != nil {
+			return nil, err
+		}
+		return values[i], nil
+	})
 }
 
 // snapshot copies n into a model of its own, where later edits cannot reach it.
@@ -57,7 +75,7 @@ func snapshot(n *graph.Node) *graph.Node {
 
 // alwaysSucceeds reports whether the evaluator computes n whatever its inputs hold, given that its shapes fit.
 func alwaysSucceeds(e *edit.Editor, n *graph.Node) bool {
-	plain := func(v *graph.Value) bool { return precision(e.Elem(v)) > 0 }
+	plain := func(v *graph.Value) bool { return significantBits(e.Elem(v)) > 0 }
 	switch {
 	case n.Opset() < 7 || !plain(n.Input(0)) || !plain(n.Output(0)):
 		return false

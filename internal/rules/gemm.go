@@ -10,8 +10,8 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// FuseGemm leaves higher ranks alone: they would need two Reshapes, and hide the pair from runtimes.
-var FuseGemm = &edit.Rule{
+// fuseGemm leaves higher ranks alone: they would need two Reshapes, and hide the pair from runtimes.
+var fuseGemm = &edit.Rule{
 	Name: "fuse-gemm",
 	Doc:  "turn a MatMul of matrices and the Add after it into Gemm",
 	Ops:  []string{"Add"},
@@ -49,8 +49,8 @@ func withoutBeta(gemm *graph.Node) []*graph.Attribute {
 	return slices.DeleteFunc(slices.Clone(gemm.Attrs()), func(a *graph.Attribute) bool { return a.Name() == "beta" })
 }
 
-// FuseIntoGemm returns a rule that changes results by rounding only.
-func FuseIntoGemm(budget *Budget) *edit.Rule {
+// fuseIntoGemm returns a rule that changes results by rounding only.
+func fuseIntoGemm(budget *Budget) *edit.Rule {
 	return &edit.Rule{
 		Name: "fuse-into-gemm",
 		Doc:  "fold BatchNormalization, or a per-column Add or Mul, into the Gemm or MatMul of matrices before it",
@@ -98,8 +98,8 @@ func fusedGemm(e *edit.Editor, b edit.Builder, gemm *graph.Node, a affine, bias 
 	return b.With(withoutBeta(gemm)...).Op("Gemm", gemm.Input(0), w, c)
 }
 
-// FuseGemmTranspose leaves the Transpose to any other readers that it has.
-var FuseGemmTranspose = &edit.Rule{
+// fuseGemmTranspose leaves the Transpose to any other readers that it has.
+var fuseGemmTranspose = &edit.Rule{
 	Name: "fuse-gemm-transpose",
 	Doc:  "fold a Transpose into the Gemm, or MatMul of matrices, after it",
 	Ops:  []string{"Gemm", "MatMul"},

@@ -13,8 +13,8 @@ import (
 
 var errCopiesDim = errors.New("the second target may copy a dim of the first result")
 
-// MergeReshapes also counts a Transpose that only moves axes of length 1 as a reshape.
-var MergeReshapes = &edit.Rule{
+// mergeReshapes also counts a Transpose that only moves axes of length 1 as a reshape.
+var mergeReshapes = &edit.Rule{
 	Name:  "merge-reshapes",
 	Doc:   "merge runs of Reshape, Flatten, Squeeze and Unsqueeze",
 	Ops:   []string{"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"},
@@ -104,8 +104,8 @@ func matchAxesChange(e *edit.Editor, x *graph.Value, first, n *graph.Node) func(
 	return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Along(op, x, axes...) })
 }
 
-// MergeKeepDims lets the node before a Squeeze or Unsqueeze give the right rank itself.
-var MergeKeepDims = &edit.Rule{
+// mergeKeepDims lets the node before a Squeeze or Unsqueeze give the right rank itself.
+var mergeKeepDims = &edit.Rule{
 	Name: "merge-keepdims",
 	Doc:  "merge a Squeeze or Unsqueeze into the reduction or Gather before it",
 	Ops:  []string{"Squeeze", "Unsqueeze"},
@@ -151,53 +151,8 @@ func matchGatherAxis(e *edit.Editor, gather, n *graph.Node, axes []int) func() {
 	return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Like(gather, x, b.Const(value)) })
 }
 
-// MergeTransposes looks through one elementwise node, if that makes the two cancel.
-var MergeTransposes = &edit.Rule{
-	Name: "merge-transposes",
-	Doc:  "merge two Transposes into one, or none",
-	Ops:  []string{"Transpose"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-		between := n.Input(0).Producer()
-		if perm := composed(e, between, n); perm != nil {
-			if isIota(perm) {
-				return forward(e, n, between.Input(0)), nil
-			}
-			return func() {
-				e.SetInput(n, 0, between.Input(0))
-				e.SetAttr(n, graph.IntsAttr("perm", edit.Int64s(perm)...))
-			}, nil
-		}
-		if !ops.IsUnary(between) || edit.Sole(n.Input(0), between.Op()) == nil {
-			return nil, nil
-		}
-		first := between.Input(0).Producer()
-		if perm := composed(e, first, n); perm == nil || !isIota(perm) {
-			return nil, nil
-		}
-		inputs := slices.Concat(first.Inputs(), between.Inputs()[1:])
-		return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Like(between, inputs...) }), nil
-	},
-}
-
-// composed returns the permutation that does what two Transposes do in turn, or nil.
-func composed(e *edit.Editor, first, second *graph.Node) []int {
-	if !first.Is("Transpose") || len(first.Inputs()) != 1 {
-		return nil
-	}
-	rank := max(e.Rank(first.Input(0)), len(ops.Ints(first, "perm")), len(ops.Ints(second, "perm")))
-	a, errA := ops.Perm(first, rank)
-	b, errB := ops.Perm(second, rank)
-	if rank == 0 || errA != nil || errB != nil {
-		return nil
-	}
-	for i, axis := range b {
-		b[i] = a[axis]
-	}
-	return b
-}
-
-// MergeFill is for a ConstantOfShape that is too large to fold.
-var MergeFill = &edit.Rule{
+// mergeFill is for a ConstantOfShape that is too large to fold.
+var mergeFill = &edit.Rule{
 	Name: "merge-fill",
 	Doc:  "let a ConstantOfShape make the shape into which its result is rearranged",
 	Ops:  []string{"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Expand", "Tile"},

@@ -31,19 +31,19 @@ var (
 // tried. Some remember what they have seen, so a list serves one editor only.
 func Simplify(b *Budget) []*edit.Rule {
 	return []*edit.Rule{
-		LiftConstants, InlineFunctions(), InlineIf,
+		liftConstants, InlineFunctions(), InlineIf,
 
-		DropIdentity, DropDropout, DropCast, DropReshape, DropSelection, DropTranspose,
-		DropNeutralOperand, DropSingleOperand, DropPool, DropReduce, DropWhere,
+		dropIdentity, dropDropout, dropCast, dropReshape, dropSelection, dropTranspose,
+		dropNeutralOperand, dropSingleOperand, dropPool, dropReduce, dropWhere,
 
-		FoldShapes, FoldConstants(b), FoldReshapeTarget, FoldExpandTarget, FoldSequences,
-		ShareWeights(), ShareNodes(), ShareShapes(),
+		FoldShapes, FoldConstants(b), FoldReshapeTarget, foldExpandTarget, FoldSequences,
+		shareWeights(), shareNodes(), shareShapes(),
 
-		MergeReshapes, MergeTransposes, MergeSlices, MergeCasts, MergeConcats, MergeClips, MergeUnary,
-		DropExpand, MergeKeepDims, MergeFill,
+		mergeReshapes, mergeTransposes, mergeSlices, mergeCasts, mergeConcats, mergeClips, mergeUnary,
+		dropExpand, mergeKeepDims, mergeFill,
 
-		FuseIntoConv(b), FuseIntoGemm(b), FuseIntoBatchNorm, FusePad, FuseGemm, FuseGemmTranspose,
-		FuseLayerNorm, FuseRMSNorm, FuseGelu, FuseHardSwish,
+		fuseIntoConv(b), fuseIntoGemm(b), fuseIntoBatchNorm, fusePad, fuseGemm, fuseGemmTranspose,
+		FuseLayerNorm, FuseRMSNorm, FuseGelu, fuseHardSwish,
 	}
 }
 

@@ -37,8 +37,8 @@ var FoldShapes = &edit.Rule{
 
 func varies(v *graph.Value) bool { return v != nil && v.Constant() == nil }
 
-// ShareShapes returns the rule that finds equal results of unequal shape arithmetic.
-func ShareShapes() *edit.Rule {
+// shareShapes returns the rule that finds equal results of unequal shape arithmetic.
+func shareShapes() *edit.Rule {
 	type key struct {
 		graph *graph.Graph
 		text  string
@@ -145,8 +145,8 @@ func isPositive(e *edit.Editor, n *graph.Node, i int) bool {
 	return sym.Less(sym.Int(0), e.Dims(n.Output(0))[i])
 }
 
-// FoldExpandTarget is for a target that only repeats the input's own dynamic dims.
-var FoldExpandTarget = &edit.Rule{
+// foldExpandTarget is for a target that only repeats the input's own dynamic dims.
+var foldExpandTarget = &edit.Rule{
 	Name: "fold-expand-target",
 	Doc:  "give an Expand a constant target, with 1 for the dims that it keeps",
 	Ops:  []string{"Expand"},

@@ -11,8 +11,8 @@ import (
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
-// ShareNodes returns the rule that removes common subexpressions.
-func ShareNodes() *edit.Rule {
+// shareNodes returns the rule that removes common subexpressions.
+func shareNodes() *edit.Rule {
 	seed, seen := maphash.MakeSeed(), map[uint64]*graph.Node{}
 	return &edit.Rule{
 		Name: "share-nodes",

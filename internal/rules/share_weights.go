@@ -10,8 +10,8 @@ import (
 	"github.com/onnxtool/onnxtool/internal/edit"
 )
 
-// ShareWeights returns the rule that merges equal initializers.
-func ShareWeights() *edit.Rule {
+// shareWeights returns the rule that merges equal initializers.
+func shareWeights() *edit.Rule {
 	pool := &weightPool{groups: map[weightKey]*weightGroup{}, placed: map[*graph.Value]*weightGroup{}}
 	return &edit.Rule{
 		Name: "share-weights",

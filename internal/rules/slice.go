@@ -10,8 +10,8 @@ import (
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
-// MergeSlices composes two cuts of one axis only if its length is known.
-var MergeSlices = &edit.Rule{
+// mergeSlices composes two cuts of one axis only if its length is known.
+var mergeSlices = &edit.Rule{
 	Name: "merge-slices",
 	Doc:  "merge two Slices into one",
 	Ops:  []string{"Slice"},
@@ -79,53 +79,4 @@ func isAmbiguous(s ops.Slice) bool {
 		}
 	}
 	return false
-}
-
-// MergeConcats works from the outermost Concat, so that a long chain is copied once.
-var MergeConcats = &edit.Rule{
-	Name: "merge-concats",
-	Doc:  "merge nested Concats, drop their empty inputs, and cancel a Split before them",
-	Ops:  []string{"Concat"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-		if uses := n.Output(0).Uses(); len(uses) == 1 && isInnerConcat(e, n.Output(0), uses[0].Node) {
-			return nil, nil
-		}
-		if split := n.Input(0).Producer(); split.Is("Split") && slices.Equal(split.Outputs(), n.Inputs()) && sameAxis(e, split, n) {
-			return forward(e, n, split.Input(0)), nil
-		}
-		parts := concatParts(e, n)
-		if len(parts) == 0 || slices.Equal(parts, n.Inputs()) {
-			return nil, nil
-		}
-		return func() { e.SetInputs(n, parts...) }, nil
-	},
-}
-
-func concatParts(e *edit.Editor, n *graph.Node) []*graph.Value {
-	axis, err := ops.AxisOf(n, e.Rank(n.Output(0)))
-	var parts []*graph.Value
-	for stack := slices.Clone(n.Inputs()); len(stack) > 0; {
-		v := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		switch dims := e.Dims(v); {
-		case isInnerConcat(e, v, n):
-			stack = append(stack, v.Producer().Inputs()...)
-		case err != nil || axis >= len(dims) || !dims[axis].Is(0):
-			parts = append(parts, v)
-		}
-	}
-	slices.Reverse(parts)
-	return parts
-}
-
-func isInnerConcat(e *edit.Editor, v *graph.Value, outer *graph.Node) bool {
-	inner := edit.Sole(v, "Concat")
-	return inner != nil && outer.Is("Concat") && sameAxis(e, inner, outer)
-}
-
-func sameAxis(e *edit.Editor, a, b *graph.Node) bool {
-	rank := e.Rank(b.Output(0))
-	i, errA := ops.AxisOf(a, rank)
-	j, errB := ops.AxisOf(b, rank)
-	return ops.Int(a, "axis") == ops.Int(b, "axis") || errA == nil && errB == nil && i == j
 }

@@ -108,7 +108,7 @@ func (in *Inspector) estimate(sizes map[string]int64) (e Estimate) {
 	var modules scopeTree
 	for i, n := range nodes {
 		loads[i].Share = float64(loads[i].MACs) / float64(max(e.CountedMACs, 1))
-		modules.add(scopeOf(n), loads[i])
+		modules.add(mergedScope(n), loads[i])
 	}
 	e.HeaviestNodes, e.HeaviestScopes = heaviest(loads), modules.heaviest()
 	return e

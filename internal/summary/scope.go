@@ -21,8 +21,8 @@ func Scope(n *graph.Node) []string {
 	return parts[:max(len(parts)-1, 0)]
 }
 
-// scopeOf is Scope with one name for repeated blocks, as in "layer.*".
-func scopeOf(n *graph.Node) []string { return mergeRepeats(Scope(n)) }
+// mergedScope is Scope with one name for repeated blocks, as in "layer.*".
+func mergedScope(n *graph.Node) []string { return mergeRepeats(Scope(n)) }
 
 // torchModule reads the record that PyTorch's newer exporter keeps in place of
 // path-like names: a Python list of ever longer module names, then the node's.

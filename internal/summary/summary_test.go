@@ -157,7 +157,7 @@ func TestScopeOf(t *testing.T) {
 	})
 	var scopes []string
 	for n := range m.Graph().Nodes() {
-		scopes = append(scopes, strings.Join(scopeOf(n), "/"))
+		scopes = append(scopes, strings.Join(mergedScope(n), "/"))
 	}
 	wantJSON(t, scopes, nil, `["encoder/layer.*/attn","net/block_*/conv1","","layer1.*/act"]`)
 }

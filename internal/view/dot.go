@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 )
 
 type dotWriter struct {
@@ -62,6 +63,8 @@ func (d *dotWriter) cell(it *item, indent string) {
 }
 
 // Graphviz reads entities and backslash codes even inside quotes.
-var dotEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;", "\n", `\n`)
+var dotEscaper = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;", "\n", `\n`)
+})
 
-func quote(text string) string { return `"` + dotEscaper.Replace(text) + `"` }
+func quote(text string) string { return `"` + dotEscaper().Replace(text) + `"` }

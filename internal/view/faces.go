@@ -96,8 +96,10 @@ func (p *Picture) groupFace(it *item) face {
 	return f
 }
 
-// endless shortens the limits of int64, by which a Slice says "to the end".
-var endless = strings.NewReplacer("9223372036854775807", "∞", "9223372036854775808", "∞")
+// withInfinities shortens the limits of int64, by which a Slice says "to the end".
+func withInfinities(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "9223372036854775807", "∞"), "9223372036854775808", "∞")
+}
 
 // constantsOf lists a node's constant inputs: a small one by value, a weight by shape.
 func (p *Picture) constantsOf(c *cell) string {
@@ -106,10 +108,10 @@ func (p *Picture) constantsOf(c *cell) string {
 		if v == nil || !p.isConstant(v) && !c.takesWeight(v) {
 			continue
 		}
-		if text := endless.Replace(p.preview(v)); text != "" && len(text) <= mostChars*2/3 {
+		if text := withInfinities(p.preview(v)); text != "" && len(text) <= mostChars*2/3 {
 			words = append(words, text)
 		} else {
-			words = append(words, "‹"+p.shapeOf(v)+"›")
+			words = append(words, "‹"+p.shapeText(v)+"›")
 		}
 	}
 	return strings.Join(words, " ")
@@ -140,8 +142,8 @@ func (p *Picture) preview(v *graph.Value) string {
 	return text
 }
 
-// shapeOf gives "1×3×224×224".
-func (p *Picture) shapeOf(v *graph.Value) string {
+// shapeText gives "1×3×224×224".
+func (p *Picture) shapeText(v *graph.Value) string {
 	const longestDim = 12
 	t := p.known(v).Type()
 	switch {
@@ -170,7 +172,7 @@ type caption struct {
 
 func (p *Picture) captionOf(v *graph.Value) caption {
 	const longest = 24
-	c := caption{Shape: label(p.shapeOf(v), longest)}
+	c := caption{Shape: label(p.shapeText(v), longest)}
 	if size, ok := cost.Size(p.known(v)).Int(); ok {
 		c.Bytes = console.Bytes(size)
 	}

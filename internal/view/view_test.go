@@ -102,7 +102,7 @@ func TestAFunctionShowsWhatHoldsInEveryCall(t *testing.T) {
 		<domain: "my", opset_import: ["": 21]> F (p, k) => (q) { q = MatMul(p, k) }`)
 	p := draw(t, m, Options{})
 	product := p.cells[slices.IndexFunc(p.cells, func(c *cell) bool { return c.node.Is("MatMul") })]
-	if weight, result := p.constantsOf(product), p.shapeOf(product.node.Output(0)); weight != "‹2×1›" || result != "?×1" {
+	if weight, result := p.constantsOf(product), p.shapeText(product.node.Output(0)); weight != "‹2×1›" || result != "?×1" {
 		t.Errorf("weight %s, result %s", weight, result)
 	}
 }
