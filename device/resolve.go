@@ -81,6 +81,7 @@ func Resolve(h Host, request Request) (*Resolution, error) {
 		return nil, err
 	}
 	deprecations := len(r.Warnings)
+	r.noteStrangeVendors()
 	pairs := r.runnablePairs()
 	switch {
 	case len(pairs) == 0:
@@ -111,6 +112,22 @@ type resolver struct {
 
 func (r *resolver) warnf(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// noteStrangeVendors tells of a vendor that may be misspelt, where it keeps a runnable provider from a device.
+func (r *resolver) noteStrangeVendors() {
+	catalog := profile.Catalog()
+	for _, d := range r.host.Devices {
+		vendor := vendorName(d.Vendor)
+		if vendor == "" || d.Type == CPU || slices.ContainsFunc(catalog, func(ep profile.EP) bool { return ep.Vendor == vendor }) {
+			continue
+		}
+		for _, ep := range catalog {
+			if r.host.Provider(ep.Name).Runnable && ep.Vendor != "" && slices.Contains(ep.Devices, d.Type) {
+				r.notes = append(r.notes, fmt.Sprintf("%s cannot use the %s, whose vendor is %q and not %s", ep.Name, d.Type, d.Vendor, ep.Vendor))
+			}
+		}
+	}
 }
 
 // readNames leaves the catalog's names in the request, an EP as the only target, and "" for any device.

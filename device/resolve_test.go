@@ -33,6 +33,13 @@ func resolve(t *testing.T, h device.Host, request device.Request) *device.Resolu
 	return r
 }
 
+func TestAStrangeVendorIsPointedOut(t *testing.T) {
+	r := resolve(t, host("npu:Ｑualcomm gpu:Intel", "qnn dml cpu"), device.Request{})
+	if r.Target.EP != "dml" || len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "qnn cannot use the npu") {
+		t.Errorf("got %s, with %q", r.Target, r.Warnings)
+	}
+}
+
 func TestWithoutAModel(t *testing.T) {
 	const all = "npu gpu cpu"
 	for _, c := range []struct{ hardware, providers, device, ep, want, available, warning string }{

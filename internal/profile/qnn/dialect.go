@@ -25,6 +25,7 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-block-size", Doc: "weight blocks of whole 32-bit words", Check: blockSize},
 			{Name: "qnn-einsum", Doc: "an equation that is one matrix product", Check: einsum},
 			{Name: "qnn-gemm-bias", Doc: "one bias for each column", Check: gemmBias},
+			{Name: "qnn-shared-bias", Doc: "a bias of shape [1,N] that no earlier node uses in another way", Check: sharedBias},
 			{Name: "qnn-if", Doc: "two branches of one shape, wholly taken", Check: branches},
 			{Name: "qnn-inverse", Doc: "2x2 matrices", Check: twoByTwo},
 			{Name: "qnn-last-window", Doc: "no last window that starts in the padding", Check: lastWindow},

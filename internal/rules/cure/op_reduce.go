@@ -14,6 +14,7 @@ import (
 func productCures() []*Cure {
 	return []*Cure{
 		operator("scale-gemm-operands", "move a Gemm's alpha and beta into its operands", "Gemm", scaleGemmOperands, reason.Attribute),
+		operator("bias-as-vector", "give a product its bias as a vector of its own", "Gemm Add", biasAsVector, reason.Context),
 		operator("gemm-as-matmul", "write a Gemm as MatMul and Add", "Gemm", gemmAsMatMul,
 			lacking(reason.Attribute, reason.Arity, reason.Shape, reason.Rank, reason.ConstantInput)...),
 		operator("einsum-as-matmul", "write an Einsum as Transpose and MatMul", "Einsum", lowered(opset.Einsum), lacking(reason.Attribute, reason.Arity)...),
@@ -47,6 +48,18 @@ func scaleGemmOperands(s site) error {
 		return nil
 	}
 	return s.replace(s.except("alpha", "beta").Op("Gemm", s.in(0), s.by("Mul", s.in(1), s.float("alpha")), s.addend()))
+}
+
+func biasAsVector(s site) error {
+	at := 2
+	if s.n.Is("Add") {
+		isProduct := func(v *graph.Value) bool { return v.Producer().Is("MatMul") && s.e.Rank(v) >= 2 }
+		at = 1 - slices.IndexFunc(s.n.Inputs(), isProduct)
+	}
+	if dims, fixed := s.sizes(s.in(at), 0); fixed && len(dims) == 2 && dims[0] == 1 {
+		s.e.SetInput(s.n, at, s.Reshape(s.in(at), dims[1]))
+	}
+	return nil
 }
 
 func gemmAsMatMul(s site) error {
