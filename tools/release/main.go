@@ -15,17 +15,11 @@ import (
 	"io/fs"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"testing/fstest"
-	"time"
 )
 
-const (
-	root            = ".."
-	releaseVariable = "github.com/onnxtool/onnxtool/internal/cli.release"
-)
+const root = ".."
 
 type platform struct {
 	os, arch string
@@ -93,47 +87,6 @@ func pack(version string, p platform) (name string, archive []byte, err error) {
 		name, err = name+".tar.gz", writeTar(&packed, files)
 	}
 	return name, packed.Bytes(), err
-}
-
-// contents have a fixed time, so that one commit always gives the same archives.
-func contents(version string, p platform) (fs.FS, error) {
-	stamp := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
-	executable, err := build(version, p)
-	if err != nil {
-		return nil, err
-	}
-	name := "onnxtool"
-	if p.os == "windows" {
-		name += ".exe"
-	}
-	files := fstest.MapFS{name: {Data: executable, Mode: 0o755, ModTime: stamp}}
-	for _, name := range []string{"LICENSE", "README.md"} {
-		data, err := os.ReadFile(filepath.Join(root, name))
-		if err != nil {
-			return nil, err
-		}
-		files[name] = &fstest.MapFile{Data: data, Mode: 0o644, ModTime: stamp}
-	}
-	return files, nil
-}
-
-func build(version string, p platform) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "release")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	output, tags := filepath.Join(dir, "onnxtool"), ""
-	if p.static {
-		tags = "noort"
-	}
-	command := exec.Command("go", "build", "-trimpath", "-tags", tags, "-ldflags", "-s -w -X "+releaseVariable+"="+version, "-o", output, "./cmd/onnxtool")
-	command.Dir, command.Stderr = root, os.Stderr
-	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.os, "GOARCH="+p.arch)
-	if err := command.Run(); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(output)
 }
 
 func writeZip(w io.Writer, files fs.FS) error {
