@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
@@ -30,40 +31,44 @@ func Analyze(m *graph.Model, target Target, options Options) (*Report, error) {
 
 // AnalyzeAll is Analyze for each target, on all cores, with their common work done once.
 func AnalyzeAll(m *graph.Model, targets []Target, options Options) ([]*Report, error) {
-	assumed := facts.Options{Dims: options.Dims, Shapes: options.Shapes}
-	if _, err := facts.FixedSizes(m, assumed); err != nil {
+	table, err := facts.Infer(m, facts.Options{Dims: options.Dims, Shapes: options.Shapes})
+	if err != nil {
 		return nil, err
 	}
-	var work sync.WaitGroup
-	defer work.Wait()
-	weights := sync.OnceValue(func() nodeWeights { return weigh(m, assumed) })
-	work.Go(func() { weights() })
-
 	orders := make([][]*profile.Target, len(targets))
 	for i, target := range targets {
-		var err error
 		if orders[i], err = target.providers(); err != nil {
 			return nil, err
 		}
 	}
-	replayer := replay.New(m, assumed, orders)
+	weights, replayer := weigh(table), replay.New(table.Clone(m), orders)
 	reports, errs := make([]*Report, len(targets)), make([]error, len(targets))
-	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for i, target := range targets {
-		cores <- struct{}{}
-		work.Go(func() {
-			defer func() { <-cores }()
-			var result *replay.Result
-			if result, errs[i] = replayer.Place(i); errs[i] == nil {
-				reports[i] = newReport(target.resolved(orders[i]), newMapping(m, result), weights())
-			}
-		})
-	}
-	work.Wait()
+	inParallel(len(targets), func(i int) {
+		var result *replay.Result
+		if result, errs[i] = replayer.Place(i); errs[i] == nil {
+			reports[i] = newReport(targets[i].resolved(orders[i]), newMapping(m, result), weights)
+		}
+	})
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
 	return reports, nil
+}
+
+// inParallel does each of count jobs once, on all cores. It starts no goroutine for a single one.
+func inParallel(count int, job func(int)) {
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1) - 1; i < int64(count); i = next.Add(1) - 1 {
+			job(int(i))
+		}
+	}
+	var others sync.WaitGroup
+	for range min(count, runtime.GOMAXPROCS(0)) - 1 {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
 }
 
 func compiles(provider *profile.Target) bool { return provider.Traits.Kind == profile.Compiling }

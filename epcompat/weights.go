@@ -3,7 +3,6 @@ package epcompat
 import (
 	"math"
 
-	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/cost"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
@@ -19,13 +18,9 @@ type nodeWeights struct {
 
 // weigh counts each node's MACs with 1 for any dim that is not fixed. The
 // shares hold all the same if those dims scale every node alike, as a batch does.
-func weigh(m *graph.Model, assumed facts.Options) nodeWeights {
-	w := nodeWeights{macs: make([]int64, m.NodeIDs())}
-	table, err := facts.Infer(m, assumed)
-	if err != nil {
-		return w
-	}
-	w.sharesKnown, w.adviser = true, cure.NewAdviser(table)
+func weigh(table *facts.Table) nodeWeights {
+	m := table.Model()
+	w := nodeWeights{macs: make([]int64, m.NodeIDs()), sharesKnown: true, adviser: cure.NewAdviser(table)}
 	ones, others := map[string]int64{}, map[string]int64{}
 	scale := 0.0
 	for n := range m.Graph().AllNodes() {

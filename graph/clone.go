@@ -1,6 +1,10 @@
 package graph
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/slab"
+)
 
 // Clone returns an independent copy with the same node and value ids. Tensors
 // are shared, and so are the open files: closing one model closes both.
@@ -35,11 +39,11 @@ type cloner struct {
 	values []*Value // by id
 	graphs map[*Graph]*Graph
 
-	nodePool  pool[Node]
-	valuePool pool[Value]
-	edges     pool[*Value]
-	slots     pool[int32]
-	uses      pool[Use]
+	nodePool  slab.Of[Node]
+	valuePool slab.Of[Value]
+	edges     slab.Of[*Value]
+	slots     slab.Of[int32]
+	uses      slab.Of[Use]
 }
 
 func (c *cloner) shell(g *Graph) *Graph {
@@ -70,12 +74,12 @@ func (c *cloner) graph(g *Graph) *Graph {
 }
 
 func (c *cloner) node(n *Node, into *Graph) {
-	copied := c.nodePool.one()
+	copied := c.nodePool.One()
 	*copied = *n
 	copied.graph, copied.subgraphs = into, nil
 	c.model.nodes[n.id] = copied
 	into.link(copied, nil)
-	copied.inputs, copied.useSlots = c.edges.take(len(n.inputs)), c.slots.take(len(n.inputs))
+	copied.inputs, copied.useSlots = c.edges.Take(len(n.inputs)), c.slots.Take(len(n.inputs))
 	for i, v := range n.inputs {
 		copied.addUse(i, c.value(v))
 	}
@@ -99,7 +103,7 @@ func (c *cloner) attributes(attrs []*Attribute) []*Attribute {
 }
 
 func (c *cloner) list(values []*Value) []*Value {
-	copied := c.edges.take(len(values))
+	copied := c.edges.Take(len(values))
 	for i, v := range values {
 		copied[i] = c.value(v)
 	}
@@ -112,9 +116,9 @@ func (c *cloner) value(v *Value) *Value {
 	}
 	copied := c.values[v.id]
 	if copied == nil {
-		copied = c.valuePool.one()
+		copied = c.valuePool.One()
 		*copied = *v
-		copied.graph, copied.producer, copied.uses = c.shell(v.graph), nil, c.uses.take(len(v.uses))[:0]
+		copied.graph, copied.producer, copied.uses = c.shell(v.graph), nil, c.uses.Take(len(v.uses))[:0]
 		copied.declarations = slices.Clone(v.declarations) // each is replaced when its graph is copied
 		c.values[v.id] = copied
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/onnxtool/onnxtool/internal/slab"
 	"github.com/onnxtool/onnxtool/internal/wire"
 )
 
@@ -24,36 +25,21 @@ type decoder struct {
 	nodeNames []*symbol // each node's inputs, then its outputs
 	firstName []int     // by node id, into nodeNames
 
-	text       strings.Builder
-	symbolPool pool[symbol]
-	nodes      pool[Node]
-	values     pool[Value]
-	attributes pool[Attribute]
-	tensors    pool[Tensor]
-	edges      pool[*Value]
-	slots      pool[int32]
-	uses       pool[Use]
-	chunks     pool[chunk]
-	data       pool[byte]
+	text         strings.Builder
+	symbolPool   slab.Of[symbol]
+	nodes        slab.Of[Node]
+	values       slab.Of[Value]
+	attributes   slab.Of[Attribute]
+	attrLists    slab.Of[*Attribute]
+	ints         slab.Of[int64]
+	declarations slab.Of[declaration]
+	tensors      slab.Of[Tensor]
+	edges        slab.Of[*Value]
+	slots        slab.Of[int32]
+	uses         slab.Of[Use]
+	chunks       slab.Of[chunk]
+	data         slab.Of[byte]
 }
-
-// A pool hands out parts of large allocations, as a model has thousands of small objects.
-type pool[T any] struct {
-	free  []T
-	block int
-}
-
-func (p *pool[T]) take(count int) []T {
-	if len(p.free) < count {
-		p.block = min(2*p.block+8, 1024)
-		p.free = make([]T, max(count, p.block))
-	}
-	part := p.free[:count:count]
-	p.free = p.free[count:]
-	return part
-}
-
-func (p *pool[T]) one() *T { return &p.take(1)[0] }
 
 func newDecoder(reader *wire.Reader, from *source) *decoder {
 	return &decoder{reader: reader, m: &Model{source: from}, symbols: map[string]*symbol{}, pending: map[*Graph]*pendingGraph{}}
@@ -87,7 +73,7 @@ func (d *decoder) named(name string) *symbol {
 }
 
 func (d *decoder) newSymbol(name string) *symbol {
-	s := d.symbolPool.one()
+	s := d.symbolPool.One()
 	s.name = name
 	d.symbols[name] = s
 	return s
@@ -205,7 +191,7 @@ func (d *decoder) function(c wire.Cursor) *Function {
 }
 
 func (d *decoder) declaration(c wire.Cursor) pendingDeclaration {
-	p := pendingDeclaration{declaration: &declaration{}}
+	p := pendingDeclaration{declaration: d.declarations.One()}
 	for c.Next() {
 		if c.Tag == infoName<<3|wire.Bytes {
 			p.name = d.symbol(&c)
@@ -221,13 +207,14 @@ func (d *decoder) declaration(c wire.Cursor) pendingDeclaration {
 }
 
 func (d *decoder) node(c wire.Cursor, g *Graph) {
-	n := d.nodes.one()
+	n := d.nodes.One()
 	n.id, n.graph = len(d.m.nodes), g
 	d.m.nodes, d.firstName = append(d.m.nodes, n), append(d.firstName, 0)
 	g.link(n, nil)
 	// Subgraphs add names of their own, so these wait on the stack.
 	var inputSpace, outputSpace [8]*symbol
-	inputs, outputs := inputSpace[:0], outputSpace[:0]
+	var attrSpace [8]*Attribute
+	inputs, outputs, attrs := inputSpace[:0], outputSpace[:0], attrSpace[:0]
 	for c.Next() {
 		switch c.Tag {
 		case nodeInput<<3 | wire.Bytes:
@@ -242,15 +229,15 @@ func (d *decoder) node(c wire.Cursor, g *Graph) {
 			domain := d.symbol(&c).name
 			n.domain, n.longDomain = canonicalDomain(domain), domain == longDefaultDomain
 		case nodeAttribute<<3 | wire.Bytes:
-			n.attrs = append(n.attrs, d.attribute(c.Message()))
+			attrs = append(attrs, d.attribute(c.Message()))
 		default:
 			c.Keep(&n.kept)
 			continue
 		}
 		n.present.add(c.Number())
 	}
-	n.setAttrs(n.attrs)
-	n.inputs, n.useSlots, n.outputs = d.edges.take(len(inputs)), d.slots.take(len(inputs)), d.edges.take(len(outputs))
+	n.setAttrs(d.attrLists.Copy(attrs))
+	n.inputs, n.useSlots, n.outputs = d.edges.Take(len(inputs)), d.slots.Take(len(inputs)), d.edges.Take(len(outputs))
 	d.firstName[n.id] = len(d.nodeNames)
 	d.nodeNames = append(append(d.nodeNames, inputs...), outputs...)
 }

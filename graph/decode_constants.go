@@ -14,7 +14,7 @@ import (
 const maxLoadedChunk = 1024
 
 func (d *decoder) attribute(c wire.Cursor) *Attribute {
-	a := d.attributes.one()
+	a, ints := d.attributes.One(), make([]int64, 0, 8)
 	for c.Next() {
 		switch c.Tag {
 		case attrName<<3 | wire.Bytes:
@@ -26,7 +26,7 @@ func (d *decoder) attribute(c wire.Cursor) *Attribute {
 		case attrFloat<<3 | wire.Fixed32:
 			a.float = math.Float32frombits(uint32(c.Value))
 		case attrInts<<3 | wire.Varint, attrInts<<3 | wire.Bytes:
-			a.ints = c.AppendInts(a.ints)
+			ints = c.AppendInts(ints)
 		case attrTensor<<3 | wire.Bytes:
 			a.tensor = d.tensor(c.Message(), a.tensor)
 		default:
@@ -40,7 +40,7 @@ func (d *decoder) attribute(c wire.Cursor) *Attribute {
 		}
 		a.present.add(c.Number())
 	}
-	a.ints = slices.Clip(a.ints)
+	a.ints = d.ints.Copy(ints)
 	return a
 }
 
@@ -78,13 +78,14 @@ func (d *decoder) rareField(c *wire.Cursor, a *rareAttribute) (known bool) {
 // tensor merges into t, if an earlier field began it.
 func (d *decoder) tensor(c wire.Cursor, t *Tensor) *Tensor {
 	if t == nil {
-		t = d.tensors.one()
-		t.source, t.payload = d.m.source, d.chunks.take(1)[:0]
+		t = d.tensors.One()
+		t.source, t.payload = d.m.source, d.chunks.Take(1)[:0]
 	}
+	shape := append(make([]int64, 0, 8), t.shape...)
 	for c.Next() {
 		switch c.Tag {
 		case tensorDims<<3 | wire.Varint, tensorDims<<3 | wire.Bytes:
-			t.shape = c.AppendInts(t.shape)
+			shape = c.AppendInts(shape)
 		case tensorType<<3 | wire.Varint:
 			t.elem = tensorvalue.Type(c.Value)
 			t.present.add(tensorType)
@@ -110,7 +111,7 @@ func (d *decoder) tensor(c wire.Cursor, t *Tensor) *Tensor {
 	if t.external {
 		t.source.external = append(t.source.external, t)
 	}
-	t.shape = slices.Clip(t.shape)
+	t.shape = d.ints.Copy(shape)
 	slices.SortStableFunc(t.payload, func(a, b chunk) int { return a.field - b.field })
 	return t
 }
@@ -118,7 +119,7 @@ func (d *decoder) tensor(c wire.Cursor, t *Tensor) *Tensor {
 func (d *decoder) chunk(c *wire.Cursor) chunk {
 	loaded := chunk{field: c.Number(), offset: c.Body, size: c.Len()}
 	if loaded.size <= maxLoadedChunk {
-		loaded.data = append(d.data.take(int(loaded.size) + 1)[:0], c.Bytes()...) // not nil, even if empty
+		loaded.data = append(d.data.Take(int(loaded.size) + 1)[:0], c.Bytes()...) // not nil, even if empty
 	}
 	return loaded
 }

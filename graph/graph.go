@@ -3,6 +3,7 @@ package graph
 import (
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/onnxtool/onnxtool/internal/wire"
 )
@@ -15,7 +16,7 @@ type Graph struct {
 
 	first, last *Node
 	numNodes    int
-	misnumbered bool // the nodes' positions are out of date
+	misnumbered atomic.Bool // the nodes' positions are out of date
 
 	inputs, outputs []*Value
 	inputInfo       []*declaration

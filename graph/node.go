@@ -8,21 +8,24 @@ import (
 
 // A Node applies an operator, or calls a function.
 type Node struct {
-	id         int
+	// What a walk over the graph reads comes first, to share a cache line.
 	graph      *Graph
-	prev, next *Node
-
-	op, domain, name string
-	inputs, outputs  []*Value
-	useSlots         []int32 // where each input lists this node among its uses
-	attrs            []*Attribute
-	subgraphs        []*Graph
-	kept             wire.Fields
-
+	next       *Node
+	op         string
 	position   int32
-	present    fieldSet
-	longDomain bool // the file spells the default domain out
 	removed    bool
+	longDomain bool // the file spells the default domain out
+	subgraphs  []*Graph
+
+	id              int
+	inputs, outputs []*Value
+	prev            *Node
+
+	domain, name string
+	attrs        []*Attribute
+	useSlots     []int32 // where each input lists this node among its uses
+	kept         wire.Fields
+	present      fieldSet
 }
 
 // A NodeSpec describes a node to add.
@@ -66,7 +69,7 @@ func (g *Graph) link(n, before *Node) {
 			panic("graph: a node is placed before one that is not in the graph")
 		}
 		n.prev, before.prev = before.prev, n
-		g.misnumbered = true
+		g.misnumber()
 	}
 	if n.prev == nil {
 		g.first = n
@@ -90,7 +93,7 @@ func (g *Graph) unlink(n *Node) {
 		n.next.prev = n.prev
 	}
 	g.numNodes--
-	g.misnumbered = true
+	g.misnumber()
 }
 
 // Remove takes the node and its subgraphs out of the model. Its outputs become
@@ -161,7 +164,7 @@ func (n *Node) Overload() string { return n.kept.String(nodeOverload) }
 
 // Is reports whether the node is one of these ai.onnx operators. It is false for nil.
 func (n *Node) Is(ops ...string) bool {
-	return n != nil && n.domain == "" && slices.Contains(ops, n.op)
+	return n != nil && slices.Contains(ops, n.op) && n.domain == ""
 }
 
 // SetOp changes the operator and nothing else.
@@ -335,6 +338,10 @@ func (n *Node) Captures() []*Value {
 	if len(n.subgraphs) == 0 {
 		return nil
 	}
+	return n.findCaptures()
+}
+
+func (n *Node) findCaptures() []*Value {
 	var captures []*Value
 	inside, seen := map[*Graph]bool{}, map[*Value]bool{}
 	note := func(g *Graph, values []*Value) {

@@ -8,10 +8,22 @@ import (
 	"strings"
 )
 
+func (g *Graph) misnumber() {
+	if !g.misnumbered.Load() { // a store is dear
+		g.misnumbered.Store(true)
+	}
+}
+
 func (g *Graph) number() {
+	if g.misnumbered.Load() {
+		g.renumber()
+	}
+}
+
+func (g *Graph) renumber() {
 	g.model.numbering.Lock()
 	defer g.model.numbering.Unlock()
-	if !g.misnumbered {
+	if !g.misnumbered.Load() {
 		return
 	}
 	position := int32(0)
@@ -19,7 +31,7 @@ func (g *Graph) number() {
 		n.position = position
 		position++
 	}
-	g.misnumbered = false
+	g.misnumbered.Store(false)
 }
 
 // Position returns the node's place in its graph. The first call after an edit visits every node.
@@ -81,16 +93,35 @@ var ErrCycle = errors.New("the graph has a cycle")
 // subgraphs read, and otherwise in stored order. With ErrCycle it still
 // returns every node. The graph is not changed.
 func (g *Graph) Sorted() ([]*Node, error) {
+	g.number()
+	sorted := make([]*Node, 0, g.numNodes)
+	for n := range g.Nodes() {
+		if g.readsAhead(n, n.inputs) || g.readsAhead(n, n.Captures()) {
+			return g.sortInto(sorted[:0])
+		}
+		sorted = append(sorted, n)
+	}
+	return sorted, nil
+}
+
+func (g *Graph) readsAhead(n *Node, values []*Value) bool {
+	for _, v := range values {
+		if p := v.Producer(); p != nil && p.graph == g && p.position >= n.position {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *Graph) sortInto(sorted []*Node) ([]*Node, error) {
 	const unseen, open, done = 0, 1, 2
 	type frame struct {
 		node  *Node
 		needs []*Value
 	}
-	g.number()
 	var err error
 	var stack []frame
 	state := make([]uint8, g.numNodes)
-	sorted := make([]*Node, 0, g.numNodes)
 	enter := func(n *Node) {
 		state[n.position] = open
 		stack = append(stack, frame{n, append(slices.Clip(n.inputs), n.Captures()...)})

@@ -147,8 +147,8 @@ func (s *scope) attachDeclarations(p *pendingGraph) {
 
 // define makes a value. If the graph defines the name twice, readers get the first.
 func (s *scope) define(name *symbol) *Value {
-	v := s.values.one()
-	v.id, v.name, v.graph, v.uses = s.m.numValues, name.name, s.graph, s.uses.take(1)[:0]
+	v := s.values.One()
+	v.id, v.name, v.graph, v.uses = s.m.numValues, name.name, s.graph, s.uses.Take(1)[:0]
 	s.m.numValues++
 	if name.value == nil || name.value.graph != s.graph {
 		s.hidden = append(s.hidden, hiddenBinding{name, name.value})

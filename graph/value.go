@@ -10,20 +10,20 @@ import (
 // A Value is a named edge: an input, an initializer or a node's output. In a
 // broken model it may be none of them. A nil *Value is an omitted optional.
 type Value struct {
-	id       int
-	name     string
-	graph    *Graph
-	producer *Node
-	uses     []Use
-	tensor   *Tensor
-	sparse   *SparseTensor
+	id          int
+	producer    *Node
+	uses        []Use
+	tensor      *Tensor
+	sparse      *SparseTensor
+	outputCount int32
+	isInput     bool
+	annotated   bool
+	dropped     bool // an edit took its definition away
 
+	name         string
+	graph        *Graph
 	declarations []*declaration // those of inputs first, then outputs, then value_info
 	slot         int32          // among the producer's outputs, or the graph's initializers
-	outputCount  int32
-	isInput      bool
-	annotated    bool
-	dropped      bool // an edit took its definition away
 }
 
 // A Use is one input of a node, which may lie in a nested graph.

@@ -59,12 +59,18 @@ func New(m *graph.Model, o facts.Options) (*Editor, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Editor{Model: m, Facts: table, options: o, fileNodes: m.NodeIDs(), fileValues: m.ValueIDs()}
+	return With(table), nil
+}
+
+// With is New for a model whose facts are known.
+func With(table *facts.Table) *Editor {
+	m := table.Model()
+	e := &Editor{Model: m, Facts: table, options: table.Options(), fileNodes: m.NodeIDs(), fileValues: m.ValueIDs()}
 	e.nodes = make([]nodeState, m.NodeIDs())
 	for id := range e.nodes {
 		e.nodes[id].rank = int32(id)
 	}
-	return e, nil
+	return e
 }
 
 // Clone returns an independent editor of a clone of the model. Ids stay the

@@ -62,32 +62,31 @@ func (t *Table) Origin(v *graph.Value) Origin {
 	}
 	if t.options.Runtime {
 		if t.exact == nil {
-			options := t.options
-			options.Runtime = false
-			sizes, _ := FixedSizes(t.model, options) // an edit may have fixed them for good
-			t.exact = infer(t.model, options, sizes)
+			t.exact = t.Variant(t.model, false)
 		}
 		if o := t.exact.Origin(v); o.Kind != None {
 			return o
 		}
 	}
-	if t.origins == nil {
-		t.origins = map[int]Origin{}
+	if missing := t.model.ValueIDs() - len(t.origins); missing > 0 {
+		t.origins = append(t.origins, make([]*Origin, missing)...)
 	}
-	var trail []*graph.Value
-	o, found := t.origins[v.ID()]
-	for !found {
-		trail = append(trail, v)
-		t.origins[v.ID()] = originAt(Invalid, v, -1) // stands if the trail is a cycle
-		if o, v = t.step(v); v == nil {
-			break
+	if known := t.origins[v.ID()]; known != nil {
+		return *known
+	}
+	root := new(Origin) // of each value on the trail
+	for t.origins[v.ID()] == nil {
+		t.origins[v.ID()] = root
+		if *root, v = t.step(v); v == nil {
+			return *root
 		}
-		o, found = t.origins[v.ID()]
 	}
-	for _, v := range trail {
-		t.origins[v.ID()] = o
+	if known := t.origins[v.ID()]; known != root {
+		*root = *known
+	} else {
+		*root = originAt(Invalid, v, -1) // the trail is a cycle
 	}
-	return o
+	return *root
 }
 
 func originAt(kind OriginKind, v *graph.Value, axis int) Origin {

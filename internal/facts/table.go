@@ -41,15 +41,16 @@ type Table struct {
 	dims    map[string]sym.Expr // what the inputs' dim names stand for
 
 	facts    []*shape.Fact     // by value id
+	lent     []*shape.Fact     // those of another table, while a Variant is inferred
 	problems map[int][]Problem // by node id
 	symbols  map[string]symbol // by name
 
 	tooCostly bool // to follow every call; see leastSteps
 	called    int  // the nodes that calls expand to
 	scratch   walker
-	lastInput int            // see inputIndex
-	origins   map[int]Origin // by value id; dropped at each change
-	exact     *Table         // for the origins of a Runtime table; dropped likewise
+	lastInput int       // see inputIndex
+	origins   []*Origin // by value id; dropped at each change
+	exact     *Table    // for the origins of a Runtime table; dropped likewise
 }
 
 // Infer finds the facts of all values. A broken model gives Problems and
@@ -59,12 +60,21 @@ func Infer(m *graph.Model, o Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return infer(m, o, sizes), nil
+	return infer(m, o, sizes, nil), nil
 }
 
-func infer(m *graph.Model, o Options, sizes map[string]int64) *Table {
+// Variant infers m, which is the table's model or a clone of it, with Options.Runtime set or not.
+// It is quicker than Infer, as both tables share the facts of constants. It only reads t.
+func (t *Table) Variant(m *graph.Model, runtime bool) *Table {
+	options := t.options
+	options.Runtime = runtime
+	sizes, _ := FixedSizes(m, options) // an edit may have fixed them for good
+	return infer(m, options, sizes, t.facts)
+}
+
+func infer(m *graph.Model, o Options, sizes map[string]int64, lent []*shape.Fact) *Table {
 	t := &Table{
-		model: m, options: o, dims: inputDims(m, o, sizes),
+		model: m, options: o, dims: inputDims(m, o, sizes), lent: lent,
 		facts: make([]*shape.Fact, m.ValueIDs()), problems: map[int][]Problem{}, symbols: map[string]symbol{},
 	}
 	for _, v := range m.Graph().Inputs() {
@@ -81,7 +91,15 @@ func infer(m *graph.Model, o Options, sizes map[string]int64) *Table {
 			t.tooCostly = t.tooCostly || w.steps < 0
 		}
 	}
+	t.lent = nil
 	return t
+}
+
+func (t *Table) stored(v *graph.Value, constant *graph.Tensor) *shape.Fact {
+	if f := load(t.lent, v); f != nil && constant != nil && f.Source() == constant {
+		return f
+	}
+	return shape.Stored(constant)
 }
 
 // Model returns the model that the table describes.
@@ -164,7 +182,7 @@ func (t *Table) Clone(m *graph.Model) *Table {
 // source returns the fact of a value that no node produces.
 func (t *Table) source(v *graph.Value) *shape.Fact {
 	if constant := v.Constant(); constant != nil {
-		return shape.Stored(constant)
+		return t.stored(v, constant)
 	}
 	f := *t.declared(v)
 	if !v.IsInput() || v.Graph() != t.model.Graph() {

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/slab"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
@@ -23,9 +24,9 @@ type walker struct {
 	callFacts []*shape.Fact // by value id, for the values of the functions being called
 	visit     Visitor
 
-	call shape.Call  // reused
-	at   *graph.Node // the node of call
-	slab []shape.Fact
+	call  shape.Call  // reused
+	at    *graph.Node // the node of call
+	facts slab.Of[shape.Fact]
 }
 
 func (t *Table) walker() *walker {
@@ -74,16 +75,6 @@ func (w *walker) all(facts []*shape.Fact, values []*graph.Value) []*shape.Fact {
 	return facts
 }
 
-// newFacts cuts facts from a slab, which grows with the work done so that one Update stays cheap.
-func (w *walker) newFacts(count int) []shape.Fact {
-	if len(w.slab)+count > cap(w.slab) {
-		w.slab = make([]shape.Fact, 0, count+min(2*cap(w.slab), 256))
-	}
-	start := len(w.slab)
-	w.slab = w.slab[:start+count]
-	return w.slab[start : start+count : start+count]
-}
-
 func (w *walker) node(n *graph.Node) (changed bool) {
 	w.steps--
 	if w.frame == nil && len(w.table.problems) > 0 {
@@ -93,7 +84,7 @@ func (w *walker) node(n *graph.Node) (changed bool) {
 	if resolved.Is("Constant") && n.Output(0) != nil {
 		changed = w.constant(n.Output(0), resolved.Output(0).Constant())
 	} else {
-		out := w.newFacts(len(n.Outputs()))
+		out := w.facts.Take(len(n.Outputs()))
 		cause := w.infer(n, resolved, out)
 		for i, v := range n.Outputs() {
 			changed = (v != nil && w.finish(v, &out[i], cause)) || changed
@@ -109,7 +100,7 @@ func (w *walker) constant(v *graph.Value, tensor *graph.Tensor) (changed bool) {
 	old := load(w.table.facts, v)
 	f := old
 	if w.frame != nil || old == nil || old.Source() != tensor {
-		f = shape.Stored(tensor)
+		f = w.table.stored(v, tensor)
 		w.set(v, f)
 	}
 	w.checkDeclared(v, f, w.table.declared(v))

@@ -14,7 +14,7 @@ const module = "github.com/onnxtool/onnxtool/"
 
 // order lists the packages, lowest first. A package below a listed one shares its place.
 var order = strings.Fields(`
-	internal/atomicfile internal/heap internal/wire internal/scan internal/sniff internal/suggest internal/jsonfile internal/console internal/testenv
+	internal/atomicfile internal/heap internal/slab internal/wire internal/scan internal/sniff internal/suggest internal/jsonfile internal/console internal/testenv
 	onnxpb tensorvalue internal/npy internal/ort
 	graph internal/modeltest internal/limits internal/query internal/tensors
 	internal/schema attr internal/ops internal/profile/reason

@@ -57,9 +57,13 @@ func (t *Target) ClaimNode(n *graph.Node, f *facts.Table) Decision {
 	return j.decide(j.Single(n))
 }
 
-// Crosses returns why the load fails if these inputs and outputs of n enter or leave its partition, or nil.
-func (t *Target) Crosses(n *graph.Node, crossing []*graph.Value, f *facts.Table) *Reason {
-	j := t.newJudge(n.Graph(), f)
+// Edges returns a function that says why the load fails if these inputs and outputs of a node of g
+// enter or leave its partition, or nil.
+func (t *Target) Edges(g *graph.Graph, f *facts.Table) func(n *graph.Node, crossing []*graph.Value) *Reason {
+	return t.newJudge(g, f).atEdge
+}
+
+func (j *judge) atEdge(n *graph.Node, crossing []*graph.Value) *Reason {
 	for i := range crossing {
 		if why := j.crosses(n, crossing[i:i+1], crossing); why != nil {
 			return why
@@ -124,9 +128,8 @@ func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bo
 	fused, mark := j.fuse(), code().dialects[t.Traits.Units].Mark
 	decisions := make([]Decision, len(j.Units))
 	for i, u := range j.Units {
-		whole, matched := fused[u]
 		if u.Fused() {
-			decisions[i], u.Built = whole, true
+			decisions[i], u.Built = fused[u], true
 			continue
 		}
 		if mark != nil {
@@ -134,12 +137,15 @@ func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bo
 		}
 		decisions[i] = j.decide(u)
 		u.Refusal = decisions[i].Reason.Code
-		if op, _ := t.Entry(OpName(u.Node)); decisions[i].Verdict == Accepted {
+		if decisions[i].Verdict == Accepted {
+			op, _ := t.Entry(OpName(u.Node))
 			u.Built = op == nil || op.NHWC == nil || u.ChannelsLast()
 		}
 		// What kept a fusion from forming says more than that its parts are not taken.
-		if code := decisions[i].Reason.Code; matched && (code == reason.NoBuilder || code == reason.Rank) {
-			decisions[i].Reason = whole.Reason
+		if code := decisions[i].Reason.Code; code == reason.NoBuilder || code == reason.Rank {
+			if whole, matched := fused[u]; matched {
+				decisions[i].Reason = whole.Reason
+			}
 		}
 	}
 	return decisions
@@ -218,8 +224,8 @@ func OpName(n *graph.Node) string {
 
 // Entry returns the profile's entry for an operator, or nil. The caller must not change it.
 func (t *Target) Entry(name string) (*Op, error) {
-	if decode := t.profile.ops[name]; decode != nil {
-		return decode()
+	if e := t.profile.ops[name]; e != nil {
+		return e.decoded()
 	}
 	return nil, nil
 }

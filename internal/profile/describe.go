@@ -136,12 +136,12 @@ func (r *Rule) operandConditions() []string {
 		if s.count != 0 {
 			list = append(list, fmt.Sprintf("%s %ss", s.count, s.name))
 		}
-		for _, positions := range s.positions {
-			name := s.name + " " + positions.String()
-			if positions == ^Range(0) {
+		for _, t := range s.tensors {
+			name := s.name + " " + t.positions.String()
+			if t.positions == ^Range(0) {
 				name = s.name + "s"
 			}
-			list = append(list, name+" "+s.tensors[positions].String())
+			list = append(list, name+" "+t.String())
 		}
 	}
 	return list
@@ -158,7 +158,7 @@ func (r *Rule) nodeConditions() []string {
 	if signatures != nil {
 		list = append(list, "types "+oneOf(signatures))
 	}
-	for _, name := range r.sorted.attributes {
+	for _, name := range r.planned.attributes {
 		list = append(list, name+" is "+r.Attributes[name].String())
 	}
 	for _, name := range r.Predicates {

@@ -215,7 +215,7 @@ type Rule struct {
 	// Remedy goes with any refusal of this rule that has none.
 	Remedy string `json:"remedy,omitempty"`
 
-	sorted sortedKeys
+	planned rulePlan
 }
 
 // A Tensor is a set of conditions on an input or output. An omitted one meets all but Absent.

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"bytes"
 	"cmp"
 	"embed"
 	"encoding/json"
@@ -14,7 +15,7 @@ import (
 	"sync"
 )
 
-// The built-in profiles are data/<ep>/<any name>.json.
+// The built-in profiles are data/<ep>/<any name>.json, indented as Marshal does and with "ops" last.
 //
 //go:embed data
 var builtIn embed.FS
@@ -26,7 +27,25 @@ var ErrNoProfile = errors.New("no profile")
 // as a model uses few of them.
 type profile struct {
 	File
-	ops map[string]func() (*Op, error)
+	ops map[string]*entry
+}
+
+// An entry is an operator's rules, or their text until they are needed.
+type entry struct {
+	once sync.Once
+	text []byte
+	op   *Op
+	err  error
+}
+
+func (e *entry) decoded() (*Op, error) {
+	e.once.Do(func() {
+		if e.text != nil {
+			e.err = json.Unmarshal(e.text, &e.op)
+		}
+		e.op.plan()
+	})
+	return e.op, e.err
 }
 
 // decoded holds a func() ([]*profile, error) for each provider that has been asked for.
@@ -51,55 +70,46 @@ func builtInProfiles(ep string) ([]*profile, error) {
 	return load.(func() ([]*profile, error))() //nolint:forcetypeassert // nothing else is stored
 }
 
-// decodeBuiltIn leaves the checks of Parse to the tests.
+// decodeBuiltIn splits the file by its indentation, which is many times quicker than decoding it.
+// The tests compare the result with that of Parse.
 func decodeBuiltIn(path string) (*profile, error) {
 	data, err := builtIn.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	var ops []byte
-	rest := []byte("{")
-	for name, value := range members(data) {
-		if name == "ops" {
-			ops = value
-		} else {
-			rest = fmt.Appendf(rest, "%q:%s,", name, value)
-		}
-	}
+	head, ops, _ := bytes.Cut(data, []byte("\n  \"ops\": {"))
 	var file File
-	if err := json.Unmarshal(append(rest, `"ops":null}`...), &file); err != nil {
+	if err := json.Unmarshal(append(slices.Clip(head), `"ops":null}`...), &file); err != nil {
 		return nil, err
 	}
 	p := newProfile(&file)
-	for names, raw := range members(ops) {
-		p.add(names, func() (op *Op, err error) {
-			err = json.Unmarshal(raw, &op)
-			return op, err
-		})
+	ops, _, _ = bytes.Cut(ops, []byte("\n  }"))
+	members := bytes.Split(ops, []byte("\n    \""))[1:]
+	entries := make([]entry, len(members))
+	for i, member := range members {
+		names, text, _ := bytes.Cut(member, []byte(`":`))
+		entries[i].text = bytes.TrimRight(text, ",\r\n")
+		p.add(string(names), &entries[i])
 	}
 	return p, nil
 }
 
 func newProfile(f *File) *profile {
-	p := &profile{File: *f, ops: map[string]func() (*Op, error){}}
-	p.Every.sortKeys()
+	const usualOps = 224
+	p := &profile{File: *f, ops: make(map[string]*entry, usualOps)}
+	p.Every.plan()
 	for i := range p.Fusions {
-		p.Fusions[i].sortKeys()
+		p.Fusions[i].plan()
 	}
 	for names, op := range f.Ops {
-		p.add(names, func() (*Op, error) { return op, nil })
+		p.add(names, &entry{op: op})
 	}
 	return p
 }
 
-func (p *profile) add(names string, decode func() (*Op, error)) {
-	once := sync.OnceValues(func() (*Op, error) {
-		op, err := decode()
-		op.sortKeys()
-		return op, err
-	})
+func (p *profile) add(names string, e *entry) {
 	for name := range strings.SplitSeq(names, "|") {
-		p.ops[name] = once
+		p.ops[name] = e
 	}
 }
 

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"encoding/json"
 	"io/fs"
 	"strings"
 	"testing"
@@ -25,8 +26,36 @@ func TestBuiltInProfiles(t *testing.T) {
 				t.Errorf("the profile of %q lies in the wrong folder (%v)", f.EP, err)
 			}
 			checkNames(t, f)
+			checkQuickDecoding(t, path, newProfile(f))
 		})
 	}
+}
+
+func checkQuickDecoding(t *testing.T, path string, want *profile) {
+	t.Helper()
+	got, err := decodeBuiltIn(path)
+	if err != nil {
+		t.Fatalf("indent the file by two spaces, with ops last: %v", err)
+	}
+	if text(t, got) != text(t, want) {
+		t.Errorf("indent the file by two spaces, with ops last; it reads as\n%s", text(t, got))
+	}
+}
+
+func text(t *testing.T, p *profile) string {
+	f := p.File
+	f.Ops = map[string]*Op{}
+	for name, e := range p.ops {
+		var err error
+		if f.Ops[name], err = e.decoded(); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	data, err := json.Marshal(f)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
 }
 
 func checkNames(t *testing.T, f *File) {

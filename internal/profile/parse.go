@@ -197,20 +197,3 @@ func (op *Op) walk(field string, rule func(string, *Rule), finding func(string, 
 	findings(field+".boundary", op.Boundary)
 	findings(field+".hazards", op.Hazards)
 }
-
-// sortedKeys fixes the order in which a rule's maps are checked, and so which refusal is reported.
-type sortedKeys struct {
-	inputs, outputs []Range
-	attributes      []string
-}
-
-func (op *Op) sortKeys() {
-	if op == nil {
-		return
-	}
-	op.walk("", func(_ string, r *Rule) {
-		r.sorted = sortedKeys{
-			slices.Sorted(maps.Keys(r.Inputs)), slices.Sorted(maps.Keys(r.Outputs)), slices.Sorted(maps.Keys(r.Attributes)),
-		}
-	}, func(string, *Finding) {})
-}

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -21,12 +20,11 @@ func (j *judge) check(r *Rule, u *unit.Unit) *Reason {
 	if applies, doubt := j.holds(r.If, u); !applies {
 		return doubt
 	}
-	for _, step := range [...]func(*judge, *Rule, *unit.Unit) *Reason{
-		(*judge).scope, (*judge).counts, (*judge).tensors, (*judge).typeVariables, (*judge).signatures,
-		(*judge).attributes, (*judge).predicates, (*judge).nested, (*judge).alternatives,
-	} {
+	for _, step := range r.planned.steps {
 		if why := step(j, r, u); why != nil {
-			why.Remedy = cmp.Or(why.Remedy, r.Remedy)
+			if why.Remedy == "" && !j.unheard(why.Code) {
+				why.Remedy = r.Remedy
+			}
 			return why
 		}
 	}
@@ -60,22 +58,40 @@ func (f *Finding) reason() *Reason {
 	return &Reason{Code: f.Code, Message: f.Message, Remedy: f.Remedy, ByDesign: f.ByDesign}
 }
 
-func (j *judge) scope(r *Rule, u *unit.Unit) *Reason {
-	if unmet := j.target.outside(r.Scope); unmet != "" {
-		return reason.New(reason.Target, nil, "needs %s", unmet)
+// unheard reports whether a refusal only makes a condition false, and so needs no words.
+func (j *judge) unheard(code string) bool { return j.quiet && code != reason.Unknown }
+
+// unmet is any such refusal. It is shared, and never changes.
+var unmet = &Reason{Code: reason.Context}
+
+func (j *judge) machine(r *Rule, _ *unit.Unit) *Reason {
+	switch {
+	case j.target.within(&r.Scope):
+		return nil
+	case j.quiet:
+		return unmet
 	}
+	return reason.New(reason.Target, nil, "needs %s", j.target.outside(r.Scope))
+}
+
+func (j *judge) scope(r *Rule, u *unit.Unit) *Reason {
 	if r.Ops != nil && !slices.Contains(r.Ops, OpName(u.Node)) {
 		if j.quiet {
-			return &Reason{Code: reason.Context}
+			return unmet
 		}
 		return reason.New(reason.Context, nil, "is not %s", oneOf(r.Ops))
 	}
 	if r.Opsets != 0 && !r.Opsets.Has(ops.Version(u.Node)) {
+		if j.quiet {
+			return unmet
+		}
 		return wrongOpset(u.Node, r.Opsets)
 	}
 	switch {
 	case r.Quantized == nil || *r.Quantized == u.Quantized():
 		return nil
+	case j.quiet:
+		return unmet
 	case *r.Quantized:
 		return reason.New(reason.Quantization, nil, "is taken only between DequantizeLinear and QuantizeLinear")
 	}
@@ -110,6 +126,9 @@ func (j *judge) counts(r *Rule, u *unit.Unit) *Reason {
 			}
 		}
 		if !s.count.Has(given) {
+			if j.quiet {
+				return unmet
+			}
 			return reason.New(reason.Arity, nil, "has %d %ss; the provider takes %s", given, s.name, s.count)
 		}
 	}
@@ -117,10 +136,13 @@ func (j *judge) counts(r *Rule, u *unit.Unit) *Reason {
 }
 
 func (j *judge) attributes(r *Rule, u *unit.Unit) *Reason {
-	for _, name := range r.sorted.attributes {
+	for _, name := range r.planned.attributes {
 		allowed, values := r.Attributes[name], AttributeValues(u.Node, name)
 		if !slices.ContainsFunc(values, func(v any) bool { return !allowed.has(v) }) {
 			continue
+		}
+		if j.quiet {
+			return unmet
 		}
 		if len(values) == 1 {
 			return reason.New(reason.Attribute, nil, "%s is %v; it must be %s", name, values[0], allowed)
@@ -215,9 +237,6 @@ func (j *judge) nested(r *Rule, u *unit.Unit) *Reason {
 
 // alternatives reports the refusal of the alternative that comes nearest to taking the unit.
 func (j *judge) alternatives(r *Rule, u *unit.Unit) *Reason {
-	if len(r.Any) == 0 {
-		return nil
-	}
 	var nearest *Reason
 	var opsets Range
 	version := ops.Version(u.Node)
@@ -227,7 +246,7 @@ func (j *judge) alternatives(r *Rule, u *unit.Unit) *Reason {
 			continue
 		}
 		if !alternative.Opsets.Has(version) {
-			if j.target.outside(alternative.Scope) == "" {
+			if j.target.within(&alternative.Scope) {
 				opsets |= alternative.Opsets
 			}
 			continue
@@ -241,6 +260,8 @@ func (j *judge) alternatives(r *Rule, u *unit.Unit) *Reason {
 		}
 	}
 	switch {
+	case j.quiet && (nearest == nil || nearest.Code != reason.Unknown):
+		return unmet
 	case opsets != 0 && (nearest == nil || nearest.Code == reason.Target):
 		return wrongOpset(u.Node, opsets)
 	case nearest == nil:

@@ -50,7 +50,7 @@ func Select(q Query) (*Target, error) {
 		return nil, err
 	}
 	for _, v := range p.Variants {
-		if t.outside(v.If) == "" {
+		if t.within(&v.If) {
 			t.Traits, t.Evidence = *cmp.Or(v.Traits, &t.Traits), cmp.Or(v.Evidence, t.Evidence)
 		}
 	}
@@ -199,6 +199,15 @@ func (t *Target) RuntimeOptions() map[string]string {
 		options["soc_model"] = strconv.Itoa(t.Chip.ID)
 	}
 	return options
+}
+
+func (t *Target) within(s *Scope) bool {
+	for name, values := range s.Options {
+		if !values.hasText(t.Options[name]) {
+			return false
+		}
+	}
+	return (len(s.Devices) == 0 || slices.Contains(s.Devices, t.Device)) && (len(s.SoCs) == 0 || slices.ContainsFunc(s.SoCs, t.isSoC))
 }
 
 // outside returns what the scope asks of the target and does not get, or "".

@@ -15,17 +15,16 @@ import (
 
 // A side is the inputs or the outputs of a unit, with what a rule says of them.
 type side struct {
-	name      string
-	operands  []unit.Operand
-	count     Range
-	positions []Range
-	tensors   map[Range]Tensor
+	name     string
+	operands []unit.Operand
+	count    Range
+	tensors  []tensorAt
 }
 
 func sides(r *Rule, u *unit.Unit) [2]side {
 	return [2]side{
-		{"input", u.Inputs, r.InputCount, r.sorted.inputs, r.Inputs},
-		{"output", u.Outputs, r.OutputCount, r.sorted.outputs, r.Outputs},
+		{"input", u.Inputs, r.InputCount, r.planned.inputs},
+		{"output", u.Outputs, r.OutputCount, r.planned.outputs},
 	}
 }
 
@@ -37,9 +36,9 @@ type place struct {
 	quiet bool // see judge
 }
 
-func (p place) refuse(code, format string, args ...any) *Reason {
+func (p *place) refuse(code, format string, args ...any) *Reason {
 	if p.quiet && code != reason.Unknown {
-		return &Reason{Code: code}
+		return unmet
 	}
 	if len(args) > 0 {
 		format = fmt.Sprintf(format, args...)
@@ -53,22 +52,22 @@ func (j *judge) tensors(r *Rule, u *unit.Unit) *Reason {
 			if r.Tensors == nil {
 				break
 			}
-			if why := j.tensor(r.Tensors, place{o, s.name, i, j.quiet}); why != nil {
+			if why := j.tensor(r.Tensors, &place{o, s.name, i, j.quiet}); why != nil {
 				return why
 			}
 		}
-		for _, positions := range s.positions {
-			t := s.tensors[positions]
+		for k := range s.tensors {
+			t, positions := &s.tensors[k].Tensor, s.tensors[k].positions
 			// A position beyond the last stands for an omitted operand.
 			for i := range max(len(s.operands), bits.TrailingZeros64(uint64(positions))+1) {
+				if !positions.Has(i) {
+					continue
+				}
 				p := place{side: s.name, index: i, quiet: j.quiet}
 				if i < len(s.operands) {
 					p.Operand = s.operands[i]
 				}
-				if !positions.Has(i) {
-					continue
-				}
-				if why := j.tensor(&t, p); why != nil {
+				if why := j.tensor(t, &p); why != nil {
 					return why
 				}
 			}
@@ -77,7 +76,7 @@ func (j *judge) tensors(r *Rule, u *unit.Unit) *Reason {
 	return nil
 }
 
-func (j *judge) tensor(t *Tensor, p place) *Reason {
+func (j *judge) tensor(t *Tensor, p *place) *Reason {
 	switch absent := p.Value == nil; {
 	case absent && is(t.Absent, false):
 		return p.refuse(reason.Arity, "must be given")
@@ -98,7 +97,7 @@ func (j *judge) tensor(t *Tensor, p place) *Reason {
 // is reports whether a condition is given and has that value.
 func is(condition *bool, value bool) bool { return condition != nil && *condition == value }
 
-func (p place) shape(t *Tensor) *Reason {
+func (p *place) shape(t *Tensor) *Reason {
 	if t.Static || t.Nonempty {
 		switch static := p.IsStatic(); {
 		case t.Static && p.Kind > graph.TensorKind:
@@ -119,7 +118,7 @@ func (p place) shape(t *Tensor) *Reason {
 	return nil
 }
 
-func (p place) typeIn(allowed Types) *Reason {
+func (p *place) typeIn(allowed Types) *Reason {
 	if allowed.IsZero() {
 		return nil
 	}
@@ -128,6 +127,8 @@ func (p place) typeIn(allowed Types) *Reason {
 		return p.refuse(reason.Unknown, "has no known type")
 	case allowed.Has(have):
 		return nil
+	case p.quiet:
+		return unmet
 	case p.Layout != unit.Plain:
 		return p.refuse(reason.Quantization, "is %s; the provider takes %s", have, anyOf(allowed))
 	default:
@@ -140,11 +141,7 @@ type anyOf Types
 
 func (t anyOf) String() string { return oneOf(Types(t).names()) }
 
-func (j *judge) contents(t *Tensor, p place) *Reason {
-	edge := p.Value.IsOutput()
-	if p.side == "input" {
-		edge = p.Value.IsInput() && !p.Constant()
-	}
+func (j *judge) contents(t *Tensor, p *place) *Reason {
 	switch {
 	case is(t.Constant, true) && !p.Constant():
 		return p.refuse(reason.ConstantInput, "must be constant")
@@ -152,9 +149,9 @@ func (j *judge) contents(t *Tensor, p place) *Reason {
 		return p.refuse(reason.ConstantInput, "depends on the data; it must follow from constants and shapes")
 	case is(t.Constant, false) && p.Constant():
 		return p.refuse(reason.InputValue, "must not be constant")
-	case is(t.Edge, false) && edge:
+	case is(t.Edge, false) && p.atEdge():
 		return p.refuse(reason.GraphIO, "is an %s of the graph", p.side)
-	case is(t.Edge, true) && !edge:
+	case is(t.Edge, true) && !p.atEdge():
 		return p.refuse(reason.GraphIO, "is no %s of the graph", p.side)
 	case is(t.Symmetric, true) && !j.Symmetric(p.Operand):
 		return p.refuse(reason.Quantization, "is %s with an offset; it must be symmetric", TypeOf(p.Operand))
@@ -171,9 +168,16 @@ func (j *judge) contents(t *Tensor, p place) *Reason {
 	return nil
 }
 
+func (p *place) atEdge() bool {
+	if p.side == "input" {
+		return p.Value.IsInput() && !p.Constant()
+	}
+	return p.Value.IsOutput()
+}
+
 func (j *judge) typeVariables(r *Rule, u *unit.Unit) *Reason {
 	op := schema.Of(u.Node)
-	if len(r.Types) == 0 || op == nil {
+	if op == nil {
 		return nil
 	}
 	for k, s := range sides(r, u) {
@@ -189,7 +193,7 @@ func (j *judge) typeVariables(r *Rule, u *unit.Unit) *Reason {
 			if !ok {
 				allowed = r.Types[param.Name]
 			}
-			if why := (place{o, s.name, i, j.quiet}).typeIn(allowed); why != nil {
+			if why := (&place{o, s.name, i, j.quiet}).typeIn(allowed); why != nil {
 				return why
 			}
 		}
@@ -197,9 +201,21 @@ func (j *judge) typeVariables(r *Rule, u *unit.Unit) *Reason {
 	return nil
 }
 
+func allIn(types []Types, operands []unit.Operand) bool {
+	for i, o := range operands[:min(len(operands), len(types))] {
+		if o.Value == nil || types[i].IsZero() {
+			continue
+		}
+		if have := TypeOf(o); have.IsZero() || !types[i].Has(have) {
+			return false
+		}
+	}
+	return true
+}
+
 // signatures narrows the signatures down operand by operand, and blames the operand that leaves none.
 func (j *judge) signatures(r *Rule, u *unit.Unit) *Reason {
-	if len(r.Signatures) == 0 {
+	if slices.ContainsFunc(r.Signatures, func(s Signature) bool { return allIn(s.Inputs, u.Inputs) && allIn(s.Outputs, u.Outputs) }) {
 		return nil
 	}
 	left := append(make([]Signature, 0, 16), r.Signatures...)
@@ -219,7 +235,7 @@ func (j *judge) signatures(r *Rule, u *unit.Unit) *Reason {
 				return have.IsZero() || !types[i].Has(have)
 			})
 			if len(left) == 0 {
-				return place{o, s.name, i, j.quiet}.typeIn(offered)
+				return (&place{o, s.name, i, j.quiet}).typeIn(offered)
 			}
 		}
 	}

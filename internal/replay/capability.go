@@ -107,7 +107,7 @@ func (r *Result) stopAt(g *graph.Graph, stopOps []string, decisions []profile.De
 		return
 	}
 	stoppedBy := map[*graph.Node]string{}
-	for _, n := range order.Topological(g) {
+	for _, n := range order.Stored(g) {
 		if n.Is(stopOps...) {
 			stoppedBy[n] = n.Op()
 		}

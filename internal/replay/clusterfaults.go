@@ -56,7 +56,7 @@ func (r *Result) holdsOtherPartition(n *graph.Node) bool {
 
 // hasCycle reports whether the graph has a cycle once each partition is one node.
 func hasCycle(g *graph.Graph, taken []group) bool {
-	sorted := order.Topological(g)
+	sorted := order.Stored(g)
 	vertexOf := make([]int, len(sorted))
 	for i := range vertexOf {
 		vertexOf[i] = i

@@ -24,7 +24,7 @@ type clustering struct {
 // clusters returns the provider's partitions. It also asks for nodes that have gone to another
 // provider, unless they are compiled, and the runtime then denies it all of that partition.
 func (r *Result) clusters(g *graph.Graph, provider *profile.Target, decisions []profile.Decision) []group {
-	c := clustering{Clusters: provider.Traits.Clusters, sorted: order.Topological(g), wanted: make([]*profile.Decision, g.NumNodes())}
+	c := clustering{Clusters: provider.Traits.Clusters, sorted: order.Stored(g), wanted: make([]*profile.Decision, g.NumNodes())}
 	for i, d := range decisions {
 		c.wanted[d.Main.Position()] = &decisions[i]
 	}

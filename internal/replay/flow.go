@@ -20,10 +20,10 @@ type vertex struct {
 }
 
 func (r *Result) newFlow(g *graph.Graph, decisions []profile.Decision) flow {
-	sorted := order.Topological(g)
+	sorted := order.Stored(g)
 	decisionOf := make([]*profile.Decision, len(sorted)) // by position
-	for i, d := range decisions {
-		decisionOf[d.Main.Position()] = &decisions[i]
+	for i := range decisions {
+		decisionOf[decisions[i].Main.Position()] = &decisions[i]
 	}
 	f := make(flow, 0, len(sorted))
 	vertexOf := make([]int, len(sorted)) // by position
@@ -69,16 +69,26 @@ func (f flow) connect(nodes []*graph.Node, vertexOf []int) {
 	if len(nodes) == 0 {
 		return
 	}
+	type edge struct{ from, to int }
+	edges, fanOut := make([]edge, 0, len(nodes)*3/2), make([]int, len(f))
 	var producers []*graph.Node
 	for _, n := range order.ByIndex(nodes[0].Graph()) {
 		to := vertexOf[n.Position()]
 		producers = order.ProducersInto(producers[:0], n)
 		for _, producer := range producers {
 			if from := vertexOf[producer.Position()]; from != to {
-				f[from].followers = append(f[from].followers, to)
-				f[to].inputs++
+				edges = append(edges, edge{from, to})
+				fanOut[from]++
 			}
 		}
+	}
+	room := make([]int, len(edges))
+	for i, count := range fanOut {
+		f[i].followers, room = room[:0:count], room[count:]
+	}
+	for _, e := range edges {
+		f[e.from].followers = append(f[e.from].followers, e.to)
+		f[e.to].inputs++
 	}
 }
 
@@ -189,7 +199,7 @@ func (f flow) sources() []int {
 // the first provider would have if it also took some nodes of the final graph.
 func (r *Result) PartitionSavings() func(cured []*graph.Node) int {
 	main := r.Model.Graph()
-	sorted := order.Topological(main)
+	sorted := order.Stored(main)
 	f, vertexOf := make(flow, len(sorted)), make([]int, len(sorted))
 	for i, n := range sorted {
 		vertexOf[n.Position()], f[i].wanted = i, r.OnFirst(n)

@@ -17,6 +17,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
+	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -39,9 +40,18 @@ func place(tb testing.TB, m *graph.Model, ep, version string) *replay.Result {
 		}
 		providers = append(providers, target)
 	}
-	result, err := replay.New(m, facts.Options{}, [][]*profile.Target{providers}).Place(0)
+	table, err := facts.Infer(m, facts.Options{})
 	if err != nil {
 		tb.Fatal(err)
+	}
+	result, err := replay.New(table, [][]*profile.Target{providers}).Place(0)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	for g := range result.Model.Graph().Graphs() {
+		if len(result.Failures) == 0 && !slices.Equal(order.Stored(g), order.Topological(g)) {
+			tb.Errorf("graph %q is not stored in the runtime's order", g.Name())
+		}
 	}
 	return result
 }

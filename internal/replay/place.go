@@ -56,11 +56,7 @@ func (r *Result) offer(g *graph.Graph, provider *profile.Target) {
 
 // ask offers a provider the nodes of one graph that no other has taken.
 func (r *Result) ask(g *graph.Graph, provider *profile.Target) {
-	open := false
-	for n := range g.Nodes() {
-		open = open || !r.assigned(n)
-	}
-	if !open {
+	if r.allAssigned(g) {
 		return
 	}
 	c := r.capability(g, provider, provider.Claim(g, r.Facts, r.assigned))
@@ -78,6 +74,15 @@ func (r *Result) ask(g *graph.Graph, provider *profile.Target) {
 	if provider.Traits.Clusters != nil {
 		r.checkClusters(g, c.groups)
 	}
+}
+
+func (r *Result) allAssigned(g *graph.Graph) bool {
+	for n := range g.Nodes() {
+		if !r.assigned(n) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *Result) refuseSubgraph(g *graph.Graph, provider *profile.Target) {
@@ -140,9 +145,11 @@ func (r *Result) assign(taken group, provider *profile.Target) {
 // checkEdges finds tensors that the provider takes inside a partition, but not at its edge.
 func (r *Result) checkEdges(taken group, provider *profile.Target, partition int) {
 	outside := func(n *graph.Node) bool { return n == nil || r.Of(n).Partition != partition }
+	crosses := provider.Edges(taken[0].Main.Graph(), r.Facts)
+	var crossing []*graph.Value
 	for _, d := range taken {
 		for _, n := range d.Nodes {
-			var crossing []*graph.Value
+			crossing = crossing[:0]
 			for _, v := range n.Inputs() {
 				if v != nil && outside(v.Producer()) && !r.Facts.Of(v).IsConstant() {
 					crossing = append(crossing, v)
@@ -156,7 +163,7 @@ func (r *Result) checkEdges(taken group, provider *profile.Target, partition int
 			if len(crossing) == 0 {
 				continue
 			}
-			if why := provider.Crosses(n, crossing, r.Facts); why != nil {
+			if why := crosses(n, crossing); why != nil {
 				r.fail(n, *why)
 			}
 		}

@@ -23,7 +23,7 @@ type hostWalk struct {
 // preferCPU takes back the nodes that the provider would rather leave to the CPU, where all their inputs are.
 // Then it tells those that only compute with shapes from real fallback.
 func (r *Result) preferCPU(g *graph.Graph, provider *profile.Target, decisions []profile.Decision) {
-	w := hostWalk{r, g, provider, order.Topological(g), make([]*profile.Decision, g.NumNodes())}
+	w := hostWalk{r, g, provider, order.Stored(g), make([]*profile.Decision, g.NumNodes())}
 	for i, d := range decisions {
 		w.decision[d.Main.Position()] = &decisions[i]
 	}

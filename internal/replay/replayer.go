@@ -14,10 +14,9 @@ import (
 // A Replayer places one model for several lists of providers, and does the
 // work that they have in common once. It leaves the model as it was.
 type Replayer struct {
-	model   *graph.Model
-	options facts.Options
-	orders  [][]*profile.Target
-	shared  []*preparation // for each order
+	file   *facts.Table
+	orders [][]*profile.Target
+	shared []*preparation // for each order
 }
 
 // A preparation is a model after all that precedes partitioning.
@@ -28,15 +27,15 @@ type preparation struct {
 	err   error
 }
 
-// New returns a Replayer for lists of providers, each in order of priority with the CPU last.
-func New(m *graph.Model, options facts.Options, orders [][]*profile.Target) *Replayer {
-	options.Runtime = true
-	r := &Replayer{model: m, options: options, orders: orders}
+// New returns a Replayer of the table's model for lists of providers, each in order of priority with the CPU last.
+// The table must not change while it is in use.
+func New(file *facts.Table, orders [][]*profile.Target) *Replayer {
+	r := &Replayer{file: file, orders: orders}
 	byVersion := map[int]*preparation{}
 	for _, providers := range orders {
 		version := prepare.Minor(providers[0].ORTVersion) // patch releases prepare alike
 		// Which functions are inlined depends on the providers.
-		if byVersion[version] == nil || len(m.Functions()) > 0 {
+		if byVersion[version] == nil || len(file.Model().Functions()) > 0 {
 			byVersion[version] = &preparation{}
 		}
 		byVersion[version].users++
@@ -46,10 +45,10 @@ func New(m *graph.Model, options facts.Options, orders [][]*profile.Target) *Rep
 }
 
 // Place replays one of the lists, and may be called once for each, at the same time.
-// A model that does not load gives a Result with Failures; the error is for options that do not fit the model.
+// A model that does not load gives a Result with Failures.
 func (r *Replayer) Place(order int) (*Result, error) {
 	if first := r.orders[order][0]; first.Traits.Standalone {
-		return r.placeStandalone(first)
+		return r.placeStandalone(first), nil
 	}
 	result, err := r.prepared(order)
 	if err == nil && len(result.Failures) == 0 {
@@ -63,10 +62,8 @@ func (r *Replayer) prepared(order int) (*Result, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.done == nil {
-		p.done = &Result{Providers: r.orders[order]}
-		if p.done.Editor, p.err = edit.New(r.model.Clone(), r.options); p.err == nil {
-			p.err = p.done.noteFailure(p.done.prepare())
-		}
+		p.done = &Result{Editor: r.editClone(true), Providers: r.orders[order]}
+		p.err = p.done.noteFailure(p.done.prepare())
 	}
 	if p.err != nil {
 		return nil, p.err
@@ -82,6 +79,10 @@ func (r *Replayer) prepared(order int) (*Result, error) {
 		result.Failures = append(result.Failures, failure)
 	}
 	return result, nil
+}
+
+func (r *Replayer) editClone(asRuntime bool) *edit.Editor {
+	return edit.With(r.file.Variant(r.file.Model().Clone(), asRuntime))
 }
 
 func (r *Result) prepare() error {

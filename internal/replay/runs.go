@@ -39,7 +39,7 @@ func cutAtRefusals(g *graph.Graph, decisions []profile.Decision) (pieces []group
 		}
 	}
 	open := false
-	for _, n := range order.Topological(g) {
+	for _, n := range order.Stored(g) {
 		d := accepted[n.Position()]
 		switch {
 		case d == nil:

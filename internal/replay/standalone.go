@@ -1,19 +1,13 @@
 package replay
 
 import (
-	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/profile"
 )
 
 // placeStandalone serves a backend that is no part of ONNX Runtime. It sees the
 // file as it is, and has nothing to fall back on.
-func (r *Replayer) placeStandalone(backend *profile.Target) (*Result, error) {
-	options := r.options
-	options.Runtime = false
-	editor, err := edit.New(r.model.Clone(), options)
-	if err != nil {
-		return nil, err
-	}
+func (r *Replayer) placeStandalone(backend *profile.Target) *Result {
+	editor := r.editClone(false)
 	result := &Result{Editor: editor, Providers: []*profile.Target{backend}}
 	for n := range editor.Model.Graph().AllNodes() {
 		switch d := backend.ClaimNode(n, editor.Facts); d.Verdict {
@@ -26,5 +20,5 @@ func (r *Replayer) placeStandalone(backend *profile.Target) (*Result, error) {
 			*result.Of(n) = Assignment{Refusal: &d.Reason, Unsure: true}
 		}
 	}
-	return result, nil
+	return result
 }

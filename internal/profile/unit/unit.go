@@ -10,6 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/slab"
 )
 
 // A Layout says which elements of a tensor share a scale.
@@ -123,14 +124,17 @@ type Graph struct {
 	// Judge returns the first refusal among the nodes of a subgraph, or nil.
 	Judge func(sub *graph.Graph) *reason.Reason
 
-	byNode map[*graph.Node]*Unit
+	byPosition []*Unit // of each node; nil before Divide
+	units      slab.Of[Unit]
+	operands   slab.Of[Operand]
+	nodes      slab.Of[*graph.Node]
 }
 
 // Divide forms the units of the nodes that are not skipped. Both functions may be nil.
 func (g *Graph) Divide(selectors func(*graph.Node) Selector, skip func(*graph.Node) bool) {
-	g.byNode = make(map[*graph.Node]*Unit, g.NumNodes())
+	g.byPosition, g.Units = make([]*Unit, g.NumNodes()), make([]*Unit, 0, g.NumNodes())
 	free := func(n *graph.Node) bool {
-		return n.Graph() == g.Graph && g.byNode[n] == nil && (skip == nil || !skip(n))
+		return n.Graph() == g.Graph && g.Of(n) == nil && (skip == nil || !skip(n))
 	}
 	if selectors != nil {
 		for n := range g.Nodes() {
@@ -143,7 +147,7 @@ func (g *Graph) Divide(selectors func(*graph.Node) Selector, skip func(*graph.No
 		if free(n) {
 			g.register(g.Single(n))
 		}
-		if u := g.byNode[n]; u != nil && u.Node == n {
+		if u := g.Of(n); u != nil && u.Node == n {
 			g.Units = append(g.Units, u)
 		}
 	}
@@ -151,14 +155,14 @@ func (g *Graph) Divide(selectors func(*graph.Node) Selector, skip func(*graph.No
 
 func (g *Graph) register(u *Unit) {
 	for _, n := range u.Nodes {
-		g.byNode[n] = u
+		g.byPosition[n.Position()] = u
 	}
 }
 
 // Single returns n as a unit on its own.
 func (g *Graph) Single(n *graph.Node) *Unit {
 	ins := len(n.Inputs())
-	operands := make([]Operand, ins+len(n.Outputs()))
+	operands := g.operands.Take(ins + len(n.Outputs()))
 	for i := range operands {
 		if i < ins {
 			operands[i] = g.plain(n.Input(i))
@@ -166,7 +170,10 @@ func (g *Graph) Single(n *graph.Node) *Unit {
 			operands[i] = g.plain(n.Output(i - ins))
 		}
 	}
-	return &Unit{Node: n, Nodes: []*graph.Node{n}, Inputs: operands[:ins:ins], Outputs: operands[ins:]}
+	u := g.units.One()
+	u.Node, u.Nodes, u.Inputs, u.Outputs = n, g.nodes.Take(1), operands[:ins:ins], operands[ins:]
+	u.Nodes[0] = n
+	return u
 }
 
 func (g *Graph) plain(v *graph.Value) Operand {
@@ -204,7 +211,12 @@ func Fuse(parts []*Unit) {
 func (u *Unit) Fused() bool { return u.fused }
 
 // Of returns the unit of a node, or nil if the node is skipped or nil.
-func (g *Graph) Of(n *graph.Node) *Unit { return g.byNode[n] }
+func (g *Graph) Of(n *graph.Node) *Unit {
+	if n == nil || g.byPosition == nil || n.Graph() != g.Graph {
+		return nil
+	}
+	return g.byPosition[n.Position()]
+}
 
 // Producer returns the unit that computes v, if no fusion holds it and v is no graph output.
 func (g *Graph) Producer(v *graph.Value) *Unit {
@@ -234,7 +246,7 @@ func (g *Graph) Next(u *Unit, op string) *Unit {
 }
 
 func (g *Graph) unfused(n *graph.Node) *Unit {
-	if u := g.byNode[n]; u != nil && !u.fused {
+	if u := g.Of(n); u != nil && !u.fused {
 		return u
 	}
 	return nil

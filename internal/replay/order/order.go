@@ -21,11 +21,23 @@ func ByIndex(g *graph.Graph) []*graph.Node {
 		sorted = sorted && (len(nodes) == 0 || nodes[len(nodes)-1].ID() < n.ID())
 		nodes = append(nodes, n)
 	}
-	if !sorted {
+	ids := g.Model().NodeIDs()
+	switch {
+	case sorted:
+	case ids > sparseIDs*len(nodes):
 		slices.SortFunc(nodes, byID)
+	default:
+		slots := make([]*graph.Node, ids)
+		for _, n := range nodes {
+			slots[n.ID()] = n
+		}
+		return slices.DeleteFunc(slots, func(n *graph.Node) bool { return n == nil })
 	}
 	return nodes
 }
+
+// With more ids than this for each node, as in a subgraph, comparing is quicker than a table of all.
+const sparseIDs = 16
 
 func byID(a, b *graph.Node) int { return cmp.Compare(a.ID(), b.ID()) }
 
@@ -87,16 +99,20 @@ func Producers(n *graph.Node) []*graph.Node { return ProducersInto(nil, n) }
 
 // ProducersInto is Producers, in the room of an empty list.
 func ProducersInto(empty []*graph.Node, n *graph.Node) []*graph.Node {
-	list := empty
-	for _, values := range [...][]*graph.Value{n.Inputs(), n.Captures()} {
-		for _, v := range values {
-			if p := v.Producer(); p != nil && p.Graph() == n.Graph() {
-				list = append(list, p)
-			}
-		}
-	}
-	if len(list) > 1 {
+	list := appendProducers(appendProducers(empty, n, n.Inputs()), n, n.Captures())
+	if len(list) > 2 {
 		slices.SortFunc(list, byID)
+	} else if len(list) == 2 && list[0].ID() > list[1].ID() {
+		list[0], list[1] = list[1], list[0]
+	}
+	return list
+}
+
+func appendProducers(list []*graph.Node, reader *graph.Node, values []*graph.Value) []*graph.Node {
+	for _, v := range values {
+		if p := v.Producer(); p != nil && p.Graph() == reader.Graph() {
+			list = append(list, p)
+		}
 	}
 	return list
 }
@@ -124,6 +140,11 @@ func Lift(use graph.Use, g *graph.Graph) graph.Use {
 		use = graph.Use{Node: use.Node.Graph().Owner(), Index: Captured}
 	}
 	return use
+}
+
+// Stored returns the nodes of g as they are stored. Each step of a replay leaves them in the order of Topological.
+func Stored(g *graph.Graph) []*graph.Node {
+	return slices.AppendSeq(make([]*graph.Node, 0, g.NumNodes()), g.Nodes())
 }
 
 // Store stores the nodes of g in the order of Topological, and returns them.

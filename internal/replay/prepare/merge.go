@@ -3,6 +3,7 @@ package prepare
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -50,18 +51,53 @@ type merger struct {
 	first map[string]*graph.Value       // by how it is computed
 	same  map[*graph.Value]*graph.Value // graph outputs, which stay, and their equals
 	key   []byte
+	// Few nodes have an equal, so one is described only once another falls in its bucket.
+	buckets []bucket
+}
+
+type bucket struct {
+	alone   *graph.Node
+	crowded bool
 }
 
 // mergeSubexpressions lets the first of the nodes that compute the same thing serve all readers.
 func (r *replay) mergeSubexpressions() {
 	for _, g := range r.graphs {
-		m := merger{replay: r, first: make(map[string]*graph.Value, g.NumNodes()), same: map[*graph.Value]*graph.Value{}}
+		m := merger{replay: r, first: map[string]*graph.Value{}, same: map[*graph.Value]*graph.Value{}}
+		m.buckets = make([]bucket, 1<<bits.Len(uint(2*g.NumNodes())))
 		for _, n := range r.sorted[g] {
-			if isDeterministic(n) && !ops.IsDequantize(n) && len(n.Subgraphs()) == 0 && m.describe(n) {
-				m.merge(n)
+			if isDeterministic(n) && !ops.IsDequantize(n) && len(n.Subgraphs()) == 0 {
+				m.visit(n)
 			}
 		}
 	}
+}
+
+func (m *merger) visit(n *graph.Node) {
+	hash := len(n.Op())
+	for _, v := range n.Inputs() {
+		if v != nil {
+			hash = hash*31 + m.standIn(v).ID()
+		}
+	}
+	b := &m.buckets[hash&(len(m.buckets)-1)]
+	if !b.crowded && b.alone == nil {
+		b.alone = n
+		return
+	}
+	if !b.crowded && m.describe(b.alone) {
+		m.merge(b.alone)
+	}
+	if b.crowded = true; m.describe(n) {
+		m.merge(n)
+	}
+}
+
+func (m *merger) standIn(v *graph.Value) *graph.Value {
+	if v.IsOutput() && m.same[v] != nil {
+		return m.same[v]
+	}
+	return v
 }
 
 // merge goes output by output, so that nodes which differ only in their number of outputs merge too.
@@ -92,11 +128,8 @@ func (m *merger) merge(n *graph.Node) {
 func (m *merger) describe(n *graph.Node) bool {
 	key := appendText(appendText(m.key[:0], n.Domain()), n.Op())
 	for i, v := range n.Inputs() {
-		if v.IsOutput() && m.same[v] != nil {
-			v = m.same[v]
-		}
 		if v != nil {
-			key = appendInts(key, int64(i), int64(v.ID()))
+			key = appendInts(key, int64(i), int64(m.standIn(v).ID()))
 		}
 	}
 	key = appendInts(key, -1)

@@ -18,6 +18,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/replay/transpose"
 )
 
@@ -87,7 +88,7 @@ func Level1(e *edit.Editor, o Options) error {
 			r.conflicts = append(r.conflicts, p.Node)
 		}
 	}
-	r.sortNodes()
+	r.listNodes(order.Stored)
 	r.run(sweep((*replay).duplicateDQ))
 
 	passes := level1Passes()

@@ -39,7 +39,7 @@ func newReplay(e *edit.Editor, o Options) *replay {
 
 // resolve brings order and facts up to date.
 func (r *replay) resolve() {
-	r.sortNodes()
+	r.listNodes(order.Topological)
 	for _, n := range r.conflicts {
 		r.Touch(n)
 	}
@@ -48,12 +48,12 @@ func (r *replay) resolve() {
 	r.Spare()
 }
 
-func (r *replay) sortNodes() {
+func (r *replay) listNodes(inOrder func(*graph.Graph) []*graph.Node) {
 	r.unlinked = map[*graph.Node]bool{}
 	r.sorted = map[*graph.Graph][]*graph.Node{}
 	r.graphs = append(r.graphs[:0], r.Model.Graph())
 	for i := 0; i < len(r.graphs); i++ {
-		nodes := order.Topological(r.graphs[i])
+		nodes := inOrder(r.graphs[i])
 		r.sorted[r.graphs[i]] = nodes
 		for _, n := range nodes {
 			r.graphs = append(r.graphs, n.Subgraphs()...)

@@ -30,7 +30,7 @@ func ToChannelsLast(e *edit.Editor, g *graph.Graph, minor int, layout Layout) []
 	o := newOptimizer(e, g, minor)
 	o.layout = &layout
 	var converted []*graph.Node
-	o.visit(order.Topological(g), func(n *graph.Node) {
+	o.visit(order.Stored(g), func(n *graph.Node) {
 		if layout.Tagged[n] && layout.isSensitive(query.OpName(n)) && o.wrap(n) {
 			converted = append(converted, o.recreate(n))
 		}

@@ -1,0 +1,57 @@
+package profile
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+)
+
+// A rulePlan holds the checks that a rule needs. It also fixes the order in which the
+// rule's maps are checked, and so which refusal is reported.
+type rulePlan struct {
+	steps           []step
+	inputs, outputs []tensorAt
+	attributes      []string
+}
+
+type step func(*judge, *Rule, *unit.Unit) *Reason
+
+type tensorAt struct {
+	positions Range
+	Tensor
+}
+
+func (op *Op) plan() {
+	if op != nil {
+		op.walk("", func(_ string, r *Rule) {
+			r.planned = rulePlan{stepsOf(r), inOrder(r.Inputs), inOrder(r.Outputs), slices.Sorted(maps.Keys(r.Attributes))}
+		}, func(string, *Finding) {})
+	}
+}
+
+func stepsOf(r *Rule) (steps []step) {
+	add := func(s step, needed bool) {
+		if needed {
+			steps = append(steps, s)
+		}
+	}
+	add((*judge).machine, len(r.Devices)+len(r.SoCs)+len(r.Options) > 0)
+	add((*judge).scope, r.Ops != nil || r.Opsets != 0 || r.Quantized != nil)
+	add((*judge).counts, r.InputCount|r.OutputCount != 0)
+	add((*judge).tensors, r.Tensors != nil || len(r.Inputs)+len(r.Outputs) > 0)
+	add((*judge).typeVariables, len(r.Types) > 0)
+	add((*judge).signatures, len(r.Signatures) > 0)
+	add((*judge).attributes, len(r.Attributes) > 0)
+	add((*judge).predicates, len(r.Predicates) > 0)
+	add((*judge).nested, len(r.Refuse)+len(r.All) > 0 || r.Not != nil)
+	add((*judge).alternatives, len(r.Any) > 0)
+	return steps
+}
+
+func inOrder(tensors map[Range]Tensor) (list []tensorAt) {
+	for _, positions := range slices.Sorted(maps.Keys(tensors)) {
+		list = append(list, tensorAt{positions, tensors[positions]})
+	}
+	return list
+}
