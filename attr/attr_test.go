@@ -153,7 +153,7 @@ func TestTensorBelongsToTheCaller(t *testing.T) {
 	}
 	clear(given.Bytes())
 	external := filepath.Join(t.TempDir(), "model.onnx")
-	if _, err := built.SaveWith(external, graph.SaveOptions{Weights: graph.WeightsExternal}); err != nil {
+	if _, err := built.Save(external, graph.SaveOptions{Weights: graph.WeightsExternal}); err != nil {
 		t.Fatal(err)
 	}
 	for _, m := range []*graph.Model{modeltest.Open(t, modeltest.File(t, built)), modeltest.Open(t, external), built} {

@@ -15,7 +15,7 @@ import (
 func (c *checker) checkNode(n *graph.Node) {
 	c.checkImport(n)
 	c.checkAttributeForms(n)
-	if err := n.CheckDevices(); err != nil {
+	if err := n.Check(); err != nil {
 		c.report(&deviceAnnotation, atNode(n), "%v", err)
 	}
 	if f := n.Callee(); f != nil {

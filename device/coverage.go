@@ -76,11 +76,11 @@ func (r *resolver) analyze(pairs []epcompat.Target) ([]*standing, error) {
 		accelerated = accelerated || t.Device != CPU
 		s := &standing{Candidate: Candidate{Target: t}, fallback: accelerated && t.Device == CPU}
 		standings = append(standings, s)
-		_, err := t.Resolve()
+		_, err := t.WithDefaults()
 		if errors.Is(err, epcompat.ErrName) && t.SoC != "" {
 			r.notes = append(r.notes, fmt.Sprintf("%s does not know the chip %q; judging by its default", t.EP, t.SoC))
 			t.SoC = ""
-			_, err = t.Resolve()
+			_, err = t.WithDefaults()
 		}
 		if err == nil {
 			known, targets = append(known, s), append(targets, t)
@@ -88,7 +88,7 @@ func (r *resolver) analyze(pairs []epcompat.Target) ([]*standing, error) {
 			return nil, err
 		}
 	}
-	reports, err := epcompat.AnalyzeAll(r.Model, targets, r.Options)
+	reports, err := epcompat.AnalyzeAll(r.Model, targets, epcompat.Options{Dims: r.Dims, Shapes: r.Shapes})
 	for i, report := range reports {
 		known[i].weigh(report)
 	}

@@ -47,16 +47,18 @@ type Request struct {
 	Strict bool
 
 	// Model, if set, makes the choice depend on how much of it each provider takes.
-	Model   *graph.Model
-	Options epcompat.Options
+	Model *graph.Model
+	// Dims and Shapes fix the sizes of its inputs, as in [epcompat.Options].
+	Dims   map[string]int64
+	Shapes map[string][]int64
 }
 
 // A Resolution is the choice, with its reasons.
 type Resolution struct {
 	// Target is the choice. Its EP is empty if the user named a device that nothing can use.
 	Target epcompat.Target
-	// Available lists the types of the host's devices, or of those that the requested providers can target.
-	Available []string
+	// AvailableDevices lists the types of the host's devices, or of those that the requested providers can target.
+	AvailableDevices []string
 	// Candidates are all runnable pairs of provider and device, the chosen one first.
 	Candidates []Candidate
 	Warnings   []string
@@ -191,11 +193,11 @@ func (r *resolver) wishes() []epcompat.Target {
 // runnablePairs also finds the available devices.
 func (r *resolver) runnablePairs() []epcompat.Target {
 	wishes := r.wishes()
-	r.Available = []string{}
+	r.AvailableDevices = []string{}
 	for _, kind := range profile.Devices() {
 		_, present := r.host.find(kind, "")
 		if present && (len(r.Targets) == 0 || slices.ContainsFunc(wishes, func(w epcompat.Target) bool { return w.Device == kind })) {
-			r.Available = append(r.Available, kind)
+			r.AvailableDevices = append(r.AvailableDevices, kind)
 		}
 	}
 	return slices.DeleteFunc(wishes, func(w epcompat.Target) bool {

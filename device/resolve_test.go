@@ -62,9 +62,9 @@ func TestWithoutAModel(t *testing.T) {
 		h, request := host(c.hardware, c.providers), device.Request{Device: c.device, EP: c.ep}
 		r := resolve(t, h, request)
 		warnings := strings.Join(r.Warnings, "; ")
-		if r.Target.String() != c.want || strings.Join(r.Available, " ") != c.available ||
+		if r.Target.String() != c.want || strings.Join(r.AvailableDevices, " ") != c.available ||
 			(warnings == "") != (c.warning == "") || !strings.Contains(warnings, c.warning) {
-			t.Errorf("%+v: got %s, %v, %q", c, r.Target, r.Available, warnings)
+			t.Errorf("%+v: got %s, %v, %q", c, r.Target, r.AvailableDevices, warnings)
 		}
 		request.Strict = true
 		if _, err := device.Resolve(h, request); errors.Is(err, device.ErrStrict) != (c.warning != "") {
@@ -126,7 +126,7 @@ func TestByCoverage(t *testing.T) {
 		{mostly, "qnn dml cpu", device.Request{}, "dml:gpu", "88.9% of the MACs, which is behind dml:gpu: Gemm"},
 		{mostly, "qnn cpu", device.Request{}, "qnn:npu", "an accelerator comes first"},
 		{dynamic, "qnn dml cpu", device.Request{}, "dml:gpu", "--dim n=N"},
-		{dynamic, "qnn dml cpu", device.Request{Options: epcompat.Options{Dims: map[string]int64{"n": 1}}}, "qnn:npu", "chosen"},
+		{dynamic, "qnn dml cpu", device.Request{Dims: map[string]int64{"n": 1}}, "qnn:npu", "chosen"},
 		{dynamic, "qnn cpu", device.Request{}, "cpu:cpu", "too little"},
 		{dynamic, "qnn dml cpu", device.Request{EP: "qnn"}, "cpu:cpu", "falling back"},
 		{dynamic, "qnn dml cpu", device.Request{Device: "npu"}, "qnn:npu", "no provider on the npu"},

@@ -57,8 +57,8 @@ type Options struct {
 type Result struct {
 	// Changes has those of the model as a whole first, and the rest in topological order.
 	Changes []Change
-	// Unread counts the weights of which only type and shape were compared, as a data file is missing.
-	Unread int
+	// UnreadWeights counts the weights of which only type and shape were compared, as a data file is missing.
+	UnreadWeights int
 
 	nodes  map[*graph.Node]*graph.Node
 	values map[*graph.Value]*graph.Value

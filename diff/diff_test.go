@@ -108,11 +108,11 @@ func TestDistanceSpansChunks(t *testing.T) {
 func TestMissingDataIsCounted(t *testing.T) {
 	m := scaling(t, tensorvalue.Vector(make([]float32, 1000)...))
 	path := t.TempDir() + "/m.onnx"
-	saved, err := m.SaveWith(path, graph.SaveOptions{Weights: graph.WeightsExternal})
+	saved, err := m.Save(path, graph.SaveOptions{Weights: graph.WeightsExternal})
 	if err != nil || os.Remove(saved.DataFiles[0]) != nil {
 		t.Fatal(saved, err)
 	}
-	if r := compare(t, m, modeltest.Open(t, path), diff.Options{}); !r.Equal() || r.Unread != 1 {
-		t.Errorf("%d unread, and %s", r.Unread, lines(r))
+	if r := compare(t, m, modeltest.Open(t, path), diff.Options{}); !r.Equal() || r.UnreadWeights != 1 {
+		t.Errorf("%d unread, and %s", r.UnreadWeights, lines(r))
 	}
 }

@@ -204,7 +204,7 @@ func (r *reporter) compareWeights(a, b operand) {
 	}
 	r.seen[key] = true
 	if unread && tensors.TypeOf(a.weight.Tensor).Equal(tensors.TypeOf(b.weight.Tensor)) {
-		r.Unread++
+		r.UnreadWeights++
 		return
 	}
 	message, distance, err := describeWeights(a.weight, b.weight)

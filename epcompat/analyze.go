@@ -76,7 +76,7 @@ func compiles(provider *profile.Target) bool { return provider.Traits.Kind == pr
 func newReport(target Target, m *mapping, weights nodeWeights) *Report {
 	first := m.Providers[0]
 	r := &Report{
-		Target: target, Evidence: first.Evidence, Loads: Yes, Compiles: compiles(first), Partitions: m.Partitions,
+		Target: target, Evidence: Evidence(first.Evidence), Loads: Yes, Compiles: compiles(first), Partitions: m.Partitions,
 		Boundaries: m.boundaries(), sharesKnown: weights.sharesKnown,
 	}
 	for _, provider := range m.Providers[:max(1, len(m.Providers)-1)] {
@@ -94,7 +94,7 @@ func newReport(target Target, m *mapping, weights nodeWeights) *Report {
 		}
 		if a.Refusal != nil {
 			causeOf[n.ID()] = causes.add(n, a.Refusal)
-			causeOf[n.ID()].Added++ // until a node of the file claims it
+			causeOf[n.ID()].AddedNodes++ // until a node of the file claims it
 		}
 		if a.Provider == nil {
 			r.Loads = Maybe
@@ -115,7 +115,7 @@ func listNodes(m *mapping, macs []int64, causeOf []*causeEntry) []Node {
 	claim := func(final *graph.Node) {
 		if cause := causeOf[final.ID()]; cause != nil && !claimed[final.ID()] {
 			claimed[final.ID()] = true
-			cause.Added--
+			cause.AddedNodes--
 		}
 	}
 	for n := range m.file.Graph().AllNodes() {
@@ -125,7 +125,7 @@ func listNodes(m *mapping, macs []int64, causeOf []*causeEntry) []Node {
 			a := m.Of(decisive)
 			node.Placement, node.Partition, node.MACs = m.placement(decisive), a.Partition, macs[n.ID()]
 			if a.Provider != nil {
-				node.Provider = a.Provider.EP
+				node.EP = a.Provider.EP
 			}
 			if cause := causeOf[decisive.ID()]; cause != nil {
 				node.Reason, node.ByDesign = cause.Message, cause.ByDesign

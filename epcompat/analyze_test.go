@@ -120,7 +120,7 @@ func TestCoverageAndCosts(t *testing.T) {
 	if got, want := r.Coverage(), (epcompat.Coverage{Nodes: 2.0 / 3, MACs: 96.0 / 120, MACsKnown: true}); got != want {
 		t.Errorf("coverage %+v, want %+v", got, want)
 	}
-	if c := r.Causes[0]; c.MACs != 24 || c.Partitions != 1 {
+	if c := r.Causes[0]; c.MACs != 24 || c.PartitionsLost != 1 {
 		t.Errorf("cause %+v", c)
 	}
 	if b := r.Boundaries; len(b) != 2 || b[0].Bytes != 96 || !b[0].ToCPU || b[1].Bytes != 8 || b[1].ToCPU {

@@ -111,7 +111,7 @@ func (l *causeList) addWithNodes(n *graph.Node, why *profile.Reason) *causeEntry
 	if n != nil {
 		nodes := l.fileNodes(n)
 		if entry.Nodes = append(entry.Nodes, nodes...); len(nodes) == 0 {
-			entry.Added++
+			entry.AddedNodes++
 		}
 	}
 	return entry
@@ -141,7 +141,7 @@ func (l *causeList) sorted(weighPartitions bool) []Cause {
 	if weighPartitions && len(l.entries) > 0 {
 		savings := l.PartitionSavings()
 		for _, entry := range l.entries[:min(len(l.entries), maxWeighedCauses)] {
-			entry.Partitions = savings(entry.final)
+			entry.PartitionsLost = savings(entry.final)
 		}
 		slices.SortStableFunc(l.entries, costlierFirst)
 	}
@@ -164,5 +164,5 @@ func costlierFirst(a, b *causeEntry) int {
 		}
 		return 1
 	}
-	return cmp.Or(tier(a)-tier(b), cmp.Compare(b.MACs, a.MACs), b.Partitions-a.Partitions, len(b.Nodes)+b.Added-len(a.Nodes)-a.Added)
+	return cmp.Or(tier(a)-tier(b), cmp.Compare(b.MACs, a.MACs), b.PartitionsLost-a.PartitionsLost, len(b.Nodes)+b.AddedNodes-len(a.Nodes)-a.AddedNodes)
 }

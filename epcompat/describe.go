@@ -5,7 +5,7 @@ import "github.com/onnxtool/onnxtool/internal/profile"
 // A Description says in words what a target takes. The wording may change.
 type Description struct {
 	Target   Target // with its defaults filled in
-	Evidence string
+	Evidence Evidence
 	Source   string // where the profile's facts come from
 	// Every holds for all operators.
 	Every Support
@@ -35,7 +35,7 @@ func Describe(target Target) (*Description, error) {
 		return nil, err
 	}
 	d := &Description{
-		Target: target.resolved(providers), Evidence: first.Evidence, Source: first.Source,
+		Target: target.resolved(providers), Evidence: Evidence(first.Evidence), Source: first.Source,
 		Every: supportOf(words.Every), Warnings: first.Warnings,
 	}
 	for _, op := range words.Ops {

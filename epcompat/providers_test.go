@@ -48,7 +48,7 @@ func checkAnswer(t *testing.T, model, target string, want []string) {
 		causes, messages = append(causes, strings.TrimSuffix(c.Code+":"+c.Op, ":")), append(messages, c.Message)
 	}
 	for _, n := range r.Nodes {
-		providers = append(providers, n.Provider)
+		providers = append(providers, n.EP)
 	}
 	slices.Sort(causes)
 	got := []string{strings.TrimSpace(fmt.Sprintf("%s/%d %s", r.Verdict(), r.Partitions, strings.Join(causes, " "))), strings.Join(providers, " ")}
@@ -91,7 +91,7 @@ func TestEveryTargetHasAProfileAndADocumentedRow(t *testing.T) {
 		}
 		if !slices.ContainsFunc(strings.Split(string(page), "\n"), func(row string) bool {
 			return strings.HasPrefix(row, "| `"+target.EP+"`") && strings.Contains(row, target.Device) &&
-				strings.Contains(row, d.Evidence) && strings.Contains(row, d.Target.EPVersion)
+				strings.Contains(row, string(d.Evidence)) && strings.Contains(row, d.Target.EPVersion)
 		}) {
 			t.Errorf("docs/targets.md has no row for %s %s, %s", target, d.Target.EPVersion, d.Evidence)
 		}
@@ -118,7 +118,7 @@ func TestTheRuntimesVersionPicksTheProfileOfAProviderThatItHolds(t *testing.T) {
 	for _, c := range []struct{ ep, runtime, want string }{
 		{"coreml", "1.25", "1.24.1"}, {"coreml", "1.26.1", "1.26.0"}, {"coreml", "1.31", "1.28.0"}, {"tensorrt", "1.26", "10.15"},
 	} {
-		if got, err := (epcompat.Target{EP: c.ep, ORTVersion: c.runtime}).Resolve(); err != nil || got.EPVersion != c.want {
+		if got, err := (epcompat.Target{EP: c.ep, ORTVersion: c.runtime}).WithDefaults(); err != nil || got.EPVersion != c.want {
 			t.Errorf("%s in %s: got %s, %v; want %s", c.ep, c.runtime, got.EPVersion, err, c.want)
 		}
 	}

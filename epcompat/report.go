@@ -5,10 +5,8 @@ import "github.com/onnxtool/onnxtool/graph"
 // A Report says where a model's nodes run on one target. More fields, and more
 // values of its string types, may be added.
 type Report struct {
-	Target Target // with its defaults filled in
-	// Evidence is "measured" (checked against the real provider), "documented"
-	// (from its source or manual) or "estimated" (a closed compiler decides).
-	Evidence string
+	Target   Target // with its defaults filled in
+	Evidence Evidence
 	Loads    Answer
 
 	// Compiles is true if the provider takes partitions, and false if it takes single nodes.
@@ -27,6 +25,16 @@ type Report struct {
 
 	sharesKnown bool // the nodes' shares of the MACs do not depend on a dim that is not fixed
 }
+
+// Evidence says how far an answer about a target can be trusted.
+type Evidence string
+
+// The kinds of evidence, the strongest first.
+const (
+	Measured   Evidence = "measured"   // checked against the real provider
+	Documented Evidence = "documented" // from its source or manual
+	Estimated  Evidence = "estimated"  // a closed compiler decides
+)
 
 // An Answer is yes, no or not known.
 type Answer string
@@ -56,8 +64,8 @@ type Node struct {
 	Placement Placement
 	// Becomes lists the operators that the runtime fuses, inlines or expands the node into, if any.
 	Becomes []string
-	// Provider names the one that runs the node, if that is known.
-	Provider string
+	// EP names the provider that runs the node, if that is known.
+	EP string
 	// Partition numbers the node's partition from 1, or is 0.
 	Partition int
 	// Reason says why the node is not on the provider.
@@ -80,12 +88,12 @@ type Cause struct {
 	Nodes    []*graph.Node
 	// Origin is the node at the root of a missing shape, which may itself be taken; or nil.
 	Origin *graph.Node
-	// Added counts the affected nodes that the runtime made, and that stand for none of the model.
-	Added int
+	// AddedNodes counts the affected nodes that the runtime made, and that stand for none of the model.
+	AddedNodes int
 	// MACs is the sum over Nodes.
 	MACs int64
-	// Partitions estimates how many fewer there would be without this cause.
-	Partitions int
+	// PartitionsLost estimates how many fewer partitions there would be without this cause.
+	PartitionsLost int
 }
 
 // A Boundary is a tensor that crosses between the provider and the CPU.
@@ -118,7 +126,7 @@ func (r *Report) Verdict() Verdict {
 	}
 	for _, c := range r.Causes {
 		if !c.ByDesign && len(c.Nodes) == 0 {
-			count[OnCPU] += c.Added
+			count[OnCPU] += c.AddedNodes
 		}
 	}
 	switch {

@@ -141,9 +141,9 @@ func (t Target) key() string {
 	return fmt.Sprint(t.EP, cmp.Or(t.Device, ep.Devices[0]), t.Then)
 }
 
-// Resolve returns the target with the catalog's names and its defaults filled
+// WithDefaults returns the target with the catalog's names and its defaults filled
 // in. Its error may match ErrName or ErrNoProfile.
-func (t Target) Resolve() (Target, error) {
+func (t Target) WithDefaults() (Target, error) {
 	providers, err := t.providers()
 	if err != nil {
 		return Target{}, err

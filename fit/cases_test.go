@@ -34,7 +34,7 @@ import (
 // The real runtime compares the results, and the real provider places the model before and after.
 func TestCases(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txtar")
-	runtime, err := live.Open(live.Config{})
+	runtime, err := live.Open(t.Context(), live.Config{})
 	if err == nil {
 		defer runtime.Close()
 	}
@@ -56,7 +56,7 @@ func runCase(t *testing.T, runtime *live.Runtime, text string) {
 	}
 	m, options := modeltest.Parse(t, text), optionsOf(says)
 	original := modeltest.Text(t, m)
-	r, err := fit.Run(m, targetWith(t, says["ops"]), options)
+	r, err := fit.Run(t.Context(), m, targetWith(t, says["ops"]), options)
 	if want := says["error"]; err != nil || want != "" {
 		if err == nil || want == "" || !strings.Contains(err.Error(), want) {
 			t.Fatalf("got the error %v, want %q", err, want)
@@ -157,13 +157,13 @@ func checkValues(t *testing.T, runtime *live.Runtime, r *fit.Result, options fit
 
 func checkPlacement(t *testing.T, runtime *live.Runtime, m *graph.Model, r *fit.Result) {
 	orttest.Runtime(t, "qnn")
-	quick := live.PlaceOptions{SkipCompile: true}
-	after, _, err := runtime.Confirm(t.Context(), r.Model, r.After, quick)
-	if err != nil || after.Verdict() != epcompat.Whole {
+	quick := live.ConfirmOptions{SkipCompile: true}
+	after, err := runtime.Confirm(t.Context(), r.Model, r.After, quick)
+	if err != nil || after.Report.Verdict() != epcompat.Whole {
 		t.Fatalf("the provider does not take the result: %v, %+v", err, after)
 	}
 	if r.Before.Verdict() == epcompat.Split {
-		if before, _, err := runtime.Confirm(t.Context(), m, r.Before, quick); err != nil || before.Verdict() == epcompat.Whole {
+		if before, err := runtime.Confirm(t.Context(), m, r.Before, quick); err != nil || before.Report.Verdict() == epcompat.Whole {
 			t.Errorf("the provider takes the original as well: %v", err)
 		}
 	}

@@ -1,6 +1,7 @@
 package fit_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 
@@ -20,7 +21,7 @@ func ExampleRun() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := fit.Run(m, epcompat.Target{EP: "qnn"}, fit.Options{Dims: map[string]int64{"batch": 2}})
+	result, err := fit.Run(context.Background(), m, epcompat.Target{EP: "qnn"}, fit.Options{Dims: map[string]int64{"batch": 2}})
 	if err != nil {
 		log.Fatal(err)
 	}

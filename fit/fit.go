@@ -6,6 +6,8 @@
 package fit
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -71,8 +73,8 @@ func Rules() []Rule {
 
 // Run fits a copy of m to the target. The result shares m's weights, so m must
 // stay open until the result is saved. A model that cannot be made whole gives
-// the best that was found, not an error.
-func Run(m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
+// the best that was found, not an error. If ctx ends first, the error is its own.
+func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 	if err := o.check(m); err != nil {
 		return nil, err
 	}
@@ -80,14 +82,14 @@ func Run(m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := newSearch(target, o)
+	s := newSearch(ctx, target, o)
 	start, err := s.begin(m)
 	if err != nil {
 		return nil, err
 	}
 	if len(o.Caps) > 0 {
 		if start, err = s.apply(start, cure.CapLength, problem{}, 0); err != nil {
-			return nil, fmt.Errorf("%w: %w; a run without caps names the values that can be capped", ErrOption, err)
+			return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w; a run without caps names the values that can be capped", ErrOption, err))
 		}
 	}
 	uncut := s.fit(start, o.Allow)
@@ -98,6 +100,9 @@ func Run(m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 		s.suggest(result, uncut, end)
 	}
 	result.completeRemedies()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	return result, nil
 }
 

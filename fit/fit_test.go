@@ -16,7 +16,7 @@ var qnn = epcompat.Target{EP: "qnn"}
 
 func run(t *testing.T, text string, target epcompat.Target, o fit.Options) *fit.Result {
 	t.Helper()
-	r, err := fit.Run(modeltest.Parse(t, text), target, o)
+	r, err := fit.Run(t.Context(), modeltest.Parse(t, text), target, o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,7 +98,7 @@ func TestBadOptions(t *testing.T) {
 		`no value "m"`:   {Allow: all, Caps: map[string]int64{"m": 3}},
 		"from 1 to":      {Allow: all, Caps: map[string]int64{"n": 0}},
 	} {
-		if _, err := fit.Run(modeltest.Parse(t, noisy), qnn, o); !errors.Is(err, fit.ErrOption) || !strings.Contains(err.Error(), strings.Trim(want, `"`)) {
+		if _, err := fit.Run(t.Context(), modeltest.Parse(t, noisy), qnn, o); !errors.Is(err, fit.ErrOption) || !strings.Contains(err.Error(), strings.Trim(want, `"`)) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -123,7 +123,7 @@ func BenchmarkRun(b *testing.B) {
 		m := modeltest.Parse(b, fmt.Sprintf("g (float[8,8] x0) => (float[8,8] x%d) <int64[6] six = {2,2,2,2,2,2}, int64[2] two = {8,8}> {%s}", blocks, &body))
 		b.Run(fmt.Sprint(4*blocks, " nodes"), func(b *testing.B) {
 			for b.Loop() {
-				if r, err := fit.Run(m, qnn, fit.Options{}); err != nil || !isClean(r.After) {
+				if r, err := fit.Run(b.Context(), m, qnn, fit.Options{}); err != nil || !isClean(r.After) {
 					b.Fatal(err)
 				}
 			}

@@ -28,7 +28,7 @@ func TestRandomGraphsKeepTheirResults(t *testing.T) {
 			if seed%3 > 0 {
 				o.Dims = usedSizes(c.Model, c.Sizes[0])
 			}
-			r, err := fit.Run(c.Model, targets[seed%uint64(len(targets))], o)
+			r, err := fit.Run(t.Context(), c.Model, targets[seed%uint64(len(targets))], o)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -41,13 +41,13 @@ type Rewrite struct {
 type Remainder struct {
 	epcompat.Cause
 	Hazard   bool
-	Declined []Declined
+	Declined []Decline
 
 	curedBy []Kind // if allowing these too removes it
 }
 
-// Declined tells why a rule that is meant for a cause did not remove it.
-type Declined struct{ Rule, Reason string }
+// A Decline tells why a rule that is meant for a cause did not remove it.
+type Decline struct{ Rule, Reason string }
 
 // A Suggestion tells what allowing more kinds would gain.
 type Suggestion struct {

@@ -32,16 +32,16 @@ func scoreOf(r *epcompat.Report) score {
 	}
 	for _, c := range r.Causes {
 		if c.Fatal {
-			s.fatal += max(len(c.Nodes)+c.Added, 1)
+			s.fatal += max(len(c.Nodes)+c.AddedNodes, 1)
 		} else if !c.ByDesign {
-			s.nodes += c.Added
+			s.nodes += c.AddedNodes
 		}
 	}
 	for _, h := range r.Hazards {
 		if slices.Contains(doubts, h.Code) {
-			s.doubts += len(h.Nodes) + h.Added
+			s.doubts += len(h.Nodes) + h.AddedNodes
 		} else {
-			s.hazards += len(h.Nodes) + h.Added
+			s.hazards += len(h.Nodes) + h.AddedNodes
 		}
 	}
 	if r.Verdict() == epcompat.AllOnCPU {

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,6 +28,7 @@ var (
 
 // A search looks for the steps that improve a model on one target.
 type search struct {
+	stopped func() error // not nil once the caller has given up
 	target  epcompat.Target
 	options Options
 
@@ -36,7 +38,7 @@ type search struct {
 	trialsLeft   int
 	missed       []*cure.Cure // that the current problem could have used, had they been allowed
 	hopeless     map[problemKey]failure
-	declined     map[problemKey][]Declined
+	declined     map[problemKey][]Decline
 }
 
 // A failure is a problem that is not worth another try until its nodes change,
@@ -47,8 +49,8 @@ type failure struct {
 	missed []*cure.Cure
 }
 
-func newSearch(target epcompat.Target, o Options) *search {
-	return &search{target: target, options: o, hopeless: map[problemKey]failure{}, declined: map[problemKey][]Declined{}}
+func newSearch(ctx context.Context, target epcompat.Target, o Options) *search {
+	return &search{stopped: ctx.Err, target: target, options: o, hopeless: map[problemKey]failure{}, declined: map[problemKey][]Decline{}}
 }
 
 // begin fixes the dims that were given, folds what follows from them, and stores the shapes.
@@ -259,6 +261,9 @@ func (s *search) finish(base, now *state, chain []*cure.Cure) *state {
 
 // apply runs one cure on a copy of a state, and predicts the result.
 func (s *search) apply(from *state, c *cure.Cure, p problem, variant int) (*state, error) {
+	if err := s.stopped(); err != nil {
+		return nil, err
+	}
 	if matches, why := c.Matches(from.editor, p.in(from.editor.Model)); !matches {
 		return nil, cmp.Or(why, errNoChange)
 	}
@@ -288,8 +293,8 @@ func (s *search) predict(e *edit.Editor, steps []step) (*state, error) {
 
 // noteDeclined keeps, in case the problem remains, why a cure did not remove it.
 func (s *search) noteDeclined(p problem, c *cure.Cure, why error) {
-	known := func(d Declined) bool { return d.Rule == c.Name }
+	known := func(d Decline) bool { return d.Rule == c.Name }
 	if !errors.Is(why, errNoChange) && !slices.ContainsFunc(s.declined[p.problemKey], known) {
-		s.declined[p.problemKey] = append(s.declined[p.problemKey], Declined{c.Name, cmp.Or(why, errNoGain).Error()})
+		s.declined[p.problemKey] = append(s.declined[p.problemKey], Decline{c.Name, cmp.Or(why, errNoGain).Error()})
 	}
 }

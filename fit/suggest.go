@@ -69,7 +69,7 @@ func (r *Result) completeRemedies() {
 		case dimsOpen && advice != "":
 			remedy = "give the dims their sizes first, and then " + advice
 		case r.uncappable[origin] != nil:
-			r.Remaining[i].Declined = append(left.Declined, Declined{cure.CapLength.Name, r.uncappable[origin].Error()})
+			r.Remaining[i].Declined = append(left.Declined, Decline{cure.CapLength.Name, r.uncappable[origin].Error()})
 		}
 		r.Remaining[i].Remedy = cmp.Or(remedy, cure.ByHand(left.Code, r.After.Target.EP, left.Op))
 	}

@@ -32,9 +32,9 @@ func (a *Attribute) Check() error {
 	return nil
 }
 
-// CheckDevices reports a multi-device annotation that names a configuration
-// which the model lacks, or shards a value that is not the node's.
-func (n *Node) CheckDevices() error {
+// Check reports a fault in the fields that have no accessor, such as a multi-device
+// annotation that names a configuration which the model lacks. Package check finds all others.
+func (n *Node) Check() error {
 	for device := range n.kept.Messages(nodeDevice) {
 		id, known := device.String(deviceConfiguration), false
 		for configuration := range n.graph.model.kept.Messages(modelConfiguration) {

@@ -62,7 +62,7 @@ func ExampleNew() {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	if err := m.Save(filepath.Join(dir, "scale.onnx")); err != nil {
+	if _, err := m.Save(filepath.Join(dir, "scale.onnx"), graph.SaveOptions{}); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(g.NumNodes(), "nodes, IR", m.IRVersion())

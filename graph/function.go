@@ -46,8 +46,8 @@ func (m *Model) listFunction(f *Function) {
 // Functions returns the model's functions.
 func (m *Model) Functions() []*Function { return m.functions }
 
-// RemoveFunction drops each function, whether or not it is still called.
-func (m *Model) RemoveFunction(functions ...*Function) {
+// RemoveFunctions drops each function, whether or not it is still called.
+func (m *Model) RemoveFunctions(functions ...*Function) {
 	dropped := map[*Function]bool{}
 	for _, f := range functions {
 		if i := slices.Index(m.callees[f.name], f); i >= 0 {

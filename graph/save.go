@@ -31,7 +31,7 @@ const (
 	WeightsExternal
 )
 
-// SaveOptions control SaveWith. The zero value keeps the model as it is.
+// SaveOptions control Save. The zero value keeps the model as it is.
 type SaveOptions struct {
 	Weights   Weights
 	Threshold int64 // the fewest bytes of a tensor that is made external; 0 means 1024
@@ -42,29 +42,23 @@ type SaveOptions struct {
 	Progress func(done, total int64)
 }
 
-// Saved reports what SaveWith wrote.
+// Saved reports what Save wrote.
 type Saved struct {
 	Bytes     int64    // of all files; for a dry run in a text format, of the binary form
 	DataFiles []string // paths
-	// Switched is true if the weights were made external because the model would have reached 2 GiB.
-	Switched bool
+	// MadeExternal is true if the weights were made external because the model would have reached 2 GiB.
+	MadeExternal bool
 	// Missing lists data files that were not found. The saved model still names them.
 	Missing []string
 }
 
-// Save writes the model with the default options.
-func (m *Model) Save(path string) error {
-	_, err := m.SaveWith(path, SaveOptions{})
-	return err
-}
-
-// SaveWith writes the model in the serialisation that the extension names.
+// Save writes the model in the serialisation that the extension names.
 // External data is copied to path + ".data", never to a place that the model
 // names. The path may be the one that the model was opened from: at any moment
 // the files hold either the whole old model or the whole new one. Under any
 // other path, it refuses to overwrite that model's data files. Numbered shards
 // that only the replaced model had are removed.
-func (m *Model) SaveWith(path string, options SaveOptions) (Saved, error) {
+func (m *Model) Save(path string, options SaveOptions) (Saved, error) {
 	if options.Threshold < 0 || options.Alignment < 0 || options.Alignment > 1<<30 || options.ShardSize < 0 {
 		return Saved{}, errors.New("the threshold, alignment and shard size must not be negative, nor the alignment above 1 GiB")
 	}
@@ -77,7 +71,7 @@ func (m *Model) SaveWith(path string, options SaveOptions) (Saved, error) {
 	if errors.Is(err, errTooLarge) && options.Weights != WeightsExternal {
 		options.Weights = WeightsExternal
 		saved, err = m.save(path, tensors, options)
-		saved.Switched = err == nil
+		saved.MadeExternal = err == nil
 	}
 	return saved, err
 }

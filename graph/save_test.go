@@ -57,7 +57,7 @@ func checkWeights(t *testing.T, m *graph.Model, count int, external bool) {
 
 func save(t *testing.T, m *graph.Model, path string, options graph.SaveOptions) graph.Saved {
 	t.Helper()
-	saved, err := m.SaveWith(path, options)
+	saved, err := m.Save(path, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -132,7 +132,7 @@ func TestAFailedSaveChangesNothing(t *testing.T) {
 	want, m, full := folderContent(t, dir), modeltest.Open(t, path), errors.New("disk full")
 	for _, count := range []int64{1, 1000} { // fails in the model's file, then in the data file
 		m.Graph().AddInitializer(m.FreshName("late"), graph.DeferredTensor(tensorvalue.Float32, []int64{count}, func() (*tensorvalue.Value, error) { return nil, full }))
-		if err := m.Save(path); !errors.Is(err, full) {
+		if _, err := m.Save(path, graph.SaveOptions{}); !errors.Is(err, full) {
 			t.Errorf("got %v", err)
 		}
 		sameFolders(t, folderContent(t, dir), want)
@@ -142,7 +142,7 @@ func TestAFailedSaveChangesNothing(t *testing.T) {
 func TestALargeModelSwitchesToExternalData(t *testing.T) {
 	m := graph.New("large", 21)
 	m.Graph().AddInitializer("w", graph.DeferredTensor(tensorvalue.Float32, []int64{1 << 29}, nil))
-	if saved := save(t, m, "large.onnx", graph.SaveOptions{DryRun: true}); !saved.Switched || len(saved.DataFiles) != 1 {
+	if saved := save(t, m, "large.onnx", graph.SaveOptions{DryRun: true}); !saved.MadeExternal || len(saved.DataFiles) != 1 {
 		t.Errorf("got %+v", saved)
 	}
 }
@@ -156,7 +156,7 @@ func TestMissingDataKeepsItsReferences(t *testing.T) {
 	if saved := save(t, m, copied, graph.SaveOptions{}); !slices.Equal(saved.Missing, []string{"m.onnx.data"}) || !bytes.Equal(readFile(t, copied), readFile(t, path)) {
 		t.Errorf("got %+v", saved)
 	}
-	if _, err := m.SaveWith(copied, graph.SaveOptions{Weights: graph.WeightsInline}); !errors.Is(err, graph.ErrDataMissing) {
+	if _, err := m.Save(copied, graph.SaveOptions{Weights: graph.WeightsInline}); !errors.Is(err, graph.ErrDataMissing) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -215,7 +215,11 @@ func TestSaveSparesTheWeightsOfItsInput(t *testing.T) {
 	want, m := folderContent(t, dir), modeltest.Open(t, moved)
 	borrower := graph.New("borrower", 21)
 	borrower.Graph().AddInitializer("w", m.Graph().Value("w").Initializer())
-	for _, err := range []error{m.Save(path), m.Save(path + ".data"), borrower.Save(path)} {
+	try := func(m *graph.Model, path string) error {
+		_, err := m.Save(path, graph.SaveOptions{})
+		return err
+	}
+	for _, err := range []error{try(m, path), try(m, path+".data"), try(borrower, path)} {
 		if err == nil || !strings.Contains(err.Error(), "weights of original.onnx") {
 			t.Errorf("got %v", err)
 		}

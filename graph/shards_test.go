@@ -19,13 +19,13 @@ func TestSaveRemovesTheShardsThatItReplaces(t *testing.T) {
 		folder := t.TempDir()
 		path := filepath.Join(folder, "m.onnx")
 		m := modeltest.Parse(t, `g () => (float[2] y) <float[2] a = {1, 2}, float[2] b = {3, 4}> { y = Add(a, b) }`)
-		if _, err := m.SaveWith(path, graph.SaveOptions{Weights: graph.WeightsExternal, Threshold: 1, ShardSize: 8}); err != nil {
+		if _, err := m.Save(path, graph.SaveOptions{Weights: graph.WeightsExternal, Threshold: 1, ShardSize: 8}); err != nil {
 			t.Fatal(err)
 		}
 		if err := os.Link(path, filepath.Join(folder, "copy.onnx")); err != nil {
 			t.Skip(err)
 		}
-		if err := modeltest.Open(t, filepath.Join(folder, from)).Save(path); err != nil {
+		if _, err := modeltest.Open(t, filepath.Join(folder, from)).Save(path, graph.SaveOptions{}); err != nil {
 			t.Fatal(err)
 		}
 		got, _ := filepath.Glob(filepath.Join(folder, "*"))

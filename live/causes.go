@@ -2,15 +2,11 @@ package live
 
 import (
 	"cmp"
-	"context"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -51,7 +47,7 @@ func reviseCauses(r *epcompat.Report, added int, reasonOf func(*graph.Node) stri
 		surprises[at].MACs += n.MACs
 	}
 	if added > 0 {
-		surprises = append(surprises, epcompat.Cause{Code: unforeseen, Message: "the provider does not take nodes that the runtime has added", Added: added})
+		surprises = append(surprises, epcompat.Cause{Code: unforeseen, Message: "the provider does not take nodes that the runtime has added", AddedNodes: added})
 	}
 	r.Causes = append(surprises, causes...)
 }
@@ -69,47 +65,15 @@ func narrow(causes []epcompat.Cause, byNode map[*graph.Node]*epcompat.Node, keep
 		for _, n := range c.Nodes {
 			c.MACs += byNode[n].MACs
 		}
-		if c.Added = added(c.Added); len(c.Nodes)+c.Added > 0 {
+		if c.AddedNodes = added(c.AddedNodes); len(c.Nodes)+c.AddedNodes > 0 {
 			kept = append(kept, c)
 		}
 	}
 	return kept
 }
 
-// reasons returns a function that gives QNN's own reason for refusing a node.
-// That takes another load, with the verbose log, which waits for the first call.
-func (r *Runtime) reasons(ctx context.Context, m *graph.Model, o PlaceOptions) func(*graph.Node) string {
-	logged := sync.OnceValue(func() map[*graph.Node]string {
-		if ort.ShortName(o.Providers[0].Name) != "qnn" {
-			return nil
-		}
-		o.SkipCompile = true
-		loaded, _ := r.loadTagged(ctx, m, o, true) // the report stands without reasons
-		return refusals(m, loaded.Log)
-	})
-	return func(n *graph.Node) string { return logged()[n] }
-}
-
-// refusals reads entries that list nodes after "Validation FAILED", and end in a reason.
-func refusals(m *graph.Model, log string) map[*graph.Node]string {
-	reasons := map[*graph.Node]string{}
-	for _, entry := range strings.Split(log, "Validation FAILED")[1:] {
-		listed, rest, found := strings.Cut(entry, "REASON :")
-		if !found {
-			continue
-		}
-		line, _, _ := strings.Cut(rest, "\n")
-		reason, _ := untag(m, ort.WithoutSource(line))
-		_, nodes := untag(m, listed)
-		for _, n := range nodes {
-			reasons[n] = reason
-		}
-	}
-	return reasons
-}
-
 // boundaries lists the file's tensors that pass between the provider and any other.
-func boundaries(m *graph.Model, r *epcompat.Report, o PlaceOptions) ([]epcompat.Boundary, error) {
+func boundaries(m *graph.Model, r *epcompat.Report, o ConfirmOptions) ([]epcompat.Boundary, error) {
 	t, err := profile.Select(profile.Query{EP: r.Target.EP, Device: r.Target.Device, File: r.Target.Profile})
 	if err != nil || !r.Compiles && !t.Traits.DeviceMemory {
 		return nil, err

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/session"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -26,8 +28,9 @@ type CompareOptions struct {
 	// If nil, ATol is RTol times the typical magnitude of the tensor.
 	RTol, ATol *float64
 
-	// Providers run the second model. The first always runs on the CPU.
-	Providers []Provider
+	// Target, if not nil, runs the second model, with the runtime's optimizations
+	// on. The first always runs on the CPU.
+	Target *epcompat.Target
 	// Part allows the second model to lack outputs of the first.
 	Part bool
 	// Locate asks for Comparison.First, which costs more loads and runs.
@@ -70,7 +73,7 @@ type Difference struct {
 	// agreement shows little.
 	Blank bool
 
-	Elements, Differing int     // all, and those beyond the tolerance
+	Elements, Differing int64   // all, and those beyond the tolerance
 	MaxError            float64 // the largest |got - want|; infinite if only one is finite
 	RelativeError       float64 // the norm of the error over the norm of A
 	Cosine              float64 // of the angle between the two, as vectors
@@ -93,10 +96,11 @@ func (d Difference) Name() string {
 // also be an inner value of a, as when b was cut out of it. Random operators
 // get the same seeds in both. It is an error if a itself does not run.
 func (r *Runtime) Compare(ctx context.Context, a, b *graph.Model, o CompareOptions) (*Comparison, error) {
-	if err := r.check(ctx, ortProviders(o.Providers)); err != nil {
+	providers, err := r.providers(ctx, o.Target)
+	if err != nil {
 		return nil, err
 	}
-	c, err := newComparer(r, a, b, o)
+	c, err := newComparer(r, a, b, providers, o)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +113,7 @@ func (r *Runtime) Compare(ctx context.Context, a, b *graph.Model, o CompareOptio
 		result.Trials = append(result.Trials, t.label)
 	}
 	result.Outputs, err = c.measure(ctx, c.outputs, trials)
-	if isRefusal(err) {
+	if session.IsRefusal(err) {
 		result.Failure = err.Error()
 		return result, nil
 	} else if err != nil {
@@ -130,6 +134,7 @@ type comparer struct {
 	runtime   *Runtime
 	a, b      *graph.Model
 	options   CompareOptions
+	providers []ort.Provider // of b
 	tolerance tolerance
 	seeds     seeds
 	// needsOptimizer is set if a does not load with optimizations off. Only then may b need them too.
@@ -140,10 +145,10 @@ type comparer struct {
 	unmatched []Difference
 }
 
-func newComparer(r *Runtime, a, b *graph.Model, o CompareOptions) (*comparer, error) {
-	c := &comparer{runtime: r, a: a, b: b, options: o, seeds: shareSeeds(a, b, len(o.Providers) > 0)}
+func newComparer(r *Runtime, a, b *graph.Model, providers []ort.Provider, o CompareOptions) (*comparer, error) {
+	c := &comparer{runtime: r, a: a, b: b, options: o, providers: providers, seeds: shareSeeds(a, b, len(providers) > 0)}
 	var err error
-	if c.tolerance, err = toleranceFor(a, b, o); err != nil {
+	if c.tolerance, err = toleranceFor(a, b, providers, o); err != nil {
 		return nil, err
 	}
 	c.matchOutputs()
@@ -156,8 +161,8 @@ func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Val
 	if second {
 		seeded = c.seeds.b
 	}
-	if second && len(c.options.Providers) > 0 {
-		options = ort.Options{Providers: ortProviders(c.options.Providers), Dims: c.options.Dims}
+	if second && len(c.providers) > 0 {
+		options = ort.Options{Providers: c.providers, Dims: c.options.Dims}
 	}
 	m = m.Clone()
 	dropRepeatedNames(m)
@@ -173,12 +178,12 @@ func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Val
 			m.Graph().AddOutput(v)
 		}
 	}
-	err = c.runtime.stage(m, func(file ort.Model) error {
-		s, err = c.runtime.ort.Load(ctx, file, options)
+	err = c.runtime.session.Stage(m, func(file ort.Model) error {
+		s, err = c.runtime.session.Load(ctx, file, options)
 		// The runtime trips over a Cast from float16 to float16 unless its basic optimizations have removed it.
-		if isRefusal(err) && options.Level == ort.LevelNone && (!second || c.needsOptimizer) {
+		if session.IsRefusal(err) && options.Level == ort.LevelNone && (!second || c.needsOptimizer) {
 			c.needsOptimizer, options.Level = true, ort.LevelBasic
-			s, err = c.runtime.ort.Load(ctx, file, options)
+			s, err = c.runtime.session.Load(ctx, file, options)
 		}
 		return err
 	})

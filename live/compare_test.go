@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/ort/orttest"
 	"github.com/onnxtool/onnxtool/live"
@@ -15,7 +16,7 @@ import (
 func open(t *testing.T, providers ...string) *live.Runtime {
 	t.Helper()
 	orttest.Runtime(t, providers...)
-	r, err := live.Open(live.Config{})
+	r, err := live.Open(t.Context(), live.Config{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -141,7 +142,7 @@ func TestLocate(t *testing.T) {
 func TestCompareOnProvider(t *testing.T) {
 	// The product is beyond what 16-bit floats hold.
 	const text = `g (float[1,8] x) => (float[1,8] y) <float k = {3000}> { a = Mul(x, k) b = Mul(a, a) y = Sqrt(b) }`
-	c := compare(t, open(t, "qnn"), text, text, live.CompareOptions{Providers: []live.Provider{{Name: "qnn"}}, Locate: true})
+	c := compare(t, open(t, "qnn"), text, text, live.CompareOptions{Target: &epcompat.Target{EP: "qnn"}, Locate: true})
 	if c.Equal() || c.First == nil || c.First.Name() != "b" {
 		t.Errorf("%+v, first %+v", c, c.First)
 	}
@@ -168,7 +169,7 @@ func TestCompareErrors(t *testing.T) {
 		}
 	}
 	m := modeltest.Parse(t, good)
-	if _, err := r.Compare(t.Context(), m, m, live.CompareOptions{Providers: []live.Provider{{Name: "vitisai"}}}); !errors.Is(err, live.ErrUnavailable) {
+	if _, err := r.Compare(t.Context(), m, m, live.CompareOptions{Target: &epcompat.Target{EP: "vitisai"}}); !errors.Is(err, live.ErrUnavailable) {
 		t.Errorf("missing provider: got %v", err)
 	}
 }

@@ -8,24 +8,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/session"
 )
-
-// ProvidersOf returns the providers of a target in order, each with the options
-// that select its chip.
-func ProvidersOf(t epcompat.Target) ([]Provider, error) {
-	var providers []Provider
-	for _, each := range slices.Concat([]epcompat.Target{t}, t.Then) {
-		p, err := profile.Select(profile.Query{
-			EP: each.EP, Device: each.Device, SoC: each.SoC, Options: each.Options, File: each.Profile,
-		})
-		if err != nil {
-			return nil, err
-		}
-		providers = append(providers, Provider{Name: p.EP, Device: p.Device, Options: p.RuntimeOptions()})
-	}
-	return providers, nil
-}
 
 // A Disagreement is something that a prediction got wrong.
 type Disagreement struct {
@@ -33,40 +17,58 @@ type Disagreement struct {
 	Predicted, Actual string      // such as "qnn" and "cpu", or "1 partition" and "3 partitions"
 }
 
-// Confirm asks the runtime what epcompat has predicted for a model, and returns
-// the report as it really is, with all that the prediction got wrong. The
-// prediction still supplies the causes that proved true, and the hazards.
-// Unless o names providers, they are those of the prediction's target.
-func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcompat.Report, o PlaceOptions) (*epcompat.Report, []Disagreement, error) {
-	if len(o.Providers) == 0 {
-		var err error
-		if o.Providers, err = ProvidersOf(predicted.Target); err != nil {
-			return nil, nil, err
-		}
-	}
-	p, err := r.Place(ctx, m, o)
+// ConfirmOptions adjust Confirm.
+type ConfirmOptions struct {
+	// Dims and Shapes fix sizes, and should be those of the prediction.
+	Dims   map[string]int64
+	Shapes map[string][]int64
+	// SkipCompile lets QNN validate and partition as usual, and then leaves out
+	// its compiler, which takes nearly all of the time. A model that only the
+	// compiler refuses then seems to load.
+	SkipCompile bool
+}
+
+// A Confirmation is the runtime's answer to a prediction.
+type Confirmation struct {
+	// Report is the placement as it really is. The prediction supplies the causes
+	// that proved true and the hazards, and the nodes if the model did not load.
+	Report *epcompat.Report
+	// Disagreements lists all that the prediction got wrong.
+	Disagreements []Disagreement
+}
+
+// Confirm loads a model on the target of its prediction, and reports where the
+// nodes really went. A model that does not load is an answer, not an error.
+// The model needs its weights. Neither it nor the prediction is changed.
+func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcompat.Report, o ConfirmOptions) (*Confirmation, error) {
+	providers, err := session.ProvidersOf(predicted.Target)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
+	}
+	options := session.PlaceOptions{Providers: providers, Dims: o.Dims, Shapes: o.Shapes, SkipCompile: o.SkipCompile}
+	p, err := r.session.Place(ctx, m, options)
+	if err != nil {
+		return nil, err
 	}
 	actual := *predicted
-	actual.Evidence = profile.Measured
+	actual.Evidence = epcompat.Measured
 	actual.Target.ORTVersion, actual.Target.EPVersion = r.Version(), cmp.Or(p.Version, r.Version())
 	if p.Failure != "" {
-		return &actual, recordFailure(&actual, p), nil
+		return &Confirmation{&actual, recordFailure(&actual, p)}, nil
 	}
 	seen := observe(p, predicted.Target.EP)
 	actual.Loads, actual.Nodes = epcompat.Yes, seen.place(predicted.Nodes)
 	if actual.Partitions = 0; actual.Compiles {
 		actual.Partitions = seen.partitions
 	}
-	reviseCauses(&actual, seen.addedOnCPU(actual.Nodes), r.reasons(ctx, m, o))
+	reviseCauses(&actual, seen.addedOnCPU(actual.Nodes), r.session.Reasons(ctx, m, options))
 	disagreements := disagree(predicted, &actual)
 	if slices.ContainsFunc(disagreements, func(d Disagreement) bool { return d.Node != nil }) {
 		if actual.Boundaries, err = boundaries(m, &actual, o); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return &actual, disagreements, nil
+	return &Confirmation{&actual, disagreements}, nil
 }
 
 const (
@@ -75,7 +77,7 @@ const (
 )
 
 // recordFailure leaves the nodes as predicted, since the runtime keeps no record.
-func recordFailure(r *epcompat.Report, p *Placement) []Disagreement {
+func recordFailure(r *epcompat.Report, p *session.Placement) []Disagreement {
 	var disagreements []Disagreement
 	if r.Loads == epcompat.Yes {
 		disagreements = []Disagreement{{Predicted: loads, Actual: doesNotLoad}}
@@ -109,7 +111,7 @@ func disagree(predicted, actual *epcompat.Report) []Disagreement {
 	return list
 }
 
-func where(n epcompat.Node) string { return cmp.Or(n.Provider, string(n.Placement)) }
+func where(n epcompat.Node) string { return cmp.Or(n.EP, string(n.Placement)) }
 
 func partitions(count int) string {
 	if count == 1 {

@@ -33,7 +33,7 @@ func TestConfirm(t *testing.T) {
 	allTaken := func(r *epcompat.Report) {
 		r.Partitions, r.Causes, r.Boundaries = 1, nil, nil
 		for i, n := range r.Nodes {
-			r.Nodes[i] = epcompat.Node{Node: n.Node, Placement: epcompat.OnEP, Provider: "qnn", Partition: 1}
+			r.Nodes[i] = epcompat.Node{Node: n.Node, Placement: epcompat.OnEP, EP: "qnn", Partition: 1}
 		}
 	}
 	r := open(t, "qnn")
@@ -68,31 +68,19 @@ func TestConfirm(t *testing.T) {
 				c.spoil(predicted)
 			}
 			before := summarise(predicted, nil)
-			actual, disagreements, err := r.Confirm(t.Context(), m, predicted, live.PlaceOptions{Dims: c.dims, SkipCompile: true})
+			actual, err := r.Confirm(t.Context(), m, predicted, live.ConfirmOptions{Dims: c.dims, SkipCompile: true})
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := summarise(actual, disagreements); got != c.want {
+			if got := summarise(actual.Report, actual.Disagreements); got != c.want {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
 			if summarise(predicted, nil) != before {
 				t.Error("the prediction was changed")
 			}
-			if c.name == "too hopeful" && !strings.Contains(actual.Nodes[1].Reason, "supported") {
-				t.Errorf("the reason is not the provider's: %q", actual.Nodes[1].Reason)
+			if c.name == "too hopeful" && !strings.Contains(actual.Report.Nodes[1].Reason, "supported") {
+				t.Errorf("the reason is not the provider's: %q", actual.Report.Nodes[1].Reason)
 			}
 		})
-	}
-}
-
-func TestProvidersGetOnlyTheirOwnOptions(t *testing.T) {
-	for ep, option := range map[string]string{"nnapi": "use_nchw", "xnnpack": "fp16"} {
-		providers, err := live.ProvidersOf(epcompat.Target{EP: ep, Options: map[string]string{option: "1", "threads": "2"}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := providers[0].Options; got[option] != "" || got["api_level"] != "" || got["threads"] != "2" {
-			t.Errorf("%s: got %v", ep, got)
-		}
 	}
 }

@@ -27,9 +27,9 @@ type tolerance struct {
 	steps    float64  // allowed in integers of at most 16 bits
 }
 
-func toleranceFor(a, b *graph.Model, o CompareOptions) (tolerance, error) {
+func toleranceFor(a, b *graph.Model, providers []ort.Provider, o CompareOptions) (tolerance, error) {
 	t := tolerance{relative: max(precisionOf(a), precisionOf(b)), absolute: o.ATol}
-	if slices.ContainsFunc(o.Providers, func(p Provider) bool { return ort.ShortName(p.Name) != "cpu" }) {
+	if slices.ContainsFunc(providers, func(p ort.Provider) bool { return ort.ShortName(p.Name) != "cpu" }) {
 		t.relative = max(t.relative, halfPrecision)
 	}
 	if o.RTol != nil {
@@ -118,7 +118,7 @@ func form(v ort.Value) string {
 }
 
 func (t tolerance) addTensor(sum *tally, want, got *tensorvalue.Value) {
-	sum.Elements += want.Len()
+	sum.Elements += int64(want.Len())
 	// Strings and complex numbers give no floats, and must be identical.
 	wants, _ := want.Float64s()
 	gots, _ := got.Float64s()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/onnxpb"
@@ -19,26 +20,26 @@ func parse(text string) *graph.Model {
 }
 
 // Which nodes does Qualcomm's NPU leave to the CPU?
-func ExampleRuntime_Place() {
+func ExampleRuntime_Confirm() {
 	model := parse(`g (float[1,8] x) => (float[1,8] y) { e = Erf(x) y = Relu(e) }`)
-	runtime, err := live.Open(live.Config{})
+	runtime, err := live.Open(context.Background(), live.Config{})
 	if err != nil {
 		fmt.Println(err)
 		return
 	}
 	defer runtime.Close()
 
-	placement, err := runtime.Place(context.Background(), model, live.PlaceOptions{
-		Providers: []live.Provider{{Name: "qnn", Device: "npu"}},
-	})
+	predicted, err := epcompat.Analyze(model, epcompat.Target{EP: "qnn"}, epcompat.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	actual, err := runtime.Confirm(context.Background(), model, predicted, live.ConfirmOptions{})
 	if err != nil {
 		fmt.Println(err)
 		return
 	}
-	for _, group := range placement.Groups {
-		for _, node := range group.Nodes {
-			fmt.Println(node.Op, "runs on", group.Provider)
-		}
+	for _, n := range actual.Report.Nodes {
+		fmt.Println(n.Node.Op(), "runs on", n.EP)
 	}
 }
 
@@ -46,7 +47,7 @@ func ExampleRuntime_Place() {
 func ExampleRuntime_Compare() {
 	before := parse(`g (float[n,8] x) => (float[n,8] y) { a = Relu(x) y = Exp(a) }`)
 	after := parse(`g (float[n,8] x) => (float[n,8] y) { a = Abs(x) y = Exp(a) }`)
-	runtime, err := live.Open(live.Config{})
+	runtime, err := live.Open(context.Background(), live.Config{})
 	if err != nil {
 		fmt.Println(err)
 		return

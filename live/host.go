@@ -17,7 +17,7 @@ import (
 // hardware all the same, along with an error that matches ErrNotFound.
 func Host(ctx context.Context, c Config) (device.Host, error) {
 	h := device.Host{Devices: device.Hardware()}
-	runtime, err := ort.Start(ort.Config(c))
+	runtime, err := ort.Start(ctx, ort.Config(c))
 	var info ort.Info
 	if err == nil {
 		defer runtime.Close()

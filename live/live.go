@@ -8,10 +8,12 @@
 package live
 
 import (
-	"errors"
+	"context"
 	"time"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/session"
 )
 
 var (
@@ -35,45 +37,34 @@ type Config struct {
 	Timeout time.Duration // for one load or run; 0 means 15 minutes
 }
 
-// A Provider is an execution provider and how to set it up.
-type Provider struct {
-	Name   string // such as "qnn" or "QNNExecutionProvider"
-	Device string // "npu", "gpu" or "cpu"; empty for the provider's default
-	// Options are laid over those that select the device. QNN also gets fp16
-	// precision and, on a machine with no NPU, the chip SC8380XP (soc_model 60).
-	Options map[string]string
-}
-
 // A Runtime is an open ONNX Runtime. It is safe for concurrent use, and loads
 // or runs one model at a time.
-type Runtime struct{ ort *ort.Runtime }
+type Runtime struct{ session session.Runtime }
 
-// Open finds the runtime and starts it. The caller must call Close.
-func Open(c Config) (*Runtime, error) {
-	r, err := ort.Start(ort.Config(c))
+// Open finds the runtime and starts it. The context bounds only the start.
+// The caller must call Close.
+func Open(ctx context.Context, c Config) (*Runtime, error) {
+	r, err := ort.Start(ctx, ort.Config(c))
 	if err != nil {
 		return nil, err
 	}
-	return &Runtime{r}, nil
+	return &Runtime{session.Runtime{Runtime: r}}, nil
 }
 
 // Version returns the version of ONNX Runtime, such as "1.29.0".
-func (r *Runtime) Version() string { return r.ort.Version() }
+func (r *Runtime) Version() string { return r.session.Version() }
 
 // Close ends the child process and removes its temporary files.
-func (r *Runtime) Close() error { return r.ort.Close() }
+func (r *Runtime) Close() error { return r.session.Close() }
 
-func ortProviders(providers []Provider) []ort.Provider {
-	converted := make([]ort.Provider, len(providers))
-	for i, p := range providers {
-		converted[i] = ort.Provider(p)
+// providers returns those of a target, which may be nil, once each has been seen to start.
+func (r *Runtime) providers(ctx context.Context, target *epcompat.Target) ([]ort.Provider, error) {
+	if target == nil {
+		return nil, nil
 	}
-	return converted
-}
-
-// isRefusal reports whether an error is the runtime's answer to a model, as
-// opposed to a failure to ask it.
-func isRefusal(err error) bool {
-	_, refused := errors.AsType[*ort.Error](err)
-	return refused || errors.Is(err, ErrCrashed)
+	providers, err := session.ProvidersOf(*target)
+	if err != nil {
+		return nil, err
+	}
+	return providers, r.session.CheckAll(ctx, providers)
 }

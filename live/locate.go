@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/session"
 )
 
 // probesPerRound bounds the inner values that are in memory at once.
@@ -30,7 +31,7 @@ func (c *comparer) locate(ctx context.Context, outputs []Difference, trials []tr
 			return &first, nil
 		}
 		differences, err := c.probe(ctx, probes, trials)
-		if isRefusal(err) {
+		if session.IsRefusal(err) {
 			return &first, nil // a provider need not be able to show every value
 		} else if err != nil {
 			return nil, err
@@ -63,7 +64,7 @@ func (c *comparer) innerPairs() []pair {
 	var pairs []pair
 	for _, n := range nodes {
 		for _, v := range n.Outputs() {
-			if v == nil || n.Is("Constant") || len(c.options.Providers) > 0 && insideUnit(v) {
+			if v == nil || n.Is("Constant") || len(c.providers) > 0 && insideUnit(v) {
 				continue
 			}
 			if other := counterpart(v); other != nil && other.Graph() == c.b.Graph() && !other.IsInput() {

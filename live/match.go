@@ -117,3 +117,16 @@ func (c *comparer) inputsOfB(t trial) (map[string]ort.Value, error) {
 	}
 	return inputs, nil
 }
+
+// dropRepeatedNames removes a fault that has no bearing on a model's results.
+func dropRepeatedNames(m *graph.Model) {
+	for g := range m.Graphs() {
+		seen := map[string]bool{}
+		for n := range g.Nodes() {
+			if seen[n.Name()] {
+				n.SetName("")
+			}
+			seen[n.Name()] = true
+		}
+	}
+}

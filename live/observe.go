@@ -5,16 +5,17 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/session"
 )
 
 // A sighting is one node of the runtime's record.
 type sighting struct {
-	Node
+	session.Node
 	provider string
 	group    int
 }
 
-// An observation is a Placement, indexed to find what became of each node.
+// An observation is the runtime's record, indexed to find what became of each node.
 type observation struct {
 	provider   string // the target's first
 	partitions int
@@ -22,7 +23,7 @@ type observation struct {
 	made       map[string][]sighting      // by op: those that are not simply a node of the file
 }
 
-func observe(p *Placement, provider string) *observation {
+func observe(p *session.Placement, provider string) *observation {
 	o := &observation{provider: provider, of: map[*graph.Node][]sighting{}, made: map[string][]sighting{}}
 	copies := map[*graph.Node]sighting{}
 	for i, g := range p.Groups {
@@ -63,7 +64,7 @@ func (o *observation) place(predicted []epcompat.Node) []epcompat.Node {
 			nodes[i] = epcompat.Node{Node: was.Node, Placement: epcompat.Removed}
 			continue
 		}
-		n := epcompat.Node{Node: was.Node, Placement: epcompat.OnCPU, Becomes: becomes, Provider: s.provider, MACs: was.MACs}
+		n := epcompat.Node{Node: was.Node, Placement: epcompat.OnCPU, Becomes: becomes, EP: s.provider, MACs: was.MACs}
 		if s.provider != o.provider {
 			if was.Placement == epcompat.OnCPU {
 				n.Reason, n.ByDesign = was.Reason, was.ByDesign
@@ -103,7 +104,7 @@ func (o *observation) find(was epcompat.Node) (s sighting, becomes []string, fou
 	if len(ops) == 0 && was.Placement != epcompat.Removed && n.Graph().Owner() != nil {
 		ops = []string{n.Op()} // an inlined branch loses its names
 	}
-	s, found = o.nameless(ops, was.Provider)
+	s, found = o.nameless(ops, was.EP)
 	return s, was.Becomes, found
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/sample"
+	"github.com/onnxtool/onnxtool/internal/session"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -152,7 +153,7 @@ func (s *search) try(ctx context.Context, t sample.Trial) error {
 	if errors.Is(err, ErrCrashed) {
 		s.close()
 	}
-	if isRefusal(err) {
+	if session.IsRefusal(err) {
 		s.refusal = cmp.Or(s.refusal, err)
 		return nil
 	} else if err != nil {

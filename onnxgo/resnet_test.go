@@ -16,7 +16,7 @@ func TestResNetRunsOnceFitted(t *testing.T) {
 	if err := check(m); !errors.Is(err, ErrRefused) {
 		t.Fatalf("before fitting: %v", err)
 	}
-	fitted, err := fit.Run(m, epcompat.Target{EP: "onnxgo"}, fit.Options{})
+	fitted, err := fit.Run(t.Context(), m, epcompat.Target{EP: "onnxgo"}, fit.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

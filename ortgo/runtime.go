@@ -18,6 +18,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	native "github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/session"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -75,12 +76,12 @@ func (r *Runtime) Apply(options *ort.SessionOptions, target epcompat.Target) err
 	if target.EP == "" {
 		return fmt.Errorf("no provider can use the %s; see the resolution's warnings", target.Device)
 	}
-	providers, err := live.ProvidersOf(target)
+	providers, err := session.ProvidersOf(target)
 	if err != nil {
 		return err
 	}
 	for _, p := range providers {
-		if err := r.add(options, native.Provider(p)); err != nil {
+		if err := r.add(options, p); err != nil {
 			return fmt.Errorf("adding the provider %s: %w", p.Name, err)
 		}
 	}

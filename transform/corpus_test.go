@@ -24,7 +24,7 @@ var full = flag.Bool("full", false, "convert every corpus model, not a sample")
 func forCorpus(t *testing.T, sample []string, test func(*testing.T, *live.Runtime, *graph.Model)) {
 	t.Helper()
 	paths := testenv.Models(t, testenv.Hydrated(t))
-	rt, err := live.Open(live.Config{})
+	rt, err := live.Open(t.Context(), live.Config{})
 	if err != nil {
 		testenv.Missing(t, "%v", err)
 	}

@@ -33,7 +33,7 @@ func ExampleExtract() {
 }
 
 func ExampleMerge() {
-	body, head, err := transform.Split(smallClassifier(), []string{"features"}, nil)
+	body, head, err := transform.Split(smallClassifier(), transform.SplitOptions{At: []string{"features"}})
 	if err != nil {
 		log.Fatal(err)
 	}

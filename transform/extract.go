@@ -189,13 +189,22 @@ func (c *cut) setInterface(needed map[*graph.Value]bool) {
 	}
 }
 
+// SplitOptions name the place of a cut.
+type SplitOptions struct {
+	// At names the values at which the first half ends.
+	At []string
+	// Types states those of boundary values, by name, in place of inferred ones.
+	Types map[string]graph.Type
+}
+
 // Split cuts m in two. The first half computes the named values of the main
 // graph, and the second the rest. Whatever else the second half reads from the
 // first, as a skip connection does, joins the boundary. Weights and inputs go
 // to each half that needs them. Merge puts the halves together again.
-func Split(m *graph.Model, at []string, types map[string]graph.Type) (first, second *graph.Model, err error) {
+// Both share m's files, and m is unchanged.
+func Split(m *graph.Model, o SplitOptions) (first, second *graph.Model, err error) {
 	var ends []*graph.Value
-	for _, name := range at {
+	for _, name := range o.At {
 		v, err := findMainValue(m, name)
 		if err != nil {
 			return nil, nil, err
@@ -212,7 +221,7 @@ func Split(m *graph.Model, at []string, types map[string]graph.Type) (first, sec
 	inHead := func(v *graph.Value) bool { return head[v.Producer()] }
 	rest := slices.DeleteFunc(slices.Clone(m.Graph().Outputs()), inHead)
 	if len(rest) == 0 || len(ends) == 0 {
-		return nil, nil, fmt.Errorf("splitting at %q leaves one half empty", at)
+		return nil, nil, fmt.Errorf("splitting at %q leaves one half empty", o.At)
 	}
 	needed, _ := query.Ancestry(rest, inHead)
 	for v := range m.Graph().Values() {
@@ -221,8 +230,8 @@ func Split(m *graph.Model, at []string, types map[string]graph.Type) (first, sec
 		}
 	}
 	crossing := slices.DeleteFunc(slices.Clone(ends), func(v *graph.Value) bool { return !needed[v] })
-	if first, err = extract(m, ExtractOptions{Outputs: query.Names(ends), Types: types}, true); err == nil {
-		second, err = extract(m, ExtractOptions{Inputs: query.Names(crossing), Outputs: query.Names(rest), Types: types}, true)
+	if first, err = extract(m, ExtractOptions{Outputs: query.Names(ends), Types: o.Types}, true); err == nil {
+		second, err = extract(m, ExtractOptions{Inputs: query.Names(crossing), Outputs: query.Names(rest), Types: o.Types}, true)
 	}
 	return first, second, err
 }

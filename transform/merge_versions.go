@@ -107,5 +107,5 @@ func sameFunction(a, b *graph.Function) bool {
 		return m
 	}
 	result, err := diff.Models(alone(a), alone(b), diff.Options{})
-	return err == nil && result.Equal() && result.Unread == 0
+	return err == nil && result.Equal() && result.UnreadWeights == 0
 }

@@ -29,7 +29,7 @@ type PrecisionOptions struct {
 type PrecisionReport struct {
 	Nodes, Tensors int      // that were converted
 	Casts          int      // that were added
-	Defaults       int      // initializers that were not converted because they are inputs too
+	KeptDefaults   int      // initializers that were not converted because they are inputs too
 	Kept           []Remark // why nodes were not converted
 	OutOfRange     []OutOfRange
 }
@@ -38,7 +38,7 @@ type PrecisionReport struct {
 type OutOfRange struct {
 	Tensor  string
 	Count   int64   // of such numbers
-	Extreme float32 // the farthest out
+	Extreme float64 // the farthest out
 	// Outcome is "clamped" if they are all 1e9 or more, and so stand in for infinity;
 	// "raised" for a single number that would become zero; and otherwise "kept":
 	// the tensor and the nodes that read it stay in their type.
@@ -76,10 +76,10 @@ func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (
 			kept[i].Node = original.NodeByID(calls[0]).Path()
 		}
 	}
-	report := &PrecisionReport{Nodes: r.Nodes, Tensors: r.Tensors, Casts: r.Casts, Defaults: r.Defaults, Kept: groupRemarks(kept)}
+	report := &PrecisionReport{Nodes: r.Nodes, Tensors: r.Tensors, Casts: r.Casts, KeptDefaults: r.Defaults, Kept: groupRemarks(kept)}
 	outcomes := map[precision.Outcome]string{precision.Unconverted: "kept", precision.Clamped: "clamped", precision.Raised: "raised"}
 	for _, misfit := range r.Misfits {
-		report.OutOfRange = append(report.OutOfRange, OutOfRange{misfit.Name, misfit.Count, misfit.Extreme, outcomes[misfit.Outcome]})
+		report.OutOfRange = append(report.OutOfRange, OutOfRange{misfit.Name, misfit.Count, float64(misfit.Extreme), outcomes[misfit.Outcome]})
 	}
 	if to == tensorvalue.BFloat16 && m.IRVersion() < 4 {
 		_, err = opset.SetIRVersion(m, opset.LowestIRVersion(m))

@@ -10,10 +10,15 @@ import (
 	"github.com/onnxtool/onnxtool/internal/query"
 )
 
-// FixShapes gives sizes to named dims, and shapes to inputs. The outputs and the
-// stored shapes follow. Either map may be nil.
-func FixShapes(m *graph.Model, dims map[string]int64, shapes map[string][]int64) error {
-	e, err := edit.New(m, facts.Options{Dims: dims, Shapes: shapes, Proven: true})
+// ShapeOptions are the sizes for FixShapes.
+type ShapeOptions struct {
+	Dims   map[string]int64   // sizes for named dims
+	Shapes map[string][]int64 // shapes for inputs
+}
+
+// FixShapes gives sizes to the inputs. The outputs and the stored shapes follow.
+func FixShapes(m *graph.Model, o ShapeOptions) error {
+	e, err := edit.New(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes, Proven: true})
 	if err == nil {
 		e.Pin()
 	}

@@ -44,9 +44,9 @@ func SimplifyRules() []Rule {
 type SimplifyReport struct {
 	// Before and After count the nodes of all graphs and functions, by "Op" or "domain::Op".
 	Before, After map[string]int
-	Applied       []Applied  // in the order of first use
-	Declined      []Declined // the most frequent first
-	Frozen        int        // the inputs that Freeze took away
+	Applied       []Applied // in the order of first use
+	Declined      []Decline // the most frequent first
+	Frozen        int       // the inputs that Freeze took away
 	// These tell whether Freeze, a larger MaxGrowth or the model's data file would let more go.
 	NeedsFreeze, NeedsGrowth, NeedsData bool
 }
@@ -57,8 +57,8 @@ type Applied struct {
 	Count int
 }
 
-// Declined lists the nodes that a rule nearly matched, and left for one reason.
-type Declined struct {
+// A Decline lists the nodes that a rule nearly matched, and left for one reason.
+type Decline struct {
 	Rule, Reason string
 	Nodes        []string // paths in the simplified model, such as "#12"
 }
@@ -146,7 +146,7 @@ func (r *SimplifyReport) record(result *edit.Result) {
 	for _, d := range result.Declined {
 		key := [2]string{d.Rule.Name, d.Reason.Error()}
 		if _, ok := groups[key]; !ok {
-			groups[key], r.Declined = len(r.Declined), append(r.Declined, Declined{Rule: key[0], Reason: key[1]})
+			groups[key], r.Declined = len(r.Declined), append(r.Declined, Decline{Rule: key[0], Reason: key[1]})
 		}
 		group := &r.Declined[groups[key]]
 		group.Nodes = append(group.Nodes, d.Node.Path())
@@ -154,5 +154,5 @@ func (r *SimplifyReport) record(result *edit.Result) {
 		r.NeedsGrowth = r.NeedsGrowth || errors.Is(d.Reason, rules.ErrGrowth)
 		r.NeedsData = r.NeedsData || errors.Is(d.Reason, rules.ErrNoData)
 	}
-	slices.SortStableFunc(r.Declined, func(a, b Declined) int { return cmp.Compare(len(b.Nodes), len(a.Nodes)) })
+	slices.SortStableFunc(r.Declined, func(a, b Decline) int { return cmp.Compare(len(b.Nodes), len(a.Nodes)) })
 }

@@ -154,7 +154,7 @@ func TestLargeWeightsAreComparedInFull(t *testing.T) {
 func TestSimplifyWithoutTheDataFile(t *testing.T) {
 	m, path := modeltest.Parse(t, denseLayer), filepath.Join(t.TempDir(), "m.onnx")
 	withLargeWeights(m, new(int), map[string]float32{"w": 5})
-	if _, err := m.SaveWith(path, graph.SaveOptions{Weights: graph.WeightsExternal}); err != nil {
+	if _, err := m.Save(path, graph.SaveOptions{Weights: graph.WeightsExternal}); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.Remove(path + ".data"); err != nil {
@@ -164,7 +164,7 @@ func TestSimplifyWithoutTheDataFile(t *testing.T) {
 	if got := modeltest.Ops(m); got != "Gemm Mul" || !report.NeedsData {
 		t.Errorf("got %s, %+v", got, report)
 	}
-	if err := m.Save(path); err != nil {
+	if _, err := m.Save(path, graph.SaveOptions{}); err != nil {
 		t.Error(err)
 	}
 }

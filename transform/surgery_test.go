@@ -92,7 +92,7 @@ func TestExtract(t *testing.T) {
 }
 
 func TestSplitCarriesSkipConnectionsButNoWeights(t *testing.T) {
-	first, second, err := transform.Split(modeltest.Parse(t, residual), []string{"b"}, nil)
+	first, second, err := transform.Split(modeltest.Parse(t, residual), transform.SplitOptions{At: []string{"b"}})
 	expectOutline(t, first, err, "[x:[n,4]] Neg Mul Relu [b:[n,4] a:[n,4]]")
 	expectOutline(t, second, err, "[bias:[4] b:[n,4] a:[n,4]] Neg Add Mul Add [y:[n,4]]")
 }
@@ -103,7 +103,7 @@ func TestSplitThenMergeComputesTheSame(t *testing.T) {
 		inner := slices.DeleteFunc(slices.Collect(c.Model.Graph().Values()), func(v *graph.Value) bool { return v.Producer() == nil || v.IsOutput() })
 		at := inner[rand.New(rand.NewPCG(seed, 0)).IntN(len(inner))]
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			first, second, err := transform.Split(c.Model, []string{at.Name()}, nil)
+			first, second, err := transform.Split(c.Model, transform.SplitOptions{At: []string{at.Name()}})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -177,7 +177,9 @@ func TestInterfaceEdits(t *testing.T) {
 	set := func(name string, v *tensorvalue.Value) edit {
 		return func(m *graph.Model) error { return transform.SetWeight(m, name, v) }
 	}
-	fix := func(m *graph.Model) error { return transform.FixShapes(m, map[string]int64{"n": 3}, nil) }
+	fix := func(m *graph.Model) error {
+		return transform.FixShapes(m, transform.ShapeOptions{Dims: map[string]int64{"n": 3}})
+	}
 	for _, c := range []struct {
 		name, model string
 		edits       []edit

@@ -31,8 +31,8 @@ type comparedValue struct {
 	Mismatch      string  `json:"mismatch,omitempty"`
 	Random        bool    `json:"random,omitempty"`
 	Blank         bool    `json:"blank,omitempty"`
-	Elements      int     `json:"elements"`
-	Differing     int     `json:"differing"`
+	Elements      int64   `json:"elements"`
+	Differing     int64   `json:"differing"`
 	MaxError      measure `json:"max_error"`
 	RelativeError measure `json:"relative_error"`
 	Cosine        measure `json:"cosine"`

@@ -109,7 +109,7 @@ func (a *app) predict(m *graph.Model, chosen selection, shapes shapeFlags) ([]*e
 	targets := chosen.targets
 	if chosen.survey {
 		targets = slices.DeleteFunc(slices.Clone(targets), func(t epcompat.Target) bool {
-			_, err := t.Resolve()
+			_, err := t.WithDefaults()
 			if errors.Is(err, epcompat.ErrNoProfile) {
 				a.warnOncef("%v", err)
 			}

@@ -13,13 +13,13 @@ type compatDocument struct {
 }
 
 type targetJSON struct {
-	EP         string   `json:"ep"`
-	Device     string   `json:"device"`
-	SoC        *string  `json:"soc"`
-	EPVersion  string   `json:"ep_version"`
-	ORTVersion string   `json:"ort_version"`
-	Then       []string `json:"then,omitempty"`
-	Evidence   string   `json:"evidence"`
+	EP         string            `json:"ep"`
+	Device     string            `json:"device"`
+	SoC        *string           `json:"soc"`
+	EPVersion  string            `json:"ep_version"`
+	ORTVersion string            `json:"ort_version"`
+	Then       []string          `json:"then,omitempty"`
+	Evidence   epcompat.Evidence `json:"evidence"`
 }
 
 type reportJSON struct {
@@ -96,7 +96,7 @@ func newCompatDocument(path string, outcomes []compatOutcome, chosen *graph.Node
 	return document
 }
 
-func newTargetJSON(t epcompat.Target, evidence string) targetJSON {
+func newTargetJSON(t epcompat.Target, evidence epcompat.Evidence) targetJSON {
 	j := targetJSON{t.EP, t.Device, nullUnless(t.SoC != "", t.SoC), t.EPVersion, t.ORTVersion, nil, evidence}
 	for _, next := range t.Then {
 		j.Then = append(j.Then, next.String())
@@ -126,7 +126,7 @@ func newReportJSON(r *epcompat.Report) reportJSON {
 	}
 	for i := range r.Nodes {
 		n := &r.Nodes[i]
-		j.Nodes[i] = placedJSON{n.Node.Path(), n.Node.Name(), n.Node.Op(), n.Placement, n.Becomes, n.Provider, n.Partition, nil}
+		j.Nodes[i] = placedJSON{n.Node.Path(), n.Node.Name(), n.Node.Op(), n.Placement, n.Becomes, n.EP, n.Partition, nil}
 		if n.Reason != "" {
 			j.Nodes[i].Reason = &n.Reason
 		}
@@ -144,7 +144,7 @@ func destination(b epcompat.Boundary) epcompat.Placement {
 func newCausesJSON(causes []epcompat.Cause) []causeJSON {
 	list := make([]causeJSON, len(causes))
 	for i, c := range causes {
-		list[i] = causeJSON{c.Code, c.Message, c.Remedy, c.Fatal, c.ByDesign, make([]string, len(c.Nodes)), "", c.Added, c.MACs, c.Partitions}
+		list[i] = causeJSON{c.Code, c.Message, c.Remedy, c.Fatal, c.ByDesign, make([]string, len(c.Nodes)), "", c.AddedNodes, c.MACs, c.PartitionsLost}
 		for k, n := range c.Nodes {
 			list[i].Nodes[k] = n.Path()
 		}

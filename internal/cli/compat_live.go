@@ -31,12 +31,12 @@ func (l *liveFlags) register(command *cobra.Command) {
 // confirm replaces predictions by the runtime's answers. A survey leaves out
 // the providers that do not run here.
 func (c *compatCommand) confirm(a *app, m *graph.Model, predicted []compatOutcome, survey bool) (confirmed []compatOutcome, err error) {
-	options := live.PlaceOptions{Dims: c.shapes.dims, Shapes: c.shapes.shapes, SkipCompile: c.live.noCompile}
+	options := live.ConfirmOptions{Dims: c.shapes.dims, Shapes: c.shapes.shapes, SkipCompile: c.live.noCompile}
 	var absent []string
 	err = c.live.runtime.with(func(runtime *live.Runtime) error {
 		for _, o := range predicted {
 			progress := console.StartProgress(a.log.Writer, "loading the model on "+targetWords(o.Target))
-			report, disagreements, err := runtime.Confirm(context.Background(), m, o.Report, options)
+			actual, err := runtime.Confirm(context.Background(), m, o.Report, options)
 			progress.Stop()
 			switch {
 			case survey && errors.Is(err, live.ErrUnavailable):
@@ -44,7 +44,7 @@ func (c *compatCommand) confirm(a *app, m *graph.Model, predicted []compatOutcom
 			case err != nil:
 				return err
 			default:
-				confirmed = append(confirmed, compatOutcome{Report: report, missed: c.gates.missed(report), live: true, disagreements: disagreements})
+				confirmed = append(confirmed, compatOutcome{Report: actual.Report, missed: c.gates.missed(actual.Report), live: true, disagreements: actual.Disagreements})
 			}
 		}
 		return nil

@@ -38,7 +38,7 @@ func (a *app) printCompatMarkdown(path string, outcomes []compatOutcome) {
 	a.markdownHeader("Target", "Verdict", "Nodes", "MACs", "Partitions", "Evidence")
 	for _, o := range outcomes {
 		coverage := o.Coverage()
-		a.markdownRow(targetWords(o.Target), verdictWords(o.Report), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(o.Report), o.Evidence)
+		a.markdownRow(targetWords(o.Target), verdictWords(o.Report), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(o.Report), string(o.Evidence))
 	}
 	for _, o := range outcomes {
 		for _, missed := range o.missed {

@@ -49,7 +49,7 @@ func (a *app) printFigures(r *epcompat.Report) {
 			table.Row("Copies", crossingWords(r.Boundaries)+" to or from the CPU")
 		}
 	}
-	table.Row("Evidence", r.Evidence+" ("+versionWords(r.Target)+")")
+	table.Row("Evidence", string(r.Evidence)+" ("+versionWords(r.Target)+")")
 	a.out.Table(table)
 }
 
@@ -107,12 +107,12 @@ func (a *app) printCause(r *epcompat.Report, lead string, c epcompat.Cause) {
 
 func placementWords(n epcompat.Node) string {
 	switch {
-	case n.Provider == "" || n.Placement == epcompat.Unknown:
+	case n.EP == "" || n.Placement == epcompat.Unknown:
 		return string(n.Placement)
 	case n.Partition > 0:
-		return fmt.Sprintf("%s, partition %d", n.Provider, n.Partition)
+		return fmt.Sprintf("%s, partition %d", n.EP, n.Partition)
 	}
-	return n.Provider
+	return n.EP
 }
 
 func (a *app) printPlacements(r *epcompat.Report) {

@@ -78,8 +78,8 @@ func costWords(r *epcompat.Report, c epcompat.Cause) string {
 	if len(c.Nodes) > 0 {
 		words = append(words, console.Count(len(c.Nodes), "node"))
 	}
-	if c.Added > 0 {
-		words = append(words, console.Count(c.Added, "node")+" that the runtime adds")
+	if c.AddedNodes > 0 {
+		words = append(words, console.Count(c.AddedNodes, "node")+" that the runtime adds")
 	}
 	if c.MACs > 0 && r.Coverage().MACsKnown {
 		total := 0.0
@@ -88,8 +88,8 @@ func costWords(r *epcompat.Report, c epcompat.Cause) string {
 		}
 		words = append(words, console.Percent(float64(c.MACs)/total)+" of the MACs")
 	}
-	if c.Partitions > 0 {
-		words = append(words, console.Count(c.Partitions, "more partition"))
+	if c.PartitionsLost > 0 {
+		words = append(words, console.Count(c.PartitionsLost, "more partition"))
 	}
 	return strings.Join(words, ", ")
 }

@@ -238,8 +238,8 @@ func (f *convertFlags) changePrecision(a *app, m *graph.Model, result *converted
 	}
 	f.precision.KeepNodes = nil // they have been found, and may have moved
 	result.Precision = newPrecisionChange(f.target(), report)
-	if report.Defaults > 0 {
-		a.warnf("left %s unconverted, as inputs with a default keep their type; `onnxtool simplify --freeze` makes constants of such inputs", console.Count(report.Defaults, "initializer"))
+	if report.KeptDefaults > 0 {
+		a.warnf("left %s unconverted, as inputs with a default keep their type; `onnxtool simplify --freeze` makes constants of such inputs", console.Count(report.KeptDefaults, "initializer"))
 	}
 	return nil
 }

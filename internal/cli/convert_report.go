@@ -75,7 +75,7 @@ type outOfRange struct {
 func newPrecisionChange(to tensorvalue.Type, r *transform.PrecisionReport) *precisionChange {
 	change := &precisionChange{to.String(), r.Nodes, r.Tensors, r.Casts, nodeRemarks(r.Kept), []outOfRange{}}
 	for _, misfit := range r.OutOfRange {
-		change.OutOfRange = append(change.OutOfRange, outOfRange(misfit))
+		change.OutOfRange = append(change.OutOfRange, outOfRange{misfit.Tensor, misfit.Count, float32(misfit.Extreme), misfit.Outcome})
 	}
 	return change
 }

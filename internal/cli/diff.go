@@ -108,12 +108,12 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 	if err != nil {
 		return err
 	}
-	doc := diffed{header: newHeader(paths[0]), Other: paths[1], Equal: result.Equal(), Changes: []diffChange{}, UnreadWeights: result.Unread}
+	doc := diffed{header: newHeader(paths[0]), Other: paths[1], Equal: result.Equal(), Changes: []diffChange{}, UnreadWeights: result.UnreadWeights}
 	for _, c := range result.Changes {
 		doc.Changes = append(doc.Changes, newDiffChange(c))
 	}
-	if result.Unread > 0 {
-		a.warnf("a data file is missing, so the elements of %s were not compared", console.Count(result.Unread, "weight"))
+	if result.UnreadWeights > 0 {
+		a.warnf("a data file is missing, so the elements of %s were not compared", console.Count(result.UnreadWeights, "weight"))
 	}
 	if f.run {
 		if doc.Run, err = f.runBoth(a, first, second, result); err != nil {
@@ -147,9 +147,10 @@ func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Resu
 		if err != nil {
 			return nil, err
 		}
-		if options.Providers, err = live.ProvidersOf(target); err != nil {
+		if _, err := target.WithDefaults(); err != nil {
 			return nil, targetFailure(err)
 		}
+		options.Target = &target
 	}
 	err = f.compare.runtime.with(func(runtime *live.Runtime) error {
 		result, err = a.compare(runtime, first, second, options)

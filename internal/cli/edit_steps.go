@@ -54,7 +54,7 @@ func (e *editing) registerShapeEdits(flags *pflag.FlagSet) {
 		return func(text string) error {
 			if len(e.shapes.dims)+len(e.shapes.shapes) == 0 {
 				e.queue(func(m *graph.Model) (string, error) {
-					return "fixed the sizes", transform.FixShapes(m, e.shapes.dims, e.shapes.shapes)
+					return "fixed the sizes", transform.FixShapes(m, transform.ShapeOptions{Dims: e.shapes.dims, Shapes: e.shapes.shapes})
 				})
 			}
 			return add(text)

@@ -50,7 +50,7 @@ func extractCommand(a *app) *cobra.Command {
 
 func (f *extractFlags) cut(m *graph.Model) ([]*graph.Model, error) {
 	if len(f.splitAt) > 0 {
-		first, second, err := transform.Split(m, f.splitAt, f.options.Types)
+		first, second, err := transform.Split(m, transform.SplitOptions{At: f.splitAt, Types: f.options.Types})
 		return []*graph.Model{first, second}, err
 	}
 	part, err := transform.Extract(m, f.options)

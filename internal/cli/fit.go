@@ -132,7 +132,7 @@ func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fi
 	options := f.options
 	options.Suggest = true
 	progress := console.StartProgress(a.log.Writer, "fitting to "+targetWords(target))
-	result, err := fit.Run(m, target, options)
+	result, err := fit.Run(context.Background(), m, target, options)
 	progress.Stop()
 	if errors.Is(err, fit.ErrOption) {
 		return nil, usagef("%s", strings.TrimPrefix(err.Error(), fit.ErrOption.Error()+": "))
@@ -176,7 +176,7 @@ func (f *fitFlags) compareResults(a *app, m *graph.Model, target epcompat.Target
 	check.without = func(skipped []string) (*graph.Model, error) {
 		fewer := f.options
 		fewer.Skip = slices.Concat(fewer.Skip, skipped)
-		again, err := fit.Run(m, target, fewer)
+		again, err := fit.Run(context.Background(), m, target, fewer)
 		if err != nil {
 			return nil, err
 		}
@@ -190,7 +190,7 @@ func (f *fitFlags) compareResults(a *app, m *graph.Model, target epcompat.Target
 func (f *fitFlags) confirmPlacement(a *app, o *fitOutcome) error {
 	return f.verify.runtime.with(func(runtime *live.Runtime) error {
 		progress := console.StartProgress(a.log.Writer, "loading the result on "+targetWords(o.After.Target))
-		report, disagreements, err := runtime.Confirm(context.Background(), o.Model, o.After, live.PlaceOptions{SkipCompile: f.noCompile})
+		actual, err := runtime.Confirm(context.Background(), o.Model, o.After, live.ConfirmOptions{SkipCompile: f.noCompile})
 		progress.Stop()
 		switch {
 		case errors.Is(err, live.ErrUnavailable):
@@ -198,11 +198,11 @@ func (f *fitFlags) confirmPlacement(a *app, o *fitOutcome) error {
 			return nil
 		case err != nil:
 			return err
-		case report.Loads == epcompat.No && o.After.Loads != epcompat.No:
-			why := fmt.Errorf("verification failed: the result does not load on %s: %s; nothing was written", targetWords(report.Target), topCause(report))
+		case actual.Report.Loads == epcompat.No && o.After.Loads != epcompat.No:
+			why := fmt.Errorf("verification failed: the result does not load on %s: %s; nothing was written", targetWords(actual.Report.Target), topCause(actual.Report))
 			return failure{statusNo, "verification-failed", why}
 		}
-		o.after = compatOutcome{Report: report, live: true, disagreements: disagreements}
+		o.after = compatOutcome{Report: actual.Report, live: true, disagreements: actual.Disagreements}
 		return nil
 	})
 }

@@ -55,7 +55,7 @@ func cpuNodes(r *epcompat.Report) (count int) {
 	}
 	for _, c := range r.Causes {
 		if !c.ByDesign && !c.Fatal {
-			count += c.Added
+			count += c.AddedNodes
 		}
 	}
 	return count
@@ -63,7 +63,7 @@ func cpuNodes(r *epcompat.Report) (count int) {
 
 func hazardNodes(r *epcompat.Report) (count int) {
 	for _, h := range r.Hazards {
-		count += len(h.Nodes) + h.Added
+		count += len(h.Nodes) + h.AddedNodes
 	}
 	return count
 }

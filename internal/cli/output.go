@@ -61,9 +61,9 @@ func (a *app) save(m *graph.Model, flags outputFlags, options graph.SaveOptions)
 			progress.Set(fmt.Sprintf("writing %s: %d%% of %s", flags.path, percent, console.Bytes(total)))
 		}
 	}
-	saved, err := m.SaveWith(flags.path, options)
+	saved, err := m.Save(flags.path, options)
 	progress.Stop()
-	if saved.Switched {
+	if saved.MadeExternal {
 		a.warnf("the model would reach 2 GiB, so its weights go to external data")
 	}
 	for _, location := range saved.Missing {

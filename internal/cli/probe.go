@@ -15,9 +15,10 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/atomicfile"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/probe"
 	"github.com/onnxtool/onnxtool/internal/profile"
-	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/internal/session"
 )
 
 // probeTimeout replaces the usual limit, as a case takes a fraction of a second unless it hangs.
@@ -89,7 +90,7 @@ func (a *app) probe(ctx context.Context, f *probeFlags) error {
 	case f.list:
 		return a.listCases(cases)
 	}
-	return f.runtime.with(func(runtime *live.Runtime) error {
+	return f.runtime.withSession(ctx, func(runtime session.Runtime) error {
 		subject.ortVersion = runtime.Version()
 		results, err := a.askAll(ctx, f, &subject, runtime, cases)
 		if err == nil && f.output != "" {
@@ -106,7 +107,7 @@ func (a *app) probe(ctx context.Context, f *probeFlags) error {
 type probeSubject struct {
 	target     epcompat.Target
 	profile    *profile.Target // nil if there is none yet
-	provider   live.Provider
+	provider   ort.Provider
 	ortVersion string
 }
 
@@ -126,20 +127,20 @@ func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
 			return usagef("-o %s: there is no such folder", f.output)
 		}
 	}
-	s.provider = live.Provider{Name: t.EP, Device: t.Device, Options: t.Options}
+	s.provider = ort.Provider{Name: t.EP, Device: t.Device, Options: t.Options}
 	s.profile, err = profile.Select(profile.Query{
 		EP: t.EP, Device: t.Device, SoC: t.SoC, EPVersion: t.EPVersion, ORTVersion: t.ORTVersion, Options: t.Options, File: t.Profile,
 	})
 	switch {
 	case err == nil:
-		s.provider = live.Provider{Name: s.profile.EP, Device: s.profile.Device, Options: s.profile.RuntimeOptions()}
+		s.provider = ort.Provider{Name: s.profile.EP, Device: s.profile.Device, Options: s.profile.RuntimeOptions()}
 	case !errors.Is(err, profile.ErrNoProfile):
 		return targetFailure(err)
 	}
 	return nil
 }
 
-func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtime *live.Runtime, cases []probe.Case) ([]probe.Result, error) {
+func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtime session.Runtime, cases []probe.Case) ([]probe.Result, error) {
 	setup := fmt.Sprintf("ONNX Runtime %s, %v, quick=%t", s.ortVersion, s.provider, f.quick)
 	path := f.journal
 	if path == "" {

@@ -49,7 +49,7 @@ providers rank by the share of it that they take, and every candidate is explain
 
 func (c *resolveCommand) run(a *app, path string, m *graph.Model) error {
 	request := c.request
-	request.Model, request.Options = m, epcompat.Options{Dims: c.shapes.dims, Shapes: c.shapes.shapes}
+	request.Model, request.Dims, request.Shapes = m, c.shapes.dims, c.shapes.shapes
 	var warnings []string
 	switch word := strings.ToLower(strings.TrimSpace(c.list)); {
 	case word == "all":
@@ -101,7 +101,7 @@ func (a *app) printResolution(r *device.Resolution) {
 	} else {
 		a.out.Printf("%s on the %s\n", console.Bold(cmp.Or(r.Target.EP, "no provider")), console.Bold(r.Target.Device))
 	}
-	a.out.Printf("Available devices: %s\n", cmp.Or(strings.Join(r.Available, ", "), "none"))
+	a.out.Printf("Available devices: %s\n", cmp.Or(strings.Join(r.AvailableDevices, ", "), "none"))
 	if len(r.Candidates) > 0 {
 		a.out.Printf("\n%s\n", console.Bold("Candidates"))
 	}
@@ -137,7 +137,7 @@ type resolveDocument struct {
 
 func newResolveDocument(path string, r *device.Resolution) resolveDocument {
 	document := resolveDocument{
-		newHeader(path), r.Target.Device, nullUnless(r.Target.EP != "", r.Target.EP), r.Available,
+		newHeader(path), r.Target.Device, nullUnless(r.Target.EP != "", r.Target.EP), r.AvailableDevices,
 		append([]string{}, r.Warnings...), []candidateJSON{},
 	}
 	for _, c := range r.Candidates {

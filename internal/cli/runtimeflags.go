@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/session"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -22,10 +25,22 @@ func (r *runtimeFlags) register(command *cobra.Command) {
 
 // with opens the runtime for as long as work takes.
 func (r *runtimeFlags) with(work func(*live.Runtime) error) error {
+	return withRuntime(r, func() (*live.Runtime, error) { return live.Open(context.Background(), r.Config) }, work)
+}
+
+// withSession is with for probe, which also asks providers that have no profile.
+func (r *runtimeFlags) withSession(ctx context.Context, work func(session.Runtime) error) error {
+	return withRuntime(r, func() (session.Runtime, error) {
+		runtime, err := ort.Start(ctx, ort.Config(r.Config))
+		return session.Runtime{Runtime: runtime}, err
+	}, work)
+}
+
+func withRuntime[R io.Closer](r *runtimeFlags, open func() (R, error), work func(R) error) error {
 	if r.Timeout < 0 {
 		return usagef("--timeout must be more than zero")
 	}
-	runtime, err := live.Open(r.Config)
+	runtime, err := open()
 	if err != nil {
 		return runtimeFailure(err)
 	}

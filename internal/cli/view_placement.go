@@ -54,7 +54,7 @@ func placementFigures(r *epcompat.Report) (figures []view.Figure) {
 			add(crossingWords(r.Boundaries), "copied to or from the CPU")
 		}
 	}
-	add(r.Evidence, versionWords(r.Target))
+	add(string(r.Evidence), versionWords(r.Target))
 	return figures
 }
 

@@ -67,6 +67,6 @@ func (e *Editor) InlineCalls(f *graph.Function) error {
 	for _, call := range calls {
 		e.Apply(call, func() { e.Inline(call, f) })
 	}
-	e.Model.RemoveFunction(f)
+	e.Model.RemoveFunctions(f)
 	return nil
 }

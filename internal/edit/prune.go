@@ -89,7 +89,7 @@ func (e *Editor) PruneFunctions() int {
 		}
 	}
 	uncalled := slices.DeleteFunc(functions, func(f *graph.Function) bool { return called[f] })
-	m.RemoveFunction(uncalled...)
+	m.RemoveFunctions(uncalled...)
 	for _, f := range uncalled {
 		if !domains[f.Domain()] {
 			m.SetOpset(f.Domain(), 0)

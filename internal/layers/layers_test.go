@@ -22,7 +22,7 @@ var order = strings.Fields(`
 	infer check diff internal/summary
 	internal/edit internal/ruletest rewrite internal/pattern internal/opset internal/precision internal/dynamic internal/rules transform
 	internal/replay/order internal/profile internal/replay/transpose internal/replay/prepare internal/replay
-	epcompat device fit live internal/probe
+	epcompat device fit internal/session live internal/probe
 	internal/view internal/cli cmd
 	internal/testmodels internal/layers internal/promises
 `)

@@ -45,7 +45,7 @@ func Open(t testing.TB, path string) *graph.Model {
 func File(t testing.TB, m *graph.Model) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "model.onnx")
-	if err := m.Save(path); err != nil {
+	if _, err := m.Save(path, graph.SaveOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	return path

@@ -37,7 +37,7 @@ type Runtime struct {
 }
 
 // Start finds the runtime and opens it. The caller must call Close.
-func Start(c Config) (*Runtime, error) {
+func Start(ctx context.Context, c Config) (*Runtime, error) {
 	if !supported {
 		return nil, fmt.Errorf("%w: this build cannot load native libraries; use one for Linux, macOS or Windows without the noort tag", ErrNotFound)
 	}
@@ -50,7 +50,7 @@ func Start(c Config) (*Runtime, error) {
 		return nil, fmt.Errorf("make a folder for ONNX Runtime to work in: %w", err)
 	}
 	r := &Runtime{libraries: libraries, timeout: cmp.Or(c.Timeout, DefaultTimeout), folder: folder}
-	if r.version, err = r.startWorker(context.Background()); err != nil {
+	if r.version, err = r.startWorker(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil

@@ -163,13 +163,13 @@ func TestNotALibrary(t *testing.T) {
 	if err := os.WriteFile(path, []byte("text"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := ort.Start(ort.Config{Library: path}); !errors.Is(err, ort.ErrNotFound) {
+	if _, err := ort.Start(t.Context(), ort.Config{Library: path}); !errors.Is(err, ort.ErrNotFound) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestHangCostsOneRequest(t *testing.T) {
-	r := must(ort.Start(ort.Config{Library: orttest.Runtime(t).Libraries().Runtime, Timeout: time.Minute}))
+	r := must(ort.Start(t.Context(), ort.Config{Library: orttest.Runtime(t).Libraries().Runtime, Timeout: time.Minute}))
 	s := must(r.Load(t.Context(), model(t, endless), ort.Options{}))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
@@ -191,7 +191,7 @@ func TestHangCostsOneRequest(t *testing.T) {
 }
 
 func TestTimeLimit(t *testing.T) {
-	_, err := ort.Start(ort.Config{Library: orttest.Runtime(t).Libraries().Runtime, Timeout: time.Nanosecond})
+	_, err := ort.Start(t.Context(), ort.Config{Library: orttest.Runtime(t).Libraries().Runtime, Timeout: time.Nanosecond})
 	if !errors.Is(err, ort.ErrTimeout) {
 		t.Errorf("got %v", err)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/internal/session"
 )
 
 // An Answer is what the real provider did with a case.
@@ -20,7 +20,7 @@ type Answer struct {
 	Added int `json:"added,omitempty"`
 }
 
-func answerOf(p *live.Placement, provider string) Answer {
+func answerOf(p *session.Placement, provider string) Answer {
 	a := Answer{Failure: p.Failure}
 	for _, group := range p.Groups {
 		taken := group.Provider == provider

@@ -14,8 +14,9 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/profile"
-	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/internal/session"
 )
 
 func mustSelect(t *testing.T, s Selection) []Case {
@@ -78,7 +79,7 @@ type fakeProvider struct {
 
 var errInterrupted = errors.New("interrupted")
 
-func (p *fakeProvider) Place(_ context.Context, m *graph.Model, _ live.PlaceOptions) (*live.Placement, error) {
+func (p *fakeProvider) Place(_ context.Context, m *graph.Model, _ session.PlaceOptions) (*session.Placement, error) {
 	if p.asked++; p.asked == p.limit {
 		return nil, errInterrupted
 	}
@@ -86,9 +87,9 @@ func (p *fakeProvider) Place(_ context.Context, m *graph.Model, _ live.PlaceOpti
 	if err != nil {
 		return nil, err
 	}
-	placement := &live.Placement{}
+	placement := &session.Placement{}
 	for n := range m.Graph().Nodes() {
-		group := live.Group{Provider: "cpu", Nodes: []live.Node{{Op: n.Op(), Origin: n}}}
+		group := session.Group{Provider: "cpu", Nodes: []session.Node{{Op: n.Op(), Origin: n}}}
 		if in := table.Of(n.Input(0)); n.Is("Elu") && in.Elem.String() == "float32" && in.IsStatic() && in.Rank() <= 3 && n.Attr("alpha").Float() != 2 {
 			group.Provider = "mine"
 		}
@@ -104,7 +105,7 @@ func TestResume(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		results, err := Run{Runtime: provider, Provider: live.Provider{Name: "mine"}, Journal: journal}.Do(t.Context(), cases)
+		results, err := Run{Runtime: provider, Provider: ort.Provider{Name: "mine"}, Journal: journal}.Do(t.Context(), cases)
 		_, _ = journal.file.WriteString(`{"template": "cut sh`)
 		if err := journal.Close(); err != nil {
 			t.Fatal(err)
@@ -120,7 +121,7 @@ func TestResume(t *testing.T) {
 
 func TestLearntProfilePredictsTheAnswers(t *testing.T) {
 	cases := mustSelect(t, Selection{Ops: []string{"Elu", "Erf"}, DTypes: []string{"float32", "float16"}, Templates: []string{Types, Forms, Ranks, Dynamic}})
-	run := Run{Runtime: &fakeProvider{}, Provider: live.Provider{Name: "mine"}}
+	run := Run{Runtime: &fakeProvider{}, Provider: ort.Provider{Name: "mine"}}
 	results, err := run.Do(t.Context(), cases)
 	if err != nil {
 		t.Fatal(err)

@@ -7,18 +7,19 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/session"
 )
 
-// A Placer is the real runtime; *live.Runtime is one.
+// A Placer is the real runtime; session.Runtime is one.
 type Placer interface {
-	Place(ctx context.Context, m *graph.Model, o live.PlaceOptions) (*live.Placement, error)
+	Place(ctx context.Context, m *graph.Model, o session.PlaceOptions) (*session.Placement, error)
 }
 
 // A Run puts cases to one provider.
 type Run struct {
 	Runtime  Placer
-	Provider live.Provider // by its short name
+	Provider ort.Provider // by its short name
 	// Target is what to compare the answers with. If nil, there is no profile yet.
 	Target *epcompat.Target
 	// Quick leaves out the provider's compiler, except where the prediction is that the load fails.
@@ -78,9 +79,9 @@ func (r Run) ask(ctx context.Context, c Case, m *graph.Model, quick bool) (Answe
 			return answer, nil
 		}
 	}
-	placement, err := r.Runtime.Place(ctx, m, live.PlaceOptions{Providers: []live.Provider{r.Provider}, SkipCompile: quick})
-	if errors.Is(err, live.ErrTimeout) {
-		placement, err = &live.Placement{Failure: err.Error()}, nil
+	placement, err := r.Runtime.Place(ctx, m, session.PlaceOptions{Providers: []ort.Provider{r.Provider}, SkipCompile: quick})
+	if errors.Is(err, ort.ErrTimeout) {
+		placement, err = &session.Placement{Failure: err.Error()}, nil
 	}
 	if err != nil {
 		return Answer{}, err

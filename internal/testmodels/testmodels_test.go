@@ -74,7 +74,7 @@ func TestSamplesAreCurrent(t *testing.T) {
 		seedWeights(t, m.Graph())
 		path := filepath.Join(testenv.Root(t), "testdata", "models", name+".onnx")
 		if modeltest.Updating() {
-			if err := m.Save(path); err != nil {
+			if _, err := m.Save(path, graph.SaveOptions{}); err != nil {
 				t.Fatal(err)
 			}
 		}

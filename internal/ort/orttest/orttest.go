@@ -5,6 +5,7 @@
 package orttest
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"testing"
@@ -17,7 +18,7 @@ import (
 
 // The worker ends with the test binary, and removes its folder as it does.
 var shared = sync.OnceValues(func() (*ort.Runtime, error) {
-	return ort.Start(ort.Config{Timeout: 2 * time.Minute})
+	return ort.Start(context.Background(), ort.Config{Timeout: 2 * time.Minute})
 })
 
 // Runtime returns a runtime that has the named providers. All the tests of a

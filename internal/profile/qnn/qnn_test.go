@@ -34,7 +34,7 @@ func eachCase(t *testing.T, path string, predicted func(*testing.T, string, *epc
 			}
 			predicted(t, file.Name, report)
 			if orttest.Runtime(t, "qnn"); runtime == nil {
-				if runtime, err = live.Open(live.Config{}); err != nil {
+				if runtime, err = live.Open(t.Context(), live.Config{}); err != nil {
 					t.Fatal(err)
 				}
 				parent.Cleanup(func() { _ = runtime.Close() })
@@ -51,7 +51,7 @@ func TestHazards(t *testing.T) {
 			t.Errorf("%s, with the hazards %+v", r.Verdict(), r.Hazards)
 		}
 	}, func(t *testing.T, runtime *live.Runtime, m *graph.Model, r *epcompat.Report) {
-		c, err := runtime.Compare(t.Context(), m, m, live.CompareOptions{Providers: []live.Provider{{Name: "qnn"}}})
+		c, err := runtime.Compare(t.Context(), m, m, live.CompareOptions{Target: &epcompat.Target{EP: "qnn"}})
 		if err != nil || c.Failure != "" || c.Equal() != (len(r.Hazards) == 0) {
 			t.Errorf("on the emulator: %+v, %v", c, err)
 		}
@@ -67,8 +67,8 @@ func TestLoadFailures(t *testing.T) {
 }
 
 func agrees(t *testing.T, runtime *live.Runtime, m *graph.Model, r *epcompat.Report) {
-	if _, disagreements, err := runtime.Confirm(t.Context(), m, r, live.PlaceOptions{}); err != nil || len(disagreements) > 0 {
-		t.Errorf("%+v, %v", disagreements, err)
+	if actual, err := runtime.Confirm(t.Context(), m, r, live.ConfirmOptions{}); err != nil || len(actual.Disagreements) > 0 {
+		t.Errorf("%+v, %v", actual, err)
 	}
 }
 

@@ -137,7 +137,7 @@ func (c operatorCase) fitted(t *testing.T) (before *graph.Model, result *fit.Res
 	if after == nil {
 		t.Fatalf("the rule did not apply: %v", declined)
 	}
-	result, err := fit.Run(after, c.target(), fit.Options{})
+	result, err := fit.Run(t.Context(), after, c.target(), fit.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -147,7 +147,7 @@ func (c operatorCase) fitted(t *testing.T) (before *graph.Model, result *fit.Res
 func openRuntime(t *testing.T, providers ...string) *live.Runtime {
 	t.Helper()
 	orttest.Runtime(t, providers...)
-	rt, err := live.Open(live.Config{})
+	rt, err := live.Open(t.Context(), live.Config{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -259,14 +259,10 @@ func TestOperatorsCureOnQNN(t *testing.T) {
 		}
 		t.Run(c.name, func(t *testing.T) {
 			before, result := c.fitted(t)
-			providers, err := live.ProvidersOf(c.target())
-			if err != nil {
-				t.Fatal(err)
-			}
 			for _, m := range []*graph.Model{before, result.Model} {
 				confirm(t, rt, m, c.target())
 			}
-			o := live.CompareOptions{Inputs: c.feed(t, before), Providers: providers}
+			o := live.CompareOptions{Inputs: c.feed(t, before), Target: new(c.target())}
 			if c.says["wrong"] != "" {
 				if equal, _ := compare(t, rt, before, before, o); equal {
 					t.Error("the emulator is right without the cure")
@@ -288,11 +284,11 @@ func confirm(t *testing.T, rt *live.Runtime, m *graph.Model, target epcompat.Tar
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, disagreements, err := rt.Confirm(t.Context(), m, predicted, live.PlaceOptions{SkipCompile: true})
+	actual, err := rt.Confirm(t.Context(), m, predicted, live.ConfirmOptions{SkipCompile: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, d := range disagreements {
+	for _, d := range actual.Disagreements {
 		t.Errorf("predicted %s, but the provider gives %s in %s", d.Predicted, d.Actual, modeltest.Ops(m))
 	}
 }

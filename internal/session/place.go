@@ -1,8 +1,7 @@
-package live
+package session
 
 import (
 	"context"
-	"errors"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
@@ -11,13 +10,10 @@ import (
 
 // PlaceOptions describe the session to create.
 type PlaceOptions struct {
-	Providers []Provider         // in order of priority; the CPU always comes last
-	Dims      map[string]int64   // sizes for named dimensions
-	Shapes    map[string][]int64 // shapes for inputs
-	// SkipCompile lets QNN validate and partition as usual, and then leaves out
-	// its compiler, which takes nearly all of the time. A model that only the
-	// compiler refuses then seems to load.
-	SkipCompile bool
+	Providers   []ort.Provider     // in order of priority; the CPU always comes last
+	Dims        map[string]int64   // sizes for named dimensions
+	Shapes      map[string][]int64 // shapes for inputs
+	SkipCompile bool               // see ort.Options
 }
 
 // A Placement is the runtime's record of which provider took which node.
@@ -53,20 +49,20 @@ type Node struct {
 // Place loads a model and reports where its nodes went. A model that does not
 // load is an answer, not an error: see Placement.Failure. The model needs its
 // weights, and is not changed.
-func (r *Runtime) Place(ctx context.Context, m *graph.Model, o PlaceOptions) (*Placement, error) {
-	if err := r.check(ctx, ortProviders(o.Providers)); err != nil {
+func (r Runtime) Place(ctx context.Context, m *graph.Model, o PlaceOptions) (*Placement, error) {
+	if err := r.CheckAll(ctx, o.Providers); err != nil {
 		return nil, err
 	}
 	p := &Placement{}
 	if len(o.Providers) > 0 && ort.ShortName(o.Providers[0].Name) != "cpu" {
-		info, err := r.ort.Info(ctx)
+		info, err := r.Info(ctx)
 		if err != nil {
 			return nil, err
 		}
 		p.Version = info.Version(o.Providers[0].Name)
 	}
 	loaded, err := r.loadTagged(ctx, m, o, false)
-	if isRefusal(err) {
+	if IsRefusal(err) {
 		p.Failure, p.Blamed = untag(m, err.Error())
 	} else if err != nil {
 		return nil, err
@@ -75,10 +71,10 @@ func (r *Runtime) Place(ctx context.Context, m *graph.Model, o PlaceOptions) (*P
 	return p, nil
 }
 
-func (r *Runtime) loadTagged(ctx context.Context, m *graph.Model, o PlaceOptions, log bool) (loaded ort.Loaded, err error) {
+func (r Runtime) loadTagged(ctx context.Context, m *graph.Model, o PlaceOptions, log bool) (loaded ort.Loaded, err error) {
 	m = m.Clone()
 	tagNodes(m)
-	options := ort.Options{Providers: ortProviders(o.Providers), SkipCompile: o.SkipCompile, Log: log}
+	options := ort.Options{Providers: o.Providers, SkipCompile: o.SkipCompile, Log: log}
 	if options.Dims, err = facts.FixedSizes(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes}); err != nil {
 		return loaded, err
 	}
@@ -86,20 +82,11 @@ func (r *Runtime) loadTagged(ctx context.Context, m *graph.Model, o PlaceOptions
 		v := m.Graph().Value(name)
 		v.SetType(graph.TensorType(v.Type().Elem, graph.Dims(shape...)...))
 	}
-	err = r.stage(m, func(file ort.Model) error {
-		loaded, err = r.ort.Place(ctx, file, options)
+	err = r.Stage(m, func(file ort.Model) error {
+		loaded, err = r.Runtime.Place(ctx, file, options)
 		return err
 	})
 	return loaded, err
-}
-
-// check keeps a provider that has no device from passing for a model's fault.
-func (r *Runtime) check(ctx context.Context, providers []ort.Provider) error {
-	var errs []error
-	for _, p := range providers {
-		errs = append(errs, r.ort.Check(ctx, p))
-	}
-	return errors.Join(errs...)
 }
 
 func traceGroups(m *graph.Model, assignment []ort.Group) []Group {

@@ -1,4 +1,4 @@
-package live
+package session
 
 import (
 	"errors"
@@ -12,10 +12,10 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ort"
 )
 
-// stage writes a model where the runtime can read it, and calls use with it.
+// Stage writes a model where the runtime can read it, and calls use with it.
 // The model must be a clone. Weights go from file to file, whatever their size.
-func (r *Runtime) stage(m *graph.Model, use func(ort.Model) error) error {
-	folder, err := os.MkdirTemp(r.ort.TempDir(), "model")
+func (r Runtime) Stage(m *graph.Model, use func(ort.Model) error) error {
+	folder, err := os.MkdirTemp(r.TempDir(), "model")
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (r *Runtime) stage(m *graph.Model, use func(ort.Model) error) error {
 		return err
 	}
 	path := filepath.Join(folder, "model.onnx")
-	saved, err := m.SaveWith(path, graph.SaveOptions{})
+	saved, err := m.Save(path, graph.SaveOptions{})
 	if err != nil {
 		return fmt.Errorf("hand the model to ONNX Runtime: %w", err)
 	}

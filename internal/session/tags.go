@@ -1,4 +1,4 @@
-package live
+package session
 
 import (
 	"cmp"
@@ -30,19 +30,6 @@ func tagNodes(m *graph.Model) {
 				first[n.Name()] = id
 			}
 			n.SetName(tagStart + strconv.Itoa(id) + tagEnd)
-		}
-	}
-}
-
-// dropRepeatedNames removes a fault that has no bearing on a model's results.
-func dropRepeatedNames(m *graph.Model) {
-	for g := range m.Graphs() {
-		seen := map[string]bool{}
-		for n := range g.Nodes() {
-			if seen[n.Name()] {
-				n.SetName("")
-			}
-			seen[n.Name()] = true
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package live_test
+package session_test
 
 import (
 	"encoding/json"
@@ -10,8 +10,9 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/session"
 	"github.com/onnxtool/onnxtool/internal/testenv"
-	"github.com/onnxtool/onnxtool/live"
 )
 
 var (
@@ -43,8 +44,8 @@ func TestRecordedPlacements(t *testing.T) {
 			t.Fatalf("cannot read %s: %v", path, err)
 		}
 		t.Run(want.Model, func(t *testing.T) {
-			p, err := r.Place(t.Context(), modeltest.Open(t, filepath.Join(hydrated, want.Model+".onnx")), live.PlaceOptions{
-				Providers:   []live.Provider{{Name: want.Runtime.Provider, Options: want.Runtime.Options}},
+			p, err := r.Place(t.Context(), modeltest.Open(t, filepath.Join(hydrated, want.Model+".onnx")), session.PlaceOptions{
+				Providers:   []ort.Provider{{Name: want.Runtime.Provider, Options: want.Runtime.Options}},
 				SkipCompile: want.Error == "",
 			})
 			if err != nil {
@@ -55,7 +56,7 @@ func TestRecordedPlacements(t *testing.T) {
 	}
 }
 
-func (want recording) check(t *testing.T, p *live.Placement, provider string) {
+func (want recording) check(t *testing.T, p *session.Placement, provider string) {
 	if (p.Failure == "") != (want.Error == "") {
 		t.Fatalf("failure %q, want %q", p.Failure, want.Error)
 	}

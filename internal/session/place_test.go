@@ -1,4 +1,4 @@
-package live_test
+package session_test
 
 import (
 	"path/filepath"
@@ -6,14 +6,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/ort/orttest"
-	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/internal/session"
 )
 
+func open(t *testing.T, providers ...string) session.Runtime {
+	t.Helper()
+	return session.Runtime{Runtime: orttest.Runtime(t, providers...)}
+}
+
 // describe lists a placement as "provider op origin".
-func describe(p *live.Placement) string {
+func describe(p *session.Placement) string {
 	var lines []string
 	for _, g := range p.Groups {
 		for _, n := range g.Nodes {
@@ -33,27 +39,27 @@ func describe(p *live.Placement) string {
 
 func TestPlace(t *testing.T) {
 	const dynamic = `g (float[n,8] x) => (float[n,8] y) { e = Erf(x) y = Relu(e) }`
-	qnn := []live.Provider{{Name: "qnn"}}
+	qnn := []ort.Provider{{Name: "qnn"}}
 	r := open(t, "qnn")
 	for _, c := range []struct {
 		name, text string
-		options    live.PlaceOptions
+		options    session.PlaceOptions
 		want       string
 	}{
-		{"dynamic", dynamic, live.PlaceOptions{Providers: qnn}, "cpu Erf #0; cpu Relu #1"},
-		{"dim", dynamic, live.PlaceOptions{Providers: qnn, Dims: map[string]int64{"n": 1}}, "cpu Erf #0; qnn Relu #1"},
-		{"shape", dynamic, live.PlaceOptions{Providers: qnn, Shapes: map[string][]int64{"x": {1, 8}}}, "cpu Erf #0; qnn Relu #1"},
+		{"dynamic", dynamic, session.PlaceOptions{Providers: qnn}, "cpu Erf #0; cpu Relu #1"},
+		{"dim", dynamic, session.PlaceOptions{Providers: qnn, Dims: map[string]int64{"n": 1}}, "cpu Erf #0; qnn Relu #1"},
+		{"shape", dynamic, session.PlaceOptions{Providers: qnn, Shapes: map[string][]int64{"x": {1, 8}}}, "cpu Erf #0; qnn Relu #1"},
 		{"fused", `g (float[1,1] x) => (float[1,2] y) <float[1,2] w = {1, 2}, float[2] b = {3, 4}> { m = MatMul(x, w) y = Add(m, b) }`,
-			live.PlaceOptions{}, "cpu Gemm #0"},
+			session.PlaceOptions{}, "cpu Gemm #0"},
 		{"new layout", `g (float[1,2,4,4] x) => (float[1,2,3,3] y) { y = MaxPool<kernel_shape = [2, 2]>(x) }`,
-			live.PlaceOptions{Providers: qnn}, "qnn MaxPool #0; qnn Transpose new; qnn Transpose new"},
+			session.PlaceOptions{Providers: qnn}, "qnn MaxPool #0; qnn Transpose new; qnn Transpose new"},
 		{"copied", `g (uint8[2] x) => (float[2] y, float[2] z) <float s = {1}> { d = DequantizeLinear(x, s) y = Erf(d) z = Neg(d) }`,
-			live.PlaceOptions{}, "cpu DequantizeLinear #0; cpu DequantizeLinear #0 copy; cpu Erf #1; cpu Neg #2"},
+			session.PlaceOptions{}, "cpu DequantizeLinear #0; cpu DequantizeLinear #0 copy; cpu Erf #1; cpu Neg #2"},
 		{"branch", `g (float[2] x, bool c) => (float[2] y) {
 			y = If(c) <then_branch = t () => (float[2] a) { a = Neg(x) }, else_branch = e () => (float[2] b) { b = Abs(x) }>
-		}`, live.PlaceOptions{}, "cpu Abs #0/else_branch/#0; cpu If #0; cpu Neg #0/then_branch/#0"},
+		}`, session.PlaceOptions{}, "cpu Abs #0/else_branch/#0; cpu If #0; cpu Neg #0/then_branch/#0"},
 		{"function", `<ir_version: 10, opset_import: ["": 21, "local": 1]> g (float[2] x) => (float[2] y) { y = local.F(x) }
-			<domain: "local", opset_import: ["": 21]> F (a) => (b) { b = Neg(a) }`, live.PlaceOptions{}, "cpu Neg local::F/#0"},
+			<domain: "local", opset_import: ["": 21]> F (a) => (b) { b = Neg(a) }`, session.PlaceOptions{}, "cpu Neg local::F/#0"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.options.SkipCompile = true
@@ -74,7 +80,7 @@ func TestPlaceFailure(t *testing.T) {
 		`g (float[2] x) => (float[2] y) { [twin] a = Neg(x) [twin] y = Neg(a) }`:        "(twin)",
 		`g (float[2] x, float[3] z) => (float[2] y) { n = Neg(x) [sum] y = Add(n, z) }`: "(sum)",
 	} {
-		p, err := r.Place(t.Context(), modeltest.Parse(t, text), live.PlaceOptions{})
+		p, err := r.Place(t.Context(), modeltest.Parse(t, text), session.PlaceOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -93,11 +99,23 @@ func TestPlaceCompiledModel(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	p, err := open(t).Place(t.Context(), modeltest.Open(t, compiled), live.PlaceOptions{Providers: []live.Provider{{Name: "qnn"}}})
+	p, err := open(t).Place(t.Context(), modeltest.Open(t, compiled), session.PlaceOptions{Providers: []ort.Provider{{Name: "qnn"}}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	if got, want := describe(p), "qnn EPContext #0"; got != want {
 		t.Errorf("got %q %s, want %q", got, p.Failure, want)
+	}
+}
+
+func TestProvidersGetOnlyTheirOwnOptions(t *testing.T) {
+	for ep, option := range map[string]string{"nnapi": "use_nchw", "xnnpack": "fp16"} {
+		providers, err := session.ProvidersOf(epcompat.Target{EP: ep, Options: map[string]string{option: "1", "threads": "2"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := providers[0].Options; got[option] != "" || got["api_level"] != "" || got["threads"] != "2" {
+			t.Errorf("%s: got %v", ep, got)
+		}
 	}
 }
