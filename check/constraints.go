@@ -189,9 +189,13 @@ func (c *checker) checkIndexing(n *graph.Node) {
 	c.checkIndices(n, 1, data.Dims[axis])
 }
 
-// checkIndices checks a constant input whose elements, in turn, index dims of the given sizes.
+// checkIndices checks an input whose elements, in turn, index dims of the given sizes.
 func (c *checker) checkIndices(n *graph.Node, input int, sizes ...sym.Expr) {
 	if !slices.ContainsFunc(sizes, sym.Expr.IsInt) {
+		return
+	}
+	if count, _ := c.of(n.Input(input)).Count().Int(); count > 0 && slices.Contains(sizes, sym.Int(0)) {
+		c.report(&shapeMismatch, atNode(n), "%q indexes an axis that is empty; %s", n.Input(input).Name(), c.describeInputs(n))
 		return
 	}
 	indices, _ := c.numbers(n.Input(input))
