@@ -42,7 +42,9 @@ func tile(c *call) error {
 
 func slice(c *call) error {
 	s, err := ops.SliceOf(c.node, c.known, c.rank())
-	if err != nil {
+	if errors.Is(err, ops.ErrAmbiguousSlice) {
+		return declinef("%v", err)
+	} else if err != nil {
 		return err
 	}
 	shape, strides, start := c.shape(), stridesOf(c.shape()), int64(0)

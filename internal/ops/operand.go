@@ -4,7 +4,7 @@
 // so that they agree.
 //
 // A decoder returns ErrNotConstant when an input that it needs has no known
-// value. Any other error says how the node is invalid. Returned slices may be
+// value. An error of no named kind says how the node is invalid. Returned slices may be
 // shared with the model and must not be changed.
 package ops
 

@@ -3,6 +3,7 @@ package ops
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -14,7 +15,16 @@ type Slice struct {
 	Axes                []int   // counted from the front
 }
 
-// SliceOf decodes a Slice node whose input has the given rank.
+// ErrAmbiguousSlice reports a Slice for which IsAmbiguousEnd holds. The node is valid.
+var ErrAmbiguousSlice = errors.New("runtimes disagree on a backward slice to the largest integer")
+
+// IsAmbiguousEnd reports a backward slice to the largest integer, which ONNX Runtime
+// reads as "to the front" and the specification as empty.
+func IsAmbiguousEnd(end, step int64) bool {
+	return step < 0 && (end == math.MaxInt32 || end == math.MaxInt64)
+}
+
+// SliceOf decodes a Slice node whose input has the given rank. With ErrAmbiguousSlice, the result is still set.
 func SliceOf(n *graph.Node, c Constants, rank int) (Slice, error) {
 	starts, knownStarts := IntsOperand(n, c, "starts")
 	ends, knownEnds := IntsOperand(n, c, "ends")
@@ -40,6 +50,11 @@ func SliceOf(n *graph.Node, c Constants, rank int) (Slice, error) {
 		return Slice{}, errors.New("steps holds a 0")
 	}
 	normal, err := Normalize(axes, rank)
+	for i, end := range ends {
+		if err == nil && IsAmbiguousEnd(end, steps[i]) {
+			err = ErrAmbiguousSlice
+		}
+	}
 	return Slice{Starts: starts, Ends: ends, Steps: steps, Axes: normal}, err
 }
 

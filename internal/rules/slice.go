@@ -35,9 +35,6 @@ var mergeSlices = &edit.Rule{
 }
 
 func composeSlices(a, b ops.Slice, dims []sym.Expr) (ops.Slice, bool) {
-	if isAmbiguous(a) || isAmbiguous(b) {
-		return a, false
-	}
 	s := ops.Slice{Starts: slices.Clone(a.Starts), Ends: slices.Clone(a.Ends), Steps: slices.Clone(a.Steps), Axes: slices.Clone(a.Axes)}
 	for j, axis := range b.Axes {
 		i := slices.Index(a.Axes, axis)
@@ -68,15 +65,4 @@ func composeSlices(a, b ops.Slice, dims []sym.Expr) (ops.Slice, bool) {
 		s.Starts[i], s.Ends[i], s.Steps[i] = start, end, step
 	}
 	return s, true
-}
-
-// isAmbiguous reports a backward slice to the largest integer, which ONNX Runtime
-// reads as "to the front" and the specification as empty.
-func isAmbiguous(s ops.Slice) bool {
-	for i, step := range s.Steps {
-		if step < 0 && s.Ends[i] >= math.MaxInt32 {
-			return true
-		}
-	}
-	return false
 }

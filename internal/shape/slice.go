@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -17,6 +18,11 @@ func slice(c *Call) {
 		return
 	}
 	s, err := ops.SliceOf(c.Node, c, x.Rank())
+	if ambiguous := errors.Is(err, ops.ErrAmbiguousSlice); ambiguous && c.Runtime {
+		err = nil // its inference follows the specification, though its kernel does not
+	} else if ambiguous {
+		err = ops.ErrNotConstant
+	}
 	if c.failed(err) {
 		c.setRank(0, x.Rank())
 		if !c.Runtime && c.Faults == nil {
@@ -67,7 +73,10 @@ func sliceBySymbols(c *Call) {
 	usable := startsOK && endsOK && stepsKnown && len(starts.values) == len(axes) && len(ends.values) == len(axes) && len(steps) == len(axes)
 	for i, axis := range axes {
 		size := dims[axis]
-		if dims[axis] = (sym.Expr{}); usable && steps[i] != 0 {
+		if dims[axis] = (sym.Expr{}); !usable || steps[i] == 0 {
+			continue
+		}
+		if last, _ := ends.values[i].Int(); !ops.IsAmbiguousEnd(last, steps[i]) {
 			start, end := operand{starts.values[i], starts.nonNegative(i)}, operand{ends.values[i], ends.nonNegative(i)}
 			dims[axis] = sliceLength(start, end, steps[i], size)
 		}
