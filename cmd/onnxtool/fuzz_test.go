@@ -84,6 +84,18 @@ func writeFile(t testing.TB, name string, data []byte) string {
 	return path
 }
 
+// asText shows a failing model, since the same fuzz input gives another once the seed models change.
+func asText(data []byte) []byte {
+	model, err := onnxpb.Unmarshal(data, onnxpb.Binary)
+	if err == nil {
+		data, err = onnxpb.Marshal(model, onnxpb.Syntax)
+	}
+	if err != nil {
+		return []byte(err.Error())
+	}
+	return data
+}
+
 // runCommands fails if a command panics, or makes an invalid model of a valid one.
 func runCommands(t *testing.T, data []byte) {
 	path := writeFile(t, "model.onnx", data)
@@ -96,7 +108,7 @@ func runCommands(t *testing.T, data []byte) {
 			t.Fatalf("%s: %s", line, &said)
 		}
 		if valid && status == 0 && slices.Contains(args, path+".out.onnx") && cli.Run([]string{"check", path + ".out.onnx"}, &said, &said) != 0 {
-			t.Errorf("%s breaks a valid model:\n%s", line, &said)
+			t.Errorf("%s breaks a valid model:\n%s\n%s", line, &said, asText(data))
 		}
 	}
 }

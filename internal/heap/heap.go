@@ -7,12 +7,16 @@ import (
 	"runtime/debug"
 )
 
-const (
-	// The collector first runs at 4 MB for each hundred percent. Most runs end before 40 MB.
-	firstGCPercent, laterGCPercent = 1000, 400
+// The collector first runs at 4 MB for each hundred percent. Most runs end before 40 MB.
+const firstGCPercent, laterGCPercent = 1000, 400
 
-	firstRoom, laterRoom = 48 << 20, 1 << 30
+// A third of the room to mark before the first collection, and after each of the next few; see useHugePages.
+type (
+	firstRoom [64 << 20 / 3]byte
+	laterRoom [256 << 20 / 3]byte
 )
+
+const laterRooms = 3
 
 // Tune puts off the first collection and, where the system has them, asks for huge pages: first touching small
 // ones takes a third of a run. It does nothing if the user has configured the collector.
@@ -20,13 +24,18 @@ func Tune() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	prepare(firstRoom, firstGCPercent)
-	garbage := new(*byte)
-	runtime.AddCleanup(garbage, func(struct{}) { prepare(laterRoom, laterGCPercent) }, struct{}{})
+	debug.SetGCPercent(firstGCPercent)
+	useHugePages[firstRoom]()
+	afterCollections(laterRooms)
 }
 
-func prepare(room, gcPercent int) {
-	debug.SetGCPercent(-1)
-	useHugePages(room)
-	debug.SetGCPercent(gcPercent)
+func afterCollections(count int) {
+	garbage := new(*byte)
+	runtime.AddCleanup(garbage, func(left int) {
+		debug.SetGCPercent(laterGCPercent)
+		useHugePages[laterRoom]()
+		if left > 0 {
+			afterCollections(left)
+		}
+	}, count-1)
 }

@@ -1,31 +1,53 @@
+//go:build amd64 || arm64
+
 package heap
 
 import (
 	"bytes"
 	"os"
-	"runtime"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// useHugePages marks the room that the heap will grow into. The runtime maps memory only as it needs it, which
-// drops any earlier mark, so the room is allocated, marked and freed. It is never touched, and costs no memory.
-func useHugePages(room int) {
+const hugePage = 2 << 20
+
+// useHugePages marks the room that the heap will grow into, three times the size of Third. The runtime maps memory only as
+// it needs it, which drops any earlier mark, so the room must be allocated, marked and freed. Only a goroutine's stack
+// is freed without a collection, which would cost as much as a short run gains. Untouched, the room takes no memory.
+// It is all advice: nothing breaks if a later runtime lays out stacks otherwise.
+func useHugePages[Third any]() {
+	room := (3*unsafe.Sizeof(*(*Third)(nil)) + hugePage - 1) &^ (hugePage - 1)
 	policy, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled")
-	if !bytes.Contains(policy, []byte("[madvise]")) || !canMap(2*room) {
+	if !bytes.Contains(policy, []byte("[madvise]")) || !canMap(2*int(room)) {
 		return
 	}
 	skipToHugePage()
-	_ = unix.Madvise(make([]byte, room), unix.MADV_HUGEPAGE) // it is only advice
-	runtime.GC()
+	var goroutine sync.WaitGroup
+	goroutine.Go(func() {
+		growStack[Third](nil, nil)
+		var top byte
+		end := uintptr(unsafe.Pointer(&top)) &^ (hugePage - 1)
+		_, _, _ = unix.RawSyscall(unix.SYS_MADVISE, end-room+hugePage, room-hugePage, unix.MADV_HUGEPAGE)
+	})
+	goroutine.Wait()
 }
 
-// skipped keeps the heap out of the rest of the page that it has begun in small ones.
+// growStack has space in its frame for two copies of an argument that it never passes. A stack doubles until the frame fits.
+//
+//go:noinline
+func growStack[Third any](call func(Third), argument *Third) {
+	if call != nil {
+		call(*argument)
+	}
+}
+
+// skipped keeps the heap out of the rest of the huge page that it has begun in small ones.
 var skipped [2][]byte
 
 func skipToHugePage() {
-	const hugePage, probe = 2 << 20, 512 << 10 // the probe is too large for any gap
+	const probe = 512 << 10 // too large for any gap
 	skipped[0] = make([]byte, probe)
 	end := uintptr(unsafe.Pointer(unsafe.SliceData(skipped[0]))) + probe
 	skipped[1] = make([]byte, -end%hugePage)

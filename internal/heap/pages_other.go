@@ -1,5 +1,5 @@
-//go:build !linux
+//go:build !linux || !(amd64 || arm64)
 
 package heap
 
-func useHugePages(int) {}
+func useHugePages[Third any]() {}
