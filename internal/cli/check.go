@@ -18,7 +18,7 @@ type checkFlags struct {
 	weights, strict, all, list bool
 }
 
-func newCheck(a *app) *cobra.Command {
+func checkCommand(a *app) *cobra.Command {
 	var f checkFlags
 	command := &cobra.Command{
 		Use:   "check MODEL...",
@@ -46,18 +46,13 @@ With --format sarif, the findings of all the models go in one log for code scann
 	flags.StringVar(&f.explain, "explain", "", "say what `CODE` means, and check nothing")
 	flags.BoolVar(&f.list, "list", false, "list the codes, and check nothing")
 	f.shapes.register(command)
-	for _, name := range []string{"ignore", "explain"} {
-		_ = command.RegisterFlagCompletionFunc(name, completeCheckCodes)
-	}
+	complete(command, "ignore", checkCodes)
+	complete(command, "explain", checkCodes)
 	return command
 }
 
-func completeCheckCodes(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	var codes []string
-	for _, rule := range check.Rules() {
-		codes = append(codes, rule.Code+"\t"+rule.Summary)
-	}
-	return codes, cobra.ShellCompDirectiveNoFileComp
+func checkCodes() []string {
+	return namesOf(check.Rules(), func(rule check.Rule) string { return rule.Code + "\t" + rule.Summary })
 }
 
 func (f *checkFlags) run(a *app, paths []string) error {

@@ -2,8 +2,11 @@ package cli
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/spf13/pflag"
 
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 )
@@ -62,4 +65,29 @@ func TestMisleadingOutputsAndIdleFlags(t *testing.T) {
 	run("convert", path, "-o", "-").expect(t, statusFailed, "standard output")
 	run("convert", path, "-o", path+".TFLite").expect(t, statusFailed, "not a .tflite file")
 	run("simplify", path, "--dry-run", "--rtol", "0.1").expect(t, statusDone, "nothing was verified")
+	run("extract", path, "-o", path, "--output", "y").expect(t, statusFailed, "named twice")
+	run("extract", path, "--dry-run", "--outputs", "y", "--type", "z=float32[1]").expect(t, statusFailed, `"z" is not an input or output`)
+	run("edit", path, "--dry-run", "--name-nodes", "--type", "y=float32[1]").expect(t, statusFailed, `"y" is not named by --add-input`)
+	run("diff", path, path, "--run", "--soc", "v75").expect(t, statusFailed, "--ep")
+	run("diff", path, path, "-o", path+".html", "--dry-run").expect(t, statusDone, "nothing written")
+}
+
+func TestHelpListsEveryFlagOnce(t *testing.T) {
+	for _, c := range commands() {
+		_, flags, _ := strings.Cut(run(c.name, "--help").expect(t, statusDone, "Examples:").stdout, "\nFlags:")
+		c.build(&app{}).Flags().VisitAll(func(flag *pflag.Flag) {
+			if count := len(regexp.MustCompile(`(?m)^  (-., |    )--`+flag.Name+` `).FindAllString(flags, -1)); count != 1 {
+				t.Errorf("%s --%s is listed %d times", c.name, flag.Name, count)
+			}
+		})
+	}
+	run("fit", "--help").expect(t, statusDone, "Target:", "--ep PROVIDER ")
+	run("compat", "--help").expect(t, statusDone, "text, json, markdown")
+}
+
+func TestCompletions(t *testing.T) {
+	run("__complete", "fit", "--skip", "").expect(t, statusDone, "merge-axes\n")
+	run("__complete", "fit", "--allow", "freeze,").expect(t, statusDone, "freeze,approximate\n")
+	run("__complete", "resolve", "--ep", "").expect(t, statusDone, "qnn\n")
+	run("completion", "zsh").expect(t, statusDone, "#compdef onnxtool")
 }

@@ -84,8 +84,7 @@ func newComparedValue(d live.Difference) comparedValue {
 
 // compare runs two models side by side, with progress. The options come from compareFlags.options.
 func (a *app) compare(runtime *live.Runtime, first, second *graph.Model, o live.CompareOptions) (*compared, error) {
-	progress := console.StartProgress(a.log.Writer, "running both models in ONNX Runtime "+runtime.Version())
-	defer progress.Stop()
+	a.status.show("running both models in ONNX Runtime " + runtime.Version())
 	c, err := runtime.Compare(context.Background(), first, second, o)
 	if err != nil {
 		return nil, err

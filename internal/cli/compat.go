@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/live"
@@ -13,7 +14,7 @@ import (
 
 const formatMarkdown = "markdown"
 
-type compatCommand struct {
+type compatFlags struct {
 	targets targetFlags
 	shapes  shapeFlags
 	gates   gateFlags
@@ -23,14 +24,14 @@ type compatCommand struct {
 	ops     []string
 }
 
-func newCompatCommand(a *app) *cobra.Command {
-	c := &compatCommand{}
+func compatCommand(a *app) *cobra.Command {
+	var f compatFlags
 	command := &cobra.Command{
 		Use:   "compat [MODEL...]",
 		Short: "Predict where each node will run, and say why not on the chip",
 		Long: `Predict which nodes ONNX Runtime puts on an execution provider, and say why it
 refuses the rest. It needs no runtime, device or weights. With no model, list what
-the target takes. Without --ep, the targets are those of ` + targetsVariable + `, else all.
+the target takes. Without --ep, the targets are those of ` + device.TargetsVariable + `, else all.
 
 The exit status is 1 if the model would not load on a named target, or a gate is missed.`,
 		Example: `  onnxtool compat --ep qnn model.onnx
@@ -40,41 +41,41 @@ The exit status is 1 if the model would not load on a named target, or a gate is
   onnxtool compat --ep qnn --min-coverage 100 --format markdown models/*.onnx
   onnxtool compat --ep qnn --op Resize`,
 		Annotations: map[string]string{extraFormats: formatMarkdown},
-		RunE:        func(_ *cobra.Command, paths []string) error { return c.run(a, paths) },
+		RunE:        func(_ *cobra.Command, paths []string) error { return f.run(a, paths) },
 	}
-	c.targets.register(command)
-	c.shapes.register(command)
-	c.gates.register(command)
-	c.live.register(command)
-	command.Flags().BoolVar(&c.nodes, "nodes", false, "list every node, and every tensor that crosses to or from the CPU")
-	command.Flags().StringVar(&c.node, "node", "", "explain one `NODE`, by name or by id such as '#12'")
-	command.Flags().StringSliceVar(&c.ops, "op", nil, "with no model, describe only these `OPS`")
+	f.targets.register(command)
+	f.shapes.register(command)
+	f.gates.register(command)
+	f.live.register(command)
+	command.Flags().BoolVar(&f.nodes, "nodes", false, "list every node, and every tensor that crosses to or from the CPU")
+	command.Flags().StringVar(&f.node, "node", "", "explain one `NODE`, by name or by id such as '#12'")
+	command.Flags().StringSliceVar(&f.ops, "op", nil, "with no model, describe only these `OPS`")
 	return command
 }
 
-func (c *compatCommand) run(a *app, paths []string) error {
-	chosen, err := a.targets(&c.targets)
+func (f *compatFlags) run(a *app, paths []string) error {
+	chosen, err := a.targets(&f.targets)
 	switch {
 	case err != nil:
 		return err
-	case len(paths) == 0 && (c.gates != gateFlags{} || c.nodes || c.node != "" || c.live.enabled):
+	case len(paths) == 0 && (f.gates != gateFlags{} || f.nodes || f.node != "" || f.live.enabled):
 		return usagef("--nodes, --node, --live and the gates need a model; name one")
-	case c.live.noCompile && !c.live.enabled:
+	case f.live.noCompile && !f.live.enabled:
 		return usagef("--no-compile goes with --live")
 	case len(paths) == 0:
-		return a.describeTargets(chosen, c.ops)
-	case len(c.ops) > 0:
+		return a.describeTargets(chosen, f.ops)
+	case len(f.ops) > 0:
 		return usagef("--op describes a target, and takes no model; use --nodes or --node with a model")
 	}
 	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
-		outcomes, err := c.analyze(a, m, chosen)
-		if err == nil && c.live.enabled {
-			outcomes, err = c.confirm(a, m, outcomes, chosen.survey)
+		outcomes, err := f.analyze(a, m, chosen)
+		if err == nil && f.live.enabled {
+			outcomes, err = f.confirm(a, m, outcomes, chosen.survey)
 		}
 		if err != nil {
 			return err
 		}
-		if err := c.print(a, path, m, outcomes); err != nil {
+		if err := f.print(a, path, m, outcomes); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(outcomes, func(o compatOutcome) bool {
@@ -95,11 +96,11 @@ type compatOutcome struct {
 	disagreements []live.Disagreement
 }
 
-func (c *compatCommand) analyze(a *app, m *graph.Model, chosen selection) ([]compatOutcome, error) {
-	reports, err := a.predict(m, chosen, c.shapes)
+func (f *compatFlags) analyze(a *app, m *graph.Model, chosen selection) ([]compatOutcome, error) {
+	reports, err := a.predict(m, chosen, f.shapes)
 	outcomes := make([]compatOutcome, len(reports))
 	for i, r := range reports {
-		outcomes[i] = compatOutcome{Report: r, missed: c.gates.missed(r)}
+		outcomes[i] = compatOutcome{Report: r, missed: f.gates.missed(r)}
 	}
 	return outcomes, err
 }
@@ -130,11 +131,11 @@ func (a *app) predict(m *graph.Model, chosen selection, shapes shapeFlags) ([]*e
 	return reports, nil
 }
 
-func (c *compatCommand) print(a *app, path string, m *graph.Model, outcomes []compatOutcome) error {
+func (f *compatFlags) print(a *app, path string, m *graph.Model, outcomes []compatOutcome) error {
 	var chosen *graph.Node
-	if c.node != "" {
+	if f.node != "" {
 		var err error
-		if chosen, err = m.FindNode(c.node); err != nil {
+		if chosen, err = m.FindNode(f.node); err != nil {
 			return usagef("--node: %w", err)
 		}
 		if chosen.Graph().Function() != nil {
@@ -146,7 +147,7 @@ func (c *compatCommand) print(a *app, path string, m *graph.Model, outcomes []co
 		return a.writeJSON(newCompatDocument(path, outcomes, chosen))
 	case a.format == formatMarkdown:
 		a.printCompatMarkdown(path, outcomes)
-	case len(outcomes) > 1 && chosen == nil && !c.nodes:
+	case len(outcomes) > 1 && chosen == nil && !f.nodes:
 		a.printMatrix(path, outcomes)
 	default:
 		for i, o := range outcomes {
@@ -156,8 +157,11 @@ func (c *compatCommand) print(a *app, path string, m *graph.Model, outcomes []co
 			if chosen != nil {
 				a.explainNode(o.Report, chosen)
 			} else {
-				a.printReport(path, o, c.nodes)
+				a.printReport(path, o, f.nodes)
 			}
+		}
+		if chosen == nil && len(f.shapes.dims)+len(f.shapes.shapes) > 0 {
+			a.out.Printf("\nThis holds for the sizes given, which `onnxtool fit` writes into the model.\n")
 		}
 	}
 	return nil

@@ -30,21 +30,20 @@ func (l *liveFlags) register(command *cobra.Command) {
 
 // confirm replaces predictions by the runtime's answers. A survey leaves out
 // the providers that do not run here.
-func (c *compatCommand) confirm(a *app, m *graph.Model, predicted []compatOutcome, survey bool) (confirmed []compatOutcome, err error) {
-	options := live.ConfirmOptions{Dims: c.shapes.dims, Shapes: c.shapes.shapes, SkipCompile: c.live.noCompile}
+func (f *compatFlags) confirm(a *app, m *graph.Model, predicted []compatOutcome, survey bool) (confirmed []compatOutcome, err error) {
+	options := live.ConfirmOptions{Dims: f.shapes.dims, Shapes: f.shapes.shapes, SkipCompile: f.live.noCompile}
 	var absent []string
-	err = c.live.runtime.with(func(runtime *live.Runtime) error {
+	err = f.live.runtime.with(func(runtime *live.Runtime) error {
 		for _, o := range predicted {
-			progress := console.StartProgress(a.log.Writer, "loading the model on "+targetWords(o.Target))
+			a.status.show("loading the model on " + targetWords(o.Target))
 			actual, err := runtime.Confirm(context.Background(), m, o.Report, options)
-			progress.Stop()
 			switch {
 			case survey && errors.Is(err, live.ErrUnavailable):
 				absent = append(absent, o.Target.String())
 			case err != nil:
 				return err
 			default:
-				confirmed = append(confirmed, compatOutcome{Report: actual.Report, missed: c.gates.missed(actual.Report), live: true, disagreements: actual.Disagreements})
+				confirmed = append(confirmed, compatOutcome{Report: actual.Report, missed: f.gates.missed(actual.Report), live: true, disagreements: actual.Disagreements})
 			}
 		}
 		return nil

@@ -3,6 +3,8 @@ package cli
 import (
 	"strings"
 	"testing"
+
+	"github.com/onnxtool/onnxtool/device"
 )
 
 const (
@@ -44,7 +46,7 @@ func TestCompatExitStatuses(t *testing.T) {
 }
 
 func TestCompatTakesTargetsFromTheVariable(t *testing.T) {
-	t.Setenv(targetsVariable, " qnn:npu ; cpu")
+	t.Setenv(device.TargetsVariable, " qnn:npu ; cpu")
 	var document compatDocument
 	run("compat", modelFile(t, splitModel), "--format", "json").expect(t, statusDone).decode(t, &document)
 	if len(document.Targets) != 2 {
@@ -57,8 +59,8 @@ func TestCompatTakesTargetsFromTheVariable(t *testing.T) {
 	if cpu.Partitions != nil || cpu.Coverage.Nodes != 1 || cpu.Nodes[1].Placement != "ep" {
 		t.Errorf("got %+v", cpu)
 	}
-	t.Setenv(targetsVariable, "nonsense")
-	run("compat").expect(t, statusFailed, targetsVariable)
+	t.Setenv(device.TargetsVariable, "nonsense")
+	run("compat").expect(t, statusFailed, device.TargetsVariable)
 }
 
 func TestMarkdownKeepsNamesAsText(t *testing.T) {

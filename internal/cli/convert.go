@@ -55,7 +55,6 @@ OUT's extension picks the serialisation: .onnx, .json, .textproto or .onnxtxt.`,
 	}
 	f.output.register(command)
 	flags := command.Flags()
-	flags.SortFlags = false
 	flags.IntVar(&f.opset, "opset", 0, "move up or down to opset `N`, from 7 to 28")
 	flags.BoolVar(&f.opsetOptions.StandardOnly, "standard-ops", false, "write quantization that the opset lacks as arithmetic, not as com.microsoft operators")
 	flags.IntVar(&f.irVersion, "ir-version", 0, "set IR version `N` (default: as it is, or with --opset the lowest that fits)")
@@ -137,6 +136,7 @@ func (f *convertFlags) run(a *app, path string, m *graph.Model) error {
 		before = m.Clone()
 	}
 	result := &converted{header: newHeader(path), Before: versionsOf(m)}
+	a.status.show("converting")
 	err := f.change(a, m, result)
 	if blocked := (*transform.BlockedError)(nil); errors.As(err, &blocked) {
 		return a.reportBlockers(path, blocked)
@@ -160,7 +160,6 @@ func (f *convertFlags) run(a *app, path string, m *graph.Model) error {
 	if result.Output, err = a.save(m, f.output, f.storage); err != nil {
 		return err
 	}
-	a.warnOfLosses(m, f.output.path)
 	if a.json() {
 		return a.writeJSON(result)
 	}

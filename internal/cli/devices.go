@@ -40,7 +40,7 @@ func (a *app) host(f *hostFlags) (device.Host, error) {
 	return h, runtimeFailure(err)
 }
 
-func newDevicesCommand(a *app) *cobra.Command {
+func devicesCommand(a *app) *cobra.Command {
 	var flags hostFlags
 	command := &cobra.Command{
 		Use:   "devices",

@@ -17,7 +17,7 @@ import (
 type diffFlags struct {
 	options  diff.Options
 	all, run bool
-	page     string
+	page     outputFlags
 	shapes   shapeFlags
 	target   targetFlags
 	compare  compareFlags
@@ -43,8 +43,13 @@ The exit status is 1 if the models differ. With --run, their results decide.`,
 					return usagef("--%s is about running the models; add --run", flag)
 				}
 			}
-			if pictureKind(f.page) != pageFile {
-				return usagef("-o %s: diff draws a page, so end the name in .html", f.page)
+			for _, flag := range []string{"device", "soc", "ep-option", "ep-version"} {
+				if command.Flags().Changed(flag) && !f.runsOnTarget() {
+					return usagef("--%s is about the provider that runs B; add --run and --ep", flag)
+				}
+			}
+			if pictureKind(f.page.path) != pageFile {
+				return usagef("-o %s: diff draws a page, so end the name in .html", f.page.path)
 			}
 			return a.withTwoModels(args, f.diff)
 		},
@@ -53,9 +58,9 @@ The exit status is 1 if the models differ. With --run, their results decide.`,
 	flags.BoolVar(&f.options.Names, "names", false, "count another name for an inner node or value as a change")
 	flags.BoolVar(&f.all, "all", false, "list every change, not only the first few of each kind")
 	flags.BoolVar(&f.run, "run", false, "run both in ONNX Runtime on the same inputs (B on --ep, if given), and find where they diverge")
-	flags.StringVarP(&f.page, "output", "o", "", "also draw the changes on a page, `FILE`.html")
+	f.page.registerAs(command, "also draw the changes on a page, `FILE`.html")
 	f.shapes.register(command)
-	f.target.register(command)
+	f.target.registerOne(command)
 	f.compare.register(command)
 	return command
 }
@@ -102,9 +107,8 @@ func newDiffChange(c diff.Change) diffChange {
 }
 
 func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) error {
-	progress := console.StartProgress(a.log.Writer, "comparing")
+	a.status.show("comparing")
 	result, err := diff.Models(first, second, f.options)
-	progress.Stop()
 	if err != nil {
 		return err
 	}
@@ -121,7 +125,7 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 		}
 		doc.Equal = doc.Run.Equal
 	}
-	if f.page != "" {
+	if f.page.path != "" {
 		if doc.Written, err = a.writeDiffPage(f.page, paths, first, second, result); err != nil {
 			return err
 		}
@@ -137,12 +141,15 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 	return err
 }
 
+// runsOnTarget goes by the flags alone, as a default target is no request to run on it.
+func (f *diffFlags) runsOnTarget() bool { return f.target.list != "" || f.target.common.Profile != "" }
+
 func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Result) (result *compared, err error) {
 	options, err := f.compare.options(first, live.CompareOptions{Dims: f.shapes.dims, Shapes: f.shapes.shapes, Locate: true, Counterpart: match.Value})
 	if err != nil {
 		return nil, err
 	}
-	if f.target.list != "" || f.target.common.Profile != "" { // a default target is no request to run on it
+	if f.runsOnTarget() {
 		target, err := a.oneTarget(&f.target)
 		if err != nil {
 			return nil, err

@@ -12,7 +12,7 @@ import (
 )
 
 // writeDiffPage draws both models on one page, the second on top.
-func (a *app) writeDiffPage(page string, paths []string, first, second *graph.Model, result *diff.Result) (*written, error) {
+func (a *app) writeDiffPage(page outputFlags, paths []string, first, second *graph.Model, result *diff.Result) (*written, error) {
 	titles := []string{filepath.Base(paths[0]), filepath.Base(paths[1])}
 	if titles[0] == titles[1] {
 		titles = paths
@@ -26,7 +26,7 @@ func (a *app) writeDiffPage(page string, paths []string, first, second *graph.Mo
 	if err != nil {
 		return nil, err
 	}
-	saved, err := a.writePicture(outputFlags{path: page}, func(w io.Writer) error {
+	saved, err := a.writePicture(page, func(w io.Writer) error {
 		return view.WritePage(w, titles[0]+" → "+titles[1], current, old)
 	})
 	return &saved, err

@@ -15,6 +15,7 @@ type editing struct {
 	output outputFlags
 	verify verifyFlags
 	types  typeFlags
+	added  []string   // the inputs and outputs, whose types may be stated
 	steps  []editStep // in the order of the command line
 
 	// Sizes are set together, at the place of the first flag for them.
@@ -47,7 +48,9 @@ func editCommand(a *app) *cobra.Command {
   onnxtool edit model.onnx -o report.onnx --strip-weights`,
 		Args: models(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if len(e.steps) == 0 {
+			if err := e.types.checkUsed(e.added, "named by --add-input or --add-output"); err != nil {
+				return err
+			} else if len(e.steps) == 0 {
 				return usagef("say what to change; `onnxtool edit --help` lists the edits")
 			} else if err := e.output.check(); err != nil && (e.changes || e.output.path != "") {
 				return err
@@ -55,7 +58,6 @@ func editCommand(a *app) *cobra.Command {
 			return a.eachModel(args, e.run)
 		},
 	}
-	command.Flags().SortFlags = false
 	e.output.register(command)
 	e.registerShapeEdits(command.Flags())
 	e.registerInterfaceEdits(command.Flags())

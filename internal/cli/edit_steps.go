@@ -118,10 +118,17 @@ func (e *editing) registerInterfaceEdits(flags *pflag.FlagSet) {
 			return fmt.Sprintf("renamed %q to %q", from, to), transform.Rename(m, from, to)
 		})
 	}))
-	e.namedEdit(flags, "add-input", "make an input of a weight or a computed `VALUE`, or with --type add a new one", "added the input %q",
-		func(m *graph.Model, name string) error { return transform.AddInput(m, name, e.types[name]) })
-	e.namedEdit(flags, "add-output", "make an output of a `VALUE`", "added the output %q",
-		func(m *graph.Model, name string) error { return transform.AddOutput(m, name, e.types[name]) })
+	adding := func(side string, add func(*graph.Model, string, graph.Type) error) func(string) error {
+		return func(name string) error {
+			e.added = append(e.added, name)
+			e.queue(func(m *graph.Model) (string, error) {
+				return fmt.Sprintf("added the %s %q", side, name), add(m, name, e.types[name])
+			})
+			return nil
+		}
+	}
+	flags.Func("add-input", "make an input of a weight or a computed `VALUE`, or with --type add a new one", adding("input", transform.AddInput))
+	flags.Func("add-output", "make an output of a `VALUE`", adding("output", transform.AddOutput))
 	e.namedEdit(flags, "drop-input", "remove an `INPUT` that is unused or has a default", "dropped the input %q", transform.DropInput)
 	e.namedEdit(flags, "drop-output", "remove an `OUTPUT`, and what only it needs", "dropped the output %q", transform.DropOutput)
 }

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
@@ -62,6 +62,13 @@ func (f *extractFlags) run(a *app, path string, m *graph.Model) error {
 	if err != nil {
 		return surgeryFailure(err)
 	}
+	var ends []string
+	for _, part := range parts {
+		ends = slices.Concat(ends, query.Names(part.Graph().Inputs()), query.Names(part.Graph().Outputs()))
+	}
+	if err := typeFlags(f.options.Types).checkUsed(ends, "an input or output of the result"); err != nil {
+		return err
+	}
 	verified := make([]*compared, len(parts))
 	for i, part := range parts {
 		if err := staysValid(m, part); err != nil {
@@ -75,8 +82,7 @@ func (f *extractFlags) run(a *app, path string, m *graph.Model) error {
 	for i, part := range parts {
 		output, title := f.output, "Extracted"
 		if len(parts) > 1 {
-			extension := filepath.Ext(output.path)
-			output.path, title = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(output.path, extension), i+1, extension), fmt.Sprintf("Half %d", i+1)
+			output, title = output.numbered(i+1), fmt.Sprintf("Half %d", i+1)
 		}
 		if products[i], err = a.saveProduct(part, output); err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -43,18 +41,14 @@ placement improves. Results stay the same unless --allow says otherwise:
 The exit status is 1 if the result would not load, a gate is missed or --verify fails.`,
 		Example: `  onnxtool fit model.onnx --ep qnn --dim batch=1 -o model.qnn.onnx
   onnxtool fit model.onnx --ep qnn --allow freeze,approximate --verify -o model.qnn.onnx
+  onnxtool fit voice.onnx --ep qnn --allow interface --cap frames=256 -o voice.qnn.onnx
   onnxtool fit model.onnx --ep coreml --dry-run
   onnxtool fit --list`,
-		Args: func(command *cobra.Command, args []string) error {
-			if f.list {
-				return models(0, 1)(command, args)
-			}
-			return models(1, 1)(command, args)
-		},
+		Args: modelUnless(&f.list),
 		RunE: func(_ *cobra.Command, args []string) error { return f.run(a, args) },
 	}
 	f.output.register(command)
-	f.targets.register(command)
+	f.targets.registerOne(command)
 	f.shapes.register(command)
 	f.gates.register(command)
 	flags := command.Flags()
@@ -62,9 +56,10 @@ The exit status is 1 if the result would not load, a gate is missed or --verify 
 	flags.Func("cap", "with --allow interface, fix a length that depends on the data, as `VALUE=N` (repeatable)", f.addCap)
 	flags.StringSliceVar(&f.options.Skip, "skip", nil, "leave out a `RULE` (repeatable; see --list)")
 	flags.BoolVar(&f.list, "list", false, "list the rules")
-	flags.BoolVar(&f.noCompile, "no-compile", false, "with --verify, skip QNN's compiler: much quicker, but its failures go unseen")
 	f.verify.register(command)
-	_ = command.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions([]string{"freeze", "approximate", "interface"}, cobra.ShellCompDirectiveNoFileComp))
+	flags.BoolVar(&f.noCompile, "no-compile", false, "with --verify, skip QNN's compiler: much quicker, but its failures go unseen")
+	complete(command, "allow", oneOf("freeze", "approximate", "interface"))
+	complete(command, "skip", func() []string { return namesOf(fit.Rules(), func(r fit.Rule) string { return r.Name }) })
 	return command
 }
 
@@ -131,9 +126,8 @@ type fitOutcome struct {
 func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fitOutcome, error) {
 	options := f.options
 	options.Suggest = true
-	progress := console.StartProgress(a.log.Writer, "fitting to "+targetWords(target))
+	a.status.show("fitting to " + targetWords(target))
 	result, err := fit.Run(context.Background(), m, target, options)
-	progress.Stop()
 	if errors.Is(err, fit.ErrOption) {
 		return nil, usagef("%s", strings.TrimPrefix(err.Error(), fit.ErrOption.Error()+": "))
 	} else if err != nil {
@@ -189,9 +183,8 @@ func (f *fitFlags) compareResults(a *app, m *graph.Model, target epcompat.Target
 // confirmPlacement asks the real provider, where it is installed.
 func (f *fitFlags) confirmPlacement(a *app, o *fitOutcome) error {
 	return f.verify.runtime.with(func(runtime *live.Runtime) error {
-		progress := console.StartProgress(a.log.Writer, "loading the result on "+targetWords(o.After.Target))
+		a.status.show("loading the result on " + targetWords(o.After.Target))
 		actual, err := runtime.Confirm(context.Background(), o.Model, o.After, live.ConfirmOptions{SkipCompile: f.noCompile})
-		progress.Stop()
 		switch {
 		case errors.Is(err, live.ErrUnavailable):
 			a.warnf("%s does not run here, so the placement is only predicted", o.After.Target)
@@ -210,11 +203,7 @@ func (f *fitFlags) confirmPlacement(a *app, o *fitOutcome) error {
 // write saves the tail first, since the model may replace the file that both read weights from.
 func (f *fitFlags) write(a *app, o *fitOutcome) error {
 	if o.Tail != nil {
-		second := f.output
-		if extension := filepath.Ext(second.path); second.path != "" {
-			second.path = strings.TrimSuffix(second.path, extension) + ".2" + extension
-		}
-		saved, err := a.save(o.Tail, second, graph.SaveOptions{})
+		saved, err := a.save(o.Tail, f.output.numbered(2), graph.SaveOptions{})
 		if err != nil {
 			return err
 		}

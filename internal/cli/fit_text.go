@@ -33,7 +33,7 @@ func (a *app) printFitted(path string, o *fitOutcome) {
 		tail = ", " + tailWords(o.Tail.Graph().NumNodes())
 	}
 	a.out.Printf("%s on %s: %s before, %s now%s\n\n", path, targetWords(o.After.Target), verdictWords(o.Before), styledVerdict(o.after.Report), tail)
-	a.printBeforeAndAfter(o.Before, o.after.Report)
+	a.printBeforeAndAfter(o.Before, o.after.Report, o.Tail != nil)
 	a.printRewrites(o.Rewrites)
 	a.printRemaining(o.Result)
 	a.printSuggestions(o)
@@ -68,9 +68,13 @@ func hazardNodes(r *epcompat.Report) (count int) {
 	return count
 }
 
-func (a *app) printBeforeAndAfter(before, after *epcompat.Report) {
+func (a *app) printBeforeAndAfter(before, after *epcompat.Report, cut bool) {
 	table := &console.Table{Indent: 2, Align: "lrr"}
-	table.Header("", "before", "after")
+	if cut {
+		table.Header("", "before", "first model")
+	} else {
+		table.Header("", "before", "after")
+	}
 	row := func(title string, cell func(*epcompat.Report) string) {
 		cells := []any{title}
 		for _, r := range []*epcompat.Report{before, after} {

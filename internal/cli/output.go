@@ -1,10 +1,8 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,24 +11,44 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/onnxpb"
 )
 
 // foreignExtensions belong to model formats that a user might hope to convert to.
 const foreignExtensions = ".tflite .ort .pt .pth .pte .safetensors .gguf .h5 .keras .mlmodel .mlpackage .engine .plan .trt .dlc .xml"
 
-// outputFlags are -o and --dry-run, for every command that writes a model.
+// outputFlags are -o and --dry-run, for every command that writes a file.
 type outputFlags struct {
 	path   string
 	dryRun bool
 }
 
 func (o *outputFlags) register(command *cobra.Command) {
-	command.Flags().StringVarP(&o.path, "output", "o", "", "write the model to `FILE`, which may be the input")
-	command.Flags().BoolVar(&o.dryRun, "dry-run", false, "report what would change, and write nothing")
+	o.registerAs(command, "write the model to `FILE`, which may be the input")
 }
 
-// check is called before the work starts.
+// registerAs is register for a command that writes something else.
+func (o *outputFlags) registerAs(command *cobra.Command, usage string) {
+	command.Flags().FuncP("output", "o", usage, func(path string) error {
+		if o.path != "" { // as when --output stands for extract's --outputs
+			return errors.New("the file to write is named twice")
+		}
+		o.path = path
+		return nil
+	})
+	command.Flags().BoolVar(&o.dryRun, "dry-run", false, "do all the work, and write nothing")
+}
+
+// numbered returns the flags for one of several models: OUT.2.onnx for OUT.onnx.
+func (o *outputFlags) numbered(number int) outputFlags {
+	own := *o
+	if extension := filepath.Ext(o.path); o.path != "" {
+		own.path = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(o.path, extension), number, extension)
+	}
+	return own
+}
+
+// check is called before the work on a model that is to be written.
 func (o *outputFlags) check() error {
 	if o.path == "" && !o.dryRun {
 		return usagef("name the file to write with -o FILE, or add --dry-run")
@@ -52,42 +70,28 @@ type written struct {
 
 // save writes the model as the flags ask, with progress and warnings.
 func (a *app) save(m *graph.Model, flags outputFlags, options graph.SaveOptions) (written, error) {
-	progress := console.StartProgress(a.log.Writer, "writing "+flags.path)
+	a.status.show("writing " + flags.path)
 	options.DryRun = flags.dryRun
 	shown := int64(0)
 	options.Progress = func(done, total int64) {
 		if percent := 100 * done / max(total, 1); percent != shown {
 			shown = percent
-			progress.Set(fmt.Sprintf("writing %s: %d%% of %s", flags.path, percent, console.Bytes(total)))
+			a.status.update(fmt.Sprintf("writing %s: %d%% of %s", flags.path, percent, console.Bytes(total)))
 		}
 	}
 	saved, err := m.Save(flags.path, options)
-	progress.Stop()
 	if saved.MadeExternal {
 		a.warnf("the model would reach 2 GiB, so its weights go to external data")
 	}
 	for _, location := range saved.Missing {
 		a.warnf("the data file %q is missing; the result still refers to it, so put it beside the result", location)
 	}
-	if err == nil && flags.path != "" {
-		a.warnOfContexts(m, filepath.Dir(flags.path))
+	w := written{flags.path, saved.Bytes, append([]string{}, saved.DataFiles...), flags.dryRun}
+	if err == nil {
+		a.warnOfLosses(m, flags.path)
+		a.copyContexts(m, &w)
 	}
-	return written{flags.path, saved.Bytes, append([]string{}, saved.DataFiles...), flags.dryRun}, err
-}
-
-// warnOfContexts names the files of EPContext nodes that are not in the folder. A save does not copy them.
-func (a *app) warnOfContexts(m *graph.Model, folder string) {
-	seen := map[string]bool{"": true}
-	for n := range m.Graph().AllNodes() {
-		location := ops.ContextFile(n)
-		if seen[location] {
-			continue
-		}
-		seen[location] = true
-		if _, err := fs.Stat(os.DirFS(folder), path.Clean(location)); err != nil {
-			a.warnf("an EPContext node keeps its compiled graph in %q; copy that file beside the result", location)
-		}
-	}
+	return w, err
 }
 
 // printWritten ends a text report.
@@ -101,5 +105,18 @@ func (a *app) printWritten(w written) {
 		a.out.Printf("Wrote %s and %s (%s).\n", w.Path, console.Count(len(w.DataFiles), "data file"), console.Bytes(w.Bytes))
 	default:
 		a.out.Printf("Wrote %s (%s).\n", w.Path, console.Bytes(w.Bytes))
+	}
+}
+
+// warnOfLosses names what a text format has no way to say.
+func (a *app) warnOfLosses(m *graph.Model, path string) {
+	format := onnxpb.FormatOf(path)
+	if format == onnxpb.Binary {
+		return
+	}
+	if message, err := m.Proto(); err == nil {
+		if dropped := onnxpb.Dropped(message, format); len(dropped) > 0 {
+			a.warnf("this serialisation leaves out %s", strings.Join(dropped, ", "))
+		}
 	}
 }

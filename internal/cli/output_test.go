@@ -7,14 +7,27 @@ import (
 	"testing"
 )
 
-func TestSavingWarnsOfACompiledGraphLeftBehind(t *testing.T) {
-	model := modelFile(t, `g (float[1] x) => (float[1] y) { y = com.microsoft.EPContext<embed_mode = 0, ep_cache_context = "qnn.bin">(x) }`)
-	if err := os.WriteFile(filepath.Join(filepath.Dir(model), "qnn.bin"), nil, 0o666); err != nil {
-		t.Fatal(err)
+func TestACompiledGraphGoesWithItsModel(t *testing.T) {
+	withContext := func(name string) string {
+		model := modelFile(t, `g (float[1] x) => (float[1] y) { y = com.microsoft.EPContext<embed_mode = 0, ep_cache_context = "`+name+`">(x) }`)
+		if err := os.WriteFile(filepath.Join(filepath.Dir(model), filepath.Base(name)), []byte(model), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		return model
 	}
-	run("simplify", model, "-o", filepath.Join(t.TempDir(), "out.onnx")).expect(t, statusDone, `"qnn.bin"`, "beside the result")
-	if o := run("simplify", model, "-o", model).expect(t, statusDone); strings.Contains(o.stderr, "qnn.bin") {
-		t.Errorf("warns although the file is there: %s", o.stderr)
+	model, folder := withContext("qnn.bin"), t.TempDir()
+	out := filepath.Join(folder, "out.onnx")
+	for _, to := range []string{out, out, model} {
+		if o := run("simplify", model, "-o", to).expect(t, statusDone); o.stderr != "" {
+			t.Errorf("writing %s: %s", to, o.stderr)
+		}
+	}
+	run("simplify", withContext("qnn.bin"), "-o", out).expect(t, statusDone, "in the way")
+	run("simplify", withContext(".profile"), "-o", out).expect(t, statusDone, "hidden")
+	run("simplify", withContext("../up.bin"), "-o", out).expect(t, statusDone, "not beside the model")
+	files, _ := os.ReadDir(folder)
+	if copied, _ := os.ReadFile(filepath.Join(folder, "qnn.bin")); string(copied) != model || len(files) != 2 {
+		t.Errorf("got %q, among %v", copied, files)
 	}
 }
 

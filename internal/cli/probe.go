@@ -29,9 +29,10 @@ type probeFlags struct {
 	runtime   runtimeFlags
 	selection probe.Selection
 
-	list, quick, all, dryRun bool
-	output, journal          string
-	minAgreement             float64
+	output           outputFlags
+	list, quick, all bool
+	journal          string
+	minAgreement     float64
 }
 
 func probeCommand(a *app) *cobra.Command {
@@ -52,11 +53,11 @@ An interrupted run goes on where it stopped.`,
 			return a.probe(command.Context(), &f)
 		},
 	}
-	f.targets.register(command)
+	f.targets.registerOne(command)
 	f.runtime.register(command)
 	flags := command.Flags()
 	flags.Lookup("timeout").DefValue = probeTimeout.String()
-	flags.StringSliceVar(&f.selection.Ops, "op", nil, "only the cases of these `OPERATORS` or patterns")
+	flags.StringSliceVar(&f.selection.Ops, "op", nil, "only the cases of these `OPS` or patterns")
 	flags.StringSliceVar(&f.selection.DTypes, "dtype", nil, "only these `TYPES`, such as float16 or quint16:qint8/channel")
 	flags.StringSliceVar(&f.selection.Templates, "template", nil, "only these `TEMPLATES`, such as types, ranks or patterns")
 	flags.IntVar(&f.selection.Sample, "sample", 0, "only `N` of the cases, drawn at random")
@@ -66,8 +67,7 @@ An interrupted run goes on where it stopped.`,
 	flags.BoolVar(&f.all, "all", false, "show every answer, not only the disagreements")
 	flags.StringVar(&f.journal, "journal", "", "keep the answers in `FILE`, and reuse those that it has")
 	flags.Float64Var(&f.minAgreement, "min-agreement", 100, "exit with 1 if less than this `PERCENT` of the cases agree (not with -o)")
-	flags.StringVarP(&f.output, "output", "o", "", "write a profile of what the provider takes to `FILE`")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "do all but write the profile")
+	f.output.registerAs(command, "write a profile of what the provider takes to `FILE`")
 	return command
 }
 
@@ -93,7 +93,7 @@ func (a *app) probe(ctx context.Context, f *probeFlags) error {
 	return f.runtime.withSession(ctx, func(runtime session.Runtime) error {
 		subject.ortVersion = runtime.Version()
 		results, err := a.askAll(ctx, f, &subject, runtime, cases)
-		if err == nil && f.output != "" {
+		if err == nil && f.output.path != "" {
 			err = subject.writeProfile(f, results)
 		}
 		if err != nil {
@@ -119,12 +119,12 @@ func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
 	if len(t.Then) > 0 {
 		return usagef("probe asks one provider, not %s", t)
 	}
-	if f.output != "" {
+	if f.output.path != "" {
 		if t.Profile != "" {
 			return usagef("a profile can extend only a built-in one; use -o without --profile")
 		}
-		if info, err := os.Stat(filepath.Dir(f.output)); err != nil || !info.IsDir() {
-			return usagef("-o %s: there is no such folder", f.output)
+		if info, err := os.Stat(filepath.Dir(f.output.path)); err != nil || !info.IsDir() {
+			return usagef("-o %s: there is no such folder", f.output.path)
 		}
 	}
 	s.provider = ort.Provider{Name: t.EP, Device: t.Device, Options: t.Options}
@@ -155,15 +155,14 @@ func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtim
 	if journal.Len() > 0 {
 		a.log.Printf("reusing %s from %s\n", console.Count(journal.Len(), "answer"), path)
 	}
-	progress := console.StartProgress(a.log.Writer, "starting")
+	a.status.show("starting")
 	run := probe.Run{Runtime: runtime, Provider: s.provider, Quick: f.quick, Journal: journal, Progress: func(done int) {
-		progress.Set(fmt.Sprintf("case %d of %d, %s", done+1, len(cases), cases[done].Op))
+		a.status.update(fmt.Sprintf("case %d of %d, %s", done+1, len(cases), cases[done].Op))
 	}}
 	if s.profile != nil {
 		run.Target = &s.target
 	}
 	results, err := run.Do(ctx, cases)
-	progress.Stop()
 	if err = errors.Join(err, journal.Close()); err == nil && f.journal == "" {
 		_ = os.Remove(path)
 	}
@@ -187,8 +186,8 @@ func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) error
 		return err
 	}
 	data, err := profile.Marshal(learnt)
-	if err != nil || f.dryRun {
+	if err != nil || f.output.dryRun {
 		return err
 	}
-	return atomicfile.WriteBytes(f.output, data)
+	return atomicfile.WriteBytes(f.output.path, data)
 }

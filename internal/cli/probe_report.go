@@ -55,15 +55,15 @@ func (a *app) reportProbe(f *probeFlags, s *probeSubject, results []probe.Result
 	if f.all {
 		d.Results = results
 	}
-	if !f.dryRun {
-		d.Output = f.output
+	if !f.output.dryRun {
+		d.Output = f.output.path
 	}
 	if !a.json() {
 		a.printProbe(&d)
 	} else if err := a.writeJSON(d); err != nil {
 		return err
 	}
-	if f.output == "" && d.Agreement != nil && 100**d.Agreement < f.minAgreement {
+	if f.output.path == "" && d.Agreement != nil && 100**d.Agreement < f.minAgreement {
 		return errNo
 	}
 	return nil

@@ -14,15 +14,15 @@ import (
 	"github.com/onnxtool/onnxtool/internal/console"
 )
 
-type resolveCommand struct {
+type resolveFlags struct {
 	host    hostFlags
 	shapes  shapeFlags
 	list    string
 	request device.Request
 }
 
-func newResolveCommand(a *app) *cobra.Command {
-	c := &resolveCommand{}
+func resolveCommand(a *app) *cobra.Command {
+	var f resolveFlags
 	command := &cobra.Command{
 		Use:   "resolve [MODEL]",
 		Short: "Choose the provider and device that a model should run on",
@@ -34,34 +34,35 @@ providers rank by the share of it that they take, and every candidate is explain
 		Args: models(0, 1),
 		RunE: func(_ *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
-				return c.run(a, "", nil)
+				return f.run(a, "", nil)
 			}
-			return a.withModel(paths[0], c.run)
+			return a.withModel(paths[0], f.run)
 		},
 	}
-	c.host.register(command)
-	c.shapes.register(command)
-	command.Flags().StringVar(&c.list, "ep", "", "consider only these `PROVIDERS`, in this order, as in qnn:npu,dml (default $"+device.TargetsVariable+", else all)")
-	command.Flags().StringVar(&c.request.Device, "device", "auto", "insist on `npu|gpu|cpu`")
-	command.Flags().BoolVar(&c.request.Strict, "strict", false, "exit with 1 instead of warning about a fallback")
+	f.host.register(command)
+	f.shapes.register(command)
+	command.Flags().StringVar(&f.list, "ep", "", "consider only these `PROVIDERS`, in this order, as in qnn:npu,dml (default $"+device.TargetsVariable+", else all)")
+	command.Flags().StringVar(&f.request.Device, "device", "auto", "insist on `npu|gpu|cpu`")
+	command.Flags().BoolVar(&f.request.Strict, "strict", false, "exit with 1 instead of warning about a fallback")
+	completeTargets(command, "all")
 	return command
 }
 
-func (c *resolveCommand) run(a *app, path string, m *graph.Model) error {
-	request := c.request
-	request.Model, request.Dims, request.Shapes = m, c.shapes.dims, c.shapes.shapes
+func (f *resolveFlags) run(a *app, path string, m *graph.Model) error {
+	request := f.request
+	request.Model, request.Dims, request.Shapes = m, f.shapes.dims, f.shapes.shapes
 	var warnings []string
-	switch word := strings.ToLower(strings.TrimSpace(c.list)); {
+	switch word := strings.ToLower(strings.TrimSpace(f.list)); {
 	case word == "all":
 	case word != "" && !strings.ContainsAny(word, ",;:+"):
-		request.EP = c.list
+		request.EP = f.list
 	default:
 		var err error
-		if request.Targets, warnings, err = device.Targets(c.list); err != nil {
+		if request.Targets, warnings, err = device.Targets(f.list); err != nil {
 			return targetFailure(err)
 		}
 	}
-	h, err := a.host(&c.host)
+	h, err := a.host(&f.host)
 	if err != nil {
 		return err
 	}

@@ -27,20 +27,20 @@ type namedCommand struct {
 func commands() []namedCommand {
 	return []namedCommand{
 		{"inspect", inspectCommand},
-		{"compat", newCompatCommand},
+		{"compat", compatCommand},
 		{"fit", fitCommand},
-		{"check", newCheck},
+		{"check", checkCommand},
 		{"simplify", simplifyCommand},
 		{"convert", convertCommand},
 		{"extract", extractCommand},
 		{"merge", mergeCommand},
 		{"edit", editCommand},
 		{"diff", diffCommand},
-		{"view", newViewCommand},
-		{"devices", newDevicesCommand},
-		{"resolve", newResolveCommand},
+		{"view", viewCommand},
+		{"devices", devicesCommand},
+		{"resolve", resolveCommand},
 		{"probe", probeCommand},
-		{"version", newVersionCommand},
+		{"version", versionCommand},
 	}
 }
 
@@ -72,9 +72,11 @@ var beforeLargeModel = func() {}
 
 // Run runs one command line and returns its exit status.
 func Run(args []string, stdout, stderr io.Writer) int {
-	buffered := bufio.NewWriterSize(stdout, 64<<10)
-	a := &app{out: console.NewPrinter(stdout), log: console.NewPrinter(stderr), format: formatText, warned: &sync.Map{}}
-	a.out.Writer = buffered
+	line := &statusLine{terminal: stderr}
+	defer line.clear()
+	buffered := bufio.NewWriterSize(line.before(stdout), 64<<10)
+	a := &app{out: console.NewPrinter(stdout), log: console.NewPrinter(stderr), status: line, flush: buffered.Flush, format: formatText, warned: &sync.Map{}}
+	a.out.Writer, a.log.Writer = buffered, line.before(stderr)
 	root := newRoot(a, neededCommands(args))
 	root.SetArgs(args)
 	root.SetOut(buffered)
@@ -103,35 +105,22 @@ func newRoot(a *app, commands []namedCommand) *cobra.Command {
 		Use:   "onnxtool",
 		Short: "Inspect and rewrite ONNX models, and learn where ONNX Runtime will run each node",
 		Example: `  onnxtool inspect model.onnx
-  onnxtool compat --ep qnn model.onnx`,
+  onnxtool compat --ep qnn model.onnx
+  onnxtool fit --ep qnn model.onnx -o model.qnn.onnx`,
 		Version:           toolVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: a.start,
 	}
-	root.PersistentFlags().StringVar(&a.format, "format", formatText, "write results as `text|json`; compat also has markdown, and check sarif")
+	root.PersistentFlags().StringVar(&a.format, "format", formatText, "write results as `FORMAT`")
 	_ = root.RegisterFlagCompletionFunc("format", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return formatsOf(command), cobra.ShellCompDirectiveNoFileComp
 	})
-	root.SetHelpFunc(withPlainSwitches(root.HelpFunc()))
+	root.SetUsageFunc(writeUsage)
 	for _, c := range commands {
 		root.AddCommand(c.build(a))
 	}
 	return root
-}
-
-// withPlainSwitches drops the optional value that pflag spells out for every switch.
-// A template could do that too, but would keep the linker from leaving out unused methods.
-func withPlainSwitches(help func(*cobra.Command, []string)) func(*cobra.Command, []string) {
-	const optional = "[=true|false]"
-	return func(command *cobra.Command, args []string) {
-		var text strings.Builder
-		out := command.OutOrStdout()
-		command.SetOut(&text)
-		help(command, args)
-		command.SetOut(out)
-		command.Print(strings.ReplaceAll(text.String(), optional, strings.Repeat(" ", len(optional))))
-	}
 }
 
 // extraFormats is the annotation by which a command lists, with spaces, its formats beyond text and JSON.
@@ -160,5 +149,15 @@ func models(least, most int) cobra.PositionalArgs {
 			return fmt.Errorf("%s takes %s, not %d", command.Name(), console.Count(most, "model file"), len(args))
 		}
 		return nil
+	}
+}
+
+// modelUnless is models(1, 1) for a command that needs no model if a flag, such as --list, is set.
+func modelUnless(flag *bool) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if *flag {
+			return models(0, 1)(command, args)
+		}
+		return models(1, 1)(command, args)
 	}
 }

@@ -31,12 +31,7 @@ func simplifyCommand(a *app) *cobra.Command {
 		Example: `  onnxtool simplify model.onnx -o small.onnx --verify
   onnxtool simplify model.onnx -o static.onnx --dim batch=1
   onnxtool simplify --list`,
-		Args: func(command *cobra.Command, args []string) error {
-			if f.list {
-				return models(0, 1)(command, args)
-			}
-			return models(1, 1)(command, args)
-		},
+		Args: modelUnless(&f.list),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if f.list {
 				return a.listSimplifyRules()
@@ -52,8 +47,11 @@ func simplifyCommand(a *app) *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&f.options.Freeze, "freeze", false, "make constants of the initializers that are also inputs")
 	flags.StringSliceVar(&f.options.Skip, "skip", nil, "leave out a `RULE` (repeatable; see --list)")
-	flags.Int64Var(&f.options.MaxGrowth, "max-growth", 0, "let one rewrite add at most this many `BYTES`; -1 for none (default: an eighth of the weights, from 32 KiB to 1 MiB)")
+	flags.Func("max-growth", "let one rewrite add at most this `SIZE`, such as 0 or 4MB (default: an eighth of the weights, from 32KiB to 1MiB)", byteSizeFlag(&f.options.MaxGrowth))
 	flags.BoolVar(&f.list, "list", false, "list the rules")
+	complete(command, "skip", func() []string {
+		return namesOf(transform.SimplifyRules(), func(r transform.Rule) string { return r.Name })
+	})
 	f.verify.register(command)
 	return command
 }
@@ -83,6 +81,7 @@ func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
 	options := f.options
 	options.Dims, options.Shapes = f.shapes.dims, f.shapes.shapes
 	before := f.verify.original(m)
+	a.status.show("simplifying")
 	report, err := transform.Simplify(m, options)
 	if err != nil {
 		return err

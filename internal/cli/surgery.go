@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,6 +34,16 @@ func (f typeFlags) register(command *cobra.Command) {
 		f[name] = t
 		return err
 	})
+}
+
+// checkUsed fails if a type is stated for none of the names, which are what the phrase says.
+func (f typeFlags) checkUsed(names []string, phrase string) error {
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if !slices.Contains(names, name) {
+			return usagef("--type: %q is not %s", name, phrase)
+		}
+	}
+	return nil
 }
 
 func parseDim(word string) graph.Dim {
@@ -85,7 +97,6 @@ func (a *app) saveProduct(m *graph.Model, output outputFlags) (p product, err er
 	for _, v := range g.Outputs() {
 		p.Outputs = append(p.Outputs, port{v.Name(), v.Type().String()})
 	}
-	a.warnOfLosses(m, output.path)
 	p.Output, err = a.save(m, output, graph.SaveOptions{})
 	return p, err
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile"
 )
 
-const targetsVariable = device.TargetsVariable
-
 // targetFlags choose the providers, devices and chips that a command is about.
 type targetFlags struct {
 	list   string
@@ -24,24 +22,35 @@ type targetFlags struct {
 }
 
 func (f *targetFlags) register(command *cobra.Command) {
+	f.registerAs(command, "execution `PROVIDERS`: qnn, or qnn,dml for each, or qnn+dml for one after the other, or all", "all")
+}
+
+// registerOne is register for a command that goes on with oneTarget.
+func (f *targetFlags) registerOne(command *cobra.Command) {
+	f.registerAs(command, "the execution `PROVIDER`, such as qnn or qnn:gpu")
+}
+
+// registerAs takes the help of --ep, and the words that it completes to beside the providers.
+func (f *targetFlags) registerAs(command *cobra.Command, usage string, words ...string) {
 	flags := command.Flags()
-	flags.Func("ep", "execution `PROVIDERS`: qnn, or qnn,dml for each, or qnn+dml for one after the other, or all", func(list string) error {
+	flags.Func("ep", usage, func(list string) error {
 		f.list += "," + list
 		return nil
 	})
-	flags.StringVar(&f.common.Device, "device", "", "`npu|gpu|cpu` (default: the provider's first)")
+	flags.StringVar(&f.common.Device, "device", "", "the device, `npu|gpu|cpu` (default: the provider's first)")
 	flags.StringVar(&f.common.SoC, "soc", "", "the `CHIP`, such as SC8380XP, or its generation, such as v73")
 	flags.Func("ep-option", "an option of the provider, as `KEY=VALUE` (repeatable)", f.addOption)
 	flags.StringVar(&f.common.EPVersion, "ep-version", "", "the provider's `VERSION` (default: the newest with a profile)")
 	flags.StringVar(&f.common.ORTVersion, "ort-version", "", "ONNX Runtime's `VERSION` (default: the one the profile was made with)")
 	flags.StringVar(&f.common.Profile, "profile", "", "use the profile in `FILE` in place of the built-in one")
+	completeTargets(command, words...)
+}
 
-	names := []string{"all"}
-	for _, provider := range epcompat.Catalog() {
-		names = append(names, provider.Name)
-	}
-	_ = command.RegisterFlagCompletionFunc("ep", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
-	_ = command.RegisterFlagCompletionFunc("device", cobra.FixedCompletions([]string{"npu", "gpu", "cpu"}, cobra.ShellCompDirectiveNoFileComp))
+func completeTargets(command *cobra.Command, words ...string) {
+	complete(command, "ep", func() []string {
+		return append(namesOf(epcompat.Catalog(), func(p epcompat.Provider) string { return p.Name }), words...)
+	})
+	complete(command, "device", profile.Devices)
 }
 
 func (f *targetFlags) addOption(text string) error {
@@ -58,7 +67,7 @@ func (f *targetFlags) addOption(text string) error {
 
 // given reports whether the user chose targets, by flag or by variable.
 func (f *targetFlags) given() bool {
-	return f.list != "" || f.common.Profile != "" || strings.Trim(os.Getenv(targetsVariable), " ;,") != ""
+	return f.list != "" || f.common.Profile != "" || strings.Trim(os.Getenv(device.TargetsVariable), " ;,") != ""
 }
 
 // A selection is the targets that a command line asks about.
@@ -76,7 +85,7 @@ func (a *app) targets(f *targetFlags) (selection, error) {
 	if !f.given() {
 		list = "all"
 	} else if list == "" {
-		list, source = os.Getenv(targetsVariable), targetsVariable
+		list, source = os.Getenv(device.TargetsVariable), device.TargetsVariable
 	}
 	parsed, warnings, err := epcompat.ParseTargets(list)
 	if err != nil {

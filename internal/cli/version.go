@@ -34,7 +34,7 @@ type versionDocument struct {
 	Targets   []targetJSON `json:"targets"`
 }
 
-func newVersionCommand(a *app) *cobra.Command {
+func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Name this build, and the versions of ONNX, ONNX Runtime and providers that it knows",

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/atomicfile"
@@ -22,7 +23,7 @@ const (
 	dotFile  = ".dot"
 )
 
-type viewCommand struct {
+type viewFlags struct {
 	targets targetFlags
 	shapes  shapeFlags
 	output  outputFlags
@@ -31,59 +32,58 @@ type viewCommand struct {
 	expand  bool
 }
 
-func newViewCommand(a *app) *cobra.Command {
-	c := &viewCommand{}
+func viewCommand(a *app) *cobra.Command {
+	var f viewFlags
 	command := &cobra.Command{
 		Use:   "view MODEL",
 		Short: "Draw a model, and where it will run",
 		Long: `Draw a model's graph, with where each node will run and why. The page is one file
 that needs no network or server. Without -o, it opens in the browser.
 
-Without --ep, a page has the targets of ` + targetsVariable + `, else all; an SVG or DOT file has
-the first of ` + targetsVariable + `, else none. The exit status is 0 whatever the verdict.`,
+Without --ep, a page has the targets of ` + device.TargetsVariable + `, else all; an SVG or DOT file has
+the first of ` + device.TargetsVariable + `, else none. The exit status is 0 whatever the verdict.`,
 		Example: `  onnxtool view --ep qnn model.onnx
   onnxtool view --ep qnn,dml --dim batch=1 model.onnx -o model.html
   onnxtool view --ep qnn --around /head/Resize model.onnx -o resize.svg`,
 		Args: models(1, 1),
 		RunE: func(command *cobra.Command, paths []string) error {
-			if command.Flags().Changed("hops") && (c.around == "" || c.hops < 0) {
+			if command.Flags().Changed("hops") && (f.around == "" || f.hops < 0) {
 				return usagef("--hops takes a number from 0, and goes with --around NODE")
 			}
-			return c.run(a, paths[0])
+			return f.run(a, paths[0])
 		},
 	}
-	c.targets.register(command)
-	c.shapes.register(command)
+	f.targets.register(command)
+	f.shapes.register(command)
 	flags := command.Flags()
-	flags.StringVarP(&c.output.path, "output", "o", "", "write `FILE`.html, .svg or .dot")
-	flags.BoolVar(&c.output.dryRun, "dry-run", false, "draw the picture, and write nothing")
-	flags.StringVar(&c.around, "around", "", "draw only the neighbourhood of `NODE`, by name or by id such as '#12'")
-	flags.IntVar(&c.hops, "hops", 3, "with --around, follow the data for `N` nodes up and down")
-	flags.BoolVar(&c.expand, "expand", false, "in an SVG file, draw every node of a large model in place of its modules")
+	f.output.registerAs(command, "write `FILE`.html, .svg or .dot")
+	flags.StringVar(&f.around, "around", "", "draw only the neighbourhood of `NODE`, by name or by id such as '#12'")
+	flags.IntVar(&f.hops, "hops", 3, "with --around, follow the data for `N` nodes up and down")
+	flags.BoolVar(&f.expand, "expand", false, "in an SVG file, draw every node of a large model in place of its modules")
 	return command
 }
 
-func (c *viewCommand) run(a *app, path string) error {
-	kind := pictureKind(c.output.path)
+func (f *viewFlags) run(a *app, path string) error {
+	kind := pictureKind(f.output.path)
 	switch {
 	case kind != pageFile && kind != svgFile && kind != dotFile:
-		return usagef("-o %s: end the name in .html, .svg or .dot", c.output.path)
-	case c.expand && kind != svgFile:
+		return usagef("-o %s: end the name in .html, .svg or .dot", f.output.path)
+	case f.expand && kind != svgFile:
 		return usagef("--expand goes with -o FILE.svg; a page has a button for it, and a DOT file has every node")
 	}
-	chosen, err := c.choose(a, kind)
+	chosen, err := f.choose(a, kind)
 	if err != nil {
 		return err
 	}
 	return a.withModel(path, func(a *app, path string, m *graph.Model) error {
-		picture, err := c.draw(a, path, m, chosen)
+		picture, err := f.draw(a, path, m, chosen)
 		if err != nil {
 			return err
 		}
-		result, err := a.writePicture(c.output, func(w io.Writer) error {
+		result, err := a.writePicture(f.output, func(w io.Writer) error {
 			switch kind {
 			case svgFile:
-				return picture.WriteSVG(w, c.expand)
+				return picture.WriteSVG(w, f.expand)
 			case dotFile:
 				return picture.WriteDOT(w)
 			}
@@ -115,11 +115,11 @@ func pictureKind(path string) string {
 }
 
 // choose returns the targets to show. Only a page can switch between several.
-func (c *viewCommand) choose(a *app, kind string) (selection, error) {
-	if kind != pageFile && !c.targets.given() {
+func (f *viewFlags) choose(a *app, kind string) (selection, error) {
+	if kind != pageFile && !f.targets.given() {
 		return selection{}, nil
 	}
-	chosen, err := a.targets(&c.targets)
+	chosen, err := a.targets(&f.targets)
 	if kind != pageFile && len(chosen.targets) > 1 {
 		a.warnf("a %s file shows one target, so this one has %s; write an .html page for all", kind, chosen.targets[0])
 		chosen.targets = chosen.targets[:1]
@@ -127,17 +127,17 @@ func (c *viewCommand) choose(a *app, kind string) (selection, error) {
 	return chosen, err
 }
 
-func (c *viewCommand) draw(a *app, path string, m *graph.Model, chosen selection) (*view.Picture, error) {
-	options := view.Options{Title: filepath.Base(path), Dims: c.shapes.dims, Shapes: c.shapes.shapes, Hops: c.hops}
+func (f *viewFlags) draw(a *app, path string, m *graph.Model, chosen selection) (*view.Picture, error) {
+	options := view.Options{Title: filepath.Base(path), Dims: f.shapes.dims, Shapes: f.shapes.shapes, Hops: f.hops}
 	var reports []*epcompat.Report
 	var err error
-	if c.around != "" {
-		if options.Around, err = m.FindNode(c.around); err != nil {
+	if f.around != "" {
+		if options.Around, err = m.FindNode(f.around); err != nil {
 			return nil, usagef("--around: %w", err)
 		}
 	}
 	if len(chosen.targets) > 0 {
-		if reports, err = a.predict(m, chosen, c.shapes); err != nil {
+		if reports, err = a.predict(m, chosen, f.shapes); err != nil {
 			return nil, err
 		}
 	}

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/onnxpb"
 )
 
 // staysValid fails if a change has given a model a kind of error that it did not have.
@@ -25,19 +23,6 @@ func staysValid(before, after *graph.Model) error {
 		}
 	}
 	return err
-}
-
-// warnOfLosses names what a text format has no way to say.
-func (a *app) warnOfLosses(m *graph.Model, path string) {
-	format := onnxpb.FormatOf(path)
-	if format == onnxpb.Binary {
-		return
-	}
-	if message, err := m.Proto(); err == nil {
-		if dropped := onnxpb.Dropped(message, format); len(dropped) > 0 {
-			a.warnf("this serialisation leaves out %s", strings.Join(dropped, ", "))
-		}
-	}
 }
 
 // warnIfUnloadable tells when a valid result needs a kernel that ONNX Runtime lacks.
