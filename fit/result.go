@@ -69,7 +69,7 @@ func (s *search) result(original *graph.Model, before *epcompat.Report, start, e
 	}
 	for i, c := range slices.Concat(end.report.Causes, end.report.Hazards) {
 		if !c.ByDesign {
-			r.Remaining = append(r.Remaining, Remainder{Cause: c, Hazard: i >= len(end.report.Causes), Declined: s.declined[keyOf(c)]})
+			r.Remaining = append(r.Remaining, Remainder{Cause: c, Hazard: i >= len(end.report.Causes), Declined: slices.Clone(s.declined[keyOf(c)])})
 		}
 	}
 	return r

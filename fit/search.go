@@ -203,7 +203,7 @@ func (s *search) treat(from *state, p problem, chain []*cure.Cure) (best *state)
 				next = s.finish(from, next, append(slices.Clip(chain), c))
 			}
 			if len(chain) == 0 {
-				s.noteDeclined(p, c, err)
+				s.noteDeclined(p, c, cmp.Or(err, whyNoGain(from, next)))
 			}
 			if err != nil {
 				continue
@@ -291,10 +291,20 @@ func (s *search) predict(e *edit.Editor, steps []step) (*state, error) {
 	return &state{editor: e, report: report, score: scoreOf(report), problems: problemsOf(report), steps: steps}, nil
 }
 
+// whyNoGain names the gravest problem that a cure has left in place of the one that it removed. Next may be nil.
+func whyNoGain(from, next *state) error {
+	if next != nil {
+		if fresh := next.newSince(from); len(fresh) > 0 {
+			return fmt.Errorf("that leads to another cause: %s", fresh[0].message)
+		}
+	}
+	return errNoGain
+}
+
 // noteDeclined keeps, in case the problem remains, why a cure did not remove it.
 func (s *search) noteDeclined(p problem, c *cure.Cure, why error) {
 	known := func(d Decline) bool { return d.Rule == c.Name }
 	if !errors.Is(why, errNoChange) && !slices.ContainsFunc(s.declined[p.problemKey], known) {
-		s.declined[p.problemKey] = append(s.declined[p.problemKey], Decline{c.Name, cmp.Or(why, errNoGain).Error()})
+		s.declined[p.problemKey] = append(s.declined[p.problemKey], Decline{c.Name, why.Error()})
 	}
 }

@@ -60,19 +60,19 @@ func (a *Adviser) applies(c *Cure, n *graph.Node) bool {
 	if c.Suits != nil {
 		return c.Suits(n)
 	}
-	if !slices.Contains(c.Ops, query.OpName(n)) {
+	if !c.Applies(query.OpName(n)) {
 		return false
 	}
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	applied, done := a.rehearsed[rehearsal{c, n}]
-	if !done {
+	for variant := 0; !done && !applied && variant < max(c.Variants, 1); variant++ {
 		if e, twin := excerpt(a.known, n); e != nil {
-			outcome, _ := c.Apply(e, Case{Nodes: []*graph.Node{twin}})
+			outcome, _ := c.Apply(e, Case{Nodes: []*graph.Node{twin}, Variant: variant})
 			applied = outcome.Count > 0
 		}
-		a.rehearsed[rehearsal{c, n}] = applied
 	}
+	a.rehearsed[rehearsal{c, n}] = applied
 	return applied
 }
 

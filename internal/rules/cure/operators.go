@@ -101,10 +101,10 @@ func suitsSchema(e *edit.Editor, n *graph.Node, op *schema.Op) bool {
 }
 
 func definitionCures() []*Cure {
-	return []*Cure{
-		operator("expand-function", "replace an operator by the nodes that ONNX defines it as", "", expandFunction,
-			lacking(reason.Attribute, reason.Arity, reason.Rank, reason.ConstantInput)...),
-	}
+	expand := operator("expand-function", "replace an operator by the nodes that ONNX defines it as", "", expandFunction,
+		lacking(reason.Attribute, reason.Arity, reason.Rank, reason.ConstantInput, "small-partition")...)
+	expand.Suits = func(*graph.Node) bool { return false } // a last resort, whose nodes are often refused too
+	return []*Cure{expand}
 }
 
 // expandFunction leaves the operators that are defined as a Loop, which is slower and which no accelerator takes.

@@ -16,10 +16,6 @@ var mergeAxes = &Cure{
 		Doc:   "lower the rank by merging the axes that an operator treats alike",
 		Cures: []string{reason.Rank},
 	},
-	Suits: func(n *graph.Node) bool {
-		return ops.IsReshape(n) || ops.IsElementwise(n) || ops.IsReduce(n) || n.Is(alongOneAxis...) || ops.IsQuantize(n) || ops.IsDequantize(n) ||
-			n.Is("Transpose", "Gather", "MatMul", "Expand", "Softmax", "LogSoftmax", "Slice", "Pad", "Tile")
-	},
 	Variants: 3,
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		limit := 5 - c.Variant
