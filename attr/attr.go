@@ -2,7 +2,8 @@
 // defaults that the node's operator has at the model's opset.
 //
 // For a call of one of the model's functions, the defaults are the function's.
-// Slices and tensors that this package returns belong to the caller.
+// Defaults that follow from shapes, such as a convolution's strides, come from
+// Facts.Ints in package infer. Slices and tensors that this package returns belong to the caller.
 package attr
 
 import (

@@ -66,13 +66,20 @@ func ReadHost(path string) (Host, error) {
 
 // UnmarshalJSON reads the content of a host file, in UTF-8 or UTF-16.
 func (h *Host) UnmarshalJSON(data []byte) error {
+	// A newer version has fields that we would call unknown, so its number comes first.
+	var head struct {
+		Version int `json:"schema_version"`
+	}
+	if json.Unmarshal(jsonfile.UTF8(data), &head) == nil && head.Version > hostFileVersion {
+		return fmt.Errorf("schema_version %d is newer than this onnxtool, which reads version %d", head.Version, hostFileVersion)
+	}
 	var file hostFile
 	lines, err := jsonfile.Decode(data, &file)
 	if err != nil {
 		return err
 	}
 	if file.Version != nil && *file.Version != hostFileVersion {
-		return lines.Errorf("schema_version", "version %d is not %d; read it with the onnxtool that wrote it, or a newer one", *file.Version, hostFileVersion)
+		return lines.Errorf("schema_version", "must be %d", hostFileVersion)
 	}
 	if file.Devices == nil && file.Providers == nil {
 		return lines.Errorf("devices", "the file lists neither devices nor eps; `onnxtool devices --format json` writes one that does")

@@ -1,7 +1,9 @@
 package device_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -32,7 +34,7 @@ func TestFaultyHostFilesNameLineAndField(t *testing.T) {
 		"{\"eps\": [{\"name\": \"cuda\",\n\"devices\": [\"npu\"]}]}": {"line 2", "eps[0].devices[0]", "gpu"},
 		"{\"eps\": [{\"name\": \"cpu\", \"runable\": false}]}":       {"runable", "runnable"},
 		"{\"eps\": [{\"name\": \"cpu\"}, {\"name\": \"CPU\"}]}":      {"eps[1].name", "twice"},
-		"{\"schema_version\": 2, \"eps\": []}":                       {"schema_version", "newer"},
+		"{\"schema_version\": 2, \"later\": []}":                     {"schema_version", "newer"},
 		"{}":                                                         {"neither devices nor eps"},
 	} {
 		err := new(device.Host).UnmarshalJSON([]byte(text))
@@ -59,4 +61,20 @@ func FuzzHostFile(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+// The sample stands for the files that users keep, so it must never be edited.
+func TestVersion1OpensWhole(t *testing.T) {
+	const path = "testdata/host-version-1.json"
+	h, err := device.ReadHost(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, _ := os.ReadFile(path)
+	if again, err := json.Marshal(h); err != nil || !bytes.Equal(again, bytes.TrimSpace(stored)) {
+		t.Errorf("it is written back as %s, %v", again, err)
+	}
+	if r := resolve(t, h, device.Request{}); r.Target.String() != "qnn:npu" || r.Target.SoC != "SC8380XP" {
+		t.Errorf("it resolves to %+v", r.Target)
+	}
 }

@@ -46,8 +46,7 @@ func ExampleNew() {
 	g := m.Graph()
 	rows := graph.TensorType(tensorvalue.Float32, graph.Named("batch"), graph.Fixed(2))
 	x := g.AddInput("x", rows)
-	gain := g.AddInitializer("gain", graph.NewTensor(tensorvalue.Vector[float32](2, 0.5)))
-	scaled := g.AddNode(graph.NodeSpec{Op: "Mul", Inputs: []*graph.Value{x, gain}}).Output(0)
+	scaled := g.AddOp("Mul", x, g.AddConstant("gain", tensorvalue.Vector[float32](2, 0.5)))
 	y := g.AddNode(graph.NodeSpec{
 		Op:      "LeakyRelu",
 		Inputs:  []*graph.Value{scaled},
@@ -67,4 +66,38 @@ func ExampleNew() {
 	}
 	fmt.Println(g.NumNodes(), "nodes, IR", m.IRVersion())
 	// Output: 2 nodes, IR 8
+}
+
+// A function is an operator of the model's own. Its nodes can take attributes from each call.
+func ExampleModel_AddFunction() {
+	m := graph.New("activations", 17)
+	m.SetOpset("acme", 1)
+	body := m.AddFunction(graph.FunctionSpec{Domain: "acme", Name: "Leaky", Attrs: []string{"slope"}}).Body()
+	result := body.AddOp("LeakyRelu", body.AddInput("a", graph.Type{}))
+	result.Producer().SetAttr(graph.RefAttr("alpha", graph.AttrFloat, "slope"))
+	body.AddOutput(result)
+
+	g := m.Graph()
+	call := g.AddOp("acme::Leaky", g.AddInput("x", graph.TensorType(tensorvalue.Float32))).Producer()
+	call.SetAttr(graph.FloatAttr("slope", 0.2))
+	fmt.Println(call)
+	fmt.Println(call.Callee().Body().Outputs()[0].Producer())
+	// Output:
+	// Leaky = acme::Leaky<slope=0.2>(x)
+	// LeakyRelu = LeakyRelu<alpha=@slope>(a)
+}
+
+// A subgraph reads outer values as it does its own.
+func ExampleModel_NewGraph() {
+	m := graph.New("choice", 17)
+	g := m.Graph()
+	x := g.AddInput("x", graph.TensorType(tensorvalue.Float32))
+	choice := g.AddOp("If", g.AddInput("flip", graph.TensorType(tensorvalue.Bool))).Producer()
+	then, otherwise := m.NewGraph("flipped"), m.NewGraph("kept")
+	then.AddOutput(then.AddOp("Neg", x))
+	otherwise.AddOutput(otherwise.AddOp("Identity", x))
+	choice.SetAttr(graph.GraphAttr("then_branch", then))
+	choice.SetAttr(graph.GraphAttr("else_branch", otherwise))
+	fmt.Println(choice.Inputs(), choice.Captures())
+	// Output: [flip] [x]
 }

@@ -210,7 +210,8 @@ func (g *Graph) RemoveInput(v *Value) {
 	g.inputInfo = slices.Delete(g.inputInfo, i, i+1)
 }
 
-// AddOutput appends an output, declared with the type that v has now.
+// AddOutput appends an output, declared with the type that v has now. An output of
+// the main graph needs one: call SetType, or let transform.StoreShapes infer it.
 func (g *Graph) AddOutput(v *Value) {
 	d := newDeclaration(v, v.Type())
 	d.kept = withText(d.kept, infoDoc, v.Doc())

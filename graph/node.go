@@ -37,7 +37,8 @@ type NodeSpec struct {
 	Attrs                []*Attribute
 }
 
-// AddNode appends a node.
+// AddNode appends a node. The caller keeps output names unique, and imports the
+// domain with [Model.SetOpset].
 func (g *Graph) AddNode(spec NodeSpec) *Node { return g.InsertNode(nil, spec) }
 
 // InsertNode adds a node before another of the graph, or last if that is nil.

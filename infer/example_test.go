@@ -90,3 +90,22 @@ func ExampleFacts_TotalCost() {
 	// peak bytes: 20 * batch
 	// MACs at batch 8: 48
 }
+
+// An exporter needs explicit pads, whichever way the model states them.
+func ExampleFacts_Ints() {
+	m := parse(`g (float[1,3,224,224] image, float[8,3,3,3] w) => (y) {
+		y = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(image, w)
+	}`)
+	facts, err := infer.Run(m, infer.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	conv := m.Graph().Outputs()[0].Producer()
+	fmt.Println(facts.Ints(conv, "kernel_shape"))
+	fmt.Println(facts.Ints(conv, "pads"))
+	fmt.Println(facts.Cost(conv).MACs)
+	// Output:
+	// [3 3] <nil>
+	// [0 0 1 1] <nil>
+	// 2709504
+}

@@ -38,7 +38,8 @@ func Run(m *graph.Model, o Options) (*Facts, error) {
 }
 
 // Type returns the type and shape of a value. A symbolic dim has its expression
-// as its name. For a value inside a function, it is what holds in every call.
+// as its name. For a value inside a function, it is what holds in every call;
+// transform.InlineFunctions gives each call values of its own.
 func (f *Facts) Type(v *graph.Value) graph.Type { return f.table.TypeOf(v) }
 
 // Constant returns a copy of the tensor that a value holds in every run, or

@@ -1,5 +1,5 @@
 // Package live asks the real ONNX Runtime what other packages predict: where a
-// model's nodes run, and whether two models compute the same.
+// model's nodes run, what it computes, and whether another computes the same.
 //
 // It needs ONNX Runtime 1.24 or later on the machine, but no C compiler. The
 // runtime works in a child process, so that a provider which crashes or hangs

@@ -1,0 +1,9 @@
+package onnxgo_test
+
+import (
+	"testing"
+
+	"github.com/onnxtool/onnxtool/internal/promises"
+)
+
+func TestExportedAPI(t *testing.T) { promises.API(t, ".", "testdata/api.txt") }
