@@ -14,9 +14,9 @@ import (
 
 // The types of device, from the most to the least preferred.
 const (
-	NPU = profile.NPU
-	GPU = profile.GPU
-	CPU = profile.CPU
+	NPU = profile.NPU // "npu"
+	GPU = profile.GPU // "gpu"
+	CPU = profile.CPU // "cpu"
 )
 
 // A Host is a machine: its hardware, and the providers of its ONNX Runtime.

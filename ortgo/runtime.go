@@ -56,7 +56,7 @@ func Open(ctx context.Context, config live.Config) (*Runtime, error) {
 }
 
 // Configure chooses a provider for the model at path, by how much of it each
-// takes, and adds it to the options.
+// takes, and adds it to the options. It ignores request.Model.
 func (r *Runtime) Configure(options *ort.SessionOptions, path string, request device.Request) (*device.Resolution, error) {
 	m, err := graph.Open(path)
 	if err != nil {

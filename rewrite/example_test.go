@@ -3,6 +3,7 @@ package rewrite_test
 import (
 	"fmt"
 	"log"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/attr"
 	"github.com/onnxtool/onnxtool/graph"
@@ -97,4 +98,26 @@ func ExampleRewriter_Scalar() {
 
 	run(parse(`g (float16[4] x) => (float16[4] y) { y = LeakyRelu(x) }`), lower)
 	// Output: y = PRelu
+}
+
+// A condition reads an attribute of an inner node of the pattern.
+func ExampleMatch_Node() {
+	a, b := rewrite.Any(), rewrite.Any()
+	transpose := rewrite.Op("Transpose", b)
+	fuse := &rewrite.Rule{
+		Name:    "transposed-product",
+		Pattern: rewrite.Op("MatMul", a, transpose),
+		When: func(m *rewrite.Match) error {
+			if perm, _ := attr.Ints(m.Node(transpose), "perm"); !slices.Equal(perm, []int64{1, 0}) {
+				return fmt.Errorf("perm is %v", perm)
+			}
+			return nil
+		},
+		Replace: func(r *rewrite.Rewriter) *graph.Value {
+			return r.With(graph.IntAttr("transB", 1)).Op("Gemm", r.Value(a), r.Value(b))
+		},
+	}
+
+	run(parse(`g (float[2,3] x, float[4,3] w) => (float[2,4] y) { t = Transpose<perm = [1, 0]>(w) y = MatMul(x, t) }`), fuse)
+	// Output: y = Gemm
 }

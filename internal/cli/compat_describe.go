@@ -103,14 +103,20 @@ type supportJSON struct {
 	Hazards    []string `json:"hazards,omitempty"`
 }
 
-func newDescribeDocument(descriptions []*epcompat.Description) any {
-	type descriptionJSON struct {
-		targetJSON
-		Source  string        `json:"source"`
-		Every   supportJSON   `json:"every"`
-		Ops     []supportJSON `json:"ops"`
-		Fusions []supportJSON `json:"fusions"`
-	}
+type descriptionJSON struct {
+	targetJSON
+	Source  string        `json:"source"`
+	Every   supportJSON   `json:"every"`
+	Ops     []supportJSON `json:"ops"`
+	Fusions []supportJSON `json:"fusions"`
+}
+
+type describeDocument struct {
+	header
+	Targets []descriptionJSON `json:"targets"`
+}
+
+func newDescribeDocument(descriptions []*epcompat.Description) describeDocument {
 	convert := func(list []epcompat.Support) []supportJSON {
 		converted := make([]supportJSON, len(list))
 		for i, s := range list {
@@ -122,8 +128,5 @@ func newDescribeDocument(descriptions []*epcompat.Description) any {
 	for _, d := range descriptions {
 		targets = append(targets, descriptionJSON{newTargetJSON(d.Target, d.Evidence), d.Source, supportJSON(d.Every), convert(d.Ops), convert(d.Fusions)})
 	}
-	return struct {
-		header
-		Targets []descriptionJSON `json:"targets"`
-	}{newHeader(""), targets}
+	return describeDocument{newHeader(""), targets}
 }

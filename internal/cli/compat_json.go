@@ -49,7 +49,7 @@ type placedJSON struct {
 	OpType    string             `json:"op_type"`
 	Placement epcompat.Placement `json:"placement"`
 	Becomes   []string           `json:"becomes,omitempty"`
-	Provider  string             `json:"provider,omitempty"`
+	EP        string             `json:"ep,omitempty"`
 	Partition int                `json:"partition,omitempty"`
 	Reason    *string            `json:"reason"`
 }

@@ -90,12 +90,11 @@ func (a *app) printRemarks(remarks []nodeRemark) {
 
 func (a *app) reportBlockers(path string, blocked *transform.BlockedError) error {
 	if a.json() {
-		problem := map[string]string{"code": "blocked", "message": blocked.Error()}
 		return cmp.Or[error](a.writeJSON(struct {
 			header
-			Error    map[string]string `json:"error"`
-			Blockers []nodeRemark      `json:"blockers"`
-		}{newHeader(path), problem, nodeRemarks(blocked.Blockers)}), errNo)
+			Error    problem      `json:"error"`
+			Blockers []nodeRemark `json:"blockers"`
+		}{newHeader(path), problem{"blocked", blocked.Error()}, nodeRemarks(blocked.Blockers)}), errNo)
 	}
 	a.out.Printf("%s to opset %d, so nothing was written:\n", console.Bad("Cannot convert"), blocked.Opset)
 	a.printRemarks(nodeRemarks(blocked.Blockers))

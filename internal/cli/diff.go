@@ -73,7 +73,7 @@ type diffed struct {
 	Changes       []diffChange `json:"changes"`
 	UnreadWeights int          `json:"unread_weights"`
 	Run           *compared    `json:"run,omitempty"`
-	Written       *written     `json:"written,omitempty"`
+	Output        *written     `json:"output,omitempty"`
 }
 
 type diffChange struct {
@@ -126,7 +126,7 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 		doc.Equal = doc.Run.Equal
 	}
 	if f.page.path != "" {
-		if doc.Written, err = a.writeDiffPage(f.page, paths, first, second, result); err != nil {
+		if doc.Output, err = a.writeDiffPage(f.page, paths, first, second, result); err != nil {
 			return err
 		}
 	}
@@ -179,8 +179,8 @@ func (a *app) printDiffed(doc diffed, all bool) {
 		a.out.Printf("\n")
 		a.printCompared(doc.Run)
 	}
-	if doc.Written != nil {
-		a.printWritten(*doc.Written)
+	if doc.Output != nil {
+		a.printWritten(*doc.Output)
 	}
 }
 

@@ -46,10 +46,6 @@ func (a *app) report(model string, err error) int {
 	f := classify(err)
 	a.log.Printf("%s %s\n", console.Bad("onnxtool:"), err)
 	if a.json() {
-		type problem struct {
-			Code    string `json:"code"`
-			Message string `json:"message"`
-		}
 		_ = a.writeJSON(struct {
 			header
 			Error problem `json:"error"`
@@ -74,4 +70,10 @@ func classify(err error) failure {
 		f.code = "permission"
 	}
 	return f
+}
+
+// A problem is the "error" of a document.
+type problem struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
 }

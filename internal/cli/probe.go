@@ -93,13 +93,14 @@ func (a *app) probe(ctx context.Context, f *probeFlags) error {
 	return f.runtime.withSession(ctx, func(runtime session.Runtime) error {
 		subject.ortVersion = runtime.Version()
 		results, err := a.askAll(ctx, f, &subject, runtime, cases)
+		var output *written
 		if err == nil && f.output.path != "" {
-			err = subject.writeProfile(f, results)
+			output, err = subject.writeProfile(f, results)
 		}
 		if err != nil {
 			return err
 		}
-		return a.reportProbe(f, &subject, results)
+		return a.reportProbe(f, &subject, results, output)
 	})
 }
 
@@ -169,10 +170,10 @@ func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtim
 	return results, err
 }
 
-func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) error {
+func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) (*written, error) {
 	ep, _, err := profile.LookupEP(s.provider.Name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	header := profile.File{
 		EP: ep.Name, Devices: []string{cmp.Or(s.provider.Device, ep.Devices[0])}, EPVersion: s.target.EPVersion, ORTVersion: s.ortVersion,
@@ -183,11 +184,11 @@ func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) error
 	}
 	learnt, err := probe.Learn(header, s.profile, results)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	data, err := profile.Marshal(learnt)
-	if err != nil || f.output.dryRun {
-		return err
+	if err == nil && !f.output.dryRun {
+		err = atomicfile.WriteBytes(f.output.path, data)
 	}
-	return atomicfile.WriteBytes(f.output.path, data)
+	return &written{f.output.path, int64(len(data)), []string{}, f.output.dryRun}, err
 }

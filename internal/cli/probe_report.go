@@ -36,17 +36,17 @@ type probeDocument struct {
 	Device     string `json:"device"`
 	SoC        string `json:"soc"`
 	ORTVersion string `json:"ort_version"`
-	Cases      int    `json:"cases"`
+	Cases      int    `json:"case_count"`
 	// Agreement is from 0 to 1, or null if there is no profile.
 	Agreement     *float64       `json:"agreement"`
 	Disagreements []probe.Result `json:"disagreements"`
 	Results       []probe.Result `json:"results,omitempty"`
-	Output        string         `json:"output,omitempty"`
+	Output        *written       `json:"output,omitempty"`
 }
 
-func (a *app) reportProbe(f *probeFlags, s *probeSubject, results []probe.Result) error {
+func (a *app) reportProbe(f *probeFlags, s *probeSubject, results []probe.Result, output *written) error {
 	d := probeDocument{
-		header: newHeader(""), EP: s.provider.Name, Device: s.provider.Device, ORTVersion: s.ortVersion, Cases: len(results),
+		header: newHeader(""), EP: s.provider.Name, Device: s.provider.Device, ORTVersion: s.ortVersion, Cases: len(results), Output: output,
 		Disagreements: slices.DeleteFunc(append([]probe.Result{}, results...), func(r probe.Result) bool { return r.Disagreement == "" }),
 	}
 	if s.profile != nil && len(results) > 0 {
@@ -54,9 +54,6 @@ func (a *app) reportProbe(f *probeFlags, s *probeSubject, results []probe.Result
 	}
 	if f.all {
 		d.Results = results
-	}
-	if !f.output.dryRun {
-		d.Output = f.output.path
 	}
 	if !a.json() {
 		a.printProbe(&d)
@@ -89,8 +86,8 @@ func (a *app) printProbe(d *probeDocument) {
 	default:
 		a.out.Printf("; the profile is wrong on %s, and right on %.2f%%\n", console.Bad(console.Number(wrong)), 100**d.Agreement)
 	}
-	if d.Output != "" {
-		a.out.Printf("wrote %s; use it with --profile\n", d.Output)
+	if d.Output != nil && !d.Output.DryRun {
+		a.out.Printf("wrote %s; use it with --profile\n", d.Output.Path)
 	}
 }
 

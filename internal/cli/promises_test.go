@@ -1,14 +1,18 @@
 package cli
 
 import (
-	"encoding/json"
+	"cmp"
+	"go/ast"
+	"go/types"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/tools/go/packages"
 
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 )
@@ -36,40 +40,59 @@ func TestFlagsArePromised(t *testing.T) {
 	modeltest.Golden(t, "testdata/flags.txt", strings.Join(lines, "\n")+"\n")
 }
 
+// The fields come from the type of each document that reaches writeJSON, so that
+// none is missed for being rare. A document belongs to the command whose file writes it.
 func TestJSONFieldsArePromised(t *testing.T) {
-	const classifier, encoder = "../../testdata/models/classifier.onnx", "../../testdata/models/encoder.onnx"
-	out, broken := filepath.Join(t.TempDir(), "out.onnx"), modelFile(t, brokenModel)
-	host := hostFile(t, `{"devices": [{"type": "npu"}], "eps": [{"name": "qnn"}, {"name": "cpu"}]}`)
-	fields := map[string]bool{}
-	for _, args := range [][]string{
-		{"inspect", classifier, "--nodes"}, {"inspect", classifier, "--tensor", "head.bias"}, {"inspect", "absent.onnx"},
-		{"compat", classifier, "--ep", "qnn", "--max-partitions", "1"}, {"compat", "--ep", "qnn", "--op", "Resize"},
-		{"fit", classifier, "--ep", "qnn", "-o", out}, {"check", broken}, {"simplify", encoder, "-o", out},
-		{"convert", encoder, "--opset", "13", "--fp16", "-o", out}, {"extract", classifier, "--outputs", "flat", "-o", out},
-		{"diff", classifier, encoder}, {"devices", "--host", host}, {"resolve", encoder, "--host", host}, {"version"},
-	} {
-		var document any
-		if err := json.Unmarshal([]byte(run(append(args, "--format", "json")...).stdout), &document); err != nil {
-			t.Fatalf("%v: %v", args, err)
+	loaded, err := packages.Load(&packages.Config{Mode: packages.LoadSyntax}, ".")
+	if err != nil || packages.PrintErrors(loaded) > 0 {
+		t.Fatal("loading the package:", err)
+	}
+	cli, fields := loaded[0], map[string]bool{}
+	for i, file := range cli.Syntax {
+		command, _, _ := strings.Cut(strings.TrimSuffix(filepath.Base(cli.CompiledGoFiles[i]), ".go"), "_")
+		for node := range ast.Preorder(file) {
+			if call, ok := node.(*ast.CallExpr); ok && strings.HasSuffix(types.ExprString(call.Fun), ".writeJSON") {
+				document := cli.TypesInfo.TypeOf(call.Args[0])
+				if types.IsInterface(document) {
+					t.Errorf("%s writes a document of no fixed type", command)
+				}
+				collectFields(fields, command+" ", document)
+			}
 		}
-		collectFields(fields, args[0]+" ", document)
 	}
 	modeltest.Golden(t, "testdata/fields.txt", strings.Join(slices.Sorted(maps.Keys(fields)), "\n")+"\n")
 }
 
-// collectFields leaves out keys that are data, such as operators and domains.
-func collectFields(fields map[string]bool, path string, value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, inner := range value {
-			if key != "" && key == strings.ToLower(key) && !strings.ContainsAny(key, ".:-") {
-				fields[path+"."+key] = true
-				collectFields(fields, path+"."+key, inner)
+// collectFields adds a line for each leaf below path, with its kind of JSON value.
+func collectFields(fields map[string]bool, path string, typ types.Type) {
+	if method, _, _ := types.LookupFieldOrMethod(typ, true, nil, "MarshalJSON"); method != nil {
+		fields[path+" custom"] = true
+		return
+	}
+	switch typ := typ.Underlying().(type) {
+	case *types.Pointer:
+		collectFields(fields, path, typ.Elem())
+	case *types.Slice:
+		collectFields(fields, path+"[]", typ.Elem())
+	case *types.Map:
+		collectFields(fields, path+"{}", typ.Elem())
+	case *types.Struct:
+		for i := range typ.NumFields() {
+			field := typ.Field(i)
+			switch name, _, _ := strings.Cut(reflect.StructTag(typ.Tag(i)).Get("json"), ","); {
+			case name == "" && field.Embedded():
+				collectFields(fields, path, field.Type())
+			case name != "-" && field.Exported():
+				collectFields(fields, path+"."+cmp.Or(name, field.Name()), field.Type())
 			}
 		}
-	case []any:
-		for _, inner := range value {
-			collectFields(fields, path+"[]", inner)
+	case *types.Basic:
+		kind := typ.Name()
+		if typ.Info()&types.IsNumeric != 0 {
+			kind = "number"
 		}
+		fields[path+" "+kind] = true
+	default:
+		fields[path+" any"] = true
 	}
 }

@@ -116,16 +116,20 @@ func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
 // simplified is the JSON document of simplify.
 type simplified struct {
 	header
-	NodesBefore    int             `json:"nodes_before"`
-	NodesAfter     int             `json:"nodes_after"`
-	OpCountsBefore map[string]int  `json:"op_counts_before"`
-	OpCountsAfter  map[string]int  `json:"op_counts_after"`
-	Applied        []appliedRule   `json:"applied"`
-	Declined       []declinedNodes `json:"declined"`
-	Frozen         int             `json:"frozen"`
-	Hints          []string        `json:"hints"`
-	Verified       *compared       `json:"verified,omitempty"`
-	Output         written         `json:"output"`
+	Before   nodeCounts      `json:"before"`
+	After    nodeCounts      `json:"after"`
+	Rewrites []appliedRule   `json:"rewrites"`
+	Declined []declinedNodes `json:"declined"`
+	Frozen   int             `json:"frozen_inputs"`
+	Hints    []string        `json:"hints"`
+	Verified *compared       `json:"verified,omitempty"`
+	Output   written         `json:"output"`
+}
+
+// nodeCounts covers subgraphs and functions too.
+type nodeCounts struct {
+	Total int            `json:"node_count"`
+	ByOp  map[string]int `json:"op_counts"`
 }
 
 type appliedRule struct {
@@ -141,12 +145,12 @@ type declinedNodes struct {
 
 func newSimplified(path string, r *transform.SimplifyReport, verified *compared, output written) simplified {
 	doc := simplified{
-		header: newHeader(path), NodesBefore: countNodes(r.Before), NodesAfter: countNodes(r.After),
-		OpCountsBefore: r.Before, OpCountsAfter: r.After, Applied: []appliedRule{}, Declined: []declinedNodes{},
+		header: newHeader(path), Before: nodeCounts{countNodes(r.Before), r.Before}, After: nodeCounts{countNodes(r.After), r.After},
+		Rewrites: []appliedRule{}, Declined: []declinedNodes{},
 		Frozen: r.Frozen, Hints: simplifyHints(r), Verified: verified, Output: output,
 	}
 	for _, applied := range r.Applied {
-		doc.Applied = append(doc.Applied, appliedRule(applied))
+		doc.Rewrites = append(doc.Rewrites, appliedRule(applied))
 	}
 	for _, declined := range r.Declined {
 		doc.Declined = append(doc.Declined, declinedNodes(declined))

@@ -20,7 +20,7 @@ func TestSimplifyReports(t *testing.T) {
 	var doc simplified
 	run("simplify", in, "-o", out, "--freeze", "--dim", "n=4", "--format", "json").expect(t, 0).decode(t, &doc)
 	m := modeltest.Open(t, out)
-	if doc.NodesAfter != 1 || doc.Frozen != 1 || m.Graph().Outputs()[0].Type().String() != "float32[4,2]" {
+	if doc.After.Total != 1 || doc.Frozen != 1 || m.Graph().Outputs()[0].Type().String() != "float32[4,2]" {
 		t.Errorf("got %+v and %s", doc, modeltest.Text(t, m))
 	}
 	run("simplify", out, "-o", out).expect(t, 0, "Nothing to simplify")

@@ -12,6 +12,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/summary"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"
 )
@@ -84,18 +85,23 @@ type product struct {
 }
 
 type port struct {
-	Name string `json:"name"`
-	Type string `json:"type"` // with its shape
+	Name  string        `json:"name"`
+	Type  summary.Type  `json:"type"`
+	Shape summary.Shape `json:"shape"`
+}
+
+func newPort(v *graph.Value) port {
+	return port{v.Name(), summary.Type{Type: v.Type()}, summary.ShapeOf(v.Type())}
 }
 
 func (a *app) saveProduct(m *graph.Model, output outputFlags) (p product, err error) {
 	g := m.Graph()
 	p = product{Inputs: []port{}, Outputs: []port{}, NodeCount: g.NumNodes()}
 	for _, v := range query.RequiredInputs(m) {
-		p.Inputs = append(p.Inputs, port{v.Name(), v.Type().String()})
+		p.Inputs = append(p.Inputs, newPort(v))
 	}
 	for _, v := range g.Outputs() {
-		p.Outputs = append(p.Outputs, port{v.Name(), v.Type().String()})
+		p.Outputs = append(p.Outputs, newPort(v))
 	}
 	p.Output, err = a.save(m, output, graph.SaveOptions{})
 	return p, err
@@ -105,10 +111,10 @@ func (a *app) printProduct(title string, p product) {
 	a.out.Printf("%s: %s.\n", console.Bold(title), console.Count(p.NodeCount, "node"))
 	table := &console.Table{Indent: 2}
 	for _, v := range p.Inputs {
-		table.Row("input", v.Name, v.Type)
+		table.Row("input", v.Name, v.Type.String())
 	}
 	for _, v := range p.Outputs {
-		table.Row("output", v.Name, v.Type)
+		table.Row("output", v.Name, v.Type.String())
 	}
 	a.out.Table(table)
 	a.printVerified(p.Verified)

@@ -95,7 +95,7 @@ func (f *viewFlags) run(a *app, path string) error {
 		if a.json() {
 			return a.writeJSON(struct {
 				header
-				Written written `json:"written"`
+				Output written `json:"output"`
 			}{newHeader(path), result})
 		}
 		a.printWritten(result)

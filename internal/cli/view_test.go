@@ -62,9 +62,9 @@ func TestViewWithNoBrowserSaysWhereThePageIs(t *testing.T) {
 	model, dir := modelFile(t, viewedModel), t.TempDir()
 	t.Setenv("TMPDIR", dir)
 	t.Setenv(browserVariable, filepath.Join(dir, "no-browser"))
-	var document struct{ Written written }
+	var document struct{ Output written }
 	run("view", model, "--ep", "cpu", "--format", "json").expect(t, statusDone, "no browser opened").decode(t, &document)
-	expectInFile(t, document.Written.Path, "<!doctype html>")
+	expectInFile(t, document.Output.Path, "<!doctype html>")
 }
 
 func TestDiffDrawsBothModels(t *testing.T) {

@@ -17,7 +17,7 @@ type Answer struct {
 	Taken []string `json:"taken,omitempty"`
 	Left  []string `json:"left,omitempty"`
 	// Added counts the nodes on the CPU that the runtime made.
-	Added int `json:"added,omitempty"`
+	Added int `json:"added_nodes,omitempty"`
 }
 
 func answerOf(p *session.Placement, provider string) Answer {

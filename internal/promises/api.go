@@ -47,8 +47,10 @@ func isInternal(path string) bool { return strings.Contains(path, "onnxtool/inte
 func load(t *testing.T, dir string) (public []*types.Package) {
 	t.Helper()
 	paths := slices.DeleteFunc(list(t, dir, `-f={{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./..."), isInternal)
-	for _, line := range list(t, dir, append([]string{"-export", "-f={{.ImportPath}} {{.Export}}"}, paths...)...) {
-		path, file, _ := strings.Cut(line, " ")
+	for _, line := range list(t, dir, append([]string{"-export", "-f={{.ImportPath}}\t{{.Export}}\t{{.Dir}}"}, paths...)...) {
+		fields := strings.Split(line, "\t")
+		path, file := fields[0], fields[1]
+		_, _ = os.ReadDir(fields[2]) // so that go test does not reuse its result after an edit
 		p, err := importer.ForCompiler(token.NewFileSet(), "gc", func(string) (io.ReadCloser, error) { return os.Open(file) }).Import(path)
 		if err != nil {
 			t.Fatal(err)

@@ -58,7 +58,7 @@ type Summary struct {
 	OpCounts        map[string]int `json:"op_counts"`
 	NestedNodeCount int            `json:"nested_node_count"` // of subgraphs and functions, like NestedOpCounts
 	NestedOpCounts  map[string]int `json:"nested_op_counts"`
-	Subgraphs       int            `json:"subgraphs"`
+	Subgraphs       int            `json:"subgraph_count"`
 	Functions       []string       `json:"functions"`
 
 	Weights      Weights        `json:"weights"`

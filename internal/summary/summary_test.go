@@ -53,7 +53,7 @@ func TestSummary(t *testing.T) {
 		`"overridable_inputs":[{"name":"b"`,
 		`"outputs":[{"name":"y","type":"float32","shape":[null,null],"inferred_shape":["N",2]}]`,
 		`"node_count":5,"op_counts":{"Constant":1,"Gemm":1,"If":1,"Shape":1,"my::Op":1}`,
-		`"nested_op_counts":{"Relu":2},"subgraphs":2`,
+		`"nested_op_counts":{"Relu":2},"subgraph_count":2`,
 		`"tensors":9,"bytes":2045,"inline_bytes":45,"types":[{"type":"float16"`,
 		`"files":[{"location":"gone.bin","tensors":1,"bytes":2000,"problem":"`,
 		`"precision":{"float32":4},"quantization":[]`)

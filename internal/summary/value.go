@@ -43,7 +43,8 @@ func (t Type) MarshalJSON() ([]byte, error) {
 // is unknown.
 type Shape []any
 
-func shapeOf(t graph.Type) Shape {
+// ShapeOf returns the shape of a type.
+func ShapeOf(t graph.Type) Shape {
 	if !t.Ranked {
 		return nil
 	}
@@ -59,7 +60,7 @@ func shapeOf(t graph.Type) Shape {
 }
 
 func describe(v *graph.Value, t graph.Type) Value {
-	return Value{Name: v.Name(), Type: Type{t}, Shape: shapeOf(t)}
+	return Value{Name: v.Name(), Type: Type{t}, Shape: ShapeOf(t)}
 }
 
 // typeOf returns what inference knows of v, or else what the file declares.
@@ -82,7 +83,7 @@ func (in *Inspector) port(v *graph.Value) Value {
 	}
 	port := describe(v, declared)
 	if !v.IsInput() && saysMore(inferred, declared) {
-		port.Inferred = shapeOf(inferred)
+		port.Inferred = ShapeOf(inferred)
 	}
 	return port
 }

@@ -55,7 +55,7 @@ def score(tool: str, model: Path) -> Score:
             return Score(model.stem, error=run.stderr.strip())
         report = json.loads(run.stdout)
         lost = fusions(model, Path(scratch)) - fusions(result, Path(scratch))
-    nodes = report["nodes_after"] - report["op_counts_after"].get("Constant", 0)
+    nodes = report["after"]["node_count"] - report["after"]["op_counts"].get("Constant", 0)
     return Score(model.stem, nodes=nodes, lost=str(dict(lost)) if lost else "")
 
 
