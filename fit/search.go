@@ -304,7 +304,8 @@ func whyNoGain(from, next *state) error {
 // noteDeclined keeps, in case the problem remains, why a cure did not remove it.
 func (s *search) noteDeclined(p problem, c *cure.Cure, why error) {
 	known := func(d Decline) bool { return d.Rule == c.Name }
-	if !errors.Is(why, errNoChange) && !slices.ContainsFunc(s.declined[p.problemKey], known) {
+	idle := errors.Is(why, errNoChange) || c == cure.Fold && errors.Is(why, errNoGain) // it folded something elsewhere
+	if !idle && !slices.ContainsFunc(s.declined[p.problemKey], known) {
 		s.declined[p.problemKey] = append(s.declined[p.problemKey], Decline{c.Name, why.Error()})
 	}
 }

@@ -64,15 +64,3 @@ func narrowDouble(e *edit.Editor, v *graph.Value) {
 	}
 	v.SetType(graph.Type{})
 }
-
-// replaceOutput lists v in place of the graph output old, under its name. The readers of old stay with it.
-func replaceOutput(e *edit.Editor, old, v *graph.Value) {
-	g, name := old.Graph(), old.Name()
-	for i, output := range g.Outputs() {
-		if output == old {
-			g.SetOutput(i, v)
-		}
-	}
-	old.Rename(e.Model.FreshName(name))
-	v.Rename(name)
-}

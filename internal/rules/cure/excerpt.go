@@ -1,11 +1,13 @@
 package cure
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // An excerpt holds as much around a node as the cure of one operator looks at.
@@ -83,7 +85,7 @@ func (x *excerpter) copy(n *graph.Node) {
 		}
 		name := x.into.Model().FreshName(v.Name())
 		if t := constantOf(x.known, v); t != nil {
-			x.copier.Values[v] = x.into.AddInitializer(name, t)
+			x.copier.Values[v] = x.into.AddInitializer(name, sealedIfLarge(t))
 		} else {
 			x.copier.Values[v] = x.into.AddInput(name, x.known.TypeOf(v))
 		}
@@ -94,4 +96,15 @@ func (x *excerpter) copy(n *graph.Node) {
 			x.into.AddOutput(x.twins[n].Output(i))
 		}
 	}
+}
+
+// sealedIfLarge gives a weight's type without its elements, since a prediction reads no large weights.
+func sealedIfLarge(t *graph.Tensor) *graph.Tensor {
+	const large = 64 << 10
+	if t.ByteSize() < large {
+		return t
+	}
+	return graph.DeferredTensor(t.Type(), t.Shape(), func() (*tensorvalue.Value, error) {
+		return nil, errors.New("an excerpt has no weights")
+	})
 }

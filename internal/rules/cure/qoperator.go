@@ -80,9 +80,6 @@ var qoperatorToQDQ = &Cure{
 	},
 }
 
-// isSingle reports whether v is known to have one element.
-func isSingle(e *edit.Editor, v *graph.Value) bool { return e.Facts.Of(v).Count().Is(1) }
-
 func matchQLinear(e *edit.Editor, n *graph.Node) (func(), error) {
 	q, ok := qlinearOf(n)
 	if !ok {
@@ -149,12 +146,4 @@ func dequantized(e *edit.Editor, b edit.Builder, x, scale, zero *graph.Value, ax
 		zero = b.Op("Expand", zero, b.Op("Shape", scale))
 	}
 	return b.With(graph.IntAttr("axis", int64(axis))).Op("DequantizeLinear", x, scale, zero)
-}
-
-// asScalar gives a value of one element the rank 0.
-func asScalar(e *edit.Editor, b edit.Builder, v *graph.Value) *graph.Value {
-	if e.Rank(v) == 0 {
-		return v
-	}
-	return b.Op("Reshape", v, b.Ints())
 }

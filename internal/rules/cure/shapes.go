@@ -1,14 +1,10 @@
 package cure
 
 import (
-	"slices"
-
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/rules"
-	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
 // PinDims takes the sizes from the editor's options.
@@ -86,61 +82,4 @@ func saysMore(known, declared graph.Type) bool {
 	}
 	_, static := known.Static()
 	return !declared.Ranked || static && !known.Equal(declared)
-}
-
-// Tidy follows a cure. It folds the constant parts of the nodes from id firstNew
-// on, drops the declarations and imports that are out of date, and may store shapes.
-func Tidy(e *edit.Editor, firstNew int, store bool) error {
-	if e.Model.NodeIDs() > firstNew {
-		isNew := func(n *graph.Node) bool { return n.ID() >= firstNew }
-		if _, err := e.Run(foldingRules(e), edit.RunOptions{Only: isNew}); err != nil {
-			return err
-		}
-	}
-	e.RefreshTypes()
-	if store {
-		storeShapes(e)
-	}
-	dropUnusedImport(e.Model, schema.Microsoft)
-	return nil
-}
-
-func dropUnusedImport(m *graph.Model, domain string) {
-	for g := range m.Graphs() {
-		for n := range g.Nodes() {
-			if n.Domain() == domain {
-				return
-			}
-		}
-	}
-	m.SetOpset(domain, 0)
-}
-
-var freeze = &Cure{
-	Rule: edit.Rule{
-		Name:  "freeze",
-		Doc:   "make constants of the initializers that are also inputs",
-		Cures: []string{reason.ConstantInput, reason.DynamicShape, reason.DataDependent, reason.Quantization, reason.Subgraph},
-	},
-	Kind:  Freeze,
-	Suits: func(n *graph.Node) bool { return slices.ContainsFunc(n.Inputs(), isDefaulted) },
-	Whole: func(e *edit.Editor, _ Case) (Outcome, error) { return Outcome{Count: e.Freeze()}, nil },
-}
-
-// isDefaulted reports whether v is an initializer that callers may override, or is dequantized from one.
-func isDefaulted(v *graph.Value) bool {
-	return edit.Overridable(v) || ops.IsDequantized(v) && slices.ContainsFunc(v.Producer().Inputs(), edit.Overridable)
-}
-
-// CanFreeze reports whether a model has an initializer that callers may override.
-func CanFreeze(m *graph.Model) bool { return slices.ContainsFunc(m.Graph().Inputs(), edit.Overridable) }
-
-// InlineCalls lays the nodes of a function open to the other cures, whatever their trouble is.
-var InlineCalls = &Cure{
-	Rule: edit.Rule{Name: "inline-calls", Doc: "replace a call of one of the model's functions by its body"},
-	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
-		count, err := runAt(e, rules.InlineFunctions(), c.Nodes)
-		e.PruneFunctions()
-		return Outcome{Count: count}, err
-	},
 }

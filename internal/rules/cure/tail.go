@@ -8,7 +8,6 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
@@ -100,22 +99,6 @@ func divide(e *edit.Editor, refused []*graph.Node) (tail []*graph.Node, crossing
 		}
 	}
 	return tail, crossing
-}
-
-// readBy returns the values that n or its subgraphs read.
-func readBy(n *graph.Node) []*graph.Value {
-	return slices.DeleteFunc(slices.Concat(n.Inputs(), n.Captures()), func(v *graph.Value) bool { return v == nil })
-}
-
-// constantOf returns the tensor that v holds in every run, without reading a stored one; or nil.
-func constantOf(known *facts.Table, v *graph.Value) *graph.Tensor {
-	if t := v.Constant(); t != nil {
-		return t
-	}
-	if value := known.Constant(v); value != nil {
-		return graph.NewTensor(value)
-	}
-	return nil
 }
 
 // tailModel makes a model of the nodes. It starts as a clone, which keeps the header, functions and open files.

@@ -237,3 +237,5 @@ func outsideUnit(e *edit.Editor, dq *graph.Node) (*graph.Value, error) {
 	limit := float32(min(math.Ldexp(scale, elem.Bits()+1), math.MaxFloat32))
 	return b.With(graph.FloatAttr("min", -limit), graph.FloatAttr("max", limit)).Op("Clip", dq.Output(0)), nil
 }
+
+var quantizers = []string{"QuantizeLinear", "DequantizeLinear", "com.microsoft::QuantizeLinear", "com.microsoft::DequantizeLinear"}

@@ -37,8 +37,6 @@ var toUnsigned = &Cure{
 	},
 }
 
-var quantizers = []string{"QuantizeLinear", "DequantizeLinear", "com.microsoft::QuantizeLinear", "com.microsoft::DequantizeLinear"}
-
 func unsignedOf(t tensorvalue.Type) (tensorvalue.Type, bool) {
 	switch t {
 	case tensorvalue.Int8:
@@ -111,13 +109,4 @@ func makeUnsigned(e *edit.Editor, x *graph.Value) *graph.Value {
 	})
 	e.ReplaceUses(x, moved)
 	return moved
-}
-
-// knownNumbers returns the elements of a constant, or nil. V may be nil.
-func knownNumbers(e *edit.Editor, v *graph.Value) []float64 {
-	if v == nil || e.Facts.Constant(v) == nil {
-		return nil
-	}
-	numbers, _ := e.Facts.Constant(v).Float64s()
-	return numbers
 }

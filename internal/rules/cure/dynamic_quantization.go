@@ -1,0 +1,90 @@
+package cure
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/pattern"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+var undoDynamic = &Cure{
+	Rule: edit.Rule{
+		Name:  "undo-dynamic-quantization",
+		Doc:   "multiply in floats where the input is quantized at run time",
+		Ops:   []string{"MatMulInteger", "ConvInteger", "DynamicQuantizeLinear"},
+		Cures: []string{reason.NoBuilder, reason.NoKernel, reason.Type, reason.Rank, reason.Quantization, reason.Context},
+	},
+	Kind:  Approximate,
+	Bound: "inputs are no longer rounded to 8 bits, so each differs by at most 1/510 of its tensor's range; a bias differs by at most one step of the product",
+	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
+		products := slices.Clone(c.Nodes)
+		for _, n := range c.Nodes {
+			if n.Is("DynamicQuantizeLinear") {
+				for _, use := range n.Output(0).Uses() {
+					products = append(products, use.Node)
+				}
+			}
+		}
+		count, err := runAt(e, &edit.Rule{Ops: []string{"MatMulInteger", "ConvInteger"}, Match: matchDynamicProduct}, products)
+		return Outcome{Count: count}, err
+	},
+}
+
+// matchDynamicProduct matches Cast(product(quantize(x), weights) + any bias) * (scale of x * scale of the weights).
+func matchDynamicProduct(e *edit.Editor, n *graph.Node) (func(), error) {
+	sum := cmp.Or(pattern.Next(n, "Add"), n)
+	quantize, cast := edit.Producer(n.Input(0), "DynamicQuantizeLinear"), pattern.Next(sum, "Cast")
+	rescale := pattern.Next(cast, "Mul")
+	if quantize == nil || rescale == nil || n.Input(2) != quantize.Output(2) || e.Elem(cast.Output(0)) != tensorvalue.Float32 {
+		return nil, nil
+	}
+	scales := edit.Producer(pattern.Other(rescale, cast.Output(0)), "Mul")
+	if scales == nil || !e.SameShape(rescale.Output(0), n.Output(0)) {
+		return nil, nil
+	}
+	scale, zero := pattern.Other(scales, quantize.Output(1)), n.Input(3)
+	byColumn := func(v *graph.Value) bool { return isSingle(e, v) || n.Is("MatMulInteger") && e.Rank(v) == 1 }
+	if scale == nil || !byColumn(scale) || zero != nil && !byColumn(zero) {
+		return nil, nil
+	}
+	var bias, layout *graph.Value
+	if sum != n {
+		if bias, layout = dynamicBias(pattern.Other(sum, n.Output(0)), scales.Output(0)); bias == nil || !isSingle(e, scale) {
+			return nil, nil
+		}
+	}
+	return func() {
+		b := e.At(rescale)
+		weights := b.Cast(n.Input(1), tensorvalue.Float32)
+		if zero != nil {
+			weights = settled(e, b.Op("Sub", settled(e, weights), b.Cast(zero, tensorvalue.Float32)))
+		}
+		weights = settled(e, b.Op("Mul", settled(e, weights), scale))
+		y := b.With(n.Attrs()...).Op(strings.TrimSuffix(n.Op(), "Integer"), quantize.Input(0), weights)
+		if bias != nil {
+			y = b.Op("Add", y, b.Op("Reshape", bias, layout))
+		}
+		e.Replace(rescale.Output(0), y)
+	}, nil
+}
+
+// dynamicBias matches Reshape(Cast(Floor(bias / scale)), layout), or returns nil.
+func dynamicBias(v, scale *graph.Value) (bias, layout *graph.Value) {
+	reshape := edit.Producer(v, "Reshape")
+	n := reshape
+	for _, step := range [][]string{{"Cast"}, {"Floor", "Round"}, {"Div"}} {
+		if n == nil {
+			break
+		}
+		n = edit.Producer(n.Input(0), step...)
+	}
+	if n == nil || n.Input(1) != scale {
+		return nil, nil
+	}
+	return n.Input(0), reshape.Input(1)
+}
