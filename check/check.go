@@ -65,9 +65,11 @@ func Model(m *graph.Model, o Options) ([]Finding, error) {
 	}
 	c := &checker{
 		model: m, options: o, facts: table, of: table.Of,
-		faulty:   make([]bool, m.NodeIDs()),
-		misfed:   map[*graph.Graph]bool{},
-		reported: map[string]bool{},
+		faulty:          make([]bool, m.NodeIDs()),
+		misfed:          map[*graph.Graph]bool{},
+		reported:        map[string]bool{},
+		functionDomains: map[string]bool{},
+		unreadableAt:    map[string]int{},
 	}
 	c.checkHeader()
 	c.checkFunctions()
@@ -103,9 +105,11 @@ type checker struct {
 	// them alone, so that one fault gives one finding.
 	faulty []bool
 	// misfed marks the subgraphs whose inputs do not match their node's, so that inference is off in them.
-	misfed     map[*graph.Graph]bool
-	reported   map[string]bool // see once
-	unreadable []unreadableFile
+	misfed          map[*graph.Graph]bool
+	reported        map[string]bool // see once
+	functionDomains map[string]bool
+	unreadable      []unreadableFile
+	unreadableAt    map[string]int // by location
 }
 
 func (c *checker) checkGraph(g *graph.Graph) {

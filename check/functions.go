@@ -25,6 +25,7 @@ func (c *checker) checkFunctions() {
 		}
 	}
 	for _, f := range c.model.Functions() {
+		c.functionDomains[f.Domain()] = true
 		at := atGraph(f.Body())
 		switch {
 		case !c.once("function", f.String()):

@@ -54,7 +54,7 @@ func (c *checker) reportUnknown(n *graph.Node) {
 	switch {
 	case n.Op() == "":
 		c.report(&unknownOperator, atNode(n), "the node has no op_type")
-	case newest == 0 && c.definesDomain(n.Domain()):
+	case newest == 0 && c.functionDomains[n.Domain()]:
 		name := strings.TrimSuffix(query.OpName(n)+":"+n.Overload(), ":")
 		c.reportWith(&unknownOperator, atNode(n), "correct the node's name or overload, or restore the function",
 			"the model defines functions in the domain %s, but not %s", n.Domain(), name)
@@ -66,10 +66,6 @@ func (c *checker) reportUnknown(n *graph.Node) {
 	case c.once("custom", query.OpName(n)):
 		c.report(&customOperator, atNode(n), "%s is not known, so its nodes are not checked", query.OpName(n))
 	}
-}
-
-func (c *checker) definesDomain(domain string) bool {
-	return slices.ContainsFunc(c.model.Functions(), func(f *graph.Function) bool { return f.Domain() == domain })
 }
 
 // operatorRemedy looks for the operator in other domains, and then for a similar name.

@@ -3,7 +3,6 @@ package check
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -12,10 +11,9 @@ import (
 
 // An unreadableFile is a missing data file, which is reported once for all its tensors.
 type unreadableFile struct {
-	location string
-	first    place
-	err      error
-	tensors  int
+	first   place
+	err     error
+	tensors int
 }
 
 func (c *checker) checkTensors(g *graph.Graph) {
@@ -86,14 +84,12 @@ func (c *checker) checkSparse(at place, attribute string, s *graph.SparseTensor)
 
 func (c *checker) addUnreadable(at place, t *graph.Tensor, err error) {
 	where, _ := t.External()
-	// Tensors of one file tend to be neighbours, so the search runs backwards.
-	for i := range slices.Backward(c.unreadable) {
-		if c.unreadable[i].location == where.Location {
-			c.unreadable[i].tensors++
-			return
-		}
+	if i, known := c.unreadableAt[where.Location]; known {
+		c.unreadable[i].tensors++
+		return
 	}
-	c.unreadable = append(c.unreadable, unreadableFile{where.Location, at, err, 1})
+	c.unreadableAt[where.Location] = len(c.unreadable)
+	c.unreadable = append(c.unreadable, unreadableFile{at, err, 1})
 }
 
 func (c *checker) reportUnreadableFiles() {

@@ -199,16 +199,21 @@ func (g *Graph) listAsInput(v *Value, t Type) {
 
 // RemoveInput takes v off the inputs. It stays defined only if it has an initializer.
 func (g *Graph) RemoveInput(v *Value) {
-	i := slices.Index(g.inputs, v)
+	i := len(g.inputs) - 1
+	if i < 0 || g.inputs[i] != v {
+		i = slices.Index(g.inputs, v)
+	}
 	if i < 0 {
 		return
 	}
 	v.forget(g.inputInfo[i])
 	v.isInput, v.dropped = false, true
-	// Fresh slices keep a caller's loop over Inputs valid.
-	g.inputs = slices.Concat(g.inputs[:i], g.inputs[i+1:])
+	g.inputs = without(g.inputs, i)
 	g.inputInfo = slices.Delete(g.inputInfo, i, i+1)
 }
+
+// without leaves list as it is, so that a caller's loop over it stays valid. To drop the last costs nothing.
+func without(list []*Value, i int) []*Value { return append(list[:i:i], list[i+1:]...) }
 
 // AddOutput appends an output, declared with the type that v has now. An output of
 // the main graph needs one: call SetType, or let transform.StoreShapes infer it.
@@ -234,7 +239,7 @@ func (g *Graph) RemoveOutput(i int) {
 	v := g.outputs[i]
 	v.forget(g.outputInfo[i])
 	v.outputCount--
-	g.outputs = slices.Concat(g.outputs[:i], g.outputs[i+1:])
+	g.outputs = without(g.outputs, i)
 	g.outputInfo = slices.Delete(g.outputInfo, i, i+1)
 }
 

@@ -75,7 +75,7 @@ func (m *Model) planLayout(modelName string, tensors []*Tensor, options SaveOpti
 // checkExternal lets data be missing only if nothing has to move.
 func (l *layout) checkExternal(tensors []*Tensor, options SaveOptions) (anyExternal bool, err error) {
 	var firstMissing error
-	found := false
+	found, listed := false, map[string]bool{}
 	for _, t := range tensors {
 		where, external := t.External()
 		if !external {
@@ -86,7 +86,8 @@ func (l *layout) checkExternal(tensors []*Tensor, options SaveOptions) (anyExter
 			found = true
 		case !errors.Is(err, ErrDataMissing):
 			return false, fmt.Errorf("tensor %q: %w", t.name, err)
-		case !slices.Contains(l.missing, where.Location):
+		case !listed[where.Location]:
+			listed[where.Location] = true
 			l.missing, firstMissing = append(l.missing, where.Location), cmp.Or(firstMissing, err)
 		}
 	}

@@ -174,7 +174,8 @@ func (t *Tensor) WriteTo(w io.Writer) (int64, error) {
 }
 
 func copyAll(w io.Writer, reader *io.SectionReader) error {
-	copied, err := io.Copy(w, reader)
+	const chunk = 32 << 10
+	copied, err := io.CopyBuffer(w, reader, make([]byte, min(reader.Size()+1, chunk)))
 	if err == nil && copied != reader.Size() {
 		err = fmt.Errorf("a file has shrunk since the model was opened: %w", io.ErrUnexpectedEOF)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/dynamic"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/query"
 )
 
@@ -86,20 +87,22 @@ func makeDynamic(m *graph.Model, axes []DynamicAxis) (*DynamicReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := &DynamicReport{}
+	var repaired, stuck []opset.Remark
 	for _, n := range dynamic.Repair(e, before, sizes) {
-		report.Repaired = remark(report.Repaired, n.Op(), "it had the old size written in", paths[n])
+		repaired = append(repaired, opset.Remark{Node: paths[n], Op: n.Op(), Text: "it had the old size written in"})
 	}
 	if err := restateShapes(e); err != nil {
 		return nil, err
 	}
+	report := &DynamicReport{Repaired: groupRemarks(repaired)}
 	obstacles, err := dynamic.Obstacles(e, before, sizes)
 	for _, o := range obstacles {
 		if o.Node.Callee() != nil {
 			report.calls = append(report.calls, o.Node.ID())
 		}
-		report.Stuck = remark(report.Stuck, o.Node.Op(), o.Reason, cmp.Or(paths[o.Node], o.Node.Path()))
+		stuck = append(stuck, opset.Remark{Node: cmp.Or(paths[o.Node], o.Node.Path()), Op: o.Node.Op(), Text: o.Reason})
 	}
+	report.Stuck = groupRemarks(stuck)
 	return report, err
 }
 
@@ -120,15 +123,6 @@ func retypeInputs(g *graph.Graph, types map[*graph.Value]graph.Type) {
 		}
 		v.SetType(t)
 	}
-}
-
-func remark(list []Remark, op, message, path string) []Remark {
-	i := slices.IndexFunc(list, func(r Remark) bool { return r.Op == op && r.Message == message })
-	if i < 0 {
-		return append(list, Remark{op, message, []string{path}})
-	}
-	list[i].Nodes = append(list[i].Nodes, path)
-	return list
 }
 
 // planAxis notes the inputs' new types, and the size that each name takes the place of.

@@ -59,9 +59,10 @@ func extract(m *graph.Model, o ExtractOptions, implied bool) (*graph.Model, erro
 	if err != nil {
 		return nil, err
 	}
-	needed, _ := query.Ancestry(c.outputs, func(v *graph.Value) bool { return slices.Contains(c.inputs, v) })
-	missing := slices.DeleteFunc(query.RequiredInputs(c.Model), func(v *graph.Value) bool { return !needed[v] || slices.Contains(c.inputs, v) })
-	c.setInterface(needed)
+	named := setOf(c.inputs)
+	needed, _ := query.Ancestry(c.outputs, func(v *graph.Value) bool { return named[v] })
+	missing := slices.DeleteFunc(query.RequiredInputs(c.Model), func(v *graph.Value) bool { return !needed[v] || named[v] })
+	c.setInterface(needed, named)
 	keepOnly(c.Editor)
 	restoreNames()
 	if len(missing) > 0 && !implied {
@@ -160,7 +161,7 @@ func (c *cut) hoist() (restoreNames func(), err error) {
 	}, nil
 }
 
-func (c *cut) setInterface(needed map[*graph.Value]bool) {
+func (c *cut) setInterface(needed, named map[*graph.Value]bool) {
 	g := c.Model.Graph()
 	if !slices.Equal(g.Outputs(), c.outputs) {
 		docs, metadata := map[*graph.Value]string{}, map[*graph.Value][]graph.Property{}
@@ -173,8 +174,8 @@ func (c *cut) setInterface(needed map[*graph.Value]bool) {
 			annotate(v, docs[v], metadata[v])
 		}
 	}
-	for _, v := range g.Inputs() {
-		if !needed[v] && !slices.Contains(c.inputs, v) {
+	for _, v := range slices.Backward(g.Inputs()) {
+		if !needed[v] && !named[v] {
 			g.RemoveInitializer(v)
 			g.RemoveInput(v)
 		}
@@ -224,8 +225,9 @@ func Split(m *graph.Model, o SplitOptions) (first, second *graph.Model, err erro
 		return nil, nil, fmt.Errorf("splitting at %q leaves one half empty", o.At)
 	}
 	needed, _ := query.Ancestry(rest, inHead)
+	named := setOf(ends)
 	for v := range m.Graph().Values() {
-		if inHead(v) && (needed[v] || v.IsOutput()) && !slices.Contains(ends, v) {
+		if inHead(v) && (needed[v] || v.IsOutput()) && !named[v] {
 			ends = append(ends, v)
 		}
 	}

@@ -3,7 +3,6 @@ package transform
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -53,18 +52,28 @@ func findValue(m *graph.Model, name string) (*graph.Value, error) {
 	return nil, badName("the model has no value %q; `inspect --nodes` lists them", name)
 }
 
-func findValues(m *graph.Model, names []string) ([]*graph.Value, error) {
-	values := make([]*graph.Value, len(names))
+func findValues(m *graph.Model, names []string) (_ []*graph.Value, err error) {
+	values, inMain, seen := make([]*graph.Value, len(names)), query.ValuesByName(m), map[*graph.Value]bool{}
 	for i, name := range names {
-		v, err := findValue(m, name)
-		if err != nil {
-			return nil, err
-		} else if slices.Contains(values[:i], v) {
+		if values[i] = inMain[name]; values[i] == nil {
+			if values[i], err = findValue(m, name); err != nil {
+				return nil, err
+			}
+		}
+		if seen[values[i]] {
 			return nil, badName("%q is listed twice", name)
 		}
-		values[i] = v
+		seen[values[i]] = true
 	}
 	return values, nil
+}
+
+func setOf(values []*graph.Value) map[*graph.Value]bool {
+	set := make(map[*graph.Value]bool, len(values))
+	for _, v := range values {
+		set[v] = true
+	}
+	return set
 }
 
 // findMainValue is findValue for what is to join the interface.

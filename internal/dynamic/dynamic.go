@@ -110,22 +110,41 @@ func (r *repairer) concat(n *graph.Node) (changed bool) {
 	if err != nil || n.Opset() < 8 {
 		return false
 	}
+	donors := r.firstToGrow(n.Inputs(), axis)
 	for slot, v := range n.Inputs() {
-		for _, other := range n.Inputs() {
+		for _, donor := range donors {
 			copies, dims := map[int]int{}, r.Dims(v)
-			for i, d := range r.Dims(other) {
-				if old, _ := d.Eval(r.base); i != axis && i < len(dims) && dims[i].Is(1) && old == 1 && r.grows(d) {
+			for i, d := range r.Dims(donor) {
+				if i != axis && i < len(dims) && dims[i].Is(1) && r.growsFromOne(d) {
 					copies[i] = i
 				}
 			}
 			if len(copies) > 0 {
-				r.SetInput(n, slot, r.At(n).Op("Expand", v, r.shapeFrom(n, other, slices.Repeat([]int64{1}, len(dims)), copies)))
+				r.SetInput(n, slot, r.At(n).Op("Expand", v, r.shapeFrom(n, donor, slices.Repeat([]int64{1}, len(dims)), copies)))
 				changed = true
 				break
 			}
 		}
 	}
 	return changed
+}
+
+func (r *repairer) growsFromOne(d sym.Expr) bool {
+	old, _ := d.Eval(r.base)
+	return old == 1 && r.grows(d)
+}
+
+// firstToGrow returns, for each axis but one, the first of the values that grows from 1 along it.
+func (r *repairer) firstToGrow(values []*graph.Value, except int) (first []*graph.Value) {
+	found := map[int]bool{except: true}
+	for _, v := range values {
+		for i, d := range r.Dims(v) {
+			if !found[i] && r.growsFromOne(d) {
+				found[i], first = true, append(first, v)
+			}
+		}
+	}
+	return slices.Compact(first)
 }
 
 // shapeFrom builds a list of sizes, in which some are copied from axes of x.

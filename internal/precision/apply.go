@@ -86,11 +86,7 @@ func (c *conversion) connect(g *graph.Graph) {
 			c.connect(sub)
 		}
 	}
-	for _, v := range slices.Clone(g.Outputs()) {
-		if c.changes(v) && slices.Contains(g.Outputs(), v) {
-			c.connectOutput(g, v)
-		}
-	}
+	c.connectOutputs(g)
 	for _, v := range values {
 		if c.changes(v) {
 			declare(v, c.now[v.ID()])
@@ -133,24 +129,34 @@ func (c *conversion) copyFor(reader *graph.Node, v *graph.Value, to tensorvalue.
 	return made
 }
 
-// connectOutput ends g with a Cast, which takes over the output's name, if v is not of the type that g gives.
-func (c *conversion) connectOutput(g *graph.Graph, v *graph.Value) {
-	want := c.typeIf(c.convertsBoundary(g), v)
-	if want == c.now[v.ID()] {
-		return
-	}
-	cast, name := c.e.In(g).Cast(v, want), v.Name()
-	c.report.Casts++
-	for i, output := range g.Outputs() {
-		if output == v {
-			g.SetOutput(i, cast)
+// connectOutputs ends g with a Cast wherever a value is not of the type that g gives.
+func (c *conversion) connectOutputs(g *graph.Graph) {
+	casts := map[*graph.Value]*graph.Value{}
+	for i, v := range slices.Clone(g.Outputs()) {
+		if !c.changes(v) {
+			continue
 		}
+		want := c.typeIf(c.convertsBoundary(g), v)
+		if want == c.now[v.ID()] {
+			continue
+		}
+		if casts[v] == nil {
+			casts[v] = c.castOutput(g, v, want)
+		}
+		g.SetOutput(i, casts[v])
+		declare(casts[v], want)
 	}
-	declare(cast, want)
+}
+
+// castOutput returns v in another type, under v's name if that is g's to give.
+func (c *conversion) castOutput(g *graph.Graph, v *graph.Value, to tensorvalue.Type) *graph.Value {
+	cast, name := c.e.In(g).Cast(v, to), v.Name()
+	c.report.Casts++
 	if v.Graph() == g && (!v.IsInput() || v.Constant() != nil) {
 		v.Rename(c.e.Model.FreshName(name + "_" + c.now[v.ID()].String()))
 		cast.Rename(name)
 	}
+	return cast
 }
 
 // dropIdleCast removes a Cast that the conversion has left with nothing to do.

@@ -49,9 +49,10 @@ type conversion struct {
 	varies   []bool             // depends on the elements of an input, not just on shapes and constants
 	misfits  map[int]*Misfit
 
-	plans  []plan // by node id
-	kept   map[*graph.Node]bool
-	copies map[copyKey]*graph.Value
+	reported map[Misfit]bool
+	plans    []plan // by node id
+	kept     map[*graph.Node]bool
+	copies   map[copyKey]*graph.Value
 }
 
 // Convert changes float32, float16 and bfloat16 values to o.To wherever the
@@ -64,7 +65,10 @@ func Convert(e *edit.Editor, o Options) (*Report, error) {
 	if cast := schema.Lookup("", "Cast", e.Model.Opset("")); cast == nil || !cast.Output(0).Types.Tensor.Has(o.To) || cast.Since < 6 {
 		return nil, fmt.Errorf("opset %d cannot cast to %v; convert to opset 22 or later, where most operators take it", e.Model.Opset(""), o.To)
 	}
-	c := &conversion{e: e, Options: o, misfits: map[int]*Misfit{}, kept: map[*graph.Node]bool{}, copies: map[copyKey]*graph.Value{}}
+	c := &conversion{
+		e: e, Options: o, misfits: map[int]*Misfit{}, reported: map[Misfit]bool{},
+		kept: map[*graph.Node]bool{}, copies: map[copyKey]*graph.Value{},
+	}
 	roots, err := c.prepare()
 	if err != nil {
 		return nil, err

@@ -133,7 +133,8 @@ func (m *meter) Write(data []byte) (int, error) {
 func (c *conversion) converted(v *graph.Value, t *graph.Tensor) *graph.Tensor {
 	c.report.Tensors++
 	to, misfit := c.To, c.misfits[v.ID()]
-	if misfit != nil && misfit.Outcome != Unconverted && !slices.Contains(c.report.Misfits, *misfit) {
+	if misfit != nil && misfit.Outcome != Unconverted && !c.reported[*misfit] {
+		c.reported[*misfit] = true
 		c.report.Misfits = append(c.report.Misfits, *misfit)
 	}
 	return graph.DeferredTensor(to, t.Shape(), func() (*tensorvalue.Value, error) {

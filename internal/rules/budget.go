@@ -35,14 +35,16 @@ func DefaultBudget(m *graph.Model) int64 {
 
 // allows reports whether added bytes are affordable, given that the constants which only n reads will go.
 func (b *Budget) allows(added int64, n *graph.Node) bool {
-	for i, v := range n.Inputs() {
+	counted := map[*graph.Value]bool{}
+	for _, v := range n.Inputs() {
 		if added <= b.Bytes {
 			break
 		}
 		t := v.Constant()
-		if t == nil || v.IsOutput() || query.IsSparse(v) || slices.Contains(n.Inputs()[:i], v) {
+		if t == nil || v.IsOutput() || query.IsSparse(v) || counted[v] {
 			continue
 		}
+		counted[v] = true
 		if !slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node != n }) {
 			added -= t.ByteSize()
 		}

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"errors"
-	"io"
 	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -108,7 +107,8 @@ func filledWith(v *graph.Value, number float64) bool {
 	if err != nil {
 		return false
 	}
-	return stream(t, &repeats{pattern: element.Bytes()}) == nil
+	_, err = t.WriteTo(&repeats{pattern: element.Bytes()})
+	return err == nil
 }
 
 // repeats is a writer that fails unless it is given one pattern over and over.
@@ -127,19 +127,6 @@ func (r *repeats) Write(data []byte) (int, error) {
 		r.at++
 	}
 	return len(data), nil
-}
-
-// stream writes a tensor's bytes, and spares a small one the buffer of a copy.
-func stream(t *graph.Tensor, w io.Writer) error {
-	if t.ByteSize() > smallBytes || t.Type() == tensorvalue.String {
-		_, err := t.WriteTo(w)
-		return err
-	}
-	value, err := t.Value()
-	if err == nil {
-		_, err = w.Write(value.Bytes())
-	}
-	return err
 }
 
 // floats adds a constant of type elem, which is a float type, with as many numbers as shape holds.

@@ -79,7 +79,7 @@ func nodeHash(seed maphash.Seed, n *graph.Node) uint64 {
 			maphash.WriteComparable(&h, x)
 		}
 		if t := a.Tensor(); t != nil && t.ByteSize() <= smallBytes {
-			_ = stream(t, &h) // an unreadable one equals no other
+			_, _ = t.WriteTo(&h) // an unreadable one equals no other
 		}
 		sum += h.Sum64()
 	}

@@ -111,11 +111,11 @@ func digestOf(t *graph.Tensor, test int) (digest [sha256.Size]byte, err error) {
 	case byShape:
 		err = binary.Write(h, binary.LittleEndian, append([]int64{int64(t.Type())}, t.Shape()...))
 	case byHead:
-		if err = stream(t, headWriter{h}); errors.Is(err, errEnough) {
+		if _, err = t.WriteTo(headWriter{h}); errors.Is(err, errEnough) {
 			err = nil
 		}
 	default:
-		err = stream(t, h)
+		_, err = t.WriteTo(h)
 	}
 	h.Sum(digest[:0])
 	return digest, err

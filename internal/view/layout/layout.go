@@ -52,6 +52,8 @@ type vertex struct {
 	row, slot  int
 	above      []*vertex
 	below      []*vertex
+	slotsAbove []int // sorted, once the order is final
+	slotsBelow []int
 	key        float64 // for sorting a row
 	column     *column
 	continuing *vertex // the one straight above, in the same column

@@ -91,6 +91,7 @@ func align(row []*vertex) {
 	}
 	var candidates, chosen []pair
 	for _, v := range row {
+		v.slotsAbove, v.slotsBelow = sortedSlots(v.above), sortedSlots(v.below)
 		for _, up := range v.above {
 			candidates = append(candidates, pair{up, v, alignmentCost(up, v)})
 		}
@@ -109,7 +110,7 @@ func align(row []*vertex) {
 // alignmentCost puts long lines first, then chains of boxes, and in a fan the middle.
 func alignmentCost(up, down *vertex) int {
 	const step = 1 << 20
-	cost := offCentre(down, up.below) + offCentre(up, down.above)
+	cost := offCentre(down, up.slotsBelow) + offCentre(up, down.slotsAbove)
 	switch {
 	case up.passing && down.passing:
 		return cost
@@ -121,12 +122,21 @@ func alignmentCost(up, down *vertex) int {
 	return cost + step
 }
 
-func offCentre(v *vertex, fan []*vertex) int {
-	balance := 0
-	for _, other := range fan {
-		balance += cmp.Compare(other.slot, v.slot)
-	}
+// offCentre says by how many the sorted slots on one side of v outnumber those on the other.
+func offCentre(v *vertex, fan []int) int {
+	left, _ := slices.BinarySearch(fan, v.slot)
+	right, _ := slices.BinarySearch(fan, v.slot+1)
+	balance := len(fan) - right - left
 	return max(balance, -balance)
+}
+
+func sortedSlots(fan []*vertex) []int {
+	slots := make([]int, len(fan))
+	for i, v := range fan {
+		slots[i] = v.slot
+	}
+	slices.Sort(slots)
+	return slots
 }
 
 func leftToRight(columns []*column) (sorted []*column) {
