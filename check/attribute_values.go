@@ -138,7 +138,7 @@ func sharedChoices(attribute string) string {
 }
 
 func (c *checker) checkRange(n *graph.Node, op *schema.Op, name string, values ...int64) {
-	least, most := bounds(op, name)
+	least, most := allowedRange(op, name)
 	for _, value := range values {
 		switch {
 		case value >= least && value <= most:
@@ -152,8 +152,8 @@ func (c *checker) checkRange(n *graph.Node, op *schema.Op, name string, values .
 	}
 }
 
-// bounds returns the range of an integer attribute. A switch is listed only if runtimes refuse more than 0 and 1.
-func bounds(op *schema.Op, attribute string) (least, most int64) {
+// allowedRange returns the range of an integer attribute. A switch is listed only if runtimes refuse more than 0 and 1.
+func allowedRange(op *schema.Op, attribute string) (least, most int64) {
 	switch attribute {
 	case "blocksize", "dilations", "group", "hidden_size", "kernel_shape", "min_gram_length", "max_gram_length",
 		"n_targets", "num_groups", "num_outputs", "num_scan_inputs", "offset_group", "output_height", "output_width", "pooled_shape",

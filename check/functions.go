@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/attr"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/query"
@@ -83,49 +82,6 @@ func (c *checker) checkRecursion(callees map[*graph.Function][]*graph.Function) 
 
 func declares(f *graph.Function, attribute string) bool {
 	return slices.Contains(f.Attrs(), attribute) || query.Attribute(f.Defaults(), attribute) != nil
-}
-
-// checkCall checks a node against the function that it calls.
-func (c *checker) checkCall(n *graph.Node, f *graph.Function) {
-	body := f.Body()
-	if len(n.Inputs()) > len(body.Inputs()) {
-		c.report(&inputCount, atNode(n), "it has %d inputs, but function %s takes %d", len(n.Inputs()), f, len(body.Inputs()))
-	}
-	if len(n.Outputs()) > len(body.Outputs()) {
-		c.report(&outputCount, atNode(n), "it has %d outputs, but function %s gives %d", len(n.Outputs()), f, len(body.Outputs()))
-	}
-	for i, formal := range body.Inputs() {
-		if n.Input(i) == nil && slices.ContainsFunc(formal.Uses(), isRequired) {
-			c.report(&inputCount, atNode(n), "it omits input %d (%s), which function %s needs", i, formal.Name(), f)
-		}
-	}
-	if len(f.Attrs())+len(f.Defaults()) == 0 {
-		return
-	}
-	for inner := range body.AllNodes() {
-		for _, ref := range inner.Attrs() {
-			if ref.Ref() != "" && declares(f, ref.Ref()) {
-				c.checkArgument(n, inner, ref)
-			}
-		}
-	}
-}
-
-func isRequired(use graph.Use) bool {
-	op := schema.Of(use.Node)
-	return op != nil && op.Input(use.Index) != nil && !op.Input(use.Index).Optional
-}
-
-// checkArgument checks what a call supplies for an attribute of the node inner, in the function.
-func (c *checker) checkArgument(call, inner *graph.Node, ref *graph.Attribute) {
-	given := attr.Lookup(call, ref.Ref())
-	switch formal := schema.Of(inner).Attribute(ref.Name()); {
-	case formal == nil:
-	case given == nil && (formal.Required || inner.Is("Constant")):
-		c.report(&missingAttribute, atNode(call), "it lacks the attribute %q, which %s needs", ref.Ref(), describeNode(inner))
-	case given != nil && given.Kind() != formal.Kind:
-		c.report(&attributeKind, atNode(call), "attribute %q is %v, but %s needs %v", ref.Ref(), given.Kind(), describeNode(inner), formal.Kind)
-	}
 }
 
 // checkFunctionOpset checks that a node in a function means the same once it is inlined.

@@ -1,8 +1,6 @@
 package check
 
 import (
-	"slices"
-
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/tensors"
@@ -40,7 +38,7 @@ func (c *checker) checkInterface(g *graph.Graph) {
 		}
 	}
 	if len(orphans) > 0 {
-		c.report(&staleValueInfo, atGraph(g), "value_info describes %s, which nothing defines", namesOf(orphans))
+		c.report(&staleValueInfo, atGraph(g), "value_info describes %s, which nothing defines", someNames(orphans))
 	}
 	if main {
 		c.checkInitializerInputs(g)
@@ -83,29 +81,10 @@ func (c *checker) checkInitializerInputs(g *graph.Graph) {
 	}
 	switch ir := c.model.IRVersion(); {
 	case ir >= irInitializers && len(inputs) > 0:
-		c.report(&initializerAsInput, atGraph(g), "a caller may override %s", namesOf(inputs))
+		c.report(&initializerAsInput, atGraph(g), "a caller may override %s", someNames(inputs))
 	case ir > 0 && ir < irInitializers:
 		for _, v := range others {
 			c.report(&unlistedInitializer, atValue(v), "%q is not an input, as IR version %d demands", v.Name(), ir)
-		}
-	}
-}
-
-// checkUse reports what nothing reads. Of a dead chain of nodes it names only the end.
-func (c *checker) checkUse(g *graph.Graph) {
-	for n := range g.Nodes() {
-		if !c.faulty[n.ID()] && !slices.ContainsFunc(n.Outputs(), (*graph.Value).IsUsed) && len(g.Outputs()) > 0 {
-			c.report(&deadNode, atNode(n), "no node or output reads its results")
-		}
-	}
-	for v := range g.Initializers() {
-		if !v.IsUsed() {
-			c.report(&unusedInitializer, atValue(v), "no node or output reads it")
-		}
-	}
-	for _, v := range g.Inputs() {
-		if g == c.model.Graph() && !v.IsUsed() && !query.HasInitializer(v) {
-			c.report(&unusedInput, atValue(v), "no node or output reads it")
 		}
 	}
 }

@@ -70,8 +70,8 @@ func describeGraph(g *graph.Graph) string {
 	return "graph " + strconv.Quote(g.Name())
 }
 
-// namesOf lists the first few values by name, and counts the rest.
-func namesOf(values []*graph.Value) string {
+// someNames lists the first few values by name, and counts the rest.
+func someNames(values []*graph.Value) string {
 	const shown = 3
 	var names []string
 	for _, v := range values[:min(shown, len(values))] {

@@ -7,21 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
-	"github.com/onnxtool/onnxtool/internal/tensors"
 )
-
-// maxReadElements bounds the constants that are read without Options.Weights.
-const maxReadElements = 4096
-
-// numbers returns the elements of a constant, unless it is large and weights are not to be read.
-func (c *checker) numbers(v *graph.Value) ([]float64, bool) {
-	t := v.Constant()
-	if t == nil || t.Len() > maxReadElements && !c.options.Weights {
-		return nil, false
-	}
-	numbers, err := tensors.Numbers(t) // an error is reported with the tensor
-	return numbers, err == nil
-}
 
 func (c *checker) checkQuantization(n *graph.Node) {
 	quantizer := n.Input(0).Producer()

@@ -7,8 +7,6 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/internal/shape"
 )
 
 // checkShapes reports what inference finds at a node that is otherwise sound,
@@ -66,39 +64,4 @@ func (c *checker) describeInputs(n *graph.Node) string {
 		}
 	}
 	return "it reads " + strings.Join(inputs, ", ")
-}
-
-// checkCalls runs after the functions have been checked on their own.
-func (c *checker) checkCalls(g *graph.Graph) {
-	if g.Function() != nil || len(c.model.Functions()) == 0 {
-		return
-	}
-	for n := range g.Nodes() {
-		if n.Callee() != nil && !c.faulty[n.ID()] {
-			c.checkInstance(n)
-		}
-	}
-}
-
-// checkInstance checks the nodes of a function with the types and attributes
-// that one call gives them. What it finds is reported at the call.
-func (c *checker) checkInstance(call *graph.Node) {
-	c.facts.VisitCall(call, func(n, resolved *graph.Node, of func(*graph.Value) *shape.Fact) {
-		op := schema.Of(n)
-		if op == nil || n.Callee() != nil || c.faulty[n.ID()] || c.faulty[call.ID()] {
-			return
-		}
-		c.call, c.of = call, of
-		c.checkTypes(n, op)
-		for _, a := range resolved.Attrs() {
-			switch formal := op.Attribute(a.Name()); {
-			case n.Attr(a.Name()).Ref() == "" || formal == nil:
-			case a.Kind() != formal.Kind: // it was passed on through another function
-				c.report(&attributeKind, atNode(n), "attribute %q is %v, but must be %v", a.Name(), a.Kind(), formal.Kind)
-			case !op.Vendor:
-				c.checkAttributeValue(n, op, a)
-			}
-		}
-		c.call, c.of = nil, c.facts.Of
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -65,4 +66,17 @@ func (c *census) Write(data []byte) (int, error) {
 		}
 	}
 	return len(data), err
+}
+
+// maxReadElements bounds the constants that are read without Options.Weights.
+const maxReadElements = 4096
+
+// numbers returns the elements of a constant, unless it is large and weights are not to be read.
+func (c *checker) numbers(v *graph.Value) ([]float64, bool) {
+	t := v.Constant()
+	if t == nil || t.Len() > maxReadElements && !c.options.Weights {
+		return nil, false
+	}
+	numbers, err := tensors.Numbers(t) // an error is reported with the tensor
+	return numbers, err == nil
 }

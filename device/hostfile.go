@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/jsonfile"
 	"github.com/onnxtool/onnxtool/internal/profile"
@@ -109,12 +110,7 @@ func (h *Host) UnmarshalJSON(data []byte) error {
 }
 
 func (h Host) lists(name string) bool {
-	for _, p := range h.Providers {
-		if p.Name == name {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(h.Providers, func(p Provider) bool { return p.Name == name })
 }
 
 func (j providerJSON) provider() (p Provider, faultyField string, err error) {

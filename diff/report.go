@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/tensors"
 )
 
 // A reporter turns a match into changes.
@@ -22,12 +20,6 @@ type reporter struct {
 	seen    map[weightPair]bool
 	renamed map[[2]*graph.Value]bool
 	err     error
-}
-
-// A weightPair is a constant and what became of it, which counts once however many nodes read it.
-type weightPair struct {
-	before *graph.Value
-	after  uint64
 }
 
 func (r *reporter) add(kind Kind, where, message string) {
@@ -195,63 +187,6 @@ func (o operand) origin() string {
 		return fmt.Sprintf("output %d of %s", o.index, nodeText(n))
 	}
 	return o.String()
-}
-
-func (r *reporter) compareWeights(a, b operand) {
-	key, unread := weightPair{a.value, b.weight.hash}, a.weight.missing || b.weight.missing
-	if r.seen[key] || a.weight.hash == b.weight.hash && !unread {
-		return
-	}
-	r.seen[key] = true
-	if unread && tensors.TypeOf(a.weight.Tensor).Equal(tensors.TypeOf(b.weight.Tensor)) {
-		r.UnreadWeights++
-		return
-	}
-	message, distance, err := describeWeights(a.weight, b.weight)
-	r.err = cmp.Or(r.err, err)
-	c := Change{Kind: Weight, Where: "weight " + a.String(), Message: message, Distance: distance}
-	c.A, c.B = readersOf(a.value), readersOf(b.value)
-	if a.value.Name() != b.value.Name() {
-		c.Where += " (now " + b.String() + ")"
-	}
-	r.Changes = append(r.Changes, c)
-}
-
-func readersOf(v *graph.Value) (nodes []*graph.Node) {
-	for _, use := range v.Uses() {
-		nodes = append(nodes, use.Node)
-	}
-	return slices.Compact(nodes)
-}
-
-// compareUnused reports the constants that nothing reads and only one side has.
-func (r *reporter) compareUnused() {
-	as, bs := r.a.unused(), r.b.unused()
-	surplus := map[uint64]int{}
-	for _, a := range as {
-		surplus[a.weight.hash]++
-	}
-	for _, b := range bs {
-		if surplus[b.weight.hash]--; surplus[b.weight.hash] < 0 {
-			r.add(Added, "weight "+b.String(), "an unused "+tensorText(b.weight.Tensor)+" is added")
-		}
-	}
-	for _, a := range as {
-		if surplus[a.weight.hash]--; surplus[a.weight.hash] >= 0 {
-			r.add(Removed, "weight "+a.String(), "an unused "+tensorText(a.weight.Tensor)+" is removed")
-		}
-	}
-}
-
-func (s *side) unused() (list []operand) {
-	for g := range s.model.Graphs() {
-		for v := range g.Values() {
-			if o := s.operand(v); o.weight != nil && len(v.Uses()) == 0 && !v.IsOutput() && !s.reported[g.Function()] {
-				list = append(list, o)
-			}
-		}
-	}
-	return list
 }
 
 // link records the match for Result's methods.

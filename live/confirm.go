@@ -3,11 +3,12 @@ package live
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/session"
 )
 
@@ -82,13 +83,11 @@ func recordFailure(r *epcompat.Report, p *session.Placement) []Disagreement {
 	if r.Loads == epcompat.Yes {
 		disagreements = []Disagreement{{Predicted: loads, Actual: doesNotLoad}}
 	}
-	cause := epcompat.Cause{Code: "load-failure", Message: p.Failure, Fatal: true, Nodes: slices.DeleteFunc(p.Blamed, inFunction)}
+	cause := epcompat.Cause{Code: "load-failure", Message: p.Failure, Fatal: true, Nodes: slices.DeleteFunc(p.Blamed, query.InFunction)}
 	foreseen := len(slices.DeleteFunc(slices.Clone(r.Causes), func(c epcompat.Cause) bool { return !c.Fatal }))
 	r.Loads, r.Causes = epcompat.No, slices.Insert(slices.Clone(r.Causes), foreseen, cause)
 	return disagreements
 }
-
-func inFunction(n *graph.Node) bool { return n.Graph().Function() != nil }
 
 func disagree(predicted, actual *epcompat.Report) []Disagreement {
 	var list []Disagreement
@@ -96,7 +95,7 @@ func disagree(predicted, actual *epcompat.Report) []Disagreement {
 		return []Disagreement{{Predicted: doesNotLoad, Actual: loads}}
 	}
 	if predicted.Partitions != actual.Partitions {
-		list = append(list, Disagreement{Predicted: partitions(predicted.Partitions), Actual: partitions(actual.Partitions)})
+		list = append(list, Disagreement{Predicted: console.Count(predicted.Partitions, "partition"), Actual: console.Count(actual.Partitions, "partition")})
 	}
 	for i, n := range actual.Nodes {
 		// A node that was to be fused, and is in no record, cannot be told from one removed.
@@ -112,10 +111,3 @@ func disagree(predicted, actual *epcompat.Report) []Disagreement {
 }
 
 func where(n epcompat.Node) string { return cmp.Or(n.EP, string(n.Placement)) }
-
-func partitions(count int) string {
-	if count == 1 {
-		return "1 partition"
-	}
-	return fmt.Sprintf("%d partitions", count)
-}

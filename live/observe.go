@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/session"
 )
 
@@ -37,7 +38,7 @@ func observe(p *session.Placement, provider string) *observation {
 			} else if n.Origin != nil {
 				copies[n.Origin] = s
 			}
-			if n.Origin == nil || n.Copy || n.Origin.Op() != n.Op || inFunction(n.Origin) {
+			if n.Origin == nil || n.Copy || n.Origin.Op() != n.Op || query.InFunction(n.Origin) {
 				o.made[n.Op] = append(o.made[n.Op], s)
 			}
 		}

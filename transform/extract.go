@@ -1,14 +1,12 @@
 package transform
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/query"
 )
 
@@ -190,69 +188,19 @@ func (c *cut) setInterface(needed, named map[*graph.Value]bool) {
 	}
 }
 
-// SplitOptions name the place of a cut.
-type SplitOptions struct {
-	// At names the values at which the first half ends.
-	At []string
-	// Types states those of boundary values, by name, in place of inferred ones.
-	Types map[string]graph.Type
-}
-
-// Split cuts m in two. The first half computes the named values of the main
-// graph, and the second the rest. Whatever else the second half reads from the
-// first, as a skip connection does, joins the boundary. Weights and inputs go
-// to each half that needs them. Merge puts the halves together again.
-// Both share m's files, and m is unchanged.
-func Split(m *graph.Model, o SplitOptions) (first, second *graph.Model, err error) {
-	var ends []*graph.Value
-	for _, name := range o.At {
-		v, err := findMainValue(m, name)
-		if err != nil {
-			return nil, nil, err
-		} else if v.Producer() == nil {
-			return nil, nil, badName("nothing comes before %q; split at the output of a node", name)
-		} else if !slices.Contains(ends, v) {
-			ends = append(ends, v)
+// keepOnly removes from the main graph what its outputs do not need, but for inputs.
+func keepOnly(e *edit.Editor) {
+	g := e.Model.Graph()
+	_, needed := query.Ancestry(g.Outputs(), nil)
+	for n := range g.Nodes() {
+		if !needed[n] {
+			n.Remove()
 		}
 	}
-	head, err := firstHalf(m.Graph(), ends)
-	if err != nil {
-		return nil, nil, err
-	}
-	inHead := func(v *graph.Value) bool { return head[v.Producer()] }
-	rest := slices.DeleteFunc(slices.Clone(m.Graph().Outputs()), inHead)
-	if len(rest) == 0 || len(ends) == 0 {
-		return nil, nil, fmt.Errorf("splitting at %q leaves one half empty", o.At)
-	}
-	needed, _ := query.Ancestry(rest, inHead)
-	named := setOf(ends)
-	for v := range m.Graph().Values() {
-		if inHead(v) && (needed[v] || v.IsOutput()) && !named[v] {
-			ends = append(ends, v)
+	for v := range g.Initializers() {
+		if !v.IsUsed() && !edit.Overridable(v) {
+			g.RemoveInitializer(v)
 		}
 	}
-	crossing := slices.DeleteFunc(slices.Clone(ends), func(v *graph.Value) bool { return !needed[v] })
-	if first, err = extract(m, ExtractOptions{Outputs: query.Names(ends), Types: o.Types}, true); err == nil {
-		second, err = extract(m, ExtractOptions{Inputs: query.Names(crossing), Outputs: query.Names(rest), Types: o.Types}, true)
-	}
-	return first, second, err
-}
-
-// firstHalf returns the nodes behind ends, but for those that only prepare
-// constants: a weight must not be handed from one half to the other.
-func firstHalf(g *graph.Graph, ends []*graph.Value) (map[*graph.Node]bool, error) {
-	_, behind := query.Ancestry(ends, nil)
-	head := map[*graph.Node]bool{}
-	for _, v := range ends {
-		head[v.Producer()] = true
-	}
-	varies := func(v *graph.Value) bool { return head[v.Producer()] || v.IsInput() && !query.HasInitializer(v) }
-	nodes, err := g.Sorted()
-	for _, n := range nodes {
-		mayBeRandom := ops.IsRandom(n) || n.Callee() != nil || len(n.Subgraphs()) > 0
-		if behind[n] && (mayBeRandom || slices.ContainsFunc(n.Inputs(), varies)) {
-			head[n] = true
-		}
-	}
-	return head, err
+	e.PruneFunctions()
 }

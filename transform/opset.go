@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/opset"
 )
 
@@ -16,12 +14,6 @@ type OpsetOptions struct {
 	// opset 21, as arithmetic. By default it becomes ONNX Runtime's com.microsoft
 	// QuantizeLinear and DequantizeLinear, which providers still take for quantized.
 	StandardOnly bool
-}
-
-// A Remark says the same of some nodes of one operator.
-type Remark struct {
-	Op, Message string
-	Nodes       []string // paths in the model as it was, such as "#12"
 }
 
 // An OpsetReport tells what ConvertOpset did beyond relabelling.
@@ -52,7 +44,7 @@ func (e *BlockedError) Error() string {
 // results stay the same, up to rounding. If some node cannot be expressed, the
 // error is a *BlockedError. After an error m is unchanged.
 func ConvertOpset(m *graph.Model, version int, o OpsetOptions) (*OpsetReport, error) {
-	e, err := edit.New(m, facts.Options{Proven: true})
+	e, err := newEditor(m)
 	if err != nil {
 		return nil, err
 	}
@@ -64,18 +56,6 @@ func ConvertOpset(m *graph.Model, version int, o OpsetOptions) (*OpsetReport, er
 		return nil, &BlockedError{version, groupRemarks(r.Blockers)}
 	}
 	return &OpsetReport{r.Adapted, r.Expanded, r.Inlined, groupRemarks(r.Warnings)}, nil
-}
-
-func groupRemarks(single []opset.Remark) (groups []Remark) {
-	places := map[[2]string]int{}
-	for _, r := range single {
-		key := [2]string{r.Op, r.Text}
-		if _, ok := places[key]; !ok {
-			places[key], groups = len(groups), append(groups, Remark{Op: r.Op, Message: r.Text})
-		}
-		groups[places[key]].Nodes = append(groups[places[key]].Nodes, r.Node)
-	}
-	return groups
 }
 
 // ErrIRVersion reports an IR version that lacks something which the model uses.

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/precision"
 	"github.com/onnxtool/onnxtool/internal/query"
@@ -59,7 +57,7 @@ func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (
 		return nil, err
 	}
 	original := m.Clone()
-	e, err := edit.New(m, facts.Options{Proven: true})
+	e, err := newEditor(m)
 	if err != nil {
 		return nil, err
 	}

@@ -99,3 +99,7 @@ func dimNames(values iter.Seq[*graph.Value]) map[string]bool {
 	}
 	return names
 }
+
+func isTyped(t graph.Type) bool {
+	return t.Kind != graph.UnknownKind && (t.Kind != graph.TensorKind || t.Elem.Valid())
+}

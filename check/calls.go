@@ -1,0 +1,88 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/attr"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/shape"
+)
+
+// checkCall checks a node against the function that it calls.
+func (c *checker) checkCall(n *graph.Node, f *graph.Function) {
+	body := f.Body()
+	if len(n.Inputs()) > len(body.Inputs()) {
+		c.report(&inputCount, atNode(n), "it has %d inputs, but function %s takes %d", len(n.Inputs()), f, len(body.Inputs()))
+	}
+	if len(n.Outputs()) > len(body.Outputs()) {
+		c.report(&outputCount, atNode(n), "it has %d outputs, but function %s gives %d", len(n.Outputs()), f, len(body.Outputs()))
+	}
+	for i, formal := range body.Inputs() {
+		if n.Input(i) == nil && slices.ContainsFunc(formal.Uses(), isRequired) {
+			c.report(&inputCount, atNode(n), "it omits input %d (%s), which function %s needs", i, formal.Name(), f)
+		}
+	}
+	if len(f.Attrs())+len(f.Defaults()) == 0 {
+		return
+	}
+	for inner := range body.AllNodes() {
+		for _, ref := range inner.Attrs() {
+			if ref.Ref() != "" && declares(f, ref.Ref()) {
+				c.checkArgument(n, inner, ref)
+			}
+		}
+	}
+}
+
+func isRequired(use graph.Use) bool {
+	op := schema.Of(use.Node)
+	return op != nil && op.Input(use.Index) != nil && !op.Input(use.Index).Optional
+}
+
+// checkArgument checks what a call supplies for an attribute of the node inner, in the function.
+func (c *checker) checkArgument(call, inner *graph.Node, ref *graph.Attribute) {
+	given := attr.Lookup(call, ref.Ref())
+	switch formal := schema.Of(inner).Attribute(ref.Name()); {
+	case formal == nil:
+	case given == nil && (formal.Required || inner.Is("Constant")):
+		c.report(&missingAttribute, atNode(call), "it lacks the attribute %q, which %s needs", ref.Ref(), describeNode(inner))
+	case given != nil && given.Kind() != formal.Kind:
+		c.report(&attributeKind, atNode(call), "attribute %q is %v, but %s needs %v", ref.Ref(), given.Kind(), describeNode(inner), formal.Kind)
+	}
+}
+
+// checkCalls runs after the functions have been checked on their own.
+func (c *checker) checkCalls(g *graph.Graph) {
+	if g.Function() != nil || len(c.model.Functions()) == 0 {
+		return
+	}
+	for n := range g.Nodes() {
+		if n.Callee() != nil && !c.faulty[n.ID()] {
+			c.checkInstance(n)
+		}
+	}
+}
+
+// checkInstance checks the nodes of a function with the types and attributes
+// that one call gives them. What it finds is reported at the call.
+func (c *checker) checkInstance(call *graph.Node) {
+	c.facts.VisitCall(call, func(n, resolved *graph.Node, of func(*graph.Value) *shape.Fact) {
+		op := schema.Of(n)
+		if op == nil || n.Callee() != nil || c.faulty[n.ID()] || c.faulty[call.ID()] {
+			return
+		}
+		c.call, c.of = call, of
+		c.checkTypes(n, op)
+		for _, a := range resolved.Attrs() {
+			switch formal := op.Attribute(a.Name()); {
+			case n.Attr(a.Name()).Ref() == "" || formal == nil:
+			case a.Kind() != formal.Kind: // it was passed on through another function
+				c.report(&attributeKind, atNode(n), "attribute %q is %v, but must be %v", a.Name(), a.Kind(), formal.Kind)
+			case !op.Vendor:
+				c.checkAttributeValue(n, op, a)
+			}
+		}
+		c.call, c.of = nil, c.facts.Of
+	})
+}
