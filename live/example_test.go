@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/onnxpb"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 func parse(text string) *graph.Model {
@@ -62,4 +63,23 @@ func ExampleRuntime_Compare() {
 	if first := comparison.First; first != nil {
 		fmt.Println("the models part at", first.Name(), "by up to", first.MaxError)
 	}
+}
+
+// Does the converted model give what its source gave?
+func ExampleRuntime_Run() {
+	model := parse(`g (float[n] x) => (float[n] y) { y = Relu(x) }`)
+	runtime, err := live.Open(context.Background(), live.Config{})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	defer runtime.Close()
+
+	inputs := map[string]*tensorvalue.Value{"x": tensorvalue.Vector[float32](-1, 2)}
+	outputs, err := runtime.Run(context.Background(), model, inputs, live.RunOptions{})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(outputs["y"])
 }
