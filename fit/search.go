@@ -56,9 +56,7 @@ func newSearch(ctx context.Context, target epcompat.Target, o Options) *search {
 // begin fixes the dims that were given, folds what follows from them, and stores the shapes.
 func (s *search) begin(m *graph.Model) (*state, error) {
 	m = m.Clone()
-	if m.Opset("") == 0 { // a model of other domains alone, to which rules add standard operators
-		m.SetOpset("", 13)
-	}
+	cure.ImportStandard(m)
 	e, err := edit.New(m, facts.Options{Dims: s.options.Dims, Shapes: s.options.Shapes, Proven: true})
 	if err != nil {
 		return nil, err

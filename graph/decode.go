@@ -19,14 +19,13 @@ type decoder struct {
 	reader  *wire.Reader
 	m       *Model
 	depth   int
-	symbols map[string]*symbol
+	symbols symbolTable
 	pending map[*Graph]*pendingGraph
 
 	nodeNames []*symbol // each node's inputs, then its outputs
 	firstName []int     // by node id, into nodeNames
 
 	text         strings.Builder
-	symbolPool   slab.Of[symbol]
 	nodes        slab.Of[Node]
 	values       slab.Of[Value]
 	attributes   slab.Of[Attribute]
@@ -41,12 +40,13 @@ type decoder struct {
 	data         slab.Of[byte]
 }
 
-func newDecoder(reader *wire.Reader, from *source) *decoder {
-	return &decoder{reader: reader, m: &Model{source: from}, symbols: map[string]*symbol{}, pending: map[*Graph]*pendingGraph{}}
+func newDecoder(reader *wire.Reader, size int64, from *source) *decoder {
+	return &decoder{reader: reader, m: &Model{source: from}, symbols: newSymbolTable(size), pending: map[*Graph]*pendingGraph{}}
 }
 
-func (d *decoder) string(c *wire.Cursor) string {
-	content := c.Bytes()
+func (d *decoder) string(c *wire.Cursor) string { return d.keep(c.Bytes()) }
+
+func (d *decoder) keep(content []byte) string {
 	if d.text.Cap()-d.text.Len() < len(content) {
 		size := min(2*d.text.Cap()+256, 32<<10)
 		d.text = strings.Builder{}
@@ -57,27 +57,9 @@ func (d *decoder) string(c *wire.Cursor) string {
 	return d.text.String()[start:]
 }
 
-func (d *decoder) symbol(c *wire.Cursor) *symbol {
-	s := d.symbols[string(c.Bytes())]
-	if s == nil {
-		s = d.newSymbol(d.string(c))
-	}
-	return s
-}
+func (d *decoder) symbol(c *wire.Cursor) *symbol { return d.symbols.intern(c.Bytes(), d.keep) }
 
-func (d *decoder) named(name string) *symbol {
-	if s := d.symbols[name]; s != nil {
-		return s
-	}
-	return d.newSymbol(name)
-}
-
-func (d *decoder) newSymbol(name string) *symbol {
-	s := d.symbolPool.One()
-	s.name = name
-	d.symbols[name] = s
-	return s
-}
+func (d *decoder) named(name string) *symbol { return d.symbols.intern([]byte(name), d.keep) }
 
 func (d *decoder) model() *Model {
 	m := d.m

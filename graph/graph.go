@@ -273,7 +273,7 @@ type Declaration struct {
 // Declarations returns what the graph states of its inputs and outputs, then
 // its value_info. An entry may be stale, or name a value that nothing defines.
 func (g *Graph) Declarations() []Declaration {
-	var list []Declaration
+	list := make([]Declaration, 0, len(g.inputInfo)+len(g.outputInfo)+len(g.valueInfo))
 	for _, d := range slices.Concat(g.inputInfo, g.outputInfo, g.valueInfo) {
 		if d.live() {
 			list = append(list, Declaration{d.value, d.typ})

@@ -333,34 +333,3 @@ func (n *Node) setAttrs(attrs []*Attribute) {
 
 // Subgraphs returns the graphs that the node's attributes hold.
 func (n *Node) Subgraphs() []*Graph { return n.subgraphs }
-
-// Captures returns the outer values that the node's subgraphs read, at any depth, each once.
-func (n *Node) Captures() []*Value {
-	if len(n.subgraphs) == 0 {
-		return nil
-	}
-	return n.findCaptures()
-}
-
-func (n *Node) findCaptures() []*Value {
-	var captures []*Value
-	inside, seen := map[*Graph]bool{}, map[*Value]bool{}
-	note := func(g *Graph, values []*Value) {
-		for _, v := range values {
-			if v != nil && v.graph != g && !inside[v.graph] && !seen[v] {
-				seen[v] = true
-				captures = append(captures, v)
-			}
-		}
-	}
-	for _, sub := range n.subgraphs {
-		for g := range sub.Graphs() {
-			inside[g] = true
-			for inner := range g.Nodes() {
-				note(g, inner.inputs)
-			}
-			note(g, g.outputs)
-		}
-	}
-	return captures
-}

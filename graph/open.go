@@ -100,7 +100,7 @@ func FromProto(message *onnxpb.ModelProto) (*Model, error) {
 }
 
 func decode(reader *wire.Reader, content io.ReaderAt, size int64) (*Model, error) {
-	m := newDecoder(reader, &source{model: content}).model()
+	m := newDecoder(reader, size, &source{model: content}).model()
 	err := reader.Err()
 	if err == nil && m.graph != nil {
 		return m, nil

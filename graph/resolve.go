@@ -1,11 +1,5 @@
 package graph
 
-// A symbol is a name in the file, and the value that it means in the scope being resolved.
-type symbol struct {
-	name  string
-	value *Value
-}
-
 // A pendingGraph holds what is known by name only, until the whole file has been read.
 type pendingGraph struct {
 	inputs, outputs, valueInfo []pendingDeclaration
@@ -54,7 +48,7 @@ func (d *decoder) resolveModel() {
 }
 
 func (d *decoder) markAnnotated(name []byte) {
-	if s := d.symbols[string(name)]; s != nil && s.value != nil {
+	if s := d.symbols.find(name); s != nil && s.value != nil {
 		s.value.annotated = true
 	}
 }

@@ -157,6 +157,10 @@ func (t *Tensor) WriteTo(w io.Writer) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
+		if !t.external && t.payload[0].data != nil {
+			size, err := w.Write(t.payload[0].data)
+			return int64(size), err
+		}
 		return reader.Size(), copyAll(w, reader)
 	}
 	if t.elem == tensorvalue.String {

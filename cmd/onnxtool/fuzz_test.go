@@ -158,6 +158,7 @@ func TestOddNodes(t *testing.T) {
 	for _, text := range []string{
 		`g (float[2] x) => (float[2] y) { y = Add() }`,
 		`<ir_version: 10, opset_import: ["com.microsoft": 1]> g (float[2,2] x) => (float[2,2] y) { y = com.microsoft.FusedGemm<activation = "Relu">(x, x, x) }`,
+		`<ir_version: 10, opset_import: ["s": 21]> g (uint8[2,2] x, float s, uint8[2] z) => (float[2,2] y) { y = DequantizeLinear(x, s, z) }`,
 		`g (float[2] x) => (float[2] y) { y = LayerNormalization<axis = -9223372036854775808>(x, x) }`,
 	} {
 		runCommands(t, modeltest.Marshal(t, modeltest.Parse(t, text), onnxpb.Binary))

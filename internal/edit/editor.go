@@ -26,15 +26,16 @@ type Editor struct {
 	Facts *facts.Table
 
 	options    facts.Options
-	fileNodes  int              // the ids below this are those of the file's nodes
-	fileValues int              // and of its values
-	nodes      []nodeState      // by id
-	queue      queue            // nodes to infer, or to offer to rules
-	unsure     []*graph.Value   // may have lost their last use
-	orphans    []*graph.Node    // have lost their outputs
-	heirs      [][2]*graph.Node // a node made by Like, and its model
-	named      map[int]bool     // ids of new values that have taken over a name
-	nodeNames  map[string]int   // how many nodes have had each name; built on demand
+	fileNodes  int                  // the ids below this are those of the file's nodes
+	fileValues int                  // and of its values
+	nodes      []nodeState          // by id
+	queue      queue                // nodes to infer, or to offer to rules
+	unsure     []*graph.Value       // may have lost their last use
+	orphans    []*graph.Node        // have lost their outputs
+	heirs      [][2]*graph.Node     // a node made by Like, and its model
+	named      map[int]bool         // ids of new values that have taken over a name
+	outputAt   map[*graph.Value]int // where each was last seen among its graph's outputs
+	nodeNames  map[string]int       // how many nodes have had each name; built on demand
 
 	// What Run needs to know of the current step.
 	edits    int

@@ -17,7 +17,7 @@ func (e *Editor) Replace(old, v *graph.Value) {
 		return
 	}
 	e.ReplaceUses(old, v)
-	if !slices.Contains(old.Graph().Outputs(), old) {
+	if e.outputIndex(old) < 0 {
 		if e.hasMadeUpName(v) && old.Producer() != nil && !old.IsUsed() && !NeedsIdentity(old, v) {
 			e.succeed(old, v)
 		}
@@ -36,14 +36,34 @@ func (e *Editor) Replace(old, v *graph.Value) {
 	}
 	g := old.Graph()
 	v.SetType(graph.Type{})
-	for i, output := range g.Outputs() {
-		if output == old {
-			g.SetOutput(i, v)
-		}
+	for i := e.outputIndex(old); i >= 0; i = e.outputIndex(old) {
+		g.SetOutput(i, v)
+		e.outputAt[v] = i
 	}
 	e.edits++
 	e.succeed(old, v)
 	e.touchReaders(v)
+}
+
+// outputIndex returns a place of v among its graph's outputs, or -1.
+func (e *Editor) outputIndex(v *graph.Value) int {
+	if !v.IsOutput() {
+		return -1
+	}
+	outputs := v.Graph().Outputs()
+	current := func() bool { return e.outputAt[v] < len(outputs) && outputs[e.outputAt[v]] == v }
+	if e.outputAt == nil {
+		e.outputAt = map[*graph.Value]int{}
+	}
+	if !current() {
+		for i, output := range outputs {
+			e.outputAt[output] = i
+		}
+	}
+	if !current() {
+		return -1
+	}
+	return e.outputAt[v]
 }
 
 // NeedsIdentity reports whether v could replace old as a graph output only through an

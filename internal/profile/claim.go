@@ -151,17 +151,20 @@ func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bo
 	return decisions
 }
 
+func (p *profile) fusionsByOp() map[string][]*Fusion {
+	byOp := map[string][]*Fusion{}
+	for i := range p.Fusions {
+		op := code().fusions[p.Fusions[i].Name].Op
+		byOp[op] = append(byOp[op], &p.Fusions[i])
+	}
+	return byOp
+}
+
 // fuse tries the profile's fusions, and returns the decision on each unit that one of them matched.
 func (j *judge) fuse() map[*unit.Unit]Decision {
-	byOp := map[string][]*Fusion{}
-	for i := range j.target.profile.Fusions {
-		f := &j.target.profile.Fusions[i]
-		op := code().fusions[f.Name].Op
-		byOp[op] = append(byOp[op], f)
-	}
 	decisions := map[*unit.Unit]Decision{}
 	for _, start := range j.Units {
-		for _, f := range byOp[start.Node.Op()] {
+		for _, f := range j.target.fusions[start.Node.Op()] {
 			match := code().fusions[f.Name].Match
 			if start.Fused() || match == nil {
 				continue

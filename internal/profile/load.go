@@ -15,7 +15,7 @@ import (
 	"sync"
 )
 
-// The built-in profiles are data/<ep>/<any name>.json, indented as Marshal does and with "ops" last.
+// The built-in profiles are data/<ep>/[<device>-]<version>.json, indented as Marshal does and with "ops" last.
 //
 //go:embed data
 var builtIn embed.FS
@@ -48,16 +48,20 @@ func (e *entry) decoded() (*Op, error) {
 	return e.op, e.err
 }
 
-// decoded holds a func() ([]*profile, error) for each provider that has been asked for.
+// decoded holds a func() ([]*profile, error) for each provider and device that has been asked for.
 var decoded sync.Map
 
-// builtInProfiles returns a provider's profiles as they are written, the newest first.
-func builtInProfiles(ep string) ([]*profile, error) {
-	load, _ := decoded.LoadOrStore(ep, sync.OnceValues(func() ([]*profile, error) {
+// builtInProfiles returns a provider's profiles as they are written, the newest first, but none named for another device.
+func builtInProfiles(ep, device string) ([]*profile, error) {
+	load, _ := decoded.LoadOrStore(ep+":"+device, sync.OnceValues(func() ([]*profile, error) {
 		paths, err := fs.Glob(builtIn, "data/"+ep+"/*.json")
 		if err != nil {
 			return nil, err
 		}
+		paths = slices.DeleteFunc(paths, func(path string) bool {
+			only, _, named := strings.Cut(path, "-")
+			return named && !strings.HasSuffix(only, "/"+device)
+		})
 		profiles := make([]*profile, len(paths))
 		for i, path := range paths {
 			if profiles[i], err = decodeBuiltIn(path); err != nil {
@@ -116,7 +120,7 @@ func (p *profile) add(names string, e *entry) {
 // find returns the newest built-in profile for a device that is not newer than the version, which may be empty.
 // If all are newer, it returns the oldest.
 func find(ep, device, version string, except *profile) (*profile, error) {
-	profiles, err := builtInProfiles(ep)
+	profiles, err := builtInProfiles(ep, device)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,7 @@ type Target struct {
 	Warnings              []string
 
 	profile *profile
+	fusions map[string][]*Fusion // by the operator at which they start
 }
 
 // Select returns the target that a query describes. The error wraps ErrName for a name that does not exist,
@@ -45,6 +46,7 @@ func Select(q Query) (*Target, error) {
 		return nil, err
 	}
 	t.profile, t.EP, t.EPVersion, t.ORTVersion = p, p.EP, p.EPVersion, cmp.Or(q.ORTVersion, p.ORTVersion)
+	t.fusions = p.fusionsByOp()
 	t.Evidence, t.Source, t.Traits = p.Evidence, p.Source, *cmp.Or(p.Traits, &Traits{})
 	if err := cmp.Or(t.checkVersions(q), t.setOptions(q.Options), t.setSoC(q)); err != nil {
 		return nil, err

@@ -124,12 +124,9 @@ func (e Expr) Names() []string {
 }
 
 func (e Expr) appendNames(names []string) []string {
-	if !e.known || e.IsInt() {
-		return names
-	}
-	for _, t := range e.unpack() {
-		for _, h := range t.atoms {
-			if a := h.Value(); a.kind == kindName {
+	for h := e.terms; h != (unique.Handle[termList]{}); h = h.Value().next {
+		for f := h.Value().factors; f != (unique.Handle[factorList]{}); f = f.Value().next {
+			if a := f.Value().atom.Value(); a.kind == kindName {
 				names = append(names, a.text)
 			} else {
 				names = a.b.appendNames(a.a.appendNames(names))

@@ -35,7 +35,7 @@ func ToChannelsLast(e *edit.Editor, g *graph.Graph, minor int, layout Layout) []
 			converted = append(converted, o.recreate(n))
 		}
 	})
-	o.run()
+	o.run(order.Topological(g))
 	return converted
 }
 

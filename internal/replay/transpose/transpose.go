@@ -43,13 +43,14 @@ func newOptimizer(e *edit.Editor, g *graph.Graph, minor int) *optimizer {
 
 // Optimize replays the level 1 TransposeOptimizer of release 1.minor on g, but not
 // on its subgraphs, and reports whether it changed anything. The editor's facts
-// must be up to date and in runtime mode. The caller sorts the nodes afterwards.
-func Optimize(e *edit.Editor, g *graph.Graph, minor int) bool {
+// must be up to date and in runtime mode. Sorted lists the nodes in the runtime's order,
+// and the caller sorts them again afterwards.
+func Optimize(e *edit.Editor, g *graph.Graph, sorted []*graph.Node, minor int) bool {
 	if g.Opset("") < MinOpset || !holds(g, "Transpose", "DequantizeLinear") {
 		return false
 	}
 	o := newOptimizer(e, g, minor)
-	o.run()
+	o.run(sorted)
 	return o.changed
 }
 
@@ -62,8 +63,7 @@ func holds(g *graph.Graph, ops ...string) bool {
 	return false
 }
 
-func (o *optimizer) run() {
-	nodes := order.Topological(o.graph)
+func (o *optimizer) run(nodes []*graph.Node) {
 	o.findMeetings(nodes)
 	o.visit(nodes, o.pushInto)
 	if slices.ContainsFunc(nodes, isDQ) {

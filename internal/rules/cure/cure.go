@@ -103,6 +103,13 @@ func (c *Cure) Matches(e *edit.Editor, nodes []*graph.Node) (bool, error) {
 	return false, declined
 }
 
+// ImportStandard readies a model of other domains alone for cures, which add standard operators.
+func ImportStandard(m *graph.Model) {
+	if m.Opset("") == 0 {
+		m.SetOpset("", 13)
+	}
+}
+
 // Apply runs the cure, once for each node of the case at which it matches.
 func (c *Cure) Apply(e *edit.Editor, at Case) (Outcome, error) {
 	if c.Whole == nil {

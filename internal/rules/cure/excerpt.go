@@ -23,6 +23,7 @@ func excerpt(known *facts.Table, n *graph.Node) (*edit.Editor, *graph.Node) {
 	for _, imported := range from.Opsets() {
 		m.SetOpset(imported.Domain, imported.Version)
 	}
+	ImportStandard(m)
 	x := excerpter{
 		known: known, into: m.Graph(), nodes: surroundings(known, n),
 		copier: graph.Copier{Values: map[*graph.Value]*graph.Value{}}, twins: map[*graph.Node]*graph.Node{},

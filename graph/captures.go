@@ -1,0 +1,59 @@
+package graph
+
+import "slices"
+
+// Captures returns the outer values that the node's subgraphs read, at any depth, each once.
+func (n *Node) Captures() []*Value {
+	if len(n.subgraphs) == 0 {
+		return nil
+	}
+	return n.findCaptures()
+}
+
+func (n *Node) findCaptures() []*Value {
+	c := captures{inside: make([]*Graph, 0, 16)}
+	c.search(n.subgraphs)
+	return c.list
+}
+
+type captures struct {
+	inside []*Graph // those that enclose the place of the search
+	list   []*Value
+	seen   map[*Value]bool // the list again, once it is long
+}
+
+func (c *captures) search(graphs []*Graph) {
+	for _, g := range graphs {
+		c.inside = append(c.inside, g)
+		for n := g.first; n != nil; n = n.next {
+			c.note(g, n.inputs)
+		}
+		c.note(g, g.outputs)
+		for n := g.first; n != nil; n = n.next {
+			c.search(n.subgraphs)
+		}
+		c.inside = c.inside[:len(c.inside)-1]
+	}
+}
+
+func (c *captures) note(g *Graph, values []*Value) {
+	for _, v := range values {
+		if v != nil && v.graph != g && !slices.Contains(c.inside, v.graph) && c.isNew(v) {
+			c.list = append(c.list, v)
+		}
+	}
+}
+
+func (c *captures) isNew(v *Value) bool {
+	const short = 16
+	if len(c.list) < short {
+		return !slices.Contains(c.list, v)
+	}
+	if c.seen == nil {
+		c.seen = map[*Value]bool{}
+	}
+	for _, listed := range c.list[len(c.seen):] {
+		c.seen[listed] = true
+	}
+	return !c.seen[v]
+}
