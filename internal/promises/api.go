@@ -79,6 +79,9 @@ func describe(object types.Object, qualify types.Qualifier) []string {
 	if constant, ok := object.(*types.Const); ok {
 		return []string{fmt.Sprintf("%s = %s", types.ObjectString(object, qualify), constant.Val())}
 	}
+	if function, ok := object.(*types.Func); ok {
+		return []string{signature(function, qualify)}
+	}
 	named, isType := object.Type().(*types.Named)
 	if _, ok := object.(*types.TypeName); !ok || !isType {
 		return []string{types.ObjectString(object, qualify)}
@@ -97,8 +100,28 @@ func describe(object types.Object, qualify types.Qualifier) []string {
 	}
 	for method := range named.Methods() {
 		if method.Exported() {
-			lines = append(lines, types.ObjectString(method, qualify))
+			lines = append(lines, signature(method, qualify))
 		}
 	}
 	return lines
+}
+
+// signature leaves out the names of parameters and results, which no caller depends on.
+func signature(f *types.Func, qualify types.Qualifier) string {
+	s, name := f.Signature(), f.Name()
+	if s.Recv() != nil {
+		name = "(" + types.TypeString(s.Recv().Type(), qualify) + ")." + name
+	}
+	for p := range s.TypeParams().TypeParams() {
+		name += "[" + p.String() + " " + types.TypeString(p.Constraint(), qualify) + "]"
+	}
+	unnamed := func(tuple *types.Tuple) *types.Tuple {
+		var list []*types.Var
+		for v := range tuple.Variables() {
+			list = append(list, types.NewParam(token.NoPos, nil, "", v.Type()))
+		}
+		return types.NewTuple(list...)
+	}
+	bare := types.NewSignatureType(nil, nil, nil, unnamed(s.Params()), unnamed(s.Results()), s.Variadic())
+	return "func " + name + strings.TrimPrefix(types.TypeString(bare, qualify), "func")
 }
