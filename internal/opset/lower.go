@@ -17,6 +17,7 @@ var (
 	CeilMode        = Lowering{withoutCeilMode}
 	Clip            = Lowering{(*site).clipByBounds}
 	ConstantOfShape = Lowering{constantOfShape}
+	DFT             = Lowering{dft} // with its axis as an attribute
 	Einsum          = Lowering{einsum}
 	Gelu            = Lowering{gelu}
 	GridSample      = Lowering{gridSample}

@@ -17,9 +17,13 @@ func attentionCures() []*Cure {
 	return []*Cure{
 		operator("expand-attention", "write ONNX Runtime's Attention as MatMul and Softmax", "com.microsoft::Attention", expandAttention, codes...),
 		operator("expand-multi-head", "write a MultiHeadAttention as MatMul and Softmax", "com.microsoft::MultiHeadAttention", expandMultiHead, codes...),
+		operator("expand-grouped-query", "write a GroupQueryAttention as MatMul and Softmax", "com.microsoft::GroupQueryAttention", expandGroupedQuery, codes...),
 		operator("expand-rotary", "write ONNX Runtime's RotaryEmbedding as Gather, Mul and Add", "com.microsoft::RotaryEmbedding", expandRotary, codes...),
 	}
 }
+
+// lowestScore hides a key. It is the lowest number of float16, in which accelerators compute.
+const lowestScore = -65504
 
 // An attention holds operands as [batch, heads, tokens, size]. Past tokens, mask and bias may be nil.
 type attention struct {
@@ -107,11 +111,7 @@ func (s site) attend(a attention) (y, keys, values *graph.Value, err error) {
 	if s.e.Rank(keys) != 4 {
 		return nil, nil, nil, errNoRank
 	}
-	scale := s.float("scale")
-	if size, _ := s.size(a.query, 3); scale == 0 {
-		scale = 1 / math.Sqrt(float64(size))
-	}
-	scores := s.chain("Add", s.by("Mul", s.Op("MatMul", a.query, s.swapped(keys, 2, 3)), scale), a.bias)
+	scores := s.chain("Add", s.scores(a.query, keys), a.bias)
 	if a.mask != nil {
 		seen, err := s.visibleKeys(a.mask, keys)
 		if err != nil {
@@ -125,11 +125,19 @@ func (s site) attend(a attention) (y, keys, values *graph.Value, err error) {
 		if a.pastKey != nil {
 			queries = s.Op("Add", queries, s.dims(a.pastKey, 2, 3))
 		}
-		const lowest = -65504 // of float16, in which accelerators compute
-		scores = s.Op("Where", s.Op("Greater", s.places(keys, 2), s.Unsqueeze(queries, 1)), s.number(scores, lowest), scores)
+		scores = s.Op("Where", s.Op("Greater", s.places(keys, 2), s.Unsqueeze(queries, 1)), s.number(scores, lowestScore), scores)
 	}
 	y = s.Op("MatMul", s.onAxis(3).Op("Softmax", scores), values)
 	return s.Reshape(s.Transpose(y, 0, 2, 1, 3), 0, 0, -1), keys, values, nil
+}
+
+// scores gives the scaled product of each query with each key.
+func (s site) scores(queries, keys *graph.Value) *graph.Value {
+	scale := s.float("scale")
+	if size, _ := s.size(queries, 3); scale == 0 {
+		scale = 1 / math.Sqrt(float64(size))
+	}
+	return s.by("Mul", s.Op("MatMul", queries, s.swapped(keys, 2, 3)), scale)
 }
 
 // places gives 0, 1, ... for one dim of x.
@@ -150,43 +158,4 @@ func (s site) visibleKeys(mask, keys *graph.Value) (*graph.Value, error) {
 		return s.by("Greater", s.Unsqueeze(mask, ops.Span(1, 5-rank)...), 0), nil
 	}
 	return nil, errors.New("its mask holds neither one length for each sequence nor a flag for each key")
-}
-
-func expandRotary(s site) error {
-	x, positions := s.in(0), s.in(1)
-	half, fixed := s.size(s.in(2), 1)
-	width, fixedWidth := s.size(x, s.rank()-1)
-	if !fixed || !fixedWidth || s.e.Rank(positions) < 0 || s.int("is_packed_batching") != 0 {
-		return errNotFixed
-	}
-	size, tokenAxis := width, 2
-	if s.rank() == 3 {
-		if size, tokenAxis = 2*half, 1; s.int("rotary_embedding_dim") > 0 && s.int("num_heads") > 0 {
-			size = width / s.int("num_heads")
-		}
-		x = s.Reshape(x, 0, 0, width/size, size)
-	}
-	rotated := cmp.Or(s.int("rotary_embedding_dim"), size)
-	if rotated != 2*half || rotated > size {
-		return errors.New("its tables are not as wide as half of what it rotates")
-	}
-	if s.e.Rank(positions) < 2 { // the position of the first token
-		positions = s.Unsqueeze(s.Op("Add", s.places(x, tokenAxis), positions), 0)
-	}
-	// Each element has an angle, and a partner that it turns towards or away from.
-	angles, partners := make([]int64, rotated), make([]int64, rotated)
-	for i := range rotated {
-		if angles[i], partners[i] = i%half, (i+half)%rotated; s.int("interleaved") != 0 {
-			angles[i], partners[i] = i/2, i^1
-		}
-	}
-	lookUp := func(table *graph.Value) *graph.Value {
-		return s.Unsqueeze(s.pick(s.Op("Gather", table, positions), 2, angles), 3-tokenAxis)
-	}
-	signs := s.table(s.elem(), []int64{rotated}, func(i int64) float64 { return float64(cmp.Compare(i, partners[i])) })
-	y := s.Op("Add", s.Op("Mul", s.cut(x, 3, 0, rotated), lookUp(s.in(2))), s.chain("Mul", lookUp(s.in(3)), signs, s.pick(x, 3, partners)))
-	if rotated < size {
-		y = s.Concat(3, y, s.cut(x, 3, rotated, size))
-	}
-	return s.replace(s.Op("Reshape", y, s.shape(s.in(0))))
 }

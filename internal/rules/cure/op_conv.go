@@ -1,6 +1,7 @@
 package cure
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -11,6 +12,7 @@ import (
 func convCures() []*Cure {
 	return []*Cure{
 		operator("stuff-kernel", "replace a dilation by zeros between the weights", "Conv ConvTranspose", stuffKernel, reason.Attribute),
+		operator("col2im-as-conv", "write a Col2Im as a ConvTranspose that puts each element of a block in its place", "Col2Im", col2ImAsConv, lacking()...),
 		operator("window-as-2d", "give a 1-D convolution or pool a second axis", "Conv ConvTranspose MaxPool AveragePool", windowAs2D, reason.Rank),
 	}
 }
@@ -63,4 +65,26 @@ func windowAs2D(s site) error {
 		inputs[i] = s.Unsqueeze(inputs[i], 2)
 	}
 	return s.replace(s.Squeeze(b.Op(s.n.Op(), inputs...), 2))
+}
+
+func col2ImAsConv(s site) error {
+	dims, fixed := s.sizes(s.n.Output(0), 0)
+	block, known := s.e.Facts.Ints(s.in(2))
+	if !fixed || !known || len(dims) != 2+len(block) || !s.elem().IsFloat() {
+		return errNotFixed
+	}
+	w, err := ops.WindowOf(s.n, block)
+	count := ops.Product(block)
+	if err != nil || count < 1 || count > maxTable/count {
+		return cmp.Or(err, errTooLarge)
+	}
+	// Each channel is an image of its own, whose channels are the places in a block.
+	blocks, unreached := []int64{dims[0] * dims[1], count}, make([]int64, len(block))
+	for i, size := range dims[2:] {
+		span := size + w.Begin[i] + w.End[i] - w.Extent(i)
+		blocks, unreached[i] = append(blocks, span/w.Strides[i]+1), span%w.Strides[i]
+	}
+	identity := s.table(s.elem(), append([]int64{count, 1}, block...), func(i int64) float64 { return float64(1 - min(i%(count+1), 1)) })
+	y := s.except().With(graph.IntsAttr("output_padding", unreached...)).Op("ConvTranspose", s.Reshape(s.in(0), blocks...), identity)
+	return s.replace(s.Reshape(y, dims...))
 }

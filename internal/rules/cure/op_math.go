@@ -20,6 +20,7 @@ func mathCures() []*Cure {
 			lacking(reason.Attribute, reason.Shape, reason.ConstantInput)...),
 		operator("expand-gelu", "write a Gelu with Erf or Tanh", "Gelu", lowered(opset.Gelu), lacking(reason.Attribute)...),
 		operator("expand-math", "write an elementary function by its formula", "Acosh Asinh Atanh Cosh Reciprocal Round Sinh Tan", formula(mathFormula), lacking()...),
+		operator("arcs-by-atan", "write Asin and Acos with Atan", "Acos Asin", formula(arcFormula), lacking(reason.Type)...),
 		operator("expand-sign", "write Neg as a Sub, and Sign as a Clip or comparisons", "Neg Sign", formula(signFormula), lacking(reason.Type)...),
 		operator("expand-logic", "write a logical operator with the others", "Equal Or Xor", formula(logicFormula), lacking(reason.Type)...),
 		operator("test-by-comparison", "write IsInf and IsNaN as comparisons", "IsInf IsNaN", formula(testFormula), lacking(reason.Type)...),
@@ -118,6 +119,17 @@ func mathFormula(s site, x *graph.Value) *graph.Value {
 	floor := s.Op("Floor", x)
 	fraction, odd := s.Op("Sub", x, floor), s.Op("Sub", floor, s.by("Mul", s.Op("Floor", s.by("Mul", floor, 0.5)), 2))
 	return s.Op("Add", floor, s.Op("Where", s.by("Equal", fraction, 0.5), odd, s.Cast(s.by("Greater", fraction, 0.5), s.elem())))
+}
+
+// arcFormula halves the angle, so that it divides by no 0 at the ends.
+func arcFormula(s site, x *graph.Value) *graph.Value {
+	one := s.number(x, 1)
+	cosine := s.Op("Sqrt", s.Op("Mul", s.Op("Sub", one, x), s.Op("Add", one, x)))
+	angle := s.by("Mul", s.Op("Atan", s.Op("Div", x, s.Op("Add", one, cosine))), 2)
+	if s.n.Is("Acos") {
+		return s.Op("Sub", s.number(x, math.Pi/2), angle)
+	}
+	return angle
 }
 
 func signFormula(s site, x *graph.Value) *graph.Value {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
@@ -16,6 +17,7 @@ func productCures() []*Cure {
 		operator("gemm-as-matmul", "write a Gemm as MatMul and Add", "Gemm", gemmAsMatMul,
 			lacking(reason.Attribute, reason.Arity, reason.Shape, reason.Rank, reason.ConstantInput)...),
 		operator("einsum-as-matmul", "write an Einsum as Transpose and MatMul", "Einsum", lowered(opset.Einsum), lacking(reason.Attribute, reason.Arity)...),
+		operator("dft-as-matmul", "write a DFT as a product with the Fourier basis", "DFT", dftAsMatMul, lacking()...),
 		operator("stft-as-conv", "write an STFT as a Conv with the Fourier basis", "STFT", lowered(opset.STFT), lacking()...),
 	}
 }
@@ -58,4 +60,19 @@ func gemmAsMatMul(s site) error {
 		}
 	}
 	return s.replace(s.chain("Add", s.Op("MatMul", factors...), s.addend()))
+}
+
+func dftAsMatMul(s site) error {
+	const axisAsInput = 20
+	if s.Opset() >= axisAsInput {
+		axis, known := []int64{-2}, true
+		if s.in(2) != nil {
+			axis, known = s.e.Facts.Ints(s.in(2))
+		}
+		if !known || len(axis) != 1 {
+			return ops.ErrNotConstant
+		}
+		s.e.SetAttr(s.n, graph.IntAttr("axis", axis[0]))
+	}
+	return opset.DFT.Apply(s.e, s.n)
 }

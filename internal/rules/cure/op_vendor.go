@@ -1,6 +1,7 @@
 package cure
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -25,6 +26,8 @@ func vendorCures() []*Cure {
 			expandFusedBias, lacking(reason.Arity)...),
 		operator("expand-skip-norm", "write a norm with a skip connection as Add and the norm",
 			"com.microsoft::SkipLayerNormalization com.microsoft::SkipSimplifiedLayerNormalization", expandSkipNorm, lacking()...),
+		operator("expand-integer-product", "write a fused product of 8-bit values as MatMulInteger, Cast and Mul",
+			"com.microsoft::DynamicQuantizeMatMul com.microsoft::MatMulIntegerToFloat", expandIntegerProduct, lacking()...),
 		operator("expand-embedding", "write an EmbedLayerNormalization as Gather, Add and the norm",
 			"com.microsoft::EmbedLayerNormalization", expandEmbedding, lacking()...),
 	}
@@ -78,6 +81,19 @@ func expandFusedMatMul(s site) error {
 		}
 	}
 	return s.replace(s.by("Mul", s.Op("MatMul", factors[:]...), s.float("alpha")))
+}
+
+func expandIntegerProduct(s site) error {
+	x, xScale, xZero, scale, zero, bias := s.in(0), s.in(2), s.in(4), s.in(3), s.in(5), s.in(6)
+	if s.n.Op() == "DynamicQuantizeMatMul" {
+		quantized := s.Multi("DynamicQuantizeLinear", 3, x)
+		x, xScale, xZero, scale, zero, bias = quantized[0], quantized[1], quantized[2], s.in(2), s.in(3), s.in(4)
+	}
+	if !isSingle(s.e, xScale) || s.e.Rank(scale) > 1 {
+		return errors.New("it has a scale for each row or each matrix")
+	}
+	product := s.Cast(s.Op("MatMulInteger", x, s.in(1), xZero, zero), s.e.Elem(scale))
+	return s.replace(s.chain("Add", s.Op("Mul", product, s.Op("Mul", xScale, scale)), bias))
 }
 
 func expandFusedBias(s site) error {

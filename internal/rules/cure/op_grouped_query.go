@@ -1,0 +1,130 @@
+package cure
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// The inputs of a GroupQueryAttention, after the query, key and value.
+const (
+	groupedPastKey = 3 + iota
+	groupedPastValue
+	groupedLastKeys // the index of each sequence's last key
+	groupedTotal
+	groupedCos
+	groupedSin
+	groupedPositions
+	groupedBias
+	groupedInputs // those from here on have no equivalent
+)
+
+// A groupedQuery is a GroupQueryAttention of fixed sizes. Its cache has room for as many keys as it gives out.
+type groupedQuery struct {
+	site
+	batch, tokens, heads, groups, headSize, room int64
+	// places holds, as int32[batch, tokens], where in the cache each new token goes.
+	places *graph.Value
+}
+
+func expandGroupedQuery(s site) error {
+	g, err := newGroupedQuery(s)
+	if err != nil {
+		return err
+	}
+	queries, keys := g.part(0, 0, g.heads), g.part(1, g.heads, g.groups)
+	if s.int("do_rotary") != 0 {
+		half, fixed := s.size(s.in(groupedCos), 1)
+		if !fixed || 2*half > g.headSize || s.in(groupedPositions) != nil {
+			return errors.New("it takes its positions as an input, or its tables are not fixed")
+		}
+		r := rotation{s.in(groupedCos), s.in(groupedSin), half, g.headSize, 2, s.int("rotary_interleaved") != 0}
+		queries, keys = s.rotated(queries, g.places, r), s.rotated(keys, g.places, r)
+	}
+	keys = g.cached(s.in(groupedPastKey), keys)
+	values := g.cached(s.in(groupedPastValue), g.part(2, g.heads+g.groups, g.groups))
+	return s.replace(g.attend(queries, keys, values), keys, values)
+}
+
+func newGroupedQuery(s site) (*groupedQuery, error) {
+	given := func(v *graph.Value) bool { return v != nil }
+	if extras := s.n.Inputs()[min(len(s.n.Inputs()), groupedInputs):]; slices.ContainsFunc(extras, given) || s.int("smooth_softmax") > 0 || s.int("sliding_window_cache") != 0 {
+		return nil, errors.New("it has a sink, a norm, or a cache that is quantized or slides")
+	}
+	dims, fixed := s.sizes(s.n.Output(0), 0)
+	total, known := s.e.Facts.Ints(s.in(groupedTotal))
+	past, fixedPast := s.e.Facts.Of(s.in(groupedPastKey)).Dim(2).Int()
+	g := &groupedQuery{site: s, heads: s.int("num_heads"), groups: s.int("kv_num_heads")}
+	if !fixed || len(dims) != 3 || !known || len(total) != 1 || !fixedPast && s.in(groupedPastKey) != nil {
+		return nil, errNotFixed
+	}
+	g.batch, g.tokens, g.room = dims[0], dims[1], max(total[0], past)
+	if g.groups < 1 || g.heads < 1 || g.heads%g.groups != 0 || g.room < g.tokens || g.room > maxTable/g.tokens {
+		return nil, errTooLarge
+	}
+	if width, _ := s.size(s.in(groupedBias), 3); s.in(groupedBias) != nil && width != g.room {
+		return nil, errors.New("its bias is not as long as its cache")
+	}
+	g.headSize, g.places = dims[2]/g.heads, s.Reshape(s.counting(tensorvalue.Int32, g.tokens, 0), 1, g.tokens)
+	if total[0] > g.tokens { // or else it is a first prompt, which may be padded at its end
+		g.places = s.Op("Add", g.places, s.by("Sub", s.Reshape(s.in(groupedLastKeys), g.batch, 1), float64(g.tokens-1)))
+	}
+	return g, nil
+}
+
+// part returns the query, key or value as [batch, count, tokens, size]. If they are packed, it begins at that head.
+func (g *groupedQuery) part(input int, first, count int64) *graph.Value {
+	x := g.in(input)
+	if g.in(1) == nil {
+		x = g.cut(g.in(0), 2, first*g.headSize, (first+count)*g.headSize)
+	}
+	return g.Transpose(g.Reshape(x, g.batch, g.tokens, count, g.headSize), 0, 2, 1, 3)
+}
+
+// cached returns the past, which may be nil, up to the first new token, then the new ones, and then zeros.
+func (g *groupedQuery) cached(past, fresh *graph.Value) *graph.Value {
+	if g.room == g.tokens {
+		return fresh
+	}
+	slots, places := g.counting(tensorvalue.Int32, g.room, 1), g.Reshape(g.places, -1, 1, 1, g.tokens)
+	placed := g.Op("MatMul", g.Cast(g.Op("Equal", slots, places), g.elem()), fresh)
+	length, filled := g.size(past, 2)
+	if !filled {
+		return placed
+	}
+	if length < g.room {
+		past = g.Concat(2, past, g.Op("Expand", g.number(fresh, 0), g.Ints(g.batch, g.groups, g.room-length, g.headSize)))
+	}
+	return g.Op("Where", g.Op("Less", slots, g.cut(places, 3, 0, 1)), past, placed)
+}
+
+// attend stacks the queries of each group, so that its keys and values need no copies.
+func (g *groupedQuery) attend(queries, keys, values *graph.Value) *graph.Value {
+	stacked := func(x *graph.Value, width int64) *graph.Value {
+		return g.Reshape(x, g.batch, g.groups, g.heads/g.groups*g.tokens, width)
+	}
+	scores := g.Reshape(g.scores(stacked(queries, g.headSize), keys), g.batch, g.heads, g.tokens, g.room)
+	if limit := g.float("softcap"); limit > 0 {
+		scores = g.by("Mul", g.Op("Tanh", g.by("Div", scores, limit)), limit)
+	}
+	seen, mayBeBlind := g.visible()
+	weights := g.onAxis(3).Op("Softmax", g.Op("Where", seen, g.chain("Add", scores, g.in(groupedBias)), g.number(scores, lowestScore)))
+	if mayBeBlind {
+		weights = g.Op("Where", seen, weights, g.number(weights, 0))
+	}
+	y := g.Reshape(g.Op("MatMul", stacked(weights, g.room), values), g.batch, g.heads, g.tokens, g.headSize)
+	return g.Reshape(g.Transpose(y, 0, 2, 1, 3), g.batch, g.tokens, g.heads*g.headSize)
+}
+
+// visible tells, as [batch, 1, tokens, room], which keys each query sees. In a window, padding may see none.
+func (g *groupedQuery) visible() (seen *graph.Value, windowed bool) {
+	slots, places := g.counting(tensorvalue.Int32, g.room, 0), g.Reshape(g.places, -1, 1, g.tokens, 1)
+	seen = g.Op("And", g.Op("LessOrEqual", slots, places), g.Op("LessOrEqual", slots, g.Reshape(g.in(groupedLastKeys), g.batch, 1, 1, 1)))
+	window := g.int("local_window_size")
+	if window < 1 || window >= g.room {
+		return seen, false
+	}
+	return g.Op("And", seen, g.Op("Greater", slots, g.by("Sub", places, float64(window)))), true
+}
