@@ -99,7 +99,7 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 	if o.Suggest {
 		s.suggest(result, uncut, end)
 	}
-	result.completeRemedies()
+	result.completeRemedies(cure.HasOpenDims(end.editor.Facts, end.editor.Model))
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -49,6 +49,7 @@ func TestRemediesSayWhatIsLeftToDo(t *testing.T) {
 		noisy: "add --allow interface",
 		`g (float[n] x) => (float[n] y) { r = Relu(x)  y = Erf(r) }`:                                    "sizes first, and then try `onnxtool fit --allow approximate`",
 		`g (float n) => (float[?] y) <float z = {0}, float o = {1}> { r = Range(z, n, o)  y = Exp(r) }`: "--cap r=N",
+		`g (float[n,n] x) => (float[n,n] y) { y = Hardmax(x) }`:                                         "sizes first, and then try `onnxtool fit` to write a OneHot",
 		`g (float[2,2] x) => (float y) { y = Det(x) }`:                                                  "`onnxtool compat --ep qnn` lists them",
 	} {
 		r := run(t, text, qnn, fit.Options{Suggest: true})

@@ -57,8 +57,9 @@ func (r *Result) noteCured(reached *state, kinds []Kind) {
 }
 
 // completeRemedies replaces the prediction's advice, which has been tried, by what is left to do.
-func (r *Result) completeRemedies() {
-	dimsOpen := slices.ContainsFunc(r.Remaining, func(left Remainder) bool { return left.Code == reason.DynamicShape })
+func (r *Result) completeRemedies(dimsOpen bool) {
+	lackedSizes := func(d Decline) bool { return d.Reason == cure.ErrNotFixed.Error() }
+	targetNeedsSizes := slices.ContainsFunc(r.Remaining, func(left Remainder) bool { return left.Code == reason.DynamicShape })
 	for i, left := range r.Remaining {
 		advice, remedy := cure.SplitAdvice(left.Remedy)
 		switch origin := originName(left.Cause); {
@@ -66,7 +67,7 @@ func (r *Result) completeRemedies() {
 			remedy = "add --allow " + kindList(left.curedBy)
 		case slices.Contains(r.Cappable, origin):
 			remedy = "state the greatest length, with --allow interface --cap " + origin + "=N"
-		case dimsOpen && advice != "":
+		case dimsOpen && advice != "" && (targetNeedsSizes || slices.ContainsFunc(left.Declined, lackedSizes)):
 			remedy = "give the dims their sizes first, and then " + advice
 		case r.uncappable[origin] != nil:
 			r.Remaining[i].Declined = append(left.Declined, Decline{cure.CapLength.Name, r.uncappable[origin].Error()})

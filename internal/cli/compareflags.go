@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"math"
-	"strconv"
-
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -27,17 +23,6 @@ func (c *compareFlags) register(command *cobra.Command) {
 	flags.Func("atol", "allow an absolute error of `NUMBER` (default: rtol times the tensor's typical magnitude)", toleranceFlag(&c.atol))
 	flags.StringArrayVar(&c.feeds, "feed", nil, "take inputs from `[NAME=]FILE`: .npy, .npz, .pb or a folder of them (repeatable)")
 	flags.Uint64Var(&c.seed, "seed", 0, "make up the other inputs from seed `N`")
-}
-
-func toleranceFlag(target **float64) func(string) error {
-	return func(text string) error {
-		number, err := strconv.ParseFloat(text, 64)
-		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) || number < 0 {
-			return errors.New("write a number of zero or more, as in 1e-3")
-		}
-		*target = &number
-		return nil
-	}
 }
 
 // options completes o from the flags. The inputs are those of the first model.

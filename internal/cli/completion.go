@@ -16,6 +16,7 @@ func complete(command *cobra.Command, flag string, words func() []string) {
 
 func oneOf(words ...string) func() []string { return func() []string { return words } }
 
+// namesOf returns the name of each item.
 func namesOf[T any](list []T, name func(T) string) []string {
 	names := make([]string, len(list))
 	for i, item := range list {

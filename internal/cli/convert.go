@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -98,24 +96,6 @@ func (f *convertFlags) check(given func(flag string) bool) error {
 		f.storage.Weights = graph.WeightsExternal
 	}
 	return nil
-}
-
-// byteSizeFlag reads a size such as 4096, 64KiB or 1.5GB. Zero counts as one byte, the least there is.
-func byteSizeFlag(target *int64) func(string) error {
-	return func(text string) error {
-		digits := strings.TrimRight(text, "kKmMgGiIbB ")
-		units := map[string]float64{
-			"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9,
-			"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30,
-		}
-		unit, known := units[strings.ToLower(strings.TrimSpace(text[len(digits):]))]
-		number, err := strconv.ParseFloat(digits, 64)
-		if inRange := number >= 0 && number*unit < 1<<62; err != nil || !known || !inRange {
-			return errors.New("write a number of bytes, as in 4096, 64KiB or 1.5GB")
-		}
-		*target = max(int64(number*unit), 1)
-		return nil
-	}
 }
 
 func (f *convertFlags) target() tensorvalue.Type {

@@ -31,20 +31,6 @@ type modelVersions struct {
 
 func versionsOf(m *graph.Model) modelVersions { return modelVersions{m.Opset(""), m.IRVersion()} }
 
-type nodeRemark struct {
-	Op      string   `json:"op_type"`
-	Message string   `json:"message"`
-	Nodes   []string `json:"nodes"`
-}
-
-func nodeRemarks(remarks []transform.Remark) []nodeRemark {
-	list := make([]nodeRemark, len(remarks))
-	for i, r := range remarks {
-		list[i] = nodeRemark(r)
-	}
-	return list
-}
-
 type opsetChange struct {
 	Adapted  map[string]int `json:"adapted"`
 	Expanded map[string]int `json:"expanded"`
@@ -78,14 +64,6 @@ func newPrecisionChange(to tensorvalue.Type, r *transform.PrecisionReport) *prec
 		change.OutOfRange = append(change.OutOfRange, outOfRange{misfit.Tensor, misfit.Count, float32(misfit.Extreme), misfit.Outcome})
 	}
 	return change
-}
-
-func (a *app) printRemarks(remarks []nodeRemark) {
-	table := &console.Table{Indent: 2}
-	for _, r := range remarks {
-		table.Row(r.Op, someNodes(r.Nodes), r.Message)
-	}
-	a.out.Table(table)
 }
 
 func (a *app) reportBlockers(path string, blocked *transform.BlockedError) error {

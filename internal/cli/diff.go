@@ -1,11 +1,6 @@
 package cli
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/diff"
@@ -63,47 +58,6 @@ The exit status is 1 if the models differ. With --run, their results decide.`,
 	f.target.registerOne(command)
 	f.compare.register(command)
 	return command
-}
-
-// diffed is the JSON document of diff.
-type diffed struct {
-	header
-	Other         string       `json:"other"`
-	Equal         bool         `json:"equal"` // with --run, of the results
-	Changes       []diffChange `json:"changes"`
-	UnreadWeights int          `json:"unread_weights"`
-	Run           *compared    `json:"run,omitempty"`
-	Output        *written     `json:"output,omitempty"`
-}
-
-type diffChange struct {
-	Kind     diff.Kind     `json:"kind"`
-	Where    string        `json:"where"`
-	Message  string        `json:"message"`
-	NodesA   []string      `json:"nodes_a"`
-	NodesB   []string      `json:"nodes_b"`
-	Distance *diffDistance `json:"distance,omitempty"`
-}
-
-type diffDistance struct {
-	Elements  int64   `json:"elements"`
-	Differing int64   `json:"differing"`
-	MaxError  measure `json:"max_error"`
-	Cosine    measure `json:"cosine"`
-}
-
-func newDiffChange(c diff.Change) diffChange {
-	change := diffChange{Kind: c.Kind, Where: c.Where, Message: c.Message, NodesA: []string{}, NodesB: []string{}}
-	for _, n := range c.A {
-		change.NodesA = append(change.NodesA, n.Path())
-	}
-	for _, n := range c.B {
-		change.NodesB = append(change.NodesB, n.Path())
-	}
-	if d := c.Distance; d != nil {
-		change.Distance = &diffDistance{d.Elements, d.Differing, measure(d.MaxError), measure(d.Cosine)}
-	}
-	return change
 }
 
 func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) error {
@@ -164,50 +118,4 @@ func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Resu
 		return err
 	})
 	return result, err
-}
-
-func (a *app) printDiffed(doc diffed, all bool) {
-	switch {
-	case len(doc.Changes) > 0:
-		a.printChanges(doc.Changes, all)
-	case doc.UnreadWeights > 0:
-		a.out.Printf("%s, as far as they could be read.\n", console.Good("The models are equal"))
-	default:
-		a.out.Printf("%s.\n", console.Good("The models are equal"))
-	}
-	if doc.Run != nil {
-		a.out.Printf("\n")
-		a.printCompared(doc.Run)
-	}
-	if doc.Output != nil {
-		a.printWritten(*doc.Output)
-	}
-}
-
-func (a *app) printChanges(changes []diffChange, all bool) {
-	const shownOfEach = 10
-	var kinds []diff.Kind
-	counts, width := map[diff.Kind]int{}, 0
-	for _, c := range changes {
-		if counts[c.Kind]++; counts[c.Kind] == 1 {
-			kinds, width = append(kinds, c.Kind), max(width, len(c.Kind))
-		}
-	}
-	slices.SortStableFunc(kinds, func(x, y diff.Kind) int { return cmp.Compare(counts[y], counts[x]) })
-	var tally []string
-	for _, kind := range kinds {
-		tally = append(tally, fmt.Sprintf("%s %s", console.Number(counts[kind]), kind))
-	}
-	a.out.Printf("%s: %s.\n\n", console.Bold(console.Count(len(changes), "change")), strings.Join(tally, ", "))
-	shown, hidden := map[diff.Kind]int{}, 0
-	for _, c := range changes {
-		if shown[c.Kind]++; shown[c.Kind] > shownOfEach && !all {
-			hidden++
-			continue
-		}
-		a.out.Paragraph(fmt.Sprintf("  %-*s  ", width, c.Kind), c.Where+": "+c.Message)
-	}
-	if hidden > 0 {
-		a.out.Printf("\n%s more; --all lists them.\n", console.Number(hidden))
-	}
 }

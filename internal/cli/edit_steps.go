@@ -37,18 +37,6 @@ func (e *editing) namedEdit(flags *pflag.FlagSet, name, usage, done string, appl
 	})
 }
 
-// withPair parses an argument of the form A=B.
-func withPair(cut func(text, separator string) (string, string, bool), use func(a, b string)) func(string) error {
-	return func(text string) error {
-		a, b, found := cut(text, "=")
-		if !found || a == "" {
-			return errors.New("write two parts with = between them")
-		}
-		use(a, b)
-		return nil
-	}
-}
-
 func (e *editing) registerShapeEdits(flags *pflag.FlagSet) {
 	fix := func(add func(string) error) func(string) error {
 		return func(text string) error {

@@ -155,7 +155,8 @@ func (a *app) printSuggestions(o *fitOutcome) {
 				rules = append(rules, r.Name)
 			}
 		}
-		a.out.Paragraph("  --allow "+kindWords(s.Allow)+": ", fmt.Sprintf("%s (by %s)", gainWords(o.After, s), strings.Join(rules, ", ")))
+		kinds := namesOf(s.Allow, func(kind fit.Kind) string { return string(kind) })
+		a.out.Paragraph("  --allow "+strings.Join(kinds, ",")+": ", fmt.Sprintf("%s (by %s)", gainWords(o.After, s), strings.Join(rules, ", ")))
 	}
 	allow := "--allow interface "
 	if o.mayCap {
@@ -168,14 +169,6 @@ func (a *app) printSuggestions(o *fitOutcome) {
 
 func tailWords(nodes int) string {
 	return "with a second model of " + console.Count(nodes, "node") + " for the CPU"
-}
-
-func kindWords(kinds []fit.Kind) string {
-	words := make([]string, len(kinds))
-	for i, kind := range kinds {
-		words[i] = string(kind)
-	}
-	return strings.Join(words, ",")
 }
 
 // gainWords gives "split in 2, 5 nodes on CPU, 0 hazards".

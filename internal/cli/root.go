@@ -138,26 +138,3 @@ func (a *app) start(command *cobra.Command, _ []string) error {
 	a.started = err == nil
 	return err
 }
-
-// models checks that a command was given from least to most files; most < 0 means any number.
-func models(least, most int) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return fmt.Errorf("%s needs %s", command.Name(), console.Count(least, "model file"))
-		case most >= 0 && len(args) > most:
-			return fmt.Errorf("%s takes %s, not %d", command.Name(), console.Count(most, "model file"), len(args))
-		}
-		return nil
-	}
-}
-
-// modelUnless is models(1, 1) for a command that needs no model if a flag, such as --list, is set.
-func modelUnless(flag *bool) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		if *flag {
-			return models(0, 1)(command, args)
-		}
-		return models(1, 1)(command, args)
-	}
-}

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -41,23 +39,4 @@ func (s *shapeFlags) addShape(text string) error {
 	}
 	s.shapes[name] = sizes
 	return nil
-}
-
-// splitSizes splits at the last "=", since a name may hold one. It also takes "[1, 128]" and "1x128".
-func splitSizes(text string) (name string, sizes []int64, ok bool) {
-	at := strings.LastIndex(text, "=")
-	if at < 1 {
-		return "", nil, false
-	}
-	sizes = []int64{}
-	if list := strings.Trim(text[at+1:], "[]() "); list != "" {
-		for word := range strings.SplitSeq(strings.ReplaceAll(list, "x", ","), ",") {
-			size, err := strconv.ParseInt(strings.TrimSpace(word), 10, 64)
-			if err != nil || size < 0 {
-				return "", nil, false
-			}
-			sizes = append(sizes, size)
-		}
-	}
-	return text[:at], sizes, true
 }

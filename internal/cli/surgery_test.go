@@ -94,7 +94,7 @@ func TestVerifyMergedNoticesAWrongJoin(t *testing.T) {
 		t.Fatal(err)
 	}
 	report.Joins, report.Junctions["r"] = []transform.Join{{Output: "r", Input: "x"}}, "r"
-	a := &app{log: console.NewPrinter(io.Discard)}
+	a := &app{status: &statusLine{}, log: console.NewPrinter(io.Discard)}
 	if _, err := a.verifyMerged(&verifyFlags{enabled: true}, whole, part, part, report); classify(err).code != "verification-failed" {
 		t.Errorf("got %v", err)
 	}

@@ -19,7 +19,7 @@ func TestVerifyNamesTheRuleAtFault(t *testing.T) {
 		wrong = `g (float[4] x) => (float[4] y) { a = Abs(x) y = Exp(a) }`
 	)
 	var output strings.Builder
-	a := &app{out: console.NewPrinter(&output), log: console.NewPrinter(&output)}
+	a := &app{status: &statusLine{}, out: console.NewPrinter(&output), log: console.NewPrinter(&output)}
 	rules := []string{"first", "second", "third"}
 	for _, culprit := range rules {
 		_, err := a.verify(&verifyFlags{enabled: true}, verification{

@@ -1,26 +1,15 @@
 package cli
 
 import (
-	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/atomicfile"
 	"github.com/onnxtool/onnxtool/internal/view"
-)
-
-// The kinds of picture, by extension.
-const (
-	pageFile = ".html"
-	svgFile  = ".svg"
-	dotFile  = ".dot"
 )
 
 type viewFlags struct {
@@ -103,17 +92,6 @@ func (f *viewFlags) run(a *app, path string) error {
 	})
 }
 
-func pictureKind(path string) string {
-	switch extension := strings.ToLower(filepath.Ext(path)); {
-	case path == "" || extension == ".htm":
-		return pageFile
-	case extension == ".gv":
-		return dotFile
-	default:
-		return extension
-	}
-}
-
 // choose returns the targets to show. Only a page can switch between several.
 func (f *viewFlags) choose(a *app, kind string) (selection, error) {
 	if kind != pageFile && !f.targets.given() {
@@ -145,42 +123,4 @@ func (f *viewFlags) draw(a *app, path string, m *graph.Model, chosen selection) 
 		options.Overlays = append(options.Overlays, placementOverlay(r))
 	}
 	return view.New(m, options)
-}
-
-// writePicture writes the file that the flags name. With none, it writes a
-// temporary page and shows it in the browser.
-func (a *app) writePicture(flags outputFlags, draw func(io.Writer) error) (written, error) {
-	result := written{Path: flags.path, DataFiles: []string{}, DryRun: flags.dryRun}
-	counted := func(w io.Writer) error { return draw(byteCounter{w, &result.Bytes}) }
-	if flags.dryRun {
-		err := counted(io.Discard)
-		return result, err
-	}
-	if flags.path == "" {
-		dir, err := os.MkdirTemp("", "onnxtool-")
-		if err != nil {
-			return result, fmt.Errorf("%w; name a file with -o", err)
-		}
-		result.Path = filepath.Join(dir, "view"+pageFile)
-	}
-	if err := atomicfile.Write(result.Path, counted); err != nil {
-		return result, err
-	}
-	if flags.path == "" {
-		if err := openBrowser(result.Path); err != nil {
-			a.warnf("no browser opened (%v); open the page by hand, or set %s", err, browserVariable)
-		}
-	}
-	return result, nil
-}
-
-type byteCounter struct {
-	to    io.Writer
-	count *int64
-}
-
-func (c byteCounter) Write(data []byte) (int, error) {
-	n, err := c.to.Write(data)
-	*c.count += int64(n)
-	return n, err
 }

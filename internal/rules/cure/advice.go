@@ -1,6 +1,7 @@
 package cure
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,12 +69,17 @@ func (a *Adviser) applies(c *Cure, n *graph.Node) bool {
 	applied, done := a.rehearsed[rehearsal{c, n}]
 	for variant := 0; !done && !applied && variant < max(c.Variants, 1); variant++ {
 		if e, twin := excerpt(a.known, n); e != nil {
-			outcome, _ := c.Apply(e, Case{Nodes: []*graph.Node{twin}, Variant: variant})
-			applied = outcome.Count > 0
+			outcome, err := c.Apply(e, Case{Nodes: []*graph.Node{twin}, Variant: variant})
+			applied = outcome.Count > 0 || errors.Is(err, ErrNotFixed) && HasOpenDims(a.known, n.Graph().Model())
 		}
 	}
 	a.rehearsed[rehearsal{c, n}] = applied
 	return applied
+}
+
+// HasOpenDims reports whether a cure that lacks sizes may yet get them from the user.
+func HasOpenDims(known *facts.Table, m *graph.Model) bool {
+	return slices.ContainsFunc(m.Graph().Inputs(), func(v *graph.Value) bool { return !known.Of(v).IsStatic() })
 }
 
 // SplitAdvice divides a remedy into what Advice has put before it and the rest. Either may be empty.

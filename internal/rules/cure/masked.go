@@ -96,7 +96,7 @@ func newSelection(e *edit.Editor, nonZero *graph.Node) (*selection, error) {
 		mask:    nonZero.Input(0), dims: dims, nonZero: nonZero,
 	}
 	if !static || len(dims) == 0 || s.size == 0 || s.length == "" {
-		return nil, errNotFixed
+		return nil, ErrNotFixed
 	} else if s.size > maxTable {
 		return nil, errTooLarge
 	}

@@ -41,7 +41,7 @@ func expandAttention(s site) error {
 		widths = []int64{width / 3, width / 3, width / 3}
 	}
 	if !fixed || s.rank() != 3 {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	var parts [3]*graph.Value
 	start := int64(0)
@@ -94,7 +94,7 @@ func (s site) heads(x, bias *graph.Value, start int64) (*graph.Value, error) {
 	count := s.int("num_heads")
 	width, fixed := s.size(x, 2)
 	if !fixed || count < 1 || width%count != 0 {
-		return nil, errNotFixed
+		return nil, ErrNotFixed
 	}
 	if bias != nil {
 		x = s.Op("Add", x, s.cut(bias, 0, start, start+width))

@@ -20,7 +20,7 @@ func convCures() []*Cure {
 func stuffKernel(s site) error {
 	kernel, fixed := s.sizes(s.in(1), 2)
 	if !fixed {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	w, err := ops.WindowOf(s.n, kernel)
 	if err != nil || ops.Product(w.Dilations) == 1 {
@@ -71,7 +71,7 @@ func col2ImAsConv(s site) error {
 	dims, fixed := s.sizes(s.n.Output(0), 0)
 	block, known := s.e.Facts.Ints(s.in(2))
 	if !fixed || !known || len(dims) != 2+len(block) || !s.elem().IsFloat() {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	w, err := ops.WindowOf(s.n, block)
 	count := ops.Product(block)

@@ -58,7 +58,7 @@ func newGroupedQuery(s site) (*groupedQuery, error) {
 	past, fixedPast := s.e.Facts.Of(s.in(groupedPastKey)).Dim(2).Int()
 	g := &groupedQuery{site: s, heads: s.int("num_heads"), groups: s.int("kv_num_heads")}
 	if !fixed || len(dims) != 3 || !known || len(total) != 1 || !fixedPast && s.in(groupedPastKey) != nil {
-		return nil, errNotFixed
+		return nil, ErrNotFixed
 	}
 	g.batch, g.tokens, g.room = dims[0], dims[1], max(total[0], past)
 	if g.groups < 1 || g.heads < 1 || g.heads%g.groups != 0 || g.room < g.tokens || g.room > maxTable/g.tokens {

@@ -41,7 +41,7 @@ func wrapIndices(s site) error {
 		return err
 	}
 	if count < 1 || first+int(count) > s.rank() {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	s.e.SetInput(s.n, 1, s.wrapped(s.in(1), s.dims(s.in(0), first, first+int(count))))
 	return nil
@@ -118,7 +118,7 @@ func scatterExtremes(s site) error {
 	dims, fixed := s.sizes(s.in(0), 0)
 	list, fixedList := s.sizes(s.in(1), 0)
 	if !fixed || !fixedList || len(list) == 0 {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	count, depth := ops.Product(list[:len(list)-1]), list[len(list)-1]
 	width := ops.Product(dims[depth:])
@@ -140,7 +140,7 @@ func oneHotAsEqual(s site) error {
 	axis, err := ops.AxisOf(s.n, max(rank, 0))
 	depth, fixed := s.size(s.n.Output(0), axis)
 	if err != nil || !fixed || depth > maxTable {
-		return cmp.Or(err, errNotFixed)
+		return cmp.Or(err, ErrNotFixed)
 	}
 	places := s.counting(tensorvalue.Int64, depth, rank-1-axis)
 	if s.n.Is("Hardmax") {

@@ -103,7 +103,7 @@ func sliceAsGather(s site) error {
 	for i, axis := range slice.Axes {
 		size, fixed := s.size(y, axis)
 		if !fixed || size > maxTable {
-			return errNotFixed
+			return ErrNotFixed
 		}
 		r := ops.Clamp(slice.Starts[i], slice.Ends[i], slice.Steps[i], size)
 		y = s.onAxis(axis).Op("Gather", y, s.table(tensorvalue.Int64, []int64{r.Len}, func(j int64) float64 { return float64(r.Start + j*r.Step) }))

@@ -91,7 +91,7 @@ func scaleBeforeSquaring(s site) error {
 	for _, axis := range r.Axes {
 		size, fixed := s.size(x, axis)
 		if !fixed {
-			return errNotFixed
+			return ErrNotFixed
 		}
 		count *= float64(size)
 	}

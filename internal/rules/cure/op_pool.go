@@ -36,7 +36,7 @@ func (s site) fixedWindow() (w ops.Window, dims []int64, err error) {
 	}
 	dims, fixed := s.sizes(s.in(0), 2)
 	if !fixed || len(dims) != len(w.Kernel) {
-		return w, nil, errNotFixed
+		return w, nil, ErrNotFixed
 	}
 	begin, end := make([]int64, len(dims)), make([]int64, len(dims))
 	for i, size := range dims {
@@ -56,7 +56,7 @@ func poolByPlanes(s site) error {
 	w, dims, err := s.fixedWindow()
 	channels, fixed := s.size(s.in(0), 1)
 	if err != nil || !fixed {
-		return cmp.Or(err, errNotFixed)
+		return cmp.Or(err, ErrNotFixed)
 	}
 	pool := func(x *graph.Value, kernel, strides, dilations, pads []int64) *graph.Value {
 		if ops.Product(kernel) == 1 && ops.Product(strides) == 1 {
@@ -147,7 +147,7 @@ func poolBySlices(s site) error {
 func (s site) maxWithIndices(axes []poolAxis, dims []int64) error {
 	result, fixed := s.sizes(s.n.Output(0), 0)
 	if !fixed {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	planes, area := ops.Product(result[:2]), ops.Product(dims)
 	if max(planes, area) > maxTable || planes*area > math.MaxInt32 {
@@ -213,7 +213,7 @@ func globalPoolAsReduce(s site) error {
 func unpoolAsScatter(s site) error {
 	dims, fixed := s.sizes(s.n.Output(0), 0)
 	if !fixed {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	zeros := s.Op("Expand", s.number(s.in(0), 0), s.Ints(ops.Product(dims)))
 	// The indices are never negative, and Abs shows that to the target.

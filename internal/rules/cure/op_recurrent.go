@@ -68,7 +68,7 @@ func unrollRecurrence(s site) error {
 	case s.int("layout") != 0:
 		return nil
 	case !fixed || !fixedWidth || s.rank() != 3:
-		return errNotFixed
+		return ErrNotFixed
 	case steps > maxSteps:
 		return errTooLarge
 	}

@@ -77,7 +77,7 @@ func productByHalves(s site) error {
 	for _, axis := range r.Axes {
 		size, fixed := s.size(y, axis)
 		if !fixed {
-			return errNotFixed
+			return ErrNotFixed
 		}
 		var odd *graph.Value
 		for ; size > 1; size /= 2 {
@@ -141,7 +141,7 @@ func cumSumAsMatMul(s site) error {
 	}
 	size, fixed := s.size(s.in(0), axis)
 	if !fixed {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	if size > maxTable/size {
 		return errTooLarge

@@ -47,7 +47,7 @@ func resizeByAxes(s site) error {
 			continue
 		}
 		if !fixed || !fixedResult {
-			return errNotFixed
+			return ErrNotFixed
 		}
 		if y, err = s.resizeAxis(y, r, i, from, to); err != nil {
 			return err

@@ -12,7 +12,7 @@ func expandRotary(s site) error {
 	half, fixed := s.size(s.in(2), 1)
 	width, fixedWidth := s.size(x, s.rank()-1)
 	if !fixed || !fixedWidth || s.e.Rank(positions) < 0 || s.int("is_packed_batching") != 0 {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	r := rotation{cos: s.in(2), sin: s.in(3), half: half, size: width, tokenAxis: 2, interleaved: s.int("interleaved") != 0}
 	if s.rank() == 3 {

@@ -67,7 +67,7 @@ func countAxesFromFront(s site) error {
 func stateShape(s site) error {
 	dims, fixed := s.sizes(s.n.Output(0), 0)
 	if !fixed {
-		return errNotFixed
+		return ErrNotFixed
 	}
 	if s.n.Is("Reshape") && s.in(1).Constant() != nil && s.int("allowzero") == 0 {
 		if target, _ := s.e.Facts.Ints(s.in(1)); slices.Equal(target, dims) {

@@ -106,7 +106,7 @@ func expandFusedBias(s site) error {
 	case "BiasSplitGelu":
 		width, fixed := s.size(s.in(1), 0)
 		if !fixed {
-			return errNotFixed
+			return ErrNotFixed
 		}
 		return s.replace(s.Op("Mul", s.cut(x, 2, 0, width/2), s.gelu(s.cut(x, 2, width/2, width), "none")))
 	}

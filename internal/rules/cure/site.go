@@ -24,9 +24,11 @@ type site struct {
 // maxTable is the most elements of a constant or a temporary that a rewrite makes up.
 const maxTable = 1 << 22
 
+// ErrNotFixed is why a cure declines a node whose sizes it must know.
+var ErrNotFixed = errors.New("it needs dims that are fixed and not 0")
+
 var (
 	errNoRank   = errors.New("the rank of its input is not known")
-	errNotFixed = errors.New("it needs dims that are fixed and not 0")
 	errTooLarge = errors.New("the equivalent would be too large")
 )
 
