@@ -97,7 +97,8 @@ func (s *search) checkSizes(m *graph.Model, e *edit.Editor) error {
 		return err
 	}
 	for _, p := range problems {
-		if p.Node != nil && !slices.ContainsFunc(open.Problems(), func(old facts.Problem) bool { return old.Node == p.Node }) {
+		// Declarations are corrected, and a branch may never be taken at these sizes.
+		if p.Value == nil && p.Node != nil && p.Node.Graph().Owner() == nil && !slices.ContainsFunc(open.Problems(), func(old facts.Problem) bool { return old.Node == p.Node }) {
 			return fmt.Errorf("%w: the model cannot run with these sizes: %s %s: %s", ErrOption, p.Node.Op(), p.Node.Path(), p.Message)
 		}
 	}

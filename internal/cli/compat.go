@@ -160,7 +160,7 @@ func (f *compatFlags) print(a *app, path string, m *graph.Model, outcomes []comp
 				a.printReport(path, o, f.nodes)
 			}
 		}
-		if chosen == nil && len(f.shapes.dims)+len(f.shapes.shapes) > 0 {
+		if chosen == nil && f.shapes.given() && outcomes[0].Loads != epcompat.No {
 			a.out.Printf("\nThis holds for the sizes given, which `onnxtool fit` writes into the model.\n")
 		}
 	}

@@ -40,7 +40,7 @@ func (e *editing) namedEdit(flags *pflag.FlagSet, name, usage, done string, appl
 func (e *editing) registerShapeEdits(flags *pflag.FlagSet) {
 	fix := func(add func(string) error) func(string) error {
 		return func(text string) error {
-			if len(e.shapes.dims)+len(e.shapes.shapes) == 0 {
+			if !e.shapes.given() {
 				e.queue(func(m *graph.Model) (string, error) {
 					return "fixed the sizes", transform.FixShapes(m, transform.ShapeOptions{Dims: e.shapes.dims, Shapes: e.shapes.shapes})
 				})

@@ -24,7 +24,7 @@ func TestFitReports(t *testing.T) {
 	run("fit", in, "--ep", "qnn", "-o", out, "--min-coverage", "100").expect(t, 1, "Gate missed", "Wrote")
 	run("fit", in, "--ep", "qnn", "-o", out, "--min-coverage", "100", "--dim", "n=2").expect(t, 0, "whole now", "merge-axes")
 	run("compat", out, "--ep", "qnn", "--min-coverage", "100").expect(t, 0)
-	run("compat", in, "--ep", "qnn", "--dim", "n=2").expect(t, 0, "`onnxtool fit` to lower the rank")
+	run("compat", in, "--ep", "qnn", "--dim", "n=2").expect(t, 0, "`onnxtool fit` to lower the rank", "This holds for the sizes given")
 
 	var doc fitDocument
 	run("fit", in, "--ep", "qnn", "--dry-run", "--dim", "n=2", "--format", "json").expect(t, 0).decode(t, &doc)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -12,17 +11,29 @@ import (
 
 // staysValid fails if a change has given a model a kind of error that it did not have.
 func staysValid(before, after *graph.Model) error {
-	findings, err := check.Model(after, check.Options{})
-	if err != nil || !check.HasErrors(findings) {
+	f, err := newError(before, after)
+	if f == nil {
 		return err
 	}
+	return failure{statusNo, "invalid-result", fmt.Errorf("the result would not be valid, so nothing was written: %s: %s", f.Where, f.Message)}
+}
+
+// newError returns the first error of after whose code before has no finding of, or nil.
+func newError(before, after *graph.Model) (*check.Finding, error) {
+	findings, err := check.Model(after, check.Options{})
+	if err != nil || !check.HasErrors(findings) {
+		return nil, err
+	}
 	old, err := check.Model(before, check.Options{})
+	if err != nil {
+		return nil, err
+	}
 	for _, f := range findings {
 		if f.Severity == check.Error && !slices.ContainsFunc(old, func(o check.Finding) bool { return o.Code == f.Code }) {
-			return cmp.Or[error](err, failure{statusNo, "invalid-result", fmt.Errorf("the result would not be valid, so nothing was written: %s: %s", f.Where, f.Message)})
+			return &f, nil
 		}
 	}
-	return err
+	return nil, nil
 }
 
 // warnIfUnloadable tells when a valid result needs a kernel that ONNX Runtime lacks.

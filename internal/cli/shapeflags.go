@@ -17,6 +17,8 @@ func (s *shapeFlags) register(command *cobra.Command) {
 	command.Flags().Func("shape", "give an input a shape, as `INPUT=1,128` (repeatable)", s.addShape)
 }
 
+func (s *shapeFlags) given() bool { return len(s.dims)+len(s.shapes) > 0 }
+
 func (s *shapeFlags) addDim(text string) error {
 	name, sizes, ok := splitSizes(text)
 	if !ok || len(sizes) != 1 {

@@ -24,14 +24,6 @@ func (v *verifyFlags) register(command *cobra.Command) {
 	v.compareFlags.register(command)
 }
 
-// original keeps a model as it is now, if it will be needed.
-func (v *verifyFlags) original(m *graph.Model) *graph.Model {
-	if !v.enabled {
-		return nil
-	}
-	return m.Clone()
-}
-
 // A verification is a change to be checked.
 type verification struct {
 	before, after *graph.Model
