@@ -140,11 +140,12 @@ func nonZero(c *Call) {
 	if x := c.in(0); x.Rank() > 0 || (x.Ranked && c.Runtime) { // runtimes disagree on scalars
 		rank = sym.Int(int64(x.Rank()))
 	}
-	c.set(0, rank, c.countOfTrue(0))
+	c.set(0, rank, c.countOfTrue(0, sym.Expr{}))
 }
 
 // countOfTrue counts the elements of input i that are not zero, if it is constant.
-func (c *Call) countOfTrue(i int) sym.Expr {
+// Those past a fixed limit do not count.
+func (c *Call) countOfTrue(i int, limit sym.Expr) sym.Expr {
 	value := c.value(i)
 	if value == nil || c.Runtime {
 		return sym.Expr{}
@@ -152,6 +153,9 @@ func (c *Call) countOfTrue(i int) sym.Expr {
 	reals, err := value.Float64s()
 	if err != nil {
 		return sym.Expr{}
+	}
+	if n, fixed := limit.Int(); fixed && n >= 0 && n < int64(len(reals)) {
+		reals = reals[:n]
 	}
 	count := int64(0)
 	for _, x := range reals {
@@ -165,10 +169,10 @@ func (c *Call) countOfTrue(i int) sym.Expr {
 func compress(c *Call) {
 	x := c.in(0)
 	if !ops.Has(c.Node, "axis") {
-		c.set(0, c.countOfTrue(1))
+		c.set(0, c.countOfTrue(1, x.Count()))
 	} else if x.Ranked {
 		if axis, ok := c.axis(x.Rank()); ok {
-			c.set(0, replaced(x.Dims, axis, c.countOfTrue(1))...)
+			c.set(0, replaced(x.Dims, axis, c.countOfTrue(1, x.Dims[axis]))...)
 		}
 	}
 }
