@@ -35,6 +35,7 @@ func changes() []change {
 		{10, "ThresholdedRelu", nil, thresholdedRelu},
 		{10, "IsInf", nil, isInf},
 		{10, "Mod", nil, integerMod},
+		{10, "TopK", nil, positiveCount},
 		{11, "ArgMax ArgMin Compress Concat Flatten Hardmax LogSoftmax OneHot Scan Slice Softmax Split Squeeze Unsqueeze ReduceSum " + reductions, nil, positiveAxes},
 		{11, "Gather", nil, positiveGather},
 		{11, "TopK", nil, largestOnly},

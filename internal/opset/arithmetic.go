@@ -45,24 +45,32 @@ func (s *site) needElem() error {
 	return nil
 }
 
-// unary makes an adapter of a formula in the first input.
+// unary replaces the node by a formula in its first input. Integers are computed as floats, as runtimes do.
 func (s *site) unary(formula func(x *graph.Value, number func(float64) *graph.Value) *graph.Value) error {
 	if err := s.needElem(); err != nil {
 		return err
 	}
-	return s.replace(formula(s.in(0), func(value float64) *graph.Value { return s.number(s.in(0), value) }))
+	x, integer := s.in(0), s.elem().IsInteger()
+	if integer {
+		x = s.Cast(x, tensorvalue.Float32)
+	}
+	y := formula(x, func(value float64) *graph.Value { return s.number(x, value) })
+	if integer {
+		y = s.Cast(y, s.elem())
+	}
+	return s.replace(y)
 }
 
 func sign(s *site) error {
 	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		return s.Op("Sub", s.Cast(s.Op("Greater", x, number(0)), s.elem()), s.Cast(s.Op("Less", x, number(0)), s.elem()))
+		return s.Op("Sub", s.Cast(s.Op("Greater", x, number(0)), s.e.Elem(x)), s.Cast(s.Op("Less", x, number(0)), s.e.Elem(x)))
 	})
 }
 
 func shrink(s *site) error {
 	bias, limit := float64(ops.Float(s.n, "bias")), float64(ops.Float(s.n, "lambd"))
 	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		outside := s.Cast(s.Op("Greater", s.Op("Abs", x), number(limit)), s.elem())
+		outside := s.Cast(s.Op("Greater", s.Op("Abs", x), number(limit)), s.e.Elem(x))
 		return s.Op("Mul", outside, s.Op("Sub", x, s.Op("Mul", s.Op("Sign", x), number(bias))))
 	})
 }

@@ -152,6 +152,14 @@ func firstIndexOnly(s *site) error {
 	return s.replace(s.Op("Sub", last, first))
 }
 
+// positiveCount refuses a TopK of no elements, as runtimes do before opset 10.
+func positiveCount(s *site) error {
+	if k, _ := s.e.Facts.Ints(s.in(1)); slices.Contains(k, 0) {
+		return s.needs("k = 0")
+	}
+	return nil
+}
+
 // largestOnly finds the smallest elements as the largest of their negatives.
 func largestOnly(s *site) error {
 	s.drop("sorted")

@@ -32,6 +32,9 @@ func (s *site) inlineBody() bool {
 	if s.exists() && s.checkTypes() != nil && !s.n.Is("CastLike") { // the body's nodes would meet the same types
 		return false
 	}
+	if s.n.Is("Celu") && ops.Float(s.n, "alpha") < 0 { // the body is another function then
+		return false
+	}
 	body, ok := ops.Body(s.n, s.e.Facts.TypeOf)
 	if !ok {
 		return false

@@ -42,7 +42,24 @@ func (s *site) einsumTerms() (terms []term, result []rune, err error) {
 		}
 		terms = append(terms, term{s.in(i), letters})
 	}
-	return terms, e.Result, err
+	return s.withoutBroadcastSums(terms, e.Result), e.Result, err
+}
+
+// withoutBroadcastSums drops each summed axis of size 1 that another term has at another size, as a MatMul cannot broadcast it.
+func (s *site) withoutBroadcastSums(terms []term, result []rune) []term {
+	isOne := func(t term, axis int) bool { return s.fact(t.value).Dim(axis).Is(1) }
+	longer := map[rune]bool{}
+	for _, t := range terms {
+		for axis, letter := range t.letters {
+			longer[letter] = longer[letter] || !isOne(t, axis)
+		}
+	}
+	for i, t := range terms {
+		terms[i] = s.sumAllBut(t, slices.DeleteFunc(slices.Clone(t.letters), func(letter rune) bool {
+			return longer[letter] && isOne(t, slices.Index(t.letters, letter)) && !slices.Contains(result, letter)
+		}))
+	}
+	return terms
 }
 
 // among returns the letters that are, or are not, in a set.

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -101,13 +102,24 @@ func (s *site) widen() bool {
 	}
 	outputs := s.With(s.n.Attrs()...).Multi(s.n.Op(), len(s.n.Outputs()), inputs...)
 	for j, old := range s.n.Outputs() {
-		if want := s.e.Elem(old); want == tensorvalue.Bool && s.n.Is("ReduceMax") { // that of no elements is below zero
-			outputs[j] = s.Op("Greater", outputs[j], s.number(outputs[j], 0))
-		} else if want.Valid() {
-			outputs[j] = s.as(outputs[j], want)
+		if want := s.e.Elem(old); want.Valid() {
+			outputs[j] = s.narrowed(outputs[j], want)
 		}
 	}
 	return s.replace(outputs...) == nil
+}
+
+// narrowed casts a widened result back. The extreme of no elements lies outside the narrow type.
+func (s *site) narrowed(y *graph.Value, to tensorvalue.Type) *graph.Value {
+	mayBeOfNothing := s.n.Is("ReduceMax", "ReduceMin") && !sym.Less(sym.Int(0), s.fact(s.in(0)).Count())
+	switch {
+	case to == tensorvalue.Bool && s.n.Is("ReduceMax"):
+		return s.Op("Greater", y, s.number(y, 0))
+	case to.IsInteger() && s.e.Elem(y).IsFloat() && mayBeOfNothing:
+		least, most := ops.IntegerRange(to)
+		y = s.Op("Clip", y, s.number(y, least), s.number(y, most))
+	}
+	return s.as(y, to)
 }
 
 // widerTypes lists the types in which n gives the results that it gives in t.

@@ -11,7 +11,7 @@ import (
 const (
 	maxAxes       = 6
 	optionalOpset = 15 // from which an island can be built
-	// The opsets that the runtime loads.
+	// The opsets that the cases span.
 	oldestOpset = 7
 	newestOpset = 25
 )
