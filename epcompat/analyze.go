@@ -10,13 +10,17 @@ import (
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// Options say what to assume about the model's inputs.
+// Options say what to assume about the model's inputs, and how much to work out.
 type Options struct {
 	Dims   map[string]int64   // sizes for named dims
 	Shapes map[string][]int64 // shapes for inputs
+	// SkipAdvice leaves out of the remedies which rewrite of package fit applies. Finding that out is
+	// most of the work on a small model with many causes.
+	SkipAdvice bool
 }
 
 // Analyze predicts where the model's nodes run on a target. It does not change
@@ -42,6 +46,9 @@ func AnalyzeAll(m *graph.Model, targets []Target, options Options) ([]*Report, e
 		}
 	}
 	weights, replayer := weigh(table), replay.New(table.Clone(m), orders)
+	if !options.SkipAdvice {
+		weights.adviser = cure.NewAdviser(table)
+	}
 	reports, errs := make([]*Report, len(targets)), make([]error, len(targets))
 	inParallel(len(targets), func(i int) {
 		var result *replay.Result

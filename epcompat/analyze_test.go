@@ -181,3 +181,16 @@ func BenchmarkAnalyze(b *testing.B) {
 		})
 	}
 }
+
+func TestSkipAdviceLeavesTheRemedyByHand(t *testing.T) {
+	m := modeltest.Parse(t, `g (float[2] x) => (float[2] y) { y = Softsign(x) }`)
+	for _, skip := range []bool{false, true} {
+		r, err := epcompat.Analyze(m, epcompat.Target{EP: "nnapi"}, epcompat.Options{SkipAdvice: skip})
+		if err != nil || len(r.Causes) != 1 {
+			t.Fatalf("%+v, %v", r, err)
+		}
+		if remedy := r.Causes[0].Remedy; remedy == "" || strings.Contains(remedy, "onnxtool fit") == skip {
+			t.Errorf("with SkipAdvice %v the remedy is %q", skip, remedy)
+		}
+	}
+}

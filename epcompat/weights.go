@@ -20,7 +20,7 @@ type nodeWeights struct {
 // shares hold all the same if those dims scale every node alike, as a batch does.
 func weigh(table *facts.Table) nodeWeights {
 	m := table.Model()
-	w := nodeWeights{macs: make([]int64, m.NodeIDs()), sharesKnown: true, adviser: cure.NewAdviser(table)}
+	w := nodeWeights{macs: make([]int64, m.NodeIDs()), sharesKnown: true}
 	ones, others := map[string]int64{}, map[string]int64{}
 	scale := 0.0
 	for n := range m.Graph().AllNodes() {

@@ -61,15 +61,15 @@ type Suggestion struct {
 func (s *search) result(original *graph.Model, before *epcompat.Report, start, end *state) *Result {
 	cappable, obstacles := cure.Cappable(start.editor)
 	r := &Result{
-		Model: end.editor.Model, Tail: end.tail, Before: before, After: end.report, Rewrites: rewritesOf(end.steps),
+		Model: end.editor.Model, Tail: end.tail, Before: before, After: s.advised(end), Rewrites: rewritesOf(end.steps),
 		Cappable: cappable, uncappable: obstacles, original: original, options: s.options,
 	}
 	for _, step := range end.steps {
 		r.changes = append(r.changes, step.Changes...)
 	}
-	for i, c := range slices.Concat(end.report.Causes, end.report.Hazards) {
+	for i, c := range slices.Concat(r.After.Causes, r.After.Hazards) {
 		if !c.ByDesign {
-			r.Remaining = append(r.Remaining, Remainder{Cause: c, Hazard: i >= len(end.report.Causes), Declined: slices.Clone(s.declined[keyOf(c)])})
+			r.Remaining = append(r.Remaining, Remainder{Cause: c, Hazard: i >= len(r.After.Causes), Declined: slices.Clone(s.declined[keyOf(c)])})
 		}
 	}
 	return r

@@ -29,7 +29,7 @@ func (s *search) suggest(r *Result, uncut, end *state) {
 		if !next.score.better(rival) {
 			return rival
 		}
-		found := Suggestion{Allow: kinds, Rewrites: rewritesOf(next.steps[len(uncut.steps):]), After: next.report}
+		found := Suggestion{Allow: kinds, Rewrites: rewritesOf(next.steps[len(uncut.steps):]), After: s.advised(next)}
 		if next.tail != nil {
 			found.TailNodes = next.tail.Graph().NumNodes()
 		}
