@@ -2,6 +2,7 @@ package onnxpb
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -49,9 +50,9 @@ func appendScalar(b []byte, field protoreflect.FieldDescriptor, v protoreflect.V
 	case protoreflect.BytesKind:
 		return appendEscaped(b, v.Bytes())
 	case protoreflect.FloatKind:
-		return appendFloat(b, v.Float(), 32)
+		return appendFloat(b, unsignedNaN(v.Float()), 32)
 	case protoreflect.DoubleKind:
-		return appendFloat(b, v.Float(), 64)
+		return appendFloat(b, unsignedNaN(v.Float()), 64)
 	case protoreflect.EnumKind:
 		if known := field.Enum().Values().ByNumber(v.Enum()); known != nil {
 			return append(b, known.Name()...)
@@ -59,6 +60,14 @@ func appendScalar(b []byte, field protoreflect.FieldDescriptor, v protoreflect.V
 	default:
 	}
 	return fmt.Append(b, v.Interface())
+}
+
+// unsignedNaN drops the sign of a NaN, since the text format's parser refuses -nan.
+func unsignedNaN(x float64) float64 {
+	if math.IsNaN(x) {
+		return math.Abs(x)
+	}
+	return x
 }
 
 // appendEscaped appends s in quotes, with octal escapes for all but printable ASCII.

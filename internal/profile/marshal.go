@@ -38,11 +38,11 @@ func layOut(out *bytes.Buffer, value []byte, indent string) error {
 		out.WriteString(separator + indent + "  ")
 		var member json.RawMessage
 		if value[0] == '{' {
-			key, err := decoder.Token()
-			if err != nil {
+			start := decoder.InputOffset()
+			if _, err := decoder.Token(); err != nil {
 				return err
 			}
-			fmt.Fprintf(out, "%q: ", key)
+			fmt.Fprintf(out, "%s: ", bytes.TrimPrefix(value[start:decoder.InputOffset()], []byte(","))) // the key, as JSON spells it
 		}
 		if err := decoder.Decode(&member); err != nil {
 			return err

@@ -54,6 +54,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(withOps(`"Add|Sub": {"opsets": "7+", "signatures": ["quint8/channel * -> sequence"], "attributes": {"a": {"min": 1}, "b": ["c", 1]},
 		"inputs": {"0-1": {"rank": "1-4", "constant": true}}, "any": [{"if": {"socs": ["old+"]}, "not": {"predicates": ["x"]}}]}`)))
 	f.Add([]byte(`{"format": 1, "ep": "qnn", "devices": ["npu"], "extends": "qnn", "ops": {"Add": null}}`))
+	f.Add([]byte(withOps(`"` + strings.Repeat(`\u007f\u0001`, lineWidth) + `": {}`)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := Parse(data)
 		if err != nil {
