@@ -43,7 +43,7 @@ func (c *checker) checkHeader() {
 		c.reportWith(&irVersionTooOld, place{}, remedy, "the IR version is %d, but what the model uses came with %d", ir, needed)
 	}
 	c.checkImports(place{}, m.Opsets())
-	if len(m.Opsets()) == 0 && ir >= irOpsets && m.Graph().NumNodes() == 0 {
+	if len(m.Opsets()) == 0 && ir >= irOpsets && len(query.Nodes(m, needsImport)) == 0 { // or that node is reported
 		c.report(&missingOpset, place{}, "the model imports no opset")
 	}
 	keys := map[string]int{}
@@ -85,10 +85,15 @@ func (c *checker) checkImport(n *graph.Node) {
 		importer = "function " + f.String()
 	}
 	rule := &missingOpset
-	if n.Domain() == schema.Microsoft || n.Domain() == schema.NCHWc || n.Domain() == schema.NHWC {
+	if !needsImport(n) {
 		rule = &missingVendorOpset
 	}
 	if c.once("import", importer, n.Domain()) {
 		c.report(rule, atNode(n), "%s does not import the domain %q", importer, query.DomainName(n.Domain()))
 	}
+}
+
+// needsImport is false for the domains that ONNX Runtime imports by itself.
+func needsImport(n *graph.Node) bool {
+	return n.Domain() != schema.Microsoft && n.Domain() != schema.NCHWc && n.Domain() != schema.NHWC
 }

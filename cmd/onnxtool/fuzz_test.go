@@ -160,6 +160,12 @@ func TestOddNodes(t *testing.T) {
 		`<ir_version: 10, opset_import: ["com.microsoft": 1]> g (float[2,2] x) => (float[2,2] y) { y = com.microsoft.FusedGemm<activation = "Relu">(x, x, x) }`,
 		`<ir_version: 10, opset_import: ["s": 21]> g (uint8[2,2] x, float s, uint8[2] z) => (float[2,2] y) { y = DequantizeLinear(x, s, z) }`,
 		`g (float[2] x) => (float[2] y) { y = LayerNormalization<axis = -9223372036854775808>(x, x) }`,
+		`<ir_version: 10, opset_import: ["": 21]> g (float[3] w) => (float[3] y) <uint8[3] w = {1, 2, 3}> { y = Relu(w) }`,
+		`<ir_version: 10, opset_import: []> g (float[2] x) => () { y = com.microsoft.FastGelu(x) }`,
+		`<ir_version: 10, opset_import: ["my": 1]> g (float[2] x) => (float[2] x) {} <domain: "my", opset_import: ["": 21]> F (a) => (b) { b = Relu(a) }`,
+		`<ir_version: 10, opset_import: ["com.microsoft": 1]> g (uint8[2,2] x, float s, uint8[2] z) => (float[2,2] y) { y = DequantizeLinear(x, s, z) }`,
+		`g (float[2,2] x) => () { = Gemm(x, x, x) }`,
+		`g (int64[3] x) => (int64[3] y) <int64 w = {6}> { r = Div(x, w, w) y = Sub(x, r) }`,
 	} {
 		runCommands(t, modeltest.Marshal(t, modeltest.Parse(t, text), onnxpb.Binary))
 	}

@@ -91,7 +91,7 @@ func (e *Editor) PruneFunctions() int {
 	uncalled := slices.DeleteFunc(functions, func(f *graph.Function) bool { return called[f] })
 	m.RemoveFunctions(uncalled...)
 	for _, f := range uncalled {
-		if !domains[f.Domain()] {
+		if !domains[f.Domain()] && len(m.Opsets()) > 1 { // a model must import something
 			m.SetOpset(f.Domain(), 0)
 		}
 	}

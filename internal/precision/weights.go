@@ -56,7 +56,8 @@ func (c *conversion) measure() error {
 			if n := v.Producer(); n.Is("ConstantOfShape") {
 				t = ops.Fill(n)
 			}
-			if t == nil || !c.changes(v) || t.Type() == tensorvalue.Float16 {
+			// The default of an input need not have the input's type.
+			if t == nil || !c.changes(v) || t.Type() != tensorvalue.Float32 && t.Type() != tensorvalue.BFloat16 {
 				continue
 			}
 			if err := c.measureTensor(v, t); err != nil {

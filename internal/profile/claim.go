@@ -81,7 +81,7 @@ func (j *judge) crosses(n *graph.Node, crossing, all []*graph.Value) *Reason {
 	for _, operands := range [][]unit.Operand{u.Inputs, u.Outputs} {
 		for i := range operands {
 			if !slices.Contains(crossing, operands[i].Value) {
-				operands[i] = unit.Operand{}
+				operands[i] = unit.Omitted()
 			}
 		}
 	}

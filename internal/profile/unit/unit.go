@@ -24,13 +24,16 @@ const (
 	PerBlock
 )
 
-// An Operand is an input or an output of a unit. All its fields are zero if it is omitted.
+// An Operand is an input or an output of a unit. If it is omitted, Value is nil and the Fact says nothing.
 type Operand struct {
 	Value *graph.Value // beyond the DequantizeLinear or QuantizeLinear, if there is one
 	*shape.Fact
 	Layout    Layout
 	Quantizer *graph.Node // the node of the unit that gives the scale; may be nil
 }
+
+// Omitted returns the operand that a unit does not have.
+func Omitted() Operand { return Operand{Fact: shape.Unknown} }
 
 // A Unit is what a provider takes or refuses as one.
 type Unit struct {
@@ -55,8 +58,8 @@ func (u *Unit) Input(i int) Operand { return at(u.Inputs, i) }
 func (u *Unit) Output(i int) Operand { return at(u.Outputs, i) }
 
 func at(operands []Operand, i int) Operand {
-	if i >= len(operands) {
-		return Operand{}
+	if i < 0 || i >= len(operands) {
+		return Omitted()
 	}
 	return operands[i]
 }
@@ -72,9 +75,6 @@ func (u *Unit) ChannelsLast() bool { return u.Node.Domain() == schema.NHWC }
 
 // Shape returns the operand's dims, or nil unless they are all fixed.
 func (o Operand) Shape() []int64 {
-	if o.Value == nil {
-		return nil
-	}
 	if dims, ok := o.Static(); ok {
 		return dims
 	}
@@ -178,7 +178,7 @@ func (g *Graph) Single(n *graph.Node) *Unit {
 
 func (g *Graph) plain(v *graph.Value) Operand {
 	if v == nil {
-		return Operand{}
+		return Omitted()
 	}
 	return Operand{Value: v, Fact: g.Facts.Of(v)}
 }

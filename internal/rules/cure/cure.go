@@ -7,6 +7,7 @@
 package cure
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -105,9 +106,14 @@ func (c *Cure) Matches(e *edit.Editor, nodes []*graph.Node) (bool, error) {
 
 // ImportStandard readies a model of other domains alone for cures, which add standard operators.
 func ImportStandard(m *graph.Model) {
-	if m.Opset("") == 0 {
-		m.SetOpset("", 13)
+	if m.Opset("") > 0 {
+		return
 	}
+	version := 0
+	for _, f := range m.Functions() { // their operators must mean the same at the model's opset
+		version = max(version, f.Body().Opset(""))
+	}
+	m.SetOpset("", cmp.Or(version, 13))
 }
 
 // Apply runs the cure, once for each node of the case at which it matches.

@@ -16,7 +16,8 @@ const (
 	excerptNodes   = 32
 )
 
-// excerpt returns an editor of a small model with a copy of n and the nodes around it, and that copy; or nil.
+// excerpt returns an editor of a small model with a copy of n and the nodes around it, and that copy.
+// It returns nil if one of them is invalid, since nothing has checked the model and cures assume a valid one.
 func excerpt(known *facts.Table, n *graph.Node) (*edit.Editor, *graph.Node) {
 	from, m := n.Graph().Model(), graph.New("excerpt", 0)
 	m.SetIRVersion(from.IRVersion())
@@ -32,7 +33,7 @@ func excerpt(known *facts.Table, n *graph.Node) (*edit.Editor, *graph.Node) {
 		x.copy(near)
 	}
 	e, err := edit.New(m, facts.Options{Proven: true})
-	if err != nil {
+	if err != nil || slices.ContainsFunc(x.nodes, func(near *graph.Node) bool { return !e.Sound(x.twins[near]) }) {
 		return nil, nil
 	}
 	return e, x.twins[n]
