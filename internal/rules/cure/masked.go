@@ -135,7 +135,7 @@ func (s *selection) classify(n *graph.Node) {
 	case reduction != "none" || !n.Is("ScatterND"):
 	case direct:
 		s.putsBack = append(s.putsBack, n)
-	case fixed && data[0] == s.size && s.e.Rank(n.Input(1)) == 2 && s.e.Dims(n.Input(1))[1].Is(1):
+	case fixed && len(data) > 0 && data[0] == s.size && s.e.Rank(n.Input(1)) == 2 && s.e.Dims(n.Input(1))[1].Is(1):
 		s.overwrites = append(s.overwrites, n)
 	}
 }

@@ -37,8 +37,8 @@ func expandGroupedQuery(s site) error {
 	queries, keys := g.part(0, 0, g.heads), g.part(1, g.heads, g.groups)
 	if s.int("do_rotary") != 0 {
 		half, fixed := s.size(s.in(groupedCos), 1)
-		if !fixed || 2*half > g.headSize || s.in(groupedPositions) != nil {
-			return errors.New("it takes its positions as an input, or its tables are not fixed")
+		if !fixed || 2*half > g.headSize || !s.e.SameShape(s.in(groupedCos), s.in(groupedSin)) || s.in(groupedPositions) != nil {
+			return errors.New("it takes its positions as an input, or lacks two tables of one fixed shape")
 		}
 		r := rotation{s.in(groupedCos), s.in(groupedSin), half, g.headSize, 2, s.int("rotary_interleaved") != 0}
 		queries, keys = s.rotated(queries, g.places, r), s.rotated(keys, g.places, r)
@@ -52,6 +52,9 @@ func newGroupedQuery(s site) (*groupedQuery, error) {
 	given := func(v *graph.Value) bool { return v != nil }
 	if extras := s.n.Inputs()[min(len(s.n.Inputs()), groupedInputs):]; slices.ContainsFunc(extras, given) || s.int("smooth_softmax") > 0 || s.int("sliding_window_cache") != 0 {
 		return nil, errors.New("it has a sink, a norm, or a cache that is quantized or slides")
+	}
+	if given(s.in(1)) != given(s.in(2)) || given(s.in(groupedPastKey)) != given(s.in(groupedPastValue)) {
+		return nil, errors.New("it has keys without values, or values without keys")
 	}
 	dims, fixed := s.sizes(s.n.Output(0), 0)
 	total, known := s.e.Facts.Ints(s.in(groupedTotal))

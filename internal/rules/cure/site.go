@@ -185,12 +185,12 @@ func (s site) pick(x *graph.Value, axis int, indices []int64) *graph.Value {
 	return s.Slice(x, []int64{indices[0]}, []int64{indices[len(indices)-1] + 1}, []int{axis}, []int64{step})
 }
 
-// swapped exchanges two axes.
+// swapped exchanges two axes. If x lacks one, the result is a node that checkBuilt refuses.
 func (s site) swapped(x *graph.Value, a, b int) *graph.Value {
 	if a == b {
 		return x
 	}
-	perm := ops.Span(0, s.e.Rank(x))
+	perm := ops.Span(0, max(s.e.Rank(x), a+1, b+1))
 	perm[a], perm[b] = b, a
 	return s.Transpose(x, perm...)
 }
