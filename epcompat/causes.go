@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay"
@@ -19,6 +20,7 @@ type causeList struct {
 	byKey   map[causeKey]*causeEntry
 	// unmeasured holds the nodes that measuredBy has given up on, which ends the searches from their readers.
 	unmeasured map[*graph.Node]bool
+	roots      map[facts.Origin]root
 }
 
 type causeKey struct{ code, message string }
@@ -29,7 +31,7 @@ type causeEntry struct {
 }
 
 func newCauseList(m *mapping, weights nodeWeights) *causeList {
-	return &causeList{mapping: m, nodeWeights: weights, byKey: map[causeKey]*causeEntry{}, unmeasured: map[*graph.Node]bool{}}
+	return &causeList{mapping: m, nodeWeights: weights, byKey: map[causeKey]*causeEntry{}, unmeasured: map[*graph.Node]bool{}, roots: map[facts.Origin]root{}}
 }
 
 // add files a node of the final graph, which may be nil, under the cause of a reason.

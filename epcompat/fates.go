@@ -24,13 +24,18 @@ type mapping struct {
 
 func newMapping(file *graph.Model, result *replay.Result) *mapping {
 	m := &mapping{Result: result, file: file, fates: make([]fate, file.NodeIDs())}
-	m.final = slices.Collect(result.Model.Graph().AllNodes())
-	for _, n := range m.final {
+	main := result.Model.Graph()
+	m.final = slices.AppendSeq(make([]*graph.Node, 0, main.NumNodes()), main.AllNodes())
+	for i, n := range m.final {
 		if id, ok := result.StandsFor(n); ok && (m.fates[id].self == nil || n.ID() == id) {
 			m.fates[id].self = n
 		}
 		for _, id := range result.Origins(n) {
-			m.fates[id].results = append(m.fates[id].results, n)
+			if f := &m.fates[id]; f.results == nil {
+				f.results = m.final[i : i+1 : i+1] // the usual case, without an allocation
+			} else {
+				f.results = append(f.results, n)
+			}
 		}
 	}
 	return m

@@ -16,6 +16,20 @@ import (
 // rootCause traces a value without a static shape to where the shape was lost. The function is nil if it cannot.
 func (l *causeList) rootCause(v *graph.Value) (causeKey, func() Cause) {
 	origin := l.originOf(v)
+	root, known := l.roots[origin]
+	if !known {
+		root.key, root.explain = l.causeAt(origin)
+		l.roots[origin] = root
+	}
+	return root.key, root.explain
+}
+
+type root struct {
+	key     causeKey
+	explain func() Cause
+}
+
+func (l *causeList) causeAt(origin facts.Origin) (causeKey, func() Cause) {
 	if origin.Kind == facts.InputDim {
 		return causeKey{code: reason.DynamicShape}, l.openInputs
 	}

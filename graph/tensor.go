@@ -112,6 +112,17 @@ func (t *Tensor) isPacked() bool {
 	return field == tensorRaw || field == tensorFloats && t.elem == tensorvalue.Float32
 }
 
+// loaded returns the packed elements if they are in memory and of the right size, or else nil.
+func (t *Tensor) loaded() []byte {
+	if t.external || !t.isPacked() {
+		return nil
+	}
+	if size, err := tensorvalue.ByteSize(t.elem, t.shape); err != nil || size != t.payload[0].size {
+		return nil
+	}
+	return t.payload[0].data
+}
+
 func (t *Tensor) packedReader() (*io.SectionReader, error) {
 	want, err := tensorvalue.ByteSize(t.elem, t.shape)
 	if err != nil {
@@ -152,14 +163,14 @@ func (t *Tensor) typedValue() (*tensorvalue.Value, error) {
 
 // WriteTo writes the elements in the layout of raw_data, in chunks if they are on disk.
 func (t *Tensor) WriteTo(w io.Writer) (int64, error) {
+	if data := t.loaded(); data != nil {
+		size, err := w.Write(data)
+		return int64(size), err
+	}
 	if t.isPacked() {
 		reader, err := t.packedReader()
 		if err != nil {
 			return 0, err
-		}
-		if !t.external && t.payload[0].data != nil {
-			size, err := w.Write(t.payload[0].data)
-			return int64(size), err
 		}
 		return reader.Size(), copyAll(w, reader)
 	}
@@ -190,7 +201,7 @@ func copyAll(w io.Writer, reader *io.SectionReader) error {
 func (t *Tensor) Check() error {
 	var err error
 	switch {
-	case t.value != nil || t.compute != nil:
+	case t.value != nil || t.compute != nil || t.loaded() != nil:
 	case t.external && t.filledFields() > 0:
 		err = fmt.Errorf("%w: the tensor is external, yet also holds data", tensorvalue.ErrSize)
 	case t.filledFields() > 1:

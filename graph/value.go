@@ -303,7 +303,7 @@ func (v *Value) ReplaceUses(other *Value) {
 	if v == other {
 		return
 	}
-	for _, use := range slices.Clone(v.uses) {
+	for _, use := range append(make([]Use, 0, 8), v.uses...) {
 		use.Node.SetInput(use.Index, other)
 	}
 }

@@ -33,7 +33,9 @@ func (e *Editor) IsFileNode(n *graph.Node) bool { return n.ID() < e.fileNodes }
 // it is one, those of the node that it was built at, and all that it absorbed.
 // An inlined function's nodes come from the call, and a branch's from their originals.
 func (e *Editor) Origins(n *graph.Node) []int {
-	if o := e.originOf(n); o.id >= 0 {
+	if o := e.state(n).origin; o == nil && e.IsFileNode(n) {
+		return []int{n.ID()}
+	} else if o != nil && o.id >= 0 {
 		return []int{o.id}
 	}
 	var ids []int

@@ -1,8 +1,6 @@
 package edit
 
 import (
-	"slices"
-
 	"github.com/onnxtool/onnxtool/graph"
 )
 
@@ -113,7 +111,7 @@ func (e *Editor) succeed(old, v *graph.Value) {
 // ReplaceUses makes every node that reads old read v instead, except the node
 // that computes v. Graph outputs and names stay as they are.
 func (e *Editor) ReplaceUses(old, v *graph.Value) {
-	for _, use := range slices.Clone(old.Uses()) {
+	for _, use := range append(make([]graph.Use, 0, 8), old.Uses()...) {
 		if use.Node != v.Producer() {
 			e.SetInput(use.Node, use.Index, v)
 		}

@@ -54,6 +54,7 @@ func (t *Target) ClaimAgain(g *graph.Graph, f *facts.Table, skip func(*graph.Nod
 // ClaimNode judges one node as if it had no neighbours, which is all that a kernel provider does.
 func (t *Target) ClaimNode(n *graph.Node, f *facts.Table) Decision {
 	j := t.newJudge(n.Graph(), f)
+	defer j.Release()
 	return j.decide(j.Single(n))
 }
 
@@ -64,6 +65,7 @@ func (t *Target) Edges(g *graph.Graph, f *facts.Table) func(n *graph.Node, cross
 }
 
 func (j *judge) atEdge(n *graph.Node, crossing []*graph.Value) *Reason {
+	defer j.Release()
 	for i := range crossing {
 		if why := j.crosses(n, crossing[i:i+1], crossing); why != nil {
 			return why
@@ -120,6 +122,7 @@ func (t *Target) newJudge(g *graph.Graph, f *facts.Table) *judge {
 
 func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool, again bool) []Decision {
 	j := t.newJudge(g, f)
+	defer j.Release()
 	j.SecondPass = again
 	j.Divide(t.Selectors(), skip)
 	if decisions := j.precompiled(); decisions != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
+	"github.com/onnxtool/onnxtool/internal/slab"
 )
 
 // A group is the units that a provider takes together: a partition, or one unit for a kernel provider.
@@ -50,9 +51,10 @@ func (r *Result) groupsOf(g *graph.Graph, provider *profile.Target, decisions []
 	var groups []group
 	switch traits := provider.Traits; {
 	case traits.Kind != profile.Compiling || slices.ContainsFunc(decisions, isPrecompiled):
+		var room slab.Of[*profile.Decision]
 		for i := range decisions {
 			if decisions[i].Verdict == profile.Accepted {
-				groups = append(groups, group{&decisions[i]})
+				groups = append(groups, append(room.Take(1)[:0], &decisions[i]))
 			}
 		}
 	case traits.Clusters != nil:

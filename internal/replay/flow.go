@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile"
@@ -103,8 +104,9 @@ func (f flow) partitions() []group {
 	for i, v := range f {
 		waiting[i] = v.inputs
 	}
+	members := make(group, 0, len(f)) // of all groups, one after the other
 	for wave := 1; len(queue) > 0; wave++ {
-		var open group
+		open := members[len(members):]
 		deferred := queue[:0] // it never overtakes the head
 		for head := 0; head < len(queue); head++ {
 			v := &f[queue[head]]
@@ -124,7 +126,7 @@ func (f flow) partitions() []group {
 			}
 		}
 		if len(open) > 0 {
-			groups = append(groups, open)
+			groups, members = append(groups, slices.Clip(open)), members[:len(members)+len(open)]
 		}
 		queue = deferred
 	}

@@ -171,7 +171,13 @@ func (r *Result) checkEdges(taken group, provider *profile.Target, partition int
 }
 
 func (r *Result) unassigned() []*graph.Node {
-	return slices.DeleteFunc(slices.Collect(r.Model.Graph().AllNodes()), r.assigned)
+	var nodes []*graph.Node
+	for n := range r.Model.Graph().AllNodes() {
+		if !r.assigned(n) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
 }
 
 // lastResort deals with a node that not even the CPU provider has claimed.

@@ -57,8 +57,8 @@ type Result struct {
 
 // Of returns the assignment of a node of the final graph.
 func (r *Result) Of(n *graph.Node) *Assignment {
-	if missing := r.Model.NodeIDs() - len(r.assignments); missing > 0 {
-		r.assignments = append(r.assignments, make([]Assignment, missing)...)
+	if n.ID() >= len(r.assignments) {
+		r.assignments = append(r.assignments, make([]Assignment, r.Model.NodeIDs()-len(r.assignments))...)
 	}
 	return &r.assignments[n.ID()]
 }

@@ -103,10 +103,9 @@ func (f *Fact) Merge(old *Fact) {
 		f.Ranked, f.Dims = joined.Ranked, joined.Dims
 		f.FillType(old)
 	case f.Ranked && old.Ranked && !slices.Equal(f.Dims, old.Dims):
-		f.Dims = slices.Clone(f.Dims)
 		for i, d := range old.Dims {
-			if d.Known() && !f.Dims[i].IsInt() {
-				f.Dims[i] = d
+			if d.Known() && !f.Dims[i].IsInt() && f.Dims[i] != d {
+				f.Dims = replaced(f.Dims, i, d)
 			}
 		}
 		f.FillType(old)

@@ -5,20 +5,35 @@ const maxBlock = 512
 
 // Of holds zeroed items that are not yet in use. Its blocks grow with use, so a slab that serves once stays cheap.
 type Of[T any] struct {
-	free  []T
-	block int
+	free   []T
+	block  int
+	blocks [][]T // all so far, for Reset
+	next   int   // the first of them that is not in use
 }
 
 // Take returns count zeroed items, with no room beyond them.
 func (s *Of[T]) Take(count int) []T {
-	if len(s.free) < count {
-		s.block = min(2*s.block+count, maxBlock)
-		s.free = make([]T, max(count, s.block))
+	for len(s.free) < count {
+		s.refill(count)
 	}
 	part := s.free[:count:count]
 	s.free = s.free[count:]
 	return part
 }
+
+func (s *Of[T]) refill(count int) {
+	if s.next == len(s.blocks) {
+		s.block = min(2*s.block+count, maxBlock)
+		s.blocks = append(s.blocks, make([]T, max(count, s.block)))
+	} else {
+		clear(s.blocks[s.next])
+	}
+	s.free = s.blocks[s.next]
+	s.next++
+}
+
+// Reset takes back all items, which nothing may use any more.
+func (s *Of[T]) Reset() { s.free, s.next = nil, 0 }
 
 // One returns a zeroed item.
 func (s *Of[T]) One() *T { return &s.Take(1)[0] }

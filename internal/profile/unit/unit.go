@@ -4,6 +4,8 @@
 package unit
 
 import (
+	"sync"
+
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ops"
@@ -125,9 +127,26 @@ type Graph struct {
 	Judge func(sub *graph.Graph) *reason.Reason
 
 	byPosition []*Unit // of each node; nil before Divide
-	units      slab.Of[Unit]
-	operands   slab.Of[Operand]
+	room       *room
 	nodes      slab.Of[*graph.Node]
+}
+
+// A room holds units. A graph is judged several times, and each pass can use that of the last.
+type room struct {
+	units    slab.Of[Unit]
+	operands slab.Of[Operand]
+}
+
+var rooms = sync.Pool{New: func() any { return new(room) }}
+
+// Release ends the life of the graph's units, but not of their lists of nodes.
+func (g *Graph) Release() {
+	if g.room != nil {
+		g.room.units.Reset()
+		g.room.operands.Reset()
+		rooms.Put(g.room)
+	}
+	g.room, g.Units, g.byPosition = nil, nil, nil
 }
 
 // Divide forms the units of the nodes that are not skipped. Both functions may be nil.
@@ -162,7 +181,10 @@ func (g *Graph) register(u *Unit) {
 // Single returns n as a unit on its own.
 func (g *Graph) Single(n *graph.Node) *Unit {
 	ins := len(n.Inputs())
-	operands := g.operands.Take(ins + len(n.Outputs()))
+	if g.room == nil {
+		g.room = rooms.Get().(*room) //nolint:forcetypeassert // nothing else is stored
+	}
+	operands := g.room.operands.Take(ins + len(n.Outputs()))
 	for i := range operands {
 		if i < ins {
 			operands[i] = g.plain(n.Input(i))
@@ -170,7 +192,7 @@ func (g *Graph) Single(n *graph.Node) *Unit {
 			operands[i] = g.plain(n.Output(i - ins))
 		}
 	}
-	u := g.units.One()
+	u := g.room.units.One()
 	u.Node, u.Nodes, u.Inputs, u.Outputs = n, g.nodes.Take(1), operands[:ins:ins], operands[ins:]
 	u.Nodes[0] = n
 	return u

@@ -117,19 +117,22 @@ func checkWiring(g *graph.Graph) *Failure {
 		}
 	}
 	names, outputs := make(map[string]bool, g.NumNodes()), make(map[string]bool, g.NumNodes())
+	repeats := func(seen map[string]bool, name string) bool { // with one look-up
+		before := len(seen)
+		seen[name] = true
+		return len(seen) == before
+	}
 	for n := range g.Nodes() {
 		if n.Is("Constant") { // an initializer by now, and those may repeat a name
 			continue
 		}
-		if n.Name() != "" && names[n.Name()] {
+		if n.Name() != "" && repeats(names, n.Name()) {
 			return invalid(n, "two nodes are named %q", n.Name())
 		}
-		names[n.Name()] = true
 		for _, v := range n.Outputs() {
-			if v != nil && outputs[v.Name()] {
+			if v != nil && repeats(outputs, v.Name()) {
 				return invalid(n, "two nodes give %q", v.Name())
 			}
-			outputs[v.Name()] = true
 		}
 	}
 	return nil
