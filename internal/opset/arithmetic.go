@@ -69,6 +69,9 @@ func sign(s *site) error {
 
 func shrink(s *site) error {
 	bias, limit := float64(ops.Float(s.n, "bias")), float64(ops.Float(s.n, "lambd"))
+	if limit < 0 {
+		return s.needs("a negative lambd")
+	}
 	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
 		outside := s.Cast(s.Op("Greater", s.Op("Abs", x), number(limit)), s.e.Elem(x))
 		return s.Op("Mul", outside, s.Op("Sub", x, s.Op("Mul", s.Op("Sign", x), number(bias))))

@@ -14,12 +14,16 @@ func rangeByNonZero(s *site) error {
 	if !s.elem().Valid() {
 		return errType
 	}
-	start, delta := s.in(0), s.in(2)
-	span := s.Op("Div", s.as(s.Op("Sub", s.in(1), start), tensorvalue.Float32), s.as(delta, tensorvalue.Float32))
+	wide := s.elem()
+	if wide == tensorvalue.Int16 { // which older arithmetic lacks
+		wide = tensorvalue.Int32
+	}
+	start, limit, delta := s.as(s.in(0), wide), s.as(s.in(1), wide), s.as(s.in(2), wide)
+	span := s.Op("Div", s.as(s.Op("Sub", limit, start), tensorvalue.Float32), s.as(delta, tensorvalue.Float32))
 	length := s.Reshape(s.as(s.Op("Relu", s.Op("Ceil", span)), tensorvalue.Int64), 1)
 	ones := s.With(graph.TensorAttr("value", graph.NewTensor(tensorvalue.Vector[float32](1)))).Op("ConstantOfShape", length)
-	steps := s.as(s.Squeeze(s.Op("NonZero", ones), 0), s.elem())
-	return s.replace(s.Op("Add", s.Op("Mul", steps, delta), start))
+	steps := s.as(s.Squeeze(s.Op("NonZero", ones), 0), wide)
+	return s.replace(s.as(s.Op("Add", s.Op("Mul", steps, delta), start), s.elem()))
 }
 
 func constantOfShape(s *site) error {

@@ -38,7 +38,11 @@ func sliceWithoutSteps(s *site) error {
 }
 
 func splitWithCount(s *site) error {
-	if s.in(1) == nil {
+	switch {
+	case s.in(1) != nil:
+	case s.fact(s.in(0)).Dim(int(s.int("axis"))).Is(0): // ONNX Runtime refuses num_outputs then
+		s.e.SetInput(s.n, 1, s.Ints(make([]int64, len(s.n.Outputs()))...))
+	default:
 		s.set(graph.IntAttr("num_outputs", int64(len(s.n.Outputs()))))
 	}
 	return nil
