@@ -34,15 +34,15 @@ type Printer struct {
 	Colour bool
 }
 
-// IsTerminal reports whether w is a terminal that understands escape codes.
-func IsTerminal(w io.Writer) bool {
+// isTerminal reports whether w is a terminal that understands escape codes.
+func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd()))
 }
 
 // NewPrinter uses colour if w is a terminal and NO_COLOR is not set.
 func NewPrinter(w io.Writer) *Printer {
-	return &Printer{w, os.Getenv("NO_COLOR") == "" && IsTerminal(w)}
+	return &Printer{w, os.Getenv("NO_COLOR") == "" && isTerminal(w)}
 }
 
 // Printf is like fmt.Printf. Only the format may hold line breaks.

@@ -22,7 +22,7 @@ type Progress struct {
 // StartProgress shows status and the time taken until Stop is called.
 func StartProgress(w io.Writer, status string) *Progress {
 	p := &Progress{status: status}
-	if IsTerminal(w) {
+	if isTerminal(w) {
 		p.stop, p.stopped = make(chan struct{}), make(chan struct{})
 		go p.show(w)
 	}

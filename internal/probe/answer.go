@@ -43,8 +43,8 @@ func answerOf(p *session.Placement, provider string) Answer {
 	return a
 }
 
-// Invalid reports whether the runtime rejected the model itself, which says nothing about the provider.
-func (a Answer) Invalid() bool {
+// invalid reports whether the runtime rejected the model itself, which says nothing about the provider.
+func (a Answer) invalid() bool {
 	return !strings.Contains(a.Failure, "nhwc") && containsAny(a.Failure,
 		"InferenceError", "Type Error", "invalid model", "Exception during initialization",
 		"is not a registered function/op", "under development", "Unsupported model IR")

@@ -47,7 +47,7 @@ func (r Run) Do(ctx context.Context, cases []Case) ([]Result, error) {
 		if err != nil {
 			return nil, fmt.Errorf("case %s: %w", c, err)
 		}
-		if !result.Invalid() {
+		if !result.invalid() {
 			results = append(results, result)
 		}
 	}
