@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/internal/slab"
@@ -175,9 +176,13 @@ func (d *decoder) function(c wire.Cursor) *Function {
 func (d *decoder) declaration(c wire.Cursor) pendingDeclaration {
 	p := pendingDeclaration{declaration: d.declarations.One()}
 	for c.Next() {
-		if c.Tag == infoName<<3|wire.Bytes {
+		switch c.Tag {
+		case infoName<<3 | wire.Bytes:
 			p.name = d.symbol(&c)
-		} else {
+		case infoType<<3 | wire.Bytes:
+			scanType(c.Message(), 0)
+			fallthrough
+		default:
 			c.Keep(&p.kept)
 		}
 	}
@@ -186,6 +191,33 @@ func (d *decoder) declaration(c wire.Cursor) pendingDeclaration {
 	}
 	p.typ = decodeType(lastMessage(p.kept, infoType), 0)
 	return p
+}
+
+// scanType fails the reader if a type is malformed. Its bytes are kept and later edited, which must not give them a meaning.
+func scanType(c wire.Cursor, depth int) {
+	for depth <= maxNesting && c.Next() {
+		kind := c.Number()
+		if c.Tag&7 != wire.Bytes || !slices.Contains(kindFields[:], kind) {
+			continue
+		}
+		for content := c.Message(); content.Next(); {
+			switch field := content.Number(); {
+			case content.Tag&7 != wire.Bytes:
+			case (kind == typeTensor || kind == typeSparse) && field == tensorTypeShape:
+				scanShape(content.Message())
+			case (kind == typeSequence || kind == typeOptional) && field == containerItem, kind == typeMap && field == mapItem:
+				scanType(content.Message(), depth+1)
+			}
+		}
+	}
+}
+
+func scanShape(c wire.Cursor) {
+	for c.Next() {
+		for dim := c.Message(); c.Tag == shapeDim<<3|wire.Bytes && dim.Next(); {
+			continue
+		}
+	}
 }
 
 func (d *decoder) node(c wire.Cursor, g *Graph) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -83,5 +84,15 @@ func BenchmarkClone(b *testing.B) {
 	m := modeltest.Open(b, testenv.Shared(b, "corpus", "models", "piper-ljspeech.onnx"))
 	for b.Loop() {
 		m.Clone()
+	}
+}
+
+func TestMalformedTypeIsRefused(t *testing.T) {
+	for _, declared := range []string{"float[77]", "seq(float[77])", "map(int64, optional(float[77]))"} {
+		data := modeltest.Marshal(t, modeltest.Parse(t, "g ("+declared+" x) => () {}"), onnxpb.Binary)
+		data[slices.Index(data, 77)] |= 0x80 // the size now runs past the end of its dim
+		if _, err := graph.Unmarshal(data, onnxpb.Binary); err == nil {
+			t.Errorf("a corrupt %s opens", declared)
+		}
 	}
 }
