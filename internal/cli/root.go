@@ -76,6 +76,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 	defer line.clear()
 	buffered := bufio.NewWriterSize(line.before(stdout), 64<<10)
 	a := &app{out: console.NewPrinter(stdout), log: console.NewPrinter(stderr), status: line, flush: buffered.Flush, format: formatText, warned: &sync.Map{}}
+	defer func() { *a = app{} }() // cobra keeps, for ever, the flags that point into it
 	a.out.Writer, a.log.Writer = buffered, line.before(stderr)
 	root := newRoot(a, neededCommands(args))
 	root.SetArgs(args)
