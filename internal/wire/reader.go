@@ -22,6 +22,7 @@ const (
 
 const (
 	windowSize    = 32 << 10
+	glanceSize    = 2 << 10 // after skipping a large field, since another is apt to follow
 	maxHeaderSize = 20 // a tag and a length
 )
 
@@ -70,9 +71,13 @@ func (r *Reader) view(from, to int64) []byte {
 }
 
 func (r *Reader) slide(from, to int64) {
-	size := min(max(to-from, windowSize), r.size-from)
+	ahead := int64(windowSize)
+	if from > r.base+int64(len(r.window))+glanceSize {
+		ahead = glanceSize
+	}
+	size := min(max(to-from, ahead), r.size-from)
 	if int64(cap(r.window)) < size {
-		r.window = make([]byte, size)
+		r.window = make([]byte, max(size, min(windowSize, r.size)))
 	}
 	r.window, r.base = r.window[:size], from
 	if n, err := r.source.ReadAt(r.window, from); n < len(r.window) {
