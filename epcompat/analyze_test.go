@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -191,6 +192,27 @@ func TestSkipAdviceLeavesTheRemedyByHand(t *testing.T) {
 		}
 		if remedy := r.Causes[0].Remedy; remedy == "" || strings.Contains(remedy, "onnxtool fit") == skip {
 			t.Errorf("with SkipAdvice %v the remedy is %q", skip, remedy)
+		}
+	}
+}
+
+// The race detector is the judge here: both targets compute folded weights while each edits its own model.
+func TestTargetsShareFoldedWeights(t *testing.T) {
+	m := modeltest.Parse(t, `g (float[1,300,4,4] x) => (float[1,300,4,4] y) <int64[1] size = {300}> {
+		scale = ConstantOfShape<value = float[1] {0.5}>(size)
+		zero = ConstantOfShape<value = uint8[1] {0}>(size)
+		pooled = MaxPool<kernel_shape = [1, 1]>(x)
+		q = QuantizeLinear(pooled, scale, zero)
+		y = DequantizeLinear(q, scale, zero)
+	}`)
+	targets := slices.Repeat([]epcompat.Target{{EP: "nnapi"}, {EP: "xnnpack"}, {EP: "tensorrt"}}, 4)
+	reports, err := epcompat.AnalyzeAll(m, targets, epcompat.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, r := range reports {
+		if alone := analyze(t, m, targets[i]); !reflect.DeepEqual(r, alone) {
+			t.Errorf("%v gives %+v among others, and %+v alone", targets[i], r, alone)
 		}
 	}
 }

@@ -111,19 +111,8 @@ func (w *walker) resolve(n *graph.Node) *graph.Node {
 	if w.frame == nil || (!refers && (w.frame.omitted == nil || !slices.ContainsFunc(n.Inputs(), w.isOmitted))) {
 		return n
 	}
-	scratch := graph.New("", n.Graph().Opset(""))
-	scratch.SetOpset(n.Domain(), n.Opset())
-	spec := graph.NodeSpec{Op: n.Op(), Domain: n.Domain(), Inputs: make([]*graph.Value, len(n.Inputs()))}
-	for i, v := range n.Inputs() {
-		if !w.isOmitted(v) {
-			spec.Inputs[i] = scratch.Graph().AddInput(v.Name(), graph.Type{})
-		}
-	}
-	for _, v := range n.Outputs() {
-		spec.Outputs = append(spec.Outputs, v.Name())
-	}
-	spec.Attrs = slices.DeleteFunc(w.attributes(n), func(a *graph.Attribute) bool {
+	attrs := slices.DeleteFunc(w.attributes(n), func(a *graph.Attribute) bool {
 		return a.Kind() == graph.AttrGraph || a.Kind() == graph.AttrGraphs // a graph belongs to one node
 	})
-	return scratch.Graph().AddNode(spec)
+	return query.StandIn(n, attrs, w.isOmitted)
 }

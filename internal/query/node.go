@@ -58,3 +58,17 @@ func Subgraphs(n *graph.Node) (list []Subgraph) {
 	}
 	return list
 }
+
+// StandIn returns a node with n's operator, opset and outputs in a model of its own, which no edit of n's model
+// touches. It has these attributes, none of which may hold a graph, and lacks the inputs that are omitted.
+func StandIn(n *graph.Node, attrs []*graph.Attribute, omitted func(*graph.Value) bool) *graph.Node {
+	scratch := graph.New("", n.Graph().Opset(""))
+	scratch.SetOpset(n.Domain(), n.Opset())
+	spec := graph.NodeSpec{Op: n.Op(), Domain: n.Domain(), Inputs: make([]*graph.Value, len(n.Inputs())), Outputs: Names(n.Outputs()), Attrs: attrs}
+	for i, v := range n.Inputs() {
+		if !omitted(v) {
+			spec.Inputs[i] = scratch.Graph().AddInput(v.Name(), graph.Type{})
+		}
+	}
+	return scratch.Graph().AddNode(spec)
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/eval"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/tensors"
@@ -174,12 +175,13 @@ func (r *replay) foldNow(n *graph.Node) (done bool) {
 }
 
 // foldLater makes constants that are computed, once, if one of them is read.
+// Any target that shares the preparation may do that, while another edits the model.
 func (r *replay) foldLater(n *graph.Node) {
 	sources := make([]*graph.Tensor, len(n.Inputs()))
 	for i, v := range n.Inputs() {
 		sources[i] = v.Constant()
 	}
-	recipe, stored := detachedCopy(n), r.storedElements(n)
+	recipe, stored := query.StandIn(n, n.Attrs(), func(v *graph.Value) bool { return v == nil }), r.storedElements(n)
 	compute := sync.OnceValues(func() ([]*tensorvalue.Value, error) {
 		inputs, err := tensors.ReadAll(sources)
 		if err != nil {
@@ -204,17 +206,6 @@ func (r *replay) foldLater(n *graph.Node) {
 	r.becomeConstants(n, tensors...)
 }
 
-// detachedCopy returns a node like n that is in no graph, and so keeps its outputs when n loses its own.
-func detachedCopy(n *graph.Node) *graph.Node {
-	spec := graph.NodeSpec{Op: n.Op(), Domain: n.Domain(), Inputs: n.Inputs(), Attrs: n.Attrs()}
-	for _, v := range n.Outputs() {
-		spec.Outputs = append(spec.Outputs, v.Name())
-	}
-	copied := n.Graph().AddNode(spec)
-	copied.Remove()
-	return copied
-}
-
 // storedElements counts the elements of n's inputs that take no computing.
 func (r *replay) storedElements(n *graph.Node) (count int64) {
 	for _, v := range n.Inputs() {
@@ -226,11 +217,11 @@ func (r *replay) storedElements(n *graph.Node) (count int64) {
 }
 
 func (r *replay) evaluate(n *graph.Node, inputs []*tensorvalue.Value, stored int64) ([]*tensorvalue.Value, error) {
-	room := max(maxMadeElements-r.made, maxEagerElements)
+	room := max(maxMadeElements-r.made.Load(), maxEagerElements)
 	results, err := eval.Limits{Elements: stored + room, Steps: stored + maxFoldSteps}.Run(n, inputs)
 	for _, v := range results {
 		if v != nil {
-			r.made += max(int64(v.Len())-stored, 0)
+			r.made.Add(max(int64(v.Len())-stored, 0))
 		}
 	}
 	return results, err

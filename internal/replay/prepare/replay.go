@@ -2,6 +2,7 @@ package prepare
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -25,7 +26,7 @@ type replay struct {
 	// whose inputs changed. That differs where a shape was dropped over a conflict.
 	conflicts, newConflicts []*graph.Node
 	edits                   int
-	made                    int64 // elements computed; see maxMadeElements
+	made                    atomic.Int64 // elements computed; see maxMadeElements
 	failure                 *Failure
 }
 
