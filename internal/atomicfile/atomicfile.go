@@ -16,8 +16,8 @@ import (
 // pending holds the temporary files that an interrupt must remove.
 var pending struct {
 	sync.Mutex
-	paths  map[string]bool // nil until the first write
-	status int             // see ExitOnSignal
+	files  map[string]*os.File // by path, with a nil file for a link; nil until the first write
+	status int                 // see ExitOnSignal
 }
 
 // A File is complete, but still has a temporary name beside its destination.
@@ -47,10 +47,12 @@ func Prepare(path string, write func(io.Writer) error) (*File, error) {
 	if err == nil && !old.Mode().IsRegular() {
 		return nil, fmt.Errorf("cannot write %s: it is a folder or a device; name a file", path)
 	}
-	file := newFile(path)
-	out, err := os.OpenFile(file.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	var out *os.File
+	file, err := newFile(path, func(temporary string) (*os.File, error) {
+		out, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		return out, err
+	})
 	if err != nil {
-		file.Keep()
 		return nil, explain(path, err)
 	}
 	if old != nil {
@@ -74,17 +76,21 @@ func Prepare(path string, write func(io.Writer) error) (*File, error) {
 	return file, nil
 }
 
-func newFile(path string) *File {
-	name := fmt.Sprintf(".onnxtool-%016x.tmp", rand.Uint64())
-	file := &File{filepath.Join(filepath.Dir(path), name), path}
+// newFile holds the lock while create makes the temporary file, so that an interrupt cannot miss it.
+func newFile(path string, create func(temporary string) (*os.File, error)) (*File, error) {
+	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".onnxtool-%016x.tmp", rand.Uint64()))
 	pending.Lock()
 	defer pending.Unlock()
-	if pending.paths == nil {
-		pending.paths = map[string]bool{}
+	if pending.files == nil {
+		pending.files = map[string]*os.File{}
 		watchSignals()
 	}
-	pending.paths[file.temporary] = true
-	return file
+	out, err := create(temporary)
+	if err != nil {
+		return nil, err
+	}
+	pending.files[temporary] = out
+	return &File{temporary, path}, nil
 }
 
 // explain keeps the temporary name out of the message.
@@ -104,12 +110,7 @@ func (f *File) TemporaryName() string { return filepath.Base(f.temporary) }
 
 // Link returns a second temporary name for the same content.
 func (f *File) Link() (*File, error) {
-	link := newFile(f.destination)
-	if err := os.Link(f.temporary, link.temporary); err != nil {
-		link.Keep()
-		return nil, err
-	}
-	return link, nil
+	return newFile(f.destination, func(link string) (*os.File, error) { return nil, os.Link(f.temporary, link) })
 }
 
 // Commit moves the file to its destination.
@@ -125,7 +126,7 @@ func (f *File) Commit() error {
 func (f *File) Keep() {
 	pending.Lock()
 	defer pending.Unlock()
-	delete(pending.paths, f.temporary)
+	delete(pending.files, f.temporary)
 }
 
 // Discard removes the temporary file, if it is still there.

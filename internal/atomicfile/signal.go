@@ -30,7 +30,8 @@ func watchSignals() {
 // abandon removes every temporary file and blocks further writes.
 func abandon() {
 	pending.Lock()
-	for path := range pending.paths {
+	for path, out := range pending.files {
+		_ = out.Close() // Windows removes no file that is open
 		_ = os.Remove(path)
 	}
 }
