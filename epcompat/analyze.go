@@ -18,9 +18,9 @@ import (
 type Options struct {
 	Dims   map[string]int64   // sizes for named dims
 	Shapes map[string][]int64 // shapes for inputs
-	// SkipAdvice leaves out of the remedies which rewrite of package fit applies. Finding that out is
-	// most of the work on a small model with many causes.
-	SkipAdvice bool
+	// SkipRemedies leaves the Remedy of every cause and hazard empty, and changes nothing else. Remedies can be
+	// most of the work, so set it when only the placement matters, as in a search.
+	SkipRemedies bool
 }
 
 // Analyze predicts where the model's nodes run on a target. It does not change
@@ -46,14 +46,15 @@ func AnalyzeAll(m *graph.Model, targets []Target, options Options) ([]*Report, e
 		}
 	}
 	weights, replayer := weigh(table), replay.New(table.Clone(m), orders)
-	if !options.SkipAdvice {
-		weights.adviser = cure.NewAdviser(table)
+	var adviser *cure.Adviser
+	if !options.SkipRemedies {
+		adviser = cure.NewAdviser(table)
 	}
 	reports, errs := make([]*Report, len(targets)), make([]error, len(targets))
 	inParallel(len(targets), func(i int) {
 		var result *replay.Result
 		if result, errs[i] = replayer.Place(i); errs[i] == nil {
-			reports[i] = newReport(targets[i].resolved(orders[i]), newMapping(m, result), weights)
+			reports[i] = newReport(targets[i].resolved(orders[i]), newMapping(m, result), weights, adviser)
 		}
 	})
 	if err := cmp.Or(errs...); err != nil {
@@ -80,7 +81,7 @@ func inParallel(count int, job func(int)) {
 
 func compiles(provider *profile.Target) bool { return provider.Traits.Kind == profile.Compiling }
 
-func newReport(target Target, m *mapping, weights nodeWeights) *Report {
+func newReport(target Target, m *mapping, weights nodeWeights, adviser *cure.Adviser) *Report {
 	first := m.Providers[0]
 	r := &Report{
 		Target: target, Evidence: Evidence(first.Evidence), Loads: Yes, Compiles: compiles(first), Partitions: m.Partitions,
@@ -89,7 +90,7 @@ func newReport(target Target, m *mapping, weights nodeWeights) *Report {
 	for _, provider := range m.Providers[:max(1, len(m.Providers)-1)] {
 		r.Warnings = append(r.Warnings, provider.Warnings...)
 	}
-	causes, hazards := newCauseList(m, weights), newCauseList(m, weights)
+	causes, hazards := newCauseList(m, weights, adviser), newCauseList(m, weights, adviser)
 	for _, failure := range m.Failures {
 		causes.addFailure(&failure)
 	}

@@ -183,16 +183,16 @@ func BenchmarkAnalyze(b *testing.B) {
 	}
 }
 
-func TestSkipAdviceLeavesTheRemedyByHand(t *testing.T) {
+func TestSkipRemediesChangesNothingElse(t *testing.T) {
 	m := modeltest.Parse(t, `g (float[2] x) => (float[2] y) { y = Softsign(x) }`)
-	for _, skip := range []bool{false, true} {
-		r, err := epcompat.Analyze(m, epcompat.Target{EP: "nnapi"}, epcompat.Options{SkipAdvice: skip})
-		if err != nil || len(r.Causes) != 1 {
-			t.Fatalf("%+v, %v", r, err)
-		}
-		if remedy := r.Causes[0].Remedy; remedy == "" || strings.Contains(remedy, "onnxtool fit") == skip {
-			t.Errorf("with SkipAdvice %v the remedy is %q", skip, remedy)
-		}
+	target := epcompat.Target{EP: "nnapi"}
+	want := analyze(t, m, target)
+	if len(want.Causes) != 1 || !strings.Contains(want.Causes[0].Remedy, "onnxtool fit") {
+		t.Fatalf("the causes are %+v", want.Causes)
+	}
+	want.Causes[0].Remedy = ""
+	if got, err := epcompat.Analyze(m, target, epcompat.Options{SkipRemedies: true}); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 }
 

@@ -10,12 +10,14 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay"
+	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 // A causeList gathers nodes under their causes.
 type causeList struct {
 	*mapping
 	nodeWeights
+	adviser *cure.Adviser // nil if no remedies are wanted
 	entries []*causeEntry
 	byKey   map[causeKey]*causeEntry
 	// unmeasured holds the nodes that measuredBy has given up on, which ends the searches from their readers.
@@ -30,8 +32,11 @@ type causeEntry struct {
 	final []*graph.Node
 }
 
-func newCauseList(m *mapping, weights nodeWeights) *causeList {
-	return &causeList{mapping: m, nodeWeights: weights, byKey: map[causeKey]*causeEntry{}, unmeasured: map[*graph.Node]bool{}, roots: map[facts.Origin]root{}}
+func newCauseList(m *mapping, weights nodeWeights, adviser *cure.Adviser) *causeList {
+	return &causeList{
+		mapping: m, nodeWeights: weights, adviser: adviser,
+		byKey: map[causeKey]*causeEntry{}, unmeasured: map[*graph.Node]bool{}, roots: map[facts.Origin]root{},
+	}
 }
 
 // add files a node of the final graph, which may be nil, under the cause of a reason.
@@ -41,6 +46,9 @@ func (l *causeList) add(n *graph.Node, why *profile.Reason) *causeEntry {
 	if entry == nil {
 		entry = &causeEntry{Cause: explain()}
 		entry.ByDesign = why.ByDesign
+		if l.adviser == nil {
+			entry.Remedy = ""
+		}
 		l.byKey[key], l.entries = entry, append(l.entries, entry)
 	}
 	if n != nil {

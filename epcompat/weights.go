@@ -5,7 +5,6 @@ import (
 
 	"github.com/onnxtool/onnxtool/internal/cost"
 	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
@@ -13,7 +12,6 @@ import (
 type nodeWeights struct {
 	macs        []int64 // by node id
 	sharesKnown bool
-	adviser     *cure.Adviser // has the facts that the weights came from; may be nil
 }
 
 // weigh counts each node's MACs with 1 for any dim that is not fixed. The

@@ -283,14 +283,14 @@ func (s *search) apply(from *state, c *cure.Cure, p problem, variant int) (*stat
 }
 
 func (s *search) predict(e *edit.Editor, steps []step) (*state, error) {
-	report, err := epcompat.Analyze(e.Model, s.target, epcompat.Options{SkipAdvice: true})
+	report, err := epcompat.Analyze(e.Model, s.target, epcompat.Options{SkipRemedies: true})
 	if err != nil {
 		return nil, err
 	}
 	return &state{editor: e, report: report, score: scoreOf(report), problems: problemsOf(report), steps: steps}, nil
 }
 
-// advised returns the report of a state with the advice that the search does without.
+// advised returns the report of a state with the remedies that the search does without.
 func (s *search) advised(now *state) *epcompat.Report {
 	report, _ := epcompat.Analyze(now.editor.Model, s.target, epcompat.Options{}) // the same call has succeeded for now
 	return report

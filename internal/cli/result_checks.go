@@ -39,7 +39,7 @@ func newError(before, after *graph.Model) (*check.Finding, error) {
 // warnIfUnloadable tells when a valid result needs a kernel that ONNX Runtime lacks.
 func (a *app) warnIfUnloadable(before, after *graph.Model) {
 	fatal := func(m *graph.Model) *epcompat.Cause {
-		report, err := epcompat.Analyze(m, epcompat.Target{EP: "cpu"}, epcompat.Options{SkipAdvice: true})
+		report, err := epcompat.Analyze(m, epcompat.Target{EP: "cpu"}, epcompat.Options{SkipRemedies: true})
 		for i := 0; err == nil && i < len(report.Causes); i++ {
 			if report.Causes[i].Fatal {
 				return &report.Causes[i]

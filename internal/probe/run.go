@@ -62,7 +62,7 @@ func (r Run) one(ctx context.Context, c Case) (Result, error) {
 	}
 	var report *epcompat.Report
 	if r.Target != nil {
-		if report, err = epcompat.Analyze(m, *r.Target, epcompat.Options{SkipAdvice: true}); err != nil {
+		if report, err = epcompat.Analyze(m, *r.Target, epcompat.Options{SkipRemedies: true}); err != nil {
 			return result, err
 		}
 	}
