@@ -34,6 +34,13 @@ var attrKindNames = [...]string{
 	"SPARSE_TENSOR", "SPARSE_TENSORS", "TYPE_PROTO", "TYPE_PROTOS",
 }
 
+// attrFields gives the field of each kind but the types, which stay encoded.
+var attrFields = [...]int{
+	AttrFloat: attrFloat, AttrInt: attrInt, AttrString: attrString, AttrTensor: attrTensor, AttrGraph: attrGraph,
+	AttrFloats: attrFloats, AttrInts: attrInts, AttrStrings: attrStrings, AttrTensors: attrTensors, AttrGraphs: attrGraphs,
+	AttrSparseTensor: attrSparse, AttrSparseTensors: attrSparses,
+}
+
 // String returns ONNX's name for the kind.
 func (k AttrKind) String() string {
 	if k < 0 || int(k) >= len(attrKindNames) {
@@ -173,10 +180,7 @@ func (a *Attribute) Kind() AttrKind {
 		return AttrUndefined
 	}
 	if a.kind == AttrUndefined { // the oldest writers leave it out
-		for kind, field := range [...]int{
-			AttrFloat: attrFloat, AttrInt: attrInt, AttrString: attrString, AttrTensor: attrTensor, AttrGraph: attrGraph,
-			AttrFloats: attrFloats, AttrInts: attrInts, AttrStrings: attrStrings, AttrTensors: attrTensors, AttrGraphs: attrGraphs,
-		} {
+		for kind, field := range attrFields[:AttrGraphs+1] {
 			if a.present.has(field) {
 				return AttrKind(kind)
 			}

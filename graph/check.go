@@ -18,11 +18,7 @@ const (
 
 // Check reports a value that is stored in the field of another kind, where no accessor finds it.
 func (a *Attribute) Check() error {
-	for kind, field := range [...]int{
-		AttrFloat: attrFloat, AttrInt: attrInt, AttrString: attrString, AttrTensor: attrTensor, AttrGraph: attrGraph,
-		AttrFloats: attrFloats, AttrInts: attrInts, AttrStrings: attrStrings, AttrTensors: attrTensors, AttrGraphs: attrGraphs,
-		AttrSparseTensor: attrSparse, AttrSparseTensors: attrSparses,
-	} {
+	for kind, field := range attrFields {
 		// Some writers store a zero in every scalar field.
 		zero := field == attrFloat && a.float == 0 || field == attrInt && a.integer == 0 || field == attrString && a.rest().text == ""
 		if field != 0 && a.present.has(field) && AttrKind(kind) != a.Kind() && !zero {

@@ -20,7 +20,7 @@ func (e *Editor) Dims(v *graph.Value) []sym.Expr { return e.Facts.Of(v).Dims }
 
 // SameShape reports whether two tensors provably have one shape.
 func (e *Editor) SameShape(a, b *graph.Value) bool {
-	return e.Rank(a) >= 0 && e.Rank(b) >= 0 && SameDims(e.Dims(a), e.Dims(b))
+	return e.Facts.Of(a).SameShape(e.Facts.Of(b))
 }
 
 // SameDims reports whether two lists of dims are provably equal.

@@ -196,11 +196,7 @@ func (j *judge) precompiled() []Decision {
 		return n.Op() == "EPContext" && n.Domain() == schema.Microsoft &&
 			containsFold(j.target.Traits.ContextSources, ops.String(n, "source"))
 	}
-	found := false
-	for _, u := range j.Units {
-		found = found || own(u.Node)
-	}
-	if !found {
+	if !slices.ContainsFunc(j.Units, func(u *unit.Unit) bool { return own(u.Node) }) {
 		return nil
 	}
 	decisions := make([]Decision, len(j.Units))

@@ -11,13 +11,8 @@ import (
 
 // dim returns the size of an operand's axis, which may count from the back, or -1 if it is not fixed.
 func dim(o unit.Operand, axis int) int64 {
-	if o.Value == nil {
-		return -1
-	}
-	if at, ok := ops.Axis(int64(axis), max(o.Rank(), 0)); ok {
-		if size, fixed := o.Dims[at].Int(); fixed {
-			return size
-		}
+	if size, fixed := o.Dim(axis).Int(); fixed {
+		return size
 	}
 	return -1
 }
@@ -44,11 +39,6 @@ func fixedAxes(u *unit.Unit, axes ...int) *reason.Reason {
 // isOp is like u.Is, but also holds for an operator that is channels-last.
 func isOp(u *unit.Unit, names ...string) bool { return slices.Contains(names, u.Node.Op()) }
 
-func withRemedy(why *reason.Reason, remedy string) *reason.Reason {
-	why.Remedy = remedy
-	return why
-}
-
 func noEmptyInputs(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	for i, o := range u.Inputs {
 		if i > 0 && (u.Is("Resize") || ops.IsReduce(u.Node)) {
@@ -71,8 +61,8 @@ func fixedBeyondBatch(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 
 func rowBias(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if bias := u.Input(2).Shape(); len(bias) > 1 && count(bias) != bias[len(bias)-1] {
-		why := reason.New(reason.Shape, u.Input(2).Value, "the bias differs from row to row")
-		return withRemedy(why, "add the bias in a node of its own")
+		return reason.New(reason.Shape, u.Input(2).Value, "the bias differs from row to row").
+			WithRemedy("add the bias in a node of its own")
 	}
 	return nil
 }
@@ -112,7 +102,7 @@ func sameBothWays(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 func equalParts(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	axis := int(ops.Int(u.Node, "axis"))
 	if slices.ContainsFunc(u.Outputs, func(o unit.Operand) bool { return dim(o, axis) != dim(u.Output(0), axis) }) {
-		return withRemedy(reason.New(reason.InputValue, nil, "its parts differ in size"), "use a Slice for each part")
+		return reason.New(reason.InputValue, nil, "its parts differ in size").WithRemedy("use a Slice for each part")
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func noBroadcast(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 			differs = differs || dim(o, axis) != dim(first, axis)
 		}
 		if differs {
-			return withRemedy(reason.New(reason.Shape, o.Value, "its inputs differ in shape"), "use Add")
+			return reason.New(reason.Shape, o.Value, "its inputs differ in shape").WithRemedy("use Add")
 		}
 	}
 	return nil
@@ -66,7 +66,7 @@ func migraphxSmall(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 
 func notExcluded(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if list := g.Options["trt_op_types_to_exclude"]; list != "" && slices.Contains(strings.Split(list, ","), u.Node.Op()) {
-		return withRemedy(reason.New(reason.Target, nil, "the option trt_op_types_to_exclude names it"), "take it off that list")
+		return reason.New(reason.Target, nil, "the option trt_op_types_to_exclude names it").WithRemedy("take it off that list")
 	}
 	return nil
 }

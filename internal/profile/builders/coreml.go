@@ -26,7 +26,7 @@ func coreMLType(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	case programOnly && isProgram(g):
 		return nil
 	case programOnly:
-		return withRemedy(reason.New(reason.Type, x.Value, "input 0 is %s; the NeuralNetwork format takes float32", x.Elem), useProgram)
+		return reason.New(reason.Type, x.Value, "input 0 is %s; the NeuralNetwork format takes float32", x.Elem).WithRemedy(useProgram)
 	case isProgram(g):
 		return reason.New(reason.Type, x.Value, "input 0 is %s; the provider takes float32, float16 or int64", x.Elem)
 	}
@@ -36,7 +36,7 @@ func coreMLType(g *unit.Graph, u *unit.Unit) *reason.Reason {
 func coreMLArgMax(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	narrows := func(use graph.Use) bool { return use.Node.Is("Cast") && ops.Elem(use.Node, "to") == tensorvalue.Int32 }
 	if uses := u.Output(0).Value.Uses(); len(uses) > 1 && slices.ContainsFunc(uses, narrows) {
-		return withRemedy(reason.New(reason.Context, nil, "its result is read by a Cast to int32 and by another node"), useProgram)
+		return reason.New(reason.Context, nil, "its result is read by a Cast to int32 and by another node").WithRemedy(useProgram)
 	}
 	return nil
 }
@@ -45,7 +45,7 @@ func coreMLCast(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if before := g.Of(u.Input(0).Value.Producer()); before.Is("ArgMax") && before.Built && ops.Elem(u.Node, "to") == tensorvalue.Int32 {
 		return nil
 	}
-	return withRemedy(reason.New(reason.Context, nil, "the NeuralNetwork format takes only a Cast of an ArgMax to int32"), useProgram)
+	return reason.New(reason.Context, nil, "the NeuralNetwork format takes only a Cast of an ArgMax to int32").WithRemedy(useProgram)
 }
 
 func coreMLClip(g *unit.Graph, u *unit.Unit) *reason.Reason {
@@ -63,8 +63,8 @@ func coreMLConvSize(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	for _, o := range operands {
 		for axis := 0; o.Value != nil && axis < o.Rank(); axis++ {
 			if dim(o, axis) > maxConvDim {
-				why := reason.New(reason.Shape, o.Value, "a tensor has a dim above %d", maxConvDim)
-				return withRemedy(why, "run the model on shorter pieces of its input")
+				return reason.New(reason.Shape, o.Value, "a tensor has a dim above %d", maxConvDim).
+					WithRemedy("run the model on shorter pieces of its input")
 			}
 		}
 	}
@@ -100,7 +100,7 @@ func coreMLPRelu(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	}
 	switch slope := u.Input(1).Shape(); {
 	case count(slope) == 1 && dim(u.Input(0), -3) == 1:
-		return withRemedy(reason.New(reason.Shape, u.Input(1).Value, "it has one slope and one channel"), "use LeakyRelu")
+		return reason.New(reason.Shape, u.Input(1).Value, "it has one slope and one channel").WithRemedy("use LeakyRelu")
 	case count(slope) != 1 && (len(slope) != 3 || count(slope) != slope[0]):
 		return reason.New(reason.Shape, u.Input(1).Value, "the slope must have one element, or the shape [channels,1,1]")
 	}

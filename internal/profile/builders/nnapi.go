@@ -48,7 +48,7 @@ func nnapiClip(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if err == nil && (b.Min == 0 && b.Max == 6 || b.Min == -1 && b.Max == 1) {
 		return nil
 	}
-	return withRemedy(reason.New(reason.InputValue, nil, "its bounds must be 0 and 6, or -1 and 1"), "use Max and Min")
+	return reason.New(reason.InputValue, nil, "its bounds must be 0 and 6, or -1 and 1").WithRemedy("use Max and Min")
 }
 
 func nnapiDilation(_ *unit.Graph, u *unit.Unit) *reason.Reason {
@@ -75,6 +75,6 @@ func nnapiBatches(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if len(a) == len(b) && len(a) > 2 && slices.Equal(a[:len(a)-2], b[:len(b)-2]) {
 		return nil
 	}
-	why := reason.New(reason.Rank, u.Input(0).Value, "its operands must be two matrices, or have the same batch dims")
-	return withRemedy(why, "reshape the first operand to a matrix, and the result back")
+	return reason.New(reason.Rank, u.Input(0).Value, "its operands must be two matrices, or have the same batch dims").
+		WithRemedy("reshape the first operand to a matrix, and the result back")
 }

@@ -79,6 +79,6 @@ func zeroOffset(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if ops.AllAre(g.Numbers(u.Input(2).Value), 0) {
 		return nil
 	}
-	why := reason.New(reason.Quantization, u.Input(2).Value, "its zero point is not 0")
-	return withRemedy(why, "quantize again, symmetrically and to int8")
+	return reason.New(reason.Quantization, u.Input(2).Value, "its zero point is not 0").
+		WithRemedy("quantize again, symmetrically and to int8")
 }

@@ -65,8 +65,8 @@ func (r resizing) shrinksEvenly() *reason.Reason {
 	for i, scale := range r.plane() {
 		factor := math.Round(1 / scale)
 		if scale <= 0 || scale >= 1 || math.Abs(1/scale-factor) >= 1e-4 || math.Mod(float64(dim(r.input, i-2)), factor) != 0 {
-			why := reason.New(reason.InputValue, nil, "it shrinks, but does not divide both height and width by whole factors")
-			return withRemedy(why, "give sizes in place of scales")
+			return reason.New(reason.InputValue, nil, "it shrinks, but does not divide both height and width by whole factors").
+				WithRemedy("give sizes in place of scales")
 		}
 	}
 	return nil
@@ -134,8 +134,8 @@ func coreMLResize(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	case isProgram(g) && slices.Max(r.plane()) <= 1:
 		return r.shrinksEvenly()
 	case slices.ContainsFunc(r.plane(), func(scale float64) bool { return scale < 1 || scale != math.Round(scale) }):
-		why := reason.New(reason.InputValue, nil, "it does not enlarge both height and width by whole factors")
-		return withRemedy(why, "give sizes in place of scales, and "+useProgram)
+		return reason.New(reason.InputValue, nil, "it does not enlarge both height and width by whole factors").
+			WithRemedy("give sizes in place of scales, and " + useProgram)
 	}
 	return nil
 }

@@ -12,8 +12,8 @@ func xnnpackActivation(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if before != nil && before.Built && before.ChannelsLast() && !before.Quantized() && isOp(before, "Conv", "MaxPool", "AveragePool") {
 		return nil
 	}
-	why := reason.New(reason.Context, nil, "is taken only right after a Conv or a pool that is taken")
-	return withRemedy(why, "nothing is needed: the CPU provider runs it on the same processor")
+	return reason.New(reason.Context, nil, "is taken only right after a Conv or a pool that is taken").
+		WithRemedy("nothing is needed: the CPU provider runs it on the same processor")
 }
 
 func xnnpackSoftmax(_ *unit.Graph, u *unit.Unit) *reason.Reason {

@@ -18,9 +18,8 @@ func poolPads(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	kernel, pads := u.Node.Attr("kernel_shape").Ints(), u.Node.Attr("pads").Ints()
 	for i, pad := range pads {
 		if len(kernel) > 0 && pad >= kernel[i%len(kernel)] {
-			why := reason.New(reason.Attribute, nil, "pads is %v; each must be smaller than the kernel, %v", pads, kernel)
-			why.Remedy = "pad with a Pad node that the runtime cannot fuse, or use a larger kernel"
-			return why
+			return reason.New(reason.Attribute, nil, "pads is %v; each must be smaller than the kernel, %v", pads, kernel).
+				WithRemedy("pad with a Pad node that the runtime cannot fuse, or use a larger kernel")
 		}
 	}
 	return nil
@@ -30,7 +29,6 @@ func namedBias(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if len(u.Node.Inputs()) != 3 || u.Node.Input(2) != nil {
 		return nil
 	}
-	why := reason.New(reason.Arity, nil, "ONNX Runtime crashes if its bias is omitted by an empty name")
-	why.Remedy = "drop the empty name"
-	return why
+	return reason.New(reason.Arity, nil, "ONNX Runtime crashes if its bias is omitted by an empty name").
+		WithRemedy("drop the empty name")
 }

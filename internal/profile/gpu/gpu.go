@@ -43,9 +43,8 @@ func noEllipsis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if !strings.Contains(ops.String(u.Node, "equation"), ".") {
 		return nil
 	}
-	why := reason.New(reason.Attribute, nil, "the equation has an ellipsis")
-	why.Remedy = "give each axis a letter"
-	return why
+	return reason.New(reason.Attribute, nil, "the equation has an ellipsis").
+		WithRemedy("give each axis a letter")
 }
 
 func symmetricPads(_ *unit.Graph, u *unit.Unit) *reason.Reason {

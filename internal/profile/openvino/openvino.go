@@ -47,9 +47,8 @@ func noScalars(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if v == nil {
 		return nil
 	}
-	why := reason.New(reason.Rank, v, "it reads or gives a scalar that is no constant")
-	why.Remedy = "give that tensor one axis of size 1, as keepdims=1 does"
-	return why
+	return reason.New(reason.Rank, v, "it reads or gives a scalar that is no constant").
+		WithRemedy("give that tensor one axis of size 1, as keepdims=1 does")
 }
 
 func padScalars(g *unit.Graph, u *unit.Unit) *reason.Reason {
@@ -100,9 +99,8 @@ func spatialResize(g *unit.Graph, u *unit.Unit) *reason.Reason {
 		return reason.New(reason.Shape, u.Output(0).Value, "it resizes the batch")
 	}
 	if scales := u.Node.Input(2); ops.IsDequantize(scales.Producer()) && !keepsBatch(throughQuantizers(g, scales)) {
-		why := reason.New(reason.Quantization, scales, "its scales are quantized, so that the one for the batch is not exactly 1")
-		why.Remedy = "fold the constants of the model before it is quantized"
-		return why
+		return reason.New(reason.Quantization, scales, "its scales are quantized, so that the one for the batch is not exactly 1").
+			WithRemedy("fold the constants of the model before it is quantized")
 	}
 	return nil
 }

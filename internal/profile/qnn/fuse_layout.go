@@ -11,7 +11,7 @@ import (
 func throughRankSix(g *unit.Graph, first *unit.Unit) (transpose, last *unit.Unit, perm []int64) {
 	transpose = g.Next(first, "Transpose")
 	last = g.Next(transpose, "Reshape")
-	if last == nil || rank(first.Output(0)) != 6 || !first.Input(1).Constant() || !last.Input(1).Constant() {
+	if last == nil || first.Output(0).Rank() != 6 || !first.Input(1).Constant() || !last.Input(1).Constant() {
 		return nil, nil, nil
 	}
 	if perm = ops.Ints(transpose.Node, "perm"); len(perm) != 6 || first.Output(0).Shape() == nil {
@@ -80,7 +80,7 @@ func depthToSpace(g *unit.Graph, einsum *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 // gatherWindows matches a Gather that only splits the last of five axes in two.
 func gatherWindows(g *unit.Graph, gather *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 	transpose, last, perm := throughRankSix(g, gather)
-	if !plain(gather, transpose, last) || !slices.Equal(perm[:3], []int64{0, 1, 2}) || rank(gather.Input(0)) != 5 {
+	if !plain(gather, transpose, last) || !slices.Equal(perm[:3], []int64{0, 1, 2}) || gather.Input(0).Rank() != 5 {
 		return nil, nil
 	}
 	indices, _ := g.Integral(gather.Input(1).Value)

@@ -161,9 +161,9 @@ func integerWeights(product *unit.Unit) bool {
 		return false
 	}
 	if product.Is("ConvInteger") {
-		return rank(product.Input(1)) == 4 && ops.String(product.Node, "auto_pad") == "NOTSET"
+		return product.Input(1).Rank() == 4 && ops.String(product.Node, "auto_pad") == "NOTSET"
 	}
-	return rank(product.Input(1)) == 2
+	return product.Input(1).Rank() == 2
 }
 
 // rescaling returns the product, its Cast, the Mul of the two scales, the Mul by that, and the Add of a bias if any.

@@ -45,9 +45,8 @@ func markQuantized(g *unit.Graph, u *unit.Unit) {
 func oneReading(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	for i, o := range u.Inputs {
 		if first, quantized := firstReading(g, o); first != nil && !quantized && readsQuantized(u, i) {
-			r := reason.New(reason.Quantization, o.Value, "input %d is plain %s to %s, so the provider cannot read it as quantized", i, o.Elem, first.Node.Op())
-			r.Remedy = "dequantize before the " + first.Node.Op()
-			return r
+			return reason.New(reason.Quantization, o.Value, "input %d is plain %s to %s, so the provider cannot read it as quantized", i, o.Elem, first.Node.Op()).
+				WithRemedy("dequantize before the " + first.Node.Op())
 		}
 	}
 	return nil

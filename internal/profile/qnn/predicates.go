@@ -11,14 +11,6 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// rank returns an operand's rank, or -1 if it is omitted or not known.
-func rank(o unit.Operand) int {
-	if o.Value == nil {
-		return -1
-	}
-	return o.Rank()
-}
-
 // lastDim returns an operand's last dim, 1 for a scalar or if the shape is not fixed.
 func lastDim(o unit.Operand) int64 {
 	if dims := o.Shape(); len(dims) > 0 {
@@ -33,7 +25,7 @@ func isVector(dims []int64) bool {
 }
 
 func lastAxis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	if axis := ops.Int(u.Node, "axis"); axis != -1 && axis != int64(rank(u.Input(0)))-1 {
+	if axis := ops.Int(u.Node, "axis"); axis != -1 && axis != int64(u.Input(0).Rank())-1 {
 		return reason.New(reason.Attribute, nil, "axis is %d; it must be the last", axis)
 	}
 	return nil
@@ -41,9 +33,8 @@ func lastAxis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 
 func noTrailingOmission(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if last := len(u.Inputs) - 1; last >= 0 && u.Inputs[last].Value == nil {
-		r := reason.New(reason.Arity, nil, "input %d is omitted by an empty name, which the provider takes for a tensor", last)
-		r.Remedy = "drop the empty name"
-		return r
+		return reason.New(reason.Arity, nil, "input %d is omitted by an empty name, which the provider takes for a tensor", last).
+			WithRemedy("drop the empty name")
 	}
 	return nil
 }
@@ -103,7 +94,7 @@ func twoByTwo(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 }
 
 func realSignal(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	if rank(u.Input(0)) == 3 && lastDim(u.Input(0)) != 1 {
+	if u.Input(0).Rank() == 3 && lastDim(u.Input(0)) != 1 {
 		return reason.New(reason.Shape, u.Input(0).Value, "the signal is complex")
 	}
 	return nil
@@ -218,8 +209,8 @@ func normParameters(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 		return nil
 	}
 	for i := 1; i <= 2; i++ {
-		if o := u.Input(i); rank(o) > 1 && isVector(o.Shape()) {
-			return reason.New(reason.Rank, o.Value, "input %d has rank %d; it must be 1", i, rank(o))
+		if o := u.Input(i); o.Rank() > 1 && isVector(o.Shape()) {
+			return reason.New(reason.Rank, o.Value, "input %d has rank %d; it must be 1", i, o.Rank())
 		}
 	}
 	return nil
@@ -227,7 +218,7 @@ func normParameters(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 
 func reducesOuter(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	axes, _ := ops.Axes(u.Node, g.Facts)
-	if rank(u.Input(0)) == 5 && (len(axes) == 0 || len(axes) > 1 && (slices.Contains(axes, 4) || slices.Contains(axes, -1))) {
+	if u.Input(0).Rank() == 5 && (len(axes) == 0 || len(axes) > 1 && (slices.Contains(axes, 4) || slices.Contains(axes, -1))) {
 		return reason.New(reason.Rank, u.Input(0).Value, "input 0 has rank 5, and is reduced along the last axis and another")
 	}
 	return nil

@@ -34,10 +34,10 @@ func channelAxis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if u.Node.Op() == "ConvTranspose" {
 		want = 1
 	}
-	if weights.Layout == unit.PerBlock && want == 0 && rank(weights) == 4 && weights.Shape() != nil && weights.Shape()[1] > 1 {
+	if weights.Layout == unit.PerBlock && want == 0 && weights.Rank() == 4 && weights.Shape() != nil && weights.Shape()[1] > 1 {
 		return nil
 	}
-	if axis, _ := ops.Axis(ops.Int(weights.Quantizer, "axis"), rank(weights)); axis != want || weights.Layout == unit.PerBlock {
+	if axis, _ := ops.Axis(ops.Int(weights.Quantizer, "axis"), weights.Rank()); axis != want || weights.Layout == unit.PerBlock {
 		return reason.New(reason.Quantization, weights.Value, "the weights have scales along axis %d; it must be %d", axis, want)
 	}
 	return nil
@@ -81,9 +81,8 @@ func finiteScale(g *unit.Graph, quantizer *graph.Node) *reason.Reason {
 		return nil
 	}
 	if scale := g.Numbers(quantizer.Input(1)); len(scale) == 1 && math.IsInf(scale[0], 0) {
-		r := reason.New(reason.Quantization, quantizer.Input(1), "a scale is infinite")
-		r.Remedy = "clip infinite values, such as those of a mask, and quantize the model again"
-		return r
+		return reason.New(reason.Quantization, quantizer.Input(1), "a scale is infinite").
+			WithRemedy("clip infinite values, such as those of a mask, and quantize the model again")
 	}
 	return nil
 }

@@ -29,9 +29,8 @@ func anyCeilAxis(u *unit.Unit, test func(span, stride, outputs int64) bool) bool
 // lastWindow catches the window that ONNX leaves out and the provider counts.
 func lastWindow(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if anyCeilAxis(u, func(span, stride, outputs int64) bool { return (span+stride-1)/stride+1 != outputs }) {
-		r := reason.New(reason.Attribute, nil, "ceil_mode is 1, and the last window would start in the padding")
-		r.Remedy = "set ceil_mode to 0, which gives the same result"
-		return r
+		return reason.New(reason.Attribute, nil, "ceil_mode is 1, and the last window would start in the padding").
+			WithRemedy("set ceil_mode to 0, which gives the same result")
 	}
 	return nil
 }

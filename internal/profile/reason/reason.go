@@ -43,3 +43,9 @@ type Reason struct {
 func New(code string, value *graph.Value, format string, args ...any) *Reason {
 	return &Reason{Code: code, Message: fmt.Sprintf(format, args...), Value: value}
 }
+
+// WithRemedy gives a new reason its remedy, and returns it.
+func (r *Reason) WithRemedy(remedy string) *Reason {
+	r.Remedy = remedy
+	return r
+}

@@ -103,10 +103,7 @@ func Redundant(g *Graph, clip, q *graph.Node) bool {
 	if len(scale) != 1 || len(zero) != 1 || !elem.IsInteger() {
 		return false
 	}
-	low, high := 0.0, float64(uint64(1)<<elem.Bits()-1)
-	if elem.IsSigned() {
-		low, high = -(high+1)/2, (high-1)/2
-	}
+	low, high := ops.IntegerRange(elem)
 	if clip.Is("Relu") {
 		return zero[0] == low
 	}
