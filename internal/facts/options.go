@@ -74,11 +74,12 @@ func inputDims(m *graph.Model, o Options, sizes map[string]int64) map[string]sym
 // DimNames returns the names of the dims of the model's inputs, in order of appearance.
 func DimNames(m *graph.Model) []string {
 	var names []string
+	seen := map[string]bool{"": true, shape.Unnamed: true}
 	for _, v := range m.Graph().Inputs() {
 		for t := new(v.Type()); t != nil; t = t.Item {
 			for _, d := range t.Shape {
-				if name := d.Name(); name != "" && name != shape.Unnamed && !slices.Contains(names, name) {
-					names = append(names, name)
+				if name := d.Name(); !seen[name] {
+					seen[name], names = true, append(names, name)
 				}
 			}
 		}
