@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/replay"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // A fate links a node of the file to the nodes of the final graph that came from it.
@@ -118,4 +119,14 @@ func (m *mapping) boundaries() []Boundary {
 		}
 	}
 	return list
+}
+
+func newBoundary(name string, t graph.Type, toCPU bool) Boundary {
+	b := Boundary{Name: name, Type: t, Bytes: -1, ToCPU: toCPU}
+	if shape, static := t.Static(); static {
+		if size, err := tensorvalue.ByteSize(t.Elem, shape); err == nil {
+			b.Bytes = size
+		}
+	}
+	return b
 }

@@ -2,30 +2,6 @@ package epcompat
 
 import "github.com/onnxtool/onnxtool/graph"
 
-// A Report says where a model's nodes run on one target. More fields, and more
-// values of its string types, may be added.
-type Report struct {
-	Target   Target // with its defaults filled in
-	Evidence Evidence
-	Loads    Answer
-
-	// Compiles is true if the provider takes partitions, and false if it takes single nodes.
-	Compiles   bool
-	Partitions int
-	// Boundaries lists the tensors that are copied between the provider and the CPU.
-	Boundaries []Boundary
-
-	// Nodes lists each node of the main graph and its subgraphs once, in file order.
-	Nodes []Node
-	// Causes says why nodes are not on the provider: fatal causes first, then the costliest.
-	Causes []Cause
-	// Hazards are forms that the provider takes, and then gets wrong or fails on.
-	Hazards  []Cause
-	Warnings []string
-
-	sharesKnown bool // the nodes' shares of the MACs do not depend on a dim that is not fixed
-}
-
 // Evidence says how far an answer about a target can be trusted.
 type Evidence string
 
@@ -102,81 +78,4 @@ type Boundary struct {
 	Type  graph.Type
 	Bytes int64 // -1 if the shape is not fixed
 	ToCPU bool
-}
-
-// A Verdict sums a report up.
-type Verdict string
-
-// The verdicts. Nodes that are on the CPU by design do not count.
-const (
-	Whole       Verdict = "whole"         // all on the provider, in one partition if it compiles
-	Split       Verdict = "split"         // partly on the provider, or in several partitions
-	AllOnCPU    Verdict = "all-on-cpu"    // nothing on the provider
-	WillNotLoad Verdict = "will-not-load" // creating the session fails
-	Undecided   Verdict = "undecided"     // nothing is refused, but not all is known
-)
-
-// Verdict returns the report in a word.
-func (r *Report) Verdict() Verdict {
-	count := map[Placement]int{}
-	for _, n := range r.Nodes {
-		if !n.ByDesign {
-			count[n.Placement]++
-		}
-	}
-	for _, c := range r.Causes {
-		if !c.ByDesign && len(c.Nodes) == 0 {
-			count[OnCPU] += c.AddedNodes
-		}
-	}
-	switch {
-	case r.Loads == No:
-		return WillNotLoad
-	case count[OnCPU] == 0 && count[Unknown] > 0:
-		return Undecided
-	case count[OnCPU] == 0 && r.Partitions <= 1:
-		return Whole
-	case count[OnEP] == 0 && r.Partitions == 0:
-		return AllOnCPU
-	}
-	return Split
-}
-
-// Coverage is the provider's share, from 0 to 1, of what remains to be run.
-// Unknown placements count against it.
-type Coverage struct {
-	Nodes float64
-	MACs  float64
-	// MACsKnown is false if the model has no MACs, or their share depends on dims that are not fixed.
-	MACsKnown bool
-}
-
-// Coverage returns the provider's share of all nodes that remain.
-func (r *Report) Coverage() Coverage { return r.coverage(true) }
-
-// EffectiveCoverage is Coverage without the nodes that are on the CPU by design.
-func (r *Report) EffectiveCoverage() Coverage { return r.coverage(false) }
-
-func (r *Report) coverage(withByDesign bool) Coverage {
-	var nodes, nodesTaken, macs, macsTaken float64
-	for _, n := range r.Nodes {
-		if n.Placement == Removed || n.ByDesign && !withByDesign {
-			continue
-		}
-		nodes, macs = nodes+1, macs+float64(n.MACs)
-		if n.Placement == OnEP {
-			nodesTaken, macsTaken = nodesTaken+1, macsTaken+float64(n.MACs)
-		}
-	}
-	c := Coverage{Nodes: 1}
-	if nodes > 0 {
-		c.Nodes = nodesTaken / nodes
-	}
-	if macs > 0 && (r.sharesKnown || macsTaken == 0 || nodesTaken == nodes) {
-		c.MACs, c.MACsKnown = macsTaken/macs, true
-	}
-	if r.Loads == No {
-		c.Nodes, c.MACs = 0, 0
-	}
-	return c
 }

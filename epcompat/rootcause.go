@@ -3,9 +3,6 @@ package epcompat
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
@@ -103,56 +100,4 @@ func (l *causeList) measuredBy(v *graph.Value) *graph.Value {
 		}
 	}
 	return measured
-}
-
-// openInputs names the dims of the inputs that are not fixed, and the flags that fix them.
-func (l *causeList) openInputs() Cause {
-	var names, flags []string
-	added := map[string]bool{}
-	add := func(name, flag string) {
-		if !added[flag] {
-			added[flag] = true
-			names, flags = append(names, name), append(flags, flag)
-		}
-	}
-	for _, v := range l.Model.Graph().Inputs() {
-		t := l.Facts.TypeOf(v)
-		switch {
-		case t.Kind != graph.TensorKind:
-		case !t.Ranked:
-			add("the shape of "+v.Name(), "--shape "+shellWord(v.Name()+"=N,N,..."))
-		case slices.Contains(t.Shape, graph.Dim{}):
-			sizes := make([]string, len(t.Shape))
-			for i, d := range t.Shape {
-				sizes[i] = "N"
-				if size, fixed := d.Size(); fixed {
-					sizes[i] = strconv.FormatInt(size, 10)
-				}
-			}
-			add("the shape of "+v.Name(), "--shape "+shellWord(v.Name()+"="+strings.Join(sizes, ",")))
-		default:
-			for _, d := range t.Shape {
-				if d.Name() != "" {
-					add(d.Name(), "--dim "+shellWord(d.Name()+"=N"))
-				}
-			}
-		}
-	}
-	const maxNamed = 6
-	if len(names) > maxNamed {
-		names = append(names[:maxNamed], fmt.Sprintf("%d more", len(names)-maxNamed))
-	}
-	return Cause{
-		Code:    reason.DynamicShape,
-		Message: "the provider needs fixed shapes here, and the inputs have dynamic dims: " + strings.Join(names, ", "),
-		Remedy:  "give each a size: " + strings.Join(flags, " "),
-	}
-}
-
-// shellWord quotes a flag's value if a shell would take it apart.
-func shellWord(word string) string {
-	if strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~\\") {
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return word
 }

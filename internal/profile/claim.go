@@ -58,47 +58,6 @@ func (t *Target) ClaimNode(n *graph.Node, f *facts.Table) Decision {
 	return j.decide(j.Single(n))
 }
 
-// Edges returns a function that says why the load fails if these inputs and outputs of a node of g
-// enter or leave its partition, or nil.
-func (t *Target) Edges(g *graph.Graph, f *facts.Table) func(n *graph.Node, crossing []*graph.Value) *Reason {
-	return t.newJudge(g, f).atEdge
-}
-
-func (j *judge) atEdge(n *graph.Node, crossing []*graph.Value) *Reason {
-	defer j.Release()
-	for i := range crossing {
-		if why := j.crosses(n, crossing[i:i+1], crossing); why != nil {
-			return why
-		}
-	}
-	if len(crossing) < 2 {
-		return nil
-	}
-	return j.crosses(n, crossing, crossing)
-}
-
-func (j *judge) crosses(n *graph.Node, crossing, all []*graph.Value) *Reason {
-	u := j.Single(n)
-	u.Crossing = all
-	for _, operands := range [][]unit.Operand{u.Inputs, u.Outputs} {
-		for i := range operands {
-			if !slices.Contains(crossing, operands[i].Value) {
-				operands[i] = unit.Omitted()
-			}
-		}
-	}
-	own, _ := j.target.Entry(OpName(n))
-	for _, op := range []*Op{j.target.profile.Every, own} {
-		for i := 0; op != nil && i < len(op.Boundary); i++ {
-			if why := j.find(&op.Boundary[i], u); why != nil {
-				why.Value = crossing[0]
-				return why
-			}
-		}
-	}
-	return nil
-}
-
 // A judge applies a target's rules to the units of one graph.
 type judge struct {
 	unit.Graph
@@ -148,42 +107,6 @@ func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bo
 		if code := decisions[i].Reason.Code; code == reason.NoBuilder || code == reason.Rank {
 			if whole, matched := fused[u]; matched {
 				decisions[i].Reason = whole.Reason
-			}
-		}
-	}
-	return decisions
-}
-
-func (p *profile) fusionsByOp() map[string][]*Fusion {
-	byOp := map[string][]*Fusion{}
-	for i := range p.Fusions {
-		op := code().fusions[p.Fusions[i].Name].Op
-		byOp[op] = append(byOp[op], &p.Fusions[i])
-	}
-	return byOp
-}
-
-// fuse tries the profile's fusions, and returns the decision on each unit that one of them matched.
-func (j *judge) fuse() map[*unit.Unit]Decision {
-	decisions := map[*unit.Unit]Decision{}
-	for _, start := range j.Units {
-		for _, f := range j.target.fusions[start.Node.Op()] {
-			match := code().fusions[f.Name].Match
-			if start.Fused() || match == nil {
-				continue
-			}
-			parts, whole := match(&j.Graph, start)
-			if whole == nil {
-				continue
-			}
-			d := j.apply(whole, &f.Op)
-			if d.Verdict == Accepted {
-				d.Fusion = f.Name
-				unit.Fuse(parts)
-			}
-			for _, part := range parts {
-				d.Nodes, d.Main = part.Nodes, part.Node
-				decisions[part] = d
 			}
 		}
 	}

@@ -138,3 +138,46 @@ func imageDecoder(c *Call) {
 	}
 	c.set(0, sym.Expr{}, sym.Expr{}, channels)
 }
+
+func rangeOf(c *Call) {
+	c.setRank(0, 1)
+	if c.in(0).Elem.IsFloat() && !slices.ContainsFunc(c.In, (*Fact).symbolic) {
+		c.set(0, realRangeLength(c))
+		return
+	}
+	start, limit, delta := c.whole(0), c.whole(1), c.whole(2)
+	if !c.has(2) {
+		delta = one
+	}
+	if delta.Is(0) {
+		c.fail("delta is 0")
+		return
+	}
+	length := sym.CeilDiv(sym.Sub(limit, start), delta)
+	if n, ok := c.in(1).numbers(); !ok || len(n.values) != 1 || !n.nonNegative(0) || !start.Is(0) || !sym.Less(zero, delta) {
+		length = sym.Max(length, zero)
+	}
+	c.set(0, length)
+	if c.tracks(0) {
+		count, _ := length.Int()
+		values := make([]sym.Expr, count)
+		for i := range values {
+			values[i] = sym.Add(start, sym.Mul(sym.Int(int64(i)), delta))
+		}
+		c.setNumbers(0, numbers{values, 1, true})
+	}
+}
+
+func realRangeLength(c *Call) sym.Expr {
+	start, startOK := c.real(0)
+	limit, limitOK := c.real(1)
+	delta, deltaOK := c.real(2)
+	steps := (limit - start) / delta
+	if c.in(0).Elem != tensorvalue.Float64 && ceilOf(steps) != ceilOf(float64(float32(limit-start))/delta) {
+		return sym.Expr{} // the answer depends on the runtime's precision
+	}
+	if !startOK || !limitOK || !deltaOK {
+		return sym.Expr{}
+	}
+	return sym.Max(ceilOf(steps), zero)
+}

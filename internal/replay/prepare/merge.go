@@ -2,7 +2,6 @@ package prepare
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -12,38 +11,6 @@ import (
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
-
-const maxSharedElements = 8
-
-// shareConstants merges the main graph's small constants that are equal, so
-// that nodes which read them can be merged in turn.
-func (r *replay) shareConstants() {
-	g := r.Model.Graph()
-	first := map[string]*graph.Value{}
-	var key []byte
-	for v := range g.Initializers() {
-		t := v.Constant()
-		if t == nil || t.Len() == 0 || t.Len() > maxSharedElements || !isPlainNumber(t.Type()) ||
-			len(v.Uses()) == 0 || v.IsOutput() || isCaptured(v) {
-			continue
-		}
-		value := r.Facts.Constant(v)
-		if value == nil {
-			continue
-		}
-		key = appendValue(key[:0], value)
-		if shared, ok := first[string(key)]; ok {
-			r.edits++
-			v.ReplaceUses(shared) // no fact changes, so the editor need not know
-		} else {
-			first[string(key)] = v
-		}
-	}
-}
-
-func isCaptured(v *graph.Value) bool {
-	return slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Graph() != v.Graph() })
-}
 
 // A merger finds the values of one graph that are computed alike.
 type merger struct {
@@ -189,40 +156,4 @@ func (m *merger) isComparable(t *graph.Tensor) bool {
 	elem := t.Type()
 	return slices.Equal(t.Shape(), []int64{1}) && elem != tensorvalue.String &&
 		(m.mergesAnyScalar || elem == tensorvalue.Float32 || elem == tensorvalue.Float16 || elem == tensorvalue.Int64)
-}
-
-func appendInts(key []byte, numbers ...int64) []byte {
-	for _, number := range numbers {
-		key = binary.AppendVarint(key, number)
-	}
-	return key
-}
-
-func appendList(key []byte, list []int64) []byte {
-	return appendInts(appendInts(key, int64(len(list))), list...)
-}
-
-func appendFloat(key []byte, number float32) []byte {
-	return binary.LittleEndian.AppendUint32(key, math.Float32bits(number))
-}
-
-func appendText(key []byte, text string) []byte {
-	return append(appendInts(key, int64(len(text))), text...)
-}
-
-func appendValue(key []byte, value *tensorvalue.Value) []byte {
-	return append(appendList(appendInts(key, int64(value.Type())), value.Shape()), value.Bytes()...)
-}
-
-// isDeterministic reports whether the runtime trusts n to give the same result
-// every time. It trusts Bernoulli, and next to no operator of another domain.
-func isDeterministic(n *graph.Node) bool {
-	if n.Domain() != "" {
-		return ops.IsQuantize(n) || ops.IsDequantize(n)
-	}
-	switch n.Op() {
-	case "RandomUniform", "RandomNormal", "RandomUniformLike", "RandomNormalLike", "Multinomial", "Dropout":
-		return false
-	}
-	return true
 }

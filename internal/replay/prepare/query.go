@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -115,4 +116,29 @@ func isPlainFloat(t tensorvalue.Type) bool {
 
 func isPlainNumber(t tensorvalue.Type) bool {
 	return isPlainFloat(t) || t == tensorvalue.Int32 || t == tensorvalue.Int64
+}
+
+func isCaptured(v *graph.Value) bool {
+	return slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Graph() != v.Graph() })
+}
+
+// isDeterministic reports whether the runtime trusts n to give the same result
+// every time. It trusts Bernoulli, and next to no operator of another domain.
+func isDeterministic(n *graph.Node) bool {
+	if n.Domain() != "" {
+		return ops.IsQuantize(n) || ops.IsDequantize(n)
+	}
+	switch n.Op() {
+	case "RandomUniform", "RandomNormal", "RandomUniformLike", "RandomNormalLike", "Multinomial", "Dropout":
+		return false
+	}
+	return true
+}
+
+// onlyReader is child for a node whose result may be a graph output as well.
+func onlyReader(n *graph.Node) *graph.Node {
+	if uses := n.Output(0).Uses(); len(uses) == 1 && uses[0].Node.Graph() == n.Graph() {
+		return uses[0].Node
+	}
+	return nil
 }

@@ -1,0 +1,28 @@
+package graph
+
+import "io"
+
+// progress counts the bytes that pass through it.
+type progress struct {
+	out         io.Writer
+	done, total int64
+	report      func(done, total int64)
+	buffer      []byte
+}
+
+func (p *progress) Write(data []byte) (int, error) {
+	size, err := p.out.Write(data)
+	p.done += int64(size)
+	if p.report != nil {
+		p.report(p.done, max(p.done, p.total))
+	}
+	return size, err
+}
+
+// ReadFrom lets io.Copy use one large buffer for all tensors.
+func (p *progress) ReadFrom(r io.Reader) (int64, error) {
+	if p.buffer == nil {
+		p.buffer = make([]byte, 512<<10)
+	}
+	return io.CopyBuffer(struct{ io.Writer }{p}, r, p.buffer)
+}

@@ -1,0 +1,33 @@
+package unit
+
+import (
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+// A Predicate is a condition that a profile names because data cannot say it.
+type Predicate struct {
+	Name string // permanent
+	Doc  string // what it demands, for the description of a target
+	// Check returns nil if the condition holds.
+	Check func(g *Graph, u *Unit) *reason.Reason
+}
+
+// A Fusion is a pattern of units that a provider takes as one operator.
+type Fusion struct {
+	Name string // permanent
+	Doc  string
+	Op   string // of the unit at which matching starts
+	// Match returns the pattern's units, and the operator that they amount to, or nil.
+	Match func(g *Graph, start *Unit) (parts []*Unit, whole *Unit)
+}
+
+// A Dialect is the Go code of one provider.
+type Dialect struct {
+	Name      string
+	Selectors func(n *graph.Node) Selector // nil if the provider has none of its own
+	// Mark, which may be nil, adjusts a unit's operands just before it is judged.
+	Mark       func(g *Graph, u *Unit)
+	Predicates []Predicate
+	Fusions    []Fusion
+}
