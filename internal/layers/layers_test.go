@@ -2,10 +2,13 @@
 package layers
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/onnxtool/onnxtool/internal/testenv"
 )
@@ -54,6 +57,21 @@ func TestImportsGoOneWay(t *testing.T) {
 			if imported, ours := strings.CutPrefix(path, module); ours && place(imported) > place(importer) {
 				t.Errorf("%s imports %s, which comes after it", importer, imported)
 			}
+		}
+	}
+}
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "architecture.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, section, _ := strings.Cut(string(page), "## Packages")
+	section, _, _ = strings.Cut(section, "\n## ")
+	words := strings.FieldsFunc(section, func(r rune) bool { return !unicode.IsLetter(r) })
+	for _, listed := range order {
+		if !slices.Contains(words, filepath.Base(listed)) {
+			t.Errorf("docs/architecture.md does not name %s", listed)
 		}
 	}
 }
