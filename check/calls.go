@@ -83,6 +83,10 @@ func (c *checker) checkInstance(call *graph.Node) {
 				c.checkAttributeValue(n, op, a)
 			}
 		}
+		// Anywhere else the node may be in a branch that this call never takes.
+		if !c.faulty[call.ID()] && n.Graph() == call.Callee().Body() && c.mayRun(call.Graph()) {
+			c.checkConstraints(n)
+		}
 		c.call, c.of = nil, c.facts.Of
 	})
 }

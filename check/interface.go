@@ -31,6 +31,7 @@ func (c *checker) checkInterface(g *graph.Graph) {
 			c.report(&declaredType, atValue(v), "%q is declared both as %s and as %s", v.Name(), v.Type(), d.Type)
 		case main && v.IsInput() && i >= len(g.Inputs()) && i < listed && query.ShapesConflict(d.Type, v.Type()):
 			c.report(&declaredShape, atValue(v), "%q is declared both as %s and as %s", v.Name(), v.Type(), d.Type)
+		case i >= listed && v.IsOutput() && v.Graph() == g: // the runtime heeds only the output's own declaration
 		case query.HasInitializer(v):
 			c.checkDeclaredInitializer(v, d.Type, i < listed)
 		case i < listed && main && isTensor(d.Type) && !d.Type.Ranked:
