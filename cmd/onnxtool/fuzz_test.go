@@ -33,6 +33,16 @@ var commandLines = []string{
 	"view IN -o OUT.html",
 }
 
+// furtherLines are fuzzed too, but not run on the extreme models, where each line takes seconds.
+var furtherLines = []string{
+	"fit IN --ep webgpu --format json -o OUT.onnx",
+	"convert IN --opset 22 --bf16 --convert-io -o OUT.json",
+	"extract IN --inputs #0 -o OUT.onnx",
+	"edit IN --dynamic batch --store-shapes --dry-run",
+	"merge IN IN --dry-run",
+	"view IN --ep qnn --around #0 -o OUT.svg",
+}
+
 func arguments(line, model string) []string {
 	paths, args := strings.NewReplacer("IN", model, "OUT", model+".out"), strings.Fields(line)
 	for i, arg := range args {
@@ -100,7 +110,7 @@ func asText(data []byte) []byte {
 func runCommands(t *testing.T, data []byte) {
 	path := writeFile(t, "model.onnx", data)
 	valid := cli.Run([]string{"check", path}, io.Discard, io.Discard) == 0
-	for _, line := range commandLines {
+	for _, line := range slices.Concat(commandLines, furtherLines) {
 		var said strings.Builder
 		args := arguments(line, path)
 		status := cli.Run(args, io.Discard, &said)
@@ -166,6 +176,7 @@ func TestOddNodes(t *testing.T) {
 		`<ir_version: 10, opset_import: ["com.microsoft": 1]> g (uint8[2,2] x, float s, uint8[2] z) => (float[2,2] y) { y = DequantizeLinear(x, s, z) }`,
 		`g (float[2,2] x) => () { = Gemm(x, x, x) }`,
 		`g (int64[3] x) => (int64[3] y) <int64 w = {6}> { r = Div(x, w, w) y = Sub(x, r) }`,
+		`g (float[2] x) => (int64[1] y) <float[2,2] y> { y = Shape(x) }`,
 	} {
 		runCommands(t, modeltest.Marshal(t, modeltest.Parse(t, text), onnxpb.Binary))
 	}

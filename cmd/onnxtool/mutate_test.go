@@ -27,7 +27,11 @@ func mutate(model *onnxpb.ModelProto, seed uint64) {
 	for range 1 + random.IntN(3) {
 		m := &mutator{Rand: random, names: []string{""}}
 		m.collect(model.ProtoReflect())
-		m.change(pick(m, m.messages...))
+		if m.IntN(3) == 0 {
+			m.restructure(model)
+		} else {
+			m.change(pick(m, m.messages...))
+		}
 	}
 }
 
@@ -172,25 +176,32 @@ func (m *mutator) numbers(count int) []int64 {
 // resize gives a tensor another shape, and elements to match.
 func (m *mutator) resize(t *onnxpb.TensorProto) {
 	t.Dims = pick(m, t.Dims, nil, []int64{0}, []int64{1}, []int64{2}, []int64{4}, []int64{1, 2}, []int64{2, 0, 1})
+	m.fill(t)
+}
+
+// fill gives a tensor new elements, as many as its shape has unless that is large.
+func (m *mutator) fill(t *onnxpb.TensorProto) {
+	const most = 1 << 10
 	count := 1
 	for _, dim := range t.Dims {
-		count *= int(min(max(dim, 0), 8))
-		count = min(count, 1<<12)
+		count = min(count*int(min(max(dim, 0), most)), most)
 	}
-	t.RawData, t.Int32Data, t.Int64Data, t.FloatData = nil, nil, nil, nil
+	t.RawData, t.Int32Data, t.Int64Data, t.FloatData, t.DoubleData = nil, nil, nil, nil, nil
 	for _, number := range m.numbers(count) {
 		switch onnxpb.TensorProto_DataType(t.GetDataType()) {
 		case onnxpb.TensorProto_INT64:
 			t.Int64Data = append(t.Int64Data, number)
 		case onnxpb.TensorProto_FLOAT:
 			t.FloatData = append(t.FloatData, float32(m.float()))
+		case onnxpb.TensorProto_DOUBLE:
+			t.DoubleData = append(t.DoubleData, m.float())
 		default:
 			t.Int32Data = append(t.Int32Data, int32(number))
 		}
 	}
 }
 
-// addAttribute sets an integer attribute that the operator has, and reports whether it could.
+// addAttribute sets a numeric attribute that the operator has, and reports whether it could.
 func (m *mutator) addAttribute(n *onnxpb.NodeProto) bool {
 	versions := schema.Versions(n.GetDomain(), n.GetOpType())
 	if len(versions) == 0 {
@@ -207,6 +218,8 @@ func (m *mutator) addAttribute(n *onnxpb.NodeProto) bool {
 		a.I = proto.Int64(m.number())
 	case onnxpb.AttributeProto_INTS:
 		a.Ints = m.numbers(m.IntN(5))
+	case onnxpb.AttributeProto_FLOAT:
+		a.F = proto.Float32(float32(m.float()))
 	default:
 		return false
 	}
