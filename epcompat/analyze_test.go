@@ -197,7 +197,7 @@ func TestSkipRemediesChangesNothingElse(t *testing.T) {
 }
 
 // The race detector is the judge here: both targets compute folded weights while each edits its own model.
-func TestTargetsShareFoldedWeights(t *testing.T) {
+func TestSharedWorkFoldsWeightsForAllTargets(t *testing.T) {
 	m := modeltest.Parse(t, `g (float[1,300,4,4] x) => (float[1,300,4,4] y) <int64[1] size = {300}> {
 		scale = ConstantOfShape<value = float[1] {0.5}>(size)
 		zero = ConstantOfShape<value = uint8[1] {0}>(size)
