@@ -177,6 +177,7 @@ func TestOddNodes(t *testing.T) {
 		`g (float[2,2] x) => () { = Gemm(x, x, x) }`,
 		`g (int64[3] x) => (int64[3] y) <int64 w = {6}> { r = Div(x, w, w) y = Sub(x, r) }`,
 		`g (float[2] x) => (int64[1] y) <float[2,2] y> { y = Shape(x) }`,
+		`g (float[2] x) => (float[2] y) <float[2] ghost> { y = Add(x, ghost) }`,
 	} {
 		runCommands(t, modeltest.Marshal(t, modeltest.Parse(t, text), onnxpb.Binary))
 	}

@@ -36,6 +36,9 @@ func cutTail(e *edit.Editor, c Case) (Outcome, error) {
 	nodes, crossing := divide(e, c.Nodes)
 	var handed []*graph.Value
 	for _, v := range crossing {
+		if !v.IsDefined() {
+			return Outcome{}, fmt.Errorf("nothing defines %q", v.Name())
+		}
 		if t := e.Facts.TypeOf(v); t.Kind == graph.UnknownKind || t.Kind == graph.TensorKind && !t.Elem.Valid() {
 			return Outcome{}, errUntypedEdge
 		}
