@@ -119,6 +119,7 @@ func FuzzUnmarshal(f *testing.F) {
 	for _, format := range allFormats {
 		f.Add(mustMarshal(f, mustParse(f, everything), format), uint8(format))
 	}
+	f.Add([]byte(`graph { node { op_type: "A" attribute { name: "a" ref_attr_name: "b" type: 114 } } }`), uint8(Text))
 	f.Add([]byte(`g () => () <float a = {-nan}, double b = {-nan}> { = Elu <alpha = -nan> () }`), uint8(Syntax))
 	f.Fuzz(func(t *testing.T, data []byte, format uint8) {
 		m, err := Unmarshal(data, Format(format))

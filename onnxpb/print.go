@@ -184,7 +184,7 @@ func (p *printer) attribute(a *AttributeProto) {
 		p.print(": ", kindWord(kind))
 	}
 	p.print(" = ")
-	if a.GetRefAttrName() != "" {
+	if _, known := AttributeProto_AttributeType_name[int32(kind)]; known && a.GetRefAttrName() != "" {
 		p.print("@", nameText(a.GetRefAttrName()))
 		return
 	}
