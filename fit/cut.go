@@ -55,14 +55,14 @@ func (s *search) cutBefore(now *state, p problem) (best *state) {
 		if err != nil {
 			break
 		}
-		s.trialsLeft = maxTrials
-		next := *s.finish(now, head, []*cure.Cure{cure.CutTail})
-		next.tail = head.steps[len(head.steps)-1].Tail
-		for _, n := range now.report.Nodes {
-			if head.editor.Model.NodeByID(n.Node.ID()) == nil {
-				next.score.macs += float64(n.MACs)
-			}
+		moved := movedMACs(now, head)
+		if moved > now.score.macs { // no cure of the head wins that back, and an earlier cut moves more
+			break
 		}
+		s.trialsLeft = maxTrials
+		next := *s.finish(now, head, []attempt{{cure: cure.CutTail}})
+		next.tail = head.steps[len(head.steps)-1].Tail
+		next.score.macs += moved
 		if best == nil || next.score.better(best.score) {
 			best = &next
 		}
@@ -74,4 +74,13 @@ func (s *search) cutBefore(now *state, p problem) (best *state) {
 		}
 	}
 	return best
+}
+
+func movedMACs(uncut, head *state) (macs float64) {
+	for _, n := range uncut.report.Nodes {
+		if head.editor.Model.NodeByID(n.Node.ID()) == nil {
+			macs += float64(n.MACs)
+		}
+	}
+	return macs
 }

@@ -32,13 +32,14 @@ type search struct {
 	target  epcompat.Target
 	options Options
 
-	allowed      []Kind
-	costly       bool // cures that slow the model down are allowed too
-	storesShapes bool
-	trialsLeft   int
-	missed       []*cure.Cure // that the current problem could have used, had they been allowed
-	hopeless     map[problemKey]failure
-	declined     map[problemKey][]Decline
+	allowed          []Kind
+	costly           bool // cures that slow the model down are allowed too
+	storesShapes     bool
+	trialsLeft       int
+	missed           []*cure.Cure // that the current problem could have used, had they been allowed
+	couldApproximate bool         // a cure of that kind has matched while it was not allowed
+	hopeless         map[problemKey]failure
+	declined         map[problemKey][]Decline
 }
 
 // A failure is a problem that is not worth another try until its nodes change,
@@ -192,14 +193,30 @@ func (s *search) isHopeless(p problem) bool {
 	return failed && slices.Equal(f.nodes, p.nodes) && !slices.ContainsFunc(f.missed, s.uses)
 }
 
+// An attempt is a cure that was applied to a problem at some number of nodes.
+type attempt struct {
+	cure    *cure.Cure
+	problem problemKey
+	nodes   int
+}
+
+// repeats reports whether an earlier attempt has only brought its problem back, as narrowing a Cast does with a Cast.
+func (a attempt) repeats(earlier attempt) bool {
+	return a.cure == earlier.cure && a.problem == earlier.problem && a.nodes >= earlier.nodes
+}
+
 // treat returns the best state that a cure of p leads to, which may be worse
-// than from, or nil. Chain holds the cures whose results are being finished.
-func (s *search) treat(from *state, p problem, chain []*cure.Cure) (best *state) {
+// than from, or nil. Chain holds the attempts whose results are being finished.
+func (s *search) treat(from *state, p problem, chain []attempt) (best *state) {
 	for _, c := range s.curesOf(from, p) {
+		this := attempt{c, p.problemKey, len(p.nodes)}
+		if slices.ContainsFunc(chain, this.repeats) {
+			continue
+		}
 		for variant := 0; variant < max(c.Variants, 1) && s.trialsLeft > 0; variant++ {
 			next, err := s.apply(from, c, p, variant)
 			if err == nil && !p.persistsIn(next) {
-				next = s.finish(from, next, append(slices.Clip(chain), c))
+				next = s.finish(from, next, append(slices.Clip(chain), this))
 			}
 			if len(chain) == 0 {
 				s.noteDeclined(p, c, cmp.Or(err, whyNoGain(from, next)))
@@ -228,6 +245,7 @@ func (s *search) curesOf(now *state, p problem) []*cure.Cure {
 		if !s.uses(c) && !slices.Contains(s.missed, c) {
 			if matches, _ := c.Matches(now.editor, nodes); matches {
 				s.missed = append(s.missed, c)
+				s.couldApproximate = s.couldApproximate || kindOf(c) == Approximate
 			}
 		}
 	}
@@ -243,7 +261,7 @@ func preferred(a, b, from score) bool {
 }
 
 // finish treats the problems that a cure has brought or laid bare, so that all is judged together.
-func (s *search) finish(base, now *state, chain []*cure.Cure) *state {
+func (s *search) finish(base, now *state, chain []attempt) *state {
 	tried := map[problemKey]bool{}
 	for len(chain) < maxChain {
 		fresh := slices.DeleteFunc(now.newSince(base), func(p problem) bool { return tried[p.problemKey] })

@@ -37,12 +37,16 @@ func (s *search) suggest(r *Result, uncut, end *state) {
 		return next.score
 	}
 	best := end.score
+	idle := func(kind Kind) bool { return kind == Approximate && !s.couldApproximate }
 	for _, kind := range more {
+		if idle(kind) {
+			continue
+		}
 		if reached := try([]Kind{kind}, end.score); reached.better(best) {
 			best = reached
 		}
 	}
-	if len(more) > 1 && !best.perfect() {
+	if more = slices.DeleteFunc(more, idle); len(more) > 1 && !best.perfect() {
 		try(more, best)
 	}
 }

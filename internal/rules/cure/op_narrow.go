@@ -42,6 +42,9 @@ func narrowInt64(byTable bool) rewrite {
 		if !w.canNarrow(s.n) {
 			return errors.New("its values are not known to fit in 32 bits")
 		}
+		if s.n.Is("Cast") && s.e.Elem(s.n.Output(0)) == tensorvalue.Int32 && !w.spares(s.in(0)) {
+			return nil // it would give the same Cast again
+		}
 		return w.narrow(s.n, maxProof)
 	}
 }
@@ -55,13 +58,26 @@ func (w narrowing) canNarrow(n *graph.Node) bool {
 	return !slices.ContainsFunc(dataInputs(n), unfit) && !slices.ContainsFunc(n.Outputs(), wide)
 }
 
+func (w narrowing) takesAlong(v *graph.Value) bool {
+	return !v.Producer().Is("Cast") && w.canNarrow(v.Producer()) && w.e.Facts.Of(v).Elements == nil
+}
+
+func (w narrowing) looksUp(v *graph.Value) bool {
+	const longest = 1 << 17
+	return w.byTable && w.e.Elem(v) == tensorvalue.Int64 && !w.e.Facts.Of(v).IsConstant() && w.ranges.of(v).within(longest)
+}
+
+// spares reports whether v can be had in int32 without a Cast from int64.
+func (w narrowing) spares(v *graph.Value) bool {
+	return v.Producer().Is("Cast") || w.e.Facts.Of(v).IsConstant() || w.takesAlong(v) || w.looksUp(v)
+}
+
 // narrow takes the nodes before n along, since a Cast from int64 is as hard for a target as they are.
 // Those that compute shapes stay: runtimes keep them on the CPU on purpose.
 func (w narrowing) narrow(n *graph.Node, steps int) error {
 	for _, i := range dataInputs(n) {
-		p := n.Input(i).Producer()
-		if steps > 0 && !p.Is("Cast") && w.canNarrow(p) && w.e.Facts.Of(n.Input(i)).Elements == nil {
-			if err := w.narrow(p, steps-1); err != nil {
+		if steps > 0 && w.takesAlong(n.Input(i)) {
+			if err := w.narrow(n.Input(i).Producer(), steps-1); err != nil {
 				return err
 			}
 		}
@@ -77,12 +93,10 @@ func (w narrowing) narrow(n *graph.Node, steps int) error {
 
 // lookedUp converts int64 values of a small range with a Gather, for targets that do nothing else with that type.
 func (w narrowing) lookedUp(s site, v *graph.Value) *graph.Value {
-	const longest = 1 << 17
-	bounds := w.ranges.of(v)
-	if !w.byTable || w.e.Elem(v) != tensorvalue.Int64 || w.e.Facts.Of(v).IsConstant() || !bounds.within(longest) {
+	if !w.looksUp(v) {
 		return s.as(v, tensorvalue.Int32)
 	}
-	rows := 2 * (int64(bounds.reach()) + 1)
+	rows := 2 * (int64(w.ranges.of(v).reach()) + 1)
 	return s.Op("Gather", s.table(tensorvalue.Int32, []int64{rows}, func(row int64) float64 { return signedRow(row, rows) }), v)
 }
 
