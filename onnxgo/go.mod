@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/owulveryck/onnx-go v0.5.0
-	github.com/onnxtool/onnxtool v0.0.0-20261225151845-07ebc1d79a31
+	github.com/onnxtool/onnxtool v0.0.0-20261225183328-6517cd60c6c3
 	gorgonia.org/tensor v0.9.3
 )
 
