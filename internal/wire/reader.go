@@ -23,7 +23,7 @@ const (
 const (
 	windowSize    = 32 << 10
 	glanceSize    = 2 << 10 // after skipping a large field, since another is apt to follow
-	maxHeaderSize = 20 // a tag and a length
+	maxHeaderSize = 20      // a tag and a length
 )
 
 // ErrTruncated marks input that ends inside a field.
