@@ -127,7 +127,7 @@ func runtimesIn(folder string) []string {
 func pluginsIn(folder string) []string {
 	name := libraryFile("onnxruntime_providers_*")
 	files := glob(folder, name, "libs/"+runtime.GOARCH+"*/"+name)
-	return slices.DeleteFunc(files, func(path string) bool { return pluginName(path) == "shared" })
+	return slices.DeleteFunc(files, func(path string) bool { return PluginName(path) == "shared" })
 }
 
 // pluginsFor finds one plugin per provider: beside the runtime, or in a Python
@@ -141,7 +141,7 @@ func pluginsFor(library string) []string {
 	for site := range sites {
 		for _, folder := range glob(site, "onnxruntime_*") {
 			for _, path := range pluginsIn(folder) {
-				if !slices.ContainsFunc(plugins, func(other string) bool { return pluginName(other) == pluginName(path) }) {
+				if !slices.ContainsFunc(plugins, func(other string) bool { return PluginName(other) == PluginName(path) }) {
 					plugins = append(plugins, path)
 				}
 			}

@@ -34,7 +34,7 @@ func (s *server) discover() *Info {
 }
 
 func (s *server) register(path string) {
-	plugin := Plugin{Name: pluginName(path), Path: path, Version: packageVersion(path)}
+	plugin := Plugin{Name: PluginName(path), Path: path, Version: packageVersion(path)}
 	// Some built-in providers have a library too, which the runtime loads itself.
 	if slices.Contains(s.info.BuiltIn, plugin.Name) && filepath.Dir(path) == filepath.Dir(s.libraries.Runtime) {
 		return

@@ -59,8 +59,8 @@ func fullName(short string) string {
 	return short
 }
 
-// pluginName guesses from its file name which provider a library holds.
-func pluginName(path string) string {
+// PluginName guesses from its file name which provider a library holds. Module ortgo calls it too.
+func PluginName(path string) string {
 	stem, _, _ := strings.Cut(filepath.Base(path), ".")
 	stem = strings.TrimPrefix(strings.TrimPrefix(stem, "lib"), "onnxruntime_providers_")
 	stem = strings.TrimSuffix(stem, "_plugin")
