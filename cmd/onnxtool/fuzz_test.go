@@ -10,11 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/internal/cli"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/randomgraph"
 	"github.com/onnxtool/onnxtool/internal/testenv"
 	"github.com/onnxtool/onnxtool/onnxpb"
+	"github.com/onnxtool/onnxtool/transform"
 )
 
 // commandLines are what can be asked about a model without a runtime. They
@@ -106,10 +108,20 @@ func asText(data []byte) []byte {
 	return data
 }
 
+// validInside finds the faults that check sees only without functions, such as a bad constant passed to one.
+func validInside(t *testing.T, path string) bool {
+	m := modeltest.Open(t, path)
+	if _, err := transform.InlineFunctions(m); err != nil {
+		return false
+	}
+	findings, err := check.Model(m, check.Options{})
+	return err == nil && !check.HasErrors(findings)
+}
+
 // runCommands fails if a command panics, or makes an invalid model of a valid one.
 func runCommands(t *testing.T, data []byte) {
 	path := writeFile(t, "model.onnx", data)
-	valid := cli.Run([]string{"check", path}, io.Discard, io.Discard) == 0
+	valid := cli.Run([]string{"check", path}, io.Discard, io.Discard) == 0 && validInside(t, path)
 	for _, line := range slices.Concat(commandLines, furtherLines) {
 		var said strings.Builder
 		args := arguments(line, path)
@@ -169,6 +181,7 @@ func TestOddNodes(t *testing.T) {
 		`g (float[2] x) => (float[2] y) { y = Add() }`,
 		`<ir_version: 10, opset_import: ["com.microsoft": 1]> g (float[2,2] x) => (float[2,2] y) { y = com.microsoft.FusedGemm<activation = "Relu">(x, x, x) }`,
 		`<ir_version: 10, opset_import: ["s": 21]> g (uint8[2,2] x, float s, uint8[2] z) => (float[2,2] y) { y = DequantizeLinear(x, s, z) }`,
+		`g (float[1,1,0,2] x, float[1,2,4,2] grid) => (float[1,1,2,4] y) { y = GridSample<mode = "cubic">(x, grid) }`,
 		`g (float[2] x) => (float[2] y) { y = LayerNormalization<axis = -9223372036854775808>(x, x) }`,
 		`<ir_version: 10, opset_import: ["": 21]> g (float[3] w) => (float[3] y) <uint8[3] w = {1, 2, 3}> { y = Relu(w) }`,
 		`<ir_version: 10, opset_import: []> g (float[2] x) => () { y = com.microsoft.FastGelu(x) }`,

@@ -32,6 +32,8 @@ func gridSample(s *site) error {
 		return errRank
 	case !s.elem().IsFloat() || !s.e.Elem(grid).IsFloat() || spatial > 4:
 		return s.needs("GridSample of this type or rank")
+	case s.e.Facts.Of(x).Count().Is(0):
+		return s.needs("GridSample of an empty image")
 	}
 	points := s.Reshape(s.as(grid, tensorvalue.Float32), 0, 1, -1, int64(spatial))
 	var corners []tap
