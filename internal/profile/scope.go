@@ -6,31 +6,35 @@ import (
 	"strings"
 )
 
-func (t *Target) within(s *Scope) bool {
+// lacks returns which parts of a scope the target does not meet.
+func (t *Target) lacks(s *Scope) (device, soc bool, options []string) {
 	for name, values := range s.Options {
 		if !values.hasText(t.Options[name]) {
-			return false
+			options = append(options, name)
 		}
 	}
-	return (len(s.Devices) == 0 || slices.Contains(s.Devices, t.Device)) && (len(s.SoCs) == 0 || slices.ContainsFunc(s.SoCs, t.isSoC))
+	return len(s.Devices) > 0 && !slices.Contains(s.Devices, t.Device), len(s.SoCs) > 0 && !slices.ContainsFunc(s.SoCs, t.isSoC), options
+}
+
+func (t *Target) within(s *Scope) bool {
+	device, soc, options := t.lacks(s)
+	return !device && !soc && len(options) == 0
 }
 
 // outside returns what the scope asks of the target and does not get, or "".
 func (t *Target) outside(s Scope) string {
-	if len(s.Devices) > 0 && !slices.Contains(s.Devices, t.Device) {
+	device, soc, options := t.lacks(&s)
+	switch {
+	case device:
 		return "the device " + oneOf(s.Devices)
-	}
-	if len(s.SoCs) > 0 && !slices.ContainsFunc(s.SoCs, t.isSoC) {
+	case soc:
 		return "a chip of " + strings.ReplaceAll(oneOf(s.SoCs), "+", " or later")
 	}
-	var unmet []string
-	for name, values := range s.Options {
-		if !values.hasText(t.Options[name]) {
-			unmet = append(unmet, fmt.Sprintf("the option %s to be %s", name, values))
-		}
+	for i, name := range options {
+		options[i] = fmt.Sprintf("the option %s to be %s", name, s.Options[name])
 	}
-	slices.Sort(unmet)
-	return strings.Join(unmet, " and ")
+	slices.Sort(options)
+	return strings.Join(options, " and ")
 }
 
 func (t *Target) isSoC(name string) bool {
