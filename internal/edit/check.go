@@ -59,7 +59,7 @@ func checkScope(g *graph.Graph, visible map[string]*graph.Value) error {
 }
 
 func (e *Editor) checkFacts() error {
-	fresh, err := facts.Infer(e.Model, e.options)
+	fresh, err := facts.Infer(e.Model, e.Facts.Options())
 	if err != nil {
 		return err
 	}

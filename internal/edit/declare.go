@@ -9,7 +9,7 @@ import (
 // Pin writes the dims and shapes of the editor's options into the model's
 // inputs, and gives the outputs the sizes that follow from them.
 func (e *Editor) Pin() {
-	if len(e.options.Dims)+len(e.options.Shapes) == 0 {
+	if len(e.Facts.Options().Dims)+len(e.Facts.Options().Shapes) == 0 {
 		return
 	}
 	g := e.Model.Graph()
@@ -20,7 +20,7 @@ func (e *Editor) Pin() {
 	}
 	for g := range g.Graphs() {
 		for v := range g.Values() {
-			if bound, changed := withSizes(v.Type(), e.options.Dims); changed {
+			if bound, changed := withSizes(v.Type(), e.Facts.Options().Dims); changed {
 				v.SetType(bound)
 			}
 		}

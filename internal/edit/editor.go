@@ -25,7 +25,6 @@ type Editor struct {
 	Model *graph.Model
 	Facts *facts.Table
 
-	options    facts.Options
 	fileNodes  int                  // the ids below this are those of the file's nodes
 	fileValues int                  // and of its values
 	nodes      []nodeState          // by id
@@ -66,7 +65,7 @@ func New(m *graph.Model, o facts.Options) (*Editor, error) {
 // With is New for a model whose facts are known.
 func With(table *facts.Table) *Editor {
 	m := table.Model()
-	e := &Editor{Model: m, Facts: table, options: table.Options(), fileNodes: m.NodeIDs(), fileValues: m.ValueIDs()}
+	e := &Editor{Model: m, Facts: table, fileNodes: m.NodeIDs(), fileValues: m.ValueIDs()}
 	e.nodes = make([]nodeState, m.NodeIDs())
 	for id := range e.nodes {
 		e.nodes[id].rank = int32(id)
@@ -80,7 +79,7 @@ func (e *Editor) Clone() *Editor {
 	m := e.Model.Clone()
 	return &Editor{
 		Model: m, Facts: e.Facts.Clone(m),
-		options: e.options, fileNodes: e.fileNodes, fileValues: e.fileValues,
+		fileNodes: e.fileNodes, fileValues: e.fileValues,
 		nodes: slices.Clone(e.nodes), queue: slices.Clone(e.queue), nodeNames: maps.Clone(e.nodeNames), named: maps.Clone(e.named),
 	}
 }
@@ -159,7 +158,7 @@ func (e *Editor) Settle() {
 // Reinfer drops all facts and infers the model afresh, as is needed after an
 // edit of its inputs, opsets or IR version.
 func (e *Editor) Reinfer() error {
-	table, err := facts.Infer(e.Model, e.options)
+	table, err := facts.Infer(e.Model, e.Facts.Options())
 	if err == nil {
 		e.Facts = table
 	}
