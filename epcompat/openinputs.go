@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // openInputs names the dims of the inputs that are not fixed, and the flags that fix them.
@@ -26,7 +27,7 @@ func (l *causeList) openInputs() Cause {
 		case t.Kind != graph.TensorKind:
 		case !t.Ranked:
 			add("the shape of "+v.Name(), "--shape "+shellWord(v.Name()+"=N,N,..."))
-		case slices.Contains(t.Shape, graph.Dim{}):
+		case slices.ContainsFunc(t.Shape, query.IsNameless):
 			sizes := make([]string, len(t.Shape))
 			for i, d := range t.Shape {
 				sizes[i] = "N"

@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,7 @@ type ExtractOptions struct {
 	// Outputs are where it ends; with none, at the model's.
 	Outputs []string
 	// Types states those of boundary values, by name, in place of inferred ones.
+	// A type for any other value is an error.
 	Types map[string]graph.Type
 }
 
@@ -36,7 +38,16 @@ func (e *MissingInputsError) Error() string {
 // weights and functions that it needs and all of m's metadata. It shares m's
 // files, and leaves m unchanged.
 func Extract(m *graph.Model, o ExtractOptions) (*graph.Model, error) {
-	return extract(m, o, len(o.Inputs) == 0)
+	part, err := extract(m, o, len(o.Inputs) == 0)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
+		if v := part.Graph().Value(name); v == nil || !v.IsInput() && !v.IsOutput() {
+			return nil, badName("%q is not an input or output of the result, so its stated type has no effect", name)
+		}
+	}
+	return part, nil
 }
 
 // A cut is the boundary of a part, in the model that is to become the part.
@@ -93,6 +104,11 @@ func newCut(m *graph.Model, o ExtractOptions) (c *cut, err error) {
 			}
 		}
 		c.types[v] = t
+	}
+	for _, v := range m.Graph().Inputs() {
+		if _, stated := o.Types[v.Name()]; stated && !slices.Contains(c.inputs, v) && !slices.Contains(c.outputs, v) {
+			return nil, badName("a type is stated for %q, which keeps the type that it has in the model; list it among the inputs to change that", v.Name())
+		}
 	}
 	return c, nil
 }

@@ -17,7 +17,15 @@ type ShapeOptions struct {
 }
 
 // FixShapes gives sizes to the inputs. The outputs and the stored shapes follow.
+// If CheckShapes refuses the sizes, m is unchanged.
 func FixShapes(m *graph.Model, o ShapeOptions) error {
+	if err := CheckShapes(m, o); err != nil {
+		return err
+	}
+	return pin(m, o)
+}
+
+func pin(m *graph.Model, o ShapeOptions) error {
 	e, err := edit.New(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes, Proven: true})
 	if err == nil {
 		e.Pin()
@@ -87,12 +95,12 @@ func conflicts(a, b graph.Type) bool {
 	return query.ShapesConflict(a, b)
 }
 
-// dimNames returns the set of names in the values' declared shapes.
+// dimNames returns the set of names in the values' declared shapes, without placeholders.
 func dimNames(values iter.Seq[*graph.Value]) map[string]bool {
 	names := map[string]bool{}
 	for v := range values {
 		for _, d := range v.Type().Shape {
-			if d.Name() != "" {
+			if query.DimName(d) != "" {
 				names[d.Name()] = true
 			}
 		}

@@ -17,6 +17,7 @@ import (
 // SimplifyOptions adjust Simplify. With the zero value, the model's interface stays as it is.
 type SimplifyOptions struct {
 	// Dims fixes named dims of the inputs, and Shapes whole inputs, before anything else.
+	// Sizes that CheckShapes refuses are an error.
 	Dims   map[string]int64
 	Shapes map[string][]int64
 	// Freeze makes constants of the initializers that are also inputs.
@@ -76,6 +77,9 @@ func Simplify(m *graph.Model, o SimplifyOptions) (*SimplifyReport, error) {
 	}
 	if query.IsTrainable(m) {
 		return nil, errors.New("the model has training_info, so its initializers are not constants; export it for inference")
+	}
+	if err := CheckShapes(m, ShapeOptions{Dims: o.Dims, Shapes: o.Shapes}); err != nil {
+		return nil, err
 	}
 	e, err := edit.New(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes, Proven: true})
 	if err != nil {

@@ -54,6 +54,8 @@ func editCommand(a *app) *cobra.Command {
 				return usagef("say what to change; `onnxtool edit --help` lists the edits")
 			} else if err := e.output.check(); err != nil && (e.changes || e.output.path != "") {
 				return err
+			} else if e.verify.enabled && !e.changes {
+				return usagef("--verify has nothing to compare, as no edit changes the model")
 			}
 			return a.eachModel(args, e.run)
 		},

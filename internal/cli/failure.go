@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/transform"
 )
 
 // The exit statuses.
@@ -58,6 +59,8 @@ func classify(err error) failure {
 	f := failure{statusFailed, "failed", err}
 	switch {
 	case errors.As(err, &f):
+	case errors.As(err, new(*transform.InvalidError)):
+		f.status, f.code = statusNo, "invalid-result"
 	case errors.Is(err, graph.ErrNotAModel):
 		f.code = "not-a-model"
 	case errors.Is(err, graph.ErrDataMissing):

@@ -1,39 +1,21 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/transform"
 )
 
 // staysValid fails if a change has given a model a kind of error that it did not have.
 func staysValid(before, after *graph.Model) error {
-	f, err := newError(before, after)
-	if f == nil {
-		return err
+	err := transform.StaysValid(after, before)
+	if _, invalid := errors.AsType[*transform.InvalidError](err); invalid {
+		return fmt.Errorf("the result would not be valid, so nothing was written: %w", err)
 	}
-	return failure{statusNo, "invalid-result", fmt.Errorf("the result would not be valid, so nothing was written: %s: %s", f.Where, f.Message)}
-}
-
-// newError returns the first error of after whose code before has no finding of, or nil.
-func newError(before, after *graph.Model) (*check.Finding, error) {
-	findings, err := check.Model(after, check.Options{})
-	if err != nil || !check.HasErrors(findings) {
-		return nil, err
-	}
-	old, err := check.Model(before, check.Options{})
-	if err != nil {
-		return nil, err
-	}
-	for _, f := range findings {
-		if f.Severity == check.Error && !slices.ContainsFunc(old, func(o check.Finding) bool { return o.Code == f.Code }) {
-			return &f, nil
-		}
-	}
-	return nil, nil
+	return err
 }
 
 // warnIfUnloadable tells when a valid result needs a kernel that ONNX Runtime lacks.

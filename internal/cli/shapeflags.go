@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 )
@@ -24,6 +26,9 @@ func (s *shapeFlags) addDim(text string) error {
 	if !ok || len(sizes) != 1 {
 		return errors.New("write a name and a size of zero or more, as in --dim batch=1")
 	}
+	if earlier, given := s.dims[name]; given && earlier != sizes[0] {
+		return fmt.Errorf("%q is given the size %d already", name, earlier)
+	}
 	if s.dims == nil {
 		s.dims = map[string]int64{}
 	}
@@ -35,6 +40,9 @@ func (s *shapeFlags) addShape(text string) error {
 	name, sizes, ok := splitSizes(text)
 	if !ok {
 		return errors.New("write an input and its sizes, as in --shape input_ids=1,128")
+	}
+	if earlier, given := s.shapes[name]; given && !slices.Equal(earlier, sizes) {
+		return fmt.Errorf("%q is given the shape %v already", name, earlier)
 	}
 	if s.shapes == nil {
 		s.shapes = map[string][]int64{}

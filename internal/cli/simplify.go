@@ -54,19 +54,14 @@ func simplifyCommand(a *app) *cobra.Command {
 func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
 	options := f.options
 	options.Dims, options.Shapes = f.shapes.dims, f.shapes.shapes
-	sized, before := f.shapes.given(), m
-	if sized || f.verify.enabled {
-		before = m.Clone()
-	}
+	before := m.Clone()
 	a.status.show("simplifying")
 	report, err := transform.Simplify(m, options)
 	if err != nil {
 		return err
 	}
-	if sized {
-		if broken, _ := newError(before, m); broken != nil {
-			a.warnf("the model cannot run with these sizes: %s: %s", broken.Where, broken.Message)
-		}
+	if err := staysValid(before, m); err != nil {
+		return err
 	}
 	check := verification{before: before, after: m, options: live.CompareOptions{Dims: options.Dims, Shapes: options.Shapes}}
 	for _, applied := range report.Applied {

@@ -41,11 +41,3 @@ func TestSimplifyVerifies(t *testing.T) {
 	}
 	run("simplify", modelFile(t, untidyModel), "-o", out, "--verify", "--freeze", "--dim", "n=4").expect(t, 0, "Verified")
 }
-
-func TestSimplifyWarnsOfSizesThatDoNotFit(t *testing.T) {
-	path := modelFile(t, `g (float[n] x, float[2] z) => (float[2] y) { y = Add(x, z) }`)
-	run("simplify", path, "--dry-run", "--dim", "n=3").expect(t, statusDone, "cannot run with these sizes")
-	if o := run("simplify", path, "--dry-run", "--dim", "n=2").expect(t, statusDone); o.stderr != "" {
-		t.Error(o.stderr)
-	}
-}

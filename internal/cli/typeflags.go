@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -27,6 +28,9 @@ func (f typeFlags) register(command *cobra.Command) {
 		t := graph.TensorType(elem)
 		for word := range strings.FieldsFuncSeq(dims, func(r rune) bool { return strings.ContainsRune(", ]", r) }) {
 			t.Shape = append(t.Shape, parseDim(word))
+		}
+		if earlier, stated := f[name]; stated && !earlier.Equal(t) {
+			return fmt.Errorf("%q is stated as %s already", name, earlier)
 		}
 		f[name] = t
 		return err

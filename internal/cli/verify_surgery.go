@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )
@@ -89,7 +90,7 @@ func disguiseRandomNodes(m *graph.Model) {
 }
 
 func takesDim(m *graph.Model, d graph.Dim) bool {
-	return d.Name() != "" && slices.ContainsFunc(m.Graph().Inputs(), func(v *graph.Value) bool { return slices.Contains(v.Type().Shape, d) })
+	return query.DimName(d) != "" && slices.ContainsFunc(m.Graph().Inputs(), func(v *graph.Value) bool { return slices.Contains(v.Type().Shape, d) })
 }
 
 // relabelled returns a copy with other names for its inputs and outputs. Inputs that get one name become one.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // Pin writes the dims and shapes of the editor's options into the model's
@@ -50,7 +51,7 @@ func withSizes(declared graph.Type, sizes map[string]int64) (t graph.Type, chang
 	t = declared
 	t.Shape = slices.Clone(t.Shape)
 	for i, d := range t.Shape {
-		if size, ok := sizes[d.Name()]; ok && d.Name() != "" {
+		if size, ok := sizes[query.DimName(d)]; ok {
 			t.Shape[i], changed = graph.Fixed(size), true
 		}
 	}
@@ -90,20 +91,9 @@ func (e *Editor) contradicts(v *graph.Value, declared graph.Type) bool {
 	}
 	for i, d := range declared.Shape {
 		size, fixed := d.Size()
-		if inferred := f.Dims[i]; fixed && !inferred.Is(size) && (inferred.IsInt() || e.followsInputs(inferred.Names())) {
+		if inferred := f.Dims[i]; fixed && !inferred.Is(size) && e.Facts.Resolved(inferred) {
 			return true
 		}
 	}
 	return false
-}
-
-// followsInputs reports whether there are names, and the model's inputs declare them all.
-func (e *Editor) followsInputs(names []string) bool {
-	for _, name := range names {
-		declares := func(v *graph.Value) bool { return slices.Contains(v.Type().Shape, graph.Named(name)) }
-		if !slices.ContainsFunc(e.Model.Graph().Inputs(), declares) {
-			return false
-		}
-	}
-	return len(names) > 0
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
@@ -47,7 +48,9 @@ func FixedSizes(m *graph.Model, o Options) (map[string]int64, error) {
 func inputDims(m *graph.Model, o Options, sizes map[string]int64) map[string]sym.Expr {
 	names, dims := DimNames(m), map[string]sym.Expr{}
 	for _, name := range names {
-		dims[name] = sym.Name(name)
+		if o.Runtime || !query.IsPlaceholder(name) {
+			dims[name] = sym.Name(name)
+		}
 	}
 	assumes := !o.Proven && !o.Runtime && len(names) > 0
 	if assumes {
@@ -62,7 +65,7 @@ func inputDims(m *graph.Model, o Options, sizes map[string]int64) map[string]sym
 	}
 	for _, name := range names {
 		// "past + sequence" means what it says. Exporters write "past + 1" for any sequence length.
-		if e, err := sym.Parse(name); assumes && err == nil && len(e.Names()) > 1 && !dims[name].IsInt() {
+		if e, err := sym.Parse(name); assumes && err == nil && len(e.Names()) > 1 && dims[name].Known() && !dims[name].IsInt() {
 			if e = e.Substitute(func(part string) (sym.Expr, bool) { return dims[part], true }); e.Known() {
 				dims[name] = e
 			}
@@ -72,6 +75,7 @@ func inputDims(m *graph.Model, o Options, sizes map[string]int64) map[string]sym
 }
 
 // DimNames returns the names of the dims of the model's inputs, in order of appearance.
+// Placeholders are among them, as one size may be given to all dims of such a name.
 func DimNames(m *graph.Model) []string {
 	var names []string
 	seen := map[string]bool{"": true, shape.Unnamed: true}
@@ -133,7 +137,7 @@ func bindShape(m *graph.Model, name string, dims []int64, sizes map[string]int64
 		if size, fixed := d.Size(); fixed && size != dims[axis] {
 			return fmt.Errorf("input %q is %s: dim %d is fixed at %d and cannot be %d", name, t, axis, size, dims[axis])
 		}
-		if d.Name() == "" || d.Name() == shape.Unnamed {
+		if query.DimName(d) == "" {
 			continue
 		}
 		if size, bound := sizes[d.Name()]; bound && size != dims[axis] {

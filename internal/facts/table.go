@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/limits"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -220,13 +221,24 @@ func (t *Table) inputIndex(v *graph.Value) int {
 }
 
 // declared returns what the file states of v.
-func (t *Table) declared(v *graph.Value) *shape.Fact { return shape.Declared(v.Type(), t.dim) }
+func (t *Table) declared(v *graph.Value) *shape.Fact {
+	if v.IsInput() && v.Graph() == t.model.Graph() {
+		return shape.Declared(v.Type(), t.dim)
+	}
+	return shape.Declared(v.Type(), func(name string) sym.Expr {
+		if e := t.dim(name); !e.IsInt() || t.options.Runtime || !query.IsPlaceholder(name) {
+			return e
+		}
+		return sym.Expr{} // a size that is given to a placeholder holds for the inputs alone
+	})
+}
 
+// dim returns what a declared name stands for. ONNX Runtime alone takes a placeholder for a name.
 func (t *Table) dim(name string) sym.Expr {
 	if e, ok := t.dims[name]; ok {
 		return e
 	}
-	if name == shape.Unnamed && !t.options.Runtime {
+	if !t.options.Runtime && query.IsPlaceholder(name) {
 		return sym.Expr{}
 	}
 	return sym.Name(name)

@@ -7,15 +7,16 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
 // Sizes give each dynamic dimension a length, under its DimName.
 type Sizes map[string]int64
 
-// DimName returns a dimension's own name, or else its place, as in "x[0]".
+// DimName returns a dimension's own name, or for a placeholder its place, as in "x[0]".
 func DimName(input string, d graph.Dim, axis int) string {
-	return cmp.Or(d.Name(), fmt.Sprintf("%s[%d]", input, axis))
+	return cmp.Or(query.DimName(d), fmt.Sprintf("%s[%d]", input, axis))
 }
 
 // A role is what a dimension probably counts, to judge by its place.
@@ -106,7 +107,7 @@ func (s *Sampler) sums(sizes Sizes) []Sizes {
 // pin binds the names in a declared shape to the sizes of an actual one.
 func (s *Sampler) pin(declared []graph.Dim, actual []int64) {
 	for i, d := range declared {
-		if d.Name() != "" && len(declared) == len(actual) {
+		if query.DimName(d) != "" && len(declared) == len(actual) {
 			s.pinned[d.Name()] = actual[i]
 		}
 	}
@@ -128,8 +129,10 @@ func (s *Sampler) nameDims(owner string, t graph.Type) graph.Type {
 		}
 		t.Shape[axis] = graph.Named(DimName(owner, d, axis))
 		names := []string{t.Shape[axis].Name()}
-		if e, err := sym.Parse(d.Name()); err == nil {
+		if e, err := sym.Parse(query.DimName(d)); err == nil {
 			names = e.Names()
+		} else if size, given := s.options.Dims[d.Name()]; given {
+			s.pinned[names[0]] = size
 		}
 		for _, name := range names {
 			_, pinned := s.pinned[name]
