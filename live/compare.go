@@ -1,7 +1,9 @@
 package live
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -24,12 +26,13 @@ type CompareOptions struct {
 	Shapes map[string][]int64
 
 	// Floats agree if |got - want| <= ATol + RTol*|want|. If nil, RTol is 1e-4,
-	// or 1e-2 with 16-bit floats or a provider, or 5e-2 with quantized values.
+	// or 1e-2 with 16-bit floats or a provider, or 5e-2 with values that are
+	// quantized, if only inside an operator.
 	// If nil, ATol is RTol times the typical magnitude of the tensor.
 	RTol, ATol *float64
 
 	// Target, if not nil, runs the second model, with the runtime's optimizations
-	// on. The first always runs on the CPU.
+	// on. The first always runs on the CPU. It is a Failure if the target takes no node.
 	Target *epcompat.Target
 	// Part allows the second model to lack outputs of the first.
 	Part bool
@@ -46,9 +49,11 @@ type Comparison struct {
 	Outputs []Difference
 	// Trials describes each set of inputs that was tried, as in "batch=2, flag=true".
 	Trials []string
-	// Failure says why the second model did not load or run, if it did not.
+	// Failure says why the second model did not load or run, or that none of it ran on the target.
 	Failure string
-	// First is the earliest value that differs although all before it agree.
+	// Execution says what ran the second model. It is nil without a target, or if the model did not load.
+	Execution *Execution
+	// First is the earliest value that differs although all before it agree, of those that both models have.
 	First *Difference
 	// RTol is the relative tolerance that was applied.
 	RTol float64
@@ -113,7 +118,8 @@ func (r *Runtime) Compare(ctx context.Context, a, b *graph.Model, o CompareOptio
 		result.Trials = append(result.Trials, t.label)
 	}
 	result.Outputs, err = c.measure(ctx, c.outputs, trials)
-	if session.IsRefusal(err) {
+	result.Execution = c.execution
+	if session.IsRefusal(err) || errors.Is(err, ErrNothingPlaced) {
 		result.Failure = err.Error()
 		return result, nil
 	} else if err != nil {
@@ -139,6 +145,7 @@ type comparer struct {
 	seeds     seeds
 	// needsOptimizer is set if a does not load with optimizations off. Only then may b need them too.
 	needsOptimizer bool
+	execution      *Execution // of b as it is, before inner values are made outputs
 
 	inputs    []pair // all that b can be given
 	outputs   []pair
@@ -156,7 +163,7 @@ func newComparer(r *Runtime, a, b *graph.Model, providers []ort.Provider, o Comp
 }
 
 // load opens a session in which the given values are outputs too.
-func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Value, second bool) (s *ort.Session, err error) {
+func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Value, second bool) (*ort.Session, error) {
 	seeded, options := c.seeds.a, ort.Options{Level: ort.LevelNone}
 	if second {
 		seeded = c.seeds.b
@@ -178,17 +185,23 @@ func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Val
 			m.Graph().AddOutput(v)
 		}
 	}
-	err = c.runtime.session.Stage(m, func(file ort.Model) error {
-		s, err = c.runtime.session.Load(ctx, file, options)
-		// The runtime trips over a Cast from float16 to float16 unless its basic optimizations have removed it.
-		if session.IsRefusal(err) && options.Level == ort.LevelNone && (!second || c.needsOptimizer) {
-			c.needsOptimizer, options.Level = true, ort.LevelBasic
-			s, err = c.runtime.session.Load(ctx, file, options)
-		}
-		return err
-	})
+	var target *epcompat.Target
+	if second && c.execution == nil {
+		target = c.options.Target
+	}
+	s, execution, err := c.runtime.open(ctx, m.Clone(), target, options)
+	// The runtime trips over a Cast from float16 to float16 unless its basic optimizations have removed it.
+	if session.IsRefusal(err) && options.Level == ort.LevelNone && (!second || c.needsOptimizer) {
+		c.needsOptimizer, options.Level = true, ort.LevelBasic
+		s, execution, err = c.runtime.open(ctx, m, target, options)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("does not load: %w", err)
+	}
+	c.execution = cmp.Or(c.execution, execution)
+	if err := execution.idle(); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("was not compared, as %w", err)
 	}
 	return s, nil
 }

@@ -2,10 +2,14 @@ package live_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"os"
+	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/ort/orttest"
@@ -171,5 +175,83 @@ func TestCompareErrors(t *testing.T) {
 	m := modeltest.Parse(t, good)
 	if _, err := r.Compare(t.Context(), m, m, live.CompareOptions{Target: &epcompat.Target{EP: "vitisai"}}); !errors.Is(err, live.ErrUnavailable) {
 		t.Errorf("missing provider: got %v", err)
+	}
+}
+
+func TestCompareSaysWhatRan(t *testing.T) {
+	const (
+		dynamic = `g (float[n,8] x) => (float[n,8] y) { y = Relu(x) }`
+		split   = `g (float[1,8] x) => (float[1,8] y) { e = Erf(x) y = Relu(e) }`
+		folded  = `g () => (float[1] y) <float[1] w = {1}> { y = Neg(w) }`
+	)
+	r, qnn := open(t, "qnn"), &epcompat.Target{EP: "qnn"}
+	for text, want := range map[string][2]int{dynamic: {0, 1}, split: {1, 2}, folded: {0, 0}} {
+		c := compare(t, r, text, text, live.CompareOptions{Target: qnn, Locate: true})
+		e := c.Execution
+		if [2]int{e.Taken, e.Nodes} != want || c.Equal() != (e.Taken > 0) || e.Target.SoC != "v73" || e.Emulated != (runtime.GOARCH == "amd64") {
+			t.Errorf("%s: %+v, ran on %+v", text, c, e)
+		}
+	}
+	if c := compare(t, r, dynamic, dynamic, live.CompareOptions{Target: &epcompat.Target{EP: "cpu"}}); !c.Equal() || c.Execution.Taken != 1 || c.Execution.Emulated {
+		t.Errorf("on the CPU: %+v, ran on %+v", c, c.Execution)
+	}
+	_, err := r.Run(t.Context(), modeltest.Parse(t, dynamic), map[string]*tensorvalue.Value{"x": zeros(t, 1, 8)}, live.RunOptions{Target: qnn})
+	if !errors.Is(err, live.ErrNothingPlaced) {
+		t.Errorf("Run gives %v", err)
+	}
+}
+
+func TestARelativePathReachesTheProvider(t *testing.T) {
+	const text = `g (float[1,8] x) => (float[1,8] y) { y = Relu(x) }`
+	r := open(t, "qnn")
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("affinity.json", []byte(`{"op_type": {"GroupQueryAttention": "htp"}}`), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	target := &epcompat.Target{EP: "qnn", Options: map[string]string{"op_affinity": "affinity.json"}}
+	if c := compare(t, r, text, text, live.CompareOptions{Target: target}); !c.Equal() {
+		t.Errorf("%+v", c)
+	}
+}
+
+func TestLocateComparesOnlyWhatBothModelsHave(t *testing.T) {
+	const (
+		head = `g (float[2,3] x) => (float[3,2] y) `
+		a    = head + `{ e = Exp(x) t = Transpose(e) c = Cos(t) n = Neg(c) r = Relu(n) y = Tanh(r) }`
+	)
+	r := open(t)
+	// In the first two the Cos has moved before the Transpose, so that the Transposes match but hold other values.
+	for b, want := range map[string]string{
+		head + `{ o = Exp(x) p = Cos(o) q = Transpose(p) u = Neg(q) v = Abs(u) y = Tanh(v) }`:  "r",
+		head + `{ o = Exp(x) p = Sin(o) q = Transpose(p) u = Neg(q) v = Relu(u) y = Tanh(v) }`: "n",
+		head + `{ o = Abs(x) p = Transpose(o) q = Cos(p) u = Neg(q) v = Relu(u) y = Tanh(v) }`: "e",
+	} {
+		first, second := modeltest.Parse(t, a), modeltest.Parse(t, b)
+		match, err := diff.Models(first, second, diff.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		c, err := r.Compare(t.Context(), first, second, live.CompareOptions{Locate: true, Counterpart: match.Value})
+		if err != nil || c.First == nil || c.First.Name() != want {
+			t.Errorf("%s: want %s, got %+v, %v", b, want, c.First, err)
+		}
+	}
+}
+
+func TestToleranceSuitsOperatorsThatRound(t *testing.T) {
+	product := func(level int) string {
+		return fmt.Sprintf(`<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]> g (float[8,32] x) => (float[8,1] y)
+			<uint8[1,1,16] w = {1, 35, 69, 103, 137, 171, 205, 239, 16, 50, 84, 118, 152, 186, 220, 254}, float[1] s = {0.1}>
+			{ y = com.microsoft.MatMulNBits<K = 32, N = 1, bits = 4, block_size = 32, accuracy_level = %d>(x, w, s) }`, level)
+	}
+	r := open(t)
+	for level, want := range []float64{1e-4, 1e-4, 1e-2, 1e-2, 5e-2} {
+		if c := compare(t, r, product(0), product(level), live.CompareOptions{}); c.RTol != want || !c.Equal() {
+			t.Errorf("accuracy_level %d: %+v", level, c)
+		}
+	}
+	const eighth = `g (float[4] x) => (float[4] y) { e = Cast<to = 17>(x) y = Cast<to = 1>(e) }`
+	if c := compare(t, r, eighth, eighth, live.CompareOptions{}); c.RTol != 5e-2 {
+		t.Errorf("through float8: %+v", c)
 	}
 }

@@ -1,66 +1,14 @@
 package live
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
-
-// The default relative tolerances, by the coarsest arithmetic in either model.
-const (
-	fullPrecision = 1e-4
-	halfPrecision = 1e-2
-	quantized     = 5e-2 // one rounding that falls the other way is a whole step
-)
-
-type tolerance struct {
-	relative float64
-	absolute *float64 // nil to scale with each tensor
-	steps    float64  // allowed in integers of at most 16 bits
-}
-
-func toleranceFor(a, b *graph.Model, providers []ort.Provider, o CompareOptions) (tolerance, error) {
-	t := tolerance{relative: max(precisionOf(a), precisionOf(b)), absolute: o.ATol}
-	if slices.ContainsFunc(providers, func(p ort.Provider) bool { return ort.ShortName(p.Name) != "cpu" }) {
-		t.relative = max(t.relative, halfPrecision)
-	}
-	if o.RTol != nil {
-		t.relative = *o.RTol
-	} else if t.relative == quantized {
-		t.steps = 1
-	}
-	if !(t.relative >= 0) || o.ATol != nil && !(*o.ATol >= 0) {
-		return tolerance{}, errors.New("a tolerance must be zero or more")
-	}
-	return t, nil
-}
-
-func precisionOf(m *graph.Model) float64 {
-	precision := fullPrecision
-	for g := range m.Graphs() {
-		for v := range g.Values() {
-			n, elem := v.Producer(), v.Type().Elem
-			if n != nil && (strings.HasSuffix(n.Op(), "QuantizeLinear") || strings.HasPrefix(n.Op(), "QLinear") || strings.HasPrefix(n.Op(), "DynamicQuantize")) {
-				return quantized
-			}
-			if n.Is("Cast") {
-				elem = ops.Elem(n, "to")
-			}
-			if elem.IsFloat() && elem.Bits() <= 16 {
-				precision = halfPrecision
-			}
-		}
-	}
-	return precision
-}
 
 // A tally adds up the errors in the tensors of one value.
 type tally struct {

@@ -19,27 +19,34 @@ func (c *comparer) locate(ctx context.Context, outputs []Difference, trials []tr
 	if at < 0 {
 		return nil, nil
 	}
-	first := outputs[at]
-	at = slices.IndexFunc(trials, func(t trial) bool { return t.label == first.Trial })
+	output := outputs[at]
+	at = slices.IndexFunc(trials, func(t trial) bool { return t.label == output.Trial })
 	trials = trials[at : at+1]
-	pairs := c.innerPairs()
-	agreed := map[*graph.Value]bool{}
+	kin := newKinship(c.innerPairs(), c.outputs)
+	measured := map[*graph.Value]*Difference{output.A: &output}
+	agreed := func(v *graph.Value) bool { return measured[v] != nil && measured[v].Equal }
 	for {
-		before, _ := query.Ancestry([]*graph.Value{first.A}, func(v *graph.Value) bool { return agreed[v] })
-		probes := spread(slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return !before[p.a] || agreed[p.a] || p.a == first.A }))
+		// A difference that reaches the output only through values that agree is not its cause.
+		suspects, _ := query.Ancestry([]*graph.Value{output.A}, agreed)
+		first, related := &output, kin.related(agreed)
+		for _, p := range slices.Backward(kin.pairs) {
+			if d := measured[p.a]; d != nil && !d.Equal && suspects[p.a] && related[p.a] {
+				first = d
+			}
+		}
+		before, _ := query.Ancestry([]*graph.Value{first.A}, agreed)
+		probes := spread(slices.DeleteFunc(slices.Clone(kin.pairs), func(p pair) bool { return !before[p.a] || measured[p.a] != nil }))
 		if len(probes) == 0 {
-			return &first, nil
+			return first, nil
 		}
 		differences, err := c.probe(ctx, probes, trials)
 		if session.IsRefusal(err) {
-			return &first, nil // a provider need not be able to show every value
+			return first, nil // a provider need not be able to show every value
 		} else if err != nil {
 			return nil, err
 		}
-		for _, d := range slices.Backward(differences) {
-			if agreed[d.A] = d.Equal; !d.Equal {
-				first = d
-			}
+		for _, d := range differences {
+			measured[d.A] = &d
 		}
 	}
 }

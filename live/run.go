@@ -12,7 +12,7 @@ import (
 
 // RunOptions adjust Run.
 type RunOptions struct {
-	// Target, if not nil, runs the model in place of the CPU.
+	// Target, if not nil, runs the model in place of the CPU. If it takes no node, the error is ErrNothingPlaced.
 	Target *epcompat.Target
 }
 
@@ -44,17 +44,18 @@ func (r *Runtime) Run(ctx context.Context, m *graph.Model, inputs map[string]*te
 	return outputs, nil
 }
 
-func (r *Runtime) load(ctx context.Context, m *graph.Model, target *epcompat.Target) (loaded *ort.Session, err error) {
+func (r *Runtime) load(ctx context.Context, m *graph.Model, target *epcompat.Target) (*ort.Session, error) {
 	providers, err := r.providers(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	err = r.session.Stage(m.Clone(), func(file ort.Model) error {
-		loaded, err = r.session.Load(ctx, file, ort.Options{Providers: providers})
-		return err
-	})
+	loaded, execution, err := r.open(ctx, m.Clone(), target, ort.Options{Providers: providers})
 	if err != nil {
 		return nil, fmt.Errorf("the model does not load: %w", err)
+	}
+	if err := execution.idle(); err != nil {
+		loaded.Close()
+		return nil, err
 	}
 	return loaded, nil
 }

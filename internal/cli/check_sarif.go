@@ -16,7 +16,11 @@ const formatSARIF = "sarif"
 // A sarifObject is any object of a SARIF 2.1.0 log. Its keys are written in sorted order.
 type sarifObject map[string]any
 
-func sarifText(text string) sarifObject { return sarifObject{"text": text} }
+// sarifText keeps braces from reading as a placeholder, and brackets as a link. A backslash
+// escapes a bracket only inside a link, so the link is broken by a space instead.
+func sarifText(text string) sarifObject {
+	return sarifObject{"text": strings.NewReplacer("{", "{{", "}", "}}", "](", "] (").Replace(text)}
+}
 
 func sarifLevel(s check.Severity) string {
 	if s == check.Info {
@@ -51,7 +55,7 @@ func (f *checkFlags) writeSARIF(a *app, paths []string) error {
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
 		"version": "2.1.0",
 		"runs": []sarifObject{{
-			"tool":        sarifObject{"driver": sarifObject{"name": "onnxtool", "rules": sarifRules(rules)}},
+			"tool":        sarifObject{"driver": sarifObject{"name": "onnxtool", "version": toolVersion(), "rules": sarifRules(rules)}},
 			"invocations": []sarifObject{{"executionSuccessful": len(notifications) == 0, "toolExecutionNotifications": notifications}},
 			"results":     results,
 		}},
@@ -80,13 +84,11 @@ func sarifResult(path string, f check.Finding, rules []check.Rule) sarifObject {
 	if filepath.IsAbs(path) {
 		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
 	}
-	// In a message, brackets begin a link and braces a placeholder.
-	plain := strings.NewReplacer(`[`, `\[`, `]`, `\]`, "{", "{{", "}", "}}")
 	return sarifObject{
 		"ruleId":    f.Code,
 		"ruleIndex": slices.IndexFunc(rules, func(rule check.Rule) bool { return rule.Code == f.Code }),
 		"level":     sarifLevel(f.Severity),
-		"message":   sarifText(plain.Replace(fmt.Sprintf("%s: %s. Remedy: %s.", f.Where, f.Message, f.Remedy))),
+		"message":   sarifText(fmt.Sprintf("%s: %s. Remedy: %s.", f.Where, f.Message, f.Remedy)),
 		"locations": []sarifObject{{
 			// Code scanning wants a line, though a model has none.
 			"physicalLocation": sarifObject{"artifactLocation": sarifObject{"uri": uri.String()}, "region": sarifObject{"startLine": 1}},

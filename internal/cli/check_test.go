@@ -69,3 +69,8 @@ func TestCheckSARIF(t *testing.T) {
 		}
 	}
 }
+
+func TestSARIFMessagesArePlainText(t *testing.T) {
+	model := modelFile(t, `g (float[2] x, float[3] z) => (float[2] y) { ["[a](1)"] y = Add(x, z) }`)
+	run("check", "--format", "sarif", model, "no{0}.onnx").expect(t, statusFailed, "no{{0}}.onnx", "float32[2]", "[a] (1)")
+}

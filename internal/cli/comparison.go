@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/live"
@@ -19,8 +20,36 @@ type compared struct {
 	RTol       float64         `json:"rtol"`
 	Trials     []string        `json:"trials"`
 	Failure    string          `json:"failure,omitempty"`
+	Execution  *executionJSON  `json:"execution,omitempty"`
 	Outputs    []comparedValue `json:"outputs"`
 	First      *comparedValue  `json:"first_divergence,omitempty"`
+}
+
+// executionJSON says what ran the second model.
+type executionJSON struct {
+	targetJSON
+	Emulated bool    `json:"emulated"`
+	Nodes    int     `json:"nodes"`
+	Taken    int     `json:"nodes_on_ep"`
+	Share    float64 `json:"share"`
+
+	target epcompat.Target
+}
+
+func newExecutionJSON(e *live.Execution) *executionJSON {
+	if e == nil {
+		return nil
+	}
+	share := float64(e.Taken) / float64(max(e.Nodes, 1))
+	return &executionJSON{newTargetJSON(e.Target, epcompat.Measured), e.Emulated, e.Nodes, e.Taken, share, e.Target}
+}
+
+func (e *executionJSON) String() string {
+	where := targetWords(e.target)
+	if e.Emulated {
+		where += ", emulated on this machine's CPU"
+	}
+	return fmt.Sprintf("The second model has %s of its %s (%s) on %s.", console.Number(e.Taken), console.Count(e.Nodes, "node"), console.Percent(e.Share), where)
 }
 
 type comparedValue struct {
@@ -61,6 +90,7 @@ func (m measure) String() string {
 
 func newCompared(c *live.Comparison, version string) *compared {
 	result := &compared{Equal: c.Equal(), ORTVersion: version, RTol: c.RTol, Trials: c.Trials, Failure: c.Failure, Outputs: []comparedValue{}}
+	result.Execution = newExecutionJSON(c.Execution)
 	for _, d := range c.Outputs {
 		result.Outputs = append(result.Outputs, newComparedValue(d))
 	}
@@ -127,6 +157,9 @@ func (v comparedValue) describe() string {
 // printCompared writes a row for each output, and where the difference begins.
 func (a *app) printCompared(c *compared) {
 	a.out.Paragraph("", fmt.Sprintf("Ran in ONNX Runtime %s, rtol %g, with: %s.", c.ORTVersion, c.RTol, strings.Join(c.Trials, "; ")))
+	if c.Execution != nil {
+		a.out.Paragraph("", c.Execution.String())
+	}
 	if c.Failure != "" {
 		a.out.Paragraph("", "The second model "+c.Failure)
 		return

@@ -26,7 +26,8 @@ func diffCommand(a *app) *cobra.Command {
 		Long: `Show how two models differ. Nodes are matched by structure, so the names and
 the order of inner nodes and values do not matter.
 
-The exit status is 1 if the models differ. With --run, their results decide.`,
+The exit status is 1 if the models differ. With --run, their results decide,
+and with --ep it is also 1 if that provider takes no node of B.`,
 		Example: `  onnxtool diff old.onnx new.onnx
   onnxtool diff old.onnx new.onnx -o changes.html
   onnxtool diff model.onnx fp16.onnx --run

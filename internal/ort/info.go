@@ -37,6 +37,23 @@ func (i Info) Has(provider string) bool {
 		slices.ContainsFunc(i.Devices, func(d Device) bool { return d.Provider == name })
 }
 
+// Emulates reports whether a provider will work on something else than the kind of device that it is meant for.
+func (i Info) Emulates(p Provider) bool {
+	at := pickDevice(i.Devices, ShortName(p.Name), p.Device)
+	return at >= 0 && (i.Devices[at].Type == "cpu" && p.Device != "cpu" || i.Devices[at].Metadata["is_virtual"] == "1")
+}
+
+// pickDevice returns the index of the device to use, or -1.
+func pickDevice(devices []Device, provider, kind string) int {
+	exact := slices.IndexFunc(devices, func(d Device) bool { return d.Provider == provider && d.Type == kind })
+	// OpenVINO runs on the very device that it is given. The others offer the
+	// host's processor in place of hardware that they can emulate.
+	if exact >= 0 || provider == "openvino" && kind != "" {
+		return exact
+	}
+	return slices.IndexFunc(devices, func(d Device) bool { return d.Provider == provider })
+}
+
 // Version returns the version of a provider's plugin, or "".
 func (i Info) Version(provider string) string {
 	for _, p := range i.Plugins {

@@ -97,17 +97,6 @@ func (s *server) appendProvider(options handle, p Provider, skipCompile bool) {
 	}
 }
 
-// pickDevice returns the index of the device to use, or -1.
-func pickDevice(devices []Device, provider, kind string) int {
-	exact := slices.IndexFunc(devices, func(d Device) bool { return d.Provider == provider && d.Type == kind })
-	// OpenVINO runs on the very device that it is given. The others offer the
-	// host's processor in place of hardware that they can emulate.
-	if exact >= 0 || provider == "openvino" && kind != "" {
-		return exact
-	}
-	return slices.IndexFunc(devices, func(d Device) bool { return d.Provider == provider })
-}
-
 // divertCompiler has QNN hand its graphs to the Saver backend, which only
 // writes them down. Validation stays with the real backend in the plugins that
 // know skip_backend_op_validation; older ones would accept everything.

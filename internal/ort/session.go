@@ -38,8 +38,11 @@ type Session struct {
 
 // Load loads a model. If the runtime refuses it, the error is an [*Error].
 func (r *Runtime) Load(ctx context.Context, m Model, o Options) (*Session, error) {
+	var err error
+	if o.Providers, err = withAbsolutePaths(o.Providers); err != nil {
+		return nil, err
+	}
 	if len(m.Bytes) == 0 {
-		var err error
 		if m.Path, err = filepath.Abs(m.Path); err != nil {
 			return nil, err
 		}

@@ -83,7 +83,9 @@ func (r Runtime) loadTagged(ctx context.Context, m *graph.Model, o PlaceOptions,
 		v.SetType(graph.TensorType(v.Type().Elem, graph.Dims(shape...)...))
 	}
 	err = r.Stage(m, func(file ort.Model) error {
-		loaded, err = r.Runtime.Place(ctx, file, options)
+		if loaded, err = r.Runtime.Place(ctx, file, options); err == nil {
+			loaded.Assignment, err = r.Record(ctx, m, file, options, loaded.Assignment)
+		}
 		return err
 	})
 	return loaded, err
