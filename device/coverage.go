@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/profile"
 )
 
 // The terms of the ranking, as shares of the model. They are judgements, which docs/devices.md states.
@@ -25,6 +26,8 @@ type standing struct {
 	// fallback marks a provider on the CPU that comes after an accelerator. It takes
 	// everything, which must not outweigh an accelerator that takes most.
 	fallback bool
+	// guessed marks a report on a chip that the host's may or may not be like, and on which the model does not load.
+	guessed bool
 }
 
 func (s *standing) loads() bool { return s.Report != nil && s.Report.Loads != epcompat.No }
@@ -56,7 +59,9 @@ func (r *resolver) rankByCoverage(pairs []epcompat.Target) error {
 	preferred := true
 	for _, s := range standings {
 		preferred = preferred && s != winner
-		if s.Reason = explain(s, winner); preferred && s.Report != nil && len(s.Report.Causes) > 0 {
+		if s.Reason = explain(s, winner); s.guessed {
+			s.Hint = `name the chip, as the device's "soc" in a host file`
+		} else if preferred && s.Report != nil && len(s.Report.Causes) > 0 {
 			s.Hint = s.Report.Causes[0].Remedy
 		}
 		if s == winner {
@@ -69,30 +74,52 @@ func (r *resolver) rankByCoverage(pairs []epcompat.Target) error {
 }
 
 func (r *resolver) analyze(pairs []epcompat.Target) ([]*standing, error) {
-	var standings, known []*standing
+	var standings, owners []*standing
 	var targets []epcompat.Target
 	accelerated := false
 	for _, t := range pairs {
 		accelerated = accelerated || t.Device != CPU
 		s := &standing{Candidate: Candidate{Target: t}, fallback: accelerated && t.Device == CPU}
 		standings = append(standings, s)
-		_, err := t.WithDefaults()
-		if errors.Is(err, epcompat.ErrName) && t.SoC != "" {
-			r.notes = append(r.notes, fmt.Sprintf("%s does not know the chip %q; judging by its default", t.EP, t.SoC))
-			t.SoC = ""
-			_, err = t.WithDefaults()
-		}
-		if err == nil {
-			known, targets = append(known, s), append(targets, t)
-		} else if !errors.Is(err, epcompat.ErrNoProfile) {
+		possible, err := r.possibleTargets(s)
+		if err != nil && !errors.Is(err, epcompat.ErrNoProfile) {
 			return nil, err
+		}
+		for _, t := range possible {
+			owners, targets = append(owners, s), append(targets, t)
 		}
 	}
 	reports, err := epcompat.AnalyzeAll(r.Model, targets, epcompat.Options{Dims: r.Dims, Shapes: r.Shapes})
 	for i, report := range reports {
-		known[i].weigh(report)
+		if s := owners[i]; s.Report == nil {
+			s.weigh(report)
+		} else if s.loads() && report.Loads == epcompat.No {
+			s.weigh(report)
+			s.guessed = true
+		}
 	}
 	return standings, err
+}
+
+// possibleTargets returns the target by which a candidate is scored. If its chip is not known,
+// there follows one for each other kind of chip that it may be.
+func (r *resolver) possibleTargets(s *standing) ([]epcompat.Target, error) {
+	t := s.Target
+	chips := profile.PossibleChips(profile.Query{
+		EP: t.EP, Device: t.Device, SoC: t.SoC, EPVersion: t.EPVersion, Options: t.Options, File: t.Profile,
+	})
+	if _, err := t.WithDefaults(); errors.Is(err, epcompat.ErrName) && t.SoC != "" {
+		r.notes = append(r.notes, fmt.Sprintf("%s does not know the chip %q; judging by its default, if the model loads on every kind of chip", t.EP, t.SoC))
+		t.SoC = ""
+	}
+	if _, err := t.WithDefaults(); err != nil {
+		return nil, err
+	}
+	targets := []epcompat.Target{t}
+	for _, t.SoC = range chips {
+		targets = append(targets, t)
+	}
+	return targets, nil
 }
 
 func (s *standing) weigh(report *epcompat.Report) {
@@ -137,6 +164,8 @@ func explain(s, winner *standing) string {
 		takes += " with " + console.Count(copies, "copy")
 	}
 	switch {
+	case s.guessed:
+		return fmt.Sprintf("the chip is not known, and on one such as %s the model would not load%s", s.Report.Target.SoC, cause)
 	case !s.loads():
 		return "the model would not load" + cause
 	case s == winner:

@@ -146,8 +146,8 @@ func (r *resolver) readNames() (err error) {
 	}
 	for i, t := range r.Targets {
 		ep, warning, err := profile.LookupEP(t.EP)
-		if err == nil && t.Device != "" {
-			t.Device, err = ep.Device(t.Device)
+		if err == nil {
+			t.Device, err = ep.NamedDevice(t.Device, t.Options)
 		}
 		if err != nil {
 			return err

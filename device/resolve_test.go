@@ -11,12 +11,13 @@ import (
 	"github.com/onnxtool/onnxtool/internal/testenv"
 )
 
-// host takes devices as "type" or "type:vendor", and the runnable providers.
+// host takes devices as "type", "type:vendor" or "type:vendor:chip", and the runnable providers.
 func host(hardware, providers string) device.Host {
 	var h device.Host
 	for word := range strings.FieldsSeq(hardware) {
 		kind, vendor, _ := strings.Cut(word, ":")
-		h.Devices = append(h.Devices, device.Device{Type: kind, Vendor: vendor})
+		vendor, chip, _ := strings.Cut(vendor, ":")
+		h.Devices = append(h.Devices, device.Device{Type: kind, Vendor: vendor, SoC: chip})
 	}
 	for name := range strings.FieldsSeq(providers) {
 		h.Providers = append(h.Providers, device.Provider{Name: name, Built: true, Runnable: true})
@@ -140,6 +141,31 @@ func TestByCoverage(t *testing.T) {
 	}
 }
 
+func TestAnNPUIsChosenOnlyIfTheModelLoadsOnItsChip(t *testing.T) {
+	const (
+		float     = `g (float[1,1,4,4] x) => (float[1,1,4,4] y) <float[1,1,1,1] w = {2}> { y = Conv(x, w) }`
+		quantized = `g (uint8[1,1,4,4] x) => (uint8[1,1,4,4] y) <uint8[1,1,1,1] w = {2}, float s = {0.5}, uint8 z = {0}> {
+			a = DequantizeLinear(x, s, z) b = DequantizeLinear(w, s, z) c = Conv(a, b) y = QuantizeLinear(c, s, z) }`
+	)
+	for _, c := range []struct{ model, chip, want, mention string }{
+		{float, "SC8380XP", "qnn:npu", "chosen"},
+		{float, "v79", "qnn:npu", "chosen"}, // all chips of that generation have float16
+		{float, "QCS6490", "cpu:cpu", "has no float16"},
+		{float, "SC8280XP", "cpu:cpu", "has no float16"},
+		{float, "v73", "cpu:cpu", "the chip is not known"},
+		{float, "SM9999", "cpu:cpu", "the chip is not known"},
+		{float, "", "cpu:cpu", "name the chip"},
+		{quantized, "QCS6490", "qnn:npu", "chosen"},
+		{quantized, "SM9999", "qnn:npu", `does not know the chip "SM9999"`},
+		{quantized, "", "qnn:npu", "chosen"},
+	} {
+		r := resolve(t, host("npu:Qualcomm:"+c.chip+" cpu", "qnn cpu"), device.Request{Model: modeltest.Parse(t, c.model)})
+		if words := allWords(r); r.Target.String() != c.want || !strings.Contains(words, c.mention) {
+			t.Errorf("on %q: got %s, want %s and %q:%s\n%s", c.chip, r.Target, c.want, c.mention, words, c.model)
+		}
+	}
+}
+
 func allWords(r *device.Resolution) string {
 	words := strings.Join(r.Warnings, "\n")
 	for _, c := range r.Candidates {
@@ -155,7 +181,7 @@ func TestRealModelsOnASnapdragonLaptop(t *testing.T) {
 		"gcn-scatter":       {"gpu", "would not load"},
 	} {
 		m := modeltest.Open(t, testenv.Shared(t, "corpus", "models", name+".onnx"))
-		r := resolve(t, host("npu:Qualcomm gpu:Qualcomm cpu", "qnn dml cpu"), device.Request{Model: m})
+		r := resolve(t, host("npu:Qualcomm:SC8380XP gpu:Qualcomm cpu", "qnn dml cpu"), device.Request{Model: m})
 		if r.Target.Device != want[0] || !strings.Contains(allWords(r), want[1]) {
 			t.Errorf("%s goes to %s:%s", name, r.Target, allWords(r))
 		}

@@ -23,7 +23,7 @@ func linuxDevices(root fs.FS) []Device {
 		}
 	}
 	// These have no PCI function, or a container hides it.
-	add(NPU, "Qualcomm", "Hexagon", "dev/fastrpc-cdsp", "dev/fastrpc-cdsp-secure", "dev/adsprpc-smd")
+	add(NPU, "Qualcomm", "Hexagon", "dev/fastrpc-cdsp*", "dev/adsprpc-smd")
 	add(GPU, "Qualcomm", "Adreno", "dev/kgsl-3d0", "sys/bus/platform/drivers/adreno/*.gpu")
 	add(GPU, "NVIDIA", "", "dev/nvidia0", "dev/nvhost-gpu", "dev/nvgpu")
 	add(GPU, "Arm", "Mali", "dev/mali0")
@@ -71,7 +71,7 @@ func (s linuxSystem) pciDevices() []Device {
 	// Displays of other vendors are management or emulated adapters, which compute nothing.
 	vendors := map[string]string{"0x10de": "NVIDIA", "0x8086": "Intel", "0x1002": "AMD", "0x1022": "AMD"}
 	const display, accelerator = "0x03", "0x12"
-	amdNPUs := []string{"0x1502", "0x17f0"} // filed as signal processors
+	amdNPUs := []string{"0x1502", "0x17f0", "0x17f1", "0x17f3", "0x1b0a", "0x1b0c"} // filed as signal processors
 	var devices []Device
 	dirs, _ := fs.Glob(s, "sys/bus/pci/devices/*")
 	for _, dir := range dirs {

@@ -11,11 +11,12 @@ func compiles(provider *profile.Target) bool { return provider.Traits.Kind == pr
 func newReport(target Target, m *mapping, weights nodeWeights, adviser *cure.Adviser) *Report {
 	first := m.Providers[0]
 	r := &Report{
-		Target: target, Evidence: Evidence(first.Evidence), Loads: Yes, Compiles: compiles(first), Partitions: m.Partitions,
+		Target: target, Loads: Yes, Compiles: compiles(first), Partitions: m.Partitions,
 		Boundaries: m.boundaries(), sharesKnown: weights.sharesKnown,
 	}
 	for _, provider := range m.Providers[:max(1, len(m.Providers)-1)] {
 		r.Warnings = append(r.Warnings, provider.Warnings...)
+		r.Evidence = Evidence(profile.Weakest(string(r.Evidence), provider.Evidence))
 	}
 	causes, hazards := newCauseList(m, weights, adviser), newCauseList(m, weights, adviser)
 	for _, failure := range m.Failures {

@@ -107,7 +107,7 @@ func (t Target) resolved(providers []*profile.Target) Target {
 	p, then := providers[0], t.Then
 	t.EP, t.Device, t.EPVersion, t.ORTVersion, t.Then = p.EP, p.Device, p.EPVersion, p.ORTVersion, nil
 	if t.SoC == "" || !strings.EqualFold(t.SoC, p.Chip.Name) {
-		t.SoC = p.SoC
+		t.SoC = p.SoCName()
 	} else {
 		t.SoC = p.Chip.Name
 	}

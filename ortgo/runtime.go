@@ -68,7 +68,11 @@ func (r *Runtime) Configure(options *ort.SessionOptions, path string, request de
 	if err != nil {
 		return resolution, err
 	}
-	return resolution, r.Apply(options, resolution.Target)
+	target := resolution.Target
+	if _, err := target.WithDefaults(); errors.Is(err, epcompat.ErrName) {
+		target.SoC = "" // the host's chip is newer than the profile
+	}
+	return resolution, r.Apply(options, target)
 }
 
 // Apply adds a target's providers to the options, in order.
@@ -79,6 +83,9 @@ func (r *Runtime) Apply(options *ort.SessionOptions, target epcompat.Target) err
 	providers, err := session.ProvidersOf(target)
 	if err != nil {
 		return err
+	}
+	if target.SoC == "" && target.Options["soc_model"] == "" && target.Options["htp_arch"] == "" {
+		delete(providers[0].Options, "soc_model") // the provider finds the real chip, which need not be the profile's default
 	}
 	for _, p := range providers {
 		if err := r.add(options, p); err != nil {

@@ -180,7 +180,7 @@ func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) (*wri
 		Source: fmt.Sprintf("%s put to the provider by onnxtool probe.", console.Count(len(results), "case")),
 	}
 	if s.profile != nil {
-		header.DefaultSoC = s.profile.SoC
+		header.DefaultSoC = s.profile.SoCName()
 	}
 	learnt, err := probe.Learn(header, s.profile, results)
 	if err != nil {

@@ -50,7 +50,7 @@ func (a *app) reportProbe(f *probeFlags, s *probeSubject, results []probe.Result
 		Disagreements: slices.DeleteFunc(append([]probe.Result{}, results...), func(r probe.Result) bool { return r.Disagreement == "" }),
 	}
 	if s.profile != nil && len(results) > 0 {
-		d.SoC, d.Agreement = s.profile.SoC, new(1-float64(len(d.Disagreements))/float64(len(results)))
+		d.SoC, d.Agreement = s.profile.SoCName(), new(1-float64(len(d.Disagreements))/float64(len(results)))
 	}
 	if f.all {
 		d.Results = results

@@ -31,6 +31,9 @@ func Learn(header profile.File, base *profile.Target, results []Result) (*profil
 		f.Traits = &profile.Traits{Kind: kind, Unlisted: "unknown", Subgraphs: kind == profile.Kernel}
 	} else {
 		f.Extends = base.EP + ":" + base.Device + "@" + base.EPVersion
+		if !coversAllOps(results, base) {
+			f.Evidence = base.Evidence
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byOp)) {
 		if !wrong[name] {
@@ -45,6 +48,19 @@ func Learn(header profile.File, base *profile.Target, results []Result) (*profil
 		}
 	}
 	return f, nil
+}
+
+// coversAllOps reports whether the results are about every operator for which there is a case and the base has an entry.
+// If not, a profile that extends the base says more than was measured.
+func coversAllOps(results []Result, base *profile.Target) bool {
+	asked := map[string]bool{}
+	for _, r := range results {
+		asked[r.Op] = true
+	}
+	return !slices.ContainsFunc(readForms(operatorForms), func(f form) bool {
+		op, _ := base.Entry(f.op)
+		return op != nil && !asked[f.op]
+	})
 }
 
 // learnOp returns nil if the runtime never let the provider see the operator.

@@ -145,10 +145,27 @@ func TestLearntProfilePredictsTheAnswers(t *testing.T) {
 	}
 }
 
+func TestProbingAFewOperatorsDoesNotMakeTheRestMeasured(t *testing.T) {
+	base, err := profile.Select(profile.Query{EP: "cuda"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	results := []Result{{Case: mustSelect(t, Selection{Ops: []string{"Elu"}})[0]}}
+	if learnt, err := Learn(profile.File{}, base, results); err != nil || learnt.Evidence != profile.Documented {
+		t.Errorf("got %+v, %v", learnt, err)
+	}
+}
+
 // The recorded answers are those of the real provider, so that its profile is tested where it is not installed.
 // docs/probe.md says how to record them again.
 func TestRecordedAnswers(t *testing.T) {
-	data, err := os.ReadFile("testdata/qnn-v73.jsonl")
+	for _, soc := range []string{"v73", "sm8635"} {
+		t.Run(soc, func(t *testing.T) { testRecordedAnswers(t, soc) })
+	}
+}
+
+func testRecordedAnswers(t *testing.T, soc string) {
+	data, err := os.ReadFile("testdata/qnn-" + soc + ".jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -161,7 +178,7 @@ func TestRecordedAnswers(t *testing.T) {
 		}
 		cases, journal.answers[entry.Case] = append(cases, entry.Case), entry.Answer
 	}
-	results, err := Run{Target: &epcompat.Target{EP: "qnn"}, Journal: journal}.Do(t.Context(), cases)
+	results, err := Run{Target: &epcompat.Target{EP: "qnn", SoC: soc}, Journal: journal}.Do(t.Context(), cases)
 	if err != nil || len(results) != len(cases) {
 		t.Fatalf("%d results of %d cases, %v", len(results), len(cases), err)
 	}

@@ -6,13 +6,6 @@ package profile
 // FormatVersion is the newest version of the format.
 const FormatVersion = 1
 
-// How a profile knows what it says.
-const (
-	Measured   = "measured"   // checked against the real provider
-	Documented = "documented" // read in its source or manual
-	Estimated  = "estimated"  // a closed compiler decides
-)
-
 // A File is a profile as it is written.
 type File struct {
 	Format  int      `json:"format"`
@@ -39,7 +32,7 @@ type File struct {
 	Ops map[string]*Op `json:"ops"`
 }
 
-// An SoC is a generation of chips that take the same.
+// An SoC is a generation of chips, which take the same apart from what each lacks.
 type SoC struct {
 	Name  string `json:"name"`
 	Chips []Chip `json:"chips,omitempty"`
@@ -47,8 +40,13 @@ type SoC struct {
 
 // A Chip is one product.
 type Chip struct {
-	Name string `json:"name"`
-	ID   int    `json:"id,omitempty"` // the provider's number for it
+	Name    string   `json:"name"`
+	ID      int      `json:"id,omitempty"`      // the provider's number for it
+	Aliases []string `json:"aliases,omitempty"` // what operating systems call it
+	// Lacks names what others of its generation have, such as "float16". A Scope can ask for it.
+	Lacks []string `json:"lacks,omitempty"`
+	// Evidence is set if less is known of this chip than of the rest.
+	Evidence string `json:"evidence,omitempty"`
 }
 
 // An Option is an option of the provider that changes what it takes.
@@ -150,8 +148,10 @@ type Variant struct {
 // A Scope selects targets. An empty field selects all.
 type Scope struct {
 	Devices []string `json:"devices,omitempty"`
-	// SoCs holds generations; "v73+" also stands for the later ones.
-	SoCs    []string          `json:"socs,omitempty"`
+	// SoCs holds chips and generations; "v73+" also stands for the later ones.
+	SoCs []string `json:"socs,omitempty"`
+	// Lacks selects the chips that lack all of these.
+	Lacks   []string          `json:"lacks,omitempty"`
 	Options map[string]Values `json:"options,omitempty"`
 }
 

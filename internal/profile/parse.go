@@ -89,11 +89,15 @@ func (c *checker) header(f *File) {
 // inherited checks what the file must give unless it inherits it.
 func (c *checker) inherited() {
 	p := c.whole
-	c.oneOf("evidence", "evidence", p.Evidence, Measured, Documented, Estimated)
+	c.evidence("evidence", p.Evidence)
 	c.traits("traits", cmp.Or(p.Traits, &Traits{}))
 	if p.DefaultSoC != "" {
-		c.oneOf("default_soc", "generation", p.DefaultSoC, p.generations()...)
+		c.oneOf("default_soc", "chip or generation", p.DefaultSoC, p.socNames()...)
 	}
+}
+
+func (c *checker) evidence(field, value string) {
+	c.oneOf(field, "evidence", value, Measured, Documented, Estimated)
 }
 
 func (c *checker) traits(field string, t *Traits) {
@@ -105,10 +109,15 @@ func (c *checker) traits(field string, t *Traits) {
 }
 
 func (c *checker) body(f *File) {
+	for i, soc := range f.SoCs {
+		for k, chip := range soc.Chips {
+			c.evidence(fmt.Sprintf("socs[%d].chips[%d].evidence", i, k), cmp.Or(chip.Evidence, Measured))
+		}
+	}
 	for i, v := range f.Variants {
 		field := fmt.Sprintf("variants[%d]", i)
 		c.scope(field+".if", v.If)
-		c.oneOf(field+".evidence", "evidence", cmp.Or(v.Evidence, Measured), Measured, Documented, Estimated)
+		c.evidence(field+".evidence", cmp.Or(v.Evidence, Measured))
 		if v.Traits != nil {
 			c.traits(field+".traits", v.Traits)
 		}
@@ -158,7 +167,10 @@ func (c *checker) scope(field string, s Scope) {
 		c.oneOf(field+".devices", "device", device, Devices()...)
 	}
 	for _, soc := range s.SoCs {
-		c.oneOf(field+".socs", "generation", strings.TrimSuffix(soc, "+"), c.whole.generations()...)
+		c.oneOf(field+".socs", "chip or generation", strings.TrimSuffix(soc, "+"), c.whole.socNames()...)
+	}
+	for _, feature := range s.Lacks {
+		c.oneOf(field+".lacks", "feature", feature, c.whole.features()...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Options)) {
 		c.oneOf(field+".options."+name, "option", name, slices.Sorted(maps.Keys(c.whole.Options))...)

@@ -26,7 +26,7 @@ func TestParseRefuses(t *testing.T) {
 		withOps(`"Add": {"inputs": {"first": {}}}`):              `ops.Add.inputs.first: "first" is no range`,
 		withOps(`"Add": {"any": [{"types": {"T": "float33"}}]}`): `ops.Add.any[0].types.T: "float33" is no type`,
 		withOps(`"Add": {"attributes": {"a": {"most": 1}}}`):     "ops.Add.attributes.a: expected a list",
-		withOps(`"Add": {"not": {"socs": ["newer"]}}`):           `ops.Add.not.socs: unknown generation "newer"`,
+		withOps(`"Add": {"not": {"socs": ["newer"]}}`):           `ops.Add.not.socs: unknown chip or generation "newer"`,
 		withOps(`"Add": {"options": {"lever": [1]}}`):            `did you mean "level"`,
 		withOps(`"Add": {"hazards": [{"if": {}, "code": "a"}]}`): "ops.Add.hazards[0]: needs a code and a message",
 		withOps(`"Add": {}, "Sub|Add": {}`):                      "Add has another entry",

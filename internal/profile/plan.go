@@ -36,7 +36,7 @@ func stepsOf(r *Rule) (steps []step) {
 			steps = append(steps, s)
 		}
 	}
-	add((*judge).machine, len(r.Devices)+len(r.SoCs)+len(r.Options) > 0)
+	add((*judge).machine, len(r.Devices)+len(r.SoCs)+len(r.Lacks)+len(r.Options) > 0)
 	add((*judge).scope, r.Ops != nil || r.Opsets != 0 || r.Quantized != nil)
 	add((*judge).counts, r.InputCount|r.OutputCount != 0)
 	add((*judge).tensors, r.Tensors != nil || len(r.Inputs)+len(r.Outputs) > 0)

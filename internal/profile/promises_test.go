@@ -68,7 +68,7 @@ func TestNamesArePromised(t *testing.T) {
 		for _, device := range p.Devices {
 			lines = append(lines, "extends "+p.EP+":"+device+"@"+p.EPVersion)
 		}
-		for _, generation := range p.generations() {
+		for _, generation := range p.socNames() {
 			lines = append(lines, "soc "+p.EP+" "+generation)
 		}
 		for name := range p.Options {

@@ -6,27 +6,31 @@ import (
 	"strings"
 )
 
-// lacks returns which parts of a scope the target does not meet.
-func (t *Target) lacks(s *Scope) (device, soc bool, options []string) {
+// misses returns which parts of a scope the target does not meet.
+func (t *Target) misses(s *Scope) (device, soc bool, options []string) {
 	for name, values := range s.Options {
 		if !values.hasText(t.Options[name]) {
 			options = append(options, name)
 		}
 	}
-	return len(s.Devices) > 0 && !slices.Contains(s.Devices, t.Device), len(s.SoCs) > 0 && !slices.ContainsFunc(s.SoCs, t.isSoC), options
+	has := func(feature string) bool { return !slices.Contains(t.Chip.Lacks, feature) }
+	soc = len(s.SoCs) > 0 && !slices.ContainsFunc(s.SoCs, t.isSoC) || slices.ContainsFunc(s.Lacks, has)
+	return len(s.Devices) > 0 && !slices.Contains(s.Devices, t.Device), soc, options
 }
 
 func (t *Target) within(s *Scope) bool {
-	device, soc, options := t.lacks(s)
+	device, soc, options := t.misses(s)
 	return !device && !soc && len(options) == 0
 }
 
 // outside returns what the scope asks of the target and does not get, or "".
 func (t *Target) outside(s Scope) string {
-	device, soc, options := t.lacks(&s)
+	device, soc, options := t.misses(&s)
 	switch {
 	case device:
 		return "the device " + oneOf(s.Devices)
+	case soc && len(s.Lacks) > 0:
+		return "a chip without " + strings.Join(s.Lacks, " and ")
 	case soc:
 		return "a chip of " + strings.ReplaceAll(oneOf(s.SoCs), "+", " or later")
 	}
@@ -38,6 +42,9 @@ func (t *Target) outside(s Scope) string {
 }
 
 func (t *Target) isSoC(name string) bool {
+	if name == t.Chip.Name {
+		return true
+	}
 	name, later := strings.CutSuffix(name, "+")
 	reached := false
 	for _, soc := range t.profile.SoCs {

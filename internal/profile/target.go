@@ -39,10 +39,11 @@ type Target struct {
 func Select(q Query) (*Target, error) {
 	t := new(Target)
 	p, err := t.choose(q)
-	if err == nil {
-		p, err = p.inherit(0)
-	}
 	if err != nil {
+		return nil, err
+	}
+	unvouched := q.File != "" && p.Evidence == "" && p.changesVerdicts()
+	if p, err = p.inherit(0); err != nil {
 		return nil, err
 	}
 	t.profile, t.EP, t.EPVersion, t.ORTVersion = p, p.EP, p.EPVersion, cmp.Or(q.ORTVersion, p.ORTVersion)
@@ -55,6 +56,10 @@ func Select(q Query) (*Target, error) {
 		if t.within(&v.If) {
 			t.Traits, t.Evidence = *cmp.Or(v.Traits, &t.Traits), cmp.Or(v.Evidence, t.Evidence)
 		}
+	}
+	t.Evidence = Weakest(t.Evidence, t.Chip.Evidence)
+	if unvouched || t.otherRelease(q) {
+		t.Evidence = Estimated
 	}
 	if list, ok := t.Options[t.Traits.StopOption]; ok {
 		t.Traits.StopOps = strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
@@ -72,11 +77,12 @@ func (t *Target) choose(q Query) (*profile, error) {
 		return t.read(q, cmp.Or(ep.Name, strings.ToLower(q.EP)))
 	}
 	if err == nil {
-		t.Device, err = ep.Device(q.Device)
+		t.Device, err = ep.NamedDevice(q.Device, q.Options)
 	}
 	if err != nil {
 		return nil, err
 	}
+	t.Device = cmp.Or(t.Device, ep.Devices[0])
 	p, err := find(ep.Name, t.Device, q.EPVersion, nil)
 	if err == nil && q.EPVersion == "" && p.EPVersion == p.ORTVersion {
 		// The provider is part of the runtime, and has its version.
@@ -110,7 +116,6 @@ func (t *Target) checkVersions(q Query) error {
 		}
 	}
 	if q.EPVersion != "" && !sameVersion(t.EPVersion, q.EPVersion) {
-		t.Evidence = Estimated
 		t.Warnings = append(t.Warnings, fmt.Sprintf("no profile describes %s %s; using that of %s", t.EP, q.EPVersion, t.EPVersion))
 	}
 	// A provider that ships with the runtime gains kernels with each release.
@@ -131,7 +136,7 @@ func (t *Target) setOptions(given map[string]string) error {
 		value := given[name]
 		if i := indexFold(known, name); i >= 0 {
 			name = known[i]
-		} else {
+		} else if deviceOf(t.EP, name, value) == "" {
 			t.Warnings = append(t.Warnings, fmt.Sprintf("%v; it does not change the prediction", unknownName(t.EP+" option", name, known)))
 		}
 		if valid := t.profile.Options[name].Values; len(valid) > 0 {
@@ -149,49 +154,6 @@ func (t *Target) setOptions(given map[string]string) error {
 func indexFold(names []string, name string) int {
 	return slices.IndexFunc(names, func(s string) bool { return strings.EqualFold(s, name) })
 }
-
-// setSoC passes over a chip that is named for a provider which tells none apart, as one query may serve many providers.
-func (t *Target) setSoC(q Query) error {
-	socs := t.profile.SoCs
-	if len(socs) == 0 {
-		return nil
-	}
-	arch := t.Options["htp_arch"]
-	if arch != "" && arch[0] != 'v' {
-		arch = "v" + arch
-	}
-	name := cmp.Or(strings.TrimSpace(q.SoC), t.Options["soc_model"], arch, t.profile.DefaultSoC, socs[len(socs)-1].Name)
-	valid := t.profile.generations()
-	for _, soc := range socs {
-		for _, chip := range soc.Chips {
-			if strings.EqualFold(chip.Name, name) || chip.ID != 0 && strconv.Itoa(chip.ID) == name {
-				t.SoC, t.Chip = soc.Name, chip
-				return nil
-			}
-			valid = append(valid, chip.Name)
-		}
-	}
-	for _, soc := range socs {
-		if strings.EqualFold(soc.Name, name) || soc.Name == "v"+name {
-			if t.SoC = soc.Name; len(soc.Chips) > 0 {
-				t.Chip = soc.Chips[0]
-			}
-			return nil
-		}
-	}
-	return unknownName("chip", name, valid)
-}
-
-func (p *profile) generations() []string {
-	var names []string
-	for _, soc := range p.SoCs {
-		names = append(names, soc.Name)
-	}
-	return names
-}
-
-// SoCs returns the generations of chips that the profile tells apart, oldest first.
-func (t *Target) SoCs() []SoC { return t.profile.SoCs }
 
 // RuntimeOptions returns the provider options that make the real provider act as this target.
 func (t *Target) RuntimeOptions() map[string]string {

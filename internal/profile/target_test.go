@@ -24,6 +24,16 @@ func TestSelect(t *testing.T) {
 		{Query{EP: "qnn", EPVersion: "2.7"}, "qnn npu v73 60 measured", ""},
 		{Query{EP: "qnn", EPVersion: "2.1"}, "qnn npu v73 60 estimated", "no profile describes qnn 2.1"},
 		{Query{EP: "qnn", Options: map[string]string{"vtcm_mb": "8"}}, "qnn npu v73 60 measured", "does not change the prediction"},
+		{Query{EP: "qnn", Options: map[string]string{"soc_model": "0", "htp_arch": "0"}}, "qnn npu v73 60 measured", ""},
+		{Query{EP: "qnn", Options: map[string]string{"soc_model": "0", "htp_arch": "85"}}, "qnn npu v85 103 measured", ""},
+		{Query{EP: "qnn", SoC: "sc8280xp"}, "qnn npu v68 37 measured", ""},
+		{Query{EP: "qnn", SoC: "QCS7230"}, "qnn npu v68 51 estimated", ""},
+		{Query{EP: "qnn", ORTVersion: "1.29.2"}, "qnn npu v73 60 measured", ""},
+		{Query{EP: "qnn", ORTVersion: "1.32"}, "qnn npu v73 60 estimated", ""},
+		{Query{EP: "qnn", Options: map[string]string{"backend_type": "gpu"}}, "qnn gpu  0 documented", ""},
+		{Query{EP: "qnn", Options: map[string]string{"backend_path": `C:\qnn\QnnGpu.dll`}}, "qnn gpu  0 documented", ""},
+		{Query{EP: "qnn", Device: "NPU", Options: map[string]string{"backend_type": "htp"}}, "qnn npu v73 60 measured", ""},
+		{Query{EP: "openvino", Options: map[string]string{"device_type": "CPU"}}, "openvino cpu  0 measured", ""},
 		{Query{EP: "cpu", SoC: "v73"}, "cpu cpu  0 measured", ""},
 	} {
 		target, err := Select(test.query)
@@ -44,6 +54,7 @@ func TestSelectRefuses(t *testing.T) {
 		"qnn has no cpu device; it has: npu, gpu": {EP: "qnn", Device: "cpu"},
 		`unknown device "tpu"`:                    {EP: "qnn", Device: "tpu"},
 		`did you mean "SC8380XP"`:                 {EP: "qnn", SoC: "SC8380X"},
+		"chooses the gpu, not the npu":            {EP: "qnn", Device: "npu", Options: map[string]string{"backend_type": "gpu"}},
 		`"new" is no version`:                     {EP: "qnn", EPVersion: "new"},
 		"use one of: 0, 1":                        {EP: "qnn", Options: map[string]string{"offload_graph_io_quantization": "yes"}},
 	} {
@@ -89,6 +100,23 @@ func TestExtends(t *testing.T) {
 	for name, want := range map[string]bool{"Erf": true, "Relu": false, "Sigmoid": true} {
 		if op, err := target.Entry(name); err != nil || (op != nil) != want {
 			t.Errorf("%s: got %v, %v", name, op, err)
+		}
+	}
+}
+
+func TestAUsersChangesAreNotCalledMeasured(t *testing.T) {
+	for members, want := range map[string]string{
+		`"default_soc": "SM8635"`:                    Measured,
+		`"ops": {"Erf": {}}`:                         Estimated,
+		`"ops": {"Relu": null}`:                      Estimated,
+		`"every": {}`:                                Estimated,
+		`"ep_version": "2.8.0"`:                      Estimated,
+		`"socs": [{"name": "v99"}]`:                  Estimated,
+		`"evidence": "measured", "ops": {"Erf": {}}`: Measured,
+	} {
+		target := selectText(t, `{"format": 1, "ep": "qnn", "devices": ["npu"], "extends": "qnn", `+members+`}`, Query{})
+		if target.Evidence != want {
+			t.Errorf("%s: got %s, want %s", members, target.Evidence, want)
 		}
 	}
 }

@@ -1,0 +1,118 @@
+package profile
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// SoCs returns the generations of chips that the profile tells apart, oldest first.
+func (t *Target) SoCs() []SoC { return t.profile.SoCs }
+
+// setSoC passes over a chip that is named for a provider which tells none apart, as one query may serve many providers.
+func (t *Target) setSoC(q Query) error {
+	socs := t.profile.SoCs
+	if len(socs) == 0 {
+		return nil
+	}
+	option := func(name string) string {
+		if value := strings.TrimSpace(t.Options[name]); value != "0" { // the provider's word for "not given"
+			return value
+		}
+		return ""
+	}
+	name := cmp.Or(strings.TrimSpace(q.SoC), option("soc_model"))
+	if arch := option("htp_arch"); name == "" && arch != "" {
+		name = "v" + strings.TrimLeft(arch, "vV")
+	}
+	name = cmp.Or(name, t.profile.DefaultSoC, socs[len(socs)-1].Name)
+	var found bool
+	if t.SoC, t.Chip, found = t.profile.findChip(name); !found {
+		return unknownName("chip", name, t.profile.socNames())
+	}
+	return nil
+}
+
+// findChip takes a chip's name or number, or a generation, for which its first chip stands.
+func (p *profile) findChip(name string) (generation string, chip Chip, found bool) {
+	for _, soc := range p.SoCs {
+		for _, chip := range soc.Chips {
+			if chip.answersTo(name) {
+				return soc.Name, chip, true
+			}
+		}
+	}
+	for _, soc := range p.SoCs {
+		if strings.EqualFold(soc.Name, name) || soc.Name == "v"+name {
+			if len(soc.Chips) > 0 {
+				chip = soc.Chips[0]
+			}
+			return soc.Name, chip, true
+		}
+	}
+	return "", Chip{}, false
+}
+
+// socNames lists the generations, and then the chips.
+func (p *profile) socNames() []string {
+	var generations, chips []string
+	for _, soc := range p.SoCs {
+		generations = append(generations, soc.Name)
+		for _, chip := range soc.Chips {
+			chips = append(chips, chip.Name)
+		}
+	}
+	return append(generations, chips...)
+}
+
+// features lists what any of the chips lacks.
+func (p *profile) features() []string {
+	var all []string
+	for _, soc := range p.SoCs {
+		for _, chip := range soc.Chips {
+			all = append(all, chip.Lacks...)
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// SoCName returns the shortest name that selects the target's chip again: the generation, if the chip is its first.
+func (t *Target) SoCName() string {
+	if _, first, _ := t.profile.findChip(t.SoC); first.Name != t.Chip.Name {
+		return t.Chip.Name
+	}
+	return t.SoC
+}
+
+// PossibleChips returns one chip of each kind that the query leaves open: of all kinds if it names no chip
+// or one that the profile lacks, and else of those in the generation that it names. It is nil if the chip is known.
+func PossibleChips(q Query) []string {
+	name := strings.TrimSpace(q.SoC)
+	if model := q.Options["soc_model"]; name == "" && model != "0" {
+		name = model
+	}
+	t, err := Select(Query{EP: q.EP, Device: q.Device, EPVersion: q.EPVersion, File: q.File})
+	if err != nil {
+		return nil
+	}
+	generation, chip, found := t.profile.findChip(name)
+	if found && chip.answersTo(name) {
+		return nil
+	}
+	var chips []string
+	for _, soc := range t.profile.SoCs {
+		for i, chip := range soc.Chips {
+			alike := func(other Chip) bool { return slices.Equal(other.Lacks, chip.Lacks) }
+			if (!found || soc.Name == generation) && !slices.ContainsFunc(soc.Chips[:i], alike) {
+				chips = append(chips, chip.Name)
+			}
+		}
+	}
+	return chips
+}
+
+func (c Chip) answersTo(name string) bool {
+	return strings.EqualFold(c.Name, name) || containsFold(c.Aliases, name) || c.ID != 0 && strconv.Itoa(c.ID) == name
+}
