@@ -1,17 +1,15 @@
 package transform
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/dynamic"
-	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/shape"
 )
 
 // A DynamicAxis is an axis of an input that is to have a name in place of a size.
@@ -24,86 +22,90 @@ type DynamicAxis struct {
 // A DynamicReport tells what MakeDynamic found.
 type DynamicReport struct {
 	Repaired []Remark // nodes that had the old size written in
-	Stuck    []Remark // nodes that still work only at the old size
-	Inlined  []string // functions that had it written in
-
-	calls []int // the ids of the stuck nodes that call a function
+	Stuck    []Remark // nodes that fail at other sizes, or cannot be shown to be right there
+	Limits   []Remark // nodes that take other sizes but not all, such as the reader of a table that ends
+	Inlined  []string // functions that had the old size written in
 }
 
-// MakeDynamic lets axes of the inputs have any size. It repairs the Reshape,
-// Resize and Concat nodes that have the old size written in, infers the
-// outputs' shapes again, and lists what else stands in the way. Results at the
-// old size stay the same. Which axis of a Reshape carries the dim is deduced
-// from the sizes, so try the result at another size.
+// MakeDynamic lets axes of the inputs have any size. It repairs the nodes and
+// constants that have the old size written in, also for an axis that was open in
+// name only, and infers the outputs' shapes again. Results at the old size stay
+// the same. It then infers the model at other sizes and follows each freed dim
+// through it; unless the report lists stuck nodes, the model takes other sizes.
 func MakeDynamic(m *graph.Model, axes []DynamicAxis) (*DynamicReport, error) {
-	var inlined []string
-	for len(m.Functions()) > 0 {
-		report, err := makeDynamic(m.Clone(), axes)
-		if err != nil {
-			return nil, err
-		}
-		name := inlineStuckFunction(m, report.calls)
-		if name == "" {
-			break
-		}
-		inlined = append(inlined, name)
-	}
-	report, err := makeDynamic(m, axes)
-	if err == nil {
-		report.Inlined = inlined
-	}
-	return report, err
-}
-
-// inlineStuckFunction inlines the first that it can, since a repair holds for one call only. It returns the name, or "".
-func inlineStuckFunction(m *graph.Model, calls []int) string {
-	for _, id := range calls {
-		f := m.NodeByID(id).Callee()
-		if e, err := newEditor(m); err == nil && e.InlineCalls(f) == nil {
-			e.Unshadow()
-			return f.String()
-		}
-	}
-	return ""
-}
-
-func makeDynamic(m *graph.Model, axes []DynamicAxis) (*DynamicReport, error) {
-	before, err := facts.Infer(m.Clone(), facts.Options{Proven: true})
-	if err != nil {
-		return nil, err
-	}
 	types, sizes := map[*graph.Value]graph.Type{}, map[string]int64{}
 	for _, axis := range axes {
 		if err := planAxis(m, axis, types, sizes); err != nil {
 			return nil, err
 		}
 	}
-	paths := map[*graph.Node]string{}
-	for n := range m.Graph().AllNodes() {
-		paths[n] = n.Path()
-	}
 	retypeInputs(m.Graph(), types)
-	e, err := newEditor(m)
+	report := &DynamicReport{}
+	for {
+		needed, err := functionsToRepair(m, sizes)
+		if err != nil {
+			return nil, err
+		} else if len(needed) == 0 {
+			break
+		}
+		e, err := newEditor(m)
+		for _, f := range needed {
+			if report.Inlined = append(report.Inlined, f.String()); err == nil {
+				err = e.InlineCalls(f)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		e.Unshadow()
+	}
+	paths := map[int]string{}
+	for n := range m.Graph().AllNodes() {
+		paths[n.ID()] = n.Path()
+	}
+	result, err := dynamic.Free(m, sizes)
 	if err != nil {
 		return nil, err
 	}
-	var repaired, stuck []opset.Remark
-	for _, n := range dynamic.Repair(e, before, sizes) {
-		repaired = append(repaired, opset.Remark{Node: paths[n], Op: n.Op(), Text: "it had the old size written in"})
+	remarks := func(notes []dynamic.Note) []Remark {
+		var list []opset.Remark
+		for _, note := range notes {
+			list = append(list, opset.Remark{Node: paths[note.Node], Op: note.Op, Text: note.Text})
+		}
+		return groupRemarks(list)
 	}
-	if err := restateShapes(e); err != nil {
+	report.Repaired, report.Stuck, report.Limits = remarks(result.Repaired), remarks(result.Obstacles), remarks(result.Limits)
+	return report, restateShapes(m)
+}
+
+// functionsToRepair returns those in which a trial with all calls written out finds something, since a repair holds for one call only.
+func functionsToRepair(m *graph.Model, sizes map[string]int64) (needed []*graph.Function, err error) {
+	if len(m.Functions()) == 0 {
+		return nil, nil
+	} else if _, tooLarge := limits.Expansion(m); tooLarge != nil {
+		return nil, tooLarge
+	}
+	e, err := newEditor(m.Clone())
+	if err != nil {
 		return nil, err
 	}
-	report := &DynamicReport{Repaired: groupRemarks(repaired)}
-	obstacles, err := dynamic.Obstacles(e, before, sizes)
-	for _, o := range obstacles {
-		if o.Node.Callee() != nil {
-			report.calls = append(report.calls, o.Node.ID())
-		}
-		stuck = append(stuck, opset.Remark{Node: cmp.Or(paths[o.Node], o.Node.Path()), Op: o.Node.Op(), Text: o.Reason})
+	starts := []int{e.Model.NodeIDs()} // the nodes of function i have the ids from starts[i] on
+	for _, f := range slices.Clone(e.Model.Functions()) {
+		_ = e.InlineCalls(f) // a call that stays is judged by its shapes
+		starts = append(starts, e.Model.NodeIDs())
 	}
-	report.Stuck = groupRemarks(stuck)
-	return report, err
+	e.Unshadow()
+	result, err := dynamic.Free(e.Model, sizes)
+	if err != nil {
+		return nil, err
+	}
+	notes := slices.Concat(result.Repaired, result.Obstacles)
+	for i, f := range m.Functions() {
+		if slices.ContainsFunc(notes, func(note dynamic.Note) bool { return note.Node >= starts[i] && note.Node < starts[i+1] }) {
+			needed = append(needed, f)
+		}
+	}
+	return needed, nil
 }
 
 // retypeInputs also has the outputs forget the names that the inputs give up.
@@ -125,11 +127,13 @@ func retypeInputs(g *graph.Graph, types map[*graph.Value]graph.Type) {
 	}
 }
 
-// planAxis notes the inputs' new types, and the size that each name takes the place of.
+// planAxis notes the inputs' new types, and the size that each name takes the place of, or 0.
 func planAxis(m *graph.Model, axis DynamicAxis, types map[*graph.Value]graph.Type, sizes map[string]int64) error {
 	inputs, planned := query.RequiredInputs(m), false
 	if axis.Name == "" {
 		return badName("a dynamic axis needs a name")
+	} else if query.IsPlaceholder(axis.Name) {
+		return badName("%q does not say that the axes of that name are equal; choose a name such as batch", axis.Name)
 	} else if axis.Input != "" {
 		v := m.Graph().Value(axis.Input)
 		if !v.IsInput() || v.Constant() != nil {
@@ -150,48 +154,66 @@ func planAxis(m *graph.Model, axis DynamicAxis, types map[*graph.Value]graph.Typ
 		if i < 0 || i >= len(t.Shape) {
 			continue
 		}
-		if size, fixed := t.Shape[i].Size(); fixed {
-			if old, known := sizes[axis.Name]; known && old != size && axis.Input != "" {
-				return fmt.Errorf("%q cannot stand for both %d and %d", axis.Name, old, size)
-			} else if known && old != size {
-				continue
-			}
-			sizes[axis.Name] = size
+		size, fixed := t.Shape[i].Size()
+		if old := sizes[axis.Name]; fixed && old > 0 && old != size && axis.Input != "" {
+			return fmt.Errorf("%q cannot stand for both %d and %d", axis.Name, old, size)
+		} else if fixed && (old > 0 && old != size || old == 0 && planned && size > 1) {
+			continue
+		} else if named := t.Shape[i].Name(); named != axis.Name && t.Shape[i] != v.Type().Shape[i] {
+			return badName("axis %d of %q is named both %q and %q", i, v.Name(), named, axis.Name)
 		}
+		sizes[axis.Name] = max(sizes[axis.Name], size)
 		t.Shape[i], types[v], planned = graph.Named(axis.Name), t, true
 	}
 	if !planned {
 		return fmt.Errorf("there is no axis %d in %q", axis.Axis, query.Names(inputs))
 	}
-	maps.DeleteFunc(sizes, func(_ string, size int64) bool { return size == 0 }) // nothing can be scaled from it
 	return nil
 }
 
 // restateShapes replaces the shapes that the model stores, since any may be stale.
-func restateShapes(e *edit.Editor) error {
+func restateShapes(m *graph.Model) error {
+	e, err := newEditor(m)
+	if err != nil {
+		return err
+	}
+	// Only its declaration tells the shape of an unknown operator's result, which holds if the inputs' shapes do.
+	isGiven := func(v *graph.Value) bool {
+		n := v.Producer()
+		return n != nil && n.Callee() == nil && !shape.Knows(n) &&
+			!slices.ContainsFunc(query.Reads(n), func(x *graph.Value) bool { return x != nil && !e.Facts.Of(x).IsStatic() })
+	}
 	var declared []*graph.Value
-	for g := range e.Model.Graph().Graphs() {
+	for g := range m.Graphs() {
 		for _, d := range g.Declarations() {
-			if v := d.Value; query.Stored(v) == nil && (!v.IsInput() || g.Owner() != nil) && v.Graph() == g && v.Type().Ranked {
+			if v := d.Value; query.Stored(v) == nil && (!v.IsInput() || g != m.Graph()) && v.Graph() == g && !isGiven(v) {
 				declared = append(declared, v)
 			}
 		}
 	}
 	for _, v := range declared {
-		t := v.Type()
-		t.Shape = slices.Clone(t.Shape)
-		for i, d := range t.Shape {
-			if d.Name() == "" || !v.IsOutput() {
-				t.Shape[i] = graph.Dim{}
-			}
-		}
-		v.SetType(t)
+		v.SetType(withoutSizes(v.Type(), v.IsOutput() && v.Graph() == m.Graph()))
 	}
 	if err := e.Reinfer(); err != nil {
 		return err
 	}
 	for _, v := range declared {
-		v.SetType(restated(v.Type(), e.Facts.TypeOf(v), true))
+		if v.Type().Ranked {
+			v.SetType(restated(v.Type(), e.Facts.TypeOf(v), true))
+		}
 	}
 	return nil
+}
+
+func withoutSizes(t graph.Type, keepNames bool) graph.Type {
+	if t.Item != nil {
+		t.Item = new(withoutSizes(*t.Item, keepNames))
+	}
+	t.Shape = slices.Clone(t.Shape)
+	for i, d := range t.Shape {
+		if d.Name() == "" || !keepNames {
+			t.Shape[i] = graph.Dim{}
+		}
+	}
+	return t
 }

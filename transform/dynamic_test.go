@@ -50,15 +50,15 @@ func TestMakeDynamic(t *testing.T) {
 	}{
 		{"stored shapes", "g (float[1,2] x) => (float[1,2] y) <float[1,2] a> { a = Neg(x)  y = Exp(a) }", "[x:[b,2]] Neg Exp [y:[b,2]]", 0},
 		{"named already", "g (float[n,2] x) => (float[n,2] y) { y = Neg(x) }", "[x:[b,2]] Neg [y:[b,2]]", 0},
-		{"class token", "g (float[1,2] x) => (float[1,3] y) <float[1,1] k = {1}> { y = Concat<axis = 1>(k, x) }", "[x:[b,2]] Shape Concat Gather Expand Concat [y:[b,3]]", 0},
-		{"resize", `g (float[1,2] x) => (float[1,4] y) <int64[2] k = {1, 4}> { y = Resize(x, "", "", k) }`, "[x:[b,2]] Shape Concat Gather Resize [y:[b,4]]", 0},
+		{"class token", "g (float[1,2] x) => (float[1,3] y) <float[1,1] k = {1}> { y = Concat<axis = 1>(k, x) }", "[x:[b,2]] Shape Gather Concat Expand Concat [y:[b,3]]", 0},
+		{"resize", `g (float[1,2] x) => (float[1,4] y) <int64[2] k = {1, 4}> { y = Resize(x, "", "", k) }`, "[x:[b,2]] Shape Gather Concat Resize [y:[b,4]]", 0},
 		{"branch", `g (float[1,2,2] x, bool c) => (float[1,4] y) <int64[2] k = {1, 4}> {
 			y = If(c) <then_branch = t () => (float[1,4] u) { u = Reshape(x, k) }, else_branch = e () => (float[1,4] v) { v = Flatten(x) }> }`, "[x:[b,2,2] c:bool[]] If Reshape Flatten [y:[b,4]]", 0},
 		{"function", `<ir_version: 10, opset_import: ["": 21, "my": 1]> g (float[1,2,2] x) => (float[1,4] y) { y = my.F(x) }
 			<domain: "my", opset_import: ["": 21]> F (p) => (q) { k = Constant<value_ints = [1, 4]>()  q = Reshape(p, k) }`, "[x:[b,2,2]] Reshape [y:[b,4]]", 0},
 		{"weight of that size", "g (float[2] x) => (float[2] y) <float[2] k = {1, 2}> { y = Add(x, k) }", "[x:[b]] Add [y:[2]]", 1},
 		{"picked by position", "g (float[1,2] x) => (float[1,2] y) <int64[1] k = {0}> { y = Gather(x, k) }", "[x:[b,2]] Gather [y:[1,2]]", 1},
-		{"flat positions", "g (float[1,2] x, int64[1] i) => (float[1] y) <int64[1] flat = {-1}> { f = Reshape(x, flat)  y = Gather(f, i) }", "[x:[b,2] i:int64[b]] Reshape Gather [y:[b]]", 1},
+		{"flat positions", "g (float[1,2] x, int64[1] i) => (float[1] y) <int64[1] flat = {-1}> { f = Reshape(x, flat)  y = Gather(f, i) }", "[x:[b,2] i:int64[b]] Reshape Shape Gather Squeeze Range Mul Mod Add Gather [y:[b]]", 0},
 		{"scalar", "g (float x) => (float y) { y = Neg(x) }", "error: no axis 0", 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {

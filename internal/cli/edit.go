@@ -25,6 +25,7 @@ type editing struct {
 	changes bool // some step changes the model
 	exports []weightExport
 	stuck   []transform.Remark
+	limits  []transform.Remark
 }
 
 // An editStep changes the model, and says what it did.
@@ -74,8 +75,9 @@ func editCommand(a *app) *cobra.Command {
 type edited struct {
 	header
 	*product
-	Edits []string     `json:"edits"`
-	Stuck []nodeRemark `json:"stuck"`
+	Edits  []string     `json:"edits"`
+	Stuck  []nodeRemark `json:"stuck"`
+	Limits []nodeRemark `json:"limits"`
 }
 
 func (e *editing) run(a *app, path string, m *graph.Model) error {
@@ -87,7 +89,7 @@ func (e *editing) run(a *app, path string, m *graph.Model) error {
 		}
 		doc.Edits = append(doc.Edits, done)
 	}
-	doc.Stuck = nodeRemarks(e.stuck)
+	doc.Stuck, doc.Limits = nodeRemarks(e.stuck), nodeRemarks(e.limits)
 	var err error
 	if e.changes || e.output.path != "" {
 		if doc.product, err = e.save(a, before, m); err != nil {
@@ -132,6 +134,10 @@ func (a *app) printEdited(doc edited) {
 	if len(doc.Stuck) > 0 {
 		a.out.Printf("These nodes still work only at the old size:\n")
 		a.printRemarks(doc.Stuck)
+	}
+	if len(doc.Limits) > 0 {
+		a.out.Printf("These nodes take other sizes, but not all:\n")
+		a.printRemarks(doc.Limits)
 	}
 	if doc.product != nil {
 		a.printProduct("Edited", *doc.product)

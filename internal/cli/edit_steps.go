@@ -82,7 +82,7 @@ func (e *editing) makeDynamic(m *graph.Model) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	e.stuck = report.Stuck
+	e.stuck, e.limits = report.Stuck, report.Limits
 	var names, repaired []string
 	for _, axis := range e.dynamic {
 		names = append(names, strconv.Quote(axis.Name))

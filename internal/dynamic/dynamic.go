@@ -1,5 +1,10 @@
 // Package dynamic repairs the nodes that have a size written in, after an
-// input's axis of that size has been given a name.
+// input's axis of that size has been given a name, and finds what still stands
+// in the way of other sizes.
+//
+// At the old sizes, every repaired node gives what it gave before. Where the
+// old sizes allow several repairs, the likeliest is tried first, and the others
+// if that leads to an obstacle.
 package dynamic
 
 import (
@@ -9,157 +14,196 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
-// A repairer compares shapes as numbers, at two settings of the dims.
-type repairer struct {
-	*edit.Editor
-	before *facts.Table
-	sizes  map[string]int64 // that the freed names had
-	// At base the model is as it was, and at probe each freed name has grown.
-	base, probe map[string]int64
+// A Note says something of one node, which may have been replaced since.
+type Note struct {
+	Node     int // its id; that of the node it was built for, if it is new
+	Op, Text string
 }
 
-// Repair returns the nodes that it changed. Before holds the facts of a clone of
-// the model as it was, and sizes what each new name stands for. At those sizes,
-// every node gives the shape that it gave before.
-func Repair(e *edit.Editor, before *facts.Table, sizes map[string]int64) (repaired []*graph.Node) {
-	r := &repairer{Editor: e, before: before, sizes: sizes, base: map[string]int64{}, probe: grown(sizes)}
-	primes := []int64{37, 41, 43, 47, 53, 59, 61, 67}
-	for i, name := range slices.Concat(facts.DimNames(e.Model), facts.DimNames(before.Model())) {
-		if _, freed := sizes[name]; !freed {
-			r.base[name], r.probe[name] = primes[i%len(primes)], primes[i%len(primes)]
+// A Result tells what Free did and found.
+type Result struct {
+	Repaired  []Note
+	Obstacles []Note // nodes that fail at other sizes, or cannot be shown to be right there
+	Limits    []Note // nodes that take other sizes, but not all
+
+	forks []fork
+}
+
+// A fork is a place at which several repairs suit the old sizes. Places that look alike share a key.
+type fork struct {
+	node    int
+	key     string
+	options int
+}
+
+// choices holds the option to take at each fork, if that is not the first.
+type choices map[string]int
+
+// maxAttempts bounds the search among the forks. Each attempt infers the model a few times.
+const maxAttempts = 32
+
+// Free repairs m for the named dims of its inputs. Old gives the size that each
+// name has taken the place of, or 0 if it was open before; such a dim may have
+// one size written in all the same, which Free finds.
+func Free(m *graph.Model, old map[string]int64) (*Result, error) {
+	list, err := readings(m, old)
+	if err != nil {
+		return nil, err
+	}
+	var best plan
+	for _, reading := range list {
+		s, err := newSizes(m, reading)
+		if err != nil {
+			return nil, err
+		}
+		p, err := search(m, s)
+		if err != nil {
+			return nil, err
+		} else if best.sizes == nil || p.merit > best.merit {
+			best = p
+		}
+		if best.merit == flawless {
+			break
 		}
 	}
-	maps.Copy(r.base, sizes)
-	r.walk(e.Model.Graph(), &repaired)
-	e.Prune()
-	return repaired
+	return attempt(m, best.sizes, best.chosen)
 }
 
-// grown multiplies each size by a factor of its own.
-func grown(sizes map[string]int64) map[string]int64 {
-	factors, result := []int64{3, 5, 7, 11}, map[string]int64{}
-	for i, name := range slices.Sorted(maps.Keys(sizes)) {
-		result[name] = sizes[name] * factors[i%len(factors)]
+// A plan is one way to repair a model.
+type plan struct {
+	sizes  *sizes
+	chosen choices
+	merit  merit
+}
+
+type merit int
+
+const (
+	stuck merit = iota
+	limited
+	flawless
+)
+
+// search changes one choice at a time, as long as that puts off the first
+// obstacle. It returns the choices that leave none, or else the likeliest.
+func search(m *graph.Model, s *sizes) (plan, error) {
+	chosen := choices{}
+	best, err := attempt(m.Clone(), s, chosen)
+	if err != nil {
+		return plan{}, err
 	}
-	return result
+	position := positions(m)
+	reach := func(r *Result) int {
+		first := len(position)
+		for _, o := range r.Obstacles {
+			first = min(first, position[o.Node])
+		}
+		return first
+	}
+	pending := alternatives(m, best, chosen, reach(best), position)
+	for attempts := 0; len(pending) > 0 && attempts < maxAttempts; attempts++ {
+		next := pending[0]
+		result, err := attempt(m.Clone(), s, next)
+		if err != nil {
+			return plan{}, err
+		}
+		if pending = pending[1:]; reach(result) > reach(best) {
+			best, chosen = result, next
+			pending = alternatives(m, best, chosen, reach(best), position)
+		}
+	}
+	if len(best.Obstacles) > 0 {
+		return plan{s, nil, stuck}, nil
+	} else if len(best.Limits) > 0 {
+		return plan{s, chosen, limited}, nil
+	}
+	return plan{s, chosen, flawless}, nil
 }
 
-func (r *repairer) walk(g *graph.Graph, repaired *[]*graph.Node) {
+// positions returns the place of each node, by id, in an order in which they can run.
+func positions(m *graph.Model) []int {
+	position, count := make([]int, m.NodeIDs()), 0
+	for _, n := range inOrder(m.Graph()) {
+		position[n.ID()], count = count, count+1
+	}
+	return position
+}
+
+// inOrder lists the nodes of g, each after those that it reads and before those of its subgraphs.
+func inOrder(g *graph.Graph) (all []*graph.Node) {
 	nodes, _ := g.Sorted() // nothing is known of the shapes in a cycle
 	for _, n := range nodes {
-		r.Infer(n)
+		all = append(all, n)
 		for _, sub := range n.Subgraphs() {
-			r.walk(sub, repaired)
-		}
-		changed := r.repair(n)
-		if changed {
-			*repaired = append(*repaired, n)
-		}
-		if changed || len(n.Subgraphs()) > 0 {
-			r.Infer(n)
+			all = append(all, inOrder(sub)...)
 		}
 	}
+	return all
 }
 
-func (r *repairer) repair(n *graph.Node) bool {
-	switch old := r.before.Model().NodeByID(n.ID()); {
-	case old == nil || n.Input(0) == nil || n.Opset() < 5:
-		return false
-	case n.Is("Reshape"):
-		return r.reshape(n, r.before.Of(old.Output(0)).Dims)
-	case n.Is("Resize"):
-		return r.resize(n)
-	case n.Is("Concat"):
-		return r.concat(n)
+// alternatives lists the choices that differ from chosen at one fork that leads to the first obstacle, nearest first.
+func alternatives(m *graph.Model, r *Result, chosen choices, first int, position []int) (list []choices) {
+	i := slices.IndexFunc(r.Obstacles, func(o Note) bool { return position[o.Node] == first })
+	if i < 0 {
+		return nil
 	}
-	return false
-}
-
-// grows reports whether a dim depends on a freed name.
-func (r *repairer) grows(d sym.Expr) bool {
-	return slices.ContainsFunc(d.Names(), func(name string) bool { return r.sizes[name] > 0 })
-}
-
-// resize lets the axes that a Resize left alone follow its input.
-func (r *repairer) resize(n *graph.Node) bool {
-	const sizesInput = 3
-	sizes, known := r.Facts.Ints(n.Input(sizesInput))
-	dims := r.Dims(n.Input(0))
-	if !known || len(sizes) != len(dims) || n.Attr("axes") != nil {
-		return false
+	var ends []*graph.Value
+	for n := m.NodeByID(r.Obstacles[i].Node); n != nil; n = n.Graph().Owner() {
+		ends = append(ends, n.Outputs()...)
 	}
-	copies := map[int]int{}
-	for i, d := range dims {
-		if old, _ := d.Eval(r.base); r.grows(d) && old == sizes[i] {
-			copies[i] = i
+	_, behind := query.Ancestry(ends, nil)
+	tried := map[string]bool{}
+	for _, f := range slices.Backward(r.forks) {
+		if n := m.NodeByID(f.node); tried[f.key] || !behind[n] && n.Graph().Owner() == nil {
+			continue
 		}
-	}
-	if len(copies) > 0 {
-		r.SetInput(n, sizesInput, r.shapeFrom(n, n.Input(0), sizes, copies))
-	}
-	return len(copies) > 0
-}
-
-// concat expands an operand that has a 1 where another grows, as a class token does.
-func (r *repairer) concat(n *graph.Node) (changed bool) {
-	axis, err := ops.AxisOf(n, r.Rank(n.Input(0)))
-	if err != nil || n.Opset() < 8 {
-		return false
-	}
-	donors := r.firstToGrow(n.Inputs(), axis)
-	for slot, v := range n.Inputs() {
-		for _, donor := range donors {
-			copies, dims := map[int]int{}, r.Dims(v)
-			for i, d := range r.Dims(donor) {
-				if i != axis && i < len(dims) && dims[i].Is(1) && r.growsFromOne(d) {
-					copies[i] = i
-				}
-			}
-			if len(copies) > 0 {
-				r.SetInput(n, slot, r.At(n).Op("Expand", v, r.shapeFrom(n, donor, slices.Repeat([]int64{1}, len(dims)), copies)))
-				changed = true
-				break
+		tried[f.key] = true
+		for option := range f.options {
+			if option != chosen[f.key] {
+				list = append(list, maps.Clone(chosen))
+				list[len(list)-1][f.key] = option
 			}
 		}
 	}
-	return changed
+	return list
 }
 
-func (r *repairer) growsFromOne(d sym.Expr) bool {
-	old, _ := d.Eval(r.base)
-	return old == 1 && r.grows(d)
-}
-
-// firstToGrow returns, for each axis but one, the first of the values that grows from 1 along it.
-func (r *repairer) firstToGrow(values []*graph.Value, except int) (first []*graph.Value) {
-	found := map[int]bool{except: true}
-	for _, v := range values {
-		for i, d := range r.Dims(v) {
-			if !found[i] && r.growsFromOne(d) {
-				found[i], first = true, append(first, v)
-			}
+// attempt repairs m with these choices, and judges the result.
+func attempt(m *graph.Model, s *sizes, chosen choices) (*Result, error) {
+	e, err := edit.New(m, facts.Options{Proven: true})
+	if err != nil {
+		return nil, err
+	}
+	r := newRepairer(e, s, chosen)
+	r.walk(m.Graph())
+	r.extendOutputs()
+	if e.Prune(); len(r.result.Repaired) > 0 {
+		e.Unshadow()
+	}
+	if err := e.Reinfer(); err != nil {
+		return nil, err
+	}
+	result := &r.result
+	if result.Obstacles, result.Limits, err = tryOtherSizes(m, s); err != nil {
+		return nil, err
+	}
+	failing := map[int]bool{}
+	for _, o := range result.Obstacles {
+		failing[o.Node] = true
+	}
+	for _, o := range findDoubts(e, s, r.guessed) {
+		if !failing[o.Node] {
+			result.Obstacles = append(result.Obstacles, o)
 		}
 	}
-	return slices.Compact(first)
+	if r.trace(result.Obstacles); len(result.Obstacles) > 0 {
+		result.Limits = nil
+	}
+	r.trace(result.Limits)
+	return result, nil
 }
 
-// shapeFrom builds a list of sizes, in which some are copied from axes of x.
-func (r *repairer) shapeFrom(n *graph.Node, x *graph.Value, sizes []int64, copies map[int]int) *graph.Value {
-	b := r.At(n)
-	if len(copies) == 0 {
-		return b.Ints(sizes...)
-	}
-	rank, picks := r.Rank(x), make([]int64, len(sizes))
-	for i := range picks {
-		if axis, copied := copies[i]; copied {
-			picks[i] = int64(axis)
-		} else {
-			picks[i] = int64(rank + i)
-		}
-	}
-	return b.Op("Gather", b.Concat(0, b.Op("Shape", x), b.Ints(sizes...)), b.Ints(picks...))
-}
+func noteAt(n *graph.Node, text string) Note { return Note{n.ID(), n.Op(), text} }

@@ -2,85 +2,235 @@ package dynamic
 
 import (
 	"cmp"
-	"maps"
+	"fmt"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
-// An Obstacle is a node that works only at the old sizes.
-type Obstacle struct {
-	Node   *graph.Node
-	Reason string
+// An auditor finds the nodes that may run at other sizes, and give wrong results there.
+type auditor struct {
+	*tracker
+	guessed map[*graph.Value]bool        // see repairer; here also all that follows from them
+	lostAt  map[*graph.Value]*graph.Node // for a value without a freed dim, the node that picked from one
+	picked  map[sym.Expr]map[int64]bool  // the fixed positions that have been read along each dim
 }
 
-// Obstacles returns the nodes that fail at other sizes, or if there are none,
-// those that are likely to give wrong results without failing.
-func Obstacles(e *edit.Editor, before *facts.Table, sizes map[string]int64) (list []Obstacle, err error) {
-	after, err := facts.Infer(e.Model, facts.Options{Dims: grown(sizes), Proven: true})
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range after.Problems() {
-		if old := before.Model().NodeByID(p.Node.ID()); p.Value == nil && (old == nil || len(before.ProblemsOf(old)) == 0) {
-			list = append(list, Obstacle{p.Node, p.Message})
+// findDoubts follows each freed dim through the model, and returns the nodes at which it is not treated evenly.
+func findDoubts(e *edit.Editor, s *sizes, guessed map[*graph.Value]bool) (notes []Note) {
+	a := &auditor{newTracker(e, s), guessed, map[*graph.Value]*graph.Node{}, map[sym.Expr]map[int64]bool{}}
+	for _, n := range inOrder(e.Model.Graph()) {
+		a.note(n)
+		if doubt := a.doubt(n); doubt != "" {
+			notes = append(notes, noteAt(n, doubt))
 		}
+		a.propagate(n)
 	}
-	if len(list) > 0 {
-		return list, nil
+	if notes == nil {
+		return a.doubtOutputs()
 	}
-	r := &repairer{Editor: e, sizes: sizes}
-	sorted, _ := e.Model.Graph().Sorted()
-	if list = r.blindGathers(sorted); len(list) > 0 {
-		return list, nil
-	}
-	return r.deadEnds(sorted), nil
+	return notes
 }
 
-// blindGathers pick from an axis into which a freed dim has been merged, at positions that nothing counts or searches for.
-func (r *repairer) blindGathers(sorted []*graph.Node) (list []Obstacle) {
-	informed := map[*graph.Node]bool{}
-	isInformed := func(v *graph.Value) bool { return informed[v.Producer()] }
-	for _, n := range sorted {
-		informed[n] = n.Is("Range", "CumSum", "NonZero", "NonMaxSuppression", "TopK") || slices.ContainsFunc(n.Inputs(), isInformed)
-		if !n.Is("Gather") || isInformed(n.Input(1)) {
+// propagate hands on what is known of n's inputs. A dim whose place was guessed is confirmed by meeting one that was not.
+func (a *auditor) propagate(n *graph.Node) {
+	var end *graph.Node
+	guessed, sure := false, false
+	for _, v := range query.Reads(n) {
+		if !a.anyGrows(v) {
+			end = cmp.Or(end, a.lostAt[v])
 			continue
 		}
-		dims := r.Dims(n.Input(0))
-		if axis, err := ops.AxisOf(n, len(dims)); err != nil || axis != 0 || len(dims) == 0 {
-			continue
-		}
-		if _, plain := dims[0].Name(); !plain && r.grows(dims[0]) {
-			list = append(list, Obstacle{n, "it picks from a flattened axis, at positions that do not follow the new dim"})
+		guessed, sure = guessed || a.guessed[v], sure || !a.guessed[v]
+		if n.Is("Gather", "GatherND", "GatherElements", "Slice") {
+			end = n
 		}
 	}
-	return list
+	for _, v := range n.Outputs() {
+		if a.anyGrows(v) {
+			a.guessed[v] = a.guessed[v] || guessed && !sure
+		} else if v != nil && !n.Is("Shape", "Size") {
+			a.lostAt[v] = end
+		}
+	}
 }
 
-// deadEnds are where a freed dim is lost, on the way to an output whose first dim is its old size.
-func (r *repairer) deadEnds(sorted []*graph.Node) (list []Obstacle) {
-	ends := map[*graph.Value]*graph.Node{}
-	for _, n := range sorted {
-		var end *graph.Node
-		for _, v := range n.Inputs() {
-			if end = cmp.Or(end, ends[v]); slices.ContainsFunc(r.Dims(v), r.grows) && !n.Is("Shape", "Size") && !ops.IsReduce(n) {
-				end = n
-			}
+// doubtOutputs finds where a freed dim is picked from, on the way to an output that has its old size back.
+func (a *auditor) doubtOutputs() (notes []Note) {
+	for _, v := range a.Model.Graph().Outputs() {
+		hasOldSize := func(name string) bool {
+			f := a.freed[name]
+			return f.old > 1 && f.axis == 0 && a.Facts.Of(v).Dim(0).Is(f.old)
 		}
-		for _, v := range n.Outputs() {
-			if v != nil && r.Facts.Of(v).IsStatic() {
-				ends[v] = end
+		if n := a.lostAt[v]; n != nil && slices.ContainsFunc(a.names(), hasOldSize) {
+			notes = append(notes, noteAt(n, "its result keeps the old size, and so does the output "+v.Name()))
+		}
+	}
+	return notes
+}
+
+func (a *auditor) doubt(n *graph.Node) string {
+	switch {
+	case n.Is("Loop", "Scan"):
+		return a.doubtIterations(n)
+	case n.Is("Shape", "Size", "CastLike") || n.Callee() != nil || !slices.ContainsFunc(query.Reads(n), a.anyGrows):
+		return ""
+	case !shape.Knows(n):
+		return "nothing is known of this operator, so it cannot be shown to take other sizes"
+	case n.Is("Reshape"):
+		return a.doubtReshape(n)
+	case len(n.Subgraphs()) > 0 || ops.IsReshape(n):
+		return ""
+	}
+	return cmp.Or(a.doubtTies(n), a.doubtPositions(n), a.doubtMixing(n))
+}
+
+// doubtReshape serves a target that also has another open dim written in, which hides the conflict from inference.
+func (a *auditor) doubtReshape(n *graph.Node) string {
+	have, want := a.Facts.Of(n.Input(0)).Count(), a.Facts.Of(n.Output(0)).Count()
+	if want.IsInt() && a.grown(have) != a.grown(want) {
+		return fmt.Sprintf("it turns %s elements into %s", shape.DimOf(have), want)
+	}
+	return ""
+}
+
+func (a *auditor) doubtTies(n *graph.Node) string {
+	for _, t := range tiesOf(a.Facts, n) {
+		lead := a.leader(t)
+		for i, d := range t.dims(a.Facts) {
+			v := n.Input(t.members[i].slot)
+			if l := a.layoutOf(v, t.members[i].axis); lead == nil {
+				break
+			} else if a.lags(d, lead, t.broadcasts) {
+				return fmt.Sprintf("%q keeps the old size where another input has %s", v.Name(), lead.dim())
+			} else if d == lead.dim() && len(l) > 1 && len(lead) > 1 && !slices.Equal(l, lead) {
+				return fmt.Sprintf("its inputs have the parts of %s in different orders", d)
 			}
 		}
 	}
-	old := slices.Collect(maps.Values(r.sizes))
-	for _, v := range r.Model.Graph().Outputs() {
-		if n := ends[v]; n != nil && r.Rank(v) > 0 && slices.ContainsFunc(old, r.Dims(v)[0].Is) {
-			list = append(list, Obstacle{n, "its result keeps the old size, and so does the output " + v.Name()})
+	return ""
+}
+
+// doubtPositions serves the nodes that address a freed axis by numbers.
+func (a *auditor) doubtPositions(n *graph.Node) string {
+	x := n.Input(0)
+	if n.Is("RoiAlign") && a.grows(a.Facts.Of(x).Dim(0)) && a.Facts.Of(n.Input(2)).IsConstant() {
+		return "its batch indices are constant"
+	} else if !n.Is("Slice", "Gather", "GatherElements", "GatherND", "Scatter", "ScatterElements", "ScatterND") {
+		return ""
+	}
+	for _, axis := range a.axesOfWork(n, 0) {
+		d, flattened := a.Dims(x)[axis], len(a.layoutOf(x, axis)) > 1
+		if !a.grows(d) || a.follows(n.Input(1), d) || n.Is("Slice") && (!a.mixes(n, 0, axis) || slices.ContainsFunc(n.Inputs()[1:], a.tellsSize)) {
+			continue
+		}
+		positions, fixed := a.fixedPositions(n, axis)
+		switch fromEnd := fixed && len(positions) > 0 && slices.Max(positions) < 0; {
+		case flattened && (!n.Is("Slice") || a.holdsRows(d)):
+			return "it picks from a flattened axis, at positions that do not follow the new dim"
+		case !fixed:
+		case a.holdsRows(d) && !fromEnd:
+			return fmt.Sprintf("it picks fixed positions of %s, and so misses the others", d)
+		case !n.Is("Slice") && len(slices.Compact(slices.Sorted(slices.Values(positions)))) > 2:
+			return fmt.Sprintf("it has a list of positions along %s that was made for the old size", d)
+		case a.exhausts(d, positions):
+			return fmt.Sprintf("the graph has a node for each old position of %s, as when a loop is unrolled", d)
 		}
 	}
-	return list
+	return ""
+}
+
+// fixedPositions returns those that n reads along an axis, if they are the same at every size.
+// One that is counted from the end is negative.
+func (a *auditor) fixedPositions(n *graph.Node, axis int) (positions []int64, fixed bool) {
+	x := n.Input(0)
+	if !n.Is("Slice") {
+		if positions, fixed = a.Facts.Ints(n.Input(1)); !fixed || !n.Is("GatherND", "ScatterND") {
+			return positions, fixed
+		}
+		var own []int64
+		axes := a.axesOfWork(n, 0)
+		for index := range slices.Chunk(positions, len(axes)) {
+			own = append(own, index[min(axis-axes[0], len(index)-1)])
+		}
+		return own, true
+	}
+	s, err := ops.SliceOf(n, a.Facts, a.Rank(x))
+	i := slices.Index(s.Axes, axis)
+	if err != nil || i < 0 {
+		return nil, false
+	}
+	d := a.Dims(x)[axis]
+	kept := ops.Clamp(s.Starts[i], s.Ends[i], s.Steps[i], a.old(d))
+	if kept.Len != ops.Clamp(s.Starts[i], s.Ends[i], s.Steps[i], a.grown(d)).Len || kept.Len > 1<<20 {
+		return nil, false
+	}
+	if s.Starts[i] < 0 {
+		kept.Start -= a.old(d)
+	}
+	for k := range kept.Len {
+		positions = append(positions, kept.Start+k*kept.Step)
+	}
+	return positions, true
+}
+
+// exhausts adds positions to those that are read along d, and reports whether that completes the old ones.
+func (a *auditor) exhausts(d sym.Expr, positions []int64) bool {
+	if a.picked[d] == nil {
+		a.picked[d] = map[int64]bool{}
+	}
+	size, had := max(a.old(d), 1), len(a.picked[d])
+	for _, at := range positions {
+		a.picked[d][(at+size)%size] = true
+	}
+	return int64(had) < size && int64(len(a.picked[d])) >= size && (size > 1 || slices.Min(positions) >= 0)
+}
+
+// doubtMixing serves dims that were 1. A repair can put those in a wrong place, and the model need not show
+// what it would do with several positions. Where the model itself gives the dim an axis, it is taken at its word.
+func (a *auditor) doubtMixing(n *graph.Node) string {
+	for slot, x := range n.Inputs() {
+		for axis, d := range a.Dims(x) {
+			if !a.wasOne(d) {
+				continue
+			}
+			trusted := isPlain(d) && !a.guessed[x] || !a.holdsRows(d) && len(a.layoutOf(x, axis)) == 1 && !a.guessed[x] ||
+				slot == 0 && n.Is("Gather", "GatherND", "ScatterND") && a.follows(n.Input(1), d) || n.Is("NonZero", "Compress")
+			if !trusted && a.mixes(n, slot, axis) {
+				return fmt.Sprintf("it works across an axis of %s, and would mix what belongs apart", d)
+			}
+		}
+	}
+	for _, name := range a.names() {
+		twice := func(v *graph.Value) bool { return a.countOf(v, name) > 1 }
+		if a.freed[name].old == 1 && slices.ContainsFunc(n.Outputs(), twice) && !slices.ContainsFunc(n.Inputs(), twice) {
+			return fmt.Sprintf("it pairs each position of %s with each other, which an export at size 1 says nothing about", name)
+		}
+	}
+	return ""
+}
+
+func (a *auditor) doubtIterations(n *graph.Node) string {
+	for _, s := range statesOf(n) {
+		now, _ := all(a.Dims(s.inner), a.grown)
+		if next, known := all(a.Dims(s.next), a.grown); n.Is("Scan") && known && now != nil && !slices.Equal(now, next) {
+			return fmt.Sprintf("its state %q would change its shape", n.Input(s.slot).Name())
+		}
+	}
+	d, found := a.steppedDim(n)
+	if !found {
+		return ""
+	}
+	behind, _ := query.Ancestry([]*graph.Value{n.Input(0), n.Attr("body").Graph().Outputs()[0]}, nil)
+	for v := range behind {
+		if a.tellsSize(v) || v.IsInput() && v.Graph().Owner() == nil && v.Constant() == nil {
+			return ""
+		}
+	}
+	return fmt.Sprintf("it goes through %s, but its number of trips does not follow that", d)
 }

@@ -116,8 +116,14 @@ func recurrent(c *Call) {
 		c.expect(3, directions, sym.Mul(rows, two))
 	}
 	all, last := []sym.Expr{x[0], directions, x[1], hidden}, []sym.Expr{directions, x[1], hidden}
+	batch := x[1]
 	if ops.Int(c.Node, "layout") != 0 {
-		all, last = []sym.Expr{x[0], x[1], directions, hidden}, []sym.Expr{x[0], directions, hidden}
+		all, last, batch = []sym.Expr{x[0], x[1], directions, hidden}, []sym.Expr{x[0], directions, hidden}, x[0]
+	}
+	if !c.Runtime {
+		c.expect(4, batch)
+		c.expect(5, last...)
+		c.expect(6, last...)
 	}
 	c.set(0, all...)
 	c.set(1, last...)
