@@ -13,23 +13,27 @@ import (
 // retype gives each value of g and its subgraphs the type that the plans ask of its source.
 func (c *conversion) retype(g *graph.Graph) {
 	for _, v := range slices.Collect(g.Values()) {
-		n := v.Producer()
 		switch {
 		case !c.changes(v):
 		case denseConstant(v) != nil:
 			if c.wantedAs(v, c.To) && !c.wantedAs(v, c.was[v.ID()]) {
 				c.store(v, denseConstant(v))
+			} else if c.wantedAs(v, c.was[v.ID()]) {
+				c.reportKept(v)
 			}
-		case n != nil && c.plans[n.ID()].output(v.Index()):
+		case c.gives(v):
 			c.now[v.ID()] = c.To
-			c.retypeAttribute(n)
-		case v.IsInput() && c.convertsBoundary(g) && v.SparseInitializer() == nil && !c.overflows(v):
+			c.retypeAttribute(v.Producer())
+		case v.IsInput() && c.convertsPort(g, c.source(v)) && v.SparseInitializer() == nil && c.misfits[v] == nil:
 			c.now[v.ID()] = c.To
 			if t := v.Initializer(); t != nil {
 				c.store(v, t)
 			}
 		case v.Initializer() != nil:
 			c.report.Defaults++
+			c.reportKept(v)
+		default:
+			c.reportKept(v)
 		}
 	}
 	for n := range g.Nodes() {
@@ -78,7 +82,7 @@ func (c *conversion) connect(g *graph.Graph) {
 			if !c.changes(v) || readsAnyType(n) {
 				continue
 			}
-			if want := c.typeIf(c.plans[n.ID()].input(i), v); want != c.now[v.ID()] {
+			if want := c.typeIf(c.takes(n, i), v); want != c.now[v.ID()] {
 				c.e.SetInput(n, i, c.copyFor(n, v, want))
 			}
 		}
@@ -136,7 +140,7 @@ func (c *conversion) connectOutputs(g *graph.Graph) {
 		if !c.changes(v) {
 			continue
 		}
-		want := c.typeIf(c.convertsBoundary(g), v)
+		want := c.typeIf(c.convertsOutput(g, i), v)
 		if want == c.now[v.ID()] {
 			continue
 		}

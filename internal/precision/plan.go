@@ -12,39 +12,36 @@ import (
 
 // A plan says which of a node's parameters take the new type.
 type plan struct {
-	all  bool // every one that can: the node is a call, or control flow
-	op   *schema.Op
-	vars []string // otherwise those with these type variables
+	ports bool // those whose ports do: the node is a call, or control flow
+	op    *schema.Op
+	vars  []string // otherwise those with these type variables
 }
 
-func (p plan) takes(param *schema.Param) bool {
-	return p.all || param != nil && slices.Contains(p.vars, param.TypeVar)
+func (p plan) covers(param *schema.Param) bool {
+	return param != nil && slices.Contains(p.vars, param.TypeVar)
 }
 
-func (p plan) input(i int) bool  { return p.all || p.op != nil && p.takes(p.op.Input(i)) }
-func (p plan) output(i int) bool { return p.all || p.op != nil && p.takes(p.op.Output(i)) }
+// takes and gives report whether an input of a node, and a node's result, are to have the new type.
+func (c *conversion) takes(n *graph.Node, i int) bool {
+	p := c.plans[n.ID()]
+	return p.ports && c.entering(n, i).converts() || p.op != nil && p.covers(p.op.Input(i))
+}
 
-// trace marks the values that vary with the elements of an input.
-func (c *conversion) trace(g *graph.Graph) {
-	for _, v := range g.Inputs() {
-		c.varies[v.ID()] = v.Constant() == nil
+func (c *conversion) gives(v *graph.Value) bool {
+	if v == nil || v.Producer() == nil {
+		return false
 	}
-	for n := range g.Nodes() {
-		varies := len(n.Subgraphs()) > 0 || ops.IsRandom(n) ||
-			!n.Is("Shape", "Size") && slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return v != nil && c.varies[v.ID()] })
-		for _, v := range n.Outputs() {
-			if v != nil {
-				c.varies[v.ID()] = varies
-			}
-		}
-		for _, sub := range n.Subgraphs() {
-			c.trace(sub)
-		}
-	}
+	p := c.plans[v.Producer().ID()]
+	return p.ports && c.source(v).converts() || p.op != nil && p.covers(p.op.Output(v.Index()))
 }
 
 // planGraph goes backwards, so that a node knows what its readers take.
 func (c *conversion) planGraph(g *graph.Graph) {
+	for i, v := range g.Outputs() {
+		if c.changes(v) {
+			c.givenAs[v] = append(c.givenAs[v], c.typeIf(c.convertsOutput(g, i), v))
+		}
+	}
 	for _, n := range slices.Backward(slices.Collect(g.Nodes())) {
 		if !n.Is("Constant") && (slices.ContainsFunc(n.Inputs(), c.changes) || slices.ContainsFunc(n.Outputs(), c.changes)) || len(n.Subgraphs()) > 0 {
 			if reason := c.planNode(n); reason != "" {
@@ -64,14 +61,14 @@ func (c *conversion) planNode(n *graph.Node) string {
 	case c.kept[n]:
 		return "as asked"
 	case n.Callee() != nil:
-		c.plans[n.ID()].all = true
+		c.plans[n.ID()].ports = true
 		return ""
 	case op == nil:
 		return "the operator is not known"
 	case !c.isTyped(n):
 		return "the type of a value is not known"
 	case n.Is("If", "Loop", "Scan"):
-		c.plans[n.ID()].all = true
+		c.plans[n.ID()].ports = true
 		return ""
 	case readsAnyType(n) && !slices.ContainsFunc(n.Outputs(), c.changes):
 		return ""
@@ -119,26 +116,24 @@ func (c *conversion) reasonToKeep(n *graph.Node) string {
 		return "it is quantized"
 	case typeAttribute(n) != "" && !n.Is("Cast", "ConstantOfShape"):
 		return "runtimes generate only wider numbers"
-	case slices.ContainsFunc(n.Inputs(), c.overflows):
-		return fmt.Sprintf("a constant would overflow %v", c.To)
-	case n.Is("AffineGrid") || c.isExact(n):
-		return "it computes sizes or positions"
+	case c.pins[n.ID()].reason != "":
+		return c.pins[n.ID()].reason
+	case c.To == tensorvalue.Float16 && c.failsInHalves(n):
+		return "ONNX Runtime's CPU provider cannot run this form in float16"
+	case c.isExact(n):
+		return "it prepares a constant for a node that is left"
 	}
 	return ""
 }
 
-// isExact reports arithmetic on shapes and constants whose result must not be
-// rounded: it becomes an integer or an angle, or a reader takes it only as it is.
+// isExact reports arithmetic on shapes and constants whose result a reader takes only as it is.
 func (c *conversion) isExact(n *graph.Node) bool {
 	y := n.Output(0)
-	if y == nil || c.varies[y.ID()] {
-		return false
-	}
-	return n.Is("Sin", "Cos", "Floor", "Ceil", "Round", "Range") || c.changes(y) && slices.ContainsFunc(y.Uses(), func(use graph.Use) bool {
+	return c.changes(y) && !c.of(y).has(varies) && slices.ContainsFunc(y.Uses(), func(use graph.Use) bool {
 		if readsAnyType(use.Node) {
-			return use.Node.Is("Cast") && !c.plans[use.Node.ID()].output(0)
+			return use.Node.Is("Cast") && !c.gives(use.Node.Output(0))
 		}
-		return !c.plans[use.Node.ID()].input(use.Index)
+		return !c.takes(use.Node, use.Index)
 	})
 }
 
@@ -178,12 +173,17 @@ func typeAttribute(n *graph.Node) string {
 	return ""
 }
 
-// convertsBoundary reports whether a graph's inputs and outputs take the new type.
-func (c *conversion) convertsBoundary(g *graph.Graph) bool {
+// convertsPort reports whether an input or output of a graph takes the new type. Those of the model have no port.
+func (c *conversion) convertsPort(g *graph.Graph, p *port) bool {
 	if owner := g.Owner(); owner != nil {
-		return c.plans[owner.ID()].all
+		return c.plans[owner.ID()].ports && p.converts()
 	}
-	return c.Interface || g.Function() != nil
+	return (c.Interface || g.Function() != nil) && p.converts()
+}
+
+// convertsOutput leaves a result of the model that may not fit.
+func (c *conversion) convertsOutput(g *graph.Graph, i int) bool {
+	return c.convertsPort(g, c.leaving(g, i)) && !c.of(g.Outputs()[i]).has(outOfRange)
 }
 
 // typeIf returns the new type if v is one to take it and converts is true, and otherwise v's own.
@@ -196,11 +196,8 @@ func (c *conversion) typeIf(converts bool, v *graph.Value) tensorvalue.Type {
 
 // wantedAs reports whether any reader, or the graph as its output, takes v in that type.
 func (c *conversion) wantedAs(v *graph.Value, t tensorvalue.Type) bool {
-	return v.IsOutput() && c.typeIf(c.convertsBoundary(v.Graph()), v) == t || slices.ContainsFunc(v.Uses(), func(use graph.Use) bool {
-		if use.Node.Is("Shape", "Size") {
-			return false
-		}
-		p := c.plans[use.Node.ID()]
-		return c.typeIf(p.input(use.Index) || use.Node.Is("Cast") && p.output(0), v) == t
+	return slices.Contains(c.givenAs[v], t) || slices.ContainsFunc(v.Uses(), func(use graph.Use) bool {
+		n := use.Node
+		return !n.Is("Shape", "Size") && c.typeIf(c.takes(n, use.Index) || n.Is("Cast") && c.gives(n.Output(0)), v) == t
 	})
 }

@@ -1,7 +1,7 @@
 // Package precision changes the floating-point type that a model computes in.
 //
-// It first plans which inputs and outputs of each node take the new type, then
-// converts the constants and puts a Cast wherever a value and its reader disagree.
+// It first finds the nodes whose values may not fit a narrower type. It then plans which inputs and outputs of
+// the others take the new type, converts the constants, and puts a Cast wherever a value and its reader disagree.
 package precision
 
 import (
@@ -42,17 +42,16 @@ type Report struct {
 type conversion struct {
 	e *edit.Editor
 	Options
+	*analysis
 	report Report
 
 	// By value id, for the values that the model had.
 	was, now []tensorvalue.Type // Undefined for all but tensors
-	varies   []bool             // depends on the elements of an input, not just on shapes and constants
-	misfits  map[int]*Misfit
 
-	reported map[Misfit]bool
-	plans    []plan // by node id
-	kept     map[*graph.Node]bool
-	copies   map[copyKey]*graph.Value
+	plans   []plan // by node id
+	kept    map[*graph.Node]bool
+	givenAs map[*graph.Value][]tensorvalue.Type // as an output of a graph
+	copies  map[copyKey]*graph.Value
 }
 
 // Convert changes float32, float16 and bfloat16 values to o.To wherever the
@@ -66,18 +65,16 @@ func Convert(e *edit.Editor, o Options) (*Report, error) {
 		return nil, fmt.Errorf("opset %d cannot cast to %v; convert to opset 22 or later, where most operators take it", e.Model.Opset(""), o.To)
 	}
 	c := &conversion{
-		e: e, Options: o, misfits: map[int]*Misfit{}, reported: map[Misfit]bool{},
-		kept: map[*graph.Node]bool{}, copies: map[copyKey]*graph.Value{},
+		e: e, Options: o, kept: map[*graph.Node]bool{}, givenAs: map[*graph.Value][]tensorvalue.Type{}, copies: map[copyKey]*graph.Value{},
 	}
 	roots, err := c.prepare()
 	if err != nil {
 		return nil, err
 	}
-	if err := c.measure(); err != nil {
+	if c.analysis, err = analyze(e.Facts, o.To); err != nil {
 		return nil, err
 	}
 	for _, g := range roots {
-		c.trace(g)
 		c.planGraph(g)
 	}
 	slices.SortFunc(c.report.Kept, func(a, b Kept) int { return a.Node.ID() - b.Node.ID() })
@@ -113,7 +110,7 @@ func (c *conversion) prepare() (roots []*graph.Graph, err error) {
 			return nil, err
 		}
 	}
-	c.was, c.varies, c.plans = make([]tensorvalue.Type, m.ValueIDs()), make([]bool, m.ValueIDs()), make([]plan, m.NodeIDs())
+	c.was, c.plans = make([]tensorvalue.Type, m.ValueIDs()), make([]plan, m.NodeIDs())
 	for g := range m.Graphs() {
 		for v := range g.Values() {
 			if f := c.e.Facts.Of(v); f.Kind == graph.TensorKind {

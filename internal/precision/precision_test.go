@@ -100,13 +100,13 @@ func TestRandomGraphsStayValid(t *testing.T) {
 }
 
 func TestMeterJoinsElementsAcrossWrites(t *testing.T) {
-	m := &meter{width: 4, limit: math.Float32bits(65504)}
+	m := newMeter(tensorvalue.Float32, 65504)
 	for chunk := range slices.Chunk(tensorvalue.Vector[float32](1, -7e4, float32(math.Inf(1)), 2).Bytes(), 3) {
 		if _, err := m.Write(chunk); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if m.beyond != 1 || m.extreme != -7e4 || m.last != 2 {
-		t.Errorf("got %+v", m)
+	if e, misfit := m.result(formatOf(tensorvalue.Float16), 4); *misfit != (Misfit{Count: 1, Extreme: -7e4}) || e.span != (span{-7e4, math.Inf(1)}) {
+		t.Errorf("got %+v and %+v", e, misfit)
 	}
 }

@@ -1,15 +1,13 @@
 package precision
 
 import (
-	"cmp"
 	"encoding/binary"
-	"fmt"
 	"math"
 	"runtime"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -18,15 +16,15 @@ type Outcome int
 
 // The outcomes.
 const (
-	// Unconverted stays in its type, and so do the nodes that read it.
+	// Unconverted stays in its type, and so do the nodes that depend on its scale.
 	Unconverted Outcome = iota
-	// Clamped has only numbers that stand in for infinity, as a mask does. They become the largest finite one.
+	// Clamped is a mask, or a bound that is never reached. It becomes the largest finite number.
 	Clamped
-	// Raised is one number that would vanish, as an epsilon does. It becomes the smallest one above zero.
+	// Raised is an epsilon that would vanish. It becomes the smallest number above zero.
 	Raised
 )
 
-// A Misfit is a constant with numbers outside the range of the new type.
+// A Misfit is a constant with numbers beyond the range of the new type, or with none but zero within it.
 type Misfit struct {
 	Name    string
 	Count   int64   // of such numbers
@@ -34,117 +32,162 @@ type Misfit struct {
 	Outcome Outcome
 }
 
-// standIn is the least magnitude that is taken to mean infinity.
-const standIn = 1e9
+// maxTable is the most elements of a constant that is looked at for integers.
+const maxTable = 1 << 12
 
-// magnitudes returns the smallest and largest magnitudes of a 16-bit type.
-func magnitudes(t tensorvalue.Type) (smallest, largest float32) {
-	if t == tensorvalue.Float16 {
-		return 0x1p-24, 65504
+// measure reads a constant. The misfit is nil if it fits.
+func (a *analysis) measure(t *graph.Tensor) (e estimate, misfit *Misfit, err error) {
+	var shape traits
+	if len(slices.DeleteFunc(slices.Clone(t.Shape()), func(size int64) bool { return size == 1 })) >= 2 {
+		shape = matrix
 	}
-	return 0x1p-133, 0x1.fep127
-}
-
-// measure finds the constants that do not fit.
-func (c *conversion) measure() error {
-	if !c.narrows() {
-		return nil
-	}
-	for g := range c.e.Model.Graphs() {
-		for v := range g.Values() {
-			t := cmp.Or(denseConstant(v), v.Initializer())
-			if n := v.Producer(); n.Is("ConstantOfShape") {
-				t = ops.Fill(n)
-			}
-			// The default of an input need not have the input's type.
-			if t == nil || !c.changes(v) || t.Type() != tensorvalue.Float32 && t.Type() != tensorvalue.BFloat16 {
-				continue
-			}
-			if err := c.measureTensor(v, t); err != nil {
-				return fmt.Errorf("tensor %q: %w", v.Name(), err)
-			}
+	elem, m := t.Type(), newMeter(t.Type(), a.largest)
+	switch {
+	case t.Len() == 0:
+		return estimate{}, nil, nil
+	case elem.IsInteger() && t.Len() > maxTable || elem == tensorvalue.Bool:
+		return a.integers(shape, spanOfType(elem)), nil, nil
+	case !elem.IsFloat() && !elem.IsInteger():
+		return ordinary(shape), nil, nil
+	case t.Len() <= maxTable || elem == tensorvalue.Float64:
+		numbers, err := tensors.Numbers(t)
+		if err != nil {
+			return e, nil, err
 		}
+		if elem.IsInteger() {
+			return a.integers(shape, spanOf(numbers...)), nil, nil
+		}
+		if !slices.ContainsFunc(numbers, func(x float64) bool { return x != math.Trunc(x) }) {
+			shape |= whole
+		}
+		for _, x := range numbers {
+			m.add(math.Float32bits(float32(x)))
+		}
+	case elem == tensorvalue.Float32 || elem == tensorvalue.BFloat16:
+		if _, err := t.WriteTo(m); err != nil {
+			return e, nil, err
+		}
+	default:
+		return ordinary(shape), nil, nil
 	}
-	return nil
+	e, misfit = m.result(a.format, t.Len())
+	e.traits |= shape
+	return e, misfit, nil
 }
 
-func (c *conversion) measureTensor(v *graph.Value, t *graph.Tensor) error {
-	smallest, largest := magnitudes(c.To)
-	m := &meter{width: t.Type().Bits() / 8, limit: math.Float32bits(largest)}
-	if _, err := t.WriteTo(m); err != nil {
-		return err
-	}
-	misfit := &Misfit{Name: v.Name(), Count: m.beyond, Extreme: m.extreme}
-	switch last := math.Abs(float64(m.last)); {
-	case m.beyond > 0 && !m.meant:
-		misfit.Outcome = Clamped
-	case m.beyond == 0 && t.Len() == 1 && last > 0 && last <= float64(smallest)/2:
-		misfit.Count, misfit.Extreme, misfit.Outcome = 1, m.last, Raised
-	case m.beyond == 0:
-		return nil
-	}
-	c.misfits[v.ID()] = misfit
-	if misfit.Outcome == Unconverted {
-		c.report.Misfits = append(c.report.Misfits, *misfit)
-	}
-	return nil
-}
+const signBit, infinityBits = 1 << 31, 0x7f800000
 
-func (c *conversion) overflows(v *graph.Value) bool {
-	return v != nil && c.misfits[v.ID()] != nil && c.misfits[v.ID()].Outcome == Unconverted
-}
-
-// A meter looks at float32 or bfloat16 elements as they stream by.
+// A meter looks at float32 or bfloat16 elements as they stream by. It compares their bits, which is quicker.
 type meter struct {
 	width   int
-	limit   uint32 // the bits of the largest magnitude that fits
+	limit   uint32 // the largest magnitude that fits
 	partial []byte
 
-	beyond        int64
-	meant         bool // some number beyond the limit is no stand-in
-	extreme, last float32
+	low, high      int32  // magnitudes with a sign, and so in the order of the numbers
+	greatest, less uint32 // of the finite magnitudes; and the least that is not zero, less one
+	beyond, exact  int64  // finite numbers past the limit; zeros, infinities and NaNs
+}
+
+func newMeter(elem tensorvalue.Type, largest float64) *meter {
+	return &meter{width: elem.Bits() / 8, limit: math.Float32bits(float32(largest)), low: infinityBits, high: -infinityBits, less: infinityBits - 1}
+}
+
+func (m *meter) add(bits uint32) {
+	magnitude, negative := bits&^signBit, int32(bits)>>31
+	signed := int32(magnitude) ^ negative - negative
+	m.low, m.high, m.less = min(m.low, signed), max(m.high, signed), min(m.less, magnitude-1)
+	if magnitude < infinityBits {
+		m.greatest = max(m.greatest, magnitude)
+	}
+	if magnitude-1 >= m.limit { // zero wraps around
+		m.addRare(magnitude)
+	}
+}
+
+func (m *meter) addRare(magnitude uint32) {
+	if magnitude == 0 || magnitude >= infinityBits {
+		m.exact++
+	} else {
+		m.beyond++
+	}
 }
 
 func (m *meter) Write(data []byte) (int, error) {
-	const sign, infinity = 1 << 31, 0x7f800000
 	size := len(data)
 	if len(m.partial) > 0 {
 		data = append(m.partial, data...)
 	}
-	var bits uint32
 	for ; len(data) >= m.width; data = data[m.width:] {
 		if m.width == 4 {
-			bits = binary.LittleEndian.Uint32(data)
+			m.add(binary.LittleEndian.Uint32(data))
 		} else {
-			bits = uint32(binary.LittleEndian.Uint16(data)) << 16
-		}
-		if magnitude := bits &^ sign; magnitude > m.limit && magnitude < infinity {
-			m.beyond++
-			m.meant = m.meant || math.Float32frombits(magnitude) < standIn
-			if magnitude > math.Float32bits(m.extreme)&^sign {
-				m.extreme = math.Float32frombits(bits)
-			}
+			m.add(uint32(binary.LittleEndian.Uint16(data)) << 16)
 		}
 	}
-	m.last, m.partial = math.Float32frombits(bits), slices.Clone(data)
+	m.partial = slices.Clone(data)
 	return size, nil
+}
+
+// result tells what the meter has seen, in count elements.
+func (m *meter) result(f format, count int64) (estimate, *Misfit) {
+	number := func(signed int32) float64 {
+		return math.Copysign(float64(math.Float32frombits(uint32(max(signed, -signed)))), float64(signed))
+	}
+	e, least := estimate{span: spanOf(number(m.low), number(m.high)), gain: number(int32(m.greatest))}, number(int32(m.less+1))
+	sign := 1.0
+	if e.high < e.gain || e.gain == -e.low {
+		sign = -1
+	}
+	if least < f.normal {
+		e.traits = floored
+	}
+	switch {
+	case m.beyond > 0:
+		e.traits |= large
+		return e, &Misfit{Count: m.beyond, Extreme: float32(sign * e.gain)}
+	case e.gain > 0 && e.gain < f.normal:
+		e.traits = small
+		return e, &Misfit{Count: count - m.exact, Extreme: float32(sign * least)}
+	}
+	return e, nil
+}
+
+// reportKept lists a constant that stays because it does not fit.
+func (c *conversion) reportKept(v *graph.Value) {
+	if misfit := c.misfits[v]; misfit != nil {
+		c.report.Misfits = append(c.report.Misfits, *misfit)
+	}
+}
+
+// outcome returns what the readers of a constant that take the new type need done to it.
+func (c *conversion) outcome(v *graph.Value) Outcome {
+	misfit := c.misfits[v]
+	switch {
+	case misfit == nil:
+		return Unconverted
+	case c.of(v).has(large):
+		return Clamped
+	case math.Abs(float64(misfit.Extreme)) <= c.least/2 && c.epsilons[v]:
+		return Raised
+	}
+	return Unconverted
 }
 
 // converted returns t, which v holds, in the new type. It is computed when it is read.
 func (c *conversion) converted(v *graph.Value, t *graph.Tensor) *graph.Tensor {
 	c.report.Tensors++
-	to, misfit := c.To, c.misfits[v.ID()]
-	if misfit != nil && misfit.Outcome != Unconverted && !c.reported[*misfit] {
-		c.reported[*misfit] = true
-		c.report.Misfits = append(c.report.Misfits, *misfit)
+	to, outcome := c.To, c.outcome(v)
+	if outcome != Unconverted && c.misfits[v].Outcome != outcome {
+		c.misfits[v].Outcome = outcome
+		c.report.Misfits = append(c.report.Misfits, *c.misfits[v])
 	}
 	return graph.DeferredTensor(to, t.Shape(), func() (*tensorvalue.Value, error) {
 		if t.ByteSize() >= collectFrom {
 			runtime.GC()
 		}
 		value, err := t.Value()
-		if err == nil && misfit != nil {
-			value, err = fitted(value, to, misfit.Outcome)
+		if err == nil && outcome != Unconverted {
+			value, err = fitted(value, to, outcome)
 		}
 		if err != nil {
 			return nil, err
@@ -163,10 +206,10 @@ func fitted(value *tensorvalue.Value, to tensorvalue.Type, outcome Outcome) (*te
 		return nil, err
 	}
 	numbers, err := tensorvalue.Data[float32](value)
-	smallest, largest := magnitudes(to)
+	least, largest := float32(formatOf(to).least), float32(formatOf(to).largest)
 	for i, x := range numbers {
 		if outcome == Raised {
-			numbers[i] = float32(math.Copysign(float64(smallest), float64(x)))
+			numbers[i] = max(x, least)
 		} else if !math.IsInf(float64(x), 0) {
 			numbers[i] = min(max(x, -largest), largest)
 		}
