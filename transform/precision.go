@@ -16,7 +16,7 @@ import (
 
 // PrecisionOptions adjust ConvertPrecision. With the zero value, inputs and outputs keep their types.
 type PrecisionOptions struct {
-	// Interface converts the model's inputs and outputs too.
+	// Interface converts the model's inputs and outputs too, apart from outputs that may not fit.
 	Interface bool
 	// KeepOps names operators ("Op" or "domain::Op"), and KeepNodes names nodes
 	// (by path or unique name), that stay as they are, with all that they hold or call.
@@ -37,15 +37,17 @@ type OutOfRange struct {
 	Tensor  string
 	Count   int64   // of such numbers
 	Extreme float64 // the farthest out
-	// Outcome is "clamped" if they are all 1e9 or more, and so stand in for infinity;
-	// "raised" for a single number that would become zero; and otherwise "kept":
-	// the tensor and the nodes that read it stay in their type.
+	// Outcome is "clamped" for a mask or a bound that acts the same as the largest finite number;
+	// "raised" for the epsilon of a normalization; and otherwise "kept": the tensor stays
+	// in its type, and so do the nodes whose values depend on its scale.
 	Outcome string
 }
 
 // ConvertPrecision makes m compute in float16, bfloat16 or float32 wherever it
-// used another of the three and the operator's type constraints allow. Casts join
-// the parts that differ. A weight is converted when it is read or saved, so memory
+// used another of the three and the operator's type constraints allow. It leaves
+// the nodes whose values the model shows not to fit: those around constants out of
+// the range, integers, and stretches cast to float32. Casts join the parts that differ.
+// A weight is converted when it is read or saved, so memory
 // is bounded by the largest one. After an error that is not about the options, m
 // computes what it did, but its functions may have been inlined.
 func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (*PrecisionReport, error) {

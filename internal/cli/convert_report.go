@@ -119,14 +119,18 @@ func (a *app) printPrecision(p *precisionChange) {
 	}
 	const shown = 10
 	outcomes := map[string]string{
-		"kept":    "would overflow: not converted",
-		"clamped": "would overflow: clamped to the largest finite number",
-		"raised":  "would vanish: raised to the smallest number above zero",
+		"kept":    "not converted",
+		"clamped": "a mask or an idle bound, clamped to the largest finite number",
+		"raised":  "an epsilon, raised to the smallest number above zero",
 	}
 	a.out.Printf("%s of %s:\n", console.Caution("Out of the range"), p.Type)
 	table := &console.Table{Indent: 2, Align: "lrl"}
 	for _, misfit := range p.OutOfRange[:min(shown, len(p.OutOfRange))] {
-		table.Row(misfit.Tensor, fmt.Sprintf("%.3g", misfit.Extreme), outcomes[misfit.Outcome])
+		fate := "would overflow: "
+		if -1 < misfit.Extreme && misfit.Extreme < 1 {
+			fate = "would vanish: "
+		}
+		table.Row(misfit.Tensor, fmt.Sprintf("%.3g", misfit.Extreme), fate+outcomes[misfit.Outcome])
 	}
 	a.out.Table(table)
 	if more := len(p.OutOfRange) - shown; more > 0 {

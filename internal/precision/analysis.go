@@ -51,6 +51,11 @@ func analyze(table *facts.Table, to tensorvalue.Type) (*analysis, error) {
 		}
 	}
 	a.walk(m.Graph())
+	for _, f := range m.Functions() {
+		if !a.entered[f.Body()] {
+			a.walk(f.Body())
+		}
+	}
 	a.pinSources()
 	return a, a.err
 }

@@ -360,12 +360,14 @@ func (a *analysis) settle(n *graph.Node, e estimate) estimate {
 	if e.finite() && (!e.has(varies) || n.Is("Exp", "Pow") && reach > a.largest) {
 		e.gain = reach
 	}
-	e.gain = min(max(e.gain, e.gap()), reach)
+	if e.gain = min(max(e.gain, e.gap()), reach); math.IsNaN(e.gain) {
+		e.gain = 1
+	}
 	exact := !e.has(counted) || !e.has(whole) || reach <= a.exactTo
 	switch {
 	case reach <= a.largest && exact:
 		e.traits &^= large | spiked
-	case !exact || e.gain > a.largest/headroom && !moves(n):
+	case !exact || e.gain > a.largest/headroom && !moves(n) && !math.IsInf(e.gap(), 0):
 		e.traits |= large
 	}
 	switch {

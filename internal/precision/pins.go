@@ -47,7 +47,7 @@ func (a *analysis) pinFor(n *graph.Node) pin {
 	if n.Is("Shape", "Size") {
 		return pin{}
 	}
-	deep := n.Is("Mul", "Div", "Pow", "Sub", "Clip", "Min", "Max", "BatchNormalization") || a.decides(n)
+	deep := a.showsScale(n)
 	for i, v := range n.Inputs() {
 		if v == nil || a.isDiscrete(v) || a.role(n, i) != Unconverted {
 			continue
@@ -73,6 +73,14 @@ func (a *analysis) pinFor(n *graph.Node) pin {
 		return pin{reason: authorReason}
 	}
 	return pin{}
+}
+
+// showsScale reports a node that, if it meets a number out of the range, suggests that its other inputs are out of it too.
+func (a *analysis) showsScale(n *graph.Node) bool {
+	if n.Is("Mul", "Div") && !a.anyHas(n.Outputs(), large) { // it brings down what may be large
+		return slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return a.of(v).reach() > a.largest && a.of(v).has(varies) })
+	}
+	return n.Is("Mul", "Div", "Pow", "Sub", "Clip", "Min", "Max", "BatchNormalization") || a.decides(n)
 }
 
 // pinForUse returns why a node needs more of an input than 16 bits give, though it is within the range.
@@ -147,6 +155,6 @@ func (a *analysis) demand(v *graph.Value, p pin) {
 			a.demand(sender, p)
 		}
 	} else if port == nil && n != nil {
-		a.pin(n, p)
+		a.pin(n, pin{p.reason, p.deep && !n.Is("Sigmoid", "Softmax") && !isNormalization(n)})
 	}
 }
