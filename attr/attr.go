@@ -4,6 +4,7 @@
 // For a call of one of the model's functions, the defaults are the function's.
 // Defaults that follow from shapes, such as a convolution's strides, come from
 // Facts.Ints in package infer. Slices and tensors that this package returns belong to the caller.
+// A nil node, such as the producer of a graph input, has no attributes.
 package attr
 
 import (
@@ -28,6 +29,9 @@ var (
 
 // Lookup returns the node's attribute of that name, else its default, else nil.
 func Lookup(n *graph.Node, name string) *graph.Attribute {
+	if n == nil {
+		return nil
+	}
 	if f := n.Callee(); f != nil && n.Attr(name) == nil {
 		return query.Attribute(f.Defaults(), name)
 	}
@@ -36,6 +40,9 @@ func Lookup(n *graph.Node, name string) *graph.Attribute {
 
 // All returns the node's attributes in stored order, followed by the defaults of those that it leaves out.
 func All(n *graph.Node) []*graph.Attribute {
+	if n == nil {
+		return nil
+	}
 	var defaults []*graph.Attribute
 	if f := n.Callee(); f != nil {
 		defaults = f.Defaults()
@@ -69,6 +76,9 @@ func find(n *graph.Node, name string, kind graph.AttrKind) (*graph.Attribute, er
 }
 
 func failure(n *graph.Node, name string, err error) error {
+	if n == nil {
+		return fmt.Errorf("attribute %q of a nil node: %w", name, err)
+	}
 	return fmt.Errorf("attribute %q of %s node %s: %w", name, n.Op(), n.Path(), err)
 }
 

@@ -166,3 +166,14 @@ func TestTensorBelongsToTheCaller(t *testing.T) {
 		}
 	}
 }
+
+func TestANilNodeHasNoAttributes(t *testing.T) {
+	_, intErr := attr.Int(nil, "axis")
+	_, tensorErr := attr.Tensor(nil, "value")
+	if !errors.Is(intErr, attr.ErrMissing) || !errors.Is(tensorErr, attr.ErrMissing) || attr.Lookup(nil, "axis") != nil || attr.All(nil) != nil {
+		t.Errorf("got %v and %v", intErr, tensorErr)
+	}
+	if attr.SetTensor(nil, "value", tensorvalue.Scalar(1.0)) == nil {
+		t.Error("set an attribute of no node")
+	}
+}

@@ -60,8 +60,8 @@ func SparseTensors(n *graph.Node, name string) ([]*tensorvalue.Value, error) {
 
 // SetTensor gives the node a TENSOR attribute that holds a copy of value, in place of any of that name.
 func SetTensor(n *graph.Node, name string, value *tensorvalue.Value) error {
-	if value == nil {
-		return failure(n, name, errors.New("the value is nil"))
+	if n == nil || value == nil {
+		return failure(n, name, errors.New("setting it needs a node and a value"))
 	}
 	n.SetAttr(graph.TensorAttr(name, graph.NewTensor(value.Clone())))
 	return nil

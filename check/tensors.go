@@ -22,6 +22,7 @@ func (c *checker) checkTensors(g *graph.Graph) {
 		c.checkSparse(atValue(v), "", v.SparseInitializer())
 	}
 	for n := range g.Nodes() {
+		c.checkCompiledPart(n)
 		for _, a := range n.Attrs() {
 			c.checkTensorsOf(atNode(n), a)
 		}
@@ -55,6 +56,7 @@ func (c *checker) checkTensor(at place, attribute string, t *graph.Tensor) bool 
 	err := t.Check()
 	switch {
 	case err == nil:
+		c.checkEntries(at, attribute, t)
 		if c.options.Weights {
 			c.checkChecksum(at, t)
 			c.checkFinite(at, attribute, t)
@@ -71,6 +73,37 @@ func (c *checker) checkTensor(at place, attribute string, t *graph.Tensor) bool 
 		c.reportWith(&dataRefused, at, remedy, "%s%s", inAttribute(attribute), cause)
 	}
 	return err == nil
+}
+
+func (c *checker) checkEntries(at place, attribute string, t *graph.Tensor) {
+	for _, o := range t.Objections() {
+		switch {
+		case !c.once("objection", attribute, o.Reason):
+		case o.Runtime:
+			c.reportWith(&dataRefused, at, resave, "%sONNX Runtime refuses the external data: %s", inAttribute(attribute), o.Reason)
+		default:
+			c.report(&dataUnportable, at, "%sPython's onnx refuses the external data: %s", inAttribute(attribute), o.Reason)
+		}
+	}
+}
+
+func (c *checker) checkCompiledPart(n *graph.Node) {
+	part, _ := n.CompiledPart()
+	if part.Location == "" || !c.once("compiled part", part.Location) {
+		return
+	}
+	content, err := part.Content()
+	rule := &dataMissing
+	switch {
+	case err == nil && content.Size() > 0:
+		return
+	case err == nil:
+		err = fmt.Errorf("%q is empty; copy or download it again", part.Location)
+	case !errors.Is(err, graph.ErrDataMissing):
+		rule = &dataRefused
+	}
+	cause, remedy := splitRemedy(err, rule)
+	c.reportWith(rule, atNode(n), remedy, "the compiled part cannot be read: %s", cause)
 }
 
 func (c *checker) checkSparse(at place, attribute string, s *graph.SparseTensor) {

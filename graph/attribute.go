@@ -74,6 +74,7 @@ type rareAttribute struct {
 	sparse    *SparseTensor
 	sparses   []*SparseTensor
 	kept      wire.Fields // types too
+	source    *source     // of text, which may name a file
 }
 
 var noRareAttribute rareAttribute
@@ -150,6 +151,11 @@ func GraphsAttr(name string, values ...*Graph) *Attribute {
 // SparseTensorAttr returns a SPARSE_TENSOR attribute.
 func SparseTensorAttr(name string, value *SparseTensor) *Attribute {
 	return newAttribute(name, AttrSparseTensor, attrSparse, &rareAttribute{sparse: value})
+}
+
+// SparseTensorsAttr returns a SPARSE_TENSORS attribute.
+func SparseTensorsAttr(name string, values ...*SparseTensor) *Attribute {
+	return newAttribute(name, AttrSparseTensors, attrSparses, &rareAttribute{sparses: slices.Clone(values)})
 }
 
 // TypeAttr returns a TYPE_PROTO attribute.

@@ -7,7 +7,7 @@ import (
 )
 
 // Clone returns an independent copy with the same node and value ids. Tensors
-// are shared, and so are the open files: closing one model closes both.
+// are shared, and read from the original's files, so that must stay open. A clone needs no Close.
 func (m *Model) Clone() *Model {
 	copied := &Model{
 		irVersion: m.irVersion, opsets: m.opsets, kept: m.kept, source: m.source,

@@ -3,119 +3,233 @@ package graph
 import (
 	"fmt"
 	"io"
-	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/internal/atomicfile"
 	"github.com/onnxtool/onnxtool/internal/wire"
 	"github.com/onnxtool/onnxtool/onnxpb"
 )
 
+// A saveJob writes one model. It drafts all files under temporary names, and
+// then, under the folder's lock, gives the companions names that are free and
+// renames the model. That one rename is the switch from the old files to the new.
 type saveJob struct {
-	model    *Model
-	path     string
-	plan     *layout
-	progress progress
-	written  int64
-	files    []*atomicfile.File // to be removed unless committed
+	model        *Model
+	path         string
+	inputs       []string // the paths of the models that it came from
+	plan         *layout
+	progress     progress
+	madeExternal bool
+
+	encoded *wire.Writer           // with the first choice of each name; nil if it must be made again
+	drafts  map[string]*modelDraft // by the companions' names
+	written *modelDraft
 }
 
-func (j *saveJob) run(encoded *wire.Writer, dataPaths []string) error {
+type modelDraft struct {
+	*atomicfile.File
+	size int64
+}
+
+func (j *saveJob) release() {
+	for _, c := range j.plan.companions {
+		c.release()
+	}
+	for _, draft := range j.drafts {
+		draft.Discard()
+	}
+}
+
+func (j *saveJob) at(name string) string {
+	return filepath.Join(filepath.Dir(j.path), filepath.FromSlash(name))
+}
+
+// draft does the long work, before the lock is taken. It skips companions that are there already, as when a command is repeated.
+func (j *saveJob) draft() error {
+	for _, c := range j.plan.companions {
+		if c.isOriginal(j.path, c.name) || c.isAt(j.path, c.name) {
+			j.progress.advance(c.size)
+		} else if err := j.draftCompanion(c); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(j.plan.shards, func(s *shard) bool { return s.wantsChecksum }) {
+		j.encoded = nil
+	}
+	_, err := j.draftModel()
+	j.encoded, j.progress.report = nil, nil // no code of the caller's is to run under the lock
+	return err
+}
+
+func (j *saveJob) draftCompanion(c *companion) (err error) {
+	if c.draft == nil {
+		c.draft, err = atomicfile.Prepare(j.path, j.progress.counting(c.write), j.at(c.candidate(j.path, 0)))
+	}
+	return err
+}
+
+// draftModel returns the model's own file, with the names that its companions have now.
+func (j *saveJob) draftModel() (*modelDraft, error) {
+	var names strings.Builder
+	for _, c := range j.plan.companions {
+		names.WriteString(c.name + "\x00")
+	}
+	if draft := j.drafts[names.String()]; draft != nil {
+		return draft, nil
+	}
+	encoded, before := j.encoded, j.progress.done
+	if encoded == nil {
+		encoded = j.plan.encode(j.model)
+	}
+	file, err := atomicfile.Prepare(j.path, j.progress.counting(func(w io.Writer) error { return writeAs(w, encoded, onnxpb.FormatOf(j.path)) }))
+	if err != nil {
+		return nil, err
+	}
+	draft := &modelDraft{file, j.progress.done - before}
+	j.drafts[names.String()] = draft
+	return draft, nil
+}
+
+func writeAs(w io.Writer, encoded *wire.Writer, format onnxpb.Format) error {
+	if format == onnxpb.Binary {
+		_, err := encoded.WriteTo(w)
+		return err
+	}
+	text, err := marshal(encoded, format)
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
+}
+
+// commit puts the drafts of jobs in one folder in their places, all or none.
+func commit(jobs []*saveJob) error {
+	lock := atomicfile.Acquire(filepath.Dir(jobs[0].path))
+	defer lock.Release()
+	f := newFolder(jobs)
+	if err := f.spareData(); err != nil {
+		return err
+	}
+	f.clearLeftovers(lock)
+	inPlay, err := f.nameCompanions(jobs)
+	if err != nil {
+		return err
+	}
+	lock.Note(inPlay...)
+	defer lock.Note()
+	if err := switchModels(jobs); err != nil {
+		return err
+	}
+	used := map[string]bool{}
+	for _, j := range jobs {
+		j.moveHome()
+		for _, c := range j.plan.companions {
+			used[c.name] = true
+		}
+	}
+	for _, name := range inPlay {
+		if !used[name] {
+			atomicfile.Remove(f.at(name))
+		}
+	}
+	return nil
+}
+
+// nameCompanions returns the files that the jobs will make or may remove.
+func (f *folder) nameCompanions(jobs []*saveJob) ([]string, error) {
+	var created, superseded []string
+	for _, j := range jobs {
+		for _, c := range j.plan.companions {
+			if f.name(c, j.path, func(name string) bool { return c.isOriginal(j.path, name) || c.isAt(j.path, name) }); !c.present {
+				created = append(created, c.name)
+			}
+		}
+	}
+	for _, name := range f.names {
+		if c, taken := f.taken[strings.ToLower(name)]; (!taken || c != nil && c.home == name) && f.isSuperseded(name) {
+			superseded = append(superseded, name)
+		}
+	}
+	for _, j := range jobs {
+		if len(j.plan.missing) > 0 && len(superseded) > 0 && !slices.ContainsFunc(j.inputs, f.isReplaced) {
+			return nil, fmt.Errorf("%w: without %q, the result may not replace %s, which has its data; give it another name", ErrDataMissing, j.plan.missing[0], j.path)
+		}
+	}
+	return append(created, superseded...), nil
+}
+
+// clearLeftovers removes what a save that was killed has left, unless it has become some model's data.
+func (f *folder) clearLeftovers(lock *atomicfile.Lock) {
+	isNeeded := func(name string) bool {
+		_, taken := f.taken[strings.ToLower(name)]
+		return taken || f.isNeeded(name)
+	}
+	for _, name := range lock.Noted() {
+		if slices.Contains(f.names, name) && companionSuffix().MatchString(name) && !isNeeded(name) {
+			atomicfile.Remove(f.at(name))
+		}
+	}
+	lock.RemoveAbandoned(f.names, isNeeded)
+}
+
+func switchModels(jobs []*saveJob) (err error) {
+	var placed []string
 	defer func() {
-		for _, file := range j.files {
-			file.Discard()
+		for i := 0; err != nil && i < len(placed); i++ {
+			atomicfile.Remove(placed[i])
 		}
 	}()
-	for i, s := range j.plan.shards {
-		if _, err := j.prepare(dataPaths[i], s.write); err != nil {
+	var models []*atomicfile.File
+	for _, j := range jobs {
+		for _, c := range j.plan.companions {
+			if c.present {
+				continue
+			}
+			if err := j.draftCompanion(c); err != nil {
+				return err
+			}
+			if err := c.draft.CommitAs(j.at(c.name)); err != nil {
+				return err
+			}
+			placed = append(placed, j.at(c.name))
+		}
+		if j.written, err = j.draftModel(); err != nil {
 			return err
 		}
-		if s.wantsChecksum {
-			encoded = nil
-		}
+		models = append(models, j.written.File)
 	}
-	data := j.files
-	if encoded == nil {
-		encoded = j.model.encode(j.plan.place)
-	}
-	model, err := j.prepareModel(encoded)
-	if err != nil {
-		return err
-	}
-	j.written = j.progress.done
-	if exists(j.path) && slices.ContainsFunc(dataPaths, exists) {
-		return j.replaceTogether(model, data)
-	}
-	return commit(append(slices.Clone(data), model))
+	return atomicfile.CommitAll(models...)
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func commit(files []*atomicfile.File) error {
-	for _, file := range files {
-		if err := file.Commit(); err != nil {
-			return err
+// moveHome switches a saved model to the names that the old one had. It
+// copies, since a rename would leave the model without data for a moment, and
+// Python's onnx refuses a file with two names. If that fails, as on a full
+// disk, the model stays whole under the names that it has.
+func (j *saveJob) moveHome() {
+	away := slices.DeleteFunc(slices.Clone(j.plan.companions), func(c *companion) bool { return c.home == "" })
+	if len(away) == 0 {
+		return
+	}
+	for _, c := range away {
+		copied, err := atomicfile.PrepareCopy(j.path, j.at(c.name))
+		if err != nil {
+			return
+		}
+		if c.draft = copied; copied.CommitAs(j.at(c.home)) != nil {
+			return
 		}
 	}
-	return nil
-}
-
-// replaceTogether replaces a model and its data, which no one rename can do.
-// An interim model, which reads the data under its temporary names, holds the
-// place while the data files change.
-func (j *saveJob) replaceTogether(model *atomicfile.File, data []*atomicfile.File) error {
-	var links []*atomicfile.File
-	for i, file := range data {
-		link, err := file.Link()
-		if err != nil { // no hard links on this file system
-			return commit(append(slices.Clone(data), model))
+	swap := func() {
+		for _, c := range away {
+			c.name, c.home = c.home, c.name
 		}
-		links, j.files = append(links, link), append(j.files, link)
-		j.plan.shards[i].name = link.TemporaryName()
 	}
-	j.progress.report = nil
-	interim, err := j.prepareModel(j.model.encode(j.plan.place))
-	if err != nil {
-		return err
+	swap()
+	if draft, err := j.draftModel(); err == nil && draft.CommitAs(j.path) == nil {
+		j.written = draft
+	} else {
+		swap()
 	}
-	for _, link := range links {
-		link.Keep()
-	}
-	if err := interim.Commit(); err != nil {
-		return err
-	}
-	if err := commit(append(slices.Clone(data), model)); err != nil {
-		j.files = slices.DeleteFunc(j.files, func(file *atomicfile.File) bool { return slices.Contains(links, file) })
-		return fmt.Errorf("%w; the model was saved, with its data in %s", err, links[0].TemporaryName())
-	}
-	return nil
-}
-
-func (j *saveJob) prepareModel(encoded *wire.Writer) (*atomicfile.File, error) {
-	return j.prepare(j.path, func(w io.Writer) error {
-		format := onnxpb.FormatOf(j.path)
-		if format == onnxpb.Binary {
-			_, err := encoded.WriteTo(w)
-			return err
-		}
-		text, err := marshal(encoded, format)
-		if err == nil {
-			_, err = w.Write(text)
-		}
-		return err
-	})
-}
-
-func (j *saveJob) prepare(path string, write func(io.Writer) error) (*atomicfile.File, error) {
-	file, err := atomicfile.Prepare(path, func(w io.Writer) error {
-		j.progress.out = w
-		return write(&j.progress)
-	})
-	if err == nil {
-		j.files = append(j.files, file)
-	}
-	return file, err
 }

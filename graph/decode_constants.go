@@ -47,7 +47,7 @@ func (d *decoder) attribute(c wire.Cursor) *Attribute {
 func (d *decoder) rareField(c *wire.Cursor, a *rareAttribute) (known bool) {
 	switch c.Tag {
 	case attrString<<3 | wire.Bytes:
-		a.text = d.string(c)
+		a.text, a.source = d.string(c), d.m.source
 	case attrRef<<3 | wire.Bytes:
 		a.ref = d.string(c)
 	case attrStrings<<3 | wire.Bytes:

@@ -16,6 +16,8 @@ type encoder struct {
 	*wire.Writer
 	// place may store a tensor differently from how it is held, and then returns true.
 	place func(t *Tensor) (storage, bool)
+	// parts gives the attributes that name a compiled part their new files.
+	parts map[*Attribute]*companion
 }
 
 // A storage says where a saved tensor's elements go.
@@ -23,9 +25,15 @@ type storage struct {
 	external []Property // nil for raw_data
 }
 
-// Proto returns the model as a message, with every weight that is not external read into memory.
+// Proto returns the model as a message, with its weights read into memory,
+// external ones too. Those keep their locations only if they cannot be read or
+// the message would reach 2 GiB, and so do compiled parts; see FromProto.
 func (m *Model) Proto() (*onnxpb.ModelProto, error) {
-	data, err := m.Marshal(onnxpb.Binary)
+	encoded := m.encode(func(t *Tensor) (storage, bool) { return storage{}, t.external && t.Check() == nil }, nil)
+	if encoded.Size() > maxMessageSize {
+		encoded = m.encode(nil, nil)
+	}
+	data, err := marshal(encoded, onnxpb.Binary)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +42,7 @@ func (m *Model) Proto() (*onnxpb.ModelProto, error) {
 
 // Marshal returns the model in one serialisation. External tensors keep their locations; see Save.
 func (m *Model) Marshal(format onnxpb.Format) ([]byte, error) {
-	return marshal(m.encode(nil), format)
+	return marshal(m.encode(nil, nil), format)
 }
 
 func marshal(w *wire.Writer, format onnxpb.Format) ([]byte, error) {
@@ -52,8 +60,8 @@ func marshal(w *wire.Writer, format onnxpb.Format) ([]byte, error) {
 	return onnxpb.Marshal(message, format)
 }
 
-func (m *Model) encode(place func(*Tensor) (storage, bool)) *wire.Writer {
-	e := encoder{wire.NewWriter(m.kept), place}
+func (m *Model) encode(place func(*Tensor) (storage, bool), parts map[*Attribute]*companion) *wire.Writer {
+	e := encoder{wire.NewWriter(m.kept), place, parts}
 	e.graph(modelGraph, m.graph)
 	e.opsets(modelOpset, m.opsets)
 	for _, info := range m.training {
@@ -168,7 +176,11 @@ func (e encoder) attribute(number int, a *Attribute) {
 	if a.present.has(attrInt) {
 		e.Int(attrInt, a.integer)
 	}
-	e.optionalString(attrString, rare.text, a.present)
+	if part := e.parts[a]; part != nil {
+		e.String(attrString, part.name)
+	} else {
+		e.optionalString(attrString, rare.text, a.present)
+	}
 	e.tensor(attrTensor, a.tensor, "")
 	e.graph(attrGraph, rare.graph)
 	for _, value := range rare.floats {

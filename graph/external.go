@@ -62,8 +62,8 @@ func (t *Tensor) externalReader() (*io.SectionReader, error) {
 	if data.err != nil {
 		return nil, data.err
 	}
-	if where.Length == -1 {
-		where.Length = min(t.ByteSize(), max(0, data.size-where.Offset)) // ONNX Runtime takes what the shape needs
+	if where.Length <= 0 {
+		where.Length = min(t.ByteSize(), max(0, data.size-where.Offset)) // for 0 too, ONNX Runtime takes what the shape needs
 	}
 	if where.Offset > data.size || where.Length > data.size-where.Offset {
 		return nil, fmt.Errorf("%w: %d bytes at offset %d lie beyond the end of %q, which has %d; copy or download it again",

@@ -100,6 +100,16 @@ func (f *Function) Attrs() []string {
 // Defaults returns the attributes that have a default.
 func (f *Function) Defaults() []*Attribute { return f.defaults }
 
+// SetDefault gives an attribute that has a default another one, and does nothing for any other name.
+func (f *Function) SetDefault(a *Attribute) {
+	f.defaults = slices.Clone(f.defaults)
+	for i, old := range f.defaults {
+		if old.name == a.name {
+			f.defaults[i] = a
+		}
+	}
+}
+
 // Opsets returns the function's own imports.
 func (f *Function) Opsets() []Opset { return listOpsets(f.opsets) }
 

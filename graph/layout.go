@@ -4,34 +4,36 @@ import (
 	"cmp"
 	"crypto/sha1"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 
+	"github.com/onnxtool/onnxtool/internal/wire"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 const (
 	defaultThreshold = 1024
-	pageSize         = 4096
 	cacheLine        = 64
-	largeTensor      = 64 << 10 // from here on, aligning to a page wastes little
+	pageSize         = 4096
+	mappingUnit      = 64 << 10 // on Windows
+	largeTensor      = 1 << 20  // from here on, aligning to that wastes little
 	maxKeptGap       = 64 << 10 // the widest padding that writers leave
 )
 
-// A layout says which tensors change their storage in a save, and where they go.
+// A layout says which tensors change their storage in a save, and where they and the compiled parts go.
 type layout struct {
-	shards  []*shard
-	ranges  map[*Tensor]*dataRange // nil for a tensor that moves inline
-	missing []string
+	shards     []*shard
+	ranges     map[*Tensor]*dataRange // nil for a tensor that moves inline
+	parts      map[*Attribute]*companion
+	companions []*companion // the shards, then the parts
+	absent
 }
 
 // A shard is one data file.
 type shard struct {
-	name          string
-	size          int64
+	companion
 	ranges        []*dataRange
 	wantsChecksum bool
 	checksum      string
@@ -43,14 +45,27 @@ type dataRange struct {
 	offset int64
 }
 
-func (m *Model) planLayout(modelName string, tensors []*Tensor, options SaveOptions) (*layout, error) {
-	plan := &layout{ranges: map[*Tensor]*dataRange{}}
-	threshold := cmp.Or(options.Threshold, defaultThreshold)
+func (m *Model) planLayout(path string, tensors []*Tensor, parts []CompiledPart, options SaveOptions) (*layout, error) {
+	plan := &layout{ranges: map[*Tensor]*dataRange{}, parts: map[*Attribute]*companion{}, absent: absent{path: path}}
 	anyExternal, err := plan.checkExternal(tensors, options)
-	if err != nil || len(plan.missing) > 0 {
-		return plan, err
+	if err != nil {
+		return nil, err
 	}
-	anyExternal = anyExternal || m.source != nil && len(m.source.external) > 0 // an edit may have replaced them all
+	if len(plan.unmoved) == 0 {
+		// An edit may have replaced all external tensors.
+		plan.addTensors(tensors, anyExternal || m.source != nil && len(m.source.external) > 0, options)
+	}
+	if err := plan.addParts(parts); err != nil {
+		return nil, err
+	}
+	for _, c := range plan.companions {
+		c.name = c.candidate(path, 0)
+	}
+	return plan, nil
+}
+
+func (l *layout) addTensors(tensors []*Tensor, anyExternal bool, options SaveOptions) {
+	threshold := cmp.Or(options.Threshold, defaultThreshold)
 	var outside []*Tensor
 	for _, t := range tensors {
 		large := t.elem != tensorvalue.String && t.ByteSize() >= threshold
@@ -59,43 +74,46 @@ func (m *Model) planLayout(modelName string, tensors []*Tensor, options SaveOpti
 			options.Weights == WeightsAsIs && (t.external || anyExternal && large && t.source == nil):
 			outside = append(outside, t)
 		case t.external:
-			plan.ranges[t] = nil
+			l.ranges[t] = nil
 		}
 	}
-	plan.assign(outside, options)
-	for i, s := range plan.shards {
-		s.name = modelName + ".data"
-		if len(plan.shards) > 1 {
-			s.name = shardName(modelName, i+1, len(plan.shards))
-		}
+	l.assign(outside, options)
+	for i, s := range l.shards {
+		s.suffix, s.write = shardSuffix(i+1, len(l.shards)), s.writeRanges
+		l.companions = append(l.companions, &s.companion)
 	}
-	return plan, nil
 }
 
-// checkExternal lets data be missing only if nothing has to move.
-func (l *layout) checkExternal(tensors []*Tensor, options SaveOptions) (anyExternal bool, err error) {
-	var firstMissing error
-	found, listed := false, map[string]bool{}
-	for _, t := range tensors {
-		where, external := t.External()
-		if !external {
+// addParts makes one companion of each file, also if files from several folders have one name.
+func (l *layout) addParts(parts []CompiledPart) error {
+	for _, part := range parts {
+		content, err := part.Content()
+		if err != nil {
+			if err := l.keep(part.attribute.rest().source, part.Location, 0, err); err != nil {
+				return fmt.Errorf("the compiled part of an EPContext node: %w", err)
+			}
 			continue
 		}
-		switch _, err := t.packedReader(); {
-		case err == nil:
-			found = true
-		case !errors.Is(err, ErrDataMissing):
-			return false, fmt.Errorf("tensor %q: %w", t.name, err)
-		case !listed[where.Location]:
-			listed[where.Location] = true
-			l.missing, firstMissing = append(l.missing, where.Location), cmp.Or(firstMissing, err)
+		c := &companion{part: part, size: content.Size(), suffix: partSuffix(len(l.companions)-len(l.shards)+1, part.Location)}
+		c.write = func(w io.Writer) error { return copyAll(w, io.NewSectionReader(content, 0, c.size)) }
+		if i := slices.IndexFunc(l.companions, c.isSamePart); i >= 0 {
+			c = l.companions[i]
+		} else {
+			l.companions = append(l.companions, c)
 		}
+		l.parts[part.attribute] = c
 	}
-	if firstMissing != nil && (found || options.Weights != WeightsAsIs) {
-		return false, firstMissing
-	}
-	return found, nil
+	return nil
 }
+
+func (l *layout) dataSize() (size int64) {
+	for _, c := range l.companions {
+		size += c.size
+	}
+	return size
+}
+
+func (l *layout) encode(m *Model) *wire.Writer { return m.encode(l.place, l.parts) }
 
 // assign keeps the order, sharing and offsets of data that was external
 // already, so that an unchanged model gives the same files.
@@ -144,10 +162,7 @@ func (l *layout) append(t *Tensor, wantedOffset int64, options SaveOptions) *dat
 		l.shards = []*shard{{}}
 	}
 	s, size := l.shards[len(l.shards)-1], t.ByteSize()
-	alignment := cmp.Or(options.Alignment, cacheLine)
-	if options.Alignment == 0 && size >= largeTensor {
-		alignment = pageSize
-	}
+	alignment := cmp.Or(options.Alignment, defaultAlignment(size))
 	offset := (s.size + alignment - 1) / alignment * alignment
 	if wantedOffset >= s.size && wantedOffset-s.size < maxKeptGap {
 		offset = wantedOffset
@@ -161,35 +176,54 @@ func (l *layout) append(t *Tensor, wantedOffset int64, options SaveOptions) *dat
 	return r
 }
 
+// defaultAlignment lets a runtime map each tensor that fills a page.
+func defaultAlignment(size int64) int64 {
+	switch {
+	case size >= largeTensor:
+		return mappingUnit
+	case size >= pageSize:
+		return pageSize
+	}
+	return cacheLine
+}
+
 func (l *layout) place(t *Tensor) (storage, bool) {
 	r, moved := l.ranges[t]
 	if r == nil {
 		return storage{}, moved
 	}
-	entries := []Property{{Key: "location"}}
-	if t.external {
-		entries = properties(t.kept, tensorExternal)
-	}
-	set := func(key, value string, needed bool) {
-		found := false
-		for i := range entries {
-			if entries[i].Key == key {
-				entries[i].Value, found = value, true
-			}
-		}
-		if needed && !found {
+	var entries []Property
+	set := func(key string, needed bool) {
+		if value := r.entry(key); needed && value != "" && !slices.ContainsFunc(entries, func(p Property) bool { return p.Key == key }) {
 			entries = append(entries, Property{key, value})
 		}
 	}
+	// The old keys keep their order. Any but these four describe the old file, as do ONNX Runtime's prepacked weights, or stop it from loading.
+	for _, old := range properties(t.kept, tensorExternal) {
+		set(old.Key, t.external)
+	}
 	alone := t.external && len(r.shard.ranges) == 1 && r.offset == 0
-	set("location", r.shard.name, true)
-	set("offset", strconv.FormatInt(r.offset, 10), !t.external || r.offset > 0)
-	set("length", strconv.FormatInt(t.ByteSize(), 10), !alone)
-	set("checksum", r.shard.checksum, false)
+	set("location", true)
+	set("offset", !t.external || r.offset > 0)
+	set("length", !alone)
 	return storage{entries}, true
 }
 
-func (s *shard) write(w io.Writer) error {
+func (r *dataRange) entry(key string) string {
+	switch key {
+	case "location":
+		return r.shard.name
+	case "offset":
+		return strconv.FormatInt(r.offset, 10)
+	case "length":
+		return strconv.FormatInt(r.tensor.ByteSize(), 10)
+	case "checksum":
+		return r.shard.checksum
+	}
+	return ""
+}
+
+func (s *shard) writeRanges(w io.Writer) error {
 	hash := sha1.New()
 	if s.wantsChecksum {
 		w = io.MultiWriter(w, hash)
@@ -205,6 +239,8 @@ func (s *shard) write(w io.Writer) error {
 		}
 		end = r.offset + size
 	}
-	s.checksum = hex.EncodeToString(hash.Sum(nil))
+	if s.wantsChecksum {
+		s.checksum = hex.EncodeToString(hash.Sum(nil))
+	}
 	return nil
 }

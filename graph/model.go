@@ -28,6 +28,7 @@ type Model struct {
 	training  []*trainingInfo
 	kept      wire.Fields
 	source    *source
+	opened    bool // it came from Open, and so owns the source
 
 	nodes     []*Node // by id
 	numValues int
@@ -141,10 +142,11 @@ func (m *Model) nameCounts() map[string]int {
 	return m.names
 }
 
-// Close releases the files that the model and its clones read weights from.
-// After it, reading a weight that is still on disk gives an error.
+// Close releases the files that an opened model and its clones read weights
+// from. After it, reading a weight that is still on disk gives an error. On
+// any other model, such as a clone, it does nothing.
 func (m *Model) Close() error {
-	if m.source == nil {
+	if !m.opened {
 		return nil
 	}
 	return m.source.close()

@@ -28,18 +28,32 @@ func (e notAModel) Unwrap() []error { return []error{ErrNotAModel, e.cause} }
 // Open reads the model at path, in the serialisation that its extension names.
 // Large tensors and external data stay on disk, so the model must be closed.
 func Open(path string) (*Model, error) {
+	const attempts = 5
+	for attempt := 1; ; attempt++ {
+		m, err := open(path)
+		if err != nil || m.source.pin(m.compiledFiles()) || attempt == attempts {
+			return m, err
+		}
+		_ = m.Close() // a save has just replaced it
+	}
+}
+
+func open(path string) (*Model, error) {
 	file, err := openForReading(path)
 	if err != nil {
 		return nil, err
 	}
 	m, err := read(file, path)
-	if err != nil || m.source.model != file {
-		_ = file.Close()
-	}
 	if err != nil {
+		_ = file.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	m.opened = true
 	m.source.path, _ = filepath.Abs(path)
+	m.source.info, _ = file.Stat()
+	if m.source.model != file {
+		_ = file.Close()
+	}
 	return m, nil
 }
 
@@ -47,6 +61,11 @@ func openForReading(path string) (*os.File, error) {
 	// On Windows, only a file opened in a root can be replaced while it is open.
 	if file, err := os.OpenInRoot(filepath.Dir(path), filepath.Base(path)); err == nil {
 		return file, nil
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		if file, err := os.OpenInRoot(filepath.Dir(target), filepath.Base(target)); err == nil {
+			return file, nil
+		}
 	}
 	file, err := os.Open(path)
 	var pathErr *fs.PathError
@@ -90,7 +109,9 @@ func Unmarshal(data []byte, format onnxpb.Format) (*Model, error) {
 	return FromProto(message)
 }
 
-// FromProto returns a model that is independent of the message.
+// FromProto returns a model that is independent of the message. It has no
+// folder, so files that the message names cannot be read, and Save fails with
+// ErrDataMissing unless they lie beside the path that it is given.
 func FromProto(message *onnxpb.ModelProto) (*Model, error) {
 	data, err := proto.Marshal(message)
 	if err != nil {

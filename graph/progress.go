@@ -10,13 +10,25 @@ type progress struct {
 	buffer      []byte
 }
 
+// counting returns write, with its bytes passing through p.
+func (p *progress) counting(write func(io.Writer) error) func(io.Writer) error {
+	return func(w io.Writer) error {
+		p.out = w
+		return write(p)
+	}
+}
+
 func (p *progress) Write(data []byte) (int, error) {
 	size, err := p.out.Write(data)
-	p.done += int64(size)
+	p.advance(int64(size))
+	return size, err
+}
+
+func (p *progress) advance(size int64) {
+	p.done += size
 	if p.report != nil {
 		p.report(p.done, max(p.done, p.total))
 	}
-	return size, err
 }
 
 // ReadFrom lets io.Copy use one large buffer for all tensors.

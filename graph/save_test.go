@@ -72,7 +72,10 @@ func folderContent(t *testing.T, dir string) map[string]string {
 	}
 	content := map[string]string{}
 	for _, entry := range entries {
-		content[entry.Name()] = string(readFile(t, filepath.Join(dir, entry.Name())))
+		// On Windows, a file that is open may keep a name after it was removed.
+		if runtime.GOOS != "windows" || !strings.HasSuffix(entry.Name(), ".tmp") {
+			content[entry.Name()] = string(readFile(t, filepath.Join(dir, entry.Name())))
+		}
 	}
 	return content
 }
@@ -163,22 +166,15 @@ func TestMissingDataKeepsItsReferences(t *testing.T) {
 
 func TestExternalLocations(t *testing.T) {
 	root := t.TempDir()
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	for name, content := range map[string]string{
 		"outside": "1234", "blobs/data": "1234", "snapshot/sub/data": "1234", "snapshot/short": "12",
 		"snapshot/pointer": "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 4\n",
 	} {
-		must(os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o777))
-		must(os.WriteFile(filepath.Join(root, name), []byte(content), 0o666))
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o777))
+		must(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o666))
 	}
 	for link, target := range map[string]string{"m.textproto": "../blobs/model", "cached": "../blobs/data", "escape": "../outside"} {
-		if err := os.Symlink(target, filepath.Join(root, "snapshot", link)); err != nil {
-			t.Skip("no symbolic links here:", err)
-		}
+		symlink(t, target, filepath.Join(root, "snapshot", link))
 	}
 	for location, want := range map[string]error{
 		"sub/data": nil, "./sub/data": nil, "cached": nil,
@@ -187,7 +183,7 @@ func TestExternalLocations(t *testing.T) {
 		"": graph.ErrDataRefused, `C:data`: graph.ErrDataRefused, `sub\data`: graph.ErrDataRefused, filepath.Join(root, "outside"): graph.ErrDataRefused,
 	} {
 		text := fmt.Sprintf(`ir_version: 8 graph { initializer { name: "w" data_type: 1 data_location: EXTERNAL external_data { key: "location" value: %q } } }`, location)
-		must(os.WriteFile(filepath.Join(root, "blobs", "model"), []byte(text), 0o666))
+		must(t, os.WriteFile(filepath.Join(root, "blobs", "model"), []byte(text), 0o666))
 		tensor := modeltest.Open(t, filepath.Join(root, "snapshot", "m.textproto")).Graph().Value("w").Initializer()
 		if _, err := tensor.Value(); !errors.Is(err, want) || !errors.Is(tensor.Check(), want) {
 			t.Errorf("%q: got %v, want %v", location, err, want)
@@ -203,28 +199,4 @@ func TestEveryTruncationIsNoticedOrHarmless(t *testing.T) {
 			t.Errorf("%d of %d bytes: %v", size, len(data), err)
 		}
 	}
-}
-
-func TestSaveSparesTheWeightsOfItsInput(t *testing.T) {
-	dir := t.TempDir()
-	path, moved := filepath.Join(dir, "m.onnx"), filepath.Join(dir, "original.onnx")
-	save(t, weighted(300), path, external)
-	if err := os.Rename(path, moved); err != nil {
-		t.Fatal(err)
-	}
-	want, m := folderContent(t, dir), modeltest.Open(t, moved)
-	borrower := graph.New("borrower", 21)
-	borrower.Graph().AddInitializer("w", m.Graph().Value("w").Initializer())
-	try := func(m *graph.Model, path string) error {
-		_, err := m.Save(path, graph.SaveOptions{})
-		return err
-	}
-	for _, err := range []error{try(m, path), try(m, path+".data"), try(borrower, path)} {
-		if err == nil || !strings.Contains(err.Error(), "weights of original.onnx") {
-			t.Errorf("got %v", err)
-		}
-	}
-	sameFolders(t, folderContent(t, dir), want)
-	save(t, m, path, graph.SaveOptions{Weights: graph.WeightsInline})
-	save(t, m, moved, graph.SaveOptions{})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/onnxtool/onnxtool/internal/atomicfile"
 	"github.com/onnxtool/onnxtool/internal/sniff"
 )
 
@@ -19,8 +20,11 @@ import (
 type source struct {
 	path  string // as given, made absolute; "" for a model from memory
 	model io.ReaderAt
+	info  fs.FileInfo // of the file that was opened
 	// external lists the tensors that the file keeps outside, whatever edits become of them.
 	external []*Tensor
+	// named holds the locations of those and of the compiled parts.
+	named map[string]bool
 
 	mutex  sync.Mutex
 	files  map[string]dataFile
@@ -28,9 +32,56 @@ type source struct {
 }
 
 type dataFile struct {
-	file *os.File
-	size int64
-	err  error
+	file   *os.File
+	size   int64
+	linked bool // by a symbolic or a hard link
+	err    error
+}
+
+func (s *source) hasFolder() bool { return s != nil && s.path != "" }
+
+// pin opens the model's data files, so that a later save cannot change what it
+// reads. It reports false if one has done so already.
+func (s *source) pin(parts []CompiledPart) bool {
+	const most = 64 // some models have a file for each tensor; the others are opened on demand
+	s.named = map[string]bool{}
+	var locations []string
+	add := func(location string) {
+		if !s.named[location] {
+			s.named[location], locations = true, append(locations, location)
+		}
+	}
+	for _, t := range s.external {
+		where, _ := t.External()
+		add(where.Location)
+	}
+	for _, part := range parts {
+		add(part.Location)
+	}
+	for _, location := range locations[:min(len(locations), most)] {
+		if data := s.dataFile(location); data.err != nil && data.file == nil {
+			delete(s.files, location) // it may yet be downloaded
+		}
+	}
+	return len(locations) == 0 || !s.isReplaced()
+}
+
+// isReplaced reports whether another file has taken the model's name.
+func (s *source) isReplaced() bool {
+	now, err := os.Stat(s.path)
+	return err == nil && s.info != nil && s.info.Mode().IsRegular() && (!os.SameFile(now, s.info) || now.Size() != s.info.Size())
+}
+
+// content reads a whole file, for a source that may be nil.
+func (s *source) content(location string) (*io.SectionReader, error) {
+	if s == nil {
+		return nil, fmt.Errorf("%w: the model was built in memory, so %q has no folder", ErrDataMissing, location)
+	}
+	data := s.dataFile(location)
+	if data.err != nil {
+		return nil, data.err
+	}
+	return io.NewSectionReader(data.file, 0, data.size), nil
 }
 
 func (s *source) dataFile(location string) dataFile {
@@ -43,6 +94,11 @@ func (s *source) dataFile(location string) dataFile {
 	if !known {
 		if data.file, data.err = s.open(location); data.err == nil {
 			data.size, data.err = checkDataFile(data.file, location)
+			info, err := os.Lstat(filepath.Join(filepath.Dir(s.path), filepath.FromSlash(location)))
+			data.linked = err == nil && info.Mode()&fs.ModeSymlink != 0 || atomicfile.HasHardLinks(data.file)
+		}
+		if s.named[location] && s.isReplaced() && data.err == nil {
+			data.err = fmt.Errorf("%w: the model was replaced before it had opened %q; open it again", ErrDataRefused, location)
 		}
 		if s.files == nil {
 			s.files = map[string]dataFile{}

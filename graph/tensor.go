@@ -44,6 +44,9 @@ func NewTensor(value *tensorvalue.Value) *Tensor {
 // DeferredTensor returns a tensor whose elements are computed whenever they
 // are read, and never kept. Compute must return a fresh value each time.
 func DeferredTensor(elem tensorvalue.Type, shape []int64, compute func() (*tensorvalue.Value, error)) *Tensor {
+	if compute == nil {
+		compute = func() (*tensorvalue.Value, error) { return nil, nil }
+	}
 	return &Tensor{elem: elem, shape: slices.Clone(shape), compute: compute}
 }
 
@@ -87,6 +90,9 @@ func (t *Tensor) Value() (*tensorvalue.Value, error) {
 		return t.value.Clone(), nil
 	case t.compute != nil:
 		value, err := t.compute()
+		if err == nil && value == nil {
+			return nil, fmt.Errorf("%w: computed no value for a tensor of %s%v", tensorvalue.ErrSize, t.elem, t.shape)
+		}
 		if err == nil && (value.Type() != t.elem || !slices.Equal(value.Shape(), t.shape)) {
 			return nil, fmt.Errorf("%w: computed %s%v for a tensor of %s%v", tensorvalue.ErrSize, value.Type(), value.Shape(), t.elem, t.shape)
 		}

@@ -115,7 +115,7 @@ func (g *merger) identify(v, input *graph.Value) {
 	g.copier.Values[input] = v
 	given := v.Type().Shape
 	for i, d := range input.Type().Shape {
-		if d.Name() != "" && i < len(given) && given[i] != (graph.Dim{}) {
+		if query.DimName(d) != "" && i < len(given) && !query.IsNameless(given[i]) {
 			g.dims[d.Name()] = given[i]
 		}
 	}

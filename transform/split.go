@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -53,6 +54,9 @@ func Split(m *graph.Model, o SplitOptions) (first, second *graph.Model, err erro
 	crossing := slices.DeleteFunc(slices.Clone(ends), func(v *graph.Value) bool { return !needed[v] })
 	if first, err = extract(m, ExtractOptions{Outputs: query.Names(ends), Types: o.Types}, true); err == nil {
 		second, err = extract(m, ExtractOptions{Inputs: query.Names(crossing), Outputs: query.Names(rest), Types: o.Types}, true)
+	}
+	if err == nil {
+		err = cmp.Or(keepCompiledParts(first, m), keepCompiledParts(second, m))
 	}
 	return first, second, err
 }

@@ -10,18 +10,27 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 )
+
+const temporaryPrefix, temporarySuffix = ".onnxtool-", ".tmp"
 
 // pending holds the temporary files that an interrupt must remove.
 var pending struct {
 	sync.Mutex
-	files  map[string]*os.File // by path, with a nil file for a link; nil until the first write
+	files  map[string]*os.File // by path; nil until the first write
 	status int                 // see ExitOnSignal
 }
 
 // A File is complete, but still has a temporary name beside its destination.
-type File struct{ temporary, destination string }
+// It stays open, which tells other processes that it is not abandoned, so it
+// must be committed under its folder's Lock.
+type File struct {
+	temporary, destination string
+	out                    *os.File
+}
 
 // Write replaces the file at path with what write produces.
 func Write(path string, write func(io.Writer) error) error {
@@ -30,7 +39,8 @@ func Write(path string, write func(io.Writer) error) error {
 		return err
 	}
 	defer file.Discard()
-	return file.Commit()
+	defer Acquire(filepath.Dir(path)).Release()
+	return file.CommitAs(path)
 }
 
 // WriteBytes replaces the file at path with data.
@@ -42,32 +52,30 @@ func WriteBytes(path string, data []byte) error {
 }
 
 // Prepare writes a temporary file for path. The caller commits or discards it.
-func Prepare(path string, write func(io.Writer) error) (*File, error) {
+// If there is a file at path, the new one is as private as that and as the others named.
+func Prepare(path string, write func(io.Writer) error, asPrivateAs ...string) (*File, error) {
 	old, err := os.Stat(path)
 	if err == nil && !old.Mode().IsRegular() {
 		return nil, fmt.Errorf("cannot write %s: it is a folder or a device; name a file", path)
 	}
-	var out *os.File
-	file, err := newFile(path, func(temporary string) (*os.File, error) {
-		out, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		return out, err
-	})
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		mode = 0o600
+	}
+	file, err := create(path, mode)
 	if err != nil {
 		return nil, explain(path, err)
 	}
 	if old != nil {
-		_ = out.Chmod(old.Mode().Perm()) // some file systems have no modes
+		inheritAccess(file.out, old, asPrivateAs)
 	}
-	buffered := bufio.NewWriterSize(out, 256<<10)
+	buffered := bufio.NewWriterSize(file.out, 256<<10)
 	if err = write(buffered); err == nil {
 		err = buffered.Flush()
 	}
 	// A new file can only be incomplete after a power cut; a replaced one would be lost.
 	if err == nil && old != nil {
-		err = out.Sync()
-	}
-	if closeErr := out.Close(); err == nil {
-		err = closeErr
+		err = file.out.Sync()
 	}
 	if err != nil {
 		file.Discard()
@@ -76,27 +84,70 @@ func Prepare(path string, write func(io.Writer) error) (*File, error) {
 	return file, nil
 }
 
-// newFile holds the lock while create makes the temporary file, so that an interrupt cannot miss it.
-func newFile(path string, create func(temporary string) (*os.File, error)) (*File, error) {
-	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".onnxtool-%016x.tmp", rand.Uint64()))
+// PrepareCopy is Prepare with the content of another file, which is cloned where the file system can.
+func PrepareCopy(path, from string) (*File, error) {
+	original, err := os.Open(from)
+	if err != nil {
+		return nil, err
+	}
+	defer original.Close()
+	return Prepare(path, func(w io.Writer) error {
+		_, err := io.Copy(w, original)
+		return err
+	}, from)
+}
+
+func inheritAccess(out *os.File, old fs.FileInfo, asPrivateAs []string) {
+	mode := old.Mode().Perm()
+	for _, path := range asPrivateAs {
+		if other, err := os.Stat(path); err == nil {
+			mode &= other.Mode().Perm() | 0o700
+		}
+	}
+	if !inheritGroup(out, old) {
+		mode &= 0o707 | mode<<3 // another group gets no more than everybody
+	}
+	_ = out.Chmod(mode) // some file systems have no modes
+}
+
+func temporaryBeside(path string) string {
+	return filepath.Join(filepath.Dir(path), fmt.Sprintf("%s%016x%s", temporaryPrefix, rand.Uint64(), temporarySuffix))
+}
+
+// IsTemporary reports whether a base name is one that this package gives to unfinished files.
+func IsTemporary(name string) bool {
+	return strings.HasPrefix(name, temporaryPrefix) && strings.HasSuffix(name, temporarySuffix)
+}
+
+// create holds the mutex while it makes the temporary file, so that an interrupt cannot miss it.
+func create(path string, mode fs.FileMode) (*File, error) {
 	pending.Lock()
 	defer pending.Unlock()
 	if pending.files == nil {
 		pending.files = map[string]*os.File{}
 		watchSignals()
 	}
-	out, err := create(temporary)
-	if err != nil {
-		return nil, err
+	for {
+		temporary := temporaryBeside(path)
+		out, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		if err != nil {
+			return nil, err
+		}
+		if hold(out) {
+			pending.files[temporary] = out
+			return &File{temporary, path, out}, nil
+		}
+		_ = out.Close() // another process took it for abandoned
 	}
-	pending.files[temporary] = out
-	return &File{temporary, path}, nil
 }
 
 // explain keeps the temporary name out of the message.
 func explain(path string, err error) error {
-	var pathErr *fs.PathError
-	if !errors.As(err, &pathErr) || filepath.Ext(pathErr.Path) != ".tmp" {
+	if linkErr, is := errors.AsType[*os.LinkError](err); is {
+		return fmt.Errorf("cannot write %s: %w", path, linkErr.Err)
+	}
+	pathErr, is := errors.AsType[*fs.PathError](err)
+	if !is || !IsTemporary(filepath.Base(pathErr.Path)) {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -105,25 +156,56 @@ func explain(path string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", path, pathErr.Err)
 }
 
-// TemporaryName returns the base name that the file has until it is committed.
-func (f *File) TemporaryName() string { return filepath.Base(f.temporary) }
-
-// Link returns a second temporary name for the same content.
-func (f *File) Link() (*File, error) {
-	return newFile(f.destination, func(link string) (*os.File, error) { return nil, os.Link(f.temporary, link) })
-}
-
-// Commit moves the file to its destination.
-func (f *File) Commit() error {
-	if err := os.Rename(f.temporary, f.destination); err != nil {
-		return explain(f.destination, err)
+// CommitAs moves the file to a path in the folder of its destination.
+func (f *File) CommitAs(path string) error {
+	err := f.out.Close()
+	if err == nil {
+		err = replace(f.temporary, path)
 	}
-	f.Keep()
+	if err != nil {
+		return explain(path, err)
+	}
+	f.forget()
 	return nil
 }
 
-// Keep stops an interrupt from removing the temporary file.
-func (f *File) Keep() {
+// CommitAll moves the files to their destinations, or else leaves all of those as they were.
+func CommitAll(files ...*File) error {
+	undo := make([]func(), len(files)-1)
+	for i := range undo {
+		restore, discard, err := backUp(files[i].destination)
+		if err != nil {
+			return err
+		}
+		defer discard()
+		undo[i] = restore
+	}
+	for i, file := range files {
+		if err := file.CommitAs(file.destination); err != nil {
+			for _, restore := range slices.Backward(undo[:i]) {
+				restore()
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func backUp(path string) (restore, discard func(), err error) {
+	if _, err := os.Lstat(path); err != nil {
+		return func() { Remove(path) }, func() {}, nil
+	}
+	if link := temporaryBeside(path); os.Link(path, link) == nil {
+		return func() { _ = replace(link, path) }, func() { _ = os.Remove(link) }, nil
+	}
+	copied, err := PrepareCopy(path, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	return func() { _ = copied.CommitAs(path) }, copied.Discard, nil
+}
+
+func (f *File) forget() {
 	pending.Lock()
 	defer pending.Unlock()
 	delete(pending.files, f.temporary)
@@ -131,6 +213,14 @@ func (f *File) Keep() {
 
 // Discard removes the temporary file, if it is still there.
 func (f *File) Discard() {
+	_ = f.out.Close()
 	_ = os.Remove(f.temporary)
-	f.Keep()
+	f.forget()
+}
+
+// Remove deletes a file if it can. It renames it first, since on Windows a file that is open may keep its name until it is closed.
+func Remove(path string) {
+	if aside := temporaryBeside(path); os.Rename(path, aside) == nil {
+		_ = os.Remove(aside)
+	}
 }

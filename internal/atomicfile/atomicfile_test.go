@@ -23,3 +23,27 @@ func TestAnInterruptClosesAndRemovesTheTemporaryFile(t *testing.T) {
 		t.Errorf("writing on gives %v", err)
 	}
 }
+
+func TestCommitAllUndoesItsWorkWhenOneFails(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := WriteBytes("old", []byte("old")); err != nil {
+		t.Fatal(err)
+	}
+	var files []*File
+	for _, name := range []string{"old", "new", "blocked"} {
+		file, err := PrepareCopy(name, os.DevNull)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files = append(files, file)
+	}
+	if err := os.MkdirAll("blocked/inner", 0o777); err != nil {
+		t.Fatal(err)
+	}
+	err := CommitAll(files...)
+	files[2].Discard()
+	left, _ := os.ReadDir(".")
+	if old, _ := os.ReadFile("old"); err == nil || string(old) != "old" || len(left) != 2 {
+		t.Errorf("got %v, leaving %q among %v", err, old, left)
+	}
+}

@@ -6,7 +6,7 @@ import (
 	"syscall"
 )
 
-// ExitOnSignal makes an interrupt remove every temporary file and end the process with a status other than 0.
+// ExitOnSignal makes an interrupt wait for each Lock's release, remove every temporary file and end the process with a status other than 0.
 // Watching for one costs two threads, so it begins with the first write; until then the signal ends the process itself.
 func ExitOnSignal(status int) {
 	pending.Lock()
@@ -22,6 +22,7 @@ func watchSignals() {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		<-signals
+		committing.Lock()
 		abandon()
 		os.Exit(pending.status)
 	}()

@@ -78,15 +78,21 @@ func (f *extractFlags) run(a *app, path string, m *graph.Model) error {
 			return err
 		}
 	}
+	outputs := []graph.Output{{Model: parts[0], Path: f.output.path}}
+	if len(parts) > 1 {
+		outputs = []graph.Output{{Model: parts[0], Path: f.output.numbered(1).path}, {Model: parts[1], Path: f.output.numbered(2).path}}
+	}
+	saved, err := a.saveAll(outputs, f.output, graph.SaveOptions{})
+	if err != nil {
+		return err
+	}
 	products := make([]product, len(parts))
 	for i, part := range parts {
-		output, title := f.output, "Extracted"
+		title := "Extracted"
 		if len(parts) > 1 {
-			output, title = output.numbered(i+1), fmt.Sprintf("Half %d", i+1)
+			title = fmt.Sprintf("Half %d", i+1)
 		}
-		if products[i], err = a.saveProduct(part, output); err != nil {
-			return err
-		}
+		products[i] = newProduct(part, saved[i])
 		if products[i].Verified = verified[i]; !a.json() {
 			a.printProduct(title, products[i])
 		}
@@ -98,4 +104,15 @@ func (f *extractFlags) run(a *app, path string, m *graph.Model) error {
 		header
 		Parts []product `json:"parts"`
 	}{newHeader(path), products})
+}
+
+func newProduct(m *graph.Model, output written) product {
+	p := product{Inputs: []port{}, Outputs: []port{}, NodeCount: m.Graph().NumNodes(), Output: output}
+	for _, v := range query.RequiredInputs(m) {
+		p.Inputs = append(p.Inputs, newPort(v))
+	}
+	for _, v := range m.Graph().Outputs() {
+		p.Outputs = append(p.Outputs, newPort(v))
+	}
+	return p
 }

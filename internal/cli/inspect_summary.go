@@ -32,6 +32,7 @@ func (a *app) printSummary(d inspectDocument, allCosts bool) {
 	a.summaryLine("Operators", operatorsLine(s))
 	a.summaryLine("Weights", weightsLine(s))
 	a.summaryLine("Stored", storageLine(s.Weights))
+	a.summaryLine("Compiled", compiledLine(s.Compiled))
 	a.summaryLine("Precision", precisionLine(s))
 	for _, q := range s.Quantization {
 		a.summaryLine("Quantized", quantizationLine(q))
@@ -106,7 +107,9 @@ func operatorsLine(s *summary.Summary) string {
 
 func weightsLine(s *summary.Summary) string {
 	w := s.Weights
-	if w.Tensors == 0 {
+	if w.Tensors == 0 && len(s.Compiled) > 0 {
+		return "none outside the compiled part"
+	} else if w.Tensors == 0 {
 		return "none"
 	}
 	var types []string
@@ -133,6 +136,24 @@ func storageLine(w summary.Weights) string {
 		files = append(files, text)
 	}
 	return joinUpTo(files, summaryItems) + "; " + console.Bytes(w.InlineBytes) + " in the model file"
+}
+
+func compiledLine(parts []summary.CompiledPart) string {
+	if len(parts) == 0 {
+		return ""
+	}
+	var texts []string
+	for _, p := range parts {
+		text := console.Bytes(p.Bytes) + " in " + cmp.Or(p.Location, "the model file")
+		if p.Problem != "" {
+			text = p.Location + " (cannot be read)"
+		}
+		if p.Source != "" {
+			text += " for " + p.Source
+		}
+		texts = append(texts, text)
+	}
+	return joinUpTo(texts, summaryItems) + "; no other figure here counts what is compiled"
 }
 
 func precisionLine(s *summary.Summary) string {

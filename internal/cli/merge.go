@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -68,8 +69,8 @@ func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) err
 	if err != nil {
 		return surgeryFailure(err)
 	}
-	if err := staysValid(first, m); err != nil && staysValid(second, m) != nil {
-		return err
+	if err := transform.StaysValid(m, first, second); err != nil {
+		return fmt.Errorf("the result would not be valid, so nothing was written: %w", err)
 	}
 	for _, w := range report.Warnings {
 		a.warnf("%s at %s: %s", w.Op, someNodes(w.Nodes), w.Message)
@@ -85,9 +86,11 @@ func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) err
 	for _, j := range report.Joins {
 		doc.Joins = append(doc.Joins, mergeJoin(j))
 	}
-	if doc.product, err = a.saveProduct(m, f.output); err != nil {
+	saved, err := a.save(m, f.output, graph.SaveOptions{})
+	if err != nil {
 		return err
 	}
+	doc.product = newProduct(m, saved)
 	if doc.Verified = verified; a.json() {
 		return a.writeJSON(doc)
 	}

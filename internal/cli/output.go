@@ -70,6 +70,15 @@ type written struct {
 
 // save writes the model as the flags ask, with progress and warnings.
 func (a *app) save(m *graph.Model, flags outputFlags, options graph.SaveOptions) (written, error) {
+	all, err := a.saveAll([]graph.Output{{Model: m, Path: flags.path}}, flags, options)
+	if err != nil {
+		return written{}, err
+	}
+	return all[0], nil
+}
+
+// saveAll writes all the models or none.
+func (a *app) saveAll(outputs []graph.Output, flags outputFlags, options graph.SaveOptions) ([]written, error) {
 	a.status.show("writing " + flags.path)
 	options.DryRun = flags.dryRun
 	shown := int64(0)
@@ -79,19 +88,19 @@ func (a *app) save(m *graph.Model, flags outputFlags, options graph.SaveOptions)
 			a.status.update(fmt.Sprintf("writing %s: %d%% of %s", flags.path, percent, console.Bytes(total)))
 		}
 	}
-	saved, err := m.Save(flags.path, options)
-	if saved.MadeExternal {
-		a.warnf("the model would reach 2 GiB, so its weights go to external data")
+	results, err := graph.SaveAll(outputs, options)
+	var all []written
+	for i, saved := range results {
+		if saved.MadeExternal {
+			a.warnf("the model would reach 2 GiB, so its weights go to external data")
+		}
+		for _, location := range saved.Missing {
+			a.warnf("the data file %q is missing; the result still refers to it, so put it beside the result", location)
+		}
+		a.warnOfLosses(outputs[i].Model, outputs[i].Path)
+		all = append(all, written{outputs[i].Path, saved.Bytes, append([]string{}, saved.DataFiles...), flags.dryRun})
 	}
-	for _, location := range saved.Missing {
-		a.warnf("the data file %q is missing; the result still refers to it, so put it beside the result", location)
-	}
-	w := written{flags.path, saved.Bytes, append([]string{}, saved.DataFiles...), flags.dryRun}
-	if err == nil {
-		a.warnOfLosses(m, flags.path)
-		a.copyContexts(m, &w)
-	}
-	return w, err
+	return all, err
 }
 
 // printWritten ends a text report.
@@ -114,7 +123,11 @@ func (a *app) warnOfLosses(m *graph.Model, path string) {
 	if format == onnxpb.Binary {
 		return
 	}
-	if message, err := m.Proto(); err == nil {
+	data, err := m.Marshal(onnxpb.Binary) // unlike Proto, it leaves external weights on disk
+	if err != nil {
+		return
+	}
+	if message, err := onnxpb.Unmarshal(data, onnxpb.Binary); err == nil {
 		if dropped := onnxpb.Dropped(message, format); len(dropped) > 0 {
 			a.warnf("this serialisation leaves out %s", strings.Join(dropped, ", "))
 		}

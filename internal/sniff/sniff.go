@@ -66,7 +66,7 @@ func NotAModel(head []byte, size int64) error {
 	if size == 0 {
 		return &Error{"an empty file", "download or export the model again"}
 	}
-	if IsBinaryModel(head) {
+	if IsBinaryModel(head) && !isSafetensors(head, size) {
 		return nil // what follows is the model's own text and weights, which may look like anything
 	}
 	head = head[:min(len(head), HeadSize)]

@@ -15,6 +15,7 @@ func TestNotAModel(t *testing.T) {
 		"PK\x03\x04....model/data.pkl":                 "PyTorch",
 		"PK\x03\x04....model.onnx":                     "zip",
 		"\x02\x00\x00\x00\x00\x00\x00\x00{}":           "safetensors",
+		"\x08\x01\x00\x00\x00\x00\x00\x00{\"w\"":       "safetensors",
 		"GGUF\x03":                                     "GGUF",
 		"\x14\x00\x00\x00ORTM":                         ".ort",
 		"\x08\x00\x00\x00TFL3":                         "TFLite",

@@ -62,6 +62,7 @@ type Summary struct {
 	Functions       []string       `json:"functions"`
 
 	Weights      Weights        `json:"weights"`
+	Compiled     []CompiledPart `json:"compiled_parts"`
 	Precision    map[string]int `json:"precision"` // how many computed values have each floating-point type
 	Quantization []Quantization `json:"quantization"`
 	Cost
@@ -73,7 +74,7 @@ func (in *Inspector) Summary() *Summary {
 	s := &Summary{
 		IRVersion: m.IRVersion(), Opsets: map[string]int{},
 		Name: m.Graph().Name(), Domain: m.Domain(), Version: m.Version(), Doc: m.Doc(), Metadata: metadata(m.Metadata()),
-		Weights: weigh(m), Precision: in.precision(), Quantization: in.quantization(), Cost: in.cost(),
+		Weights: weigh(m), Compiled: compiledParts(m), Precision: in.precision(), Quantization: in.quantization(), Cost: in.cost(),
 	}
 	s.Producer, s.ProducerVersion = m.Producer()
 	for _, o := range m.Opsets() {

@@ -69,6 +69,35 @@ func (f DataFile) with(location string, t *graph.Tensor) DataFile {
 	return f
 }
 
+// A CompiledPart is what a provider has compiled, and EPContext nodes run. Its weights and work are not known.
+type CompiledPart struct {
+	Source   string `json:"source"`   // the provider
+	Location string `json:"location"` // "" if it is in the model file
+	Bytes    int64  `json:"bytes"`
+	Problem  string `json:"problem,omitempty"` // why it cannot be read
+}
+
+func compiledParts(m *graph.Model) []CompiledPart {
+	parts, listed := []CompiledPart{}, map[string]bool{}
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			part, has := n.CompiledPart()
+			if !has || listed[part.Location] {
+				continue
+			}
+			listed[part.Location] = part.Location != ""
+			p := CompiledPart{Source: n.Attr("source").Text(), Location: part.Location}
+			if content, err := part.Content(); err != nil {
+				p.Problem = err.Error()
+			} else {
+				p.Bytes = content.Size()
+			}
+			parts = append(parts, p)
+		}
+	}
+	return parts
+}
+
 // storedTensors returns every tensor in the file; a sparse one is two.
 func storedTensors(m *graph.Model) []*graph.Tensor {
 	var all []*graph.Tensor

@@ -1,0 +1,28 @@
+# The Windows build saves, also over the files that it has open. Wine stands in for Windows.
+source .ci/lib.sh
+
+debian_packages wine wine64 binutils
+dir=$(mktemp -d)
+export WINEPREFIX=$CACHE/wine WINEDEBUG=-all
+trap 'wineserver --kill || true; rm -rf "$dir"' EXIT
+
+# Go's runtime needs one function that Debian's Wine lacks.
+library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+if [[ ! -f $library ]]; then
+	wineboot --init >/dev/null 2>&1
+	printf 'LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$dir/exports.def"
+	ld -m i386pep --shared -e 0 -o "$library" "$dir/exports.def"
+fi
+
+GOOS=windows go test -count 1 -exec wine ./internal/atomicfile ./graph -run 'Save|Commit|Interrupt|Data|Weights'
+GOOS=windows go build -o "$dir/onnxtool.exe" ./cmd/onnxtool
+
+cp testdata/models/classifier.onnx "$dir/windows.onnx"
+cp testdata/models/classifier.onnx "$dir/linux.onnx"
+cd "$dir"
+for flags in --inline '--threshold 0' --fp16 --inline; do
+	wine onnxtool.exe convert windows.onnx -o windows.onnx $flags
+	"$ONNXTOOL" convert linux.onnx -o linux.onnx $flags >/dev/null
+	"$ONNXTOOL" diff windows.onnx linux.onnx
+done
+[[ $(ls -A | grep -v exports.def | xargs) == 'linux.onnx onnxtool.exe windows.onnx' ]]
