@@ -14,15 +14,19 @@ if [[ ! -f $library ]]; then
 	ld -m i386pep --shared -e 0 -o "$library" "$dir/exports.def"
 fi
 
-GOOS=windows go test -count 1 -exec wine ./internal/atomicfile ./graph -run 'Save|Commit|Interrupt|Data|Weights'
+# It also lacks the call by which package testing removes a test's folder, so that is told to use the older one.
+echo 'package testing; import "internal/syscall/windows"; func init() { windows.TestDeleteatFallback = true }' >"$CACHE/wine-testing.go"
+printf '{"Replace": {"%s": "%s"}}' "$(go env GOROOT)/src/testing/wine.go" "$CACHE/wine-testing.go" >"$dir/overlay.json"
+GOOS=windows go test -overlay "$dir/overlay.json" -vet off -count 1 -exec wine ./internal/atomicfile ./graph -run 'Save|Commit|Interrupt|Data|Weights'
 GOOS=windows go build -o "$dir/onnxtool.exe" ./cmd/onnxtool
 
-cp testdata/models/classifier.onnx "$dir/windows.onnx"
-cp testdata/models/classifier.onnx "$dir/linux.onnx"
-cd "$dir"
+mkdir "$dir/models"
+cp testdata/models/classifier.onnx "$dir/models/windows.onnx"
+cp testdata/models/classifier.onnx "$dir/models/linux.onnx"
+cd "$dir/models"
 for flags in --inline '--threshold 0' --fp16 --inline; do
-	wine onnxtool.exe convert windows.onnx -o windows.onnx $flags
+	wine ../onnxtool.exe convert windows.onnx -o windows.onnx $flags
 	"$ONNXTOOL" convert linux.onnx -o linux.onnx $flags >/dev/null
 	"$ONNXTOOL" diff windows.onnx linux.onnx
 done
-[[ $(ls -A | grep -v exports.def | xargs) == 'linux.onnx onnxtool.exe windows.onnx' ]]
+[[ $(ls -A | xargs) == 'linux.onnx windows.onnx' ]]
