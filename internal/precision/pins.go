@@ -77,6 +77,9 @@ func (a *analysis) pinFor(n *graph.Node) pin {
 
 // showsScale reports a node that, if it meets a number out of the range, suggests that its other inputs are out of it too.
 func (a *analysis) showsScale(n *graph.Node) bool {
+	if n.Is("Mul") && a.anyHas(n.Inputs(), counted) { // by a mask, most often
+		return false
+	}
 	if n.Is("Mul", "Div") && !a.anyHas(n.Outputs(), large) { // it brings down what may be large
 		return slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return a.of(v).reach() > a.largest && a.of(v).has(varies) })
 	}
@@ -145,8 +148,9 @@ func (a *analysis) demand(v *graph.Value, p pin) {
 	}
 	n, e := v.Producer(), a.of(v)
 	isLater := n != nil && (isProduct(n) || a.isLayer(n)) && a.anyHas(n.Inputs(), learned)
-	leads := p.deep && len(v.Uses()) == 1 && !isLater && !(moves(n) && a.isLayer(n))
-	if e.has(learned) && !e.has(outOfRange|floored|counted|authored) && !leads {
+	isEmbedding := moves(n) && a.isLayer(n) && p.reason != countsReason
+	leads := p.deep && len(v.Uses()) == 1 && !isLater && !isEmbedding
+	if e.has(learned) && !e.has(outOfRange|floored|counted|whole|authored) && !leads {
 		return
 	}
 	if port := a.source(v); port != nil && !port.demanded {
