@@ -23,6 +23,8 @@ type Options struct {
 	Static bool // the inputs have no named dims
 	// ExposeAll makes every computed value an output. Otherwise only those that nothing reads are.
 	ExposeAll bool
+	// Wide draws on many more operators, and opsets up to 23. Some are not continuous, and some have no kernel in the runtime.
+	Wide bool
 }
 
 // A Case is a model with the sizes at which it is known to run.
@@ -41,6 +43,9 @@ func New(seed uint64, o Options) *Case {
 		o.Steps = 20
 	}
 	steps := steps()
+	if o.Wide {
+		steps = slices.Concat(steps, wideSteps(), wideSteps())
+	}
 	for made := 0; made < o.Steps; {
 		if b.try(steps[b.IntN(len(steps))]) {
 			made++
@@ -58,14 +63,19 @@ func New(seed uint64, o Options) *Case {
 
 // Inputs returns values for the inputs at Sizes[i].
 func (c *Case) Inputs(i int) map[string]*tensorvalue.Value {
-	r := rand.New(rand.NewPCG(c.seed, uint64(i)))
+	return c.InputsAt(c.Sizes[i], uint64(i))
+}
+
+// InputsAt returns values for the inputs at any sizes, at which the model need not run.
+func (c *Case) InputsAt(sizes map[string]int64, draw uint64) map[string]*tensorvalue.Value {
+	r := rand.New(rand.NewPCG(c.seed, draw))
 	inputs := map[string]*tensorvalue.Value{}
 	for _, v := range c.Model.Graph().Inputs() {
 		var dims []int64
 		for _, d := range v.Type().Shape {
 			size, fixed := d.Size()
 			if !fixed {
-				size = c.Sizes[i][d.Name()]
+				size = sizes[d.Name()]
 			}
 			dims = append(dims, size)
 		}
@@ -90,6 +100,7 @@ type builder struct {
 	*rand.Rand
 	graph  *graph.Graph
 	opset  int
+	wide   bool
 	sizes  []map[string]int64
 	tables []*facts.Table // one for each of sizes, so all shapes are static
 	// runtime infers as ONNX Runtime does. That refuses a model if it gets a
@@ -104,9 +115,12 @@ type builder struct {
 }
 
 func newBuilder(seed uint64, o Options) *builder {
-	b := &builder{Rand: rand.New(rand.NewPCG(seed, 0x5eed)), opset: o.Opset}
+	b := &builder{Rand: rand.New(rand.NewPCG(seed, 0x5eed)), opset: o.Opset, wide: o.Wide}
 	if b.opset == 0 {
 		b.opset = 13 + b.IntN(9)
+		if o.Wide && b.IntN(6) == 0 {
+			b.opset = 23
+		}
 	}
 	b.graph = graph.New("random", b.opset).Graph()
 	batch, height, width := graph.Named("batch"), graph.Named("height"), graph.Named("width")
@@ -155,11 +169,11 @@ func (b *builder) try(s step) bool {
 }
 
 func (b *builder) isUnsound(n *graph.Node) bool {
-	return b.runtime.Of(n.Output(0)).ConflictsInShape(b.of(n.Output(0))) || slices.ContainsFunc(b.tables, func(t *facts.Table) bool {
+	return b.wide && !isInOpset(n) || b.runtime.Of(n.Output(0)).ConflictsInShape(b.of(n.Output(0))) || slices.ContainsFunc(b.tables, func(t *facts.Table) bool {
 		return len(t.ProblemsOf(n)) > 0 || slices.ContainsFunc(n.Outputs(), func(v *graph.Value) bool {
 			f := t.Of(v)
 			count, _ := f.Count().Int()
-			return count < 1 || count > maxElements || f.Rank() > maxRank || (f.Elem == tensorvalue.Int64 && !isModest(f))
+			return count < 1 || count > maxElements || f.Rank() > maxRank || (f.Elem == tensorvalue.Int64 && !isModest(f) && !(b.wide && f.Elements == nil))
 		})
 	})
 }

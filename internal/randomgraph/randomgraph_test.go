@@ -9,8 +9,8 @@ import (
 )
 
 func TestModelsAreValidAndRepeatable(t *testing.T) {
-	for seed := range uint64(30) {
-		o := randomgraph.Options{Static: seed%2 == 0}
+	for seed := range uint64(60) {
+		o := randomgraph.Options{Static: seed%2 == 0, Wide: seed%3 == 0}
 		m := randomgraph.New(seed, o).Model
 		if findings, err := check.Model(m, check.Options{}); err != nil || check.HasErrors(findings) {
 			t.Fatalf("seed %d: %v %v", seed, err, findings)
