@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/shape/constraint"
 )
 
 // checkAttributeForms checks what holds for the attributes of any node, whatever its operator.
@@ -45,8 +46,8 @@ func (c *checker) checkAttributes(n *graph.Node, op *schema.Op) {
 		case a.Kind() == graph.AttrUndefined: // reported with its form
 		case a.Kind() != formal.Kind:
 			c.report(&attributeKind, atNode(n), "attribute %q is %v, but must be %v", a.Name(), a.Kind(), formal.Kind)
-		case a.Ref() == "" && !op.Vendor:
-			c.checkAttributeValue(n, op, a)
+		default:
+			c.reportViolation(n, constraint.Attribute(n, op, a))
 		}
 	}
 	for i := range op.Attributes {

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/shape/constraint"
 )
 
 // checkCall checks a node against the function that it calls.
@@ -64,29 +65,49 @@ func (c *checker) checkCalls(g *graph.Graph) {
 	}
 }
 
-// checkInstance checks the nodes of a function with the types and attributes
-// that one call gives them. What it finds is reported at the call.
+// checkInstance checks the nodes of a function with the types, attributes and
+// constants that one call gives them. What it finds is reported at the call.
 func (c *checker) checkInstance(call *graph.Node) {
+	// A node is visited before the nested call that runs it, which may turn out to be in a branch that is never taken.
+	// So its violation waits, for each function, as a report to be made.
+	waiting := map[*graph.Function]func(){}
+	c.call = call
 	c.facts.VisitCall(call, func(n, resolved *graph.Node, of func(*graph.Value) *shape.Fact) {
-		op := schema.Of(n)
-		if op == nil || n.Callee() != nil || c.faulty[n.ID()] || c.faulty[call.ID()] {
-			return
+		c.of = of
+		report, within := waiting[n.Callee()], n.Graph().Function()
+		delete(waiting, n.Callee())
+		if op := schema.Of(n); op != nil && n.Callee() == nil && !c.faulty[n.ID()] && !c.faulty[call.ID()] {
+			c.checkResolved(n, resolved, op)
+			report = c.laterReport(n, c.constraints.Any(n, resolved, of))
 		}
-		c.call, c.of = call, of
-		c.checkTypes(n, op)
-		for _, a := range resolved.Attrs() {
-			switch formal := op.Attribute(a.Name()); {
-			case n.Attr(a.Name()).Ref() == "" || formal == nil:
-			case a.Kind() != formal.Kind: // it was passed on through another function
-				c.report(&attributeKind, atNode(n), "attribute %q is %v, but must be %v", a.Name(), a.Kind(), formal.Kind)
-			case !op.Vendor:
-				c.checkAttributeValue(n, op, a)
-			}
+		if report != nil && waiting[within] == nil && c.mayRun(n.Graph()) {
+			waiting[within] = report
 		}
-		// Anywhere else the node may be in a branch that this call never takes.
-		if !c.faulty[call.ID()] && n.Graph() == call.Callee().Body() && c.mayRun(call.Graph()) {
-			c.checkConstraints(n)
-		}
-		c.call, c.of = nil, c.facts.Of
 	})
+	c.of = c.facts.Of
+	if report := waiting[call.Callee()]; report != nil && !c.faulty[call.ID()] && c.mayRun(call.Graph()) {
+		report()
+	}
+	c.call = nil
+}
+
+// checkResolved checks a node's signature, which must hold whether or not it runs.
+func (c *checker) checkResolved(n, resolved *graph.Node, op *schema.Op) {
+	c.checkTypes(n, op)
+	if resolved == n {
+		return
+	}
+	c.checkCount(n, &inputCount, "input", resolved.Inputs(), op.Input, op.MinInputs, op.MaxInputs)
+	for _, ref := range n.Attrs() {
+		switch a, formal := resolved.Attr(ref.Name()), op.Attribute(ref.Name()); {
+		case ref.Ref() == "" || formal == nil:
+		case a == nil && formal.Required && formal.Kind != graph.AttrGraph:
+			c.report(&missingAttribute, atNode(n), "it lacks the attribute %q (%v)", formal.Name, formal.Kind)
+		case a == nil:
+		case a.Kind() != formal.Kind: // it was passed on through another function
+			c.report(&attributeKind, atNode(n), "attribute %q is %v, but must be %v", a.Name(), a.Kind(), formal.Kind)
+		default:
+			c.reportViolation(n, constraint.Attribute(n, op, a))
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/shape/constraint"
 )
 
 // A Severity says how much a finding matters.
@@ -38,7 +39,7 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s: %s: %s [%s]", f.Where, f.Severity, f.Message, f.Code)
 }
 
-// Options control a check. With the zero value, large tensors are measured but not read.
+// Options control a check. With the zero value, large tensors are measured but, apart from indices and integer divisors, not read.
 type Options struct {
 	// Weights also reads every floating-point tensor, to find NaN and infinity, and
 	// every data file that has a checksum.
@@ -59,17 +60,9 @@ func Model(m *graph.Model, o Options) ([]Finding, error) {
 			return nil, err
 		}
 	}
-	table, err := facts.Infer(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes})
+	c, err := newChecker(m, o)
 	if err != nil {
 		return nil, err
-	}
-	c := &checker{
-		model: m, options: o, facts: table, of: table.Of,
-		faulty:          make([]bool, m.NodeIDs()),
-		misfed:          map[*graph.Graph]bool{},
-		reported:        map[string]bool{},
-		functionDomains: map[string]bool{},
-		unreadableAt:    map[string]int{},
 	}
 	c.checkHeader()
 	c.checkFunctions()
@@ -79,6 +72,7 @@ func Model(m *graph.Model, o Options) ([]Finding, error) {
 	for g := range m.Graphs() {
 		c.checkCalls(g)
 	}
+	c.checkDefaults()
 	c.reportUnreadableFiles()
 
 	order := map[Severity]int{Error: 0, Warning: 1, Info: 2}
@@ -93,10 +87,11 @@ func HasErrors(findings []Finding) bool {
 
 // A checker holds the state of one run.
 type checker struct {
-	model    *graph.Model
-	options  Options
-	facts    *facts.Table
-	findings []Finding
+	model       *graph.Model
+	options     Options
+	facts       *facts.Table
+	findings    []Finding
+	constraints constraint.Checker
 	// While a function's nodes are checked for one call, call is that node,
 	// and of gives the facts of that call in place of the table's.
 	call *graph.Node
@@ -110,6 +105,21 @@ type checker struct {
 	functionDomains map[string]bool
 	unreadable      []unreadableFile
 	unreadableAt    map[string]int // by location
+}
+
+func newChecker(m *graph.Model, o Options) (*checker, error) {
+	table, err := facts.Infer(m, facts.Options{Dims: o.Dims, Shapes: o.Shapes})
+	if err != nil {
+		return nil, err
+	}
+	return &checker{
+		model: m, options: o, facts: table, of: table.Of,
+		faulty:          make([]bool, m.NodeIDs()),
+		misfed:          map[*graph.Graph]bool{},
+		reported:        map[string]bool{},
+		functionDomains: map[string]bool{},
+		unreadableAt:    map[string]int{},
+	}, nil
 }
 
 func (c *checker) checkGraph(g *graph.Graph) {

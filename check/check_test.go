@@ -76,22 +76,26 @@ func TestCases(t *testing.T) {
 	}
 }
 
+func zeroInputs(inputs []*graph.Value) map[string]*tensorvalue.Value {
+	feeds := map[string]*tensorvalue.Value{}
+	for _, v := range inputs {
+		shape := make([]int64, len(v.Type().Shape))
+		for i, d := range v.Type().Shape {
+			size, _ := d.Size()
+			shape[i] = max(size, 1)
+		}
+		if value, err := tensorvalue.Zeros(v.Type().Elem, shape); err == nil {
+			feeds[v.Name()] = value
+		}
+	}
+	return feeds
+}
+
 func TestTheRuntimeAgrees(t *testing.T) {
 	for _, file := range cases(t) {
 		text := string(file.Data)
 		m := modeltest.Parse(t, text)
-		feeds := map[string]*tensorvalue.Value{}
-		for _, v := range m.Graph().Inputs() {
-			shape := make([]int64, len(v.Type().Shape))
-			for i, d := range v.Type().Shape {
-				size, _ := d.Size()
-				shape[i] = max(size, 1)
-			}
-			if value, err := tensorvalue.Zeros(v.Type().Elem, shape); err == nil {
-				feeds[v.Name()] = value
-			}
-		}
-		_, err := orttest.Try(t, modeltest.Marshal(t, m, onnxpb.Binary), feeds)
+		_, err := orttest.Try(t, modeltest.Marshal(t, m, onnxpb.Binary), zeroInputs(m.Graph().Inputs()))
 		invalid := check.HasErrors(findings(t, m, check.Options{}))
 		if want := invalid && !strings.Contains(text, "# tolerated") || strings.Contains(text, "# refused"); want != (err != nil) {
 			t.Errorf("%s: the runtime's error is %v for\n%s", file.Name, err, text)

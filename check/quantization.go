@@ -6,7 +6,6 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
 func (c *checker) checkQuantization(n *graph.Node) {
@@ -57,20 +56,4 @@ func (c *checker) differ(a, b *graph.Value) bool {
 		y, knownY = make([]float64, len(x)), true
 	}
 	return knownX && knownY && !slices.Equal(x, y)
-}
-
-// checkQuantizationParameters checks that a node's scale, zero point and output type fit each other.
-func (c *checker) checkQuantizationParameters(n *graph.Node) {
-	x, scale, zero := c.of(n.Input(0)), c.of(n.Input(1)), c.of(n.Input(2))
-	blocked, stated := ops.Int(n, "block_size") > 0, ops.Elem(n, "output_dtype")
-	switch {
-	case !blocked && scale.Rank() > 1:
-		c.report(&shapeMismatch, atNode(n), "without block_size the scale must be a scalar or a vector; %s", c.describeInputs(n))
-	case blocked && x.Ranked && scale.Ranked && scale.Rank() != x.Rank():
-		c.report(&shapeMismatch, atNode(n), "with block_size the scale must have the input's rank; %s", c.describeInputs(n))
-	case scale.Ranked && zero.Ranked && (sym.Differ(scale.Count(), zero.Count()) || zero.Rank() > max(scale.Rank(), 1)):
-		c.report(&shapeMismatch, atNode(n), "the zero point must have the scale's shape; %s", c.describeInputs(n))
-	case ops.IsQuantize(n) && stated.Valid() && zero.Elem.Valid() && stated != zero.Elem:
-		c.report(&typeMismatch, atNode(n), "output_dtype is %s, but the zero point is %s", stated, zero.Elem)
-	}
 }

@@ -45,7 +45,7 @@ var (
 		"The node fails whenever it runs. Editing an input's shape causes this when a constant further on still holds the old size.",
 		"correct the node's inputs; `onnxtool inspect --nodes` shows where their shapes come from"}
 	inputValue = Rule{"input-value", Error, "A constant input holds a value that the operator refuses",
-		"An index is out of range, or a count is negative. The node fails whenever it runs.",
+		"An index or a ratio is out of range, a count is negative, or an integer divisor is zero. The node fails whenever it runs.",
 		"correct the constant"}
 	subgraphSignature = Rule{"subgraph-signature", Error, "A subgraph's inputs or outputs do not fit its node",
 		"The branches of an If, and the bodies of Loop, Scan and SequenceMap, match the node's values by position, in number and in type.",

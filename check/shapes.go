@@ -1,12 +1,14 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/shape/constraint"
 )
 
 // checkShapes reports what inference finds at a node that is otherwise sound,
@@ -37,11 +39,35 @@ func (c *checker) checkShapes(n *graph.Node) {
 		}
 	}
 	if !c.faulty[n.ID()] && c.mayRun(n.Graph()) {
-		c.checkConstraints(n)
+		c.reportViolation(n, c.constraints.Any(n, n, c.of))
 	}
 }
 
-// mayRun is false within a branch that a constant condition rules out.
+// reportViolation does nothing for nil.
+func (c *checker) reportViolation(n *graph.Node, v *constraint.Violation) {
+	if report := c.laterReport(n, v); report != nil {
+		report()
+	}
+}
+
+// laterReport words a violation with the present facts, and returns a function that reports it, or nil.
+func (c *checker) laterReport(n *graph.Node, v *constraint.Violation) func() {
+	if v == nil {
+		return nil
+	}
+	rule := [...]*Rule{
+		constraint.AttributeValue: &attributeValue, constraint.ElemType: &invalidType, constraint.InputShape: &shapeMismatch,
+		constraint.InputValue: &inputValue, constraint.InputCount: &inputCount, constraint.OutputCount: &outputCount,
+		constraint.TypeMismatch: &typeMismatch,
+	}[v.Kind]
+	message := v.Message
+	if v.Kind == constraint.InputShape {
+		message += "; " + c.describeInputs(n)
+	}
+	return func() { c.reportWith(rule, atNode(n), cmp.Or(v.Remedy, rule.Remedy), "%s", message) }
+}
+
+// mayRun is false within a branch that a constant condition rules out, and a loop of no rounds.
 // Exporters leave such branches, written for other shapes.
 func (c *checker) mayRun(g *graph.Graph) bool {
 	for ; g.Owner() != nil; g = g.Parent() {
@@ -50,9 +76,16 @@ func (c *checker) mayRun(g *graph.Graph) bool {
 			if len(condition) == 1 && condition[0].IsInt() && g != ops.Branch(owner, !condition[0].Is(0)) {
 				return false
 			}
+		} else if owner.Is("Loop") && (c.isZero(owner.Input(0)) || c.isZero(owner.Input(1))) {
+			return false
 		}
 	}
 	return true
+}
+
+func (c *checker) isZero(v *graph.Value) bool {
+	elements := c.of(v).Elements
+	return len(elements) == 1 && elements[0].Is(0)
 }
 
 func (c *checker) describeInputs(n *graph.Node) string {

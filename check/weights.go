@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bufio"
 	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -19,22 +18,16 @@ func (c *checker) checkChecksum(at place, t *graph.Tensor) {
 
 // checkFinite reads a tensor piece by piece, so that memory does not grow with it.
 func (c *checker) checkFinite(at place, attribute string, t *graph.Tensor) {
-	census := &census{elem: t.Type()}
+	elem, census := t.Type(), &census{}
 	switch {
 	case t.Type() == tensorvalue.Complex64:
-		census.elem = tensorvalue.Float32
+		elem = tensorvalue.Float32
 	case t.Type() == tensorvalue.Complex128:
-		census.elem = tensorvalue.Float64
+		elem = tensorvalue.Float64
 	case !t.Type().IsFloat() || t.Type().Bits() < 8: // narrower floats are all finite
 		return
 	}
-	const piece = 32 << 10
-	buffered := bufio.NewWriterSize(census, int(min(piece, t.ByteSize())))
-	_, err := t.WriteTo(buffered)
-	if err == nil {
-		err = buffered.Flush()
-	}
-	switch {
+	switch err := tensors.InPieces(t, elem, census.add); {
 	case err != nil:
 		c.report(&tensorSize, at, "%s%v", inAttribute(attribute), err)
 	case census.nans > 0 || census.infinities > 0 && census.others > 0:
@@ -42,19 +35,13 @@ func (c *checker) checkFinite(at place, attribute string, t *graph.Tensor) {
 	}
 }
 
-// A census counts the kinds of number among the whole elements written to it.
+// A census counts the kinds of number in a tensor.
 type census struct {
-	elem             tensorvalue.Type
 	nans, infinities int64
 	others           int64 // finite and not zero
 }
 
-func (c *census) Write(data []byte) (int, error) {
-	value, err := tensorvalue.FromBytes(c.elem, []int64{int64(len(data) * 8 / c.elem.Bits())}, data)
-	if err != nil {
-		return 0, err
-	}
-	numbers, err := value.Float64s()
+func (c *census) add(numbers []float64) {
 	for _, x := range numbers {
 		switch {
 		case math.IsNaN(x):
@@ -65,10 +52,9 @@ func (c *census) Write(data []byte) (int, error) {
 			c.others++
 		}
 	}
-	return len(data), err
 }
 
-// maxReadElements bounds the constants that are read without Options.Weights.
+// maxReadElements bounds the scales and zero points that are read without Options.Weights.
 const maxReadElements = 4096
 
 // numbers returns the elements of a constant, unless it is large and weights are not to be read.

@@ -10,13 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/internal/cli"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/randomgraph"
 	"github.com/onnxtool/onnxtool/internal/testenv"
 	"github.com/onnxtool/onnxtool/onnxpb"
-	"github.com/onnxtool/onnxtool/transform"
 )
 
 // commandLines are what can be asked about a model without a runtime. They
@@ -108,20 +106,10 @@ func asText(data []byte) []byte {
 	return data
 }
 
-// validInside finds the faults that check sees only without functions, such as a bad constant passed to one.
-func validInside(t *testing.T, path string) bool {
-	m := modeltest.Open(t, path)
-	if _, err := transform.InlineFunctions(m); err != nil {
-		return false
-	}
-	findings, err := check.Model(m, check.Options{})
-	return err == nil && !check.HasErrors(findings)
-}
-
 // runCommands fails if a command panics, or makes an invalid model of a valid one.
 func runCommands(t *testing.T, data []byte) {
 	path := writeFile(t, "model.onnx", data)
-	valid := cli.Run([]string{"check", path}, io.Discard, io.Discard) == 0 && validInside(t, path)
+	valid := cli.Run([]string{"check", path}, io.Discard, io.Discard) == 0
 	for _, line := range slices.Concat(commandLines, furtherLines) {
 		var said strings.Builder
 		args := arguments(line, path)

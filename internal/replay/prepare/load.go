@@ -3,12 +3,9 @@ package prepare
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -43,7 +40,7 @@ func invalid(n *graph.Node, format string, args ...any) *Failure {
 }
 
 // checkModel returns the first fault for which the runtime refuses the model.
-// Package check finds more, and most of those the runtime lets pass.
+// Package check finds more, which the runtime lets pass or meets only as it runs.
 func (r *replay) checkModel() *Failure {
 	if failure := r.checkVersions(); failure != nil {
 		return failure
@@ -58,16 +55,7 @@ func (r *replay) checkModel() *Failure {
 			return failure
 		}
 	}
-	return r.checkInference()
-}
-
-func (r *replay) checkInference() *Failure {
-	for _, p := range r.Facts.Problems() {
-		if p.Node.Graph().Function() == nil && r.isFatal(p) {
-			return invalid(p.Node, "%s: %s", p.Node.Op(), p.Message)
-		}
-	}
-	return nil
+	return r.checkOperands()
 }
 
 // checkTensors lets a missing data file pass, since the question is about the graph.
@@ -136,25 +124,4 @@ func checkWiring(g *graph.Graph) *Failure {
 		}
 	}
 	return nil
-}
-
-// isFatal reports whether the runtime's inference meets the problem too. It
-// misses many, and those show only when the model runs.
-func (r *replay) isFatal(p facts.Problem) bool {
-	switch n := p.Node; {
-	case p.Kind == facts.DeclaredType, p.Kind == facts.DeclaredShape:
-		return p.Kind == facts.DeclaredType
-	case n.Is("Conv", "MaxPool", "AveragePool", "Gather", "Softmax", "LogSoftmax"), ops.IsReduce(n):
-		return p.Kind == facts.BadAttribute
-	case n.Is("BatchNormalization"):
-		return ops.Version(n) >= 14
-	case n.Is("Gemm"):
-		return r.checksGemmSizes || r.Rank(n.Input(0)) != 2 || r.Rank(n.Input(1)) != 2
-	case n.Is("Reshape"):
-		target, _ := r.ints(n.Input(1))
-		return slices.Contains(target, -1)
-	default:
-		return ops.IsBroadcast(n) && !n.Is("PRelu") && (!n.Is("LessOrEqual", "GreaterOrEqual") || ops.Version(n) >= 16) ||
-			n.Is("MatMul", "Concat", "Split", "Transpose", "Squeeze", "Unsqueeze", "Flatten", "Expand")
-	}
 }

@@ -110,6 +110,10 @@ func Level1(e *edit.Editor, o Options) error {
 			break
 		}
 	}
+	// Folding has made constants, and inlining has given functions theirs.
+	if failure := r.checkOperands(); failure != nil {
+		return failure
+	}
 	r.storeOrder()
 	r.dropUnusedConstants()
 	return nil

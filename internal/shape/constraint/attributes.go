@@ -1,4 +1,4 @@
-package check
+package constraint
 
 import (
 	"math"
@@ -6,22 +6,70 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// checkAttributeValue checks what can be told of one attribute of an ONNX
-// operator without knowing the node's inputs. Schemas say it only in prose.
-func (c *checker) checkAttributeValue(n *graph.Node, op *schema.Op, a *graph.Attribute) {
+// Attribute checks what can be told of one attribute of n without knowing the node's inputs.
+func Attribute(n *graph.Node, op *schema.Op, a *graph.Attribute) *Violation {
+	s := site{node: n, op: op}
+	if a.Ref() == "" {
+		s.checkAttribute(a)
+	}
+	return s.found
+}
+
+// passesAtLoad reports whether the runtime loads a node although Attribute finds fault with a.
+func passesAtLoad(n *graph.Node, a *graph.Attribute) bool {
+	switch a.Name() {
+	case "approximate", "batch_dims", "kv_num_heads", "num_groups", "offset_group", "output_height", "output_width", "precision", "q_num_heads",
+		"reduction", "sample_size", "softmax_precision":
+		return true
+	case "batch_axis", "time_axis":
+		return a.Int() < 0
+	case "coordinate_transformation_mode":
+		return n.Is("RoiAlign")
+	case "group":
+		return !n.Is("ConvTranspose")
+	case "hidden_size":
+		return n.Is("RNN")
+	case "nearest_mode":
+		return a.Text() == "" || ops.String(n, "mode") != "nearest"
+	case "pads":
+		return n.Is("Col2Im") && len(a.Ints()) > 0
+	case "perm":
+		return len(a.Ints()) == 0
+	case "qk_matmul_output_mode":
+		return n.Output(3) == nil
+	case "stash_type":
+		return n.Is("RMSNormalization")
+	}
+	return false
+}
+
+func (s *site) checkAttribute(a *graph.Attribute) {
+	switch a.Name() {
+	case "dilations", "kernel_shape", "output_padding", "output_shape", "pads", "strides":
+		if a.Kind() == graph.AttrInts && len(a.Ints()) == 0 && s.op.Attribute("strides") != nil {
+			s.failWith(AttributeValue, "give it a value for each spatial dim, or remove it", "attribute %q is empty", a.Name())
+		}
+	}
+	if s.op.Vendor { // their attributes share names with ONNX's, but not always meanings
+		if a.Kind() == graph.AttrString {
+			s.checkChoices(a.Name(), a.Text())
+		}
+		return
+	}
 	switch a.Kind() {
 	case graph.AttrString:
-		c.checkChoices(n, op, a.Name(), a.Text())
+		s.checkChoices(a.Name(), a.Text())
 	case graph.AttrStrings:
-		c.checkChoices(n, op, a.Name(), a.Texts()...)
+		s.checkChoices(a.Name(), a.Texts()...)
 	case graph.AttrInt:
-		c.checkRange(n, op, a.Name(), a.Int())
+		s.checkRange(a.Name(), a.Int())
 	case graph.AttrInts:
-		c.checkRange(n, op, a.Name(), a.Ints()...)
+		s.checkRange(a.Name(), a.Ints()...)
 	default:
 	}
 	if a.Kind() != graph.AttrInt || !namesElem(a.Name()) {
@@ -29,7 +77,7 @@ func (c *checker) checkAttributeValue(n *graph.Node, op *schema.Op, a *graph.Att
 	}
 	unset := a.Int() == 0 && (a.Name() == "output_dtype" || a.Name() == "precision")
 	if elem := tensorvalue.Type(a.Int()); !unset && (!elem.Valid() || int64(elem) != a.Int()) {
-		c.report(&invalidType, atNode(n), "attribute %q is %d, which is no element type", a.Name(), a.Int())
+		s.fail(ElemType, "attribute %q is %d, which is no element type", a.Name(), a.Int())
 	}
 }
 
@@ -41,16 +89,16 @@ func namesElem(attribute string) bool {
 	return false
 }
 
-func (c *checker) checkChoices(n *graph.Node, op *schema.Op, name string, values ...string) {
-	allowed := choices(op, name)
+func (s *site) checkChoices(name string, values ...string) {
+	allowed := choices(s.op, name)
 	for _, value := range values {
 		matches := func(choice string) bool {
-			return choice == value || name == "activations" && strings.EqualFold(choice, value)
+			return choice == value || (name == "activations" || s.op.Vendor) && strings.EqualFold(choice, value)
 		}
 		// Some exporters write an empty auto_pad for the default.
 		if allowed != "" && !slices.ContainsFunc(strings.Fields(allowed), matches) && (name != "auto_pad" || value != "") {
-			c.reportWith(&attributeValue, atNode(n), "use one of "+strings.ReplaceAll(allowed, " ", ", "),
-				"attribute %q is %q, which %s does not know at opset %d", name, value, op.Name, n.Opset())
+			s.failWith(AttributeValue, "use one of "+strings.ReplaceAll(allowed, " ", ", "),
+				"attribute %q is %q, which %s does not know at opset %d", name, value, s.op.Name, s.node.Opset())
 			return
 		}
 	}
@@ -58,6 +106,9 @@ func (c *checker) checkChoices(n *graph.Node, op *schema.Op, name string, values
 
 // choices returns the words that a string attribute may be, or "" if it is free.
 func choices(op *schema.Op, attribute string) string {
+	if op.Vendor {
+		return vendorChoices(op, attribute)
+	}
 	from := func(since int, words string) string {
 		if op.Since < since {
 			return ""
@@ -137,16 +188,16 @@ func sharedChoices(attribute string) string {
 	return ""
 }
 
-func (c *checker) checkRange(n *graph.Node, op *schema.Op, name string, values ...int64) {
-	least, most := allowedRange(op, name)
+func (s *site) checkRange(name string, values ...int64) {
+	least, most := allowedRange(s.op, name)
 	for _, value := range values {
 		switch {
 		case value >= least && value <= most:
 			continue
 		case most == math.MaxInt64:
-			c.report(&attributeValue, atNode(n), "attribute %q holds %d, but must be at least %d", name, value, least)
+			s.fail(AttributeValue, "attribute %q holds %d, but must be at least %d", name, value, least)
 		default:
-			c.report(&attributeValue, atNode(n), "attribute %q holds %d, but must be from %d to %d", name, value, least, most)
+			s.fail(AttributeValue, "attribute %q holds %d, but must be from %d to %d", name, value, least, most)
 		}
 		return
 	}
@@ -157,7 +208,7 @@ func allowedRange(op *schema.Op, attribute string) (least, most int64) {
 	switch attribute {
 	case "blocksize", "dilations", "group", "hidden_size", "kernel_shape", "min_gram_length", "max_gram_length",
 		"n_targets", "num_groups", "num_outputs", "num_scan_inputs", "offset_group", "output_height", "output_width", "pooled_shape",
-		"sample_size", "size", "strides":
+		"sample_size", "size", "strides", "targets":
 		return 1, math.MaxInt64
 	case "batch_dims", "block_size", "max_skip_count", "ngram_counts", "ngram_indexes", "num_heads", "kv_num_heads", "q_num_heads", "output_padding",
 		"output_shape", "perm", "rotary_embedding_dim", "sampling_ratio", "shape", "split":
@@ -167,6 +218,10 @@ func allowedRange(op *schema.Op, attribute string) (least, most int64) {
 		return 0, 1
 	case "aggregate_function", "qk_matmul_output_mode":
 		return 0, 3
+	case "nodes_falsenodeids", "nodes_truenodeids", "tree_roots":
+		if op.Name == "TreeEnsemble" { // elsewhere a leaf may have any
+			return 0, math.MaxInt64
+		}
 	case "post_transform":
 		return 0, 4
 	case "pads":
