@@ -99,6 +99,9 @@ func (s *site) input(i int) *graph.Value {
 
 func (s *site) in(i int) *shape.Fact { return s.of(s.input(i)) }
 
+// isStored reports whether an input is a constant that inference can read without computing it.
+func (s *site) isStored(i int) bool { return s.in(i).Source() != nil }
+
 func (s *site) intAttr(name string) int64 { return ops.Int(s.node, name) }
 
 func (s *site) fail(kind Kind, format string, args ...any) { s.failWith(kind, "", format, args...) }

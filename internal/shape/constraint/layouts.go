@@ -22,7 +22,7 @@ import (
 //	n,c,...  the dims that follow, too, are the same in all inputs
 //	n,*      any dims may follow; in *,n they may precede
 //	a|b      the first that fits; nothing before | is a scalar
-//	=a ~a    as a, but only if the input is a constant; only if it is none
+//	=a ~a    as a, but only if the input is a stored constant; only if it is none
 func layouts(n *graph.Node) string {
 	switch n.Domain() {
 	case "":
@@ -222,7 +222,7 @@ func (s *site) checkLayouts(layouts string) bool {
 		layout, ifConstant := strings.CutPrefix(layout, "=")
 		layout, ifVariable := strings.CutPrefix(layout, "~")
 		f := s.in(i)
-		applies := f.Ranked && s.op.Input(i) != nil && (!ifConstant || f.IsConstant()) && (!ifVariable || !f.IsConstant())
+		applies := f.Ranked && s.op.Input(i) != nil && (!ifConstant || s.isStored(i)) && (!ifVariable || !s.isStored(i))
 		if applies && !match.fits(layout, f.Dims) {
 			s.fail(InputShape, "input %d (%s) must be %s", i, s.op.Input(i).Name, match.describe(layout))
 			return true

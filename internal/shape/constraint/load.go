@@ -25,8 +25,6 @@ func (s *site) checkAtLoad() {
 	switch n.Op() {
 	case "Attention":
 		s.checkHeadCounts("q_num_heads", "kv_num_heads")
-	case "AveragePool", "LpPool", "MaxPool":
-		s.checkPoolPads()
 	case "BatchNormalization":
 		s.checkTrainingOutputs()
 	case "BlackmanWindow", "HammingWindow", "HannWindow":
@@ -34,7 +32,7 @@ func (s *site) checkAtLoad() {
 	case "CenterCropPad":
 		s.checkFilled("axes")
 		if axes := cmp.Or(len(ops.Ints(n, "axes")), s.in(0).Rank()); axes >= 0 && sym.Differ(s.in(1).Count(), sym.Int(int64(axes))) &&
-			(s.in(1).IsConstant() || !s.in(1).Count().Is(1)) {
+			(s.isStored(1) || !s.in(1).Count().Is(1)) {
 			s.fail(InputShape, "the shape must have %d values, one for each axis", axes)
 		}
 	case "Col2Im":
@@ -75,7 +73,7 @@ func (s *site) checkAtLoad() {
 			s.fail(InputShape, "with this kernel_shape, the input and the output must have rank %d", rank)
 		}
 	case "Range":
-		if s.in(0).IsConstant() && s.in(1).IsConstant() && s.in(2).IsConstant() {
+		if s.isStored(0) && s.isStored(1) && s.isStored(2) {
 			s.checkLayouts("| | |")
 		}
 	case "Resize":
@@ -157,7 +155,7 @@ func (s *site) checkFilled(name string) {
 
 func (s *site) checkSliceLists() {
 	if s.op.Since >= 10 {
-		if s.in(1).IsConstant() && s.in(2).IsConstant() && (s.input(3) == nil || s.in(3).IsConstant()) && (s.input(4) == nil || s.in(4).IsConstant()) {
+		if s.isStored(1) && s.isStored(2) && (s.input(3) == nil || s.isStored(3)) && (s.input(4) == nil || s.isStored(4)) {
 			for i := 2; i < len(s.inputs); i++ {
 				if sym.Differ(s.in(i).Count(), s.in(1).Count()) {
 					s.fail(InputShape, "starts, ends, axes and steps must be equally long")
@@ -250,16 +248,6 @@ func (s *site) checkTensorScatter() {
 	}
 	if !fits || positions.Ranked && (positions.Rank() != 1 || sym.Differ(positions.Dim(0), cache.Dim(0))) {
 		s.fail(InputShape, "the update may differ from the cache only along the axis, with one position for each sequence")
-	}
-}
-
-func (s *site) checkPoolPads() {
-	w, err := ops.WindowOf(s.node, nil)
-	for i := 0; err == nil && i < len(w.Kernel); i++ {
-		if max(w.Begin[i], w.End[i]) >= w.Extent(i) {
-			s.fail(AttributeValue, "pads %v must be smaller than the window, %v", ops.Ints(s.node, "pads"), w.Kernel)
-			return
-		}
 	}
 }
 

@@ -57,7 +57,7 @@ func (s *site) checkPackedWeights(onlyConstants bool) {
 		sizes[3] = (blocks*bits + 7) / 8
 	}
 	for i := 1; i < len(sizes); i++ {
-		if onlyConstants && !s.in(i).IsConstant() {
+		if onlyConstants && !s.isStored(i) {
 			continue
 		}
 		if want := columns * sizes[i]; (i != 1 || s.in(i).Elem == tensorvalue.Uint8) && sym.Differ(s.in(i).Count(), sym.Int(want)) {

@@ -26,6 +26,8 @@ func (s *site) checkAtRun() {
 		s.checkAtLeast(1, 1)
 	case "Attention":
 		s.checkAttention()
+	case "AveragePool", "LpPool", "MaxPool": // the CPU's profile knows that its kernels see this sooner
+		s.checkPoolPads()
 	case "Col2Im":
 		s.checkCol2Im()
 	case "Constant":
@@ -259,5 +261,15 @@ func (s *site) checkDistribution() {
 		s.fail(AttributeValue, "scale is %v, but a deviation cannot be negative", scale)
 	} else if low > high {
 		s.fail(AttributeValue, "low is %v, which is above high, %v", low, high)
+	}
+}
+
+func (s *site) checkPoolPads() {
+	w, err := ops.WindowOf(s.node, nil)
+	for i := 0; err == nil && i < len(w.Kernel); i++ {
+		if max(w.Begin[i], w.End[i]) >= w.Extent(i) {
+			s.fail(AttributeValue, "pads %v must be smaller than the window, %v", ops.Ints(s.node, "pads"), w.Kernel)
+			return
+		}
 	}
 }
