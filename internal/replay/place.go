@@ -134,11 +134,23 @@ func (r *Result) assign(taken group, provider *profile.Target) {
 	}
 	if partition != 0 {
 		r.checkEdges(taken, provider, partition)
+		r.checkWithin(taken, provider)
 	}
 	if provider.Traits.NeedsInput && !isPrecompiled(*taken[0]) && r.readsOnlyConstants(taken) {
 		why := reason.New(SmallPartition, nil, "its partition has no input that varies, which the provider claims and then cannot set up")
 		why.Remedy = "fold these nodes into constants, or cure the causes that keep their readers off the provider"
 		r.fail(taken[0].Main, *why)
+	}
+}
+
+// checkWithin finds nodes that the provider takes one by one, but gets wrong together.
+func (r *Result) checkWithin(taken group, provider *profile.Target) {
+	for _, fault := range provider.Faults(r.Facts, taken) {
+		if a := r.Of(fault.Node); fault.Fatal {
+			r.fail(fault.Node, fault.Reason)
+		} else {
+			a.Hazards = append(slices.Clip(a.Hazards), fault.Reason)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@
 package qnn
 
 import (
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
@@ -10,7 +11,11 @@ func Dialect() unit.Dialect {
 	return unit.Dialect{
 		Name:      "qnn",
 		Selectors: selector,
-		Mark:      markQuantized,
+		Mark: func(g *unit.Graph, u *unit.Unit) {
+			markQuantized(g, u)
+			markFirstReader(g, u)
+		},
+		Faults: faults,
 		Predicates: append([]unit.Predicate{
 			{Name: "after-dequantize", Doc: "input 0 from a DequantizeLinear", Check: afterDequantize},
 			{Name: "last-axis", Doc: "only the last axis", Check: lastAxis},
@@ -25,7 +30,7 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-block-size", Doc: "weight blocks of whole 32-bit words", Check: blockSize},
 			{Name: "qnn-einsum", Doc: "an equation that is one matrix product", Check: einsum},
 			{Name: "qnn-gemm-bias", Doc: "one bias for each column", Check: gemmBias},
-			{Name: "qnn-shared-bias", Doc: "a bias of shape [1,N] that no earlier node uses in another way", Check: sharedBias},
+			{Name: "qnn-shared-bias", Doc: "a bias of shape [1,N] that is not its first input too, nor another Gemm's result", Check: sharedBias},
 			{Name: "qnn-if", Doc: "two branches of one shape, wholly taken", Check: branches},
 			{Name: "qnn-inverse", Doc: "2x2 matrices", Check: twoByTwo},
 			{Name: "qnn-last-window", Doc: "no last window that starts in the padding", Check: lastWindow},
@@ -42,6 +47,15 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-nonzero-readers", Doc: "read only by operators that take padded indices", Check: paddedIndices},
 			{Name: "qnn-norm-parameters", Doc: "a scale and a bias of rank 1, unless they vary beyond the last axis", Check: normParameters},
 			{Name: "qnn-reduce-inner", Doc: "at rank 5, not the last axis unless it is the only one", Check: reducesOuter},
+			{Name: "qnn-not-pinned", Doc: "not left to the CPU by the option op_affinity, as GroupQueryAttention is by default", Check: notPinned},
+			{Name: "qnn-valid-affinity", Doc: "a valid file for op_affinity", Check: validAffinity},
+			{Name: "qnn-whole-window", Doc: "no local window shorter than the cache", Check: wholeWindow},
+			{Name: "qnn-one-layout", Doc: "no input to which an earlier node has given other dims", Check: oneLayout},
+			{Name: "qnn-no-empty-tensor", Doc: "no empty tensor", Check: noEmptyTensor},
+			{Name: "qnn-no-empty-broadcast", Doc: "no broadcast to a dim of 0", Check: noEmptyBroadcast},
+			{Name: "qnn-concat-int64", Doc: "no int64 input of the graph after an empty input", Check: castsAfterEmpty},
+			{Name: "qnn-column-scales", Doc: "per-channel weights along the last axis, unless they are one constant matrix", Check: columnScales},
+			{Name: "qnn-no-flat-transpose", Doc: "not of rank 1 after a Transpose and a Reshape", Check: noFlatTranspose},
 		}, traps()...),
 		Fusions: []unit.Fusion{
 			{Name: "qnn-requantize", Doc: "DequantizeLinear, QuantizeLinear", Op: "DequantizeLinear", Match: requantize},
@@ -58,4 +72,19 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-gemm-scale-of-scales", Doc: "Gemm on blocks whose scales are quantized", Op: "Gemm", Match: scaleOfScales},
 		},
 	}
+}
+
+// notes are kept for one pass over a graph.
+type notes struct {
+	firstReaders map[*graph.Value]reading
+	affinity     *affinity // nil until it is needed
+}
+
+func notesOf(g *unit.Graph) *notes {
+	own, ok := g.Notes.(*notes)
+	if !ok {
+		own = &notes{firstReaders: map[*graph.Value]reading{}}
+		g.Notes = own
+	}
+	return own
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
@@ -23,7 +24,7 @@ func throughRankSix(g *unit.Graph, first *unit.Unit) (transpose, last *unit.Unit
 // rankSix drops the first axis that has size 1 on both sides, and only if the Transpose leaves it in place.
 func rankSix(g *unit.Graph, first *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 	transpose, last, perm := throughRankSix(g, first)
-	if last == nil {
+	if last == nil || movesSpaceToDepth(perm) { // the provider leaves that order to another fusion, even if none comes
 		return nil, nil
 	}
 	before, after := first.Output(0).Shape(), transpose.Output(0).Shape()
@@ -38,9 +39,13 @@ func rankSix(g *unit.Graph, first *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 	return nil, nil
 }
 
+func movesSpaceToDepth(perm []int64) bool {
+	return slices.Equal(perm, []int64{0, 3, 5, 1, 2, 4}) || slices.Equal(perm, []int64{0, 1, 3, 5, 2, 4})
+}
+
 func spaceToDepth(g *unit.Graph, first *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 	transpose, last, perm := throughRankSix(g, first)
-	if !slices.Equal(perm, []int64{0, 3, 5, 1, 2, 4}) && !slices.Equal(perm, []int64{0, 1, 3, 5, 2, 4}) {
+	if !movesSpaceToDepth(perm) {
 		return nil, nil
 	}
 	d := first.Output(0).Shape()
@@ -63,6 +68,19 @@ func spaceToDepth(g *unit.Graph, first *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 
 func permutes(u *unit.Unit, perm ...int64) bool {
 	return u.Is("Transpose") && slices.Equal(ops.Ints(u.Node, "perm"), perm)
+}
+
+// noFlatTranspose foresees where the provider, trying to merge two Transposes, reads past the end of a list.
+func noFlatTranspose(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	reshape := g.Producer(u.Input(0).Value)
+	if u.Input(0).Rank() != 1 || !reshape.Is("Reshape") || g.Reader(result(reshape)) != u {
+		return nil
+	}
+	if first := g.Producer(reshape.Input(0).Value); first.Is("Transpose") && len(ops.Ints(first.Node, "perm")) > 1 && g.Reader(result(first)) == reshape {
+		return reason.New(reason.Context, nil, "the provider aborts on a Transpose, a Reshape to rank 1 and another Transpose").
+			WithRemedy("remove the second Transpose, which does nothing")
+	}
+	return nil
 }
 
 func depthToSpace(g *unit.Graph, einsum *unit.Unit) ([]*unit.Unit, *unit.Unit) {

@@ -58,23 +58,15 @@ func gemmBias(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	return nil
 }
 
-// sharedBias follows the provider, which keeps the shape that a tensor first gets, and needs a bias as [N].
-// A bias that is computed within the graph is added in a step of its own, and may have any shape.
-func sharedBias(g *unit.Graph, u *unit.Unit) *reason.Reason {
+// sharedBias adds to oneLayout the cases in which a Gemm's own operands need its bias of shape [1,N] as it is.
+func sharedBias(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	bias := u.Input(2)
 	v := bias.Value
 	if dims := bias.Shape(); len(dims) != 2 || dims[0] != 1 || u.Quantized() || !bias.Constant() && !v.IsInput() && !v.IsOutput() {
 		return nil
 	}
-	shared := reason.New(reason.Context, v, "its bias of shape [1,N] is used in another way too")
 	if v.Producer().Is("Gemm") || v == u.Input(0).Value {
-		return shared
-	}
-	others := slices.DeleteFunc(slices.Clone(v.Uses()), func(use graph.Use) bool { return use.Node.Is("Gemm") && use.Index == 2 })
-	for i := 0; len(others) > 0 && i < len(g.Units) && g.Units[i].Input(2).Value != v; i++ {
-		if slices.Contains(g.Units[i].Node.Inputs(), v) {
-			return shared
-		}
+		return reason.New(reason.Context, v, "its bias of shape [1,N] is used in another way too")
 	}
 	return nil
 }

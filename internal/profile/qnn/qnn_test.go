@@ -46,7 +46,8 @@ func eachCase(t *testing.T, path string, predicted func(*testing.T, string, *epc
 
 func TestHazards(t *testing.T) {
 	eachCase(t, "testdata/hazards.txtar", func(t *testing.T, name string, r *epcompat.Report) {
-		found := slices.ContainsFunc(r.Hazards, func(h epcompat.Cause) bool { return h.Code == name })
+		code, _, _ := strings.Cut(name, ":")
+		found := slices.ContainsFunc(r.Hazards, func(h epcompat.Cause) bool { return h.Code == code })
 		if cured := strings.HasPrefix(name, "cured"); r.Verdict() != epcompat.Whole || cured && len(r.Hazards) > 0 || !cured && !found {
 			t.Errorf("%s, with the hazards %+v", r.Verdict(), r.Hazards)
 		}

@@ -2,11 +2,13 @@ package qnn
 
 import (
 	"math"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 func perTensor(g *unit.Graph, u *unit.Unit) *reason.Reason {
@@ -98,4 +100,29 @@ func quantizedResult(g *unit.Graph, u *unit.Unit) *reason.Reason {
 		}
 	}
 	return reason.New(reason.Quantization, result(u), "the inputs are quantized, but no QuantizeLinear follows")
+}
+
+// scalesAlongSum reports whether a product's weights have their scales along the axis that is summed over.
+func scalesAlongSum(_ *unit.Graph, u *unit.Unit) bool {
+	weights, summed := u.Input(1), max(u.Input(1).Rank()-2, 0)
+	if u.Is("Gemm") && ops.Int(u.Node, "transB") != 0 {
+		summed = 1
+	}
+	return weights.Layout == unit.PerChannel && channelOf(weights.Quantizer, weights) == summed
+}
+
+// columnScales passes over the weights of a fully connected layer, whose axis the validator does not check.
+func columnScales(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	weights := u.Input(1)
+	if weights.Layout != unit.PerChannel || weights.Constant() && weights.Rank() <= 2 || channelOf(weights.Quantizer, weights) == weights.Rank()-1 {
+		return nil
+	}
+	return reason.New(reason.Quantization, weights.Value, "the weights have scales along an axis other than the last")
+}
+
+// lacksInt4ZeroPoint follows the provider, which learns from the zero point that integers have only 4 bits.
+func lacksInt4ZeroPoint(g *unit.Graph, u *unit.Unit) bool {
+	return slices.ContainsFunc(u.Nodes, func(n *graph.Node) bool {
+		return ops.IsDequantize(n) && n.Input(2) == nil && g.Facts.Of(n.Input(0)).Elem == tensorvalue.Int4 && g.Integers(n).Layout != unit.PerBlock
+	})
 }

@@ -34,3 +34,25 @@ func lastWindow(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	}
 	return nil
 }
+
+// padsDepthwiseOutput reports whether a ConvTranspose of single channels writes beyond the reach of its kernel.
+func padsDepthwiseOutput(_ *unit.Graph, u *unit.Unit) bool {
+	in, weights, group, first := u.Input(0).Shape(), u.Input(1).Shape(), ops.Int(u.Node, "group"), 2
+	if group < 2 || len(weights) < 3 || len(in) != len(weights) || weights[0] != group || weights[1] != 1 {
+		return false
+	}
+	if !ops.AllAre(ops.Ints(u.Node, "output_padding"), 0) {
+		return true
+	}
+	if u.ChannelsLast() {
+		first = 1
+	}
+	w, err := ops.WindowOf(u.Node, weights[2:])
+	out := u.Output(0).Shape()
+	for i := 0; err == nil && len(out) == len(in) && i < min(len(w.Kernel), len(in)-2); i++ {
+		if out[first+i] > (in[first+i]-1)*w.Strides[i]+w.Extent(i) {
+			return true
+		}
+	}
+	return false
+}

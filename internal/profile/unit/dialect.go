@@ -27,7 +27,9 @@ type Dialect struct {
 	Name      string
 	Selectors func(n *graph.Node) Selector // nil if the provider has none of its own
 	// Mark, which may be nil, adjusts a unit's operands just before it is judged.
-	Mark       func(g *Graph, u *Unit)
+	Mark func(g *Graph, u *Unit)
+	// Faults, which may be nil, looks at a graph whose Units are those of one partition.
+	Faults     func(g *Graph) []Fault
 	Predicates []Predicate
 	Fusions    []Fusion
 }

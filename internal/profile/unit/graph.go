@@ -22,6 +22,8 @@ type Graph struct {
 	SecondPass bool
 	// Judge returns the first refusal among the nodes of a subgraph, or nil.
 	Judge func(sub *graph.Graph) *reason.Reason
+	// Notes is for what a dialect keeps from one unit to the next.
+	Notes any
 
 	byPosition []*Unit // of each node; nil before Divide
 	room       *room
@@ -43,7 +45,7 @@ func (g *Graph) Release() {
 		g.room.operands.Reset()
 		rooms.Put(g.room)
 	}
-	g.room, g.Units, g.byPosition = nil, nil, nil
+	g.room, g.Units, g.byPosition, g.Notes = nil, nil, nil, nil
 }
 
 // Divide forms the units of the nodes that are not skipped. Both functions may be nil.

@@ -4,7 +4,7 @@ import "slices"
 
 // All lists the cures. Among those that do equally well, the first is taken.
 func All() []*Cure {
-	return slices.Concat(graphCures(), operatorCures(), fallbackCures())
+	return slices.Concat(graphCures(), misreadCures(), operatorCures(), fallbackCures())
 }
 
 // graphCures work on shapes, patterns and quantization.

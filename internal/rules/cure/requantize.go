@@ -18,7 +18,7 @@ var requantizeWeights = &Cure{
 		Name:  "requantize-weights",
 		Doc:   "quantize the weights of a product again, to symmetric int8 with one scale",
 		Ops:   []string{"Conv", "ConvTranspose", "MatMul", "Gemm"},
-		Cures: []string{reason.Quantization, reason.Target},
+		Cures: []string{reason.Quantization, reason.Target, "scales-along-sum"},
 		Match: matchRequantize,
 	},
 	Suits: func(n *graph.Node) bool {

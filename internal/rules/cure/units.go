@@ -34,13 +34,13 @@ func gridOf(e *edit.Editor, n *graph.Node) (grid, bool) {
 	return g, g.isKnown(e)
 }
 
-// isKnown reports whether the grid is constant, with one positive float32 scale.
+// isKnown reports whether the grid is constant, with one float32 scale at which no step overflows or vanishes.
 func (g grid) isKnown(e *edit.Editor) bool {
 	if !isSingle(e, g.scale) || e.Elem(g.scale) != tensorvalue.Float32 || g.zero != nil && len(knownNumbers(e, g.zero)) != 1 {
 		return false
 	}
 	scale := knownNumbers(e, g.scale)
-	return scale != nil && scale[0] > 0
+	return scale != nil && scale[0] >= 0x1p-126 && scale[0] <= 0x1p110
 }
 
 // numbers returns the scale and the zero point.
@@ -137,35 +137,42 @@ func sameGrid(e *edit.Editor, a, b grid) bool {
 	return scaleA == scaleB && zeroA == zeroB
 }
 
-var stateZeroPoint = &Cure{Rule: edit.Rule{
-	Name:  "state-zero-point",
-	Doc:   "write out the zero point that a quantizer omits",
-	Ops:   quantizers,
-	Cures: []string{reason.Quantization, reason.Arity, reason.ConstantInput},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-		integers := n.Input(0)
-		if ops.IsQuantize(n) {
-			integers = n.Output(0)
-		}
-		dims, static := e.Facts.Of(n.Input(1)).Static()
-		if n.Input(2) != nil || !static {
-			return nil, nil
-		}
-		zero, err := tensorvalue.Zeros(e.Elem(integers), dims)
-		if err != nil {
-			return nil, err
-		}
-		return func() { e.SetInputs(n, n.Input(0), n.Input(1), e.At(n).Const(zero)) }, nil
+var stateZeroPoint = &Cure{
+	Rule: edit.Rule{
+		Name:  "state-zero-point",
+		Doc:   "write out the zero point that a quantizer omits",
+		Ops:   productsAndQuantizers,
+		Cures: []string{reason.Quantization, reason.Arity, reason.ConstantInput, "int4-sign"},
+		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+			if !ops.IsQuantize(n) && !ops.IsDequantize(n) { // a product speaks for its weights
+				if n = n.Input(1).Producer(); !ops.IsDequantize(n) || e.Elem(n.Input(0)) != tensorvalue.Int4 {
+					return nil, nil
+				}
+			}
+			integers := n.Input(0)
+			if ops.IsQuantize(n) {
+				integers = n.Output(0)
+			}
+			dims, static := e.Facts.Of(n.Input(1)).Static()
+			if n.Input(2) != nil || !static {
+				return nil, nil
+			}
+			zero, err := tensorvalue.Zeros(e.Elem(integers), dims)
+			if err != nil {
+				return nil, err
+			}
+			return func() { e.SetInputs(n, n.Input(0), n.Input(1), e.At(n).Const(zero)) }, nil
+		},
 	},
-}}
+}
 
 // computeInFloat keeps every rounding of the model, and gives up only the integer arithmetic.
 var computeInFloat = &Cure{
 	Rule: edit.Rule{
 		Name:  "compute-in-float",
 		Doc:   "run a quantized operator in floats, with its weights dequantized in the file",
-		Cures: []string{reason.Quantization, reason.Type, reason.Target, reason.Context, reason.ConstantInput},
-		Ops:   quantizers,
+		Cures: []string{reason.Quantization, reason.Type, reason.Target, reason.Context, reason.ConstantInput, "computed-weights", "scales-along-sum"},
+		Ops:   productsAndQuantizers,
 	},
 	Costly: true,
 	Suits:  func(n *graph.Node) bool { return len(operatorsOf([]*graph.Node{n})) > 0 && readsDequantized(n) },
@@ -239,3 +246,6 @@ func outsideUnit(e *edit.Editor, dq *graph.Node) (*graph.Value, error) {
 }
 
 var quantizers = []string{"QuantizeLinear", "DequantizeLinear", "com.microsoft::QuantizeLinear", "com.microsoft::DequantizeLinear"}
+
+// productsAndQuantizers serves the cures of hazards, which name a product and not its quantizers.
+var productsAndQuantizers = append([]string{"Conv", "ConvTranspose", "Gemm", "MatMul"}, quantizers...)

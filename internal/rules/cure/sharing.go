@@ -1,0 +1,249 @@
+package cure
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+// A provider may hold a tensor in one form only, and may need its weights stored. This file gives it them so.
+
+func sharingCures() []*Cure {
+	return []*Cure{flatBias, copyWeight, storeRequantized, separateScales}
+}
+
+var flatBias = operator("flatten-bias", "give a Gemm its bias of shape [1,N] as a vector", "", flattenBias, reason.Context).suiting(func(n *graph.Node) bool {
+	return slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool {
+		return v != nil && len(v.Uses()) > 1 && slices.ContainsFunc(v.Uses(), isBias)
+	})
+})
+
+// suiting spares a cure the rehearsal, in which the other readers of a value would be missing.
+func (c *Cure) suiting(suits func(*graph.Node) bool) *Cure {
+	c.Suits = suits
+	return c
+}
+
+// isBias also holds for what the runtime makes a Gemm's bias.
+func isBias(use graph.Use) bool {
+	return use.Node.Is("Gemm") && use.Index == 2 || use.Node.Is("Add") && use.Node.Input(1-use.Index).Producer().Is("MatMul")
+}
+
+// flattenBias changes the Gemms that read a row, whichever of its readers is refused.
+func flattenBias(s site) error {
+	for _, v := range slices.Clone(s.n.Inputs()) {
+		if v == nil || len(v.Uses()) < 2 || s.e.Rank(v) != 2 || !s.e.Dims(v)[0].Is(1) {
+			continue
+		}
+		for _, use := range slices.Clone(v.Uses()) {
+			if isBias(use) && (use.Index == 2 || s.e.Rank(use.Node.Input(1-use.Index)) > 1) {
+				s.e.SetInput(use.Node, use.Index, s.e.At(use.Node).Squeeze(v, 0))
+			}
+		}
+	}
+	return nil
+}
+
+// maxDerivation bounds the nodes between a stored weight and its reader.
+const maxDerivation = 8
+
+// storedSource returns the constant of which v is only another form, or nil.
+func storedSource(v *graph.Value) *graph.Value {
+	for range maxDerivation {
+		if v == nil || v.Constant() != nil {
+			return v
+		}
+		n := v.Producer()
+		if !n.Is("Identity", "Transpose", "Cast") && !ops.IsReshape(n) && !ops.IsQuantize(n) && !ops.IsDequantize(n) {
+			break
+		}
+		v = n.Input(0)
+	}
+	return nil
+}
+
+// isSharedWeight reports whether v is a form of a constant, and has more than one reader on the way from there.
+func isSharedWeight(v *graph.Value) bool {
+	source := storedSource(v)
+	for ; source != nil; v = v.Producer().Input(0) {
+		if shared := len(v.Uses()) > 1; shared || v == source {
+			return shared && len(source.Constant().Shape()) > 0
+		}
+	}
+	return false
+}
+
+var copyWeight = &Cure{
+	Rule: edit.Rule{
+		Name:  "copy-weight",
+		Doc:   "give a node its own copy of a weight that others read in another layout or with another scale",
+		Cures: []string{"shared-layout", "shared-scale", reason.Context},
+	},
+	Suits: func(n *graph.Node) bool { return slices.ContainsFunc(weightsOf(n), isSharedWeight) },
+	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
+		copies := map[weightReading]*graph.Value{}
+		count, err := rewriteEach(e, c.Nodes, func(s site) error {
+			for i, v := range weightsOf(s.n) {
+				if s.outwitMerging(i) || !isSharedWeight(v) {
+					continue
+				}
+				key := weightReading{v, s.n.Graph(), s.n.Op(), i, s.n.Is("Gemm") && s.int("transA") != 0, s.n.Is("Gemm") && s.int("transB") != 0}
+				if copies[key] == nil || !e.Available(copies[key], s.n) {
+					copies[key] = s.derivedAgain(v, func(source *graph.Value) *graph.Value { return s.Tensor(source.Constant()) })
+				}
+				e.SetInput(s.n, i, copies[key])
+			}
+			return nil
+		})
+		return Outcome{Count: count}, err
+	},
+}
+
+// Nodes with the same weightReading can share one copy.
+type weightReading struct {
+	weight         *graph.Value
+	graph          *graph.Graph
+	op             string
+	input          int
+	transA, transB bool
+}
+
+// weightsOf returns the inputs of n that may be weights, which shapes, axes and scales are not.
+func weightsOf(n *graph.Node) []*graph.Value {
+	if n.Is("Conv", "ConvTranspose", "Gemm", "MatMul", "Einsum", "Concat", "LayerNormalization", "RMSNormalization", "InstanceNormalization") || ops.IsBroadcast(n) {
+		return slices.Clone(n.Inputs())
+	}
+	return []*graph.Value{n.Input(0)}
+}
+
+// derivedAgain repeats the nodes that lead from a constant to v, on what takes that constant's place.
+func (s site) derivedAgain(v *graph.Value, start func(source *graph.Value) *graph.Value) *graph.Value {
+	if v.Constant() != nil {
+		return start(v)
+	}
+	inputs := slices.Clone(v.Producer().Inputs())
+	inputs[0] = s.derivedAgain(inputs[0], start)
+	return s.Like(v.Producer(), inputs...)
+}
+
+// outwitMerging stores a Gemm's tiny matrix the other way round, and reports whether it did.
+// ONNX Runtime would merge a mere copy with the original.
+func (s site) outwitMerging(input int) bool {
+	const merged = 8 // elements, at most
+	if !s.n.Is("Gemm") || input > 1 || s.in(input).Constant() == nil || ops.Product(s.in(input).Constant().Shape()) > merged {
+		return false
+	}
+	flag, flipped := [...]string{"transA", "transB"}[input], int64(0)
+	if s.int(flag) == 0 {
+		flipped = 1
+	}
+	s.e.SetInput(s.n, input, settled(s.e, s.Transpose(s.in(input), 1, 0)))
+	s.e.SetAttr(s.n, graph.IntAttr(flag, flipped))
+	return true
+}
+
+var storeRequantized = &Cure{
+	Rule: edit.Rule{
+		Name:  "store-requantized",
+		Doc:   "store weights as they are after the model has quantized them again",
+		Ops:   productsAndQuantizers,
+		Cures: []string{"computed-weights", reason.ConstantInput, reason.Quantization},
+		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+			integers := requantized(n)
+			if len(integers) == 0 {
+				return nil, nil
+			}
+			return func() {
+				for _, v := range integers {
+					if t := computedOnce(e, v).Constant(); t != nil && v.Constant() == nil {
+						e.SetConstant(v, t)
+					}
+				}
+			}, nil
+		},
+	},
+	Suits: func(n *graph.Node) bool { return len(requantized(n)) > 0 },
+}
+
+// requantized returns the integers that n writes or reads, if they are made of a dequantized weight.
+func requantized(n *graph.Node) (integers []*graph.Value) {
+	for _, v := range append(slices.Clone(n.Inputs()), n.Output(0)) {
+		if ops.IsDequantized(v) {
+			v = v.Producer().Input(0)
+		}
+		if q := v.Producer(); ops.IsQuantize(q) && q.Input(0).Constant() == nil && storedSource(v) != nil {
+			integers = append(integers, v)
+		}
+	}
+	return integers
+}
+
+// computedOnce returns a form of a stored weight as a constant, or else as it is.
+func computedOnce(e *edit.Editor, v *graph.Value) *graph.Value {
+	if v.Constant() != nil {
+		return v
+	}
+	n := v.Producer()
+	inputs := slices.Clone(n.Inputs())
+	if inputs[0] = computedOnce(e, inputs[0]); inputs[0].Constant() == nil {
+		return v
+	}
+	return settled(e, e.At(n).Like(n, inputs...))
+}
+
+var separateScales = operator("separate-scales", "convert integers that are read with a second scale into a tensor of their own", "", separateScale, "shared-scale").
+	suiting(readsDequantized)
+
+func separateScale(s site) error {
+	readers := []*graph.Node{s.n}
+	for _, v := range s.n.Inputs() {
+		readers = append(readers, v.Producer())
+	}
+	for _, dq := range readers {
+		own, known := gridOf(s.e, dq)
+		if !known || !ops.IsDequantize(dq) || dq.Input(0).Constant() != nil {
+			continue
+		}
+		x := dq.Input(0)
+		elem := s.e.Elem(x)
+		first, found := firstGrid(s.e, x, own)
+		if !found || !elem.IsInteger() || elem.Bits() > 16 {
+			continue
+		}
+		// The numbers land within rounding of the second grid's, so quantizing them gives the same integers.
+		at := site{s.e.At(dq), s.e, dq}
+		first, own = first.copyAt(s.e, at.Builder, elem), own.copyAt(s.e, at.Builder, elem)
+		firstScale, firstZero := first.numbers(s.e)
+		scale, zero := own.numbers(s.e)
+		y := at.by("Mul", at.Like(dq, x, first.scale, first.zero), scale/firstScale)
+		if zero != firstZero {
+			y = at.by("Add", y, (firstZero-zero)*scale)
+		}
+		s.e.SetInput(dq, 0, at.Op(quantizerFor(dq), y, own.scale, own.zero))
+	}
+	return nil
+}
+
+// firstGrid returns the grid on which the integers x are written, or else read elsewhere, if that is not own.
+func firstGrid(e *edit.Editor, x *graph.Value, own grid) (grid, bool) {
+	if g, known := gridOf(e, x.Producer()); known {
+		return g, !sameGrid(e, g, own)
+	}
+	for _, use := range x.Uses() {
+		if g, known := gridOf(e, use.Node); known && !sameGrid(e, g, own) {
+			return g, true
+		}
+	}
+	return grid{}, false
+}
+
+// quantizerFor names the QuantizeLinear of a DequantizeLinear's domain.
+func quantizerFor(dq *graph.Node) string {
+	if dq.Domain() == "" {
+		return "QuantizeLinear"
+	}
+	return dq.Domain() + "::QuantizeLinear"
+}
