@@ -55,7 +55,10 @@ func (a *analysis) isMask(n *graph.Node, i int) bool {
 func onlyRanked(v *graph.Value, depth int) bool {
 	return v != nil && !v.IsOutput() && depth > 0 && !slices.ContainsFunc(v.Uses(), func(use graph.Use) bool {
 		n := use.Node
-		return !n.Is("Softmax", "Hardmax", "ArgMax", "Shape") && !(moves(n) && len(n.Outputs()) == 1 && onlyRanked(n.Output(0), depth-len(v.Uses())))
+		if moves(n) && len(n.Outputs()) == 1 {
+			return !onlyRanked(n.Output(0), depth-len(v.Uses()))
+		}
+		return !n.Is("Softmax", "Hardmax", "ArgMax", "Shape")
 	})
 }
 

@@ -173,7 +173,7 @@ func (b *builder) isUnsound(n *graph.Node) bool {
 		return len(t.ProblemsOf(n)) > 0 || slices.ContainsFunc(n.Outputs(), func(v *graph.Value) bool {
 			f := t.Of(v)
 			count, _ := f.Count().Int()
-			return count < 1 || count > maxElements || f.Rank() > maxRank || (f.Elem == tensorvalue.Int64 && !isModest(f) && !(b.wide && f.Elements == nil))
+			return count < 1 || count > maxElements || f.Rank() > maxRank || (f.Elem == tensorvalue.Int64 && !isModest(f) && (!b.wide || f.Elements != nil))
 		})
 	})
 }
