@@ -6,6 +6,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/dynamic"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/query"
@@ -173,7 +175,7 @@ func planAxis(m *graph.Model, axis DynamicAxis, types map[*graph.Value]graph.Typ
 
 // restateShapes replaces the shapes that the model stores, since any may be stale.
 func restateShapes(m *graph.Model) error {
-	e, err := newEditor(m)
+	e, err := edit.New(m, facts.Options{Proven: true, NotEmpty: true})
 	if err != nil {
 		return err
 	}

@@ -173,7 +173,7 @@ func alternatives(m *graph.Model, r *Result, chosen choices, first int, position
 
 // attempt repairs m with these choices, and judges the result.
 func attempt(m *graph.Model, s *sizes, chosen choices) (*Result, error) {
-	e, err := edit.New(m, facts.Options{Proven: true})
+	e, err := edit.New(m, facts.Options{Proven: true, NotEmpty: true})
 	if err != nil {
 		return nil, err
 	}

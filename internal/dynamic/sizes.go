@@ -48,7 +48,7 @@ func placeOf(m *graph.Model, name string) place {
 }
 
 func inferAt(m *graph.Model, dims map[string]int64) (*facts.Table, error) {
-	return facts.Infer(m, facts.Options{Dims: dims, Proven: true})
+	return facts.Infer(m, facts.Options{Dims: dims, Proven: true, NotEmpty: true})
 }
 
 func (s *sizes) names() []string { return slices.Sorted(maps.Keys(s.freed)) }

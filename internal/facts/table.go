@@ -29,6 +29,8 @@ type Options struct {
 	// be 0. Otherwise a declared shape fills in wherever inference is blind, and
 	// the first input is taken not to be empty, which keeps expressions plain.
 	Proven bool
+	// NotEmpty, with Proven, keeps expressions plain where they would differ only for a dim of 0.
+	NotEmpty bool
 }
 
 // A Table holds a Fact for each value of one model. Unless Options.Runtime is

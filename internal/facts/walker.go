@@ -34,6 +34,7 @@ func (t *Table) walker() *walker {
 	if w.table == nil {
 		w.table = t
 		w.call.Runtime = t.options.Runtime
+		w.call.MayBeEmpty = t.options.Proven && !t.options.NotEmpty && !t.options.Runtime
 		w.call.Fresh = func(output, axis int) sym.Expr { return w.fresh(w.at, output, axis, DataDependent) }
 	}
 	w.steps = leastSteps + stepsPerNode*t.model.NodeIDs() + stepsPerCalledNode*t.called

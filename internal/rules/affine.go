@@ -21,7 +21,6 @@ type affine struct {
 
 var (
 	errNotPerChannel = errors.New("the constant does not vary by channel alone")
-	errNotFinite     = errors.New("a fused weight would not be finite")
 	errTraining      = errors.New("the BatchNormalization is in training mode")
 )
 
@@ -55,8 +54,8 @@ func affineAfter(e *edit.Editor, n *graph.Node, layerOps ...string) (*graph.Node
 	} else {
 		a, err = arithmeticAffine(e, n, x, c, int(channels))
 	}
-	if err == nil && !finite(slices.Concat(a.scale, a.shift)) {
-		err = errNotFinite
+	if err == nil && !a.isModerate(e.Elem(x)) {
+		err = errRange
 	}
 	if err != nil {
 		return nil, affine{}, reportable(err)
@@ -64,9 +63,9 @@ func affineAfter(e *edit.Editor, n *graph.Node, layerOps ...string) (*graph.Node
 	return layer, a, nil
 }
 
-// finite leaves room for the weights that the numbers multiply, which are not read until they are saved.
-func finite(list []float64) bool {
-	return !slices.ContainsFunc(list, func(x float64) bool { return !(math.Abs(x) < 0x1p64) })
+// isModerate reports whether the numbers suit tensors of that type; see maxFactor.
+func (a affine) isModerate(elem tensorvalue.Type) bool {
+	return spreadOf(a.scale).within(spread{1.0 / maxFactor, maxFactor}) && finiteIn(elem, a.shift)
 }
 
 func batchNormAffine(e *edit.Editor, n *graph.Node, channels int) (affine, error) {
@@ -130,16 +129,61 @@ func (a affine) scales() bool {
 	return !ops.AllAre(a.scale, 1)
 }
 
-// bias adds the constant that a layer's bias becomes. It is nil if there was none and none is needed.
-func (a affine) bias(b edit.Builder, elem tensorvalue.Type, old []float64) *graph.Value {
+// bias returns what a layer's bias becomes. It is nil if there was none and none is needed.
+func (a affine) bias(elem tensorvalue.Type, old []float64) ([]float64, error) {
 	if old == nil && ops.AllAre(a.shift, 0) {
-		return nil
+		return nil, nil
 	}
-	fused := slices.Clone(a.shift)
+	fused, scaled := slices.Clone(a.shift), make([]float64, len(old))
 	for i, x := range old {
-		fused[i] += float64(x * a.scale[i])
+		scaled[i] = x * a.scale[i]
+		fused[i] += scaled[i]
 	}
-	return floats(b, elem, fused, int64(len(fused)))
+	if !finiteIn(elem, slices.Concat(old, scaled, fused)) {
+		return nil, errRange
+	}
+	return fused, nil
+}
+
+// A fusion is what a layer's input 1, its weights, and its bias become.
+type fusion func(b edit.Builder) (weights, bias *graph.Value)
+
+// A fuser moves affines into layers. It serves one editor.
+type fuser struct {
+	budget *Budget
+	known  spreads
+}
+
+func newFuser(budget *Budget) fuser { return fuser{budget, spreads{}} }
+
+// plan says why a cannot go into the layer, or how. The weights lie in runs that each feed one channel.
+func (f fuser) plan(e *edit.Editor, layer *graph.Node, a affine, oldBias []float64, run int, channelOf func(run int) int) (fusion, error) {
+	w, elem := layer.Input(1), e.Elem(layer.Output(0))
+	if w == nil {
+		return nil, errVaries
+	}
+	bias, err := a.bias(elem, oldBias)
+	var bounds spread
+	if err == nil && a.scales() {
+		if _, err = weights(w); err != nil {
+			return nil, err
+		} else if !f.budget.allows(w.Constant().ByteSize(), layer) {
+			return nil, ErrGrowth
+		}
+		bounds, err = f.known.scaled(w.Constant(), a, run, channelOf)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return func(b edit.Builder) (scaled, shift *graph.Value) {
+		if scaled = a.weights(b, w, run, channelOf); a.scales() && scaled.Constant().ByteSize() > smallBytes {
+			f.known[scaled.Constant()] = bounds
+		}
+		if bias != nil {
+			shift = floats(b, elem, bias, int64(len(bias)))
+		}
+		return scaled, shift
+	}, nil
 }
 
 // weights adds the constant w with each run of elements scaled for the channel
@@ -179,39 +223,36 @@ func scaleRuns[T float32 | float64](value *tensorvalue.Value, run int, factor fu
 	return err
 }
 
-// checkWeights says why a cannot be fused into the weights of layer, or returns nil.
-func (a affine) checkWeights(budget *Budget, layer *graph.Node) error {
-	w := layer.Input(1)
-	if w == nil {
-		return errVaries
+// fuseIntoBatchNorm returns a rule that changes results by rounding only.
+func fuseIntoBatchNorm() *edit.Rule {
+	f := newFuser(&Budget{Bytes: math.MaxInt64}) // a number for each channel costs nothing
+	return &edit.Rule{
+		Name: "fuse-into-batchnorm",
+		Doc:  "fold a per-channel Add or Mul into the BatchNormalization before it",
+		Ops:  affineOps,
+		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+			norm, a, err := affineAfter(e, n, "BatchNormalization")
+			if norm == nil {
+				return nil, err
+			}
+			own, err := batchNormAffine(e, norm, len(a.scale))
+			elem := e.Elem(norm.Input(0))
+			if err != nil || e.Elem(norm.Input(1)) != elem {
+				return nil, reportable(err)
+			}
+			// A runtime makes one factor and one term of the four parameters.
+			if _, err := a.bias(elem, own.shift); err != nil || !spreadOf(own.scale).times(spreadOf(a.scale)).within(normal(elem)) {
+				return nil, errRange
+			}
+			shift, _ := numbers(norm.Input(2))
+			fuse, err := f.plan(e, norm, a, shift, 1, func(channel int) int { return channel })
+			if err != nil {
+				return nil, reportable(err)
+			}
+			return rebuild(e, n, func(b edit.Builder) *graph.Value {
+				scale, bias := fuse(b)
+				return b.Like(norm, norm.Input(0), scale, bias, norm.Input(3), norm.Input(4))
+			}), nil
+		},
 	}
-	if !a.scales() {
-		return nil
-	}
-	tensors, err := weights(w)
-	if err == nil && !budget.allows(tensors[0].ByteSize(), layer) {
-		return ErrGrowth
-	}
-	return err
-}
-
-// fuseIntoBatchNorm changes results by rounding only.
-var fuseIntoBatchNorm = &edit.Rule{
-	Name: "fuse-into-batchnorm",
-	Doc:  "fold a per-channel Add or Mul into the BatchNormalization before it",
-	Ops:  affineOps,
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-		norm, a, err := affineAfter(e, n, "BatchNormalization")
-		if norm == nil {
-			return nil, err
-		}
-		if _, err := batchNormAffine(e, norm, len(a.scale)); err != nil || e.Elem(norm.Input(1)) != e.Elem(norm.Input(0)) {
-			return nil, reportable(err)
-		}
-		shift, _ := numbers(norm.Input(2))
-		return rebuild(e, n, func(b edit.Builder) *graph.Value {
-			scale := a.weights(b, norm.Input(1), 1, func(channel int) int { return channel })
-			return b.Like(norm, norm.Input(0), scale, a.bias(b, e.Elem(scale), shift), norm.Input(3), norm.Input(4))
-		}), nil
-	},
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
 // mergeConcats works from the outermost Concat, so that a long chain is copied once.
@@ -14,7 +16,7 @@ var mergeConcats = &edit.Rule{
 	Doc:  "merge nested Concats, drop their empty inputs, and cancel a Split before them",
 	Ops:  []string{"Concat"},
 	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-		if uses := n.Output(0).Uses(); len(uses) == 1 && isInnerConcat(e, n.Output(0), uses[0].Node) {
+		if feedsConcat(e, n) {
 			return nil, nil
 		}
 		if split := n.Input(0).Producer(); split.Is("Split") && slices.Equal(split.Outputs(), n.Inputs()) && sameAxis(e, split, n) {
@@ -26,6 +28,23 @@ var mergeConcats = &edit.Rule{
 		}
 		return func() { e.SetInputs(n, parts...) }, nil
 	},
+}
+
+func feedsConcat(e *edit.Editor, n *graph.Node) bool {
+	uses := n.Output(0).Uses()
+	return len(uses) == 1 && isInnerConcat(e, n.Output(0), uses[0].Node)
+}
+
+// sparingInnerConcats leaves a long chain to mergeConcats, as folding it link by link would copy it again and again.
+func sparingInnerConcats(fold *edit.Rule) *edit.Rule {
+	sparing := *fold
+	sparing.Match = func(e *edit.Editor, n *graph.Node) (func(), error) {
+		if n.Is("Concat") && feedsConcat(e, n) && sym.Less(sym.Int(shape.MaxElements), e.Facts.Of(n.Output(0)).Count()) {
+			return nil, nil
+		}
+		return fold.Match(e, n)
+	}
+	return &sparing
 }
 
 func concatParts(e *edit.Editor, n *graph.Node) []*graph.Value {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -11,6 +10,7 @@ import (
 
 // fuseIntoConv returns a rule that changes results by rounding only.
 func fuseIntoConv(budget *Budget) *edit.Rule {
+	f := newFuser(budget)
 	return &edit.Rule{
 		Name: "fuse-into-conv",
 		Doc:  "fold BatchNormalization, or a per-channel Add or Mul, into the Conv or ConvTranspose before it",
@@ -21,16 +21,20 @@ func fuseIntoConv(budget *Budget) *edit.Rule {
 				return nil, err
 			}
 			bias, err := numbers(conv.Input(2))
-			if err = cmp.Or(err, a.checkWeights(budget, conv)); err != nil {
+			if err != nil {
 				return nil, reportable(err)
 			}
 			run, channelOf := convChannels(e, conv, len(a.scale))
 			if channelOf == nil || bias != nil && len(bias) != len(a.scale) {
 				return nil, nil
 			}
+			fuse, err := f.plan(e, conv, a, bias, run, channelOf)
+			if err != nil {
+				return nil, reportable(err)
+			}
 			return rebuild(e, n, func(b edit.Builder) *graph.Value {
-				x := conv.Input(0)
-				return b.Like(conv, x, a.weights(b, conv.Input(1), run, channelOf), a.bias(b, e.Elem(n.Output(0)), bias))
+				w, c := fuse(b)
+				return b.Like(conv, conv.Input(0), w, c)
 			}), nil
 		},
 	}

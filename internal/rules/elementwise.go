@@ -29,7 +29,7 @@ var mergeUnary = &edit.Rule{
 
 var errBroadcasts = errors.New("the constant may broadcast the other operand to a larger shape")
 
-// dropNeutralOperand matches 0 and 1 exactly. Its one effect is that -0 + 0 stays -0.
+// dropNeutralOperand matches 0 and 1 exactly. Its one effect is that -0 + 0 stays -0, where nothing tells the two apart.
 var dropNeutralOperand = &edit.Rule{
 	Name: "drop-neutral",
 	Doc:  "remove x+0, x-0, x*1, x/1, x^1, x and true, x or false",
@@ -47,6 +47,8 @@ var dropNeutralOperand = &edit.Rule{
 				return nil, errBroadcasts
 			case isFusedParameter(e, n, x, c):
 				return nil, errRuntimeFusion
+			case n.Is("Add") && e.Elem(x).IsFloat() && signOfZeroMatters(e, n.Output(0)):
+				return nil, errSignOfZero
 			default:
 				return forward(e, n, x), nil
 			}

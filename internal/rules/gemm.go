@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -51,6 +50,7 @@ func withoutBeta(gemm *graph.Node) []*graph.Attribute {
 
 // fuseIntoGemm returns a rule that changes results by rounding only.
 func fuseIntoGemm(budget *Budget) *edit.Rule {
+	f := newFuser(budget)
 	return &edit.Rule{
 		Name: "fuse-into-gemm",
 		Doc:  "fold BatchNormalization, or a per-column Add or Mul, into the Gemm or MatMul of matrices before it",
@@ -64,10 +64,24 @@ func fuseIntoGemm(budget *Budget) *edit.Rule {
 				return nil, err
 			}
 			bias, err := gemmBias(gemm, len(a.scale))
-			if err = cmp.Or(err, a.checkWeights(budget, gemm)); err != nil {
+			if err != nil {
 				return nil, reportable(err)
 			}
-			return rebuild(e, n, func(b edit.Builder) *graph.Value { return fusedGemm(e, b, gemm, a, bias) }), nil
+			run := 1
+			if inner, static := e.Dims(gemm.Input(1))[1].Int(); static && ops.Int(gemm, "transB") != 0 {
+				run = int(inner)
+			}
+			fuse, err := f.plan(e, gemm, a, bias, run, func(run int) int { return run % len(a.scale) })
+			if err != nil {
+				return nil, reportable(err)
+			}
+			return rebuild(e, n, func(b edit.Builder) *graph.Value {
+				w, c := fuse(b)
+				if c == nil {
+					return b.Like(gemm, gemm.Input(0), w)
+				}
+				return b.With(withoutBeta(gemm)...).Op("Gemm", gemm.Input(0), w, c)
+			}), nil
 		},
 	}
 }
@@ -83,19 +97,6 @@ func gemmBias(gemm *graph.Node, columns int) ([]float64, error) {
 		bias[i] *= float64(ops.Float(gemm, "beta"))
 	}
 	return bias, err
-}
-
-func fusedGemm(e *edit.Editor, b edit.Builder, gemm *graph.Node, a affine, bias []float64) *graph.Value {
-	run, columns := 1, len(a.scale)
-	if inner, static := e.Dims(gemm.Input(1))[1].Int(); static && ops.Int(gemm, "transB") != 0 {
-		run = int(inner)
-	}
-	w := a.weights(b, gemm.Input(1), run, func(run int) int { return run % columns })
-	c := a.bias(b, e.Elem(gemm.Output(0)), bias)
-	if c == nil {
-		return b.Like(gemm, gemm.Input(0), w)
-	}
-	return b.With(withoutBeta(gemm)...).Op("Gemm", gemm.Input(0), w, c)
 }
 
 // fuseGemmTranspose leaves the Transpose to any other readers that it has.

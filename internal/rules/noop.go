@@ -91,8 +91,8 @@ var dropSingleOperand = noOp("drop-single", "remove Concat, Split, Sum, Mean, Ma
 		return n.Is("Split") && len(n.Outputs()) == 1 || !n.Is("Split") && len(n.Inputs()) == 1
 	})
 
-// dropPool removes pools over one element.
-var dropPool = noOp("drop-pool", "remove a pool whose window is one element", []string{"AveragePool", "MaxPool"},
+// dropPool leaves a MaxPool, which in ONNX Runtime makes the lowest finite number of -inf and NaN.
+var dropPool = noOp("drop-pool", "remove an AveragePool whose window is one element", []string{"AveragePool"},
 	func(_ *edit.Editor, n *graph.Node) bool {
 		w, err := ops.WindowOf(n, nil)
 		return err == nil && slices.Max(w.Kernel) == 1 && slices.Max(w.Strides) == 1 && ops.AllAre(w.Begin, 0) && ops.AllAre(w.End, 0)

@@ -20,6 +20,9 @@ type product struct {
 // maxFactors is enough for 0.044715 * x * x * x.
 const maxFactors = 6
 
+// maxCoefficient keeps out factors that cancel on paper, and overflow or underflow on the way.
+const maxCoefficient = 64
+
 // productOf takes apart a Mul, or a Div by a scalar, and those that only it reads. It never takes apart x.
 func productOf(e *edit.Editor, n *graph.Node, x *graph.Value) product {
 	p := product{scale: 1}
@@ -29,6 +32,8 @@ func productOf(e *edit.Editor, n *graph.Node, x *graph.Value) product {
 			number, constant := scalar(e, v, x)
 			inner := edit.Sole(v, "Mul", "Div")
 			switch {
+			case constant && !onlyZeros.with(number).within(spread{1.0 / maxCoefficient, maxCoefficient}):
+				p.factors = append(p.factors, v)
 			case constant && pending[0].Is("Div") && i == 1:
 				p.scale /= number
 			case constant:

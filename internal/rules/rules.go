@@ -36,13 +36,13 @@ func Simplify(b *Budget) []*edit.Rule {
 		dropIdentity, dropDropout, dropCast, dropReshape, dropSelection, dropTranspose,
 		dropNeutralOperand, dropSingleOperand, dropPool, dropReduce, dropWhere,
 
-		FoldShapes, FoldConstants(b), FoldReshapeTarget, foldExpandTarget, FoldSequences,
+		FoldShapes, sparingInnerConcats(FoldConstants(b)), FoldReshapeTarget, foldExpandTarget, FoldSequences,
 		shareWeights(), shareNodes(), shareShapes(),
 
 		mergeReshapes, mergeTransposes, mergeSlices, mergeCasts, mergeConcats, mergeClips, mergeUnary,
 		dropExpand, mergeKeepDims, mergeFill,
 
-		fuseIntoConv(b), fuseIntoGemm(b), fuseIntoBatchNorm, fusePad, fuseGemm, fuseGemmTranspose,
+		fuseIntoConv(b), fuseIntoGemm(b), fuseIntoBatchNorm(), fusePad, fuseGemm, fuseGemmTranspose,
 		FuseLayerNorm, FuseRMSNorm, FuseGelu, fuseHardSwish,
 	}
 }

@@ -13,10 +13,12 @@ import (
 var FoldSequences = &edit.Rule{
 	Name: "fold-sequences",
 	Doc:  "replace sequences of a known length by their tensors",
-	Ops:  []string{"SequenceAt", "SequenceLength", "ConcatFromSequence", "SequenceInsert", "SplitToSequence"},
+	Ops:  []string{"SequenceAt", "SequenceLength", "ConcatFromSequence", "SequenceInsert", "SequenceErase", "SplitToSequence"},
 	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
 		if n.Is("SplitToSequence") {
 			return matchSplitToSequence(e, n), nil
+		} else if n.Is("SequenceInsert", "SequenceErase") {
+			return matchSequenceEdits(e, n), nil
 		}
 		source := edit.Producer(n.Input(0), "SequenceConstruct", "SequenceEmpty")
 		if source == nil {
@@ -30,11 +32,6 @@ var FoldSequences = &edit.Rule{
 			if i, ok := position(e, n.Input(1), len(items)); ok && i < len(items) {
 				return forward(e, n, items[i]), nil
 			}
-		case "SequenceInsert":
-			if i, ok := position(e, n.Input(2), len(items)); ok {
-				items = slices.Insert(slices.Clone(items), i, n.Input(1))
-				return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Op("SequenceConstruct", items...) }), nil
-			}
 		case "ConcatFromSequence":
 			// Stacking would need an Unsqueeze for each tensor.
 			if len(items) > 0 && ops.Int(n, "new_axis") == 0 {
@@ -43,6 +40,54 @@ var FoldSequences = &edit.Rule{
 		}
 		return nil, nil
 	},
+}
+
+// shortSequence is the length up to which a sequence may be copied for a single edit.
+const shortSequence = 256
+
+// matchSequenceEdits works from the end of a run of insertions and erasures, so that a long one is copied once.
+func matchSequenceEdits(e *edit.Editor, last *graph.Node) func() {
+	continues := func(use graph.Use) bool { return isSequenceEdit(e, use.Node) }
+	goesOn := slices.ContainsFunc(last.Output(0).Uses(), continues)
+	if !isSequenceEdit(e, last) || goesOn && edit.Sole(last.Output(0), last.Op()) != nil {
+		return nil
+	}
+	run, v := []*graph.Node{last}, last.Input(0)
+	for ; isSequenceEdit(e, v.Producer()) && edit.Sole(v, v.Producer().Op()) != nil; v = v.Producer().Input(0) {
+		run = append(run, v.Producer())
+	}
+	source := edit.Producer(v, "SequenceConstruct", "SequenceEmpty")
+	if source == nil || len(source.Inputs()) > shortSequence+len(run) && (goesOn || edit.Sole(v, source.Op()) == nil) {
+		return nil
+	}
+	items := slices.Clone(source.Inputs())
+	for _, n := range slices.Backward(run) {
+		i, ok := position(e, ops.Operand(n, "position"), len(items))
+		if n.Is("SequenceErase") && n.Input(1) == nil {
+			i--
+		}
+		switch {
+		case ok && n.Is("SequenceInsert"):
+			items = slices.Insert(items, i, n.Input(1))
+		case ok && i >= 0 && i < len(items):
+			items = slices.Delete(items, i, i+1)
+		default:
+			return nil
+		}
+	}
+	if len(items) == 0 {
+		return nil
+	}
+	return rebuild(e, last, func(b edit.Builder) *graph.Value { return b.Op("SequenceConstruct", items...) })
+}
+
+// isSequenceEdit reports whether n, which may be nil, inserts or erases at a known position.
+func isSequenceEdit(e *edit.Editor, n *graph.Node) bool {
+	if !n.Is("SequenceInsert", "SequenceErase") {
+		return false
+	}
+	at := ops.Operand(n, "position")
+	return at == nil || e.Facts.Of(at).IsConstant()
 }
 
 // position returns a constant index into a sequence, from 0 to its length. An omitted one is the length.

@@ -21,6 +21,8 @@ type Call struct {
 	Out  []Fact  // one for each output, zero before Infer
 	// Runtime limits the result to what ONNX Runtime's own inference finds.
 	Runtime bool
+	// MayBeEmpty makes the result hold where dims are 0 too, at the price of less plain expressions.
+	MayBeEmpty bool
 	// Fresh returns a new symbol for a dim of an output that depends on data. It may be nil.
 	Fresh func(output, axis int) sym.Expr
 

@@ -64,7 +64,7 @@ func (c *Call) broadcastDims(a, b []sym.Expr) []sym.Expr {
 }
 
 // broadcastDim takes the larger of two different symbols, since one of them
-// must be 1 unless they are equal. That is wrong only for sizes 0 and 1.
+// must be 1 unless they are equal. That is wrong only for 0 with 1; see MayBeEmpty.
 func (c *Call) broadcastDim(a, b sym.Expr) (d sym.Expr, ok bool) {
 	switch {
 	case a == b || b.Is(1):
@@ -77,6 +77,8 @@ func (c *Call) broadcastDim(a, b sym.Expr) (d sym.Expr, ok bool) {
 		return a, true
 	case b.IsInt():
 		return b, true
+	case c.MayBeEmpty:
+		return sym.Broadcast(a, b), true
 	}
 	return c.computed(sym.Max(a, b)), true
 }

@@ -46,7 +46,7 @@ func reshape(c *Call) {
 			return
 		case d.Is(0) && copiesZero:
 			dims[i] = x.Dim(i)
-		case sym.Less(d, zero):
+		case sym.Less(d, zero), c.MayBeEmpty && !c.meansItself(d, i):
 			dims[i] = sym.Expr{}
 		}
 	}
@@ -59,6 +59,16 @@ func reshape(c *Call) {
 	}
 	c.set(0, dims...)
 	keepElements(c)
+}
+
+// meansItself reports whether entry i of a Reshape's target, if it comes to 0 or -1, still is the
+// size of that axis. One that is 0 only if the input is empty counts too: the result is empty either way.
+func (c *Call) meansItself(d sym.Expr, i int) bool {
+	x := c.in(0)
+	if d.IsInt() || !d.Known() || d == x.Dim(i) || sym.Less(zero, d) || d.NonNegative() && ops.Int(c.Node, "allowzero") != 0 {
+		return true
+	}
+	return slices.Contains(x.Dims, d) || sym.Mod(x.Count(), d).Is(0)
 }
 
 // reshapeRemainder returns how many times the product of dims fits in x, and

@@ -170,7 +170,7 @@ func compound(k kind, a, b Expr) Expr {
 	if k == kindMax {
 		data.nonNegative = a.NonNegative() || b.NonNegative()
 	} else {
-		data.nonNegative = a.NonNegative() && b.NonNegative()
+		data.nonNegative = k == kindBroadcast || a.NonNegative() && b.NonNegative()
 	}
 	data.text = data.format()
 	return fromAtom(data)

@@ -1,7 +1,7 @@
 // Package sym does integer arithmetic on named dimensions.
 //
 // An [Expr] is a polynomial with integer coefficients over atoms: names, floor
-// divisions, minima and maxima. It is kept in a normal form and interned, so
+// divisions, minima, maxima and broadcasts. It is kept in a normal form and interned, so
 // expressions that are written differently mostly compare equal with ==.
 // Expressions that compare equal always have the same value.
 //
@@ -42,6 +42,7 @@ const (
 	kindDiv
 	kindMin
 	kindMax
+	kindBroadcast
 )
 
 // An atom is a factor that a polynomial cannot see into.
@@ -178,6 +179,8 @@ func (a atomData) substitute(replace func(name string) (Expr, bool)) Expr {
 		return Min(x, y)
 	case kindMax:
 		return Max(x, y)
+	case kindBroadcast:
+		return Broadcast(x, y)
 	default:
 		if e, ok := replace(a.text); ok {
 			return e

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// String returns e in Python's syntax, with + - * // min and max, or "?" if e
+// String returns e in Python's syntax, with + - * // min, max and broadcast, or "?" if e
 // is unknown. A name that is not an identifier is put in parentheses unless it
 // is the whole expression.
 func (e Expr) String() string {
@@ -70,6 +70,8 @@ func (a atomData) format() string {
 		return "min(" + x + ", " + y + ")"
 	case kindMax:
 		return "max(" + x + ", " + y + ")"
+	case kindBroadcast:
+		return "broadcast(" + x + ", " + y + ")"
 	default:
 		return operand(a.a, x) + " // " + operand(a.b, y)
 	}

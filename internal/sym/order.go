@@ -41,6 +41,36 @@ func Min(a, b Expr) Expr { return extreme(kindMin, a, b) }
 // Max returns the larger of a and b.
 func Max(a, b Expr) Expr { return extreme(kindMax, a, b) }
 
+// Broadcast returns the length to which two lengths broadcast, if they do. That
+// is their maximum, except that 0 with 1 gives 0.
+func Broadcast(a, b Expr) Expr {
+	one := Int(1)
+	switch {
+	case !a.known || !b.known:
+		return Expr{}
+	case b.Is(1) || a.absorbs(b) || a.IsInt() && !a.Is(1):
+		return a
+	case a.Is(1) || b.absorbs(a) || b.IsInt():
+		return b
+	case LessEqual(Min(a, one), b) && LessEqual(Min(b, one), a): // neither is 0 without the other
+		return Max(a, b)
+	case b.String() < a.String():
+		a, b = b, a
+	}
+	return compound(kindBroadcast, a, b)
+}
+
+// absorbs reports whether e is other, or has been broadcast with it already.
+func (e Expr) absorbs(other Expr) bool {
+	if e == other {
+		return true
+	} else if p := e.unpack(); len(p) == 1 && p[0].coef == 1 {
+		a, ok := p[0].lone()
+		return ok && a.kind == kindBroadcast && (a.a.absorbs(other) || a.b.absorbs(other))
+	}
+	return false
+}
+
 func extreme(k kind, a, b Expr) Expr {
 	if !a.known || !b.known {
 		return Expr{}
@@ -146,7 +176,7 @@ func (p poly) largestOpenAtom() (termIndex, atomIndex int) {
 	for i, t := range p {
 		for j, h := range t.atoms {
 			a := h.Value()
-			if a.kind == kindName || (a.kind == kindDiv && !a.b.IsInt()) {
+			if a.kind == kindName || a.kind == kindBroadcast || (a.kind == kindDiv && !a.b.IsInt()) {
 				continue
 			}
 			rank := a.size

@@ -8,8 +8,8 @@ import (
 
 const maxNesting = 64
 
-// Parse reads an expression of integers, names, + - * // %, parentheses, min
-// and max. It reads back what [Expr.String] prints.
+// Parse reads an expression of integers, names, + - * // %, parentheses, min,
+// max and broadcast. It reads back what [Expr.String] prints.
 func Parse(text string) (Expr, error) {
 	p := parser{rest: text}
 	e := p.sum()
@@ -95,6 +95,8 @@ func (p *parser) factor() Expr {
 		return p.arguments(Min)
 	case p.accept("max("):
 		return p.arguments(Max)
+	case p.accept("broadcast("):
+		return p.arguments(Broadcast)
 	}
 	return p.word()
 }

@@ -182,3 +182,22 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestBroadcast(t *testing.T) {
+	for text, want := range map[string]string{
+		"broadcast(b, a)":               "broadcast(a, b)",
+		"broadcast(broadcast(a, b), a)": "broadcast(a, b)",
+		"broadcast(a, min(a, 512))":     "a",
+		"broadcast(a + 1, b + 1)":       "max(a, b) + 1",
+		"broadcast(a, 1)":               "a",
+		"broadcast(a, 3)":               "3",
+		"broadcast(1, 0)":               "0",
+	} {
+		if e, err := Parse(text); err != nil || e.String() != want {
+			t.Errorf("%s gives %s, %v; want %s", text, e, err, want)
+		}
+	}
+	if size, known := Broadcast(Name("a"), Name("b")).Eval(map[string]int64{"a": 1, "b": 0}); !known || size != 0 {
+		t.Errorf("1 with 0 gives %d", size)
+	}
+}
