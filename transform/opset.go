@@ -14,6 +14,9 @@ type OpsetOptions struct {
 	// opset 21, as arithmetic. By default it becomes ONNX Runtime's com.microsoft
 	// QuantizeLinear and DequantizeLinear, which providers still take for quantized.
 	StandardOnly bool
+	// AnyRuntime converts for a runtime other than ONNX Runtime. By default a node that its CPU
+	// provider runs keeps a form that it runs, and is a blocker if the opset has none.
+	AnyRuntime bool
 }
 
 // An OpsetReport tells what ConvertOpset did beyond relabelling.
@@ -39,10 +42,10 @@ func (e *BlockedError) Error() string {
 	return fmt.Sprintf("cannot convert to opset %d: %s", e.Opset, strings.Join(reasons, "; "))
 }
 
-// ConvertOpset moves m, with its subgraphs and functions, up or down to an
-// ai.onnx opset from 7 to 28, and gives it the lowest IR version that fits. The
-// results stay the same, up to rounding. If some node cannot be expressed, the
-// error is a *BlockedError. After an error m is unchanged.
+// ConvertOpset moves m, with its subgraphs and functions, from any ai.onnx opset
+// to one from 7 to 28, and gives it the lowest IR version that fits. The results
+// stay the same for every input, up to rounding. If some node cannot be
+// expressed, the error is a *BlockedError. After an error m is unchanged.
 func ConvertOpset(m *graph.Model, version int, o OpsetOptions) (*OpsetReport, error) {
 	e, err := newEditor(m)
 	if err != nil {

@@ -53,8 +53,9 @@ OUT's extension picks the serialisation: .onnx, .json, .textproto or .onnxtxt.`,
 	}
 	f.output.register(command)
 	flags := command.Flags()
-	flags.IntVar(&f.opset, "opset", 0, "move up or down to opset `N`, from 7 to 28")
+	flags.IntVar(&f.opset, "opset", 0, "move up or down to opset `N`, which is 7 to 28")
 	flags.BoolVar(&f.opsetOptions.StandardOnly, "standard-ops", false, "write quantization that the opset lacks as arithmetic, not as com.microsoft operators")
+	flags.BoolVar(&f.opsetOptions.AnyRuntime, "any-runtime", false, "with --opset, allow forms that ONNX Runtime has no kernel for")
 	flags.IntVar(&f.irVersion, "ir-version", 0, "set IR version `N` (default: as it is, or with --opset the lowest that fits)")
 	flags.BoolVar(&f.fp16, "fp16", false, "compute in float16")
 	flags.BoolVar(&f.bf16, "bf16", false, "compute in bfloat16")
@@ -77,6 +78,7 @@ func (f *convertFlags) check(given func(flag string) bool) error {
 		return slices.DeleteFunc(names, func(name string) bool { return !given(name) })
 	}
 	precisions, layout := among("fp16", "bf16", "fp32"), among("external-data", "threshold", "alignment", "shard-size")
+	forms := among("standard-ops", "any-runtime")
 	switch details := among("convert-io", "keep-ops", "keep-nodes"); {
 	case len(precisions) > 1:
 		return usagef("give one of --fp16, --bf16 and --fp32")
@@ -84,8 +86,8 @@ func (f *convertFlags) check(given func(flag string) bool) error {
 		return usagef("--%s needs --fp16, --bf16 or --fp32", details[0])
 	case f.inline && len(layout) > 0:
 		return usagef("--inline and --%s contradict each other", layout[0])
-	case given("standard-ops") && !given("opset"):
-		return usagef("--standard-ops needs --opset")
+	case len(forms) > 0 && !given("opset"):
+		return usagef("--%s needs --opset", forms[0])
 	case given("opset") && (f.opset < opset.Oldest || f.opset > schema.NewestOpset):
 		return usagef("--opset takes %d to %d, not %d", opset.Oldest, schema.NewestOpset, f.opset)
 	case given("ir-version") && (f.irVersion < 3 || f.irVersion > schema.NewestIRVersion):

@@ -23,8 +23,9 @@ var order = strings.Fields(`
 	internal/schema attr internal/ops internal/profile/reason
 	internal/sym internal/eval internal/shape internal/facts internal/cost internal/randomgraph internal/sample
 	infer check diff internal/summary
-	internal/edit internal/ruletest rewrite internal/pattern internal/opset internal/precision internal/dynamic internal/rules transform
-	internal/replay/order internal/profile internal/replay/transpose internal/replay/prepare internal/replay
+	internal/edit internal/ruletest rewrite internal/pattern internal/replay/order internal/profile
+	internal/opset internal/precision internal/dynamic internal/rules transform
+	internal/replay/transpose internal/replay/prepare internal/replay
 	epcompat device fit internal/session live internal/probe
 	internal/view internal/cli cmd
 	internal/testmodels internal/layers internal/promises

@@ -21,14 +21,24 @@ import (
 // attributes written in, uses n's opset, and matches n's inputs and outputs by
 // position; either side may have more. Its nodes may have bodies in turn.
 func Body(n *graph.Node, typeOf func(*graph.Value) graph.Type) (*graph.Function, bool) {
+	return (&bodyWriter{node: n, typeOf: typeOf}).write()
+}
+
+// ExactBody is Body for a rewrite. It departs from ONNX's nodes where those
+// fail on inputs that the operator's kernel takes, such as empty ones.
+func ExactBody(n *graph.Node, typeOf func(*graph.Value) graph.Type) (*graph.Function, bool) {
+	return (&bodyWriter{node: n, typeOf: typeOf, exact: true}).write()
+}
+
+func (b *bodyWriter) write() (*graph.Function, bool) {
+	n := b.node
 	op := schema.Of(n)
 	if op == nil || n.Domain() != op.Domain {
 		return nil, false
 	}
 	if n.Is("SequenceMap") {
-		return sequenceMapBody(n, typeOf)
+		return sequenceMapBody(n, b.typeOf)
 	}
-	b := &bodyWriter{node: n, typeOf: typeOf}
 	outputs := b.fixed(op.Since)
 	if write := bodyFor(op); outputs == nil && write != nil {
 		outputs = write(b)

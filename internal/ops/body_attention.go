@@ -46,7 +46,7 @@ func attentionBody(b *bodyWriter) []string {
 	copies := b.op("Where", b.op("And", differ, divides), ratio, b.ints(1))
 	repeat := func(x, size string) string {
 		x = b.op("Expand", b.op("Unsqueeze", x, b.ints(2)), b.concat(0, a.batch, kvHeads, copies, a.keys, size))
-		return b.op("Reshape", x, b.concat(0, a.batch, heads, a.keys, size))
+		return b.reshape(x, b.concat(0, a.batch, heads, a.keys, size))
 	}
 	k, v = b.transpose(repeat(k, keySize), 0, 1, 3, 2), repeat(v, valueSize)
 
@@ -55,9 +55,12 @@ func attentionBody(b *bodyWriter) []string {
 		outputs[3] = b.op("Identity", stages[min(max(mode, 0), 3)])
 	}
 	y := b.op("MatMul", stages[3], v)
-	if packed {
+	switch {
+	case packed && b.exact:
+		outputs[0] = b.reshape(b.transpose(y, 0, 2, 1, 3), b.concat(0, b.dim(y, 0), b.dim(y, 2), b.op("Mul", heads, valueSize)))
+	case packed:
 		outputs[0] = b.op("Reshape", b.transpose(y, 0, 2, 1, 3), b.concat(0, b.ints(0), b.ints(0), b.ints(-1)))
-	} else {
+	default:
 		outputs[0] = b.op("Identity", y)
 	}
 	return outputs
@@ -67,6 +70,10 @@ func attentionBody(b *bodyWriter) []string {
 func (a *attention) splitHeads(packed bool) (q, k, v string) {
 	if !packed {
 		return a.op("Identity", a.in(0)), a.op("Identity", a.in(1)), a.op("Identity", a.in(2))
+	}
+	if a.exact {
+		split := func(i int, heads string) string { return a.transpose(a.splitLast(i, Int(a.node, heads)), 0, 2, 1, 3) }
+		return split(0, "q_num_heads"), split(1, "kv_num_heads"), split(2, "kv_num_heads")
 	}
 	shape := func(length, heads string) string {
 		return a.concat(0, a.batch, length, a.ints(Int(a.node, heads)), a.ints(-1))

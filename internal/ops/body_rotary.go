@@ -6,9 +6,12 @@ func rotaryBody(b *bodyWriter) []string {
 	zero, two, last := b.ints(0), b.ints(2), b.ints(-1)
 	packed := b.rank(0) == 3
 	var x string // [batch, length, heads, size]
-	if packed {
-		x = b.op("Reshape", b.in(0), b.concat(0, zero, zero, b.ints(Int(b.node, "num_heads")), last))
-	} else {
+	switch heads := Int(b.node, "num_heads"); {
+	case packed && b.exact:
+		x = b.splitLast(0, heads)
+	case packed:
+		x = b.op("Reshape", b.in(0), b.concat(0, zero, zero, b.ints(heads), last))
+	default:
 		x = b.transpose(b.in(0), 0, 2, 1, 3)
 	}
 	size := b.dim(x, 3)
@@ -34,7 +37,7 @@ func rotaryBody(b *bodyWriter) []string {
 	} else {
 		y = b.transpose(y, 0, 2, 1, 3)
 	}
-	return []string{b.op("Reshape", y, b.op("Shape", b.in(0)))}
+	return []string{b.reshape(y, b.op("Shape", b.in(0)))}
 }
 
 // rotate turns pairs from the last dim of x, which are neighbours if interleaved, else half its width apart.
@@ -53,5 +56,5 @@ func rotate(b *bodyWriter, x, width, cos, sin string) string {
 		return b.concat(-1, first, second)
 	}
 	last := b.ints(-1)
-	return b.op("Reshape", b.concat(-1, b.op("Unsqueeze", first, last), b.op("Unsqueeze", second, last)), b.op("Shape", x))
+	return b.reshape(b.concat(-1, b.op("Unsqueeze", first, last), b.op("Unsqueeze", second, last)), b.op("Shape", x))
 }

@@ -15,6 +15,7 @@ import (
 type bodyWriter struct {
 	node   *graph.Node
 	typeOf func(*graph.Value) graph.Type
+	exact  bool // see ExactBody
 	text   strings.Builder
 	values int
 	// declined is set when the body depends on something that is not known.
@@ -133,6 +134,20 @@ func (b *bodyWriter) cast(x string, to tensorvalue.Type) string {
 // dim gives one dim of x, as a vector.
 func (b *bodyWriter) dim(x string, axis int) string {
 	return b.op(fmt.Sprintf("Shape<start = %d, end = %d>", axis, axis+1), x)
+}
+
+// reshape gives x a shape that is computed from dims.
+func (b *bodyWriter) reshape(x, shape string) string {
+	if b.exact {
+		return b.op("Reshape<allowzero = 1>", x, shape)
+	}
+	return b.op("Reshape", x, shape)
+}
+
+// splitLast divides the last of the three dims of input i among some heads.
+func (b *bodyWriter) splitLast(i int, heads int64) string {
+	x, count := b.in(i), b.ints(heads)
+	return b.op("Reshape<allowzero = 1>", x, b.concat(0, b.dim(x, 0), b.dim(x, 1), count, b.op("Div", b.dim(x, 2), count)))
 }
 
 func (b *bodyWriter) concat(axis int, inputs ...string) string {

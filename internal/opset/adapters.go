@@ -1,6 +1,7 @@
 package opset
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,39 +20,43 @@ const reductions = "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax Red
 // changes lists all that a relabel would get wrong, and the expansions that ONNX
 // does not define or that runtimes know better in another form.
 func changes() []change {
-	return []change{
+	return slices.Concat(legacyChanges(), experimentalChanges(), []change{
 		{8, "Max Min Sum Mean", nil, withoutBroadcast},
-		{8, "Expand", nil, expandAsProduct},
+		{8, "Expand", nil, expandAsTile},
 		{9, "Scan", scanBatch, scanBatch},
 		{9, "Constant", nil, constantAsInitializer},
 		{9, "ConstantOfShape", nil, constantOfShape},
+		{9, "BatchNormalization", batchNormByChannel, nil},
+		{9, "IsNaN", nil, isNaN},
+		{9, "Where", nil, whereByGather},
 		{9, "Sign", nil, sign},
 		{9, "Shrink", nil, shrink},
 		{10, "AveragePool MaxPool", nil, withoutCeilMode},
 		{10, "Dropout", withoutMask, withoutMask},
 		{10, "Slice", nil, sliceWithoutSteps},
-		{10, "Upsample", renamed("Resize"), nil},
+		{10, "Upsample", upsampleAsResize, nil},
 		{10, "Resize", nil, resizeAsUpsample},
 		{10, "ThresholdedRelu", nil, thresholdedRelu},
 		{10, "IsInf", nil, isInf},
 		{10, "Mod", nil, integerMod},
 		{10, "TopK", nil, positiveCount},
-		{11, "ArgMax ArgMin Compress Concat Flatten Hardmax LogSoftmax OneHot Scan Slice Softmax Split Squeeze Unsqueeze ReduceSum " + reductions, nil, positiveAxes},
-		{11, "Gather", nil, positiveGather},
+		{11, "ArgMax ArgMin Compress Concat Flatten Hardmax LogSoftmax Scan Slice Softmax Split Squeeze Unsqueeze ReduceSum " + reductions, nil, positiveAxes},
+		{11, "Gather OneHot", nil, positiveIndices},
 		{11, "TopK", nil, largestOnly},
-		{11, "Clip", nil, clipWithAttributes},
+		{11, "Clip", clipWithBothBounds, clipWithAttributes},
 		{11, "Gemm", nil, gemmWithBias},
 		{11, "Equal", nil, equalFloats},
 		{11, "Resize", resizeWithModes, resizeWithoutModes},
 		{11, "Scatter", renamed("ScatterElements"), nil},
 		{11, "ScatterElements", nil, scatterElementsAsScatter},
 		{11, "DepthToSpace", nil, depthToSpaceByColumn},
-		{11, "Range", nil, rangeByNonZero},
+		{11, "Range", nil, rangeByCount},
 		{11, "Constant", nil, constantAsTensor},
 		{12, "Constant", nil, constantAsTensor},
 		{12, "ArgMax ArgMin", nil, firstIndexOnly},
-		{12, "Dropout", nil, inferenceDropout},
-		{12, "Max Min Clip", nil, integerBounds},
+		{12, "Dropout", dropoutWithInputs, inferenceDropout},
+		{12, "Clip", clipWithBothBounds, integerBounds},
+		{12, "Max Min", nil, integerBounds},
 		{12, "Pow", nil, powOfOneType},
 		{12, "Einsum", nil, einsum},
 		{13, "Hardmax LogSoftmax Softmax", softmaxOfOneAxis, softmaxOfLastAxis},
@@ -95,10 +100,10 @@ func changes() []change {
 		{23, "RMSNormalization", nil, layerNorm},
 		{24, "Attention", attentionFullMask, attentionShortMask},
 		{24, "TensorScatter", nil, tensorScatter},
-		{24, "Cast CastLike", castInfinity, castInfinity},
+		{24, "Cast CastLike", nil, castInfinity},
 		{27, "Range", nil, without("stash_type")},
 		{28, "Mod", nil, flooredMod},
-	}
+	})
 }
 
 type adapterKey struct {
@@ -125,7 +130,7 @@ func adapterFor(op string, from, to int) adapter {
 	return adapters[adapterKey{op, from, to}]
 }
 
-// without drops an attribute that matters only to types which the next opset lacks.
+// without drops an attribute that does not matter to the types which the next opset has.
 func without(name string) adapter {
 	return func(s *site) error {
 		if s.checkTypes() == nil {

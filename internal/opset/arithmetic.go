@@ -25,13 +25,18 @@ func withoutBroadcast(s *site) error {
 		}
 		return s.replace(sum)
 	}
-	dims, fixed := s.fact(y).Static()
-	if !fixed {
-		return s.needs("broadcasting to a shape that is not fixed")
+	whole := inputs[0]
+	if i := slices.IndexFunc(inputs, func(v *graph.Value) bool { return s.e.SameShape(v, y) }); i >= 0 {
+		whole = inputs[i]
+	} else {
+		for _, v := range inputs[1:] {
+			whole = s.Op("Expand", whole, s.known(s.Op("Shape", v)))
+		}
 	}
+	dims := s.known(s.Op("Shape", whole))
 	for i, v := range inputs {
-		if !s.e.SameShape(v, y) {
-			s.e.SetInput(s.n, i, s.Op("Expand", v, s.Ints(dims...)))
+		if v != whole && !s.e.SameShape(v, y) {
+			s.e.SetInput(s.n, i, s.Op("Expand", v, dims))
 		}
 	}
 	return nil
@@ -45,55 +50,70 @@ func (s *site) needElem() error {
 	return nil
 }
 
-// unary replaces the node by a formula in its first input. Integers are computed as floats, as runtimes do.
-func (s *site) unary(formula func(x *graph.Value, number func(float64) *graph.Value) *graph.Value) error {
+// A formula computes an operator from its first input, and from numbers of that type.
+type formula func(x *graph.Value, number func(float64) *graph.Value) *graph.Value
+
+// unary replaces the node by a formula.
+func (s *site) unary(f formula) error { return s.unaryIn(s.elem(), f) }
+
+// unaryInFloats is unary for a formula that compares. Integers and halves are computed
+// as float32, as runtimes do, so that a threshold is not rounded.
+func (s *site) unaryInFloats(f formula) error {
+	if s.elem() == tensorvalue.Float64 {
+		return s.unary(f)
+	}
+	return s.unaryIn(tensorvalue.Float32, f)
+}
+
+func (s *site) unaryIn(t tensorvalue.Type, f formula) error {
 	if err := s.needElem(); err != nil {
 		return err
 	}
-	x, integer := s.in(0), s.elem().IsInteger()
-	if integer {
-		x = s.Cast(x, tensorvalue.Float32)
-	}
-	y := formula(x, func(value float64) *graph.Value { return s.number(x, value) })
-	if integer {
-		y = s.Cast(y, s.elem())
-	}
-	return s.replace(y)
+	y := f(s.as(s.in(0), t), func(value float64) *graph.Value { return s.Scalar(t, value) })
+	return s.replace(s.as(y, s.e.Elem(s.n.Output(0))))
 }
 
 func sign(s *site) error {
-	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		return s.Op("Sub", s.Cast(s.Op("Greater", x, number(0)), s.e.Elem(x)), s.Cast(s.Op("Less", x, number(0)), s.e.Elem(x)))
+	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+		y := s.Op("Sub", s.Cast(s.Op("Greater", x, number(0)), s.e.Elem(x)), s.Cast(s.Op("Less", x, number(0)), s.e.Elem(x)))
+		if s.elem().IsInteger() || s.elem().Bits() == 16 { // ONNX Runtime gives 0 for a NaN in halves
+			return y
+		}
+		return s.Op("Add", y, s.Op("Mul", s.Op("Tanh", x), number(0))) // which is 0 for all but NaN
+	})
+}
+
+func isNaN(s *site) error {
+	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+		return s.Op("Not", s.Op("Or", s.Op("Greater", x, number(-1)), s.Op("Less", x, number(1))))
 	})
 }
 
 func shrink(s *site) error {
 	bias, limit := float64(ops.Float(s.n, "bias")), float64(ops.Float(s.n, "lambd"))
-	if limit < 0 {
-		return s.needs("a negative lambd")
-	}
-	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		outside := s.Cast(s.Op("Greater", s.Op("Abs", x), number(limit)), s.e.Elem(x))
-		return s.Op("Mul", outside, s.Op("Sub", x, s.Op("Mul", s.Op("Sign", x), number(bias))))
+	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+		below := s.Op("Less", x, number(-limit))
+		outside := s.Op("Or", below, s.Op("Greater", x, number(limit)))
+		if bias != 0 {
+			x = s.Op("Add", x, s.Op("Where", below, number(bias), number(-bias)))
+		}
+		return s.Op("Where", outside, x, number(0))
 	})
 }
 
 func thresholdedRelu(s *site) error {
-	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
 		return s.Op("Where", s.Op("Greater", x, number(float64(ops.Float(s.n, "alpha")))), x, number(0))
 	})
 }
 
 func isInf(s *site) error {
-	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
 		limit := func(detect string) float64 {
-			switch {
-			case s.int(detect) == 0:
+			if s.int(detect) == 0 {
 				return math.Inf(1)
-			case s.elem() == tensorvalue.Float64:
-				return math.MaxFloat64
 			}
-			return math.MaxFloat32
+			return largest(s.e.Elem(x))
 		}
 		return s.Op("Or", s.Op("Greater", x, number(limit("detect_positive"))), s.Op("Less", x, number(-limit("detect_negative"))))
 	})
@@ -131,9 +151,17 @@ func integerMod(s *site) error {
 		wide = tensorvalue.Int64
 	}
 	a, b := s.as(s.in(0), wide), s.as(s.in(1), wide)
+	rounds := s.int("fmod") != 0 && s.elem().Bits() == 64 && s.down()
+	if rounds { // ONNX Runtime's fmod takes doubles
+		a, b = s.as(s.as(a, tensorvalue.Float64), wide), s.as(s.as(b, tensorvalue.Float64), wide)
+	}
 	remainder := s.Op("Sub", a, s.Op("Mul", s.Op("Div", a, b), b))
-	if s.int("fmod") == 0 && s.elem().IsSigned() {
+	switch {
+	case !s.elem().IsSigned():
+	case s.int("fmod") == 0:
 		remainder = s.withSignOf(remainder, b)
+	case rounds: // the largest integers round up to 2^63, which has the right size and the wrong sign
+		remainder = s.Op("Mul", s.Op("Abs", remainder), s.Op("Sign", s.in(0)))
 	}
 	return s.replace(s.as(remainder, s.elem()))
 }
@@ -151,73 +179,28 @@ func equalFloats(s *site) error {
 		return nil
 	}
 	a, b := s.in(0), s.in(1)
+	if a == b {
+		return s.replace(s.Op("Not", s.Op("IsNaN", a)))
+	}
 	apart := s.Op("Or", s.Op("Less", a, b), s.Op("Greater", a, b))
 	return s.replace(s.Op("Not", s.Op("Or", apart, s.Op("Or", s.Op("IsNaN", a), s.Op("IsNaN", b)))))
-}
-
-// bound gives the Max or Min of x and limit. Wide integers, which no float holds, are compared.
-func (s *site) bound(op string, x, limit *graph.Value) *graph.Value {
-	switch {
-	case limit == nil:
-		return x
-	case !s.elem().IsInteger():
-		return s.Op(op, x, limit)
-	case op == "Max":
-		return s.Op("Where", s.Op("Less", x, limit), limit, x)
-	}
-	return s.Op("Where", s.Op("Greater", x, limit), limit, x)
-}
-
-func (s *site) clipByBounds() error {
-	return s.replace(s.bound("Min", s.bound("Max", s.in(0), s.in(1)), s.in(2)))
-}
-
-func integerBounds(s *site) error {
-	y := s.in(0)
-	switch {
-	case !s.elem().IsInteger() || s.elem().Bits() < 32:
-		return nil
-	case s.n.Is("Clip"):
-		return s.clipByBounds()
-	case s.n.Is("Relu"):
-		return s.replace(s.bound("Max", y, s.number(y, 0)))
-	}
-	for _, v := range s.n.Inputs()[1:] {
-		y = s.bound(s.n.Op(), y, v)
-	}
-	return s.replace(y)
-}
-
-func clipWithAttributes(s *site) error {
-	bounds, _ := ops.ClipOf(s.n, s.e.Facts)
-	if _, err := s.inputsAsAttributes(); err != nil || bounds.Min > bounds.Max {
-		return s.clipByBounds()
-	}
-	return nil
-}
-
-func powOfOneType(s *site) error {
-	if exponent := s.e.Elem(s.in(1)); exponent.Valid() && s.elem().IsFloat() {
-		s.e.SetInput(s.n, 1, s.as(s.in(1), s.elem()))
-	} else if s.elem().IsInteger() { // runtimes compute these in doubles too
-		return s.replace(s.as(s.Op("Pow", s.as(s.in(0), tensorvalue.Float64), s.as(s.in(1), tensorvalue.Float64)), s.elem()))
-	}
-	return nil
 }
 
 func gemmWithBias(s *site) error {
 	if s.in(2) != nil {
 		return nil
 	}
+	s.drop("beta") // which may be infinite
 	s.e.SetInput(s.n, 2, s.number(s.in(0), 0))
 	return s.needElem()
 }
 
-// castInfinity notes the one result that opset 24 changed.
+// castInfinity makes infinity finite first, since a saturating cast to these types turns it into NaN before opset 24.
 func castInfinity(s *site) error {
 	to := s.e.Elem(s.n.Output(0))
-	if (to == tensorvalue.Float8E4M3FNUZ || to == tensorvalue.Float8E5M2FNUZ) && s.int("saturate") != 0 {
-		s.warn("infinity becomes NaN before opset 24, and the largest number from then on")
+	if (to == tensorvalue.Float8E4M3FNUZ || to == tensorvalue.Float8E5M2FNUZ) && s.int("saturate") != 0 && s.elem().IsFloat() {
+		x := s.as(s.in(0), tensorvalue.Float32)
+		s.e.SetInput(s.n, 0, s.Op("Clip", x, s.number(x, -math.MaxFloat32), s.number(x, math.MaxFloat32)))
 	}
 	return without("round_mode")(s)
 }

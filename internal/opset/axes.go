@@ -50,32 +50,50 @@ func positiveAxes(s *site) error {
 	return nil
 }
 
-// positiveGather also counts constant indices from the front.
-func positiveGather(s *site) error {
-	if err := positiveAxes(s); err != nil {
+// positiveIndices counts the indices of a Gather, a scatter or a OneHot from the front, as well as its axis.
+func positiveIndices(s *site) error {
+	input := 1
+	if s.n.Is("OneHot") {
+		input = 0
+	}
+	if err := positiveAxes(s); err != nil || !s.mayBeNegative(s.in(input)) {
 		return err
 	}
-	indices := s.in(1)
-	list, known := s.e.Facts.Ints(indices)
-	if !known || !ops.AnyNegative(list) {
-		return nil
+	size := s.dim(s.in(0), int(s.int("axis")))
+	if s.n.Is("OneHot") {
+		size = s.as(s.Op("Reshape", s.in(1), s.Ints()), tensorvalue.Int64)
 	}
-	wraps := make([]int64, len(list))
-	for i, index := range list {
-		if index < 0 {
-			wraps[i] = 1
-		}
+	indices := s.as(s.in(input), tensorvalue.Int64)
+	compared := indices
+	if s.target < 9 { // which compares only floats
+		compared = s.Cast(indices, tensorvalue.Float32)
 	}
-	mask, err := tensorvalue.New(s.e.Facts.Constant(indices).Shape(), wraps)
-	if err == nil {
-		offsets := s.Op("Mul", s.Const(mask), s.dim(s.in(0), int(s.int("axis"))))
-		s.e.SetInput(s.n, 1, s.known(s.Op("Add", s.as(indices, tensorvalue.Int64), offsets)))
+	wraps := s.as(s.Op("Less", compared, s.number(compared, 0)), tensorvalue.Int64)
+	positive := s.known(s.Op("Add", indices, s.Op("Mul", wraps, size)))
+	if s.n.Is("OneHot") && s.elem().Valid() { // whose kernels take few mixes of types
+		positive = s.as(positive, s.elem())
 	}
-	return err
+	s.e.SetInput(s.n, input, positive)
+	return nil
+}
+
+// mayBeNegative reports false for indices that are known, or that come from a search or a count.
+func (s *site) mayBeNegative(indices *graph.Value) bool {
+	if list, known := s.e.Facts.Ints(indices); known {
+		return ops.AnyNegative(list)
+	}
+	if elements := s.fact(indices).Elements; elements != nil && !slices.ContainsFunc(elements, func(e sym.Expr) bool { return !e.NonNegative() }) {
+		return false
+	}
+	n := indices.Producer()
+	if n.Is("Squeeze", "Unsqueeze", "Reshape", "Flatten", "Transpose", "Gather", "Slice", "Expand", "Identity") {
+		return s.mayBeNegative(n.Input(0))
+	}
+	return !n.Is("ArgMax", "ArgMin", "NonZero", "NonMaxSuppression", "Shape") && (!n.Is("TopK") || indices.Index() == 0)
 }
 
 func scatterElementsAsScatter(s *site) error {
-	return cmp.Or(positiveAxes(s), renamed("Scatter")(s))
+	return cmp.Or(positiveIndices(s), renamed("Scatter")(s))
 }
 
 // isLastAxis reports whether one axis and all the axes from it on are the same elements.
@@ -124,10 +142,13 @@ func reduceWithoutNoop(s *site) error {
 	}
 	if x := s.in(0); len(axes) == 0 && s.int("noop_with_empty_axes") != 0 {
 		switch s.n.Op() {
-		case "ReduceL1", "ReduceL2":
+		case "ReduceL1":
 			x = s.Op("Abs", x)
+		case "ReduceL2":
+			x = s.inReals(x)
+			x = s.as(s.Op("Sqrt", s.Op("Mul", x, x)), s.elem())
 		case "ReduceLogSum":
-			x = s.Op("Log", x)
+			x = s.as(s.Op("Log", s.inReals(x)), s.elem())
 		case "ReduceSumSquare":
 			x = s.Op("Mul", x, x)
 		}
@@ -143,13 +164,34 @@ func firstIndexOnly(s *site) error {
 		return nil
 	}
 	axis, err := s.axis()
-	if err != nil {
+	if err = cmp.Or(err, s.needElem()); err != nil {
 		return err
 	}
-	reversed := s.Slice(s.in(0), []int64{-1}, []int64{math.MinInt64}, []int{axis}, []int64{-1})
-	first := s.With(graph.IntAttr("select_last_index", 0)).Like(s.n, reversed)
-	last := s.known(s.Op("Sub", s.dim(s.in(0), axis), s.Scalar(tensorvalue.Int64, 1)))
-	return s.replace(s.Op("Sub", last, first))
+	x, op := s.in(0), s.n.Op()
+	if s.elem().IsFloat() && !s.fact(x).Dim(axis).Is(1) {
+		x, op = s.extremes(axis), "ArgMax"
+	}
+	search := s.With(graph.IntAttr("axis", int64(axis)), graph.IntAttr("keepdims", s.int("keepdims")))
+	first := search.Op(op, s.Slice(x, []int64{-1}, []int64{math.MinInt64}, []int{axis}, []int64{-1}))
+	return s.replace(s.Op("Sub", s.known(s.Op("Sub", s.dim(s.in(0), axis), s.integer(1))), first))
+}
+
+// extremes scores the elements so that the last highest score is where ONNX Runtime finds the last extreme.
+// It passes over a NaN, unless that comes first: then it stays there.
+func (s *site) extremes(axis int) *graph.Value {
+	x := s.in(0)
+	reduction, worst := "ReduceMax", math.Inf(-1)
+	if s.n.Is("ArgMin") {
+		reduction, worst = "ReduceMin", math.Inf(1)
+	}
+	isNumber := s.Op("Equal", x, x)
+	isBest := s.Op("Equal", x, s.Along(reduction, s.Op("Where", isNumber, x, s.number(x, worst)), axis))
+	scores := s.Cast(isBest, tensorvalue.Float32)
+	part := func(v *graph.Value, start, end int64) *graph.Value {
+		return s.Slice(v, []int64{start}, []int64{end}, []int{axis}, nil)
+	}
+	stuck := s.Op("Where", part(isNumber, 0, 1), part(scores, 0, 1), s.number(scores, 2))
+	return s.Concat(axis, stuck, part(scores, 1, math.MaxInt64))
 }
 
 // positiveCount refuses a TopK of no elements, as runtimes do before opset 10.

@@ -32,12 +32,12 @@ func (s *site) inlineBody() bool {
 	if s.exists() && s.checkTypes() != nil && !s.n.Is("CastLike") { // the body's nodes would meet the same types
 		return false
 	}
-	if s.n.Is("Celu") && ops.Float(s.n, "alpha") < 0 { // the body is another function then
-		return false
-	}
-	body, ok := ops.Body(s.n, s.e.Facts.TypeOf)
+	body, ok := ops.ExactBody(s.n, s.e.Facts.TypeOf)
 	if !ok {
 		return false
+	}
+	if expand := betterThanBody(s.n.Op()); expand != nil && s.n.Domain() == "" {
+		return expand(s) == nil
 	}
 	var known []*shape.Fact
 	var readers []graph.Use

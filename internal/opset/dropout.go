@@ -6,28 +6,36 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// withoutMask drops Dropout's mask, whose type changed.
+// withoutMask replaces a Dropout whose mask is read, since its type or its meaning changes.
+// Outside training, ONNX Runtime fills it with zeros before opset 12, and with ones from then on.
 func withoutMask(s *site) error {
 	mask := s.n.Output(1)
-	if mask == nil {
+	if !mask.IsUsed() {
+		if mask != nil {
+			s.n.SetOutput(1, nil)
+		}
 		return nil
 	}
-	if mask.IsUsed() {
-		return s.needs("this type of mask")
+	fill, err := tensorvalue.Vector(s.from >= 12).Convert(s.e.Elem(mask))
+	if err != nil {
+		return errType
 	}
-	s.n.SetOutput(1, nil)
-	return nil
+	return s.replace(s.in(0), s.With(graph.TensorAttr("value", graph.NewTensor(fill))).Op("ConstantOfShape", s.Op("Shape", s.in(0))))
+}
+
+// dropoutWithInputs leaves out a ratio that the newer kernel refuses. Only training reads it.
+func dropoutWithInputs(s *site) error {
+	if ratio := ops.Float(s.n, "ratio"); !(ratio >= 0 && ratio < 1) {
+		s.drop("ratio")
+	}
+	return withoutMask(s)
 }
 
 func inferenceDropout(s *site) error {
 	if ops.IsTraining(s.n, s.e.Facts) {
 		return s.needs("training mode")
 	}
-	if mask := s.n.Output(1); mask != nil && mask.IsUsed() { // older versions leave it undefined outside training
-		kept := graph.TensorAttr("value", graph.NewTensor(tensorvalue.Vector(true)))
-		return s.replace(s.in(0), s.With(kept).Op("ConstantOfShape", s.Op("Shape", s.in(0))))
-	}
 	s.drop("seed")
 	s.keepInputs(1)
-	return nil
+	return withoutMask(s)
 }

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
 // A term is a tensor with a letter for each axis.
@@ -90,29 +92,39 @@ func (s *site) arrange(t term, order []rune) *graph.Value {
 	return s.Transpose(t.value, t.axes(order)...)
 }
 
+// stretch broadcasts the summed axes of t that may be of size 1 where those of other are not.
+func (s *site) stretch(t, other term, summed []rune) term {
+	sizes, needed := slices.Repeat([]*graph.Value{s.Ints(1)}, len(t.letters)), false
+	theirs := other.axes(summed)
+	for i, axis := range t.axes(summed) {
+		size, otherSize := s.fact(t.value).Dim(axis), s.fact(other.value).Dim(theirs[i])
+		if !edit.SameDim(size, otherSize) && !sym.Differ(size, sym.Int(1)) {
+			sizes[axis], needed = s.dims(other.value, theirs[i]), true
+		}
+	}
+	if needed {
+		t.value = s.Op("Expand", t.value, s.known(s.Concat(0, sizes...)))
+	}
+	return t
+}
+
 // contract multiplies two terms, and sums over the shared letters that are not needed.
 func (s *site) contract(a, b term, needed []rune) term {
 	shared := among(a.letters, b.letters, true)
 	batch, inner := among(shared, needed, true), among(shared, needed, false)
 	rows, columns := among(a.letters, shared, false), among(b.letters, shared, false)
-	copied := s.Ints(make([]int64, len(batch))...)
+	a, b = s.stretch(a, b, inner), s.stretch(b, a, inner)
 	sizes := func(t term, letters []rune) *graph.Value { return s.dims(t.value, t.axes(letters)...) }
 	matrix := func(t term, first, second []rune) *graph.Value {
 		x := s.arrange(t, slices.Concat(batch, first, second))
 		if len(first) == 1 && len(second) == 1 {
 			return x
 		}
-		product := func(letters []rune) *graph.Value {
-			if len(letters) == 0 {
-				return s.Ints(1)
-			}
-			return s.known(s.Op("ReduceProd", sizes(t, letters)))
-		}
-		return s.reshape(x, copied, product(first), product(second))
+		return s.reshape(x, sizes(t, batch), s.product(t.value, t.axes(first)...), s.product(t.value, t.axes(second)...))
 	}
 	y := s.Op("MatMul", matrix(a, rows, inner), matrix(b, inner, columns))
 	if len(rows) != 1 || len(columns) != 1 {
-		y = s.reshape(y, copied, sizes(a, rows), sizes(b, columns))
+		y = s.reshape(y, s.dims(y, ops.Span(0, len(batch))...), sizes(a, rows), sizes(b, columns))
 	}
 	return term{y, slices.Concat(batch, rows, columns)}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// maxTransform is the longest Fourier transform whose basis is written out.
+// maxTransform is the longest Fourier transform that is multiplied out. Its basis takes 128 MB when the model is loaded.
 const maxTransform = 1 << 12
 
 // stft convolves a real signal with the windowed Fourier basis.
@@ -29,26 +29,36 @@ func stft(s *site) error {
 	if s.int("onesided") != 0 {
 		bins = length/2 + 1
 	}
-	basis := s.Deferred(s.elem(), []int64{2 * bins, 1, length}, fourierBasis(s.elem(), 2*bins, 1, length))
+	basis := s.fourierBasis(2*bins, 1, length)
 	if window != nil {
 		basis = s.Op("Mul", basis, window)
 	}
-	spectra := s.With(graph.IntsAttr("strides", step...), graph.IntsAttr("kernel_shape", length)).Op("Conv", s.Reshape(x, 0, 1, -1), basis)
+	spectra := s.With(graph.IntsAttr("strides", step...), graph.IntsAttr("kernel_shape", length)).Op("Conv", s.reshape(x, s.dims(x, 0), s.Ints(1), s.dims(x, 1)), basis)
 	return s.replace(s.Reshape(s.Transpose(spectra, 0, 2, 1), 0, 0, bins, 2))
 }
 
-// fourierBasis computes a real and an imaginary row for each frequency, in a tensor of those dims.
-func fourierBasis(elem tensorvalue.Type, dims ...int64) func() (*tensorvalue.Value, error) {
-	bins, length := dims[0]/2, dims[len(dims)-1]
-	return func() (*tensorvalue.Value, error) {
-		rows := make([]float64, 2*bins*length)
-		for k := range bins {
-			for t := range length {
-				rows[(2*k+1)*length+t], rows[2*k*length+t] = math.Sincos(-2 * math.Pi * float64(k*t%length) / float64(length))
+// fourierBasis gives a real and an imaginary row for each frequency, in a tensor of those dims.
+// A large one is computed in the graph, from nodes that a runtime folds when it loads the model.
+func (s *site) fourierBasis(dims ...int64) *graph.Value {
+	elem, bins, length := s.elem(), dims[0]/2, dims[len(dims)-1]
+	step := -2 * math.Pi / float64(length)
+	if 2*bins*length <= maxTable {
+		return s.Deferred(elem, dims, func() (*tensorvalue.Value, error) {
+			rows := make([]float64, 2*bins*length)
+			for k := range bins {
+				for t := range length {
+					rows[(2*k+1)*length+t], rows[2*k*length+t] = math.Sincos(step * float64(k*t%length))
+				}
 			}
-		}
-		return tensors.New(elem, dims, rows)
+			return tensors.New(elem, dims, rows)
+		})
 	}
+	number := func(value int64) *graph.Value { return s.Scalar(tensorvalue.Int32, float64(value)) }
+	times, frequencies := s.Op("Range", number(0), number(length), number(1)), s.Op("Range", number(0), number(bins), number(1))
+	angles := s.Op("Mul", s.Cast(times, tensorvalue.Float64), s.Scalar(tensorvalue.Float64, step))
+	turns := s.With(graph.IntAttr("fmod", 1)).Op("Mod", s.Op("Mul", s.Unsqueeze(frequencies, 1, 2), times), number(length))
+	part := func(op string) *graph.Value { return s.Op("Gather", s.Cast(s.Op(op, angles), elem), turns) }
+	return s.Reshape(s.Concat(1, part("Cos"), part("Sin")), dims...)
 }
 
 // dft multiplies by the Fourier basis. A complex signal a + ib gives F(a) + iF(b).
@@ -72,7 +82,7 @@ func dft(s *site) error {
 	}
 	// With the axis last, each row is [parts, length], and becomes [parts, bins, 2].
 	rows := s.Transpose(x, append(slices.Delete(ops.Span(0, last+1), axis, axis+1), axis)...)
-	basis := s.Transpose(s.Deferred(s.elem(), []int64{2 * bins, length}, fourierBasis(s.elem(), 2*bins, length)), 1, 0)
+	basis := s.Transpose(s.fourierBasis(2*bins, length), 1, 0)
 	spectra := s.Reshape(s.Op("MatMul", rows, basis), append(make([]int64, last), bins, 2)...)
 	part := func(i float64) *graph.Value {
 		return s.With(graph.IntAttr("axis", int64(last-1))).Op("Gather", spectra, s.Scalar(tensorvalue.Int64, i))

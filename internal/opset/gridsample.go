@@ -1,6 +1,7 @@
 package opset
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -21,7 +22,8 @@ func gridSampleModes(s *site) error {
 	return nil
 }
 
-// A tap is one pixel along one axis that a sample reads, as an offset into the flattened image and a weight.
+// A tap is one pixel along one axis that a sample reads, as an offset into the flattened image
+// and a weight, which is nil for the nearest pixel.
 type tap struct{ offset, weight *graph.Value }
 
 // gridSample gathers the pixels around each point from the flattened image, and weighs them.
@@ -32,28 +34,33 @@ func gridSample(s *site) error {
 		return errRank
 	case !s.elem().IsFloat() || !s.e.Elem(grid).IsFloat() || spatial > 4:
 		return s.needs("GridSample of this type or rank")
-	case s.e.Facts.Of(x).Count().Is(0):
-		return s.needs("GridSample of an empty image")
 	}
-	points := s.Reshape(s.as(grid, tensorvalue.Float32), 0, 1, -1, int64(spatial))
+	image, inImage, inGrid := x, ops.Span(2, 2+spatial), ops.Span(1, 1+spatial)
+	if s.text("padding_mode") == "zeros" { // a weight of 0 would not do, as the pixel at the edge may be infinite
+		margin := append([]int64{0, 0}, slices.Repeat([]int64{1}, spatial)...)
+		image = s.With(graph.IntsAttr("pads", slices.Concat(margin, margin)...)).Op("Pad", x)
+	}
+	points := s.reshape(s.inReals(grid), s.dims(grid, 0), s.Ints(1), s.product(grid, inGrid...), s.Ints(int64(spatial)))
 	var corners []tap
 	for axis := range spatial {
-		size := s.dim(x, 2+axis)
 		// The grid lists the last axis first.
-		place := s.With(graph.IntAttr("axis", 3)).Op("Gather", points, s.number(size, float64(spatial-1-axis)))
-		corners = s.cross(corners, s.taps(place, s.as(size, tensorvalue.Float32)), size)
+		place := s.With(graph.IntAttr("axis", 3)).Op("Gather", points, s.integer(int64(spatial-1-axis)))
+		corners = s.cross(corners, s.taps(place, s.as(s.dim(x, 2+axis), s.e.Elem(points))), s.dim(image, 2+axis))
 	}
-	pixels, each := s.Reshape(x, 0, 0, -1), s.known(s.Concat(0, s.Ints(1), s.dims(x, 1), s.Ints(1)))
+	pixels, each := s.reshape(image, s.dims(x, 0, 1), s.product(image, inImage...)), s.known(s.Concat(0, s.Ints(1), s.dims(x, 1), s.Ints(1)))
 	var sum *graph.Value
 	for _, corner := range corners {
-		read := s.With(graph.IntAttr("axis", 2)).Op("GatherElements", pixels, s.Op("Expand", corner.offset, each))
-		if term := s.Op("Mul", read, s.as(corner.weight, s.elem())); sum == nil {
+		term := s.With(graph.IntAttr("axis", 2)).Op("GatherElements", pixels, s.Op("Expand", corner.offset, each))
+		if corner.weight != nil {
+			term = s.Op("Mul", term, s.as(corner.weight, s.elem()))
+		}
+		if sum == nil {
 			sum = term
 		} else {
 			sum = s.Op("Add", sum, term)
 		}
 	}
-	return s.replace(s.reshape(sum, s.Ints(0, 0), s.dims(grid, ops.Span(1, 1+spatial)...)))
+	return s.replace(s.reshape(sum, s.dims(sum, 0, 1), s.dims(grid, inGrid...)))
 }
 
 // cross combines the taps of the axes so far with those of one more, of that size.
@@ -64,7 +71,11 @@ func (s *site) cross(outer, inner []tap, size *graph.Value) (all []tap) {
 	for _, a := range outer {
 		row := s.Op("Mul", a.offset, size)
 		for _, b := range inner {
-			all = append(all, tap{s.Op("Add", row, b.offset), s.Op("Mul", a.weight, b.weight)})
+			both := tap{offset: s.Op("Add", row, b.offset)}
+			if a.weight != nil {
+				both.weight = s.Op("Mul", a.weight, b.weight)
+			}
+			all = append(all, both)
 		}
 	}
 	return all
@@ -79,16 +90,19 @@ func (s *site) taps(place, size *graph.Value) (list []tap) {
 		low, span = number(0), last
 	}
 	place = s.Op("Add", s.Op("Mul", s.Op("Add", place, number(1)), s.known(s.Op("Div", span, number(2)))), low)
-	var base *graph.Value
-	weights := []*graph.Value{number(1)}
-	if mode := s.text("mode"); mode == "nearest" {
+	// ONNX Runtime takes the first edge for a place that is no number, or too far for an index.
+	place = s.Op("Where", s.Op("Less", s.Op("Abs", place), number(1<<62)), place, low)
+	base, weights := s.Op("Floor", place), []*graph.Value{nil}
+	switch mode, t := s.text("mode"), s.Op("Sub", place, base); {
+	case mode == "nearest":
 		base = s.Op("Round", place)
-	} else {
-		base = s.Op("Floor", place)
-		t := s.Op("Sub", place, base)
-		if weights = []*graph.Value{s.Op("Sub", number(1), t), t}; strings.HasSuffix(mode, "cubic") {
-			base, weights = s.Op("Sub", base, number(1)), s.cubicWeights(weights[0], t)
-		}
+	case strings.HasSuffix(mode, "cubic"):
+		base, weights = s.Op("Sub", base, number(1)), s.cubicWeights(s.Op("Sub", number(1), t), t)
+	default:
+		weights = []*graph.Value{s.Op("Sub", s.Op("Add", base, number(1)), place), t}
+	}
+	if s.text("padding_mode") == "zeros" { // the image has a margin then
+		base, last = s.Op("Add", base, number(1)), s.known(s.Op("Add", last, number(2)))
 	}
 	for i, weight := range weights {
 		pixel := base
@@ -98,20 +112,22 @@ func (s *site) taps(place, size *graph.Value) (list []tap) {
 		if s.text("padding_mode") == "reflection" {
 			pixel = s.reflect(pixel, low, span)
 		}
-		inside := s.Op("Clip", pixel, number(0), last)
-		if s.text("padding_mode") == "zeros" {
-			weight = s.Op("Where", s.Op("Equal", inside, pixel), weight, number(0))
-		}
-		list = append(list, tap{s.Cast(inside, tensorvalue.Int64), weight})
+		list = append(list, tap{s.Cast(s.Op("Min", s.Op("Relu", pixel), last), tensorvalue.Int64), weight})
 	}
 	return list
 }
 
-// reflect folds a pixel into the range that starts at low and is span long.
+// reflect folds a pixel into the range that starts at low and is span long. It measures
+// from the nearer edge, as ONNX Runtime does, so that a far pixel is rounded alike.
 func (s *site) reflect(pixel, low, span *graph.Value) *graph.Value {
-	period := s.known(s.Op("Max", s.Op("Add", span, span), s.number(span, 1)))
-	phase := s.With(graph.IntAttr("fmod", 1)).Op("Mod", s.Op("Abs", s.Op("Sub", pixel, low)), period)
-	return s.Op("Add", s.Op("Min", phase, s.Op("Sub", period, phase)), low)
+	high, half := s.known(s.Op("Add", low, span)), s.number(span, 0.5)
+	above := s.Op("Greater", pixel, high)
+	distance := s.Op("Abs", s.Op("Sub", pixel, s.Op("Where", above, high, low)))
+	folds := s.Op("Floor", s.Op("Div", distance, s.known(s.Op("Max", span, s.number(span, 1)))))
+	rest, pairs := s.Op("Sub", distance, s.Op("Mul", folds, span)), s.Op("Mul", folds, half)
+	odd := s.Op("Greater", pairs, s.Op("Floor", pairs))
+	up, down := s.Op("Add", low, rest), s.Op("Sub", high, rest)
+	return s.Op("Where", above, s.Op("Where", odd, up, down), s.Op("Where", odd, down, up))
 }
 
 // cubicWeights gives Keys' four weights for a place that is t past the second pixel and u before the third.

@@ -10,8 +10,12 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// irConstants is the IR version from which an initializer need not be an input, and is no constant if it is one.
-const irConstants = 4
+const (
+	// irImports is the IR version from which a model imports opsets. Before, it is at opset 1.
+	irImports = 3
+	// irConstants is the IR version from which an initializer need not be an input, and is no constant if it is one.
+	irConstants = 4
+)
 
 // A need is the IR version that something in a model came with.
 type need struct {
@@ -33,7 +37,7 @@ func LowestIRVersion(m *graph.Model) int {
 }
 
 func irNeed(m *graph.Model) need {
-	n := need{3, "an opset import"}
+	n := need{irImports, "an opset import"}
 	for _, version := range versions(m) {
 		n.raise(graph.MinIRVersion(version), fmt.Sprintf("opset %d", version))
 	}

@@ -5,44 +5,9 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/shape"
-	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
-
-// withoutAllowZero drops allowzero, which matters only when the result is empty.
-func withoutAllowZero(s *site) error {
-	if s.int("allowzero") == 0 {
-		return nil
-	}
-	x, y := s.fact(s.in(0)), s.fact(s.n.Output(0))
-	if dims, fixed := y.Static(); fixed && slices.Contains(dims, 0) {
-		empty, err := tensorvalue.Zeros(y.Elem, dims)
-		if err != nil {
-			return err
-		}
-		return s.replace(s.Const(empty))
-	}
-	if target, known := s.e.Facts.Ints(s.in(1)); known && slices.Contains(target, 0) {
-		return nil
-	} else if size, fixed := x.Count().Int(); !known && (!fixed || size == 0) && !copiesOnly(x, y) {
-		s.warn("without allowzero, the result differs if a computed dim is 0")
-	}
-	s.drop("allowzero")
-	return nil
-}
-
-// copiesOnly reports whether each dim of y that may be 0 is x's dim at the same place.
-func copiesOnly(x, y *shape.Fact) bool {
-	for i, d := range y.Dims {
-		if !d.IsInt() && (i >= x.Rank() || !edit.SameDim(d, x.Dims[i])) {
-			return false
-		}
-	}
-	return y.Ranked
-}
 
 func wholeShape(s *site) error {
 	if !ops.Has(s.n, "start") && !ops.Has(s.n, "end") {
@@ -60,9 +25,9 @@ func depthToSpaceByColumn(s *site) error {
 		return nil
 	}
 	x, block := s.in(0), s.int("blocksize")
-	area := s.dims(x, 2, 3)
-	blocks := s.Transpose(s.reshape(x, s.Ints(0, -1, block, block), area), 0, 1, 4, 2, 5, 3)
-	return s.replace(s.reshape(blocks, s.Ints(0, 0), s.Op("Mul", area, s.Ints(block))))
+	area, channels := s.dims(x, 2, 3), s.known(s.Op("Div", s.dims(x, 1), s.Ints(block*block)))
+	blocks := s.Transpose(s.reshape(x, s.dims(x, 0), channels, s.Ints(block, block), area), 0, 1, 4, 2, 5, 3)
+	return s.replace(s.reshape(blocks, s.dims(blocks, 0, 1), s.Op("Mul", area, s.Ints(block))))
 }
 
 func trilu(s *site) error {
@@ -70,33 +35,41 @@ func trilu(s *site) error {
 	if rank < 2 || !s.elem().Valid() {
 		return errRank
 	}
-	diagonal := s.Unsqueeze(s.indices(x, rank-2), 1)
-	if k := s.in(1); k != nil {
+	diagonal, columns := s.Unsqueeze(s.indices(x, rank-2), 1), s.indices(x, rank-1)
+	if k := s.in(1); s.isSmallAndWhole(k) {
 		diagonal = s.Op("Add", diagonal, k)
+	} else if k != nil { // the sum might overflow
+		diagonal, columns = k, s.Op("Sub", columns, diagonal)
 	}
 	beyond := "Less"
 	if s.int("upper") == 0 {
 		beyond = "Greater"
 	}
-	cleared := s.Op(beyond, s.indices(x, rank-1), diagonal)
+	cleared := s.Op(beyond, columns, diagonal)
 	if s.elem() == tensorvalue.Bool {
 		return s.replace(s.Op("And", x, s.Op("Not", cleared)))
 	}
 	return s.replace(s.Op("Where", cleared, s.number(x, 0), x))
 }
 
-// expandAsProduct broadcasts by multiplying with ones.
-func expandAsProduct(s *site) error {
-	dims, known := s.e.Facts.Ints(s.in(1))
-	size, err := tensorvalue.Count(dims)
-	if !known || err != nil || size > maxTable || !edit.Has(s.n, "Mul", s.elem()) {
-		return nil //nolint:nilerr // the relabel reports the operator
+// expandAsTile repeats each dim of 1 as often as the shape says.
+func expandAsTile(s *site) error {
+	x, sizes := s.in(0), s.in(1)
+	given, fixed := s.size(sizes, 0)
+	if !fixed || s.rank() < 0 || given > maxTable {
+		return errRank
 	}
-	ones, err := tensors.New(s.elem(), dims, slices.Repeat([]float32{1}, int(size)))
-	if err != nil {
-		return err
+	switch missing := int(given) - s.rank(); {
+	case given == 0:
+		return s.replace(x)
+	case missing > 0:
+		x = s.Unsqueeze(x, ops.Span(0, missing)...)
+	case missing < 0:
+		sizes = s.Concat(0, s.Ints(slices.Repeat([]int64{1}, -missing)...), sizes)
 	}
-	return s.replace(s.Op("Mul", s.in(0), s.Const(ones)))
+	one := s.Ints(1)
+	repeated := s.Cast(s.Op("Equal", s.Op("Shape", x), one), tensorvalue.Int64)
+	return s.replace(s.Op("Tile", x, s.known(s.Op("Add", s.Op("Mul", repeated, s.Op("Sub", sizes, one)), one))))
 }
 
 // optionalsOnly answers for an input that is left out, or that is no optional and so always there.

@@ -3,7 +3,6 @@ package opset
 import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
 // A Lowering is an adapter that also serves within one opset, for a target that lacks the operator or the form.
@@ -36,9 +35,9 @@ var (
 
 // Apply rewrites a valid node, leaves one that has not the form, or says why it cannot be done.
 func (l Lowering) Apply(e *edit.Editor, n *graph.Node) error {
-	version, op := n.Graph().Opset(""), schema.Of(n)
+	version := n.Graph().Opset("")
 	c := &conversion{e: e, target: version, warnings: map[int]string{}}
-	return l.adapt(&site{conversion: c, Builder: e.At(n), n: n, old: op, next: op, from: version, to: version})
+	return l.adapt(c.siteAt(n, version))
 }
 
 func byBody(s *site) error {

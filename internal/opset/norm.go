@@ -18,18 +18,51 @@ func inferenceBatchNorm(s *site) error {
 	return nil
 }
 
+// batchNormOfOneType computes in the widest of the node's types.
 func batchNormOfOneType(s *site) error {
-	for i, v := range slices.Clone(s.n.Inputs()) {
-		if s.elem().Valid() && s.e.Elem(v).Valid() {
-			s.e.SetInput(s.n, i, s.as(v, s.elem()))
+	inputs, widest := slices.Clone(s.n.Inputs()), s.elem()
+	for _, v := range inputs {
+		switch elem := s.e.Elem(v); {
+		case !elem.Valid():
+			return nil
+		case elem.Bits() > widest.Bits():
+			widest = elem
+		case elem != widest && widest.Bits() == 16: // neither of the halves holds the other
+			widest = tensorvalue.Float32
 		}
 	}
-	return nil
+	for i, v := range inputs {
+		inputs[i] = s.as(v, widest)
+	}
+	if widest == s.elem() {
+		s.e.SetInputs(s.n, inputs...)
+		return nil
+	}
+	if err := inferenceBatchNorm(s); err != nil {
+		return s.needs("a mix of types in training mode")
+	}
+	return s.replace(s.as(s.Like(s.n, inputs...), s.elem()))
+}
+
+// batchNormByChannel writes out a norm that has parameters for each element, which opset 9 dropped.
+func batchNormByChannel(s *site) error {
+	if s.int("spatial") != 0 || inferenceBatchNorm(s) != nil {
+		return nil //nolint:nilerr // the relabel names the attribute
+	}
+	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+		scale, bias, mean, variance := s.in(1), s.in(2), s.in(3), s.in(4)
+		factor := s.Op("Div", scale, s.Op("Sqrt", s.Op("Add", variance, number(float64(ops.Float(s.n, "epsilon"))))))
+		return s.Op("Add", s.Op("Mul", s.Op("Sub", x, mean), factor), bias)
+	})
 }
 
 // layerNorm expands LayerNormalization and RMSNormalization as exporters write them, so that runtimes fuse them again.
 func layerNorm(s *site) error {
 	first, end := int(s.int("axis")), 0
+	// ONNX Runtime does not reduce an empty tensor along a negative axis, which shows only in the statistics.
+	if first < 0 && first+s.rank() >= 0 && slices.ContainsFunc(s.n.Outputs()[1:], (*graph.Value).IsUsed) {
+		first += s.rank()
+	}
 	if first >= 0 {
 		if end = s.rank(); end <= first {
 			return errRank
@@ -68,7 +101,7 @@ func groupNorm(s *site) error {
 	if s.rank() < 2 {
 		return errRank
 	}
-	if groups < 1 || groups > maxTable {
+	if groups < 1 {
 		return fmt.Errorf("num_groups is %d", groups)
 	}
 	if err := s.needElem(); err != nil {
@@ -76,14 +109,16 @@ func groupNorm(s *site) error {
 	}
 	x := s.in(0)
 	scale, bias := s.in(1), s.in(2)
-	filled := func(value float32) *graph.Value {
-		return s.as(s.Const(tensorvalue.Vector(slices.Repeat([]float32{value}, int(groups))...)), s.elem())
-	}
+	filled := func(value float64) *graph.Value { return s.known(s.Op("Expand", s.number(x, value), s.Ints(groups))) }
 	if s.from >= 21 {
+		if s.elem() == tensorvalue.Float64 { // in which no runtime has the instance norm
+			x = s.as(x, ops.Elem(s.n, "stash_type"))
+		}
 		scale, bias = filled(1), filled(0)
 	}
 	y := s.With(graph.FloatAttr("epsilon", ops.Float(s.n, "epsilon"))).Op("InstanceNormalization", s.Reshape(x, 0, groups, -1), scale, bias)
-	y = s.reshape(y, s.known(s.Op("Shape", x)))
+	// ONNX's own definition fails on an empty tensor too, so these Reshapes are the ones that exporters write.
+	y = s.as(s.Op("Reshape", y, s.known(s.Op("Shape", x))), s.elem())
 	if s.from >= 21 {
 		column := s.column(1)
 		y = s.Op("Add", s.Op("Mul", y, s.known(s.Reshape(s.in(1), column...))), s.known(s.Reshape(s.in(2), column...)))

@@ -3,7 +3,8 @@
 // It goes one version at a time. At each step, an operator that changed is
 // adapted if its meaning did, and then relabelled as its two schemas dictate.
 // One that does not fit is computed in a wider type, or expanded into other
-// operators, which take the remaining steps in turn.
+// operators, which take the remaining steps in turn. At the end, a node that
+// has lost its kernel in ONNX Runtime is given a form that has one.
 package opset
 
 import (
@@ -16,7 +17,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
-// Oldest is the first opset that can be converted, from or to.
+// Oldest is the first opset that a model can be converted to. It may come from any.
 const Oldest = 7
 
 // Options adjust Convert.
@@ -24,6 +25,8 @@ type Options struct {
 	// StandardOnly writes quantization that the opset lacks as arithmetic,
 	// instead of as ONNX Runtime's own QuantizeLinear and DequantizeLinear.
 	StandardOnly bool
+	// AnyRuntime takes no account of which kernels ONNX Runtime has.
+	AnyRuntime bool
 }
 
 // A Remark is about one node that the model had before the conversion.
@@ -45,8 +48,8 @@ func Convert(e *edit.Editor, target int, o Options) (*Report, error) {
 		return nil, fmt.Errorf("opset %d is not one of %d to %d", target, Oldest, schema.NewestOpset)
 	}
 	for _, version := range versions(e.Model) {
-		if version < Oldest || version > schema.NewestOpset {
-			return nil, fmt.Errorf("the model uses opset %d, and only %d to %d can be converted", version, Oldest, schema.NewestOpset)
+		if version < 1 || version > schema.NewestOpset {
+			return nil, fmt.Errorf("the model uses opset %d, and only 1 to %d can be converted", version, schema.NewestOpset)
 		}
 	}
 	// Rehearsals find the blockers and the functions to inline, and leave the model alone.
@@ -98,6 +101,10 @@ type conversion struct {
 	firstNew int         // the ids below are those of the nodes that the model had
 	origins  map[int]int // for each node that a step made, the one of those that it comes from
 
+	duties   []duty // by node id; nil if kernels do not matter
+	runnable map[signature]bool
+	enlarges map[*graph.Node]bool // Resizes that were Upsamples
+
 	// By the id of the origin.
 	outcomes map[int]outcome
 	warnings map[int]string
@@ -115,10 +122,15 @@ func newConversion(e *edit.Editor, target int, o Options) *conversion {
 	return &conversion{
 		e: e, target: target, Options: o, functions: slices.Clone(e.Model.Functions()), firstNew: e.Model.NodeIDs(), origins: map[int]int{},
 		outcomes: map[int]outcome{}, warnings: map[int]string{}, blockers: map[int]string{},
+		runnable: map[signature]bool{}, enlarges: map[*graph.Node]bool{},
 	}
 }
 
 func (c *conversion) run(inline []int) {
+	if m := c.e.Model; m.IRVersion() < irImports && len(m.Opsets()) == 0 {
+		m.SetOpset("", 1)
+		_ = c.e.Reinfer() // it fails only for options, which have passed before
+	}
 	for _, i := range inline {
 		// A function that cannot be inlined stays, and its nodes are reported.
 		if f := c.functions[i]; c.e.InlineCalls(f) == nil {
@@ -133,6 +145,7 @@ func (c *conversion) run(inline []int) {
 			c.mustInline(f)
 		}
 	}
+	c.noteDuties()
 	for from := newest; from > c.target; from-- {
 		c.step(from, from-1)
 	}
@@ -140,6 +153,13 @@ func (c *conversion) run(inline []int) {
 		c.step(from, from+1)
 	}
 	c.e.Model.SetOpset("", c.target)
+	c.findKernels()
+}
+
+// siteAt returns a site that stays at one opset.
+func (c *conversion) siteAt(n *graph.Node, version int) *site {
+	op := schema.Of(n)
+	return &site{conversion: c, Builder: c.e.At(n), n: n, old: op, next: op, from: version, to: version}
 }
 
 func (c *conversion) mustInline(f *graph.Function) {
@@ -164,7 +184,7 @@ func (c *conversion) step(from, to int) {
 			cache[n.Op()] = v
 		}
 		if (v.old != v.next || v.old == nil) && n.Callee() == nil {
-			c.convert(&site{conversion: c, Builder: c.e.At(n), n: n, old: v.old, next: v.next, from: from, to: to})
+			c.convert(&site{conversion: c, Builder: c.e.At(n), n: n, old: v.old, next: v.next, from: from, to: to}, (*site).move)
 		}
 	}
 	for _, f := range m.Functions() {
@@ -190,16 +210,19 @@ func (c *conversion) origin(n *graph.Node) int {
 	return n.ID()
 }
 
-func (c *conversion) convert(s *site) {
+func (c *conversion) convert(s *site, change adapter) {
 	s.id = c.origin(s.n)
 	if _, blocked := c.blockers[s.id]; blocked {
 		return
 	}
 	var err error
 	next := c.e.Model.NodeIDs()
-	changed := c.e.Apply(s.n, func() { err = s.move() })
+	changed := c.e.Apply(s.n, func() { err = change(s) })
 	for id := next; id < c.e.Model.NodeIDs(); id++ {
 		c.origins[id] = s.id
+		if c.duties != nil {
+			c.duties = append(c.duties, c.duties[s.n.ID()])
+		}
 	}
 	switch {
 	case err != nil:

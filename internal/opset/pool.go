@@ -36,21 +36,45 @@ func withoutCeilMode(s *site) error {
 	return nil
 }
 
-// withoutEmptyWindow avoids ceil_mode where it would start a window past the
-// input, which shape inference counts before opset 22 and runtimes never do.
+// withoutEmptyWindow avoids a ceil_mode that would start a window past the input,
+// which shape inference counts before opset 22 and runtimes never do.
 func withoutEmptyWindow(s *site) error {
 	w, err := ops.WindowOf(s.n, nil)
 	if err != nil || !w.Ceil || w.AutoPad != ops.NotSet {
 		return err
 	}
+	x, ends := s.in(0), slices.Clone(w.End)
 	for i, stride := range w.Strides {
-		size, fixed := s.size(s.in(0), 2+i)
-		if fixed && (w.Output(i, size)-1)*stride < size+w.Begin[i]+w.End[i]-w.Extent(i) {
-			if withoutCeilMode(s) != nil {
-				s.warn("shape inference before opset 22 counts one window more than runtimes compute")
-			}
-			break
+		size, fixed := s.size(x, 2+i)
+		reach := (w.Output(i, size)-1)*stride + w.Extent(i) - size - w.Begin[i]
+		if !fixed || reach >= w.End[i] {
+			continue
+		}
+		if withoutCeilMode(s) == nil {
+			return nil
+		}
+		// Another axis needs ceil_mode, so this one ends with its last window.
+		if ends[i] = max(reach, 0); reach < 0 {
+			x = s.Slice(x, []int64{0}, []int64{size + reach}, []int{2 + i}, nil)
 		}
 	}
+	if x != s.in(0) && s.n.Output(1).IsUsed() {
+		return s.needs("ceil_mode with indices and a window past the input")
+	}
+	if !slices.Equal(ends, w.End) {
+		s.set(graph.IntsAttr("pads", slices.Concat(w.Begin, ends)...))
+	}
+	s.e.SetInput(s.n, 0, x)
 	return nil
+}
+
+// globalNorm writes a GlobalLpPool as reductions.
+func globalNorm(s *site) error {
+	if s.rank() < 3 {
+		return errRank
+	}
+	p, axes := float64(s.int("p")), ops.Span(2, s.rank())
+	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+		return s.Op("Pow", s.Along("ReduceSum", s.Op("Pow", s.Op("Abs", x), number(p)), axes...), number(1/p))
+	})
 }

@@ -94,7 +94,9 @@ func (s *site) quantizeByArithmetic() bool {
 	}
 	least, most := ops.IntegerRange(quantized)
 	steps := s.Op("Add", s.Op("Round", s.Op("Div", x, scale)), zero)
-	return s.replace(s.Cast(s.Op("Clip", steps, s.number(steps, least), s.number(steps, most)), result)) == nil
+	low := s.number(steps, least)
+	clipped := s.Op("Where", s.Op("Greater", steps, low), s.Op("Min", steps, s.number(steps, most)), low) // NaN becomes the least
+	return s.replace(s.Cast(clipped, result)) == nil
 }
 
 // asFloat gives x as float32. A constant of a type that the target lacks is stored as int8 first.
@@ -126,6 +128,6 @@ func (s *site) aligned(parameter *graph.Value) (*graph.Value, bool) {
 	if block == 0 {
 		return s.known(s.Reshape(v, s.column(axis)...)), true
 	}
-	blocks := s.known(s.Op("Div", s.indices(s.in(0), axis), s.Scalar(tensorvalue.Int64, float64(block))))
+	blocks := s.known(s.Op("Div", s.indices(s.in(0), axis), s.integer(block)))
 	return s.With(graph.IntAttr("axis", int64(axis))).Op("Gather", v, blocks), true
 }

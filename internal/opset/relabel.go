@@ -24,7 +24,7 @@ func (s *site) relabel() error {
 		return err
 	}
 	if err := s.checkTypes(); err != nil {
-		if !s.widen() {
+		if !s.widen(nil) {
 			return err
 		}
 		return nil
@@ -131,8 +131,11 @@ func (s *site) checkAttributes() error {
 
 // isNeutral reports whether the node means the same without the attribute.
 func isNeutral(a *graph.Attribute, formal *schema.Attribute) bool {
-	if a.Name() == "dilations" {
+	switch a.Name() {
+	case "dilations":
 		return ops.AllAre(a.Ints(), 1)
+	case "consumed_inputs": // a hint on reusing memory
+		return true
 	}
 	return sameScalar(a, formal.Value())
 }

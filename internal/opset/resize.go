@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -41,27 +42,51 @@ func nearestMode(least, most float64) (mode string, ok bool) {
 
 func (s *site) noFloats() *graph.Value { return s.Const(tensorvalue.Vector[float32]()) }
 
+func upsampleAsResize(s *site) error {
+	s.enlarges[s.n] = true
+	return renamed("Resize")(s)
+}
+
 // resizeWithModes spells out what opset 10 does, which is not the later default.
 func resizeWithModes(s *site) error {
 	x, scales := s.in(0), s.in(1)
+	s.set(graph.StringAttr(coordinates, "asymmetric"))
 	if s.text("mode") == "nearest" {
-		mode, ok := "floor", true
-		least, most, known := s.scaleRange(scales)
-		if known {
+		mode, ok := "floor", s.enlarges[s.n]
+		if least, most, known := s.scaleRange(scales); known {
 			mode, ok = nearestMode(least, most)
-		} else if s.e.Model.Opset("") == s.from {
-			s.warn("its scales are computed, and taken to be at least 1; below that, opset 10 rounds the other way")
 		}
-		if !ok { // enlarge some axes first, then shrink the others
-			one := s.number(scales, 1)
-			x = s.Like(s.n, x, s.known(s.Op("Max", scales, one)))
-			return s.replace(s.Like(s.n, x, s.known(s.Op("Min", scales, one))))
+		if !ok {
+			x, scales, mode = s.enlarged(), s.known(s.Op("Min", scales, s.number(scales, 1))), "ceil"
 		}
 		s.set(graph.StringAttr("nearest_mode", mode))
 	}
-	s.set(graph.StringAttr(coordinates, "asymmetric"))
 	s.e.SetInputs(s.n, x, s.noFloats(), scales)
 	return nil
+}
+
+// enlarged resizes a nearest Resize's input along the axes that grow, and leaves those that shrink.
+func (s *site) enlarged() *graph.Value {
+	x, scales := s.in(0), s.in(1)
+	resize := func(x, scales *graph.Value) *graph.Value {
+		y := s.With(graph.StringAttr("mode", "nearest")).Op("Resize", x, s.known(scales))
+		s.enlarges[y.Producer()] = true
+		return y
+	}
+	one := s.number(scales, 1)
+	y := resize(x, s.Op("Max", scales, one))
+	for axis, d := range s.e.Dims(x) {
+		if sym.Less(d, s.fact(y).Dim(axis)) {
+			return y
+		}
+	}
+	if _, most, known := s.scaleRange(scales); known && most >= 2 {
+		return y
+	}
+	// ONNX Runtime merely copies if no dim changes, even by a scale above 1. So the other axes are doubled for a while.
+	shrinks := s.Op("Less", scales, one)
+	y = resize(x, s.Op("Where", shrinks, s.number(scales, 2), scales))
+	return resize(y, s.Op("Where", shrinks, s.number(scales, 0.5), one))
 }
 
 // resizeWithoutModes succeeds where the node does what opset 10 does.

@@ -1,9 +1,11 @@
 package opset
 
 import (
-	"math"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -17,12 +19,11 @@ func scatterWithoutExtremes(s *site) error {
 // scatterByLoop applies the updates one slice at a time, since indices may
 // repeat and the older operator can only overwrite.
 func scatterByLoop(s *site) error {
-	combine, reduces := map[string]string{"add": "Add", "mul": "Mul", "max": "Max", "min": "Min"}[s.text("reduction")]
-	if !reduces {
+	if !slices.Contains([]string{"add", "mul", "max", "min"}, s.text("reduction")) {
 		return nil
 	}
 	data, indices, updates := s.in(0), s.in(1), s.in(2)
-	if s.rank() < 1 || s.e.Rank(indices) < 1 || !s.elem().Valid() {
+	if s.rank() < 1 || s.e.Rank(indices) < 1 || s.e.Rank(updates) < 0 || !s.elem().Valid() {
 		return errRank
 	}
 	axis, gather, along := 0, "GatherND", []*graph.Attribute{}
@@ -35,25 +36,34 @@ func scatterByLoop(s *site) error {
 	} else {
 		batch := s.e.Rank(indices) - 1
 		indices = s.With(graph.IntAttr("axis", int64(batch))).Op("Flatten", indices)
-		updates = s.reshape(updates, s.dims(indices, 0), s.Slice(s.Op("Shape", updates), []int64{int64(batch)}, []int64{math.MaxInt64}, []int{0}, nil))
+		updates = s.reshape(updates, s.dims(indices, 0), s.dims(updates, ops.Span(batch, max(batch, s.e.Rank(updates)))...))
 	}
-	m := s.e.Model
-	body := m.NewGraph("scatter")
-	turn := body.AddInput(m.FreshName("turn"), graph.TensorType(tensorvalue.Int64))
-	going := body.AddInput(m.FreshName("going"), graph.TensorType(tensorvalue.Bool))
-	total := body.AddInput(m.FreshName("total"), graph.Type{Kind: graph.TensorKind, Elem: s.elem()})
-	add := func(op string, attrs []*graph.Attribute, inputs ...*graph.Value) *graph.Value {
-		return body.AddNode(graph.NodeSpec{Op: op, Attrs: attrs, Inputs: inputs}).Output(0)
-	}
-	across, one := []*graph.Attribute{graph.IntAttr("axis", int64(axis))}, add("Reshape", nil, turn, s.Ints(1))
-	where := add("Gather", across, indices, one)
-	merged := add(combine, nil, add(gather, along, total, where), add("Gather", across, updates, one))
-	for i, v := range []*graph.Value{add("Identity", nil, going), add(s.n.Op(), along, total, where, merged)} {
-		v.SetType(body.Inputs()[1+i].Type())
-		body.AddOutput(v)
-	}
+	across, one := graph.IntAttr("axis", int64(axis)), s.Ints(1)
 	s.warn("its reduction is now a Loop over the updates, which is slow")
-	return s.replace(s.With(graph.GraphAttr("body", body)).Op("Loop", s.dim(indices, axis), s.Const(tensorvalue.Scalar(true)), data))
+	return s.replace(s.loop(s.dim(indices, axis), data, func(b edit.Builder, turn, total *graph.Value) (next, item *graph.Value) {
+		slice := b.Op("Reshape", turn, one)
+		where := b.With(across).Op("Gather", indices, slice)
+		merged := s.combine(b, b.With(along...).Op(gather, total, where), b.With(across).Op("Gather", updates, slice))
+		return b.With(along...).Op(s.n.Op(), total, where, merged), nil
+	}))
+}
+
+// combine applies a scatter's reduction. Unlike Max and Min, a scatter lets an update replace a NaN.
+func (s *site) combine(b edit.Builder, old, update *graph.Value) *graph.Value {
+	reduction := s.text("reduction")
+	switch {
+	case s.elem() == tensorvalue.Bool && (reduction == "add" || reduction == "max"):
+		return b.Op("Or", old, update)
+	case s.elem() == tensorvalue.Bool:
+		return b.Op("And", old, update)
+	case reduction == "add":
+		return b.Op("Add", old, update)
+	case reduction == "mul":
+		return b.Op("Mul", old, update)
+	case reduction == "max":
+		return b.Op("Where", b.Op("Greater", old, update), old, update)
+	}
+	return b.Op("Where", b.Op("Less", old, update), old, update)
 }
 
 // tensorScatter spells out the place of each element of the update along the axis.

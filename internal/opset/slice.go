@@ -25,25 +25,21 @@ func sliceWithoutSteps(s *site) error {
 			return s.needs("a step along a dim that is not fixed")
 		}
 		r := ops.Clamp(slice.Starts[i], slice.Ends[i], slice.Steps[i], size)
-		if r.Len > maxTable {
-			return s.needs("a step along so long a dim")
-		}
-		indices := make([]int64, r.Len)
-		for j := range indices {
-			indices[j] = r.Start + int64(j)*r.Step
-		}
-		y = s.With(graph.IntAttr("axis", int64(axis))).Op("Gather", y, s.Ints(indices...))
+		indices := s.Op("Add", s.Op("Mul", s.count(s.integer(r.Len)), s.integer(r.Step)), s.integer(r.Start))
+		y = s.With(graph.IntAttr("axis", int64(axis))).Op("Gather", y, s.known(indices))
 	}
 	return s.replace(y)
 }
 
+// splitWithCount states the sizes for an axis that may be empty, where ONNX Runtime refuses num_outputs.
 func splitWithCount(s *site) error {
+	parts, axis := len(s.n.Outputs()), int(s.int("axis"))
 	switch {
 	case s.in(1) != nil:
-	case s.fact(s.in(0)).Dim(int(s.int("axis"))).Is(0): // ONNX Runtime refuses num_outputs then
-		s.e.SetInput(s.n, 1, s.Ints(make([]int64, len(s.n.Outputs()))...))
+	case isPositive(s.fact(s.in(0)).Dim(axis)):
+		s.set(graph.IntAttr("num_outputs", int64(parts)))
 	default:
-		s.set(graph.IntAttr("num_outputs", int64(len(s.n.Outputs()))))
+		s.e.SetInput(s.n, 1, s.known(s.Op("Div", s.dims(s.in(0), slices.Repeat([]int{axis}, parts)...), s.Ints(int64(parts)))))
 	}
 	return nil
 }

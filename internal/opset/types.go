@@ -7,7 +7,6 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
-	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -81,22 +80,33 @@ func bare(t graph.Type) string {
 	return "seq(" + bare(*t.Item) + ")"
 }
 
-// widen replaces the node by one that computes in a type which holds all the
-// same numbers, between Casts. It reports whether there is such a type.
-func (s *site) widen() bool {
-	if s.in(0) == nil || len(s.n.Subgraphs()) > 0 || s.n.Is("Cast", "CastLike", "BitCast", "EyeLike") || ops.IsRandom(s.n) ||
-		ops.IsQuantize(s.n) || ops.IsDequantize(s.n) {
+// dataInput returns the position of the input whose type the operator computes in.
+func (s *site) dataInput() int {
+	if s.n.Is("Where") {
+		return 1
+	}
+	return 0
+}
+
+// widen replaces the node by one that computes in a type which holds all the same numbers,
+// between Casts. It reports whether there is such a type, which suits too if that is not nil.
+func (s *site) widen(suits func(narrow, wide tensorvalue.Type) bool) bool {
+	data := s.dataInput()
+	if s.fact(s.in(data)).Kind != graph.TensorKind || len(s.n.Subgraphs()) > 0 || s.n.Is("Cast", "CastLike", "BitCast", "EyeLike") ||
+		ops.IsRandom(s.n) || ops.IsQuantize(s.n) || ops.IsDequantize(s.n) {
 		return false
 	}
-	main, narrow := s.next.Input(0), s.elem()
+	main, narrow := s.old.Input(data), s.e.Elem(s.in(data))
 	choices := widerTypes(narrow, s.n)
-	i := slices.IndexFunc(choices, func(t tensorvalue.Type) bool { return main.Types.Tensor.Has(t) && s.old.Input(0).Types.Tensor.Has(t) })
-	if i < 0 || s.fact(s.in(0)).Kind != graph.TensorKind {
+	i := slices.IndexFunc(choices, func(t tensorvalue.Type) bool {
+		return main.Types.Tensor.Has(t) && s.next.Input(data).Types.Tensor.Has(t) && (suits == nil || suits(narrow, t))
+	})
+	if i < 0 {
 		return false
 	}
 	inputs := slices.Clone(s.n.Inputs())
 	for j, v := range inputs {
-		if p := s.old.Input(j); v != nil && p != nil && (p.TypeVar == s.old.Input(0).TypeVar || narrow.IsFloat() && s.e.Elem(v) == narrow) {
+		if p := s.old.Input(j); v != nil && p != nil && (p.TypeVar == main.TypeVar || narrow.IsFloat() && s.e.Elem(v) == narrow) {
 			inputs[j] = s.as(v, choices[i])
 		}
 	}
@@ -111,7 +121,7 @@ func (s *site) widen() bool {
 
 // narrowed casts a widened result back. The extreme of no elements lies outside the narrow type.
 func (s *site) narrowed(y *graph.Value, to tensorvalue.Type) *graph.Value {
-	mayBeOfNothing := s.n.Is("ReduceMax", "ReduceMin") && !sym.Less(sym.Int(0), s.fact(s.in(0)).Count())
+	mayBeOfNothing := s.n.Is("ReduceMax", "ReduceMin") && !isPositive(s.fact(s.in(0)).Count())
 	switch {
 	case to == tensorvalue.Bool && s.n.Is("ReduceMax"):
 		return s.Op("Greater", y, s.number(y, 0))
@@ -124,7 +134,8 @@ func (s *site) narrowed(y *graph.Value, to tensorvalue.Type) *graph.Value {
 
 // widerTypes lists the types in which n gives the results that it gives in t.
 func widerTypes(t tensorvalue.Type, n *graph.Node) []tensorvalue.Type {
-	picks := n.Is("Max", "Min", "Clip", "Relu", "ReduceMax", "ReduceMin", "MaxPool", "TopK", "Pad", "Flatten", "Equal", "Less", "Greater")
+	unordered := n.Is("Pad", "Flatten", "Equal", "Where", "Expand", "Tile", "NonZero", "DepthToSpace", "SpaceToDepth")
+	picks := unordered || n.Is("Max", "Min", "Clip", "Relu", "ReduceMax", "ReduceMin", "MaxPool", "TopK", "Less", "Greater", "ArgMax", "ArgMin")
 	switch small := t == tensorvalue.Bool || t.IsInteger() && t.Bits() >= 8 && t.Bits() <= 16; {
 	case t == tensorvalue.Float16 || t == tensorvalue.BFloat16:
 		return []tensorvalue.Type{tensorvalue.Float32}
@@ -134,6 +145,8 @@ func widerTypes(t tensorvalue.Type, n *graph.Node) []tensorvalue.Type {
 		return []tensorvalue.Type{tensorvalue.Int32}
 	case picks && (t == tensorvalue.Int32 || t == tensorvalue.Uint32):
 		return []tensorvalue.Type{tensorvalue.Int64, tensorvalue.Float64}
+	case unordered && t == tensorvalue.Uint64: // the Casts keep every bit
+		return []tensorvalue.Type{tensorvalue.Int64}
 	}
 	return nil
 }

@@ -1,0 +1,158 @@
+package opset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// legacyChanges lists the changes up to opset 7. No model goes down past them.
+func legacyChanges() []change {
+	return []change{
+		{2, "GlobalLpPool LpPool", wholeNorm, nil},
+		{2, "Pad", padsByNewName, nil},
+		{2, "Split", splitByAttribute, nil},
+		{3, "GRU", forwardByDefault, nil},
+		{4, "Concat", concatWithAxis, nil},
+		{6, "Cast", castByCode, nil},
+		{6, "Tile", tileAllAxes, nil},
+		{7, "Add And Div Equal Greater Less Mul Or Pow Sub Xor", alignedAtEnd, nil},
+		{7, "BatchNormalization", batchNormByOutputs, nil},
+		{7, "Dropout", without("is_test"), nil},
+		{7, "Gemm", without("broadcast"), nil},
+		{7, "GRU LSTM RNN", without("output_sequence"), nil},
+		{7, "PRelu", slopeByChannel, nil},
+		{7, "Upsample", upsampleAllAxes, nil},
+	}
+}
+
+func wholeNorm(s *site) error {
+	if s.n.Is("LpPool") && !ops.Has(s.n, "kernel_shape") {
+		return errors.New("it has no kernel_shape")
+	}
+	p := float64(ops.Float(s.n, "p"))
+	if p != math.Trunc(p) || p < 1 || p > math.MaxInt32 {
+		return s.needs("p = %v", p)
+	}
+	s.set(graph.IntAttr("p", int64(p)))
+	return nil
+}
+
+func padsByNewName(s *site) error {
+	s.set(graph.IntsAttr("pads", ops.Ints(s.n, "paddings")...))
+	s.drop("paddings")
+	return nil
+}
+
+// splitByAttribute makes integers of the sizes, which an input held in the data's type.
+func splitByAttribute(s *site) error {
+	if s.in(1) != nil {
+		s.e.SetInput(s.n, 1, s.as(s.in(1), tensorvalue.Int64))
+	}
+	return nil
+}
+
+// forwardByDefault keeps the first schema's misspelt default out of the model.
+func forwardByDefault(s *site) error {
+	if s.text("direction") == "foward" { //nolint:misspell // as in the schema
+		s.set(graph.StringAttr("direction", "forward"))
+	}
+	return nil
+}
+
+func concatWithAxis(s *site) error {
+	if !ops.Has(s.n, "axis") {
+		s.set(graph.IntAttr("axis", 1))
+	}
+	return nil
+}
+
+func castByCode(s *site) error {
+	to := ops.Elem(s.n, "to")
+	if !to.Valid() {
+		return fmt.Errorf("%q is no element type", s.text("to"))
+	}
+	s.set(graph.IntAttr("to", int64(to)))
+	return nil
+}
+
+// tileAllAxes turns a count and an axis into a count for each axis.
+func tileAllAxes(s *site) error {
+	if s.rank() < 0 {
+		return errRank
+	}
+	tiles, axis := s.as(s.Reshape(s.in(1), 1), tensorvalue.Int64), s.as(s.Reshape(s.in(2), 1), tensorvalue.Int64)
+	one, rank := s.Ints(1), s.Ints(int64(s.rank()))
+	offsets := s.Op("Sub", s.Ints(edit.Int64s(ops.Span(0, s.rank()))...), axis)
+	chosen := s.Op("Or", s.Op("Equal", offsets, s.Ints(0)), s.Op("Equal", offsets, rank))
+	repeats := s.Op("Add", s.Op("Mul", s.Cast(chosen, tensorvalue.Int64), s.Op("Sub", tiles, one)), one)
+	s.e.SetInputs(s.n, s.in(0), s.known(repeats))
+	return nil
+}
+
+// alignedAtEnd gives the second operand the trailing dims that put it at the node's axis.
+func alignedAtEnd(s *site) error {
+	b := s.in(1)
+	if s.int("broadcast") != 0 && ops.Has(s.n, "axis") && !s.fact(b).Count().Is(1) {
+		axis, err := s.axis()
+		if err != nil || s.e.Rank(b) < 0 {
+			return cmp.Or(err, errRank)
+		}
+		s.padDims(1, s.rank()-axis)
+	}
+	s.drop("broadcast", "axis")
+	return nil
+}
+
+// padDims adds trailing dims of 1 to an input, up to a rank.
+func (s *site) padDims(input, rank int) {
+	if v := s.in(input); s.e.Rank(v) < rank {
+		s.e.SetInput(s.n, input, s.known(s.Unsqueeze(v, ops.Span(s.e.Rank(v), rank)...)))
+	}
+}
+
+// slopeByChannel lays a vector of slopes along the channels, where broadcasting would put it last.
+func slopeByChannel(s *site) error {
+	slope := s.fact(s.in(1))
+	switch {
+	case slope.Count().Is(1) || slope.Rank() > 1:
+	case s.rank() < 0 || slope.Rank() < 0:
+		return errRank
+	case !sym.Differ(slope.Dim(0), s.fact(s.in(0)).Dim(1)):
+		s.padDims(1, s.rank()-1)
+	}
+	return nil
+}
+
+// batchNormByOutputs leaves it to the outputs to say whether the node trains, as opset 7 does.
+func batchNormByOutputs(s *site) error {
+	if !slices.ContainsFunc(s.n.Outputs()[1:], (*graph.Value).IsUsed) && s.int("is_test") != 0 {
+		for i := len(s.n.Outputs()) - 1; i > 0; i-- {
+			s.n.SetOutput(i, nil)
+		}
+	} else if s.int("is_test") != 0 {
+		return s.needs("a use of the statistics in test mode")
+	}
+	if s.e.Rank(s.in(1)) == 1 && len(s.n.Outputs()) == 1 { // the parameters are by channel either way
+		s.drop("spatial")
+	}
+	s.drop("is_test")
+	return nil
+}
+
+func upsampleAllAxes(s *site) error {
+	s.set(graph.FloatsAttr("scales", 1, 1, ops.Float(s.n, "height_scale"), ops.Float(s.n, "width_scale")))
+	if s.text("mode") == "bilinear" {
+		s.set(graph.StringAttr("mode", "linear"))
+	}
+	s.drop("height_scale", "width_scale")
+	return nil
+}

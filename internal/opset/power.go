@@ -1,0 +1,74 @@
+package opset
+
+import (
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// powOfOneType gives the base and the exponent a floating-point type that holds both.
+func powOfOneType(s *site) error {
+	exponent := s.in(1)
+	switch {
+	case !s.elem().Valid() || !s.e.Elem(exponent).Valid():
+		return nil
+	case s.elem().IsInteger():
+		return s.replace(s.integerPow())
+	case s.fits(exponent, s.elem()):
+		s.e.SetInput(s.n, 1, s.as(exponent, s.elem()))
+		return nil
+	case s.elem().Bits() == 16 && s.fits(exponent, tensorvalue.Float32):
+		return s.replace(s.powIn(tensorvalue.Float32))
+	}
+	return s.replace(s.powIn(tensorvalue.Float64))
+}
+
+// fits reports whether a floating-point type holds all that v can be.
+func (s *site) fits(v *graph.Value, t tensorvalue.Type) bool {
+	if elem := s.e.Elem(v); elem == t || 2*elem.Bits() <= t.Bits() {
+		return true
+	}
+	value := s.e.Facts.Constant(v)
+	if value == nil {
+		return false
+	}
+	there, err := value.Convert(t)
+	if err != nil {
+		return false
+	}
+	back, err := there.Convert(value.Type())
+	return err == nil && back.Equal(value)
+}
+
+func (s *site) powIn(t tensorvalue.Type) *graph.Value {
+	return s.as(s.Op("Pow", s.as(s.in(0), t), s.as(s.in(1), t)), s.elem())
+}
+
+// integerPow follows ONNX Runtime, which computes in doubles, but multiplies
+// where one exponent of 2 or 3 serves a run of bases.
+func (s *site) integerPow() *graph.Value {
+	x, exponent := s.in(0), s.in(1)
+	y := s.powIn(tensorvalue.Float64)
+	if !s.sharesExponent() {
+		return y
+	}
+	value, known := s.scalar(exponent)
+	product := x
+	for _, power := range []float64{2, 3} {
+		product = s.Op("Mul", product, x)
+		switch {
+		case known && value != power:
+		case known && s.e.Rank(exponent) <= max(s.rank(), 0):
+			y = product
+		default:
+			wide := s.as(exponent, tensorvalue.Float64)
+			y = s.Op("Where", s.Op("Equal", wide, s.number(wide, power)), product, y)
+		}
+	}
+	return y
+}
+
+// sharesExponent reports whether the exponent is broadcast along the last axis of the base.
+func (s *site) sharesExponent() bool {
+	isSingle := func(v *graph.Value) bool { return s.e.Rank(v) == 0 || s.fact(v).Dim(-1).Is(1) }
+	return isSingle(s.in(1)) && !isSingle(s.in(0))
+}

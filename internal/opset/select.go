@@ -1,0 +1,33 @@
+package opset
+
+import (
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// whereByGather picks each element from both operands laid end to end. A sum of products
+// would be shorter, but it turns the infinity that is not picked into NaN.
+func whereByGather(s *site) error {
+	a, b := s.in(1), s.in(2)
+	if s.e.Rank(a) < 0 || s.e.Rank(b) < 0 {
+		return errRank
+	}
+	first := s.Reshape(a, -1)
+	inA, inB := s.positions(a), s.Op("Add", s.positions(b), s.dim(first, 0))
+	picks := s.Op("Add", inB, s.Op("Mul", s.Cast(s.in(0), tensorvalue.Int64), s.Op("Sub", inA, inB)))
+	return s.replace(s.Op("Gather", s.Concat(0, first, s.Reshape(b, -1)), picks))
+}
+
+// positions gives the place of each element of x in row-major order.
+func (s *site) positions(x *graph.Value) *graph.Value {
+	places := s.integer(0)
+	for axis := range s.e.Rank(x) {
+		size := s.dim(x, axis)
+		if axis == 0 {
+			places = s.count(size)
+		} else {
+			places = s.Op("Add", s.Unsqueeze(s.Op("Mul", places, size), axis), s.count(size))
+		}
+	}
+	return places
+}
