@@ -47,9 +47,6 @@ func compareValid(t *testing.T, rt *live.Runtime, before, after *graph.Model, lo
 	if err != nil {
 		t.Fatal(err)
 	}
-	if strings.Contains(c.Failure, "Could not find an implementation") && strings.Contains(c.Failure, "(22)") {
-		t.Skipf("the runtime lacks a version 22 that only added bfloat16: %s", c.Failure)
-	}
 	if c.Failure != "" {
 		t.Fatalf("the result %s", c.Failure)
 	}
@@ -71,6 +68,9 @@ func keepsResults(t *testing.T, rt *live.Runtime, m *graph.Model, opset int) {
 	t.Helper()
 	after := m.Clone()
 	if _, err := transform.ConvertOpset(after, opset, transform.OpsetOptions{}); err != nil {
+		if opset > 21 && strings.Contains(err.Error(), "choose opset 21") {
+			t.Skipf("the runtime lacks a version 22 that only added bfloat16: %v", err)
+		}
 		t.Fatal(err)
 	}
 	c := compareValid(t, rt, m, after, true)

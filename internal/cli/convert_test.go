@@ -67,7 +67,8 @@ func TestConvertReports(t *testing.T) {
 	run("convert", path, "--dry-run", "--opset", "21", "--fp16", "--keep-nodes", "#2").expect(t, 0, "as asked")
 
 	noise := modelFile(t, `g (float[2] x) => (float[2] y) { y = RandomNormalLike(x) }`)
-	run("convert", noise, "--dry-run", "--opset", "23").expect(t, 0, "would not load", "RandomNormalLike")
+	run("convert", noise, "--dry-run", "--opset", "23").expect(t, 1, "RandomNormalLike", "choose opset 21")
+	run("convert", noise, "--dry-run", "--opset", "23", "--any-runtime").expect(t, 0, "would not load", "RandomNormalLike")
 
 	var result converted
 	run("convert", path, "--dry-run", "--opset", "13", "--fp16", "--keep-nodes", "#2", "--format", "json").expect(t, 0).decode(t, &result)
