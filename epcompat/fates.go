@@ -6,7 +6,6 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/replay"
-	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // A fate links a node of the file to the nodes of the final graph that came from it.
@@ -18,9 +17,10 @@ type fate struct {
 // A mapping leads from a replay back to the file.
 type mapping struct {
 	*replay.Result
-	file  *graph.Model
-	fates []fate // by the id of a file node
-	final []*graph.Node
+	file   *graph.Model
+	fates  []fate // by the id of a file node
+	final  []*graph.Node
+	values []*graph.Value // of the file, by id; made on first use
 }
 
 func newMapping(file *graph.Model, result *replay.Result) *mapping {
@@ -98,35 +98,4 @@ func (m *mapping) follow(n *graph.Node) (decisive *graph.Node, becomes []string)
 	}
 	worst := slices.MaxFunc(f.results, func(a, b *graph.Node) int { return m.severity(a) - m.severity(b) })
 	return cmp.Or(f.self, worst), becomes
-}
-
-// boundaries lists the tensors that pass between the first provider and any other.
-func (m *mapping) boundaries() []Boundary {
-	first := m.Providers[0]
-	var list []Boundary
-	if !compiles(first) {
-		for _, c := range m.Copies() {
-			list = append(list, newBoundary(c.Value.Name(), m.Facts.TypeOf(c.Value), c.ToHost))
-		}
-		return list
-	}
-	for _, n := range m.final {
-		onFirst := m.OnFirst(n)
-		for _, v := range n.Outputs() {
-			if slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return m.OnFirst(use.Node) != onFirst }) {
-				list = append(list, newBoundary(v.Name(), m.Facts.TypeOf(v), onFirst))
-			}
-		}
-	}
-	return list
-}
-
-func newBoundary(name string, t graph.Type, toCPU bool) Boundary {
-	b := Boundary{Name: name, Type: t, Bytes: -1, ToCPU: toCPU}
-	if shape, static := t.Static(); static {
-		if size, err := tensorvalue.ByteSize(t.Elem, shape); err == nil {
-			b.Bytes = size
-		}
-	}
-	return b
 }

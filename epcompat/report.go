@@ -78,4 +78,7 @@ type Boundary struct {
 	Type  graph.Type
 	Bytes int64 // -1 if the shape is not fixed
 	ToCPU bool
+	// Value is the model's tensor that is copied, though perhaps in another layout. It is nil
+	// for one that exists only inside what the runtime makes of a node, such as a function's body.
+	Value *graph.Value
 }

@@ -33,7 +33,7 @@ func boundaries(m *graph.Model, r *epcompat.Report, o ConfirmOptions) ([]epcompa
 				continue
 			}
 			crossed[v] = true
-			b := epcompat.Boundary{Name: v.Name(), Type: table.TypeOf(v), Bytes: -1, ToCPU: from == epcompat.OnEP}
+			b := epcompat.Boundary{Name: v.Name(), Type: table.TypeOf(v), Bytes: -1, ToCPU: from == epcompat.OnEP, Value: v}
 			if shape, static := b.Type.Static(); static && b.Type.Elem != tensorvalue.String {
 				b.Bytes, _ = tensorvalue.ByteSize(b.Type.Elem, shape) // the runtime has accepted the shape
 			}

@@ -17,7 +17,7 @@ func placementOverlay(r *epcompat.Report) view.Overlay {
 		Marks: make(map[*graph.Node]view.Mark, len(r.Nodes)),
 		Legend: map[view.Class]string{
 			view.OnEP: "On " + r.Target.EP, view.OnCPU: "On " + fallbackWords(r.Target), view.ByDesign: "On CPU by design",
-			view.Unknown: "Unknown", view.Removed: "Removed by the runtime",
+			view.Fatal: "Stops the load", view.Unknown: "Unknown", view.Removed: "Removed by the runtime",
 		},
 	}
 	switch r.Verdict() {
@@ -29,13 +29,31 @@ func placementOverlay(r *epcompat.Report) view.Overlay {
 	for _, n := range r.Nodes {
 		o.Marks[n.Node] = placementMark(n)
 	}
+	if r.Loads != epcompat.No {
+		o.Copies = copiedValues(r.Boundaries)
+	}
 	for _, c := range r.Causes {
+		for _, n := range c.Nodes {
+			if c.Fatal {
+				o.Marks[n] = view.Mark{Class: view.Fatal, Text: "stops the load", Reason: c.Message}
+			}
+		}
 		o.Findings = append(o.Findings, causeFinding(r, c, "Causes"))
 	}
 	for _, c := range r.Hazards {
 		o.Findings = append(o.Findings, causeFinding(r, c, "Hazards"))
 	}
 	return o
+}
+
+func copiedValues(boundaries []epcompat.Boundary) map[*graph.Value]bool {
+	copied := map[*graph.Value]bool{}
+	for _, b := range boundaries {
+		if b.Value != nil {
+			copied[b.Value] = true
+		}
+	}
+	return copied
 }
 
 func placementFigures(r *epcompat.Report) (figures []view.Figure) {
@@ -52,6 +70,9 @@ func placementFigures(r *epcompat.Report) (figures []view.Figure) {
 		}
 		if len(r.Boundaries) > 0 {
 			add(crossingWords(r.Boundaries), "copied to or from the CPU")
+		}
+		if inner := len(slices.DeleteFunc(slices.Clone(r.Boundaries), func(b epcompat.Boundary) bool { return b.Value != nil })); inner > 0 {
+			add(console.Number(inner), "of them inside nodes, and not drawn")
 		}
 	}
 	add(string(r.Evidence), versionWords(r.Target))

@@ -174,8 +174,8 @@ func (c *catalog) describeOverlay(o *Overlay) overlayData {
 	for i, cell := range c.cells {
 		d.Classes[i] = int(o.classOf(cell))
 	}
-	for i, copied := range c.copies(o) {
-		if copied {
+	for i, f := range c.flows {
+		if o.Copies[f.value] {
 			d.Copies = append(d.Copies, i)
 		}
 	}

@@ -22,14 +22,13 @@ func (p *Picture) WriteDOT(w io.Writer) error {
 	fmt.Fprint(d, "\tnode [shape=box, style=\"rounded,filled\", fontname=Helvetica, fontsize=11];\n")
 	fmt.Fprint(d, "\tedge [color=gray55, fontname=Helvetica, fontsize=9, arrowsize=0.6];\n")
 	d.items(p.tree(p.scopePaths()).children, "\t")
-	copies := p.copies(d.overlay)
 	for _, f := range p.flows {
 		style := ""
-		if copies[f.index] {
+		if d.overlay.Copies[f.value] {
 			style = ", style=dashed, penwidth=2"
 		}
 		for _, to := range f.to {
-			fmt.Fprintf(d, "\tn%d -> n%d [label=%s%s];\n", f.from.index, to.index, quote(" "+p.captionOf(f.value).text(copies[f.index])), style)
+			fmt.Fprintf(d, "\tn%d -> n%d [label=%s%s];\n", f.from.index, to.index, quote(" "+p.captionOf(f.value).text(d.overlay.Copies[f.value])), style)
 		}
 	}
 	fmt.Fprint(d, "}\n")

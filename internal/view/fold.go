@@ -14,7 +14,7 @@ func (p *Picture) fold() {
 	for g := range p.model.Graphs() {
 		nodes, _ := g.Sorted() // a cycle is drawn too
 		for _, n := range nodes {
-			p.folded[n.ID()] = n != p.Around && p.makesConstants(n)
+			p.folded[n.ID()] = n != p.Around && p.makesConstants(n) && !slices.ContainsFunc(p.Overlays, func(o Overlay) bool { return o.mustShow(n) })
 		}
 	}
 }

@@ -15,6 +15,7 @@ type Overlay struct {
 	Figures  []Figure
 	Legend   map[Class]string // what each class means here
 	Marks    map[*graph.Node]Mark
+	Copies   map[*graph.Value]bool // between the provider and the CPU
 	Findings []Finding
 }
 
@@ -65,6 +66,7 @@ const (
 	OnEP
 	Unknown
 	OnCPU
+	Fatal // it keeps the model from loading
 	Changed
 	Added
 	Deleted
@@ -86,6 +88,7 @@ var looks = [...]look{
 	OnEP:     {"ep", "●", "#0072b2", "#e0eef6"},
 	Unknown:  {"unknown", "?", "#cc79a7", "#f8ebf2"},
 	OnCPU:    {"cpu", "▲", "#e69f00", "#fcf0d6"},
+	Fatal:    {"fatal", "✕", "#d55e00", "#fae7d9"},
 	Changed:  {"changed", "≠", "#e69f00", "#fcf0d6"},
 	Added:    {"added", "+", "#0072b2", "#e0eef6"},
 	Deleted:  {"deleted", "−", "#d55e00", "#fae7d9"},
@@ -100,28 +103,8 @@ func (o *Overlay) classOf(c *cell) Class {
 	return class
 }
 
-// copies reports, for each flow, whether it passes between the provider and the
-// CPU. What passes a node that the runtime removes is that node's first input.
-func (p *Picture) copies(o *Overlay) []bool {
-	sideOf := func(c *cell) Class {
-		if class := o.Marks[c.marked].Class; class != ByDesign {
-			return class
-		}
-		return OnCPU
-	}
-	copied, actual := make([]bool, len(p.flows)), slices.Clone(p.flows)
-	for _, c := range p.cells {
-		side := sideOf(c)
-		for _, f := range c.inputs {
-			if from := sideOf(actual[f.index].from); side == OnEP && from == OnCPU || side == OnCPU && from == OnEP {
-				copied[actual[f.index].index] = true
-			}
-		}
-		if side == Removed && len(c.inputs) > 0 {
-			for _, f := range c.outputs {
-				actual[f.index] = actual[c.inputs[0].index]
-			}
-		}
-	}
-	return copied
+// mustShow reports whether a node stops the load, or is an end of a copy.
+func (o *Overlay) mustShow(n *graph.Node) bool {
+	copied := func(v *graph.Value) bool { return o.Copies[v] }
+	return o.Marks[n].Class == Fatal || slices.ContainsFunc(n.Inputs(), copied) || slices.ContainsFunc(n.Outputs(), copied)
 }

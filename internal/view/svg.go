@@ -108,7 +108,6 @@ func (s *svgWriter) attach(point, other int) int {
 }
 
 func (s *svgWriter) lines() {
-	copies := s.picture.copies(s.overlay)
 	var captions strings.Builder
 	captioned := map[int]bool{}
 	for _, segment := range s.Segments {
@@ -116,7 +115,7 @@ func (s *svgWriter) lines() {
 		x1, x2 := s.attach(segment.From, segment.To), s.attach(segment.To, segment.From)
 		y1, bend, y2 := s.tops[from.Row]+s.size(segment.From).Height, s.tops[from.Row+1]-rowGap, s.tops[to.Row]
 		class := ""
-		if copies[f.index] {
+		if s.overlay.Copies[f.value] {
 			class = " copy"
 		}
 		fmt.Fprintf(s, `<path class="line%s" d="M%d %dV%dC%d %d %d %d %d %d"/>`+"\n", class, x1, y1, bend, x1, bend+rowGap/2, x2, y2-rowGap*2/3, x2, y2)
@@ -125,7 +124,7 @@ func (s *svgWriter) lines() {
 		}
 		if segment.From < len(s.faces) && s.faces[segment.From].Kind != inputCell && !captioned[segment.From] {
 			captioned[segment.From] = true
-			text := s.picture.captionOf(f.value).text(copies[f.index])
+			text := s.picture.captionOf(f.value).text(s.overlay.Copies[f.value])
 			fmt.Fprintf(&captions, `<text class="caption%s" x="%d" y="%d">%s</text>`+"\n", class, from.X+7, y1+15, markup(text))
 		}
 	}

@@ -119,17 +119,16 @@ const chain = signature + `{ a = Relu(x)  b = Identity(a)  c = Erf(b)  d = Neg(c
 func splitChain(t *testing.T) *Picture {
 	m := modeltest.Parse(t, chain)
 	second := Mark{Class: OnEP, Partition: 2}
-	return draw(t, m, marked(m, Mark{Class: OnEP, Partition: 1}, Mark{Class: Removed}, Mark{Class: OnCPU, Text: "cpu", Reason: "no builder"}, second, second))
+	o := marked(m, Mark{Class: OnEP, Partition: 1}, Mark{Class: Removed}, Mark{Class: OnCPU, Text: "cpu", Reason: "no builder"}, second, second)
+	o.Overlays[0].Copies = map[*graph.Value]bool{m.Graph().Value("a"): true, m.Graph().Value("c"): true}
+	return draw(t, m, o)
 }
 
-func TestPartitionsAndCopiesLookThroughRemovedNodes(t *testing.T) {
+func TestPartitionsLookThroughRemovedNodes(t *testing.T) {
 	p := splitChain(t)
 	o := &p.Overlays[0]
 	if got, want := outline(p, p.tree(p.partitionPaths(o)).children), "x Partition 1(Relu) On CPU(Identity Erf) Partition 2(Neg Abs) y"; got != want {
 		t.Errorf("got %s", got)
-	}
-	if got, want := p.copies(o), []bool{false, true, false, true, false, false}; !slices.Equal(got, want) {
-		t.Errorf("copies are %v", got)
 	}
 }
 

@@ -100,7 +100,10 @@ func (s *site) input(i int) *graph.Value {
 func (s *site) in(i int) *shape.Fact { return s.of(s.input(i)) }
 
 // isStored reports whether an input is a constant that inference can read without computing it.
-func (s *site) isStored(i int) bool { return s.in(i).Source() != nil }
+func (s *site) isStored(i int) bool {
+	v := s.input(i)
+	return s.of(v).Source() != nil && (v.Producer() == nil || v.Producer().Is("Constant"))
+}
 
 func (s *site) intAttr(name string) int64 { return ops.Int(s.node, name) }
 
