@@ -6,10 +6,13 @@ dir=$(mktemp -d)
 export WINEPREFIX=$CACHE/wine WINEDEBUG=-all
 trap 'wineserver --kill || true; rm -rf "$dir"' EXIT
 
+# Started by a test, Wine's services would hold on to its output.
+mkdir -p "$WINEPREFIX"
+{ wineserver --persistent && wineboot; } >/dev/null 2>&1
+
 # Go's runtime needs one function that Debian's Wine lacks.
 library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
 if [[ ! -f $library ]]; then
-	wineboot --init >/dev/null 2>&1
 	printf 'LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$dir/exports.def"
 	ld -m i386pep --shared -e 0 -o "$library" "$dir/exports.def"
 fi
