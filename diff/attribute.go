@@ -78,7 +78,7 @@ func (s *side) hashAttribute(a *graph.Attribute) uint64 {
 // hashAttributes ignores their order, and those that state their default.
 func (s *side) hashAttributes(n *graph.Node) (sum uint64) {
 	for _, a := range n.Attrs() {
-		if h := s.hashAttribute(a); h != s.hashAttribute(fallback(n, a.Name())) {
+		if h := s.hashAttribute(s.byContent(n, a)); h != s.hashAttribute(fallback(n, a.Name())) {
 			sum += mix(h, hashText(a.Name()))
 		}
 	}
@@ -108,7 +108,7 @@ func (r *reporter) compareAttributes(x *vertex) {
 		// Where one opset lacks an attribute, it behaves as the other's default does.
 		before := cmp.Or(a.Attr(name), fallback(a, name), fallback(b, name))
 		after := cmp.Or(b.Attr(name), fallback(b, name), fallback(a, name))
-		if message := r.attributeChange(name, before, after); message != "" {
+		if message := r.attributeChange(name, r.a.byContent(a, before), r.b.byContent(b, after)); message != "" {
 			r.addAt(x, Attribute, message)
 		}
 	}

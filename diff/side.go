@@ -2,6 +2,7 @@ package diff
 
 import (
 	"cmp"
+	"io"
 	"slices"
 	"strings"
 
@@ -12,14 +13,15 @@ import (
 // A side is one model as a single graph of vertices. The nodes of subgraphs
 // stand before their owner, so that a capture is an edge like any other.
 type side struct {
-	functions map[string]*graph.Function // by full name
-	model     *graph.Model
-	vertices  []*vertex // in topological order
-	ports     map[*graph.Graph]*ports
-	defines   []*vertex                // by value id
-	weights   []*weight                // by value id
-	reported  map[*graph.Function]bool // as added or removed
-	err       error
+	functions    map[string]*graph.Function // by full name
+	model        *graph.Model
+	vertices     []*vertex // in topological order
+	ports        map[*graph.Graph]*ports
+	defines      []*vertex                // by value id
+	weights      []*weight                // by value id
+	reported     map[*graph.Function]bool // as added or removed
+	fingerprints map[io.ReaderAt]string   // of the files of compiled parts
+	err          error
 }
 
 // ports are the vertices of a graph's inputs and outputs.

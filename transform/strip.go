@@ -118,7 +118,7 @@ func isLarge(t *graph.Tensor) bool {
 func isParameter(v *graph.Value) bool {
 	return slices.ContainsFunc(v.Uses(), func(use graph.Use) bool {
 		switch use.Node.Op() {
-		case "Conv", "ConvTranspose", "DeformConv", "Gemm", "MatMul", "PRelu", "RNN", "GRU", "LSTM",
+		case "Conv", "ConvTranspose", "DeformConv", "Gemm", "MatMul", "Einsum", "PRelu", "RNN", "GRU", "LSTM",
 			"BatchNormalization", "InstanceNormalization", "LayerNormalization", "GroupNormalization", "RMSNormalization":
 			return true
 		case "Add":

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -32,9 +33,8 @@ func roleOf(n *graph.Node, name string) role {
 		return parameter
 	case n.Is("TfIdfVectorizer") && hasAny("pool_"), n.Is("StringNormalizer") && name == "stopwords":
 		return vocabulary
-	case n.Is("Constant"):
-		return unknownRole
-	case n.Domain() == "" && n.Callee() == nil && n.Attr(name).Kind() != graph.AttrTensor, n.Op() == "Gradient" && hasAny("xs", "zs"):
+	case n.Domain() == "" && !n.Is("Constant") && n.Attr(name).Kind() == graph.AttrInts && schema.Of(n).Attribute(name) != nil,
+		n.Op() == "Gradient" && hasAny("xs", "zs"):
 		return setting
 	case n.Domain() != "ai.onnx.ml":
 		return unknownRole
@@ -43,8 +43,10 @@ func roleOf(n *graph.Node, name string) role {
 		return parameter
 	case hasAny("keys_", "values_", "cats_", "class", "vocabulary") && !hasAny("ids", "per_class"):
 		return vocabulary
+	case hasAny("nodes_", "ids", "tree_roots", "per_class", "inputdimensions"): // the outline, without which it would not load
+		return setting
 	}
-	return setting // as is the outline of a tree, without which it would not load
+	return unknownRole
 }
 
 func (s *stripper) stripAttributes(n *graph.Node) error {

@@ -43,6 +43,7 @@ func TestStripWeightsReachesEveryPlace(t *testing.T) {
 		"tensor":   `{ y = my.Op<a = float[70] {FLOATS}>(x) }`,
 		"tensors":  `{ y = my.Op<a: tensors = [float[70] {FLOATS}, float[1] {777}]>(x) }`,
 		"lists":    `{ y = my.Op<a = [FLOATS], b = [INTS], c = [TEXTS], d = "BLOB">(x) }`,
+		"unknown":  `{ h = Op<a = [FLOATS], b = [INTS]>(x) y = ai.onnx.ml.Op<a = [FLOATS]>(h) }`,
 		"constant": `{ a = Constant<value_floats = [FLOATS]>() b = Constant<value_ints = [INTS]>() c = Constant<value_strings = [TEXTS]>() d = Constant<value_string = "BLOB">() y = my.Op(a, b, c, d) }`,
 		"layer":    `<float[2,2] w = {777, 1, 1, 1}, float[2] b = {777, 1}> { p = MatMul(x, w) y = Add(p, b) }`,
 		"embedded": `{ y = com.microsoft.EPContext<ep_cache_context = "777">(x) }`,

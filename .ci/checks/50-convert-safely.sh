@@ -25,5 +25,5 @@ until [[ $(ls -A "$dir" | wc -l) != 4 ]] || ! kill -0 "$writer" 2>/dev/null; do 
 kill -KILL "$writer" 2>/dev/null || true
 wait "$writer" || true
 # On a fast machine the write may have finished first.
-intact || cmp "$model.data" "$dir/half.onnx.data"
+intact || "$ONNXTOOL" diff "$model" "$dir/half.onnx"
 "$ONNXTOOL" check "$model"
