@@ -49,7 +49,7 @@ func (a *absent) keep(from *source, location string, leastSize int64, cause erro
 	switch {
 	case known && from.hasFolder() && first == from:
 		return nil
-	case known && first != from && !(from.hasFolder() && first.hasFolder() && sameFile(filepath.Dir(from.path), filepath.Dir(first.path))):
+	case known && first != from && !inOneFolder(first, from):
 		return fmt.Errorf("two models name %q, which the result could not keep apart: %w", location, cause)
 	}
 	size, present := sizeOfData(filepath.Dir(a.path), location)
@@ -68,6 +68,10 @@ func (a *absent) keep(from *source, location string, leastSize int64, cause erro
 	}
 	a.sources[location], a.unmoved = from, append(a.unmoved, location)
 	return nil
+}
+
+func inOneFolder(a, b *source) bool {
+	return a.hasFolder() && b.hasFolder() && sameFile(filepath.Dir(a.path), filepath.Dir(b.path))
 }
 
 func sizeOfData(folder, location string) (size int64, present bool) {
