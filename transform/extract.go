@@ -47,7 +47,7 @@ func Extract(m *graph.Model, o ExtractOptions) (*graph.Model, error) {
 			return nil, badName("%q is not an input or output of the result, so its stated type has no effect", name)
 		}
 	}
-	return part, nil
+	return part, keepCompiledParts(part, m)
 }
 
 // A cut is the boundary of a part, in the model that is to become the part.

@@ -22,8 +22,7 @@ type app struct {
 	format  string
 	started bool // the command line has been accepted
 
-	folders []string  // of the models that are open
-	warned  *sync.Map // what warnOncef has said, for any model
+	warned *sync.Map // what warnOncef has said, for any model
 }
 
 func (a *app) json() bool { return a.format == formatJSON }

@@ -122,7 +122,8 @@ func (e *editing) save(a *app, before, m *graph.Model) (*product, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := a.saveProduct(m, e.output)
+	saved, err := a.save(m, e.output, graph.SaveOptions{})
+	p := newProduct(m, saved)
 	p.Verified = verified
 	return &p, err
 }

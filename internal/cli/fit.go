@@ -158,16 +158,12 @@ func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fi
 	return o, f.write(a, o)
 }
 
-// write saves the tail first, since the model may replace the file that both read weights from.
-func (f *fitFlags) write(a *app, o *fitOutcome) error {
+// write saves the model and its tail, or neither.
+func (f *fitFlags) write(a *app, o *fitOutcome) (err error) {
+	outputs := []graph.Output{{Model: o.Model, Path: f.output.path}}
 	if o.Tail != nil {
-		saved, err := a.save(o.Tail, f.output.numbered(2), graph.SaveOptions{})
-		if err != nil {
-			return err
-		}
-		o.outputs = append(o.outputs, saved)
+		outputs = append(outputs, graph.Output{Model: o.Tail, Path: f.output.numbered(2).path})
 	}
-	saved, err := a.save(o.Model, f.output, graph.SaveOptions{})
-	o.outputs = slices.Insert(o.outputs, 0, saved)
+	o.outputs, err = a.saveAll(outputs, f.output, graph.SaveOptions{})
 	return err
 }

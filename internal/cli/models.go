@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -25,9 +23,7 @@ func (a *app) withModel(path string, work modelFunc) exitStatus {
 	a.status.show("working on " + path)
 	m, err := graph.Open(path)
 	if err == nil {
-		own := *a
-		own.folders = append(slices.Clip(a.folders), filepath.Dir(path))
-		err = work(&own, path, m)
+		err = work(a, path, m)
 		_ = m.Close()
 	}
 	return exitStatus(a.report(path, err))

@@ -5,7 +5,6 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/summary"
 	"github.com/onnxtool/onnxtool/transform"
 )
@@ -37,19 +36,6 @@ type port struct {
 
 func newPort(v *graph.Value) port {
 	return port{v.Name(), summary.Type{Type: v.Type()}, summary.ShapeOf(v.Type())}
-}
-
-func (a *app) saveProduct(m *graph.Model, output outputFlags) (p product, err error) {
-	g := m.Graph()
-	p = product{Inputs: []port{}, Outputs: []port{}, NodeCount: g.NumNodes()}
-	for _, v := range query.RequiredInputs(m) {
-		p.Inputs = append(p.Inputs, newPort(v))
-	}
-	for _, v := range g.Outputs() {
-		p.Outputs = append(p.Outputs, newPort(v))
-	}
-	p.Output, err = a.save(m, output, graph.SaveOptions{})
-	return p, err
 }
 
 func (a *app) printProduct(title string, p product) {

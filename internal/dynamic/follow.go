@@ -159,6 +159,8 @@ func (r *repairer) followProducer(f following) *graph.Value {
 		return with(1, r.vector(replaced(r.Facts.Of(n.Input(1)).Elements, f.axis, one)))
 	case n.Is("Tile") && r.Facts.Of(x).Dim(f.axis) == dims[f.axis]:
 		return with(0, input(0, f.axis))
+	case n.Is("Resize") && r.Facts.Of(x).Dim(f.axis).Is(1) && len(r.Facts.Of(n.Input(3)).Elements) == len(dims):
+		return with(3, r.vector(replaced(dims, f.axis, one)))
 	case n.Is("Range"):
 		return r.longerRange(n, f.dim)
 	case n.Is("Slice"):

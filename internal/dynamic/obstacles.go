@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -87,7 +88,7 @@ func (a *auditor) doubt(n *graph.Node) string {
 	case len(n.Subgraphs()) > 0 || ops.IsReshape(n):
 		return ""
 	}
-	return cmp.Or(a.doubtTies(n), a.doubtPositions(n), a.doubtMixing(n))
+	return cmp.Or(a.doubtTies(n), a.doubtVendorOperands(n), a.doubtPositions(n), a.doubtMixing(n))
 }
 
 // doubtReshape serves a target that also has another open dim written in, which hides the conflict from inference.
@@ -110,6 +111,21 @@ func (a *auditor) doubtTies(n *graph.Node) string {
 				return fmt.Sprintf("%q keeps the old size where another input has %s", v.Name(), lead.dim())
 			} else if d == lead.dim() && len(l) > 1 && len(lead) > 1 && !slices.Equal(l, lead) {
 				return fmt.Sprintf("its inputs have the parts of %s in different orders", d)
+			}
+		}
+	}
+	return ""
+}
+
+// doubtVendorOperands serves operators whose ties are not all known, and whose inference checks little.
+func (a *auditor) doubtVendorOperands(n *graph.Node) string {
+	if n.Domain() == "" || strings.Contains(n.Op(), "MatMul") || strings.Contains(n.Op(), "Conv") {
+		return ""
+	}
+	for axis, d := range a.Dims(n.Input(0)) {
+		for _, v := range n.Inputs() {
+			if a.grows(d) && a.Rank(v) == a.Rank(n.Input(0)) && a.Rank(v) > 2 && a.lags(a.Dims(v)[axis], layout{d}, true) && !a.Facts.Of(v).IsConstant() {
+				return fmt.Sprintf("%q keeps the old size where another input has %s", v.Name(), d)
 			}
 		}
 	}

@@ -30,7 +30,7 @@ func (t tie) dims(table *facts.Table) (dims []sym.Expr) {
 func tiesOf(table *facts.Table, n *graph.Node) (ties []tie) {
 	rank := func(slot int) int { return table.Of(n.Input(slot)).Rank() }
 	add := func(broadcasts bool, members ...member) {
-		members = slices.DeleteFunc(members, func(m member) bool { return m.axis < 0 || m.axis >= rank(m.slot) })
+		members = slices.DeleteFunc(members, func(m member) bool { return m.slot < 0 || m.axis < 0 || m.axis >= rank(m.slot) })
 		if len(members) > 1 {
 			ties = append(ties, tie{n, members, broadcasts})
 		}
@@ -80,6 +80,22 @@ func tiesOf(table *facts.Table, n *graph.Node) (ties []tie) {
 	case isRecurrent(n):
 		batch := 1 - timeAxis(n)
 		add(false, member{0, batch}, member{lengthsSlot, 0}, member{5, batch}, member{6, batch})
+	case n.Domain() != schema.Microsoft:
+	case n.Op() == "QLinearAdd", n.Op() == "QLinearMul":
+		aligned(true, 0, -1, 0, 3)
+	case n.Op() == "FusedMatMul" && ops.Int(n, "transBatchA")+ops.Int(n, "transBatchB") == 0:
+		aligned(true, 2, -1, 0, 1)
+	case n.Op() == "SkipLayerNormalization", n.Op() == "SkipSimplifiedLayerNormalization":
+		aligned(false, 1, -1, 0, 1)
+	case n.Op() == "EmbedLayerNormalization":
+		aligned(false, 0, -1, 0, 1, 7, 8)
+	case n.Op() == "Attention", n.Op() == "MultiHeadAttention", n.Op() == "GroupQueryAttention":
+		slot := func(name string) int { return schema.Of(n).InputIndex(name) }
+		mask, bias := max(slot("mask_index"), slot("key_padding_mask"), slot("seqlens_k")), slot("attention_bias")
+		add(false, member{0, 0}, member{mask, 0}, member{slot("key"), 0}, member{slot("value"), 0})
+		add(true, member{0, 0}, member{bias, 0})
+		add(false, member{0, 1}, member{bias, 2})
+		add(false, member{max(slot("key"), 0), 1}, member{bias, 3})
 	}
 	return ties
 }

@@ -86,7 +86,7 @@ func (t *trial) failuresAt(setting map[string]int64, words string) (notes []Note
 		return nil
 	}
 	if notes = failures(table, t.before); notes == nil {
-		notes = t.blindSpot(table)
+		notes = slices.Concat(t.brokenTies(table), t.blindSpot(table))
 	}
 	for i := range notes {
 		notes[i].Text = words + ", " + notes[i].Text
@@ -100,6 +100,23 @@ func failures(table, other *facts.Table) (notes []Note) {
 	for _, p := range table.Problems() {
 		if twin := other.Model().NodeByID(p.Node.ID()); cannotRun(p) && (twin == nil || !slices.ContainsFunc(other.ProblemsOf(twin), cannotRun)) {
 			notes = append(notes, noteAt(p.Node, p.Message))
+		}
+	}
+	return notes
+}
+
+// brokenTies returns the nodes with a tie that held and no longer does. Inference does not check them all.
+func (t *trial) brokenTies(table *facts.Table) (notes []Note) {
+	isBroken := func(table *facts.Table, tie tie) bool {
+		sizes := slices.DeleteFunc(tie.dims(table), func(d sym.Expr) bool { return !d.IsInt() || tie.broadcasts && d.Is(1) })
+		return len(slices.Compact(sizes)) > 1
+	}
+	for n := range t.model.Graph().Nodes() {
+		twin := t.before.Model().NodeByID(n.ID())
+		for _, now := range tiesOf(table, n) {
+			if isBroken(table, now) && twin != nil && !isBroken(t.before, tie{twin, now.members, now.broadcasts}) {
+				notes = append(notes, noteAt(n, fmt.Sprintf("axes that must be equal have the sizes %v", now.dims(table))))
+			}
 		}
 	}
 	return notes
