@@ -56,29 +56,34 @@ func positiveIndices(s *site) error {
 	if s.n.Is("OneHot") {
 		input = 0
 	}
-	if err := positiveAxes(s); err != nil || !s.mayBeNegative(s.in(input)) {
+	indices, elem := s.in(input), s.e.Elem(s.in(input))
+	if err := positiveAxes(s); err != nil || !s.mayBeNegative(indices) {
 		return err
 	}
-	size := s.dim(s.in(0), int(s.int("axis")))
-	if s.n.Is("OneHot") {
-		size = s.as(s.Op("Reshape", s.in(1), s.Ints()), tensorvalue.Int64)
+	if !elem.Valid() {
+		return errType
 	}
-	indices := s.as(s.in(input), tensorvalue.Int64)
 	compared := indices
 	if s.target < 9 { // which compares only floats
 		compared = s.Cast(indices, tensorvalue.Float32)
 	}
-	wraps := s.as(s.Op("Less", compared, s.number(compared, 0)), tensorvalue.Int64)
-	positive := s.known(s.Op("Add", indices, s.Op("Mul", wraps, size)))
-	if s.n.Is("OneHot") && s.elem().Valid() { // whose kernels take few mixes of types
-		positive = s.as(positive, s.elem())
+	wraps := s.Op("Less", compared, s.number(compared, 0))
+	var size *graph.Value
+	if s.n.Is("OneHot") { // an index that is out of range must stay so
+		size = s.as(s.as(s.Op("Reshape", s.in(1), s.Ints()), tensorvalue.Int64), elem)
+		wraps = s.Op("And", wraps, s.Op("Not", s.Op("Less", indices, s.known(s.Op("Neg", size)))))
+	} else {
+		size = s.as(s.dim(s.in(0), int(s.int("axis"))), elem)
 	}
-	s.e.SetInput(s.n, input, positive)
+	s.e.SetInput(s.n, input, s.known(s.Op("Add", indices, s.Op("Mul", s.as(wraps, elem), size))))
 	return nil
 }
 
 // mayBeNegative reports false for indices that are known, or that come from a search or a count.
 func (s *site) mayBeNegative(indices *graph.Value) bool {
+	if elem := s.e.Elem(indices); elem.IsInteger() && !elem.IsSigned() {
+		return false
+	}
 	if list, known := s.e.Facts.Ints(indices); known {
 		return ops.AnyNegative(list)
 	}
@@ -144,13 +149,8 @@ func reduceWithoutNoop(s *site) error {
 		switch s.n.Op() {
 		case "ReduceL1":
 			x = s.Op("Abs", x)
-		case "ReduceL2":
-			x = s.inReals(x)
-			x = s.as(s.Op("Sqrt", s.Op("Mul", x, x)), s.elem())
-		case "ReduceLogSum":
-			x = s.as(s.Op("Log", s.inReals(x)), s.elem())
-		case "ReduceSumSquare":
-			x = s.Op("Mul", x, x)
+		case "ReduceL2", "ReduceLogSum", "ReduceSumSquare":
+			return s.aroundSum(func(terms *graph.Value) *graph.Value { return terms })
 		}
 		return s.replace(x)
 	}

@@ -22,8 +22,8 @@ func betterThanBody(op string) adapter {
 		return layerNorm
 	case "MeanVarianceNormalization":
 		return meanVariance
-	case "ReduceL2":
-		return reduceL2
+	case "ReduceL2", "ReduceLogSum", "ReduceSumSquare":
+		return bySum
 	case "ReduceLogSumExp":
 		return logSumExp
 	case "Shrink":
@@ -69,19 +69,11 @@ func dynamicQuantize(s *site) error {
 }
 
 func meanVariance(s *site) error {
-	axes := ops.Ints(s.n, "axes")
-	if ops.AnyNegative(axes) && s.rank() >= 0 {
-		positive, err := ops.Normalize(axes, s.rank())
-		if err != nil {
-			return err
-		}
-		return s.replace(s.standardize(s.in(0), positive))
+	var axes []int
+	for _, axis := range ops.Ints(s.n, "axes") {
+		axes = append(axes, int(axis))
 	}
-	list := make([]int, len(axes))
-	for i, axis := range axes {
-		list[i] = int(axis)
-	}
-	return s.replace(s.standardize(s.in(0), list))
+	return s.replace(s.standardize(s.in(0), axes))
 }
 
 // standardize gives x mean 0 and variance 1 along some axes.
@@ -106,12 +98,29 @@ func (s *site) inReals(x *graph.Value) *graph.Value {
 	return x
 }
 
-func reduceL2(s *site) error {
+func bySum(s *site) error {
+	return s.aroundSum(func(terms *graph.Value) *graph.Value { return s.reduce("ReduceSum", terms) })
+}
+
+// aroundSum writes out what ReduceL2, ReduceLogSum and ReduceSumSquare do before and after they sum.
+func (s *site) aroundSum(sum func(terms *graph.Value) *graph.Value) error {
 	if err := s.needElem(); err != nil {
 		return err
 	}
-	x := s.inReals(s.in(0))
-	return s.replace(s.as(s.Op("Sqrt", s.reduce("ReduceSum", s.Op("Mul", x, x))), s.elem()))
+	y := s.inReals(s.in(0))
+	switch s.n.Op() {
+	case "ReduceL2":
+		y = s.Op("Sqrt", sum(s.Op("Mul", y, y)))
+	case "ReduceLogSum":
+		y = s.Op("Log", sum(y))
+	default:
+		y = sum(s.Op("Mul", y, y))
+	}
+	if s.elem().IsInteger() { // the kernels saturate
+		least, most := ops.IntegerRange(s.elem())
+		y = s.Op("Max", s.Op("Min", y, s.number(y, min(most, math.Nextafter(1<<63, 0)))), s.number(y, least))
+	}
+	return s.replace(s.as(y, s.elem()))
 }
 
 // logSumExp takes the largest element out first, if that is finite.
@@ -133,9 +142,9 @@ func logSumExp(s *site) error {
 	return s.replace(s.as(s.Op("Add", s.Op("Log", sum), outer), s.elem()))
 }
 
-// cosineWindow computes in doubles, since an integer result turns on the last digit.
+// cosineWindow computes in doubles, and rounds to float32 for integers, so that the peak is 1 and not just below.
 func cosineWindow(s *site) error {
-	weights := map[string][]float32{
+	weights := map[string][]float64{
 		"HannWindow": {0.5, -0.5}, "HammingWindow": {25.0 / 46, 25.0/46 - 1}, "BlackmanWindow": {0.42, -0.5, 0.08},
 	}[s.n.Op()]
 	size := s.as(s.Op("Reshape", s.in(0), s.Ints()), tensorvalue.Float64)
@@ -144,10 +153,14 @@ func cosineWindow(s *site) error {
 	if s.int("periodic") == 0 {
 		period = s.Op("Sub", size, number(1))
 	}
-	places, y := s.Op("Range", number(0), size, number(1)), number(float64(weights[0]))
+	places, y := s.Op("Range", number(0), size, number(1)), number(weights[0])
 	for i, weight := range weights[1:] {
 		angles := s.Op("Mul", places, s.Op("Div", number(2*math.Pi*float64(i+1)), period))
-		y = s.Op("Add", y, s.Op("Mul", s.Op("Cos", angles), number(float64(weight))))
+		y = s.Op("Add", y, s.Op("Mul", s.Op("Cos", angles), number(weight)))
 	}
-	return s.replace(s.as(y, ops.Elem(s.n, "output_datatype")))
+	result := ops.Elem(s.n, "output_datatype")
+	if result.IsInteger() {
+		y = s.as(y, tensorvalue.Float32)
+	}
+	return s.replace(s.as(y, result))
 }

@@ -33,6 +33,12 @@ func stft(s *site) error {
 	if window != nil {
 		basis = s.Op("Mul", basis, window)
 	}
+	if s.elem() == tensorvalue.Float64 { // in which ONNX Runtime has no Conv
+		signal := s.reshape(x, s.dims(x, 0, 1))
+		starts := s.Op("Range", s.integer(0), s.Op("Sub", s.dim(x, 1), s.integer(length-1)), s.integer(step[0]))
+		frames := s.With(graph.IntAttr("axis", 1)).Op("Gather", signal, s.Op("Add", s.Unsqueeze(starts, 1), s.indices(basis, 2)))
+		return s.replace(s.Reshape(s.Op("MatMul", frames, s.Transpose(s.Squeeze(basis, 1), 1, 0)), 0, 0, bins, 2))
+	}
 	spectra := s.With(graph.IntsAttr("strides", step...), graph.IntsAttr("kernel_shape", length)).Op("Conv", s.reshape(x, s.dims(x, 0), s.Ints(1), s.dims(x, 1)), basis)
 	return s.replace(s.Reshape(s.Transpose(spectra, 0, 2, 1), 0, 0, bins, 2))
 }

@@ -92,22 +92,22 @@ func (s *site) taps(place, size *graph.Value) (list []tap) {
 	place = s.Op("Add", s.Op("Mul", s.Op("Add", place, number(1)), s.known(s.Op("Div", span, number(2)))), low)
 	// ONNX Runtime takes the first edge for a place that is no number, or too far for an index.
 	place = s.Op("Where", s.Op("Less", s.Op("Abs", place), number(1<<62)), place, low)
-	base, weights := s.Op("Floor", place), []*graph.Value{nil}
+	base, weights, first := s.Op("Floor", place), []*graph.Value{nil}, 0
 	switch mode, t := s.text("mode"), s.Op("Sub", place, base); {
 	case mode == "nearest":
 		base = s.Op("Round", place)
 	case strings.HasSuffix(mode, "cubic"):
-		base, weights = s.Op("Sub", base, number(1)), s.cubicWeights(s.Op("Sub", number(1), t), t)
+		weights, first = s.cubicWeights(s.Op("Sub", number(1), t), t), -1
 	default:
 		weights = []*graph.Value{s.Op("Sub", s.Op("Add", base, number(1)), place), t}
 	}
 	if s.text("padding_mode") == "zeros" { // the image has a margin then
-		base, last = s.Op("Add", base, number(1)), s.known(s.Op("Add", last, number(2)))
+		first, last = first+1, s.known(s.Op("Add", last, number(2)))
 	}
 	for i, weight := range weights {
 		pixel := base
-		if i > 0 {
-			pixel = s.Op("Add", base, number(float64(i)))
+		if first+i != 0 {
+			pixel = s.Op("Add", base, number(float64(first+i)))
 		}
 		if s.text("padding_mode") == "reflection" {
 			pixel = s.reflect(pixel, low, span)
@@ -148,7 +148,7 @@ func affineGrid(s *site) error {
 		return errRank
 	}
 	pick := func(x *graph.Value, axis int64, index int) *graph.Value {
-		return s.known(s.With(graph.IntAttr("axis", axis)).Op("Gather", x, s.Scalar(tensorvalue.Int64, float64(index))))
+		return s.known(s.With(graph.IntAttr("axis", axis)).Op("Gather", x, s.integer(int64(index))))
 	}
 	column := func(i int) *graph.Value { return s.Unsqueeze(pick(theta, 2, i), ops.Span(1, 1+spatial)...) }
 	number := func(value float64) *graph.Value { return s.Scalar(tensorvalue.Float32, value) }
@@ -156,12 +156,13 @@ func affineGrid(s *site) error {
 	for axis := range spatial {
 		size := s.as(pick(s.in(1), 0, 2+axis), tensorvalue.Float32)
 		pixels := s.Op("Range", number(0), size, number(1))
+		end := s.Op("Sub", size, number(0.5))
 		if s.int("align_corners") != 0 {
-			size = s.Op("Max", s.Op("Sub", size, number(1)), number(1))
-		} else {
-			pixels = s.Op("Add", pixels, number(0.5))
+			end = s.Op("Sub", size, number(1))
+			size = s.Op("Max", end, number(1))
 		}
-		places := s.Op("Sub", s.Op("Mul", pixels, s.known(s.Op("Div", number(2), size))), number(1))
+		// The places count back from 1, which is where ONNX Runtime puts a single aligned pixel.
+		places := s.Op("Add", s.Op("Mul", s.Op("Sub", pixels, s.known(end)), s.known(s.Op("Div", number(2), size))), number(1))
 		places = s.known(s.Unsqueeze(s.as(places, s.elem()), ops.Span(1, 1+spatial-axis)...))
 		grid = s.Op("Add", grid, s.Op("Mul", places, column(spatial-1-axis)))
 	}

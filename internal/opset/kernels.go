@@ -83,6 +83,8 @@ func (s *site) findKernel() bool {
 	switch {
 	case s.n.Is("GlobalLpPool"):
 		return globalNorm(s) == nil
+	case s.n.Is("GridSample"):
+		return gridSample(s) == nil
 	case s.n.Is("Clip") && s.elem() == tensorvalue.Float64 && s.target >= broadcastMaxOpset:
 		return s.clipByBounds() == nil
 	case s.n.Is("Relu") && s.elem() == tensorvalue.Int64:

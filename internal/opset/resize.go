@@ -159,8 +159,8 @@ func resizeAllAxes(s *site) error {
 	if !given(sizes) {
 		s.drop("keep_aspect_ratio_policy")
 	}
-	if least, _, known := s.scaleRange(s.in(scales)); s.text("mode") == "nearest" || known && least >= 1 && s.text("mode") == "linear" {
-		s.drop("antialias") // it filters only when shrinking
+	if s.text("mode") == "nearest" {
+		s.drop("antialias") // which filters only the other modes
 	}
 	if !ops.Has(s.n, "axes") || s.text("keep_aspect_ratio_policy") != "stretch" {
 		return nil
