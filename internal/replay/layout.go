@@ -26,6 +26,10 @@ func (r *Result) askChannelsLast(g *graph.Graph, provider *profile.Target, first
 		Tagged: map[*graph.Node]bool{}, Taken: r.assigned,
 		Add: provider.Traits.NHWCAdd, Exempt: provider.Traits.NHWCExempt,
 		ThroughReshape: provider.EP == "qnn", // the runtime knows this provider by name
+		Abort: func(n *graph.Node) {
+			why := reason.New(reason.Context, nil, "ONNX Runtime aborts on a Reshape to a rank below 2 that lies between Transposes, its own included")
+			r.fail(n, *why.WithRemedy("put a Flatten before the Reshape"))
+		},
 	}
 	for _, n := range first.nodes() {
 		layout.Tagged[n] = true

@@ -55,7 +55,6 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-no-empty-broadcast", Doc: "no broadcast to a dim of 0", Check: noEmptyBroadcast},
 			{Name: "qnn-concat-int64", Doc: "no int64 input of the graph after an empty input", Check: castsAfterEmpty},
 			{Name: "qnn-column-scales", Doc: "per-channel weights along the last axis, unless they are one constant matrix", Check: columnScales},
-			{Name: "qnn-no-flat-transpose", Doc: "not of rank 1 after a Transpose and a Reshape", Check: noFlatTranspose},
 		}, traps()...),
 		Fusions: []unit.Fusion{
 			{Name: "qnn-requantize", Doc: "DequantizeLinear, QuantizeLinear", Op: "DequantizeLinear", Match: requantize},

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
@@ -68,19 +67,6 @@ func spaceToDepth(g *unit.Graph, first *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 
 func permutes(u *unit.Unit, perm ...int64) bool {
 	return u.Is("Transpose") && slices.Equal(ops.Ints(u.Node, "perm"), perm)
-}
-
-// noFlatTranspose foresees where the provider, trying to merge two Transposes, reads past the end of a list.
-func noFlatTranspose(g *unit.Graph, u *unit.Unit) *reason.Reason {
-	reshape := g.Producer(u.Input(0).Value)
-	if u.Input(0).Rank() != 1 || !reshape.Is("Reshape") || g.Reader(result(reshape)) != u {
-		return nil
-	}
-	if first := g.Producer(reshape.Input(0).Value); first.Is("Transpose") && len(ops.Ints(first.Node, "perm")) > 1 && g.Reader(result(first)) == reshape {
-		return reason.New(reason.Context, nil, "the provider aborts on a Transpose, a Reshape to rank 1 and another Transpose").
-			WithRemedy("remove the second Transpose, which does nothing")
-	}
-	return nil
 }
 
 func depthToSpace(g *unit.Graph, einsum *unit.Unit) ([]*unit.Unit, *unit.Unit) {

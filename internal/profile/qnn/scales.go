@@ -67,7 +67,7 @@ func finiteInputScales(g *unit.Graph, u *unit.Unit) *reason.Reason {
 
 func finiteScales(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	for _, n := range u.Nodes {
-		if !ops.IsQuantize(n) {
+		if !ops.IsQuantize(n) && (n != u.Node || !ops.IsDequantize(n) || u.Input(0).Constant()) {
 			continue
 		}
 		if why := finiteScale(g, n); why != nil {
@@ -82,8 +82,8 @@ func finiteScale(g *unit.Graph, quantizer *graph.Node) *reason.Reason {
 	if quantizer == nil || g.Integers(quantizer).Layout != unit.PerTensor {
 		return nil
 	}
-	if scale := g.Numbers(quantizer.Input(1)); len(scale) == 1 && math.IsInf(scale[0], 0) {
-		return reason.New(reason.Quantization, quantizer.Input(1), "a scale is infinite").
+	if scale := g.Numbers(quantizer.Input(1)); len(scale) == 1 && (math.IsInf(scale[0], 0) || math.IsNaN(scale[0])) {
+		return reason.New(reason.Quantization, quantizer.Input(1), "a scale is infinite or NaN").
 			WithRemedy("clip infinite values, such as those of a mask, and quantize the model again")
 	}
 	return nil

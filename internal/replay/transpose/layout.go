@@ -21,6 +21,8 @@ type Layout struct {
 	Add, Exempt []string
 	// ThroughReshape lets a Transpose pass a tagged Reshape that keeps batch and channels.
 	ThroughReshape bool
+	// Abort is told of a Reshape at which the runtime, trying that, ends the process. It may be nil.
+	Abort func(*graph.Node)
 }
 
 // ToChannelsLast re-creates the tagged, layout-sensitive nodes of g in the domain

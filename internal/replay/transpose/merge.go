@@ -133,6 +133,9 @@ func (m move) reshapeAroundChannels() bool {
 		return false
 	}
 	from, to := m.sizes(m.node.Input(0)), m.sizes(m.node.Output(0))
+	if len(from) > 0 && len(to) < 2 && m.Rank(m.node.Output(0)) >= 0 && m.layout.Abort != nil {
+		m.layout.Abort(m.node) // it reads the result's second dim unchecked
+	}
 	if len(from) != len(m.perm) || len(from) < 3 || len(from) > 4 || len(to) < 2 || from[0] != to[0] {
 		return false
 	}

@@ -13,17 +13,37 @@ import (
 // misreadCures respell what a provider takes and then misreads.
 func misreadCures() []*Cure {
 	return slices.Concat(sharingCures(), transposedCures(), []*Cure{
-		operator("drop-idle-transpose", "remove a Transpose of rank 1", "Transpose", dropIdleTranspose, reason.Context),
+		operator("flatten-first", "put a Flatten, which no Transpose passes, before a Reshape to a vector", "Reshape", flattenFirst, reason.Context),
 		operator("couple-gates", "give an LSTM's forget gate the negated weights of its input gate, in place of input_forget", "LSTM", coupleGates,
 			"lstm-input-forget"),
 	})
 }
 
-func dropIdleTranspose(s site) error {
-	if s.rank() != 1 {
+func flattenFirst(s site) error {
+	dims, fixed := s.sizes(s.n.Output(0), 0)
+	if !fixed || len(dims) > 1 || s.rank() < 2 || s.in(0).Producer().Is("Flatten") {
 		return nil
 	}
-	return s.replace(s.in(0))
+	flat := s.onAxis(0).Op("Flatten", s.in(0))
+	if s.readsGrid() {
+		flat = s.onGrid(flat)
+	}
+	return s.replace(s.Reshape(flat, dims...))
+}
+
+// readsGrid reports whether the node's first input is dequantized from narrow integers on a known grid.
+func (s site) readsGrid() bool {
+	dq := s.in(0).Producer()
+	_, known := gridOf(s.e, dq)
+	return known && ops.IsDequantize(dq) && s.e.Elem(dq.Input(0)).IsInteger() && s.e.Elem(dq.Input(0)).Bits() <= 16
+}
+
+// onGrid quantizes and dequantizes x, whose values lie on that grid, so that the nodes on both sides stay quantized.
+func (s site) onGrid(x *graph.Value) *graph.Value {
+	dq := s.in(0).Producer()
+	g, _ := gridOf(s.e, dq)
+	g = g.copyAt(s.e, s.Builder, s.e.Elem(dq.Input(0)))
+	return s.Like(dq, s.Op(quantizerFor(dq), x, g.scale, g.zero), g.scale, g.zero)
 }
 
 // coupleGates rests on 1 - Sigmoid(x) = Sigmoid(-x).

@@ -39,22 +39,18 @@ func dropOutputPadding(s site) error {
 	convolve := func(x, bias *graph.Value) *graph.Value {
 		return s.except("output_padding", "output_shape", "auto_pad").With(graph.IntsAttr("pads", pads...)).Op("ConvTranspose", x, s.in(1), bias)
 	}
-	dq := s.in(0).Producer()
-	g, known := gridOf(s.e, dq)
 	switch {
 	case !changed:
 		return nil
 	case ops.AllAre(unreached, 0):
 		return s.replace(convolve(s.in(0), s.in(2)))
-	case known && ops.IsDequantize(dq) && ops.IsDequantized(s.in(1)):
+	case s.readsGrid() && ops.IsDequantized(s.in(1)):
 		// A longer input keeps the operator quantized. Zeros lie on every grid, and add nothing with weights that are integers.
 		for i := range unreached {
 			steps := (unreached[i] + w.Strides[i] - 1) / w.Strides[i]
 			pads[count+i], unreached[i] = pads[count+i]+steps*w.Strides[i]-unreached[i], steps
 		}
-		g = g.copyAt(s.e, s.Builder, s.e.Elem(dq.Input(0)))
-		longer := s.Op(quantizerFor(dq), s.padEnds(s.in(0), unreached), g.scale, g.zero)
-		return s.replace(convolve(s.Like(dq, longer, g.scale, g.zero), s.in(2)))
+		return s.replace(convolve(s.onGrid(s.padEnds(s.in(0), unreached)), s.in(2)))
 	}
 	y := s.padEnds(convolve(s.in(0), nil), unreached)
 	if s.in(2) != nil {
