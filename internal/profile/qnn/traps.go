@@ -25,6 +25,7 @@ func traps() []unit.Predicate {
 		when("hands-out-column", "one column of a matrix that the partition has computed", handsOutColumn),
 		when("may-be-infinite", "an input that may be infinite in 16 bits", mayBeInfinite),
 		when("depthwise-output-padding", "a group for each channel, and padding at the end of the output", padsDepthwiseOutput),
+		when("tiled-output-padding", "a small kernel of the size of its strides, and an output beyond its reach", padsTiledOutput),
 		when("scales-along-sum", "weights with a scale for each term of the sums", scalesAlongSum),
 		when("int4-without-zero-point", "int4 with no zero point, not in blocks", lacksInt4ZeroPoint),
 	}

@@ -1,6 +1,8 @@
 package qnn
 
 import (
+	"slices"
+
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
@@ -35,24 +37,39 @@ func lastWindow(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	return nil
 }
 
-// padsDepthwiseOutput reports whether a ConvTranspose of single channels writes beyond the reach of its kernel.
+// padsDepthwiseOutput reports whether a ConvTranspose of single channels pads its output, by attribute or by size.
 func padsDepthwiseOutput(_ *unit.Graph, u *unit.Unit) bool {
-	in, weights, group, first := u.Input(0).Shape(), u.Input(1).Shape(), ops.Int(u.Node, "group"), 2
-	if group < 2 || len(weights) < 3 || len(in) != len(weights) || weights[0] != group || weights[1] != 1 {
+	weights, group := u.Input(1).Shape(), ops.Int(u.Node, "group")
+	if group < 2 || len(weights) < 3 || weights[0] != group || weights[1] != 1 {
 		return false
 	}
-	if !ops.AllAre(ops.Ints(u.Node, "output_padding"), 0) {
-		return true
+	_, unreached := unreachedAxes(u)
+	return !ops.AllAre(ops.Ints(u.Node, "output_padding"), 0) || slices.Contains(unreached, true)
+}
+
+// padsTiledOutput reports whether a ConvTranspose that the compiler takes for a mere tiling has columns beyond its tiles.
+func padsTiledOutput(_ *unit.Graph, u *unit.Unit) bool {
+	w, unreached := unreachedAxes(u)
+	if len(unreached) == 0 || !unreached[len(unreached)-1] || !slices.Equal(w.Kernel, w.Strides) {
+		return false
+	}
+	tiles := [][]int64{{2}, {4}, {1, 2}, {1, 4}, {3, 3}, {4, 4}, {2, 2, 2}}
+	return slices.ContainsFunc(tiles, func(tile []int64) bool { return slices.Equal(tile, w.Kernel) })
+}
+
+// unreachedAxes tells for each spatial axis of a ConvTranspose whether its output ends beyond the reach of its kernel.
+func unreachedAxes(u *unit.Unit) (w ops.Window, unreached []bool) {
+	in, weights, first := u.Input(0).Shape(), u.Input(1).Shape(), 2
+	if len(weights) < 3 || len(in) != len(weights) {
+		return w, nil
 	}
 	if u.ChannelsLast() {
 		first = 1
 	}
 	w, err := ops.WindowOf(u.Node, weights[2:])
-	out := u.Output(0).Shape()
-	for i := 0; err == nil && len(out) == len(in) && i < min(len(w.Kernel), len(in)-2); i++ {
-		if out[first+i] > (in[first+i]-1)*w.Strides[i]+w.Extent(i) {
-			return true
-		}
+	for i := 0; err == nil && i < min(len(w.Kernel), len(in)-2); i++ {
+		output, begin, _ := w.Transposed(i, in[first+i])
+		unreached = append(unreached, begin+output > (in[first+i]-1)*w.Strides[i]+w.Extent(i))
 	}
-	return false
+	return w, unreached
 }

@@ -10,7 +10,7 @@ import (
 func transposedCures() []*Cure {
 	return []*Cure{
 		operator("no-output-padding", "reach the end of a ConvTranspose's result by smaller pads, or pad it", "ConvTranspose", dropOutputPadding,
-			"depthwise-output-padding"),
+			"depthwise-output-padding", "tiled-output-padding"),
 		operator("split-groups", "write a ConvTranspose as one for each group", "ConvTranspose", splitGroups, "grouped-transpose-3d"),
 	}
 }

@@ -63,3 +63,24 @@ func TestAffinity(t *testing.T) {
 		})
 	}
 }
+
+func TestBrainFloats(t *testing.T) {
+	for _, c := range []struct {
+		soc, op string
+		want    epcompat.Verdict
+	}{
+		{"SC8480XP", "Relu", epcompat.Whole},
+		{"SC8480XP", "Tanh", epcompat.Split},
+		{"SM8850", "Relu", epcompat.WillNotLoad},
+		{"v73", "Relu", epcompat.WillNotLoad},
+	} {
+		m := modeltest.Parse(t, `g (float[4] x) => (y) { a = Add(x, x)  y = `+c.op+`(a) }`)
+		r, err := epcompat.Analyze(m, epcompat.Target{EP: "qnn", SoC: c.soc, Options: map[string]string{"htp_bf16_enable": "1"}}, epcompat.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r.Verdict() != c.want {
+			t.Errorf("%s on %s: %s, for %+v", c.op, c.soc, r.Verdict(), r.Causes)
+		}
+	}
+}
