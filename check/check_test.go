@@ -223,6 +223,9 @@ func TestEveryRuleHasACase(t *testing.T) {
 	for _, test := range dataCases {
 		tested = append(tested, test.want)
 	}
+	for _, test := range fileCases {
+		tested = append(tested, test.want)
+	}
 	for _, test := range nodeCases {
 		tested = append(tested, test.want)
 	}

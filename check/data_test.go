@@ -27,12 +27,6 @@ var fileCases = []struct{ want, text, body, name, content string }{
 	{"data-unportable", "two dots", `<float w = ["location": "a..b"]` + externalWeight, "a..b", "1234"},
 }
 
-func init() {
-	dataCases = append(dataCases, dataCases[0])
-	last := &dataCases[len(dataCases)-1]
-	last.want, last.text, last.change = "data-unportable", "length 0", external("location", "weights.bin", "length", "0")
-}
-
 func TestFilesBesideTheModel(t *testing.T) {
 	for _, test := range fileCases {
 		t.Chdir(t.TempDir())

@@ -95,6 +95,12 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 	uncut := s.fit(start, o.Allow)
 	end := s.cut(uncut, o.Allow)
 	result := s.result(m, before, start, end)
+	result.Sized, result.Unmasked = before, unmaskedDims(m, o)
+	if len(o.Dims)+len(o.Shapes) > 0 {
+		if result.Sized, err = epcompat.Analyze(m, target, epcompat.Options{Dims: o.Dims, Shapes: o.Shapes, SkipRemedies: true}); err != nil {
+			return nil, err
+		}
+	}
 	result.dropFixed(uncut)
 	if o.Suggest {
 		s.suggest(result, uncut, end)

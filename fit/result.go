@@ -17,7 +17,12 @@ type Result struct {
 	Tail *graph.Model
 	// Before is the prediction for the model as it was given, and After that for Model.
 	Before, After *epcompat.Report
-	Rewrites      []Rewrite // in the order of first use
+	// Sized is the prediction, without remedies, for the model as it was given at the sizes of the options. Its
+	// hazards are those to compare with After's, as a provider that takes no dynamic shapes has none in Before.
+	Sized *epcompat.Report
+	// Unmasked lists the dims that the options fix, and to whose sizes inputs cannot be padded.
+	Unmasked []UnmaskedDim
+	Rewrites []Rewrite // in the order of first use
 	// Remaining lists the causes and then the hazards of After, except those by design.
 	Remaining []Remainder
 	// Cappable names the values whose length depends on the data, and that Options.Caps could fix.

@@ -16,6 +16,7 @@ type fitDocument struct {
 	Remaining     []remainderJSON    `json:"remaining"`
 	Suggestions   []suggestionJSON   `json:"suggestions"`
 	Cappable      []string           `json:"cappable"`
+	Unmasked      []unmaskedJSON     `json:"unmasked"`
 	GatesMissed   []string           `json:"gates_missed,omitempty"`
 	Verified      *compared          `json:"verified,omitempty"`
 	Output        written            `json:"output"`
@@ -30,6 +31,15 @@ type figuresJSON struct {
 	Copies     int              `json:"copies"`
 	Coverage   coverageJSON     `json:"coverage"`
 	Hazards    int              `json:"hazards"`
+}
+
+type unmaskedJSON struct {
+	Dim    string `json:"dim,omitempty"`
+	Input  string `json:"input"`
+	Axis   int    `json:"axis"`
+	Size   int64  `json:"size"`
+	Node   string `json:"node,omitempty"`
+	Reason string `json:"reason"`
 }
 
 type fitRuleJSON struct {
@@ -73,6 +83,13 @@ func newFitDocument(path string, o *fitOutcome) fitDocument {
 		Live: o.after.live, Disagreements: newDisagreementsJSON(o.after),
 		Rewrites: newRewritesJSON(o.Rewrites), Remaining: []remainderJSON{}, Suggestions: []suggestionJSON{},
 		Cappable: append([]string{}, o.Cappable...), GatesMissed: o.after.missed, Verified: o.verified, Output: o.outputs[0],
+	}
+	d.Before.Hazards, d.Unmasked = hazardNodes(o.Sized), make([]unmaskedJSON, len(o.Unmasked))
+	for i, u := range o.Unmasked {
+		d.Unmasked[i] = unmaskedJSON{Dim: u.Name, Input: u.Input, Axis: u.Axis, Size: u.Size, Reason: u.Reason}
+		if u.Node != nil {
+			d.Unmasked[i].Node = u.Node.Path()
+		}
 	}
 	if o.Tail != nil {
 		d.Tail = &o.outputs[1]

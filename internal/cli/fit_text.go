@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,8 +34,9 @@ func (a *app) printFitted(path string, o *fitOutcome) {
 		tail = ", " + tailWords(o.Tail.Graph().NumNodes())
 	}
 	a.out.Printf("%s on %s: %s before, %s now%s\n\n", path, targetWords(o.After.Target), verdictWords(o.Before), styledVerdict(o.after.Report), tail)
-	a.printBeforeAndAfter(o.Before, o.after.Report, o.Tail != nil)
+	a.printBeforeAndAfter(o.Result, o.after.Report)
 	a.printRewrites(o.Rewrites)
+	a.printUnmasked(o.Unmasked)
 	a.printRemaining(o.Result)
 	a.printSuggestions(o)
 	a.printDisagreements(o.after, false)
@@ -68,9 +70,10 @@ func hazardNodes(r *epcompat.Report) (count int) {
 	return count
 }
 
-func (a *app) printBeforeAndAfter(before, after *epcompat.Report, cut bool) {
+func (a *app) printBeforeAndAfter(fitted *fit.Result, after *epcompat.Report) {
+	before := fitted.Before
 	table := &console.Table{Indent: 2, Align: "lrr"}
-	if cut {
+	if fitted.Tail != nil {
 		table.Header("", "before", "first model")
 	} else {
 		table.Header("", "before", "after")
@@ -93,7 +96,7 @@ func (a *app) printBeforeAndAfter(before, after *epcompat.Report, cut bool) {
 		row("Copies", func(r *epcompat.Report) string { return console.Number(len(r.Boundaries)) })
 	}
 	row("MACs on "+after.Target.EP, func(r *epcompat.Report) string { return macsWords(r.Coverage()) })
-	if len(before.Hazards)+len(after.Hazards) > 0 {
+	if before = fitted.Sized; len(before.Hazards)+len(after.Hazards) > 0 {
 		row("Hazards", func(r *epcompat.Report) string { return console.Number(hazardNodes(r)) })
 	}
 	a.out.Table(table)
@@ -123,6 +126,19 @@ func (a *app) printRewrites(rewrites []fit.Rewrite) {
 		}
 		a.out.Paragraph("  "+note[0]+": ", note[1])
 	}
+}
+
+func (a *app) printUnmasked(dims []fit.UnmaskedDim) {
+	if len(dims) == 0 {
+		return
+	}
+	a.out.Printf("\n%s\n", console.Bold("Do not pad"))
+	for _, d := range dims {
+		name := cmp.Or(d.Name, fmt.Sprintf("axis %d of %s", d.Axis, d.Input))
+		a.out.Paragraph(fmt.Sprintf("  %s=%d: ", console.Safe(name), d.Size), d.Reason+".")
+	}
+	a.out.Paragraph("  ", "The result is right only for inputs that truly have these sizes. For shorter ones, "+
+		"fit a model for each size, or export it with a mask and with positions as inputs.")
 }
 
 func (a *app) printRemaining(r *fit.Result) {

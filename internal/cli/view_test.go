@@ -9,7 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/testenv"
 )
 
-const viewedModel = `g (float[1,8] x) => (float[1,8] y) { a = Relu(x)  b = Det(a)  ["last"] y = Add(a, b) }`
+const viewedModel = `g (float[1,8] x) => (float[1,8] y) { a = Relu(x)  b = Erf(a)  ["last"] y = Add(a, b) }`
 
 func expectInFile(t *testing.T, path string, texts ...string) {
 	t.Helper()
