@@ -18,6 +18,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ort/orttest"
 	"github.com/onnxtool/onnxtool/internal/ruletest"
 	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/transform"
 )
 
 // TestCases fits the models under testdata to QNN. Lines above each say:
@@ -31,7 +32,7 @@ import (
 //	# skip: a b        rules to leave out
 //	# ops: "Add": null entries that replace the profile's; the real provider is then not asked
 //
-// The real runtime compares the results, and the real provider places the model before and after.
+// The real runtime compares the results, those of exact rules on extremes too (see ruletest.ExtremesOf), and the real provider places the model before and after.
 func TestCases(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txtar")
 	runtime, err := live.Open(t.Context(), live.Config{})
@@ -78,7 +79,7 @@ func runCase(t *testing.T, runtime *live.Runtime, text string) {
 		return
 	}
 	checkCured(t, r, strings.Fields(says["rules"]))
-	t.Run("values", func(t *testing.T) { checkValues(t, runtime, r, options) })
+	t.Run("values", func(t *testing.T) { checkValues(t, runtime, r, options, ruletest.ExtremesOf(says)) })
 	if says["ops"] == "" {
 		t.Run("placement", func(t *testing.T) { checkPlacement(t, runtime, m, r) })
 	}
@@ -93,7 +94,7 @@ func optionsOf(says map[string]string) fit.Options {
 		size, _ := strconv.ParseInt(number, 10, 64)
 		return map[string]int64{name: size}
 	}
-	o := fit.Options{Dims: sizes("dim"), Caps: sizes("cap"), Skip: strings.Fields(says["skip"])}
+	o := fit.Options{Dims: sizes("dim"), Caps: sizes("cap"), Skip: strings.Fields(says["skip"]), Suggest: strings.Contains(says["declined"], "--allow")}
 	for word := range strings.FieldsSeq(says["allow"]) {
 		o.Allow = append(o.Allow, fit.Kind(word))
 	}
@@ -136,7 +137,7 @@ func ruleNames(rewrites []fit.Rewrite) (names []string) {
 	return names
 }
 
-func checkValues(t *testing.T, runtime *live.Runtime, r *fit.Result, options fit.Options) {
+func checkValues(t *testing.T, runtime *live.Runtime, r *fit.Result, options fit.Options, extremes ruletest.Extremes) {
 	orttest.Runtime(t)
 	original, fitted, err := r.Comparable()
 	if err != nil {
@@ -153,6 +154,20 @@ func checkValues(t *testing.T, runtime *live.Runtime, r *fit.Result, options fit
 	if !c.Equal() || !slices.ContainsFunc(c.Outputs, func(d live.Difference) bool { return !d.Blank && !d.Random }) {
 		t.Errorf("the results differ, or show nothing: %+v\n%s", c, modeltest.Text(t, fitted))
 	}
+	changes := func(rewrite fit.Rewrite) bool {
+		return rewrite.Kind == fit.Approximate || rewrite.Kind == fit.Interface
+	}
+	if !slices.ContainsFunc(r.Rewrites, changes) && ruletest.SameOnExtremes(t, pinned(t, original, options), fitted, extremes) == 0 {
+		t.Error("no extremes were compared")
+	}
+}
+
+// pinned gives the original the sizes of the result.
+func pinned(t *testing.T, m *graph.Model, options fit.Options) *graph.Model {
+	if err := transform.FixShapes(m, transform.ShapeOptions{Dims: options.Dims}); err != nil {
+		t.Fatal(err)
+	}
+	return m
 }
 
 func checkPlacement(t *testing.T, runtime *live.Runtime, m *graph.Model, r *fit.Result) {

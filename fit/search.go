@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
@@ -54,7 +55,7 @@ func newSearch(ctx context.Context, target epcompat.Target, o Options) *search {
 	return &search{stopped: ctx.Err, target: target, options: o, hopeless: map[problemKey]failure{}, declined: map[problemKey][]Decline{}}
 }
 
-// begin fixes the dims that were given, folds what follows from them, and stores the shapes.
+// begin fixes the dims that were given, folds what follows from them, removes what is empty, and stores the shapes.
 func (s *search) begin(m *graph.Model) (*state, error) {
 	m = m.Clone()
 	cure.ImportStandard(m)
@@ -83,6 +84,8 @@ func (s *search) begin(m *graph.Model) (*state, error) {
 		now.steps = []step{{cure.PinDims, pinned}}
 		now, _ = s.prepare(now, cure.Fold)
 	}
+	now, _ = s.prepare(now, cure.AgreeOnShapes)
+	now, _ = s.prepare(now, cure.DropEmpty)
 	now, s.storesShapes = s.prepare(now, cure.StoreShapes)
 	return now, nil
 }
@@ -119,7 +122,8 @@ func (s *search) prepare(now *state, c *cure.Cure) (next *state, taken bool) {
 }
 
 func (s *search) uses(c *cure.Cure) bool {
-	return !slices.Contains(s.options.Skip, c.Name) && (s.costly || !c.Costly) && (c.Kind == cure.Exact || slices.Contains(s.allowed, kindOf(c)))
+	skips := func(name string) bool { return name == c.Name || name == c.Relaxes }
+	return !slices.ContainsFunc(s.options.Skip, skips) && (s.costly || !c.Costly) && (c.Kind == cure.Exact || slices.Contains(s.allowed, kindOf(c)))
 }
 
 // fit admits the kinds one by one, so that results and interface change only where nothing milder helps.
@@ -218,6 +222,9 @@ func (s *search) treat(from *state, p problem, chain []attempt) (best *state) {
 			if err == nil && !p.persistsIn(next) {
 				next = s.finish(from, next, append(slices.Clip(chain), this))
 			}
+			if err == nil && len(chain) == 0 {
+				err = checkKernels(from, next, p)
+			}
 			if len(chain) == 0 {
 				s.noteDeclined(p, c, cmp.Or(err, whyNoGain(from, next)))
 			}
@@ -233,6 +240,17 @@ func (s *search) treat(from *state, p problem, chain []attempt) (best *state) {
 		}
 	}
 	return best
+}
+
+// checkKernels refuses a step after which the model no longer runs on the CPU, where users verify it and fall back.
+func checkKernels(from, next *state, p problem) error {
+	before, after := from.editor, next.editor
+	isOld := func(n *graph.Node) bool { return n.ID() < before.Model.NodeIDs() }
+	n := opset.Unrunnable(after, slices.DeleteFunc(slices.Collect(after.Model.Graph().AllNodes()), isOld))
+	if n == nil || opset.Unrunnable(before, p.in(before.Model)) != nil {
+		return nil
+	}
+	return fmt.Errorf("it needs a %s that ONNX Runtime cannot run on the CPU", n.Op())
 }
 
 func (s *search) curesOf(now *state, p problem) []*cure.Cure {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/ort/orttest"
 	"github.com/onnxtool/onnxtool/internal/sample"
 	"github.com/onnxtool/onnxtool/onnxpb"
@@ -48,26 +49,11 @@ func SameResultsOn(t testing.TB, before, after *graph.Model, feeds ...map[string
 
 func trialInputs(t testing.TB, m *graph.Model) (all []map[string]*tensorvalue.Value) {
 	t.Helper()
-	sampler, err := sample.New(m, sample.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
 	for _, size := range []int64{3, 1, 0} {
-		sizes := sample.Sizes{}
-		for _, v := range m.Graph().Inputs() {
-			for axis, d := range v.Type().Shape {
-				if _, fixed := d.Size(); !fixed {
-					sizes[sample.DimName(v.Name(), d, axis)] = size
-				}
-			}
-		}
-		for _, switches := range sampler.Switches() {
-			drawn, err := sampler.Inputs(sample.Trial{Sizes: sizes, Switches: switches})
-			if err != nil {
-				t.Fatal(err)
-			}
+		sizes := freeDims(m, size)
+		for _, values := range drawn(t, m, nil, sizes) {
 			inputs := map[string]*tensorvalue.Value{}
-			for name, value := range drawn {
+			for name, value := range values {
 				inputs[name] = value.Tensor
 			}
 			all = append(all, inputs)
@@ -75,6 +61,36 @@ func trialInputs(t testing.TB, m *graph.Model) (all []map[string]*tensorvalue.Va
 		if len(sizes) == 0 {
 			break
 		}
+	}
+	return all
+}
+
+// freeDims gives one size to each dim of the inputs that has none.
+func freeDims(m *graph.Model, size int64) sample.Sizes {
+	sizes := sample.Sizes{}
+	for _, v := range m.Graph().Inputs() {
+		for axis, d := range v.Type().Shape {
+			if _, fixed := d.Size(); !fixed {
+				sizes[sample.DimName(v.Name(), d, axis)] = size
+			}
+		}
+	}
+	return sizes
+}
+
+// drawn makes up the inputs that are not given, for each setting of the switches.
+func drawn(t testing.TB, m *graph.Model, given map[string]*tensorvalue.Value, sizes sample.Sizes) (all []map[string]ort.Value) {
+	t.Helper()
+	sampler, err := sample.New(m, sample.Options{Given: given})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, switches := range sampler.Switches() {
+		inputs, err := sampler.Inputs(sample.Trial{Sizes: sizes, Switches: switches})
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, inputs)
 	}
 	return all
 }

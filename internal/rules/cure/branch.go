@@ -72,7 +72,8 @@ func mayFail(e *edit.Editor, n *graph.Node) bool {
 		"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"):
 		return varies(1)
 	case n.Is("Div", "Mod"):
-		return e.Elem(n.Input(1)).IsInteger() && (varies(1) || slices.Contains(knownNumbers(e, n.Input(1)), 0))
+		traps := func(divisor float64) bool { return divisor == 0 || divisor == -1 } // the least integer has no opposite
+		return e.Elem(n.Input(1)).IsInteger() && (varies(1) || slices.ContainsFunc(knownNumbers(e, n.Input(1)), traps))
 	case n.Is("RoiAlign", "TensorScatter"):
 		return varies(2)
 	case n.Is("RotaryEmbedding"):

@@ -20,7 +20,7 @@ type Kind uint8
 
 // The kinds. All but Exact need the user's consent.
 const (
-	Exact       Kind = iota // the same results, up to rounding
+	Exact       Kind = iota // the same results for every input, up to rounding
 	Freeze                  // initializers can no longer be overridden
 	Approximate             // results move within a bound
 	Interface               // the inputs, outputs or number of models change
@@ -48,6 +48,10 @@ type Cure struct {
 	Suits func(n *graph.Node) bool
 	// Variants is how many ways a Whole cure has, if more than one.
 	Variants int
+	// Relaxes names the exact cure that an approximate one repeats without its proof. Skipping that skips both.
+	Relaxes string
+
+	rewrite rewrite // of a cure that operator has declared
 }
 
 // A Case is what a cure is asked to remove.

@@ -41,7 +41,7 @@ func (s site) turnOf(v *graph.Value, steps int) (turn, bool) {
 	case n.Is("Mul") || n.Is("MatMul") && s.isOuterProduct(n):
 		for i := range 2 {
 			if positions := s.integersOf(n.Input(i), maxDetour); positions != nil && s.e.Facts.Of(n.Input(1-i)).IsConstant() {
-				return s.tabulated(positions, n.Input(1-i))
+				return s.tabulated(positions, n.Input(1-i), v)
 			}
 		}
 	case n.Is("Cast") && s.e.Elem(v) == s.e.Elem(n.Input(0)):
@@ -76,6 +76,8 @@ func (s site) isOuterProduct(n *graph.Node) bool {
 func (s site) integersOf(v *graph.Value, steps int) *graph.Value {
 	n := v.Producer()
 	switch {
+	case s.e.Elem(v) == tensorvalue.Uint64:
+		return nil
 	case s.e.Elem(v).IsInteger():
 		return s.as(v, tensorvalue.Int64)
 	case n == nil || steps == 0 || s.e.Elem(v).Bits() < 32:
@@ -90,30 +92,74 @@ func (s site) integersOf(v *graph.Value, steps int) *graph.Value {
 	return nil
 }
 
-// tabulated adds up the turns of a position's three signed digits, which reach as far as float32 counts.
-func (s site) tabulated(positions, frequencies *graph.Value) (total turn, ok bool) {
-	const base, digits = 256, 3
+// A position is looked up by three signed digits, which reach as far as float32 counts.
+const (
+	digitBase, positionDigits = 256, 3
+	maxPosition               = 1<<24 - 1
+)
+
+// tabulated adds up the turns of the digits, and then the rest of the angle: what the model's product has gained
+// by rounding, or all of it for a position beyond the tables.
+func (s site) tabulated(positions, frequencies, angle *graph.Value) (total turn, ok bool) {
+	const fastest = 64 // beyond it the rest is no longer small
 	rates, dims := knownNumbers(s.e, frequencies), s.e.Facts.Constant(frequencies).Shape()
 	count := int64(len(rates))
-	if count == 0 || count > maxTable/(2*base) {
+	if count == 0 || count > maxTable/(2*digitBase) || !s.boundsOf(frequencies).within(fastest) {
 		return total, false
 	}
 	which := s.table(tensorvalue.Int64, dims, func(i int64) float64 { return float64(i) })
-	for place := range digits {
-		digit := positions
-		if place < digits-1 {
-			positions = s.by("Div", positions, base)
-			digit = s.Op("Sub", digit, s.by("Mul", positions, base))
-		}
+	near := s.clipped(positions, -maxPosition, maxPosition)
+	isNear := s.Op("Equal", near, positions)
+	digits := s.digitsOf(s.Op("Where", isNear, near, s.number(near, 0)))
+	for place, digit := range digits {
 		entries := s.Op("Add", s.by("Mul", digit, float64(count)), which)
 		lookUp := func(f func(float64) float64) *graph.Value {
-			return s.Op("Gather", s.table(s.elem(), []int64{2 * base * count}, func(i int64) float64 {
-				return f(signedRow(i/count, 2*base) * math.Pow(base, float64(place)) * rates[i%count])
+			return s.Op("Gather", s.table(s.elem(), []int64{2 * digitBase * count}, func(i int64) float64 {
+				return f(signedRow(i/count, 2*digitBase) * math.Pow(digitBase, float64(place)) * rates[i%count])
 			}), entries)
 		}
 		total = s.sumOfTurns(total, turn{lookUp(math.Sin), lookUp(math.Cos)})
 	}
-	return total, true
+	rest := s.Op("Where", isNear, s.roundingOf(angle, digits, rates, dims), angle)
+	return s.sumOfTurns(total, s.turnByTangent(rest)), true
+}
+
+// turnByTangent needs neither of the operators that the target gets wrong.
+func (s site) turnByTangent(angle *graph.Value) turn {
+	tangent := s.Op("Tan", s.by("Mul", angle, 0.5))
+	share := s.Op("Div", s.number(angle, 2), s.by("Add", s.Op("Mul", tangent, tangent), 1))
+	return turn{s.Op("Mul", tangent, share), s.by("Sub", share, 1)}
+}
+
+// digitsOf lists the lowest digit first.
+func (s site) digitsOf(positions *graph.Value) (digits []*graph.Value) {
+	for range positionDigits - 1 {
+		higher := s.by("Div", positions, digitBase)
+		digits, positions = append(digits, s.Op("Sub", positions, s.by("Mul", higher, digitBase))), higher
+	}
+	return append(digits, positions)
+}
+
+// roundingOf takes from an angle its true value, as products of a digit and a part of the rate that are too short to be rounded.
+// An accelerator that computes in 16 bits finds more than a rounding that way, and is given 0.
+func (s site) roundingOf(angle *graph.Value, digits []*graph.Value, rates []float64, dims []int64) *graph.Value {
+	rest := angle
+	take := func(place int, part func(rate float64) float64) {
+		factors := s.table(s.elem(), dims, func(i int64) float64 { return part(rates[i]) * math.Pow(digitBase, float64(place)) })
+		rest = s.Op("Sub", rest, s.Op("Mul", s.Cast(digits[place], s.elem()), factors))
+	}
+	head := func(rate float64) float64 {
+		fraction, exponent := math.Frexp(rate)
+		return math.Ldexp(math.Trunc(fraction*(1<<16)), exponent-16)
+	}
+	tail := func(rate float64) float64 { return rate - head(rate) }
+	for place := positionDigits - 1; place >= 0; place-- { // the largest first, so that no difference is rounded either
+		if take(place, head); place < positionDigits-1 {
+			take(place+1, tail)
+		}
+	}
+	take(0, tail)
+	return s.Op("Where", s.Op("Less", s.Op("Abs", rest), s.by("Mul", s.Op("Abs", angle), 0x1p-23)), rest, s.number(rest, 0))
 }
 
 // signedRow returns the index that reaches a row of a table whose second half serves the negative ones.

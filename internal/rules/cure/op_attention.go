@@ -22,9 +22,6 @@ func attentionCures() []*Cure {
 	}
 }
 
-// lowestScore hides a key. It is the lowest number of float16, in which accelerators compute.
-const lowestScore = -65504
-
 // An attention holds operands as [batch, heads, tokens, size]. Past tokens, mask and bias may be nil.
 type attention struct {
 	query, key, value, pastKey, pastValue, mask, bias *graph.Value
@@ -111,7 +108,7 @@ func (s site) attend(a attention) (y, keys, values *graph.Value, err error) {
 	if s.e.Rank(keys) != 4 {
 		return nil, nil, nil, errNoRank
 	}
-	scores := s.chain("Add", s.scores(a.query, keys), a.bias)
+	scores := s.chain("Add", s.scores(a.query, keys), s.wide(a.bias))
 	if a.mask != nil {
 		seen, err := s.visibleKeys(a.mask, keys)
 		if err != nil {
@@ -125,19 +122,20 @@ func (s site) attend(a attention) (y, keys, values *graph.Value, err error) {
 		if a.pastKey != nil {
 			queries = s.Op("Add", queries, s.dims(a.pastKey, 2, 3))
 		}
-		scores = s.Op("Where", s.Op("Greater", s.places(keys, 2), s.Unsqueeze(queries, 1)), s.number(scores, lowestScore), scores)
+		later := s.Op("Greater", s.places(keys, 2), s.Unsqueeze(queries, 1))
+		scores = s.Op("Add", scores, s.Op("Where", later, s.number(scores, -math.MaxFloat32), s.number(scores, 0)))
 	}
-	y = s.Op("MatMul", s.onAxis(3).Op("Softmax", scores), values)
-	return s.Reshape(s.Transpose(y, 0, 2, 1, 3), 0, 0, -1), keys, values, nil
+	y = s.Op("MatMul", s.as(s.onAxis(3).Op("Softmax", scores), s.elem()), values)
+	return s.planes(s.Transpose(y, 0, 2, 1, 3), 3), keys, values, nil
 }
 
-// scores gives the scaled product of each query with each key.
+// scores gives the scaled product of each query with each key, in 32 bits or more.
 func (s site) scores(queries, keys *graph.Value) *graph.Value {
 	scale := s.float("scale")
 	if size, _ := s.size(queries, 3); scale == 0 {
 		scale = 1 / math.Sqrt(float64(size))
 	}
-	return s.by("Mul", s.Op("MatMul", queries, s.swapped(keys, 2, 3)), scale)
+	return s.by("Mul", s.Op("MatMul", s.wide(queries), s.swapped(s.wide(keys), 2, 3)), scale)
 }
 
 // places gives 0, 1, ... for one dim of x.

@@ -54,7 +54,7 @@ func (s site) truncated(x *graph.Value) *graph.Value {
 }
 
 func truncateBeforeCast(s site) error {
-	if s.elem().IsFloat() && s.e.Elem(s.n.Output(0)).IsInteger() {
+	if s.elem().IsFloat() && s.e.Elem(s.n.Output(0)).IsInteger() && s.e.Elem(s.n.Output(0)).Bits() >= 8 { // narrower ones are rounded
 		s.e.SetInput(s.n, 0, s.truncated(s.in(0)))
 	}
 	return nil
@@ -99,14 +99,14 @@ func castAround(to tensorvalue.Type) rewrite {
 		const float16Counts = 2048 // an accelerator may compute float32 in 16 bits
 		data := dataInputs(s.n)
 		readsAsQuantized := func(use graph.Use) bool { return ops.IsDequantize(use.Node) }
-		if len(data) == 0 || cmp.Or(s.text("reduction"), "none") != "none" || slices.ContainsFunc(s.n.Output(0).Uses(), readsAsQuantized) {
+		if len(data) == 0 || cmp.Or(s.text("reduction"), "none") != "none" || mayReduceNothing(s.e, s.n) || slices.ContainsFunc(s.n.Output(0).Uses(), readsAsQuantized) {
 			return nil
 		}
 		for _, i := range data {
 			v := s.in(i)
 			fits := isSmall(s.e.Elem(v))
 			if to.IsFloat() {
-				fits = !s.e.Elem(v).IsFloat() && newRanges(s.e).of(v).within(float16Counts)
+				fits = !s.e.Elem(v).IsFloat() && s.boundsOf(v).within(float16Counts)
 			}
 			if !fits || ops.IsQuantize(v.Producer()) {
 				return nil

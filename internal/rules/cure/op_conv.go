@@ -1,7 +1,6 @@
 package cure
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -10,11 +9,16 @@ import (
 )
 
 func convCures() []*Cure {
-	return []*Cure{
-		operator("stuff-kernel", "replace a dilation by zeros between the weights", "Conv ConvTranspose", stuffKernel, reason.Attribute),
-		operator("col2im-as-conv", "write a Col2Im as a ConvTranspose that puts each element of a block in its place", "Col2Im", col2ImAsConv, lacking()...),
+	stuff := operator("stuff-kernel", "replace a dilation by zeros between the weights", "Conv ConvTranspose", stuffKernel, reason.Attribute).
+		provided(finite(0, 1), spreadsInfinity)
+	col2Im := operator("col2im-as-conv", "write a Col2Im as a ConvTranspose that puts each element of a block in its place", "Col2Im", col2ImAsConv, lacking()...).
+		provided(finite(0), spreadsInfinity)
+	return slices.Concat(stuff, col2Im, []*Cure{
+		operator("dilation-by-phases", "sort the places of a dilated convolution, so that a plain one reads them side by side", "Conv ConvTranspose",
+			dilationByPhases, reason.Attribute),
+		operator("col2im-as-gather", "write a Col2Im as a sum of the elements that fall on each pixel", "Col2Im", col2ImAsGather, lacking()...),
 		operator("window-as-2d", "give a 1-D convolution or pool a second axis", "Conv ConvTranspose MaxPool AveragePool", windowAs2D, reason.Rank),
-	}
+	})
 }
 
 func stuffKernel(s site) error {
@@ -67,24 +71,83 @@ func windowAs2D(s site) error {
 	return s.replace(s.Squeeze(b.Op(s.n.Op(), inputs...), 2))
 }
 
-func col2ImAsConv(s site) error {
+// A blockGrid is a Col2Im of fixed sizes.
+type blockGrid struct {
+	ops.Window
+	dims      []int64 // of the result
+	blocks    []int64 // how many lie along each spatial axis
+	unreached []int64 // the pixels beyond the last of them
+}
+
+func (s site) blockGrid() (g blockGrid, err error) {
 	dims, fixed := s.sizes(s.n.Output(0), 0)
 	block, known := s.e.Facts.Ints(s.in(2))
-	if !fixed || !known || len(dims) != 2+len(block) || !s.elem().IsFloat() {
-		return ErrNotFixed
+	if !fixed || !known || len(dims) != 2+len(block) {
+		return g, ErrNotFixed
 	}
-	w, err := ops.WindowOf(s.n, block)
-	count := ops.Product(block)
-	if err != nil || count < 1 || count > maxTable/count {
-		return cmp.Or(err, errTooLarge)
+	if g.Window, err = ops.WindowOf(s.n, block); err != nil {
+		return g, err
 	}
-	// Each channel is an image of its own, whose channels are the places in a block.
-	blocks, unreached := []int64{dims[0] * dims[1], count}, make([]int64, len(block))
+	g.dims = dims
 	for i, size := range dims[2:] {
-		span := size + w.Begin[i] + w.End[i] - w.Extent(i)
-		blocks, unreached[i] = append(blocks, span/w.Strides[i]+1), span%w.Strides[i]
+		span := size + g.Begin[i] + g.End[i] - g.Extent(i)
+		g.blocks, g.unreached = append(g.blocks, span/g.Strides[i]+1), append(g.unreached, span%g.Strides[i])
 	}
-	identity := s.table(s.elem(), append([]int64{count, 1}, block...), func(i int64) float64 { return float64(1 - min(i%(count+1), 1)) })
-	y := s.except().With(graph.IntsAttr("output_padding", unreached...)).Op("ConvTranspose", s.Reshape(s.in(0), blocks...), identity)
-	return s.replace(s.Reshape(y, dims...))
+	return g, nil
+}
+
+// pixel returns where in a plane of the result an element of the input falls, or nowhere.
+func (g blockGrid) pixel(element int64) (index int64) {
+	place, block, step := element/ops.Product(g.blocks), element%ops.Product(g.blocks), int64(1)
+	for i, size := range slices.Backward(g.dims[2:]) {
+		at := placeWithin(block%g.blocks[i]*g.Strides[i]+place%g.Kernel[i]*g.Dilations[i]-g.Begin[i], size)
+		if at == nowhere {
+			return nowhere
+		}
+		index, step, place, block = index+at*step, step*size, place/g.Kernel[i], block/g.blocks[i]
+	}
+	return index
+}
+
+// col2ImAsConv makes each channel an image of its own, whose channels are the places in a block.
+func col2ImAsConv(s site) error {
+	g, err := s.blockGrid()
+	if err != nil || !s.elem().IsFloat() {
+		return err
+	}
+	count := ops.Product(g.Kernel)
+	if count > maxTable/count {
+		return errTooLarge
+	}
+	identity := s.table(s.elem(), append([]int64{count, 1}, g.Kernel...), func(i int64) float64 { return float64(1 - min(i%(count+1), 1)) })
+	images := s.Reshape(s.in(0), append([]int64{g.dims[0] * g.dims[1], count}, g.blocks...)...)
+	return s.replace(s.Reshape(s.except().With(graph.IntsAttr("output_padding", g.unreached...)).Op("ConvTranspose", images, identity), g.dims...))
+}
+
+// col2ImAsGather adds up layers: the first element that falls on each pixel, the second, and so on.
+func col2ImAsGather(s site) error {
+	g, err := s.blockGrid()
+	if err != nil {
+		return err
+	}
+	elements, area := ops.Product(g.Kernel)*ops.Product(g.blocks), ops.Product(g.dims[2:])
+	if max(elements, area) > maxTable {
+		return errTooLarge
+	}
+	newLayer := func() []int64 { return slices.Repeat([]int64{nowhere}, int(area)) }
+	layers, depths := [][]int64{newLayer()}, make([]int, area)
+	for element := range elements {
+		at := g.pixel(element)
+		if at == nowhere {
+			continue
+		}
+		if depths[at] == len(layers) {
+			if layers = append(layers, newLayer()); len(layers) > maxTaps*maxTaps || int64(len(layers))*area > maxTable {
+				return errTooLarge
+			}
+		}
+		layers[depths[at]][at] = element
+		depths[at]++
+	}
+	return s.replace(s.Reshape(s.chain("Add", s.pickOrZero(s.Reshape(s.in(0), -1, elements), 1, layers...)...), g.dims...))
 }

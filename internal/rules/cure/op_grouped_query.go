@@ -2,6 +2,7 @@ package cure
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -27,6 +28,7 @@ type groupedQuery struct {
 	batch, tokens, heads, groups, headSize, room int64
 	// places holds, as int32[batch, tokens], where in the cache each new token goes.
 	places *graph.Value
+	padded bool // it is a first prompt, whose end may be padding
 }
 
 func expandGroupedQuery(s site) error {
@@ -71,7 +73,7 @@ func newGroupedQuery(s site) (*groupedQuery, error) {
 		return nil, errors.New("its bias is not as long as its cache")
 	}
 	g.headSize, g.places = dims[2]/g.heads, s.Reshape(s.counting(tensorvalue.Int32, g.tokens, 0), 1, g.tokens)
-	if total[0] > g.tokens { // or else it is a first prompt, which may be padded at its end
+	if g.padded = total[0] <= g.tokens; !g.padded {
 		g.places = s.Op("Add", g.places, s.by("Sub", s.Reshape(s.in(groupedLastKeys), g.batch, 1), float64(g.tokens-1)))
 	}
 	return g, nil
@@ -91,16 +93,22 @@ func (g *groupedQuery) cached(past, fresh *graph.Value) *graph.Value {
 	if g.room == g.tokens {
 		return fresh
 	}
-	slots, places := g.counting(tensorvalue.Int32, g.room, 1), g.Reshape(g.places, -1, 1, 1, g.tokens)
-	placed := g.Op("MatMul", g.Cast(g.Op("Equal", slots, places), g.elem()), fresh)
+	// Which new token belongs in each slot, as [batch, 1, room, 1]; it is negative for those of the past.
+	token := g.Op("Sub", g.counting(tensorvalue.Int32, g.room, 1), g.Reshape(g.cut(g.places, 1, 0, 1), -1, 1, 1, 1))
+	placed := fresh
+	if g.tokens > 1 {
+		firsts := g.table(tensorvalue.Int32, []int64{g.batch, g.groups, 1}, func(i int64) float64 { return float64(i * g.tokens) })
+		rows := g.Op("Add", g.Reshape(g.clipped(token, 0, float64(g.tokens-1)), -1, 1, g.room), firsts)
+		placed = g.Op("Gather", g.Reshape(fresh, -1, g.headSize), rows)
+	}
+	placed = g.Op("Where", g.by("Less", token, float64(g.tokens)), placed, g.number(fresh, 0))
 	length, filled := g.size(past, 2)
 	if !filled {
-		return placed
-	}
-	if length < g.room {
+		past = g.number(fresh, 0)
+	} else if length < g.room {
 		past = g.Concat(2, past, g.Op("Expand", g.number(fresh, 0), g.Ints(g.batch, g.groups, g.room-length, g.headSize)))
 	}
-	return g.Op("Where", g.Op("Less", slots, g.cut(places, 3, 0, 1)), past, placed)
+	return g.Op("Where", g.by("Less", token, 0), past, placed)
 }
 
 // attend stacks the queries of each group, so that its keys and values need no copies.
@@ -113,18 +121,29 @@ func (g *groupedQuery) attend(queries, keys, values *graph.Value) *graph.Value {
 		scores = g.by("Mul", g.Op("Tanh", g.by("Div", scores, limit)), limit)
 	}
 	seen, mayBeBlind := g.visible()
-	weights := g.onAxis(3).Op("Softmax", g.Op("Where", seen, g.chain("Add", scores, g.in(groupedBias)), g.number(scores, lowestScore)))
+	if bias := g.wide(g.in(groupedBias)); bias != nil {
+		scores, mayBeBlind = g.Op("Add", scores, bias), true
+		seen = g.Op("And", seen, g.Op("Not", g.by("Less", bias, -math.MaxFloat32)))
+	}
+	weights := g.onAxis(3).Op("Softmax", g.Op("Where", seen, scores, g.number(scores, math.Inf(-1))))
 	if mayBeBlind {
 		weights = g.Op("Where", seen, weights, g.number(weights, 0))
 	}
-	y := g.Reshape(g.Op("MatMul", stacked(weights, g.room), values), g.batch, g.heads, g.tokens, g.headSize)
+	if g.padded { // a weight of 0 would not hide an infinity in the padding
+		values = g.Op("Where", g.Op("LessOrEqual", g.counting(tensorvalue.Int32, g.room, 1), g.lastKeys()), values, g.number(values, 0))
+	}
+	y := g.Reshape(g.Op("MatMul", stacked(g.as(weights, g.elem()), g.room), values), g.batch, g.heads, g.tokens, g.headSize)
 	return g.Reshape(g.Transpose(y, 0, 2, 1, 3), g.batch, g.tokens, g.heads*g.headSize)
+}
+
+func (g *groupedQuery) lastKeys() *graph.Value {
+	return g.Reshape(g.in(groupedLastKeys), g.batch, 1, 1, 1)
 }
 
 // visible tells, as [batch, 1, tokens, room], which keys each query sees. In a window, padding may see none.
 func (g *groupedQuery) visible() (seen *graph.Value, windowed bool) {
 	slots, places := g.counting(tensorvalue.Int32, g.room, 0), g.Reshape(g.places, -1, 1, g.tokens, 1)
-	seen = g.Op("And", g.Op("LessOrEqual", slots, places), g.Op("LessOrEqual", slots, g.Reshape(g.in(groupedLastKeys), g.batch, 1, 1, 1)))
+	seen = g.Op("And", g.Op("LessOrEqual", slots, places), g.Op("LessOrEqual", slots, g.lastKeys()))
 	window := g.int("local_window_size")
 	if window < 1 || window >= g.room {
 		return seen, false

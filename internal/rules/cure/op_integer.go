@@ -16,7 +16,9 @@ import (
 
 // integerCures serve providers that have no kernels for quantized values. Those that compile units keep theirs.
 func integerCures() []*Cure {
-	return []*Cure{
+	product := operator("integer-product-in-floats", "compute a MatMulInteger or ConvInteger in float32, in parts whose sums it holds",
+		"MatMulInteger ConvInteger", integerProductInParts, reason.NoKernel)
+	return append([]*Cure{
 		operator("round-in-floats", "write a QuantizeLinear and its DequantizeLinear as rounding in floats",
 			"QuantizeLinear com.microsoft::QuantizeLinear", roundInFloats, reason.NoKernel),
 		operator("quantize-by-arithmetic", "write a QuantizeLinear or DequantizeLinear as arithmetic and a Cast",
@@ -25,8 +27,7 @@ func integerCures() []*Cure {
 			Rule:  edit.Rule{Name: "remove-quantizers", Doc: "write every QuantizeLinear and DequantizeLinear as arithmetic", Cures: []string{reason.NoKernel}},
 			Whole: removeQuantizers,
 		},
-		operator("integer-product-in-floats", "compute a MatMulInteger or ConvInteger in float32", "MatMulInteger ConvInteger", integerProductInFloats, reason.NoKernel),
-	}
+	}, product.orElse(integerProductAtOnce, "a sum is rounded to 24 bits once it passes 2^24")...)
 }
 
 // isRoundTrip reports whether a QuantizeLinear is read only by DequantizeLinears, all of one float32 scale each.
@@ -53,7 +54,10 @@ func roundInFloats(s site) error {
 		lowest = -span / 2
 	}
 	steps := s.Op("Round", s.Op("Div", s.in(0), asScalar(s.e, s.Builder, s.in(1))))
-	steps = s.clipped(s.shifted("Add", steps, s.in(2)), lowest, lowest+span-1)
+	if steps = s.shifted("Add", steps, s.in(2)); s.boundsOf(steps).nan { // which runtimes quantize to the lowest step
+		steps = s.Op("Where", s.by("Greater", steps, lowest), steps, s.number(steps, lowest))
+	}
+	steps = s.clipped(steps, lowest, lowest+span-1)
 	for _, use := range slices.Clone(q.Uses()) {
 		dq := site{s.e.At(use.Node), s.e, use.Node}
 		s.e.Replace(dq.n.Output(0), dq.Op("Mul", dq.shifted("Sub", steps, dq.in(2)), asScalar(s.e, dq.Builder, dq.in(1))))
@@ -92,19 +96,70 @@ func removeQuantizers(e *edit.Editor, at Case) (Outcome, error) {
 	return Outcome{Count: count}, err
 }
 
-func integerProductInFloats(s site) error {
-	if s.in(2) != nil && !isSingle(s.e, s.in(2)) {
-		return errors.New("its first input has a zero point for each row")
+// centredFactors gives the operands of an integer product as floats, less their zero points.
+func (s site) centredFactors() (x, w *graph.Value, err error) {
+	if s.rank() < 0 || s.e.Rank(s.in(1)) < 0 {
+		return nil, nil, errNoRank
 	}
-	x, w := s.shifted("Sub", s.Cast(s.in(0), tensorvalue.Float32), s.in(2)), s.Cast(s.in(1), tensorvalue.Float32)
+	if s.in(2) != nil && !isSingle(s.e, s.in(2)) {
+		return nil, nil, errors.New("its first input has a zero point for each row")
+	}
+	x, w = s.shifted("Sub", s.Cast(s.in(0), tensorvalue.Float32), s.in(2)), s.Cast(s.in(1), tensorvalue.Float32)
 	if zero := s.in(3); zero != nil {
 		if s.n.Is("ConvInteger") {
 			zero = s.Reshape(zero, column(-1, max(s.rank()-1, 0))...)
 		}
 		w = s.Op("Sub", w, s.Cast(zero, tensorvalue.Float32))
 	}
-	if s.rank() < 0 {
-		return errNoRank
+	return x, w, nil
+}
+
+func (s site) wholeProduct(x, w *graph.Value) *graph.Value {
+	return s.Cast(s.except().Op(strings.TrimSuffix(s.n.Op(), "Integer"), x, w), tensorvalue.Int32)
+}
+
+func integerProductAtOnce(s site) error {
+	x, w, err := s.centredFactors()
+	if err != nil {
+		return err
 	}
-	return s.replace(s.Cast(s.except().Op(strings.TrimSuffix(s.n.Op(), "Integer"), x, w), tensorvalue.Int32))
+	return s.replace(s.wholeProduct(x, w))
+}
+
+// integerProductInParts divides the summed axis so that no partial sum is rounded, and adds the parts as integers.
+func integerProductInParts(s site) error {
+	const maxParts = 64
+	x, w, err := s.centredFactors()
+	if err != nil {
+		return err
+	}
+	xAxis, wAxis, groups, area, fixedArea := s.rank()-1, max(s.e.Rank(w)-2, 0), int64(1), []int64(nil), true
+	if s.n.Is("ConvInteger") {
+		xAxis, wAxis, groups = 1, 1, s.int("group")
+		area, fixedArea = s.sizes(w, 2)
+	}
+	length, fixed := s.size(w, wAxis)
+	if !fixed || !fixedArea {
+		return ErrNotFixed
+	}
+	r := newRanges(s.e)
+	_, counts := floatLimits(tensorvalue.Float32)
+	term := r.of(s.in(0)).minus(r.of(s.in(2))).times(r.of(s.in(1)).minus(r.of(s.in(3)))).reach()
+	step := int64(counts / max(term*float64(ops.Product(area)), 1))
+	switch {
+	case length <= step:
+		return s.replace(s.wholeProduct(x, w))
+	case length > step*maxParts:
+		return errTooLarge
+	}
+	var sum *graph.Value
+	for start := int64(0); start < length; start += step {
+		end := min(start+step, length)
+		var channels []int64
+		for i := range groups * (end - start) {
+			channels = append(channels, i/(end-start)*length+start+i%(end-start))
+		}
+		sum = s.chain("Add", sum, s.wholeProduct(s.pick(x, xAxis, channels), s.cut(w, wAxis, start, end)))
+	}
+	return s.replace(sum)
 }

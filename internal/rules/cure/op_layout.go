@@ -15,18 +15,20 @@ import (
 )
 
 func layoutCures() []*Cure {
-	return []*Cure{
+	window := operator("moving-window", "write a Range or Slice of fixed length as its start plus a constant", "Range Slice", movingWindow,
+		lacking(reason.ConstantInput, reason.DataDependent, reason.DynamicShape, reason.InferenceGap)...).
+		provided(windowIsWhole, "the same while a Slice's window lies within its input, and the end of a Range fits its type and 2^53; beyond that the result is no longer cut short, but wraps around or fails")
+	return slices.Concat([]*Cure{
 		operator("pad-all-axes", "state a Pad's amounts for every axis", "Pad", lowered(opset.PadAxes), reason.Arity),
 		operator("pad-by-slices", "write a Pad as a Concat of slices or constants", "Pad", padBySlices,
 			lacking(reason.Attribute, reason.Arity, reason.Type, reason.Rank, "pad-edge")...),
 		operator("wrap-as-gather", "write a Pad that wraps around as a Gather", "Pad", lowered(opset.PadWrap), reason.Attribute),
 		operator("split-as-slices", "write a Split as one Slice for each part", "Split", splitAsSlices, lacking(reason.Attribute, reason.Shape, reason.Arity)...),
 		operator("slice-as-gather", "write a Slice as a Gather of constant indices", "Slice", sliceAsGather, lacking(reason.Type, reason.InputValue)...),
-		operator("moving-window", "write a Range or Slice of fixed length as its start plus a constant", "Range Slice", movingWindow,
-			lacking(reason.ConstantInput, reason.DataDependent, reason.DynamicShape, reason.InferenceGap)...),
+	}, window, []*Cure{
 		operator("fill-by-expand", "write a ConstantOfShape as an Expand", "ConstantOfShape", lowered(opset.ConstantOfShape), lacking()...),
 		operator("trilu-as-where", "write a Trilu as a Where with a mask", "Trilu", lowered(opset.Trilu), lacking()...),
-	}
+	})
 }
 
 func padBySlices(s site) error {
@@ -41,6 +43,9 @@ func padBySlices(s site) error {
 	for axis, begin := range pad.Begin {
 		end := pad.End[axis]
 		if begin < 0 || end < 0 { // runtimes crop first
+			if size, fixed := s.size(y, axis); !fixed || size+min(begin, 0)+min(end, 0) < 0 {
+				return errors.New("it may crop more than its input holds")
+			}
 			y = s.cut(y, axis, max(-begin, 0), cmp.Or(min(end, 0), math.MaxInt64))
 		}
 		if size, fixed := s.size(y, axis); pad.Mode == "reflect" && fixed && max(begin, end) >= size {
@@ -111,31 +116,58 @@ func sliceAsGather(s site) error {
 	return s.replace(y)
 }
 
-// movingWindow takes it that a Slice's window lies within its input: one that does not would change the model's shapes.
-func movingWindow(s site) error {
+// A window is a Range, or a Slice along one axis, whose end is its start plus a constant.
+type window struct {
+	start        *graph.Value
+	length, step int64
+	axis         int
+}
+
+func (s site) window() (w window, ok bool) {
 	start, end, steps := s.in(0), s.in(1), s.in(2)
+	axes, knownAxes := []int64(nil), true
 	if s.n.Is("Slice") {
 		start, end, steps = s.in(1), s.in(2), s.in(4)
+		axes, knownAxes = ops.Axes(s.n, s.e.Facts)
 	}
 	length, fixed := s.distance(start, end)
 	step, known := []int64{1}, true
 	if steps != nil {
 		step, known = s.e.Facts.Ints(steps)
 	}
-	if !fixed || !known || len(step) != 1 || step[0] < 1 || length < 1 || length > maxTable {
+	if !fixed || !known || !knownAxes || len(step) != 1 || step[0] < 1 || length < 1 || length > maxTable {
+		return w, false
+	}
+	return window{start, length, step[0], int(append(slices.Clone(axes), 0)[0])}, true
+}
+
+func windowIsWhole(s site) error {
+	w, ok := s.window()
+	if !ok {
 		return nil
 	}
-	count := (length-1)/step[0] + 1
-	places := s.Op("Add", start, s.table(s.e.Elem(start), []int64{count}, func(i int64) float64 { return float64(i * step[0]) }))
+	start, length := s.boundsOf(w.start), float64(w.length)
+	if s.n.Is("Range") {
+		_, most := ops.IntegerRange(s.elem())
+		_, counts := floatLimits(tensorvalue.Float64) // in which runtimes compute its length
+		return unless(start.within(counts-length) && start.high+length <= most, "its end is not known to fit its type")
+	}
+	size, fixed := s.size(s.in(0), w.axis)
+	fromFront, fromBack := start.low >= 0 && start.high+length <= float64(size), start.low >= float64(-size) && start.high+length < 0
+	return unless(fixed && (fromFront || fromBack), "its window is not known to lie within its input")
+}
+
+func movingWindow(s site) error {
+	w, ok := s.window()
+	if !ok {
+		return nil
+	}
+	offsets := s.table(s.e.Elem(w.start), []int64{(w.length-1)/w.step + 1}, func(i int64) float64 { return float64(i * w.step) })
+	places := s.Op("Add", w.start, offsets)
 	if s.n.Is("Range") {
 		return s.replace(places)
 	}
-	axes, known := ops.Axes(s.n, s.e.Facts)
-	if !known {
-		return ops.ErrNotConstant
-	}
-	axis := append(slices.Clone(axes), 0)[0]
-	return s.replace(s.onAxis(int(axis)).Op("Gather", s.in(0), places))
+	return s.replace(s.onAxis(w.axis).Op("Gather", s.in(0), places))
 }
 
 // distance returns end - start, for single integers of which one is the other plus a constant.

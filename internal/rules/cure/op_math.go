@@ -3,6 +3,7 @@ package cure
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -13,7 +14,10 @@ import (
 )
 
 func mathCures() []*Cure {
-	return []*Cure{
+	pow := operator("pow-as-mul", "write a small whole power as Muls, or give the exponent the type of the base", "Pow", powAsMul, lacking(reason.Type)...).
+		provided(powerIsKept, "a power of integers that overflows wraps around, and an exponent is rounded to the type of the base")
+	erf := operator("erf-by-tanh", "compute Erf with a Tanh", "Erf", formula(erfFormula), lacking("false-gelu")...).within("each value of Erf moves by at most 3.7e-4")
+	return slices.Concat([]*Cure{
 		operator("chain-operands", "write a Sum, Mean, Min or Max as operators of two inputs", "Sum Mean Min Max", chainOperands, lacking(reason.Arity, reason.Type)...),
 		operator("expand-activation", "write an activation by its formula",
 			"Celu Elu HardSigmoid HardSwish LeakyRelu Mish PRelu Selu Shrink Softplus Softsign ThresholdedRelu", formula(activationFormula),
@@ -25,10 +29,7 @@ func mathCures() []*Cure {
 		operator("expand-logic", "write a logical operator with the others", "Equal Or Xor", formula(logicFormula), lacking(reason.Type)...),
 		operator("test-by-comparison", "write IsInf and IsNaN as comparisons", "IsInf IsNaN", formula(testFormula), lacking(reason.Type)...),
 		operator("clip-as-min-max", "write a Clip as Max and Min", "Clip", clipAsMinMax, lacking(reason.ConstantInput)...),
-		operator("pow-as-mul", "write a small whole power as Muls, or give the exponent the type of the base", "Pow", powAsMul, lacking(reason.Type)...),
-		operator("expand-mod", "write a Mod as a division and a subtraction", "Mod", expandMod, lacking(reason.Attribute)...),
-		operator("erf-by-tanh", "compute Erf with a Tanh", "Erf", formula(erfFormula), lacking("false-gelu")...).within("each value of Erf moves by at most 3.7e-4"),
-	}
+	}, pow, modCures(), []*Cure{erf})
 }
 
 // formula makes a rewrite of an expression in the first input, which is nil where it does not hold.
@@ -61,7 +62,7 @@ func activationFormula(s site, x *graph.Value) *graph.Value {
 	alpha, positive, negative := s.float("alpha"), s.Op("Relu", x), s.by("Min", x, 0)
 	switch s.n.Op() {
 	case "Celu":
-		return s.by("Mul", s.Op("Elu", s.by("Div", x, alpha)), alpha)
+		return s.Op("Add", positive, s.by("Min", s.by("Mul", s.by("Sub", s.Op("Exp", s.by("Div", x, alpha)), 1), alpha), 0))
 	case "Elu":
 		return s.Op("Add", positive, s.by("Mul", s.by("Sub", s.Op("Exp", negative), 1), alpha))
 	case "Selu":
@@ -73,11 +74,14 @@ func activationFormula(s site, x *graph.Value) *graph.Value {
 	case "LeakyRelu":
 		return s.Op("Add", positive, s.by("Mul", negative, alpha))
 	case "PRelu":
+		if !s.boundsOf(s.in(1)).finite() {
+			return s.Op("Where", s.by("Greater", x, 0), x, s.Op("Mul", x, s.in(1)))
+		}
 		return s.Op("Add", positive, s.Op("Mul", negative, s.in(1)))
 	case "Mish":
 		return s.Op("Mul", x, s.Op("Tanh", s.Op("Softplus", x)))
 	case "Softplus":
-		return s.Op("Add", positive, s.Op("Log", s.by("Add", s.Op("Exp", s.Op("Neg", s.Op("Abs", x))), 1)))
+		return s.Op("Add", positive, s.log1p(s.Op("Exp", s.Op("Neg", s.Op("Abs", x)))))
 	case "Softsign":
 		return s.Op("Div", x, s.by("Add", s.Op("Abs", x), 1))
 	case "Shrink":
@@ -95,47 +99,10 @@ func (s site) clipped(x *graph.Value, low, high float64) *graph.Value {
 	return s.With(graph.FloatAttr("min", float32(low)), graph.FloatAttr("max", float32(high))).Op("Clip", x)
 }
 
-func mathFormula(s site, x *graph.Value) *graph.Value {
-	one, size := s.number(x, 1), s.Op("Abs", x)
-	switch s.n.Op() {
-	case "Acosh":
-		return s.Op("Log", s.Op("Add", x, s.Op("Mul", s.Op("Sqrt", s.Op("Sub", x, one)), s.Op("Sqrt", s.Op("Add", x, one)))))
-	case "Asinh": // by way of |x|, since a negative x would cancel the root
-		return s.Op("Mul", s.Op("Sign", x), s.Op("Log", s.Op("Add", size, s.Op("Sqrt", s.Op("Add", s.Op("Mul", x, x), one)))))
-	case "Atanh":
-		return s.by("Mul", s.Op("Log", s.Op("Div", s.Op("Add", one, x), s.Op("Sub", one, x))), 0.5)
-	case "Cosh", "Sinh":
-		power := s.Op("Exp", size)
-		cosh := s.by("Mul", s.Op("Add", power, s.Op("Div", one, power)), 0.5)
-		if s.n.Is("Cosh") {
-			return cosh
-		}
-		return s.Op("Mul", cosh, s.Op("Tanh", x)) // a difference of powers would cancel near 0
-	case "Reciprocal":
-		return s.Op("Div", one, x)
-	case "Tan":
-		return s.Op("Div", s.Op("Sin", x), s.Op("Cos", x))
-	}
-	floor := s.Op("Floor", x)
-	fraction, odd := s.Op("Sub", x, floor), s.Op("Sub", floor, s.by("Mul", s.Op("Floor", s.by("Mul", floor, 0.5)), 2))
-	return s.Op("Add", floor, s.Op("Where", s.by("Equal", fraction, 0.5), odd, s.Cast(s.by("Greater", fraction, 0.5), s.elem())))
-}
-
-// arcFormula halves the angle, so that it divides by no 0 at the ends.
-func arcFormula(s site, x *graph.Value) *graph.Value {
-	one := s.number(x, 1)
-	cosine := s.Op("Sqrt", s.Op("Mul", s.Op("Sub", one, x), s.Op("Add", one, x)))
-	angle := s.by("Mul", s.Op("Atan", s.Op("Div", x, s.Op("Add", one, cosine))), 2)
-	if s.n.Is("Acos") {
-		return s.Op("Sub", s.number(x, math.Pi/2), angle)
-	}
-	return angle
-}
-
 func signFormula(s site, x *graph.Value) *graph.Value {
 	switch elem := s.elem(); {
 	case s.n.Is("Neg"):
-		return s.Op("Sub", s.number(x, 0), x)
+		return s.Op("Sub", s.number(x, math.Copysign(0, -1)), x) // which also turns 0 into -0
 	case elem == tensorvalue.Int32 || elem == tensorvalue.Int64:
 		return s.clipped(x, -1, 1)
 	case elem.IsFloat(): // zero and NaN stay
@@ -161,7 +128,7 @@ func logicFormula(s site, a *graph.Value) *graph.Value {
 
 func testFormula(s site, x *graph.Value) *graph.Value {
 	// Exporters widen to float64 first, which changes neither answer.
-	if cast := edit.Producer(x, "Cast"); cast != nil && s.elem() == tensorvalue.Float64 && s.e.Elem(cast.Input(0)).IsFloat() {
+	if cast := edit.Producer(x, "Cast"); cast != nil && s.elem() == tensorvalue.Float64 && s.e.Elem(cast.Input(0)).IsFloat() && s.e.Elem(cast.Input(0)).Bits() <= 32 {
 		x = s.as(cast.Input(0), tensorvalue.Float32)
 	}
 	if s.n.Is("IsNaN") {
@@ -187,40 +154,52 @@ func clipAsMinMax(s site) error {
 	if s.Opset() >= boundsAsInputs {
 		return opset.Clip.Apply(s.e, s.n)
 	}
-	bounds, err := ops.ClipOf(s.n, s.e.Facts)
-	if err != nil {
-		return err
+	return s.replace(s.by("Min", s.by("Max", s.in(0), s.float("min")), s.float("max")))
+}
+
+// wholePower returns the exponent of a Pow that a few Muls can replace, or 0.
+func (s site) wholePower() int {
+	const highest = 64
+	exponent := knownNumbers(s.e, s.in(1))
+	if len(exponent) != 1 || exponent[0] != math.Trunc(exponent[0]) || exponent[0] < 1 || exponent[0] > highest || !s.e.SameShape(s.in(0), s.n.Output(0)) {
+		return 0
 	}
-	return s.replace(s.by("Min", s.by("Max", s.in(0), bounds.Min), bounds.Max))
+	return int(exponent[0])
+}
+
+func powerIsKept(s site) error {
+	const multiplied = 3 // runtimes compute higher powers of integers in float64
+	power, exponent := s.wholePower(), s.e.Elem(s.in(1))
+	if s.elem().IsInteger() {
+		_, most := ops.IntegerRange(s.elem())
+		_, counts := floatLimits(tensorvalue.Float64)
+		return unless(power <= multiplied || math.Pow(s.boundsOf(s.in(0)).reach(), float64(power)) <= min(most, counts), "its result is not known to fit")
+	}
+	_, counts := floatLimits(s.elem())
+	given := knownNumbers(s.e, s.in(1))
+	held := exponent == s.elem() || exponent.Bits() < s.elem().Bits() || exponent.IsInteger() && s.elem().Bits() >= 32 ||
+		s.boundsOf(s.in(1)).wholeWithin(counts) || given != nil && slices.Equal(given, knownNumbers(s.e, s.as(s.in(1), s.elem())))
+	return unless(held, "the type of its base is not known to hold its exponent")
 }
 
 func powAsMul(s site) error {
-	const highest = 64
-	x, exponent := s.in(0), knownNumbers(s.e, s.in(1))
-	if len(exponent) != 1 || exponent[0] != math.Trunc(exponent[0]) || exponent[0] < 1 || exponent[0] > highest || !s.e.SameShape(x, s.n.Output(0)) {
-		if s.elem().IsFloat() {
-			s.e.SetInput(s.n, 1, s.as(s.in(1), s.elem()))
-		}
-		return nil
-	}
+	x, exponent := s.in(0), s.in(1)
 	var y *graph.Value
-	for bits := int(exponent[0]); bits > 0; bits, x = bits/2, s.Op("Mul", x, x) {
+	for bits := s.wholePower(); bits > 0; bits, x = bits/2, s.Op("Mul", x, x) {
 		if bits%2 == 1 {
 			y = s.chain("Mul", y, x)
 		}
 	}
-	return s.replace(y)
-}
-
-func expandMod(s site) error {
-	if !s.elem().IsFloat() {
-		return opset.IntegerMod.Apply(s.e, s.n)
+	_, counts := floatLimits(s.elem())
+	switch {
+	case y != nil:
+		return s.replace(y)
+	case !s.elem().IsFloat():
+	case s.e.Elem(exponent).IsInteger() && !s.boundsOf(exponent).within(counts): // an odd one would be rounded to an even one
+		even := s.by("Mul", s.by("Div", exponent, 2), 2)
+		return s.replace(s.Op("Mul", s.Op("Pow", x, s.as(even, s.elem())), s.Op("Pow", x, s.as(s.Op("Sub", exponent, even), s.elem()))))
+	default:
+		s.e.SetInput(s.n, 1, s.as(exponent, s.elem()))
 	}
-	remainder := func(a, b *graph.Value) *graph.Value {
-		return s.Op("Sub", a, s.Op("Mul", s.Op("Floor", s.Op("Div", a, b)), b))
-	}
-	if s.int("fmod") == 0 {
-		return s.replace(remainder(s.in(0), s.in(1)))
-	}
-	return s.replace(s.Op("Mul", s.Op("Sign", s.in(0)), remainder(s.Op("Abs", s.in(0)), s.Op("Abs", s.in(1)))))
+	return nil
 }

@@ -3,6 +3,7 @@ package cure
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,14 +17,16 @@ import (
 const narrowable = selectors + " Abs Add Cast CumSum Div Mod Mul Neg Range ReduceSum Sign Sub"
 
 func narrowingCures() []*Cure {
-	return []*Cure{
-		operator("narrow-int64", "compute in int32 what provably fits", narrowable, narrowInt64(false), reason.Type, reason.Rank, reason.NoKernel),
-		operator("narrow-by-table", "compute in int32 what provably fits, and get there by a Gather in place of a Cast", narrowable, narrowInt64(true), reason.Type),
-		{
+	const bound = "the same while each dim and each count of elements that is not fixed is below 2^31"
+	narrow := operator("narrow-int64", "compute in int32 what provably fits", narrowable, narrowInt64(false, math.MaxInt64), reason.Type, reason.Rank, reason.NoKernel)
+	return append(narrow.orElse(narrowInt64(false, math.MaxInt32), bound),
+		operator("narrow-by-table", "compute in int32 what provably fits, and get there by a Gather in place of a Cast", narrowable,
+			narrowInt64(true, math.MaxInt64), reason.Type),
+		&Cure{
 			Rule: edit.Rule{Name: "narrow-inputs", Doc: "take int64 inputs as int32", Ops: strings.Fields(narrowable), Cures: []string{reason.Type}},
 			Kind: Interface, Whole: narrowInputs,
 		},
-	}
+	)
 }
 
 // A narrowing moves int64 nodes to int32, and leaves a Cast for the readers that stay.
@@ -33,9 +36,11 @@ type narrowing struct {
 	byTable bool
 }
 
-func narrowInt64(byTable bool) rewrite {
+// narrowInt64 takes a dim that is not fixed to be at most longest.
+func narrowInt64(byTable bool, longest float64) rewrite {
 	return func(s site) error {
 		w := narrowing{s.e, newRanges(s.e), byTable}
+		w.ranges.longest = longest
 		if data := dataInputs(s.n); len(data) == 0 || s.e.Elem(s.in(data[0])) != tensorvalue.Int64 {
 			return nil
 		}
@@ -51,6 +56,9 @@ func narrowInt64(byTable bool) rewrite {
 
 func (w narrowing) canNarrow(n *graph.Node) bool {
 	if !n.Is(strings.Fields(narrowable)...) || !w.e.Sound(n) {
+		return false
+	}
+	if n.Is("Mod") && w.ranges.of(n.Input(0)).low <= math.MinInt32 && w.ranges.of(n.Input(1)).low < 0 { // its quotient may not fit
 		return false
 	}
 	wide := func(v *graph.Value) bool { return w.e.Elem(v) == tensorvalue.Int64 && !w.ranges.of(v).fitsInt32() }
@@ -127,6 +135,6 @@ func narrowInputs(e *edit.Editor, at Case) (o Outcome, _ error) {
 		return o, nil
 	}
 	e.Settle()
-	_, err := rewriteEach(e, at.Nodes, narrowInt64(false))
+	_, err := rewriteEach(e, at.Nodes, narrowInt64(false, math.MaxInt64))
 	return o, err
 }

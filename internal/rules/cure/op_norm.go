@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 func normCures() []*Cure {
@@ -46,7 +47,7 @@ func normOfRows(s site) error {
 			inputs[i] = s.Reshape(s.Op("Expand", v, s.dims(s.in(0), axis, s.rank())), -1)
 		}
 	}
-	return s.replace(s.Op("Reshape", s.onAxis(-1).Like(s.n, inputs...), s.shape(s.in(0))))
+	return s.replaceReshaped(s.onAxis(-1).Like(s.n, inputs...))
 }
 
 func normOfImages(s site) error {
@@ -54,29 +55,38 @@ func normOfImages(s site) error {
 		return nil
 	}
 	inputs := slices.Clone(s.n.Inputs())
-	inputs[0] = s.Reshape(inputs[0], 0, 0, 1, -1)
-	return s.replace(s.Op("Reshape", s.Like(s.n, inputs...), s.shape(s.in(0))))
+	inputs[0] = s.planes(inputs[0], 4)
+	return s.replaceReshaped(s.Like(s.n, inputs...))
 }
 
 func expandNorm(s site) error {
 	x := s.in(0)
 	if s.n.Is("LpNormalization") {
+		x = s.wide(x)
 		norm := s.Along(fmt.Sprint("ReduceL", s.int("p")), x, int(s.int("axis")))
-		return s.replace(s.Op("Div", x, s.Op("Where", s.by("Greater", norm, 0), norm, s.number(x, 1))))
+		return s.replace(s.as(s.Op("Where", s.by("Equal", norm, 0), s.number(x, 0), s.Op("Div", x, norm)), s.elem()))
 	}
 	if s.rank() < 2 || ops.IsTraining(s.n, s.e.Facts) {
 		return nil
 	}
-	perChannel := func(i int) *graph.Value { return s.as(s.Reshape(s.in(i), column(-1, s.rank()-2)...), s.elem()) }
-	var variance *graph.Value
+	x = s.wide(x)
+	perChannel := func(i int) *graph.Value { return s.as(s.Reshape(s.in(i), column(-1, s.rank()-2)...), s.e.Elem(x)) }
+	var mean, variance *graph.Value
 	if s.n.Is("BatchNormalization") {
-		x, variance = s.Op("Sub", x, perChannel(3)), perChannel(4)
+		mean, variance = perChannel(3), perChannel(4)
 	} else {
-		x = s.Op("Sub", x, s.Along("ReduceMean", x, ops.Span(2, s.rank())...))
-		variance = s.Along("ReduceMean", s.Op("Mul", x, x), ops.Span(2, s.rank())...)
+		mean = s.Along("ReduceMean", x, ops.Span(2, s.rank())...)
 	}
-	scale := s.Op("Div", perChannel(1), s.Op("Sqrt", s.by("Add", variance, s.float("epsilon"))))
-	return s.replace(s.Op("Add", s.Op("Mul", x, scale), perChannel(2)))
+	centred := s.Op("Sub", x, mean)
+	if variance == nil {
+		variance = s.Along("ReduceMean", s.Op("Mul", centred, centred), ops.Span(2, s.rank())...)
+	}
+	scale, shift := s.Op("Div", perChannel(1), s.Op("Sqrt", s.by("Add", variance, s.float("epsilon")))), perChannel(2)
+	// Runtimes move the mean into the shift. Centring is more precise in 16 bits, but differs for an infinite scale.
+	if s.n.Is("BatchNormalization") || !s.boundsOf(s.in(1)).finite() {
+		centred, shift = x, s.Op("Sub", shift, s.Op("Mul", mean, scale))
+	}
+	return s.replace(s.as(s.Op("Add", s.Op("Mul", centred, scale), shift), s.elem()))
 }
 
 // scaleBeforeSquaring writes sqrt(mean(x²) + ε) as m * sqrt(mean((x/m)²) + ε/m²). No fixed m
@@ -97,6 +107,9 @@ func scaleBeforeSquaring(s site) error {
 	}
 	floor := s.number(x, math.Sqrt(epsilon))
 	largest := s.Op("Max", s.Along("ReduceMax", s.Op("Abs", x), r.Axes...), floor)
+	if half, _ := floatLimits(tensorvalue.Float16); s.elem() != tensorvalue.Float16 { // what is larger is left to overflow as it did
+		largest = s.Op("Where", s.by("Greater", largest, half), s.number(x, 1), largest)
+	}
 	squared := func(v *graph.Value) *graph.Value {
 		v = s.Op("Div", v, largest)
 		return s.Op("Mul", v, v)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/eval"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
@@ -42,6 +43,10 @@ func (s site) fixedWindow() (w ops.Window, dims []int64, err error) {
 	for i, size := range dims {
 		if begin[i], end[i] = w.Padding(i, size); w.Output(i, size) < 1 || begin[i] < 0 || end[i] < 0 {
 			return w, nil, errors.New("its window does not fit its input")
+		}
+		// ONNX Runtime pads as if there were no dilation, and also by less than nothing.
+		if w.Same() && (w.Extent(i) != w.Kernel[i] || size-(w.Output(i, size)-1)*w.Strides[i]-w.Kernel[i] > 1) {
+			return w, nil, errors.New("runtimes disagree on its automatic padding")
 		}
 	}
 	w.Ceil, w.Begin, w.End, w.AutoPad = w.Ceil && !w.Same(), begin, end, ops.NotSet
@@ -84,17 +89,16 @@ type poolAxis struct {
 	// reads[k][j] is the index that place k of window j reads. A place in the padding
 	// reads the window's nearest element again, which changes no maximum.
 	reads [][]int64
-	// weights[k][j] is its share of the mean.
-	weights [][]float64
+	// shares lists the elements of each window, with their shares of the mean.
+	shares [][]eval.Tap
 }
 
 func (s site) poolAxis(w ops.Window, i int, size int64) (poolAxis, error) {
-	const maxKernel = 32
 	count := w.Output(i, size)
-	if w.Kernel[i] > maxKernel || count > maxTable/maxKernel {
+	if w.Kernel[i] > maxTaps || count > maxTable/maxTaps {
 		return poolAxis{}, errTooLarge
 	}
-	p := poolAxis{axis: 2 + i, reads: make([][]int64, w.Kernel[i]), weights: make([][]float64, w.Kernel[i])}
+	p := poolAxis{axis: 2 + i, reads: make([][]int64, w.Kernel[i]), shares: make([][]eval.Tap, count)}
 	for j := range count {
 		start, step := j*w.Strides[i]-w.Begin[i], w.Dilations[i]
 		below := func(limit int64) int64 { return min(max(limit-start+step-1, 0)/step, w.Kernel[i]) }
@@ -107,11 +111,10 @@ func (s site) poolAxis(w ops.Window, i int, size int64) (poolAxis, error) {
 			divisor = below(size + w.End[i])
 		}
 		for k := range w.Kernel[i] {
-			weight := 0.0
+			p.reads[k] = append(p.reads[k], start+min(max(k, first), end-1)*step)
 			if first <= k && k < end {
-				weight = 1 / float64(divisor)
+				p.shares[j] = append(p.shares[j], eval.Tap{Index: start + k*step, Weight: 1 / float64(divisor)})
 			}
-			p.reads[k], p.weights[k] = append(p.reads[k], start+min(max(k, first), end-1)*step), append(p.weights[k], weight)
 		}
 	}
 	return p, nil
@@ -134,7 +137,7 @@ func poolBySlices(s site) error {
 	y := s.in(0)
 	for _, p := range slices.Backward(axes) {
 		if s.n.Is("AveragePool") {
-			y = s.meanAlong(y, p)
+			y = s.weighed(y, p.axis, p.shares)
 		} else {
 			y, _ = s.maxAlong(y, nil, p)
 		}
@@ -174,14 +177,6 @@ func (s site) storedAt(i int64, dims []int64) (index int64) {
 	return index
 }
 
-func (s site) meanAlong(x *graph.Value, p poolAxis) (mean *graph.Value) {
-	for k, reads := range p.reads {
-		weights := s.table(s.elem(), column(int64(len(reads)), s.rank()-1-p.axis), func(j int64) float64 { return p.weights[k][j] })
-		mean = s.chain("Add", mean, s.Op("Mul", s.pick(x, p.axis, reads), weights))
-	}
-	return mean
-}
-
 // maxAlong carries the indices along, unless they are nil.
 func (s site) maxAlong(x, indices *graph.Value, p poolAxis) (best, at *graph.Value) {
 	for k, reads := range p.reads {
@@ -206,7 +201,7 @@ func globalPoolAsReduce(s site) error {
 	if s.n.Is("GlobalMaxPool") {
 		op = "ReduceMax"
 	}
-	y := s.Along(op, s.Reshape(s.in(0), 0, 0, -1), 2)
+	y := s.Along(op, s.planes(s.in(0), 3), 2)
 	return s.replace(s.Reshape(y, append([]int64{0}, column(0, s.rank()-2)...)...))
 }
 

@@ -18,6 +18,7 @@ func reduceCures() []*Cure {
 		operator("mean-as-global-pool", "write a mean over the spatial axes as a GlobalAveragePool", "ReduceMean", meanAsGlobalPool, lacking()...),
 		operator("plain-cumsum", "write an exclusive or reverse CumSum as a plain one between Slices", "CumSum", plainCumSum, reason.Attribute),
 		operator("cumsum-as-matmul", "write a CumSum as a product with a triangular matrix", "CumSum", cumSumAsMatMul, lacking(reason.Attribute, reason.Rank)...),
+		operator("cumsum-by-doubling", "write a CumSum as Adds of Slices that lie 1, 2, 4 and so on apart", "CumSum", cumSumByDoubling, lacking(reason.Rank, reason.Type)...),
 		operator("softmax-on-last-axis", "transpose around a Softmax, so that it works on the last axis", "Softmax LogSoftmax Hardmax", softmaxOnLastAxis, reason.Attribute),
 		operator("expand-softmax", "write a Softmax or LogSoftmax as reductions and arithmetic", "Softmax LogSoftmax", expandSoftmax, lacking()...),
 	}
@@ -35,7 +36,7 @@ func (s site) reduced(y *graph.Value, r ops.Reduce) error {
 	if !r.KeepDims && len(r.Axes) > 0 {
 		y = s.Squeeze(y, r.Axes...)
 	}
-	return s.replace(y)
+	return s.replace(s.as(y, s.elem()))
 }
 
 // over reduces some axes, which may be none, and keeps them.
@@ -52,6 +53,9 @@ func expandReduction(s site) error {
 		return err
 	}
 	x := s.in(0)
+	if s.n.Is("ReduceL2", "ReduceLogSum") {
+		x = s.wide(x)
+	}
 	sum := func(v *graph.Value) *graph.Value { return s.over("ReduceSum", v, r.Axes) }
 	switch s.n.Op() {
 	case "ReduceL1":
@@ -96,6 +100,9 @@ func meanAsGlobalPool(s site) error {
 	if err != nil || s.rank() < 3 || !slices.Equal(r.Axes, ops.Span(2, s.rank())) {
 		return err
 	}
+	if _, fixed := s.sizes(s.in(0), 1); !fixed { // a pool fails on an empty image
+		return ErrNotFixed
+	}
 	y := s.Op("GlobalAveragePool", s.in(0))
 	if !r.KeepDims {
 		y = s.Op("Flatten", y)
@@ -117,21 +124,53 @@ func (s site) cumSumAxis() (int, error) {
 
 func plainCumSum(s site) error {
 	axis, err := s.cumSumAxis()
-	exclusive, reverse := s.int("exclusive") != 0, s.int("reverse") != 0
-	if err != nil || !exclusive && !reverse {
+	if err != nil || s.int("exclusive") == 0 && s.int("reverse") == 0 {
 		return err
 	}
 	turned := func(x *graph.Value) *graph.Value {
-		if !reverse {
+		if s.int("reverse") == 0 {
 			return x
 		}
 		return s.backwards(x, axis, -1, math.MinInt64)
 	}
 	y := turned(s.in(0))
-	if exclusive {
+	if s.int("exclusive") != 0 {
 		y = s.cut(s.Concat(axis, s.border(y, "constant", axis, 1, 0), y), axis, 0, -1)
 	}
 	return s.replace(turned(s.Op("CumSum", y, s.in(1))))
+}
+
+// cumSumByDoubling holds, after each step, the sums of twice as many elements as before.
+func cumSumByDoubling(s site) error {
+	axis, err := s.cumSumAxis()
+	if err != nil {
+		return err
+	}
+	size, fixed := s.size(s.in(0), axis)
+	if !fixed {
+		return ErrNotFixed
+	}
+	// The parts are counted in the direction of the sum.
+	part := func(x *graph.Value, start, end int64) *graph.Value {
+		if s.int("reverse") != 0 {
+			start, end = size-end, size-start
+		}
+		return s.cut(x, axis, start, end)
+	}
+	joined := func(first, second *graph.Value) *graph.Value {
+		if s.int("reverse") != 0 {
+			first, second = second, first
+		}
+		return s.Concat(axis, first, second)
+	}
+	y := s.in(0)
+	if s.int("exclusive") != 0 {
+		y = joined(s.border(y, "constant", axis, 1, 0), part(y, 0, size-1))
+	}
+	for apart := int64(1); apart < size; apart *= 2 {
+		y = joined(part(y, 0, apart), s.Op("Add", part(y, apart, size), part(y, 0, size-apart)))
+	}
+	return s.replace(y)
 }
 
 func cumSumAsMatMul(s site) error {
@@ -145,6 +184,9 @@ func cumSumAsMatMul(s site) error {
 	}
 	if size > maxTable/size {
 		return errTooLarge
+	}
+	if err := finite(0)(s); err != nil {
+		return err
 	}
 	exclusive, reverse := s.int("exclusive") != 0, s.int("reverse") != 0
 	return s.replace(s.timesMatrix(s.in(0), axis, s.table(s.elem(), []int64{size, size}, func(i int64) float64 {

@@ -3,6 +3,8 @@ package cure
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/eval"
@@ -13,19 +15,26 @@ import (
 )
 
 func resizeCures() []*Cure {
-	return []*Cure{
-		operator("resize-by-axes", "write a Resize as a Gather, or a product with a constant matrix, for each axis", "Resize Upsample", resizeByAxes,
-			lacking(reason.Attribute, reason.InputValue, reason.Shape, reason.Rank, reason.Type, reason.Context, "resize-nearest", "resize-linear-3d")...),
+	codes := lacking(reason.Attribute, reason.InputValue, reason.Shape, reason.Rank, reason.Type, reason.Context, "resize-nearest", "resize-linear-3d")
+	selectsOrIsFinite := func(s site) error {
+		if s.text("mode") == "nearest" {
+			return nil
+		}
+		return finite(0)(s)
+	}
+	byAxes := operator("resize-by-axes", "write a Resize as a Gather, or a product with a constant matrix, for each axis", "Resize Upsample", resizeByAxes, codes...)
+	return append(byAxes.provided(selectsOrIsFinite, spreadsInfinity),
+		operator("resize-by-taps", "write a Resize as a weighted sum of Gathers for each axis", "Resize Upsample", resizeByTaps, codes...),
 		operator("grid-sample-as-gather", "compute a GridSample from the gathered pixels around each point", "GridSample", lowered(opset.GridSample),
 			lacking(reason.Attribute, reason.Rank)...),
 		operator("expand-affine-grid", "write an AffineGrid as Mul and Add", "AffineGrid", lowered(opset.AffineGrid), lacking()...),
-	}
+	)
 }
 
-// resizeByAxes learns what happens along each axis by resizing a probe.
-func resizeByAxes(s site) error {
+// plainResize decodes a Resize that only stretches.
+func (s site) plainResize() (ops.Resize, error) {
 	if s.rank() < 0 {
-		return errNoRank
+		return ops.Resize{}, errNoRank
 	}
 	if fold, _ := foldQuantizedSizes.Match(s.e, s.n); fold != nil {
 		fold()
@@ -33,27 +42,108 @@ func resizeByAxes(s site) error {
 	r, err := ops.ResizeOf(s.n, s.e.Facts, s.rank())
 	switch {
 	case err != nil:
-		return err
 	case r.ROI != nil || r.Policy != "stretch":
-		return errors.New("it crops, or keeps the aspect ratio")
+		err = errors.New("it crops, or keeps the aspect ratio")
 	case r.Mode != "nearest" && !s.elem().IsFloat():
-		return errors.New("it interpolates integers")
+		err = errors.New("it interpolates integers")
 	}
-	y := s.in(0)
+	return r, err
+}
+
+// A stretch is what a Resize does to its axis number i.
+type stretch struct {
+	i        int
+	from, to int64
+	scale    float32
+}
+
+// stretches lists the axes that change.
+func (s site) stretches(r ops.Resize) (list []stretch, err error) {
 	for i, axis := range r.Axes {
-		from, fixed := s.size(y, axis)
+		from, fixed := s.size(s.in(0), axis)
 		to, fixedResult := s.size(s.n.Output(0), axis)
-		if r.Scales != nil && r.Scales[i] == 1 || r.Sizes != nil && fixed && from == to {
-			continue
+		switch {
+		case r.Scales != nil && r.Scales[i] == 1 || r.Sizes != nil && fixed && from == to:
+		case !fixed || !fixedResult:
+			return nil, ErrNotFixed
+		case r.Scales != nil:
+			list = append(list, stretch{i, from, to, r.Scales[i]})
+		default:
+			list = append(list, stretch{i, from, to, float32(to) / float32(from)})
 		}
-		if !fixed || !fixedResult {
-			return ErrNotFixed
-		}
-		if y, err = s.resizeAxis(y, r, i, from, to); err != nil {
-			return err
-		}
+	}
+	return list, nil
+}
+
+// resizeByAxes learns what happens along each axis by resizing a probe.
+func resizeByAxes(s site) error {
+	r, err := s.plainResize()
+	if err != nil {
+		return err
+	}
+	list, err := s.stretches(r)
+	y := s.in(0)
+	for i := 0; i < len(list) && err == nil; i++ {
+		y, err = s.resizeAxis(y, r, list[i].i, list[i].from, list[i].to)
+	}
+	if err != nil {
+		return err
 	}
 	return s.replace(y)
+}
+
+func resizeByTaps(s site) error {
+	r, err := s.plainResize()
+	if err != nil || r.Mode == "nearest" {
+		return err
+	}
+	list, err := s.stretches(r)
+	if err != nil {
+		return err
+	}
+	along := map[int]stretch{}
+	for _, st := range list {
+		along[r.Axes[st.i]] = st
+	}
+	y := s.in(0)
+	for _, axis := range interpolatedAxes(r, s.rank(), along) {
+		st, changes := along[axis]
+		if !changes {
+			size, fixed := s.size(y, axis)
+			if !fixed {
+				return ErrNotFixed
+			}
+			st = stretch{from: size, to: size, scale: 1}
+		}
+		if st.from == 1 && st.to == 1 && r.Mode == "linear" {
+			continue
+		}
+		if max(st.from, st.to) > maxTable/maxTaps || r.Antialias && st.from > st.to*maxTaps/4 {
+			return errTooLarge
+		}
+		rows, err := eval.ResizeTaps(r, st.from, st.to, st.scale)
+		if err != nil {
+			return err
+		}
+		y = s.weighed(y, axis, rows)
+	}
+	return s.replace(y)
+}
+
+// interpolatedAxes lists the axes along which ONNX Runtime weighs neighbours. Without antialiasing,
+// it does so for all those of an image or a volume, even for one that keeps its size.
+func interpolatedAxes(r ops.Resize, rank int, along map[int]stretch) []int {
+	axes := slices.Sorted(maps.Keys(along))
+	switch {
+	case r.Antialias || len(axes) == 0:
+	case rank <= 3:
+		return ops.Span(0, rank)
+	case axes[0] >= 2:
+		return ops.Span(2, rank)
+	case rank == 4 && axes[0] == 1 && axes[len(axes)-1] < 3: // the channels are last
+		return ops.Span(1, 3)
+	}
+	return axes
 }
 
 func (s site) resizeAxis(x *graph.Value, r ops.Resize, i int, from, to int64) (*graph.Value, error) {

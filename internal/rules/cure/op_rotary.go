@@ -27,7 +27,7 @@ func expandRotary(s site) error {
 	if s.e.Rank(positions) < 2 { // the position of the first token
 		positions = s.Unsqueeze(s.Op("Add", s.places(x, r.tokenAxis), positions), 0)
 	}
-	return s.replace(s.Op("Reshape", s.rotated(x, positions, r), s.shape(s.in(0))))
+	return s.replaceReshaped(s.rotated(x, positions, r))
 }
 
 // A rotation turns the first 2*half of the size elements of each head, by angles from two tables.

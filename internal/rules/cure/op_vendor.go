@@ -80,7 +80,7 @@ func expandFusedMatMul(s site) error {
 			factors[i] = s.Transpose(x, perm...)
 		}
 	}
-	return s.replace(s.by("Mul", s.Op("MatMul", factors[:]...), s.float("alpha")))
+	return s.replace(s.scaledProduct(factors[0], factors[1], s.float("alpha")))
 }
 
 func expandIntegerProduct(s site) error {
@@ -148,10 +148,7 @@ func (s site) normalized(x, scale, bias *graph.Value, centred bool) *graph.Value
 	if edit.Has(s.n, op, elem) {
 		return s.With(graph.FloatAttr("epsilon", float32(epsilon))).Op(op, x, scale, bias)
 	}
-	if elem.Bits() < 32 { // the squares would overflow
-		x = s.Cast(x, tensorvalue.Float32)
-	}
-	if centred {
+	if x = s.wide(x); centred {
 		x = s.Op("Sub", x, s.Along("ReduceMean", x, -1))
 	}
 	deviation := s.Op("Sqrt", s.by("Add", s.Along("ReduceMean", s.by("Pow", x, 2), -1), epsilon))

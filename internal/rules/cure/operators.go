@@ -17,7 +17,7 @@ import (
 
 // operatorCures rewrite one operator each. Within a family, the rule that changes least comes first.
 var operatorCures = sync.OnceValue(func() []*Cure {
-	return slices.Concat(spellingCures(), vendorCures(), attentionCures(), poolCures(), convCures(), resizeCures(), layoutCures(),
+	return slices.Concat([]*Cure{DropEmpty, AgreeOnShapes}, spellingCures(), vendorCures(), attentionCures(), poolCures(), convCures(), resizeCures(), layoutCures(),
 		indexCures(), normCures(), productCures(), reduceCures(), mathCures(), angleCures(), recurrentCures(),
 		integerCures(), castCures(), narrowingCures(), definitionCures())
 })
@@ -29,6 +29,12 @@ type rewrite func(s site) error
 // operator declares an exact cure. Operators is a list divided by spaces; an empty one means all.
 func operator(name, doc, operators string, apply rewrite, codes ...string) *Cure {
 	c := &Cure{Rule: edit.Rule{Name: name, Doc: doc, Ops: strings.Fields(operators), Cures: codes}}
+	return c.rewriting(apply)
+}
+
+// rewriting makes the cure apply a rewrite at each node of its operators.
+func (c *Cure) rewriting(apply rewrite) *Cure {
+	c.rewrite = apply
 	c.Whole = func(e *edit.Editor, at Case) (Outcome, error) {
 		other := func(n *graph.Node) bool { return !c.Applies(query.OpName(n)) }
 		count, err := rewriteEach(e, slices.DeleteFunc(slices.Clone(at.Nodes), other), apply)
@@ -102,7 +108,7 @@ func suitsSchema(e *edit.Editor, n *graph.Node, op *schema.Op) bool {
 
 func definitionCures() []*Cure {
 	expand := operator("expand-function", "replace an operator by the nodes that ONNX defines it as", "", expandFunction,
-		lacking(reason.Attribute, reason.Arity, reason.Rank, reason.ConstantInput, "small-partition")...)
+		lacking(reason.Attribute, reason.Arity, reason.Rank, reason.ConstantInput, "small-partition", "lost-input")...)
 	expand.Suits = func(*graph.Node) bool { return false } // a last resort, whose nodes are often refused too
 	return []*Cure{expand}
 }

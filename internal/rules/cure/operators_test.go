@@ -38,7 +38,10 @@ var emulate = flag.Bool("emulate", false, "run every cured QNN case on the emula
 //	# added: yes       the refused nodes are the runtime's own, so the rule is offered none
 //	# wrong: yes       the emulator gets it wrong before the cure
 //	# bound: 1e-3      the error that is allowed, if more than rounding
+//	# variants: no, …  it is not tried in other types, or with free dims
 //	# values: no, …    the CPU cannot judge it
+//
+// A case of an exact rule may also have the lines of ruletest.ExtremesOf.
 type operatorCase struct {
 	name string
 	rule *cure.Cure
@@ -71,7 +74,12 @@ func operatorCases(t *testing.T) (cases []operatorCase) {
 // apply offers the rule every node.
 func (c operatorCase) apply(t *testing.T) (before, after *graph.Model, declined error) {
 	t.Helper()
-	before = modeltest.Parse(t, c.text)
+	return c.applyTo(t, modeltest.Parse(t, c.text))
+}
+
+func (c operatorCase) applyTo(t *testing.T, m *graph.Model) (before, after *graph.Model, declined error) {
+	t.Helper()
+	before = m
 	e, err := edit.New(before.Clone(), facts.Options{Proven: true})
 	if err != nil {
 		t.Fatal(err)
@@ -180,7 +188,7 @@ func TestAdviceFollowsTheRules(t *testing.T) {
 			t.Fatal(err)
 		}
 		advice := cure.NewAdviser(known).Advice(c.rule.Cures[0], slices.Collect(m.Graph().Nodes()), "")
-		if after == nil && strings.Contains(advice, c.rule.Doc) || after != nil && advice == "" {
+		if after == nil && c.rule.Kind == cure.Exact && strings.Contains(advice, "fit` to "+c.rule.Doc) || after != nil && advice == "" {
 			t.Errorf("%s: applied: %v; advice: %q", c.name, after != nil, advice)
 		}
 	}
@@ -245,7 +253,7 @@ func TestOperatorsCureOnProfiles(t *testing.T) {
 		})
 	}
 	for _, rule := range cure.OperatorCures() {
-		if !shown[rule] {
+		if !shown[rule] && rule != cure.AgreeOnShapes { // which comes before any prediction; package fit tests it
 			t.Errorf("no case shows that %s cures anything", rule.Name)
 		}
 	}
@@ -284,7 +292,7 @@ func confirm(t *testing.T, rt *live.Runtime, m *graph.Model, target epcompat.Tar
 	if err != nil {
 		t.Fatal(err)
 	}
-	actual, err := rt.Confirm(t.Context(), m, predicted, live.ConfirmOptions{SkipCompile: true})
+	actual, err := rt.Confirm(t.Context(), m, predicted, live.ConfirmOptions{SkipCompile: predicted.Verdict() != epcompat.WillNotLoad})
 	if err != nil {
 		t.Fatal(err)
 	}

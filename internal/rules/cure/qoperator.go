@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // A qlinear describes an operator that reads and writes quantized tensors itself.
@@ -86,7 +87,7 @@ func matchQLinear(e *edit.Editor, n *graph.Node) (func(), error) {
 		return nil, nil
 	}
 	for i, at := range q.operands {
-		if !isSingle(e, n.Input(at+1)) && (i == 0 || e.Rank(n.Input(at+1)) != 1 || e.Rank(n.Input(at)) < 2) {
+		if e.Elem(n.Input(at+1)) != tensorvalue.Float32 || !isSingle(e, n.Input(at+1)) && (i == 0 || e.Rank(n.Input(at+1)) != 1 || e.Rank(n.Input(at)) < 2) {
 			return nil, nil
 		}
 	}

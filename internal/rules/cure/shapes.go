@@ -4,6 +4,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/rules"
 )
 
@@ -61,10 +62,12 @@ var StoreShapes = &Cure{
 	Whole: func(e *edit.Editor, _ Case) (Outcome, error) { return Outcome{Count: storeShapes(e)}, nil },
 }
 
+// storeShapes leaves out what ONNX's own inference would contradict, since its checker then refuses the model.
 func storeShapes(e *edit.Editor) (count int) {
+	disputed := e.Facts.Disputed()
 	for n := range e.Model.Graph().AllNodes() {
 		for _, v := range n.Outputs() {
-			if v == nil || n.Is("Constant") || v.IsOutput() && n.Graph().Owner() != nil {
+			if v == nil || disputed[v] || n.Is("Constant") || v.IsOutput() && n.Graph().Owner() != nil {
 				continue
 			}
 			if t := e.Facts.TypeOf(v); saysMore(t, v.Type()) {
@@ -81,5 +84,5 @@ func saysMore(known, declared graph.Type) bool {
 		return false
 	}
 	_, static := known.Static()
-	return !declared.Ranked || static && !known.Equal(declared)
+	return !declared.Ranked || static && !known.Equal(declared) || query.ShapesConflict(known, declared)
 }

@@ -139,6 +139,40 @@ func (s site) as(x *graph.Value, to tensorvalue.Type) *graph.Value {
 	return settled(s.e, s.Cast(x, to))
 }
 
+// wide gives 16-bit floats as float32, for sums that may pass their range on the way to a result within it.
+func (s site) wide(x *graph.Value) *graph.Value {
+	if elem := s.e.Elem(x); elem.IsFloat() && elem.Bits() < 32 {
+		return s.Cast(x, tensorvalue.Float32)
+	}
+	return x
+}
+
+// replaceReshaped gives the node's output to y, in the shape of the input. A dim that is 0 at run time must not be taken for "as in y".
+func (s site) replaceReshaped(y *graph.Value) error {
+	const allowsZero = 14
+	x, b := s.in(0), s.Builder
+	_, restFixed := s.sizes(x, 1)
+	for axis, d := range s.e.Dims(x) {
+		if _, fixed := s.size(x, axis); fixed || axis == 0 && restFixed || edit.SameDim(d, s.e.Facts.Of(y).Dim(axis)) {
+			continue
+		}
+		if s.Opset() < allowsZero {
+			return ErrNotFixed
+		}
+		b = s.With(graph.IntAttr("allowzero", 1))
+	}
+	return s.replace(b.Op("Reshape", y, s.shape(x)))
+}
+
+// planes keeps the first two axes of x, and merges the others into the last of so many. It needs no -1, which fails beside a dim of 0.
+func (s site) planes(x *graph.Value, rank int) *graph.Value {
+	area := s.Ints(1)
+	if s.e.Rank(x) > 2 {
+		area = s.Op("ReduceProd", s.dims(x, 2, s.e.Rank(x)))
+	}
+	return s.Op("Reshape", x, s.Concat(0, s.Ints(append([]int64{0}, column(0, rank-3)...)...), area))
+}
+
 // table adds a constant with an element for each number, in row-major order.
 func (s site) table(elem tensorvalue.Type, dims []int64, element func(i int64) float64) *graph.Value {
 	numbers := make([]float64, ops.Product(dims))
@@ -200,7 +234,7 @@ func (s site) timesMatrix(x *graph.Value, axis int, matrix *graph.Value) *graph.
 	const highest = 4 // accelerators multiply nothing of a higher rank
 	last := s.e.Rank(x) - 1
 	x = s.swapped(x, axis, last)
-	if last < highest {
+	if _, restFixed := s.sizes(x, 1); last < highest || !restFixed { // a Reshape takes a dim of 0 for a copy
 		return s.swapped(s.Op("MatMul", x, matrix), axis, last)
 	}
 	y := s.Op("MatMul", s.onAxis(last).Op("Flatten", x), matrix)

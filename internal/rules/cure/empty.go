@@ -1,0 +1,150 @@
+package cure
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// DropEmpty works on the whole model, since a target that refuses one node with an empty tensor often fails on the next.
+var DropEmpty = &Cure{
+	Rule: edit.Rule{
+		Name:  "drop-empty",
+		Doc:   "remove the nodes that give empty tensors, and do without those where they are read",
+		Cures: []string{reason.Shape, "lost-input"},
+	},
+	Whole: func(e *edit.Editor, _ Case) (o Outcome, err error) {
+		for count := -1; count != 0 && err == nil; o.Count += count {
+			nodes := slices.DeleteFunc(slices.Collect(e.Model.Graph().AllNodes()), func(n *graph.Node) bool { return !touchesEmpty(e, n) })
+			slices.Reverse(nodes) // a reader that lets go of an empty value takes its producers along
+			count, err = rewriteEach(e, nodes, dropEmpty)
+			e.Settle()
+		}
+		return o, err
+	},
+}
+
+func isEmpty(e *edit.Editor, v *graph.Value) bool {
+	return e.Facts.Of(v).Kind == graph.TensorKind && slices.Contains(e.Dims(v), sym.Int(0))
+}
+
+func touchesEmpty(e *edit.Editor, n *graph.Node) bool {
+	empty := func(v *graph.Value) bool { return isEmpty(e, v) }
+	return !n.Is("Constant") && (slices.ContainsFunc(n.Inputs(), empty) || slices.ContainsFunc(n.Outputs(), empty))
+}
+
+func dropEmpty(s site) error {
+	empty := func(v *graph.Value) bool { return isEmpty(s.e, v) }
+	switch y := s.n.Output(0); {
+	case s.storeEmptyResults() || !edit.Needed(s.n):
+	case s.n.Is("Split"):
+		s.splitWithoutEmpty()
+	case empty(y):
+	case s.n.Is("Concat"):
+		if parts := slices.DeleteFunc(slices.Clone(s.n.Inputs()), empty); len(parts) == 1 {
+			return s.replace(parts[0])
+		} else if len(parts) > 1 {
+			s.e.SetInputs(s.n, parts...)
+		}
+	case s.n.Is("Scatter", "ScatterElements", "ScatterND") && empty(s.in(2)), s.n.Is("TensorScatter") && empty(s.in(1)):
+		return s.replace(s.in(0))
+	case s.n.Is("Shape", "Size") && s.e.Facts.Constant(y) != nil:
+		return s.replace(s.Const(s.e.Facts.Constant(y)))
+	default:
+		dims, fixed := s.e.Facts.Of(y).Static()
+		if fill := s.resultOfNothing(); fixed && fill != nil {
+			return s.replace(s.Op("Expand", fill, s.Ints(dims...)))
+		}
+	}
+	return nil
+}
+
+// storeEmptyResults makes a constant of each empty output of fixed shape, and reports whether there was one.
+func (s site) storeEmptyResults() (stored bool) {
+	for _, v := range slices.Clone(s.n.Outputs()) {
+		dims, fixed := s.e.Facts.Of(v).Static()
+		if !v.IsUsed() || !fixed || !isEmpty(s.e, v) || s.n.Is("Identity") && s.in(0).Constant() != nil && v.IsOutput() {
+			continue
+		}
+		if value, err := tensorvalue.Zeros(s.e.Elem(v), dims); err == nil {
+			s.e.SetConstant(v, graph.NewTensor(value))
+			stored = true
+		}
+	}
+	return stored
+}
+
+// splitWithoutEmpty leaves out the parts of length 0, if nothing reads them.
+func (s site) splitWithoutEmpty() {
+	axis, err := s.axis()
+	var kept []*graph.Value
+	var sizes []int64
+	for _, v := range s.n.Outputs() {
+		size, fixed := s.e.Facts.Of(v).Dim(axis).Int()
+		if err != nil || !fixed || size == 0 && v.IsUsed() {
+			return
+		}
+		if size > 0 {
+			kept, sizes = append(kept, v), append(sizes, size)
+		}
+	}
+	if len(kept) == 1 {
+		s.e.Replace(kept[0], s.in(0))
+	} else if len(kept) > 1 && len(kept) < len(s.n.Outputs()) {
+		for i, part := range s.Split(s.in(0), axis, sizes...) {
+			s.e.Replace(kept[i], part)
+		}
+	}
+}
+
+// resultOfNothing returns what fills the result of a node that has no elements to work on, or nil.
+func (s site) resultOfNothing() *graph.Value {
+	y := s.n.Output(0)
+	if !isEmpty(s.e, s.in(0)) && !s.n.Is("Einsum") {
+		return nil
+	}
+	switch query.OpName(s.n) {
+	case "MatMul", "MatMulInteger", "com.microsoft::FusedMatMul", "Einsum", "ReduceSum", "ReduceL1", "ReduceL2", "ReduceSumSquare", "ReduceMean":
+		return s.number(y, 0) // ONNX leaves the mean open, and ONNX Runtime gives 0
+	case "Gemm":
+		if s.in(2) == nil || s.float("beta") == 0 {
+			return s.number(y, 0)
+		}
+		return s.in(2) // which ONNX Runtime does not scale then
+	case "Conv", "ConvTranspose":
+		if s.in(2) == nil {
+			return s.number(y, 0)
+		}
+		return s.Reshape(s.in(2), column(-1, s.rank()-2)...)
+	case "Pad":
+		return cmp.Or(s.in(2), s.number(y, s.float("value")))
+	case "ReduceProd":
+		return s.number(y, 1)
+	case "ReduceMin":
+		return s.endOfRange(1)
+	case "ReduceMax", "ReduceLogSum", "ReduceLogSumExp":
+		return s.endOfRange(-1)
+	}
+	return nil
+}
+
+// endOfRange gives the greatest value of the node's type for a positive sign, and else the least.
+func (s site) endOfRange(sign int) *graph.Value {
+	elem, bounds := s.elem(), intervalOfType(s.elem())
+	switch {
+	case sign < 0:
+		return s.Scalar(elem, bounds.low)
+	case elem == tensorvalue.Int64: // whose end no float64 holds
+		return s.Const(tensorvalue.Scalar(int64(math.MaxInt64)))
+	case elem == tensorvalue.Uint64:
+		return s.Const(tensorvalue.Scalar(uint64(math.MaxUint64)))
+	}
+	return s.Scalar(elem, bounds.high)
+}

@@ -1,0 +1,72 @@
+package cure
+
+import (
+	"errors"
+	"math"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/opset"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+func modCures() []*Cure {
+	return operator("expand-mod", "write a Mod as divisions and subtractions", "Mod", exactMod, lacking(reason.Attribute)...).
+		orElse(modAtOnce, "a remainder of floats moves by a rounding of the dividend, which may carry it across a multiple of the divisor; an infinite divisor or quotient gives no number")
+}
+
+// remainder is exact if the type holds each multiple of b up to the first beyond a.
+func (s site) remainder(a, b *graph.Value) *graph.Value {
+	return s.Op("Sub", a, s.Op("Mul", s.Op("Floor", s.Op("Div", a, b)), b))
+}
+
+func modAtOnce(s site) error {
+	switch {
+	case !s.elem().IsFloat():
+		return opset.IntegerMod.Apply(s.e, s.n)
+	case s.int("fmod") == 0:
+		return s.replace(s.remainder(s.in(0), s.in(1)))
+	}
+	return s.replace(s.Op("Mul", s.Op("Sign", s.in(0)), s.remainder(s.Op("Abs", s.in(0)), s.Op("Abs", s.in(1)))))
+}
+
+// exactMod is a long division: it takes off large multiples of the divisor first, so that no quotient is too long.
+func exactMod(s site) error {
+	largest, counts := floatLimits(s.elem())
+	dividend := s.boundsOf(s.in(0))
+	if !s.elem().IsFloat() || dividend.wholeWithin(counts/2) && s.boundsOf(s.in(1)).wholeWithin(counts/2) {
+		return modAtOnce(s)
+	}
+	given := knownNumbers(s.e, s.in(1))
+	if len(given) != 1 || s.int("fmod") == 0 || !s.e.SameShape(s.in(0), s.n.Output(0)) {
+		return errors.New("its divisor is not one constant, and its operands are not known to be small whole numbers")
+	}
+	multiples := divisorsOfSteps(math.Abs(given[0]), min(dividend.reach(), largest), counts)
+	if multiples == nil {
+		return errors.New("its divisor has too many digits for the range of its dividend")
+	}
+	rest := s.Op("Abs", s.in(0))
+	for i := len(multiples) - 1; i > 0; i-- { // the Where hides a multiple that is infinite in an accelerator's 16 bits
+		rest = s.Op("Where", s.by("Greater", rest, multiples[i]/2), s.remainder(rest, s.number(rest, multiples[i])), rest)
+	}
+	return s.replace(s.Op("Mul", s.Op("Sign", s.in(0)), s.remainder(rest, s.number(rest, multiples[0]))))
+}
+
+// divisorsOfSteps lists the divisor and its multiples by powers of two, up to a reach, or is nil if that takes too many.
+// Each is as many times the one before as the type has digits to spare.
+func divisorsOfSteps(divisor, reach, counts float64) (multiples []float64) {
+	const maxSteps = 24
+	if !(divisor > 0) || math.IsInf(divisor, 0) {
+		return nil
+	}
+	fraction, _ := math.Frexp(divisor)
+	spare := counts
+	for ; fraction != math.Trunc(fraction); fraction *= 2 {
+		spare /= 2
+	}
+	for multiple := divisor; multiples == nil || multiple <= reach; multiple *= max(spare, 2) {
+		if multiples = append(multiples, multiple); len(multiples) > maxSteps {
+			return nil
+		}
+	}
+	return multiples
+}
