@@ -38,12 +38,12 @@ func forCorpus(t *testing.T, sample []string, test func(*testing.T, *live.Runtim
 	}
 }
 
-func compareValid(t *testing.T, rt *live.Runtime, before, after *graph.Model, locate bool) *live.Comparison {
+func compareValid(t *testing.T, rt *live.Runtime, before, after *graph.Model) *live.Comparison {
 	t.Helper()
 	if findings := ruletest.Errors(t, after); findings != nil {
 		t.Fatalf("the result is not valid: %v", findings[:min(len(findings), 5)])
 	}
-	c, err := rt.Compare(t.Context(), before, after, live.CompareOptions{Locate: locate})
+	c, err := rt.Compare(t.Context(), before, after, live.CompareOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,9 +73,13 @@ func keepsResults(t *testing.T, rt *live.Runtime, m *graph.Model, opset int) {
 		}
 		t.Fatal(err)
 	}
-	c := compareValid(t, rt, m, after, true)
-	if c.First != nil && isRoundedMean(c.First) {
-		t.Skipf("from %s on, ties round the other way", c.First.Name())
+	c := compareValid(t, rt, m, after)
+	if !c.Equal() {
+		tight := 1e-4 // one step is within the tolerance of a quantized model
+		located, err := rt.Compare(t.Context(), m, after, live.CompareOptions{Locate: true, RTol: &tight})
+		if err == nil && located.First != nil && isRoundedMean(located.First) {
+			t.Skipf("from %s on, ties round the other way", located.First.Name())
+		}
 	}
 	for _, d := range c.Outputs {
 		if !d.Equal {
@@ -88,15 +92,7 @@ func keepsResults(t *testing.T, rt *live.Runtime, m *graph.Model, opset int) {
 // quantized numbers is often a tie, and the runtime sums in another order from opset 19.
 func isRoundedMean(d *live.Difference) bool {
 	n := d.A.Producer()
-	if !n.Is("DequantizeLinear") || !n.Input(0).Producer().Is("QuantizeLinear") || !n.Input(0).Producer().Input(0).Producer().Is("AveragePool") {
-		return false
-	}
-	scale, err := n.Input(1).Constant().Value()
-	if err != nil {
-		return false
-	}
-	steps, err := scale.Float64s()
-	return err == nil && d.MaxError < 1.01*steps[0]
+	return n.Is("QuantizeLinear") && n.Input(0).Producer().Is("AveragePool") && d.MaxError <= 1
 }
 
 func TestCorpusInHalfPrecision(t *testing.T) {
@@ -110,7 +106,7 @@ func TestCorpusInHalfPrecision(t *testing.T) {
 			t.Fatal(err)
 		}
 		worst := 1.0
-		for _, d := range compareValid(t, rt, m, after, false).Outputs {
+		for _, d := range compareValid(t, rt, m, after).Outputs {
 			if !discrete[d.A] && !d.Random && !d.Blank {
 				worst = min(worst, d.Cosine)
 			}

@@ -42,6 +42,7 @@ func changes() []change {
 		{10, "TopK", nil, positiveCount},
 		{11, "ArgMax ArgMin Compress Concat Flatten Hardmax LogSoftmax Scan Slice Softmax Split Squeeze Unsqueeze ReduceSum " + reductions, nil, positiveAxes},
 		{11, "Gather OneHot", nil, positiveIndices},
+		{11, "If", nil, branchesOfOneShape},
 		{11, "TopK", nil, largestOnly},
 		{11, "Clip", clipWithBothBounds, clipWithAttributes},
 		{11, "Gemm", nil, gemmWithBias},

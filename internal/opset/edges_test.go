@@ -79,13 +79,19 @@ func edgeTrials(t *testing.T, m *graph.Model, says map[string]string) (trials []
 	return trials
 }
 
-// keepsResults converts m, and compares each element with the original's, which must run in some trial.
 func keepsResults(t *testing.T, m *graph.Model, target int, trials []map[string]*tensorvalue.Value) *graph.Model {
 	t.Helper()
 	after, report := convert(t, m, target, Options{StandardOnly: true})
 	if after == nil {
 		t.Fatalf("blocked at opset %d: %s", target, spell(report.Blockers))
 	}
+	sameEverywhere(t, m, after, trials)
+	return after
+}
+
+// sameEverywhere compares each element of the results. The original must run in some trial.
+func sameEverywhere(t *testing.T, m, after *graph.Model, trials []map[string]*tensorvalue.Value) {
+	t.Helper()
 	compared := 0
 	for _, inputs := range trials {
 		want, err := run(t, m, inputs)
@@ -94,13 +100,12 @@ func keepsResults(t *testing.T, m *graph.Model, target int, trials []map[string]
 		}
 		compared++
 		if got, err := run(t, after, inputs); err != nil || !slices.EqualFunc(got, want, agreeEverywhere) {
-			t.Fatalf("at opset %d with %v:\ngot %v, %v\nwant %v\n%s", target, inputs, got, err, want, modeltest.Text(t, after))
+			t.Fatalf("at opset %d with %v:\ngot %v, %v\nwant %v\n%s", after.Opset(""), inputs, got, err, want, modeltest.Text(t, after))
 		}
 	}
 	if compared == 0 {
 		t.Fatal("the runtime does not run the original model")
 	}
-	return after
 }
 
 // agreeEverywhere is stricter than ruletest.Agree, in which one huge element excuses all others.

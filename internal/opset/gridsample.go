@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -34,6 +35,8 @@ func gridSample(s *site) error {
 		return errRank
 	case !s.elem().IsFloat() || !s.e.Elem(grid).IsFloat() || spatial > 4:
 		return s.needs("GridSample of this type or rank")
+	case sym.Product(s.e.Dims(x)[2:]...).Is(0):
+		return s.needs("GridSample of an image without pixels")
 	}
 	image, inImage, inGrid := x, ops.Span(2, 2+spatial), ops.Span(1, 1+spatial)
 	if s.text("padding_mode") == "zeros" { // a weight of 0 would not do, as the pixel at the edge may be infinite

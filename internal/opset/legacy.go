@@ -156,3 +156,42 @@ func upsampleAllAxes(s *site) error {
 	s.drop("height_scale", "width_scale")
 	return nil
 }
+
+// stateTheImplied writes out what the first IR versions leave unsaid: the opset, and the kind of each attribute.
+func (c *conversion) stateTheImplied() {
+	m := c.e.Model
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			for _, a := range slices.Clone(n.Attrs()) {
+				if stated := withKind(a); stated != nil {
+					c.e.SetAttr(n, stated)
+				}
+			}
+		}
+	}
+	if len(m.Opsets()) == 0 {
+		m.SetOpset("", 1)
+		_ = c.e.Reinfer() // it fails only for options, which have passed before
+	}
+}
+
+// withKind makes an attribute anew, or returns nil for a kind that no operator of the time had.
+func withKind(a *graph.Attribute) *graph.Attribute {
+	switch name := a.Name(); a.Kind() {
+	case graph.AttrInt:
+		return graph.IntAttr(name, a.Int())
+	case graph.AttrInts:
+		return graph.IntsAttr(name, a.Ints()...)
+	case graph.AttrFloat:
+		return graph.FloatAttr(name, a.Float())
+	case graph.AttrFloats:
+		return graph.FloatsAttr(name, a.Floats()...)
+	case graph.AttrString:
+		return graph.StringAttr(name, a.Text())
+	case graph.AttrStrings:
+		return graph.StringsAttr(name, a.Texts()...)
+	case graph.AttrTensor:
+		return graph.TensorAttr(name, a.Tensor())
+	}
+	return nil
+}

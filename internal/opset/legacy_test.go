@@ -4,7 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ruletest"
+	"github.com/onnxtool/onnxtool/onnxpb"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // ONNX Runtime runs few of these, so each is compared with a twin that says the same at opset 13.
@@ -46,5 +49,21 @@ func TestAFractionalNormIsBlocked(t *testing.T) {
 	_, report := convert(t, at(t, 1, `g (float[1,1,4] x) => (float[1,1,1] y) { y = GlobalLpPool<p = 1.5>(x) }`), 13, Options{})
 	if got := spell(report.Blockers); !strings.Contains(got, "p = 1.5 ends with opset 1") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAttributesGetTheKindThatIRVersion1LeavesOut(t *testing.T) {
+	const text = `ir_version: 1 graph { name: "g"
+		node { op_type: "LeakyRelu" input: "x" output: "y" attribute { name: "alpha" f: 0.5 } }
+		input { name: "x" type { tensor_type { elem_type: 1 shape {} } } }
+		output { name: "y" type { tensor_type { elem_type: 1 shape {} } } } }`
+	m, err := graph.Unmarshal([]byte(text), onnxpb.Text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	after, _ := convert(t, m, 13, Options{})
+	got, err := run(t, after, map[string]*tensorvalue.Value{"x": tensorvalue.Scalar[float32](-4)})
+	if err != nil || !got[0].Equal(tensorvalue.Scalar[float32](-2)) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

@@ -127,9 +127,8 @@ func newConversion(e *edit.Editor, target int, o Options) *conversion {
 }
 
 func (c *conversion) run(inline []int) {
-	if m := c.e.Model; m.IRVersion() < irImports && len(m.Opsets()) == 0 {
-		m.SetOpset("", 1)
-		_ = c.e.Reinfer() // it fails only for options, which have passed before
+	if c.e.Model.IRVersion() < irImports {
+		c.stateTheImplied()
 	}
 	for _, i := range inline {
 		// A function that cannot be inlined stays, and its nodes are reported.

@@ -102,23 +102,21 @@ func constantTarget(x *shape.Fact, dims []sym.Expr) (target []int64, ok bool) {
 }
 
 // withZerosOf lays x out so that it has an empty dim wherever target has a 0, which a Reshape then copies.
+// Where there is no 0 the Expand does nothing, so that it goes once the dims are fixed.
 func (s *site) withZerosOf(x, target *graph.Value) *graph.Value {
-	return s.Op("Expand", s.Reshape(x, -1), s.Concat(0, s.nonZero(target), s.Ints(1)))
-}
-
-// nonZero gives 1 for each integer but 0.
-func (s *site) nonZero(v *graph.Value) *graph.Value {
-	return s.Cast(s.Cast(v, tensorvalue.Bool), tensorvalue.Int64)
+	rank, _ := s.size(target, 0)
+	flat := s.Reshape(x, append(slices.Repeat([]int64{1}, int(min(rank, shape.MaxElements))), -1)...)
+	nonZero := s.Cast(s.Cast(target, tensorvalue.Bool), tensorvalue.Int64)
+	return s.Op("Expand", flat, s.Concat(0, nonZero, s.Ints(1)))
 }
 
 // withRestStated replaces a -1 that stands beside a 0. ONNX Runtime finds it from the dims that are not 0.
 func (s *site) withRestStated(x, target *graph.Value) *graph.Value {
-	one := s.Ints(1)
-	product := func(dims *graph.Value) *graph.Value {
-		return s.Op("ReduceProd", s.Op("Add", s.Op("Abs", dims), s.Op("Sub", one, s.nonZero(dims))))
+	is := func(dims *graph.Value, size int64) *graph.Value {
+		return s.Cast(s.Op("Equal", dims, s.Ints(size)), tensorvalue.Int64)
 	}
-	rest := s.Op("Div", product(s.Op("Shape", x)), product(target))
-	hasZero := s.Op("Sub", one, s.Op("ReduceProd", s.nonZero(target)))
-	isRest := s.Cast(s.Op("Equal", target, s.Ints(-1)), tensorvalue.Int64)
-	return s.Op("Add", target, s.Op("Mul", isRest, s.Op("Mul", hasZero, s.Op("Add", rest, one))))
+	product := func(dims *graph.Value) *graph.Value { return s.Op("ReduceProd", s.Op("Add", dims, is(dims, 0))) }
+	negativeRest := s.Op("Div", product(s.Op("Shape", x)), product(target))
+	applies := s.Op("Mul", is(target, -1), is(s.Op("ReduceProd", target), 0))
+	return s.Op("Add", target, s.Op("Mul", applies, s.Op("Sub", s.Ints(1), negativeRest)))
 }

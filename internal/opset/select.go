@@ -1,7 +1,10 @@
 package opset
 
 import (
+	"slices"
+
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -30,4 +33,15 @@ func (s *site) positions(x *graph.Value) *graph.Value {
 		}
 	}
 	return places
+}
+
+// branchesOfOneShape refuses an If whose branches surely differ in shape, which older inference rejects.
+func branchesOfOneShape(s *site) error {
+	then, otherwise := ops.Branch(s.n, true), ops.Branch(s.n, false)
+	if then != nil && otherwise != nil && !slices.EqualFunc(then.Outputs(), otherwise.Outputs(), func(a, b *graph.Value) bool {
+		return !s.fact(a).ConflictsInShape(s.fact(b))
+	}) {
+		return s.needs("a result whose shape depends on the branch")
+	}
+	return nil
 }
