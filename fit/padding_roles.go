@@ -223,7 +223,7 @@ func (p *padding) makesPositions(n *graph.Node) bool {
 	case n.Is("Range"):
 		return isSize(0)
 	case n.Is("Gather", "Slice"):
-		return isSize(1) && out.Elem.IsFloat() && !p.makesTriangle(n)
+		return isSize(1) && p.facts.Of(n.Input(0)).IsStatic() && out.Elem.IsFloat() && !p.makesTriangle(n)
 	case n.Is("Add"):
 		return (isSize(0) || isSize(1)) && out.Elem.IsInteger() && !out.IsStatic()
 	}

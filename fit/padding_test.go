@@ -50,6 +50,9 @@ var paddingCases = []struct{ name, nodes, fault string }{
 		all, last = RNN<hidden_size = 2>(t, u, u, , lengths) y = Transpose<perm = [1, 0, 2]>(last)`, ""},
 	{"positions from 0", counted + `at = Range(zero, n, step) f = Cast<to = 1>(at) column = Unsqueeze(f, one) y = Add(x, column)`, ""},
 	{"positions from the size", counted + `end = Add(n, n) at = Range(n, end, step) f = Cast<to = 1>(at) column = Unsqueeze(f, one) y = Add(x, column)`, "Add #6"},
+	{"all of a bias, from its end", counted + `at = Range(zero, n, step) f = Cast<to = 1>(at) column = Unsqueeze(f, one)
+		back = Neg(n) first = Constant<value_ints = [0]>() from = Unsqueeze(back, first) end = Constant<value_ints = [99]>()
+		bias = Slice(column, from, end) y = Add(x, bias)`, ""},
 	{"row of a table", counted + `table = Constant<value = float[8,1] {0, 1, 2, 3, 4, 5, 6, 7}>() row = Gather(table, n) y = Add(x, row)`, "Add #4"},
 	{"last step", `back = Neg(one) y = Gather<axis = 1>(x, back)`, "Gather #1"},
 	{"function", `y = local.Pool(x, one)`, "ReduceMax in a function"},

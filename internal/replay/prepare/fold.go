@@ -1,6 +1,7 @@
 package prepare
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -40,6 +41,10 @@ func (r *replay) foldNode(n *graph.Node) {
 	case !isDeterministic(n), ops.IsDequantize(n) && !startsConstantUnit(n):
 	case r.guardsFolding && !r.fitsFoldingLimit(n):
 	case r.hasKernel(n):
+		// The runtime infers the node again, now that its inputs are constants. After it has inlined a branch, it may miss a fault.
+		if !r.inlinedBranch {
+			r.failure = cmp.Or(r.failure, r.checkConstraints(n))
+		}
 		r.fold(n)
 	}
 }
@@ -62,6 +67,7 @@ func (r *replay) foldIf(n *graph.Node) {
 		name = "then_branch"
 	}
 	branch := n.Attr(name).Graph()
+	r.inlinedBranch = true
 	order.Store(branch)
 	type reading struct {
 		graph.Use

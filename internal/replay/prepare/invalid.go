@@ -15,12 +15,17 @@ func (r *replay) checkOperands() *Failure {
 	if failure := r.checkInference(); failure != nil {
 		return failure
 	}
-	var checker constraint.Checker
-	of := constraint.Facts(r.Facts.Of)
 	for n := range r.Model.Graph().AllNodes() {
-		if v := checker.AtLoad(n, of); v != nil {
-			return invalid(n, "%s: %s", n.Op(), v.Message)
+		if failure := r.checkConstraints(n); failure != nil {
+			return failure
 		}
+	}
+	return r.checkGatheredCounts()
+}
+
+func (r *replay) checkConstraints(n *graph.Node) *Failure {
+	if v := constraint.AtLoad(n, r.Facts.Of); v != nil {
+		return invalid(n, "%s: %s", n.Op(), v.Message)
 	}
 	return nil
 }

@@ -28,6 +28,8 @@ type replay struct {
 	edits                   int
 	made                    atomic.Int64 // elements computed; see maxMadeElements
 	failure                 *Failure
+
+	inlinedBranch bool // of an If with a constant condition
 }
 
 func newReplay(e *edit.Editor, o Options) *replay {

@@ -41,8 +41,8 @@ type Facts func(*graph.Value) *shape.Fact
 type Checker struct{ ranges map[columnsOf][]interval }
 
 // AtLoad returns a violation for which the runtime does not load the model, or nil.
-func (c *Checker) AtLoad(n *graph.Node, of Facts) *Violation {
-	s, known := c.site(n, n, of)
+func AtLoad(n *graph.Node, of Facts) *Violation {
+	s, known := new(Checker).site(n, n, of)
 	if !known {
 		return nil
 	}
