@@ -199,8 +199,9 @@ func restateShapes(m *graph.Model) error {
 	if err := e.Reinfer(); err != nil {
 		return err
 	}
+	disputed := e.Facts.Disputed()
 	for _, v := range declared {
-		if v.Type().Ranked {
+		if v.Type().Ranked && !disputed[v] {
 			v.SetType(restated(v.Type(), e.Facts.TypeOf(v), true))
 		}
 	}

@@ -71,9 +71,16 @@ func extract(m *graph.Model, o ExtractOptions, implied bool) (*graph.Model, erro
 	named := setOf(c.inputs)
 	needed, _ := query.Ancestry(c.outputs, func(v *graph.Value) bool { return named[v] })
 	missing := slices.DeleteFunc(query.RequiredInputs(c.Model), func(v *graph.Value) bool { return !needed[v] || named[v] })
+	inferred := slices.DeleteFunc(slices.Clone(c.outputs), func(v *graph.Value) bool { return v.IsOutput() || isTyped(o.Types[v.Name()]) })
 	c.setInterface(needed, named)
 	keepOnly(c.Editor)
 	restoreNames()
+	disputed := c.Facts.Disputed()
+	for _, v := range inferred {
+		if disputed[v] {
+			v.SetType(withoutSizes(v.Type(), false))
+		}
+	}
 	if len(missing) > 0 && !implied {
 		return nil, &MissingInputsError{query.Names(missing)}
 	}

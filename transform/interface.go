@@ -40,10 +40,14 @@ func AddOutput(m *graph.Model, name string, t graph.Type) error {
 	} else if slices.Contains(m.Graph().Outputs(), v) {
 		return badName("%q is an output already", name)
 	}
-	if _, t, err = typeOnInterface(v, t); err == nil {
-		makeOutput(v, t)
+	e, final, err := typeOnInterface(v, t)
+	if err != nil {
+		return err
+	} else if !isTyped(t) && e.Facts.Disputed()[v] {
+		final = withoutSizes(final, false)
 	}
-	return err
+	makeOutput(v, final)
+	return nil
 }
 
 func typeOnInterface(v *graph.Value, stated graph.Type) (*edit.Editor, graph.Type, error) {

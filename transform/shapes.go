@@ -40,12 +40,13 @@ func StoreShapes(m *graph.Model) (count int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	disputed := e.Facts.Disputed()
 	for g := range m.Graphs() {
 		if g.Function() != nil && m.IRVersion() < 10 { // functions have no place for them
 			continue
 		}
 		for v := range g.Values() {
-			if v.Producer() == nil {
+			if v.Producer() == nil || disputed[v] {
 				continue
 			}
 			if t := restated(v.Type(), e.Facts.TypeOf(v), v.IsOutput()); isTyped(t) {

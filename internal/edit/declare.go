@@ -13,9 +13,9 @@ func (e *Editor) Pin() {
 	if len(e.Facts.Options().Dims)+len(e.Facts.Options().Shapes) == 0 {
 		return
 	}
-	g := e.Model.Graph()
+	g, disputed := e.Model.Graph(), e.Facts.Disputed()
 	for _, v := range slices.Concat(g.Inputs(), g.Outputs()) {
-		if pinned, changed := e.withInferredSizes(v); changed {
+		if pinned, changed := e.withInferredSizes(v); changed && !disputed[v] {
 			v.SetType(pinned)
 		}
 	}
