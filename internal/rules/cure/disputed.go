@@ -31,7 +31,7 @@ var AgreeOnShapes = &Cure{
 func agreeOnShape(s site) error {
 	switch s.n.Op() {
 	case "AveragePool", "MaxPool", "LpPool":
-		if err := opset.CeilMode.Apply(s.e, s.n); err == nil || s.n.Is("LpPool") {
+		if err := padForCeilMode(s); err == nil || s.n.Is("LpPool") {
 			return err
 		}
 		return poolBySlices(s)

@@ -15,7 +15,7 @@ import (
 )
 
 func poolCures() []*Cure {
-	pad := operator("pad-for-ceil-mode", "replace a pool's ceil_mode by padding at the end", "AveragePool MaxPool", lowered(opset.CeilMode),
+	pad := operator("pad-for-ceil-mode", "replace a pool's ceil_mode by padding at the end", "AveragePool MaxPool", padForCeilMode,
 		"average-pool-ceil", reason.Attribute)
 	pad.Suits = func(n *graph.Node) bool { return slices.Contains(pad.Ops, n.Op()) && n.Attr("ceil_mode").Int() != 0 }
 	return []*Cure{
@@ -27,6 +27,24 @@ func poolCures() []*Cure {
 			lacking(reason.Rank)...),
 		operator("unpool-as-scatter", "write a MaxUnpool as a ScatterND into zeros", "MaxUnpool", unpoolAsScatter, lacking()...),
 	}
+}
+
+var errAutoPad = errors.New("runtimes disagree on its automatic padding")
+
+func padForCeilMode(s site) error {
+	w, err := ops.WindowOf(s.n, nil)
+	if err != nil || !w.Ceil {
+		return err
+	}
+	if w.Same() && ops.Product(w.Dilations) > 1 {
+		return errAutoPad
+	}
+	for i, kernel := range w.Kernel {
+		if size, fixed := s.size(s.in(0), 2+i); fixed && !w.Same() && (w.Output(i, size)-1)*w.Strides[i]+w.Extent(i)-size-w.Begin[i] >= kernel {
+			return errors.New("its padding would be as wide as its kernel, which runtimes refuse")
+		}
+	}
+	return opset.CeilMode.Apply(s.e, s.n)
 }
 
 // fixedWindow decodes a pool or a Conv whose spatial dims are fixed, and states its padding.
@@ -46,7 +64,7 @@ func (s site) fixedWindow() (w ops.Window, dims []int64, err error) {
 		}
 		// ONNX Runtime pads as if there were no dilation, and also by less than nothing.
 		if w.Same() && (w.Extent(i) != w.Kernel[i] || size-(w.Output(i, size)-1)*w.Strides[i]-w.Kernel[i] > 1) {
-			return w, nil, errors.New("runtimes disagree on its automatic padding")
+			return w, nil, errAutoPad
 		}
 	}
 	w.Ceil, w.Begin, w.End, w.AutoPad = w.Ceil && !w.Same(), begin, end, ops.NotSet
