@@ -2,18 +2,26 @@ package cure
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // misreadCures respell what a provider takes and then misreads.
 func misreadCures() []*Cure {
 	return slices.Concat(sharingCures(), transposedCures(), []*Cure{
 		operator("flatten-first", "put a Flatten, which no Transpose passes, before a Reshape to a vector", "Reshape", flattenFirst, reason.Context),
+		operator("scale-as-vector", "give the scalar of the Mul before a Softmax the shape [1], so that the two are not fused", "Softmax", scaleAsVector,
+			reason.Context, "scaled-softmax"),
+		operator("expand-operands", "expand the inputs of a Min or Max to the shape of its result", "Min Max", expandOperands, reason.Context),
+		operator("drop-idle-tile", "remove a Tile that repeats nothing", "Tile", dropIdleTile, reason.InputValue),
+		operator("spell-dequantize", "write a DequantizeLinear whose scale is not finite as Cast, Sub and Mul", "DequantizeLinear", spellDequantize,
+			reason.Quantization),
 		operator("couple-gates", "give an LSTM's forget gate the negated weights of its input gate, in place of input_forget", "LSTM", coupleGates,
 			"lstm-input-forget"),
 	})
@@ -44,6 +52,48 @@ func (s site) onGrid(x *graph.Value) *graph.Value {
 	g, _ := gridOf(s.e, dq)
 	g = g.copyAt(s.e, s.Builder, s.e.Elem(dq.Input(0)))
 	return s.Like(dq, s.Op(quantizerFor(dq), x, g.scale, g.zero), g.scale, g.zero)
+}
+
+func scaleAsVector(s site) error {
+	mul := s.in(0).Producer()
+	for i := 0; i < 2 && mul.Is("Mul") && s.rank() > 0; i++ {
+		if factor := mul.Input(i); s.e.Rank(factor) == 0 {
+			s.e.SetInput(mul, i, settled(s.e, s.e.At(mul).Reshape(factor, 1)))
+		}
+	}
+	return nil
+}
+
+func expandOperands(s site) error {
+	dims, fixed := s.sizes(s.n.Output(0), 0)
+	if !fixed {
+		return ErrNotFixed
+	}
+	for i, v := range slices.Clone(s.n.Inputs()) {
+		if v.Constant() == nil && !s.e.SameShape(v, s.n.Output(0)) {
+			s.e.SetInput(s.n, i, s.Op("Expand", v, s.Ints(dims...)))
+		}
+	}
+	return nil
+}
+
+func dropIdleTile(s site) error {
+	if repeats, known := s.e.Facts.Ints(s.in(1)); !known || !ops.AllAre(repeats, 1) || len(s.n.Inputs()) != 2 {
+		return nil
+	}
+	return s.replace(s.in(0))
+}
+
+func spellDequantize(s site) error {
+	scale := knownNumbers(s.e, s.in(1))
+	if len(scale) != 1 || !math.IsInf(scale[0], 0) && !math.IsNaN(scale[0]) || !s.elem().IsInteger() || s.e.Elem(s.n.Output(0)) != s.e.Elem(s.in(1)) {
+		return nil
+	}
+	steps := s.as(s.in(0), tensorvalue.Int32)
+	if s.in(2) != nil {
+		steps = s.Op("Sub", steps, s.as(asScalar(s.e, s.Builder, s.in(2)), tensorvalue.Int32))
+	}
+	return s.replace(s.Op("Mul", s.as(steps, s.e.Elem(s.in(1))), asScalar(s.e, s.Builder, s.in(1))))
 }
 
 // coupleGates rests on 1 - Sigmoid(x) = Sigmoid(-x).

@@ -1,0 +1,67 @@
+package qnn
+
+import (
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/unit"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// This file has the patterns of several nodes on which the compiler fails, though each node compiles alone.
+
+// softmaxScale returns the factor that the provider moves from a Mul into the Softmax after it.
+func softmaxScale(g *unit.Graph, softmax *unit.Unit) (scale float64, fused bool) {
+	mul := g.Producer(softmax.Input(0).Value)
+	if !mul.Is("Mul") || !plain(mul, softmax) || !mul.Built || g.Reader(result(mul)) != softmax {
+		return 0, false
+	}
+	factor := mul.Input(1)
+	if factor.Rank() != 0 {
+		factor = mul.Input(0)
+	}
+	if factor.Rank() != 0 || !factor.Constant() || factor.Elem != tensorvalue.Float32 {
+		return 0, false
+	}
+	if numbers := g.Numbers(factor.Value); len(numbers) == 1 {
+		return numbers[0], true
+	}
+	return 0, false
+}
+
+func isScaledSoftmax(g *unit.Graph, u *unit.Unit) bool {
+	_, fused := softmaxScale(g, u)
+	return fused
+}
+
+// isMisscaledSoftmax also holds where the provider takes the last axis for the default of an old opset.
+func isMisscaledSoftmax(g *unit.Graph, u *unit.Unit) bool {
+	scale, fused := softmaxScale(g, u)
+	return fused && (scale < 0 || !ops.Has(u.Node, "axis") && lastAxis(g, u) != nil)
+}
+
+// comparesBroadcastBound reports whether a Min or Max broadcasts a value against a constant,
+// and its result is compared to choose or make floats.
+func comparesBroadcastBound(g *unit.Graph, u *unit.Unit) bool {
+	size := ops.Product(u.Output(0).Shape())
+	broadcast := func(o unit.Operand) bool {
+		return !o.Constant() && ops.Product(o.Shape()) < size && !o.Value.Producer().Is("ArgMax", "ArgMin") // those give unsigned integers
+	}
+	if !slices.ContainsFunc(u.Inputs, unit.Operand.Constant) || !slices.ContainsFunc(u.Inputs, broadcast) {
+		return false
+	}
+	return slices.ContainsFunc(result(u).Uses(), func(use graph.Use) bool {
+		return use.Node.Is("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual") && givesFloats(g, use.Node.Output(0))
+	})
+}
+
+// givesFloats reports whether a condition, or its negation, is cast to float32 or chooses among such values.
+func givesFloats(g *unit.Graph, condition *graph.Value) bool {
+	if not := g.Reader(condition); not.Is("Not") {
+		condition = result(not)
+	}
+	return slices.ContainsFunc(condition.Uses(), func(use graph.Use) bool {
+		return use.Node.Is("Cast", "Where") && g.Facts.Of(use.Node.Output(0)).Elem == tensorvalue.Float32
+	})
+}
