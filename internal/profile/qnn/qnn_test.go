@@ -53,7 +53,8 @@ func TestHazards(t *testing.T) {
 		}
 	}, func(t *testing.T, runtime *live.Runtime, m *graph.Model, r *epcompat.Report) {
 		c, err := runtime.Compare(t.Context(), m, m, live.CompareOptions{Target: &epcompat.Target{EP: "qnn"}})
-		if err != nil || c.Failure != "" || c.Equal() != (len(r.Hazards) == 0) {
+		failsRun := len(r.Hazards) > 0 && r.Hazards[0].Code == "lost-input"
+		if err != nil || (c.Failure != "") != failsRun || c.Equal() != (len(r.Hazards) == 0) {
 			t.Errorf("on the emulator: %+v, %v", c, err)
 		}
 	})
