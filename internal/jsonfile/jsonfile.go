@@ -5,7 +5,6 @@ package jsonfile
 import (
 	"bytes"
 	"encoding"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +13,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/onnxtool/onnxtool/internal/suggest"
 )
@@ -49,7 +50,7 @@ func (l Lines) Errorf(field, format string, args ...any) error {
 	return &Error{max(l[at], 1), field, fmt.Errorf(format, args...)}
 }
 
-// Decode fills the struct that v points to. The text may be UTF-8 or UTF-16, with or without a
+// Decode fills the struct that v points to. The text may be UTF-8, or UTF-16 with a
 // byte-order mark. Unknown and repeated fields are faults. Any error is an *Error.
 func Decode(data []byte, v any) (Lines, error) {
 	data = UTF8(data)
@@ -70,23 +71,8 @@ func Decode(data []byte, v any) (Lines, error) {
 
 // UTF8 returns text as UTF-8 without a byte-order mark.
 func UTF8(data []byte) []byte {
-	var order binary.ByteOrder
-	switch {
-	case len(data) < 2:
-		return data
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
-	}
-	if order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
-	}
-	return bytes.TrimPrefix(data, []byte("\ufeff"))
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot decode
+	return text
 }
 
 // A walker goes through valid JSON beside the Go type that it is meant for.

@@ -29,7 +29,6 @@ func TestEncodings(t *testing.T) {
 		"UTF-8 with a mark":    []byte("\ufeff" + text),
 		"UTF-16LE with a mark": utf16Of(binary.LittleEndian, "\ufeff"+text),
 		"UTF-16BE with a mark": utf16Of(binary.BigEndian, "\ufeff"+text),
-		"UTF-16LE":             utf16Of(binary.LittleEndian, text),
 	} {
 		var got item
 		if lines, err := Decode(data, &got); err != nil || got.Name != "é" || lines["NAME"] != 2 {
