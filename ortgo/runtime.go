@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	ort "github.com/yalue/onnxruntime_go"
@@ -21,6 +22,8 @@ import (
 	"github.com/onnxtool/onnxtool/internal/session"
 	"github.com/onnxtool/onnxtool/live"
 )
+
+const getRuntime = `install one with pip install "onnxruntime>=1.31", or name its library in live.Config.Library`
 
 // A Runtime is the process's ONNX Runtime, and what it can run on.
 type Runtime struct {
@@ -35,7 +38,10 @@ type Runtime struct {
 // are tried in a child process, so one that crashes is only left out.
 func Open(ctx context.Context, config live.Config) (*Runtime, error) {
 	libraries, err := native.Find(config.Library, config.Plugins)
-	if err != nil {
+	if errors.Is(err, live.ErrNotFound) && config.Library == "" && os.Getenv(native.LibraryVariable) == "" {
+		// The root module's advice names a flag, and a release that the binding refuses.
+		return nil, fmt.Errorf("%w: none is in a Python environment on PATH or among the system's libraries; %s", live.ErrNotFound, getRuntime)
+	} else if err != nil {
 		return nil, err
 	}
 	r := &Runtime{plugins: map[string]string{}}
@@ -50,7 +56,7 @@ func Open(ctx context.Context, config live.Config) (*Runtime, error) {
 	}
 	ort.SetSharedLibraryPath(libraries.Runtime)
 	if err := ort.InitializeEnvironment(); err != nil {
-		return nil, fmt.Errorf("starting ONNX Runtime %s, where the binding needs 1.31 or later: %w", r.Host.ORTVersion, err)
+		return nil, fmt.Errorf("starting ONNX Runtime %s, where the binding needs 1.31 or later: %w; %s", r.Host.ORTVersion, err, getRuntime)
 	}
 	return r, ort.DisableTelemetry()
 }
