@@ -16,6 +16,15 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// missingMaterial is Missing for the reference material, which an outside contributor's CI cannot have.
+func missingMaterial(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("ONNXTOOL_WITHOUT_SHARED") != "" {
+		t.Skipf(format, args...)
+	}
+	Missing(t, format, args...)
+}
+
 // Root returns the folder of the repository.
 func Root(t testing.TB) string {
 	t.Helper()
@@ -34,7 +43,7 @@ func Shared(t testing.TB, elements ...string) string {
 	t.Helper()
 	path := filepath.Join(Root(t), "..", "shared", filepath.Join(elements...))
 	if _, err := os.Stat(path); err != nil {
-		Missing(t, "no reference material: %v", err)
+		missingMaterial(t, "no reference material: %v", err)
 	}
 	return path
 }
@@ -71,7 +80,7 @@ func data(t testing.TB, name string) string {
 	t.Helper()
 	dir := os.Getenv("ONNXTOOL_TEST_DATA")
 	if dir == "" {
-		Missing(t, "ONNXTOOL_TEST_DATA is not set; .ci/run prepares that folder")
+		missingMaterial(t, "ONNXTOOL_TEST_DATA is not set; .ci/run prepares that folder")
 	}
 	return filepath.Join(dir, name)
 }
