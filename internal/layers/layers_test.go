@@ -49,7 +49,10 @@ func TestImportsGoOneWay(t *testing.T) {
 	}
 	for line := range strings.Lines(string(output)) {
 		paths := strings.Fields(line)
-		importer := strings.TrimPrefix(paths[0], module)
+		importer, below := strings.CutPrefix(paths[0], module)
+		if !below {
+			continue // the root holds only a doc comment
+		}
 		if place(importer) < 0 {
 			t.Errorf("%s has no place in the order", importer)
 			continue
