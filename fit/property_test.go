@@ -377,6 +377,7 @@ func (s *subject) isBeyondPromise(t *testing.T, trial trial, halves bool) bool {
 		switch {
 		case n.Is("ArgMax", "ArgMin", "TopK", "Hardmax", "MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin", "QuantizeLinear") && holds(x, math.IsNaN),
 			n.Is("Exp", "Sinh", "Cosh", "Tan", "Pow", "ReduceProd", "ReduceSumSquare", "Einsum", "MatMul") && overflows(y, 65504),
+			n.Attr("reduction") != nil && slices.Contains([]string{"max", "min"}, n.Attr("reduction").Text()) && holds(x, math.IsNaN),
 			n.Is("ReduceProd") && holds(x, func(x float64) bool { return x == 0 }) && holds(x, func(x float64) bool { return math.Abs(x) > 1e4 && !math.IsInf(x, 0) }),
 			n.Is("Attention") && overflows(x, 64),
 			(n.Is("MaxPool") || n.Is("Clip") && halves) && holds(y, func(x float64) bool { return math.Abs(x) == math.MaxFloat32 }):
