@@ -73,7 +73,7 @@ func SameOnExtremes(t testing.TB, before, after *graph.Model, o Extremes) (trial
 		got, err := rewritten.Run(t.Context(), inputs)
 		for i := 0; err == nil && i < len(want); i++ {
 			difference := x.difference(got[i].Tensor, want[i].Tensor)
-			if difference != "" && !(x.sums && x.isUnstable(t, original, inputs, want, i)) {
+			if difference != "" && (!x.sums || !x.isUnstable(t, original, inputs, want, i)) {
 				err = fmt.Errorf("output %d: %s", i, difference)
 			}
 		}

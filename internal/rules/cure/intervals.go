@@ -168,7 +168,8 @@ func (r *ranges) indexed(v *graph.Value) interval {
 }
 
 func (r *ranges) computed(v *graph.Value) interval {
-	if r.count(v) <= maxTable {
+	const few = 1 << 10 // more 8-bit weights than this all but fill their type, and are not worth reading
+	if count := r.count(v); count <= few || count <= maxTable && r.e.Elem(v).Bits() > 8 {
 		if numbers := knownNumbers(r.e, v); len(numbers) > 0 {
 			return intervalOfNumbers(numbers)
 		}

@@ -23,12 +23,21 @@ func floatLimits(t tensorvalue.Type) (largest, counts float64) {
 
 // rounded widens the interval of exact results by what a float type makes of them.
 func rounded(a interval, t tensorvalue.Type) interval {
-	const slack = 1.0 / 64 // more than a long sum or a runtime's Exp gains
 	largest, counts := floatLimits(t)
 	if !t.IsFloat() || a.wholeWithin(counts) {
 		return a
 	}
-	if a.low, a.high = a.low-math.Abs(a.low)*slack, a.high+math.Abs(a.high)*slack; !a.within(largest) {
+	raised := func(bound float64) float64 {
+		const slack = 1.0 / 64 // more than a long sum gains
+		switch {
+		case bound == 1:
+			return bound
+		case bound <= 0 && bound > -4/largest: // it may vanish
+			return 0
+		}
+		return bound + math.Abs(bound)*slack
+	}
+	if a.low, a.high = -raised(-a.low), raised(a.high); !(a.reach() <= largest) {
 		return unbounded()
 	}
 	return a
@@ -63,6 +72,9 @@ func (r *ranges) arithmetic(n *graph.Node) interval {
 	case "ReduceSum", "CumSum":
 		return a.summed(r.count(n.Input(0)))
 	case "MatMul", "Conv", "ConvTranspose":
+		if !a.finite() { // which spares reading the weights
+			break
+		}
 		return a.times(r.of(n.Input(1))).summed(r.count(n.Input(1))).plus(r.of(n.Input(2)))
 	case "AveragePool", "GlobalAveragePool":
 		a.fraction = true

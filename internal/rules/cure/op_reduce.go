@@ -11,17 +11,19 @@ import (
 )
 
 func reduceCures() []*Cure {
-	return []*Cure{
+	product := operator("product-by-halves", "write a ReduceProd as a tree of Muls", "ReduceProd", productByHalves, lacking()...).
+		provided(productStaysFinite, "the factors are taken in another order, so a part may overflow or vanish where the whole did not")
+	return append(product,
 		operator("expand-reduction", "write a reduction as a ReduceSum with what comes before and after",
 			"ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp", expandReduction, lacking(reason.Type, reason.Rank)...),
-		operator("product-by-halves", "write a ReduceProd as a tree of Muls", "ReduceProd", productByHalves, lacking()...),
+		operator("product-in-order", "write a ReduceProd as a chain of Muls", "ReduceProd", productInOrder, lacking()...),
 		operator("mean-as-global-pool", "write a mean over the spatial axes as a GlobalAveragePool", "ReduceMean", meanAsGlobalPool, lacking()...),
 		operator("plain-cumsum", "write an exclusive or reverse CumSum as a plain one between Slices", "CumSum", plainCumSum, reason.Attribute),
 		operator("cumsum-as-matmul", "write a CumSum as a product with a triangular matrix", "CumSum", cumSumAsMatMul, lacking(reason.Attribute, reason.Rank)...),
 		operator("cumsum-by-doubling", "write a CumSum as Adds of Slices that lie 1, 2, 4 and so on apart", "CumSum", cumSumByDoubling, lacking(reason.Rank, reason.Type)...),
 		operator("softmax-on-last-axis", "transpose around a Softmax, so that it works on the last axis", "Softmax LogSoftmax Hardmax", softmaxOnLastAxis, reason.Attribute),
 		operator("expand-softmax", "write a Softmax or LogSoftmax as reductions and arithmetic", "Softmax LogSoftmax", expandSoftmax, lacking()...),
-	}
+	)
 }
 
 func (s site) reduction() (ops.Reduce, error) {
@@ -70,6 +72,37 @@ func expandReduction(s site) error {
 	top := s.over("ReduceMax", x, r.Axes)
 	top = s.Op("Where", s.by("Less", s.Op("Abs", top), math.Inf(1)), top, s.number(x, 0)) // Inf - Inf is NaN
 	return s.reduced(s.Op("Add", s.Op("Log", sum(s.Op("Exp", s.Op("Sub", x, top)))), top), r)
+}
+
+// productStaysFinite holds for integers, which wrap around alike in any order, and for factors that only shrink.
+func productStaysFinite(s site) error {
+	return unless(!s.elem().IsFloat() || s.boundsOf(s.in(0)).reach() <= 1, "its factors are not known to lie between -1 and 1")
+}
+
+func productInOrder(s site) error {
+	const maxFactors = 256
+	r, err := s.reduction()
+	if err != nil {
+		return err
+	}
+	factors := []*graph.Value{s.wide(s.in(0))}
+	for _, axis := range r.Axes {
+		size, fixed := s.size(s.in(0), axis)
+		if !fixed {
+			return ErrNotFixed
+		}
+		if size > maxFactors/int64(len(factors)) {
+			return errTooLarge
+		}
+		var parts []*graph.Value
+		for _, factor := range factors {
+			for i := range size {
+				parts = append(parts, s.pick(factor, axis, []int64{i}))
+			}
+		}
+		factors = parts
+	}
+	return s.reduced(s.chain("Mul", factors...), r)
 }
 
 func productByHalves(s site) error {
