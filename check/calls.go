@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/attr"
@@ -69,23 +70,32 @@ func (c *checker) checkCalls(g *graph.Graph) {
 // constants that one call gives them. What it finds is reported at the call.
 func (c *checker) checkInstance(call *graph.Node) {
 	// A node is visited before the nested call that runs it, which may turn out to be in a branch that is never taken.
-	// So its violation waits, for each function, as a report to be made.
-	waiting := map[*graph.Function]func(){}
+	// And in a loop only its last visit holds. So its violation waits, by function and node id, as a report to be made.
+	waiting := map[*graph.Function]map[int]func(){}
+	takeFirst := func(f *graph.Function) func() {
+		reports := waiting[f]
+		if delete(waiting, f); len(reports) == 0 {
+			return nil
+		}
+		return reports[slices.Min(slices.Collect(maps.Keys(reports)))]
+	}
 	c.call = call
 	c.facts.VisitCall(call, func(n, resolved *graph.Node, of func(*graph.Value) *shape.Fact) {
 		c.of = of
-		report, within := waiting[n.Callee()], n.Graph().Function()
-		delete(waiting, n.Callee())
+		report, within := takeFirst(n.Callee()), n.Graph().Function()
 		if op := schema.Of(n); op != nil && n.Callee() == nil && !c.faulty[n.ID()] && !c.faulty[call.ID()] {
 			c.checkResolved(n, resolved, op)
 			report = c.laterReport(n, c.constraints.Any(n, resolved, of))
 		}
-		if report != nil && waiting[within] == nil && c.mayRun(n.Graph()) {
-			waiting[within] = report
+		if delete(waiting[within], n.ID()); report != nil && c.mayRun(n.Graph()) {
+			if waiting[within] == nil {
+				waiting[within] = map[int]func(){}
+			}
+			waiting[within][n.ID()] = report
 		}
 	})
 	c.of = c.facts.Of
-	if report := waiting[call.Callee()]; report != nil && !c.faulty[call.ID()] && c.mayRun(call.Graph()) {
+	if report := takeFirst(call.Callee()); report != nil && !c.faulty[call.ID()] && c.mayRun(call.Graph()) {
 		report()
 	}
 	c.call = nil
