@@ -30,14 +30,16 @@ func rounded(a interval, t tensorvalue.Type) interval {
 	raised := func(bound float64) float64 {
 		const slack = 1.0 / 64 // more than a long sum gains
 		switch {
-		case bound == 1:
+		case bound == 1 || math.IsInf(bound, 0):
 			return bound
+		case bound > largest*(1-slack):
+			return math.Inf(1)
 		case bound <= 0 && bound > -4/largest: // it may vanish
 			return 0
 		}
 		return bound + math.Abs(bound)*slack
 	}
-	if a.low, a.high = -raised(-a.low), raised(a.high); !(a.reach() <= largest) {
+	if a.low, a.high = -raised(-a.low), raised(a.high); math.IsNaN(a.low + a.high) { // a sum may overflow both ways
 		return unbounded()
 	}
 	return a

@@ -123,13 +123,16 @@ func stftAsDFT(s site) error {
 	}
 	count, fixed := s.size(s.n.Output(0), 1)
 	switch {
-	case !fixed || s.rank() != 3 || len(step) != 1 || length < 1:
+	case !fixed || s.rank() < 2 || len(step) != 1 || length < 1:
 		return ErrNotFixed
 	case count > maxTable/length:
 		return errTooLarge
 	}
 	places := s.table(tensorvalue.Int64, []int64{count, length}, func(i int64) float64 { return float64(i/length*step[0] + i%length) })
 	frames := s.onAxis(1).Op("Gather", s.in(0), places)
+	if s.rank() == 2 { // a real signal, as PyTorch writes it
+		frames = s.Unsqueeze(frames, 3)
+	}
 	if window := s.in(windowInput); window != nil {
 		frames = s.Op("Mul", frames, s.Unsqueeze(window, 1))
 	}
