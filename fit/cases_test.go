@@ -29,6 +29,7 @@ import (
 //	# opset: 13        (21 by default)
 //	# allow: a b       the kinds
 //	# dim: n 2         a size for a dim; and "cap" likewise
+//	# ort: 1.24.1      an older runtime to predict for
 //	# skip: a b        rules to leave out
 //	# ops: "Add": null entries that replace the profile's; the real provider is then not asked
 //
@@ -57,7 +58,9 @@ func runCase(t *testing.T, runtime *live.Runtime, text string) {
 	}
 	m, options := modeltest.Parse(t, text), optionsOf(says)
 	original := modeltest.Text(t, m)
-	r, err := fit.Run(t.Context(), m, targetWith(t, says["ops"]), options)
+	target := targetWith(t, says["ops"])
+	target.ORTVersion = says["ort"]
+	r, err := fit.Run(t.Context(), m, target, options)
 	if want := says["error"]; err != nil || want != "" {
 		if err == nil || want == "" || !strings.Contains(err.Error(), want) {
 			t.Fatalf("got the error %v, want %q", err, want)

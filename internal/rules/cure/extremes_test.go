@@ -3,9 +3,12 @@ package cure_test
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/tools/txtar"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -14,6 +17,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
 	"github.com/onnxtool/onnxtool/internal/ruletest"
+	"github.com/onnxtool/onnxtool/internal/testenv"
 )
 
 // Each case is also tried in other types and with free dims, where its rule may decline but must not be wrong.
@@ -37,11 +41,30 @@ func TestExactRulesHoldOnExtremes(t *testing.T) {
 			}
 		})
 	}
-	for _, rule := range cure.OperatorCures() {
-		if rule.Kind == cure.Exact && !tried[rule] {
+	elsewhere := rulesOfWholeModels(t)
+	for _, rule := range cure.All() {
+		if rule.Kind == cure.Exact && !tried[rule] && !slices.Contains(elsewhere, rule.Name) {
 			t.Errorf("%s is called exact, and has no case that it applies to", rule.Name)
 		}
 	}
+}
+
+// rulesOfWholeModels names the rules that the cases of package fit must use, which run on extremes too.
+func rulesOfWholeModels(t *testing.T) (names []string) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(testenv.Root(t), "fit", "testdata", "*.txtar"))
+	for _, path := range paths {
+		archive, err := txtar.ParseFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, f := range archive.Files {
+			if says, _ := ruletest.Directives(string(f.Data)); says["allow"] == "" {
+				names = append(names, strings.Fields(says["rules"])...)
+			}
+		}
+	}
+	return names
 }
 
 // tryExtremes returns how many trials ran, which is none if the rule declines, or builds what fit refuses for lack of a kernel.
