@@ -137,7 +137,7 @@ type kinds struct {
 func kindsOf(m *graph.Model) (k kinds) {
 	for n := range m.Graph().AllNodes() {
 		k.sums = k.sums || !ops.IsElementwise(n) && !ops.IsQuantize(n) && !ops.IsDequantize(n)
-		k.selects = k.selects || n.Is("MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin", "Hardmax", "TopK") ||
+		k.selects = k.selects || n.Is("MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin", "Hardmax", "TopK", "DynamicQuantizeLinear") ||
 			slices.Contains([]string{"max", "min"}, n.Attr("reduction").Text())
 		k.recurs = k.recurs || n.Is("RNN", "GRU", "LSTM")
 		k.truncates = k.truncates || n.Is("Cast") && ops.Elem(n, "to").IsInteger()

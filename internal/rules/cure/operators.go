@@ -118,5 +118,8 @@ func expandFunction(s site) error {
 	if s.n.Is("Range", "SequenceMap") {
 		return nil
 	}
+	if s.n.Is("ReduceL1") { // its definition passes on omitted axes, which crashes ONNX Runtime on an empty input
+		return expandReduction(s)
+	}
 	return opset.Body.Apply(s.e, s.n)
 }
