@@ -15,6 +15,7 @@ const (
 	Opset         = "opset"          // the operator is taken only at other versions
 	Type          = "type"           // an element type
 	Quantization  = "quantization"   // a quantized type, or how scales and zero points are laid out
+	NoFloat16     = "no-float16"     // the chip computes only on quantized values
 	Rank          = "rank"           // too many or too few axes
 	Shape         = "shape"          // the sizes of dims: empty tensors, broadcasts
 	ConstantInput = "constant-input" // an input must be constant

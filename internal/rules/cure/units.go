@@ -84,7 +84,7 @@ var quantizeMover = &Cure{Rule: edit.Rule{
 	Name:  "quantize-mover",
 	Doc:   "put an operator that moves quantized integers between DequantizeLinear and QuantizeLinear",
 	Ops:   movers,
-	Cures: []string{reason.Type, reason.Quantization},
+	Cures: []string{reason.Type, reason.Quantization, reason.NoFloat16},
 	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
 		elem := e.Elem(n.Input(0))
 		near, ok := gridNear(e, n)
@@ -113,7 +113,7 @@ var closeUnit = &Cure{Rule: edit.Rule{
 	Name:  "close-unit",
 	Doc:   "quantize the result of an operator that moves dequantized values, on the grid of its input",
 	Ops:   slices.DeleteFunc(slices.Clone(movers), func(op string) bool { return op == "Concat" || op == "Split" }),
-	Cures: []string{reason.Type, reason.Quantization, reason.Context},
+	Cures: []string{reason.Type, reason.Quantization, reason.Context, reason.NoFloat16},
 	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
 		dq := n.Input(0).Producer()
 		own, ok := gridOf(e, dq)

@@ -17,7 +17,7 @@ var toUnsigned = &Cure{
 		Name:  "signed-to-unsigned",
 		Doc:   "quantize to unsigned integers, with the zero points moved to match",
 		Ops:   quantizers,
-		Cures: []string{reason.Quantization, reason.Type},
+		Cures: []string{reason.Quantization, reason.Type, reason.NoFloat16},
 	},
 	Suits: func(n *graph.Node) bool {
 		dq := n.Input(0).Producer()
