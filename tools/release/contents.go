@@ -35,7 +35,7 @@ func contents(version string, p platform) (fs.FS, error) {
 	}
 	add("THIRD_PARTY_LICENSES", 0o644, notices)
 	repository := os.DirFS(root)
-	for _, top := range []string{"LICENSE", "README.md", "docs"} {
+	for _, top := range []string{"LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs"} {
 		err := fs.WalkDir(repository, top, func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				add(name, fs.ModeDir|0o755, nil)
