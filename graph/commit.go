@@ -142,7 +142,9 @@ func (f *folder) nameCompanions(jobs []*saveJob) ([]string, error) {
 	var created, superseded []string
 	for _, j := range jobs {
 		for _, c := range j.plan.companions {
-			if f.name(c, j.path, func(name string) bool { return c.isOriginal(j.path, name) || c.isAt(j.path, name) }); !c.present {
+			if err := f.name(c, j.path, func(name string) bool { return c.isOriginal(j.path, name) || c.isAt(j.path, name) }); err != nil {
+				return nil, err
+			} else if !c.present {
 				created = append(created, c.name)
 			}
 		}

@@ -21,6 +21,8 @@ type companion struct {
 	size   int64
 	write  func(io.Writer) error
 	part   CompiledPart // zero for weights
+	// onlyName is set for the two files of a part that its provider finds by their names.
+	onlyName string
 
 	present bool             // the file of that name has the content already
 	home    string           // the name to move to once the old model has let go of it, or ""
@@ -70,7 +72,9 @@ func isCompanionOf(modelPath, name string) bool {
 // candidate returns the companion's choices of name, the best first: OUT.data, OUT.1.data and so on.
 // A compiled part would rather keep its own.
 func (c *companion) candidate(modelPath string, rank int) string {
-	if c.part.Location != "" {
+	if c.onlyName != "" {
+		return c.onlyName
+	} else if c.part.Location != "" {
 		if rank--; rank < 0 {
 			return c.part.Location
 		}
@@ -79,6 +83,16 @@ func (c *companion) candidate(modelPath string, rank int) string {
 		return stem(modelPath) + c.suffix
 	}
 	return fmt.Sprintf("%s.%d%s", stem(modelPath), rank, c.suffix)
+}
+
+// pairedName returns the name of a part in OpenVINO's XML format. Some releases
+// of that provider look for it under the model's name, so one that has that name follows the model.
+func pairedName(part CompiledPart, modelPath string) string {
+	after := func(model string) string { return strings.TrimSuffix(stem(model), filepath.Ext(model)) + ".xml" }
+	if isPlain(part.Location) && filepath.Clean(part.Location) != after(part.source.path) {
+		return part.Location
+	}
+	return after(modelPath)
 }
 
 // mayCreate keeps a model, which chooses the name of its compiled part, from making a hidden file or one in another folder.
@@ -165,7 +179,7 @@ func (c *comparer) Write(data []byte) (int, error) {
 
 // name gives a companion the best name that harms no other model. If that is
 // one which the old model still reads, it becomes its home, and the next free one its name.
-func (f *folder) name(c *companion, modelPath string, isAt func(name string) bool) {
+func (f *folder) name(c *companion, modelPath string, isAt func(name string) bool) error {
 	c.present, c.home = false, ""
 	for rank := 0; ; rank++ {
 		c.name = c.candidate(modelPath, rank)
@@ -174,16 +188,16 @@ func (f *folder) name(c *companion, modelPath string, isAt func(name string) boo
 		switch {
 		case taken && c.isSamePart(holder) && c.name == c.part.Location:
 			c.present = true
-			return
-		case taken:
-			continue
-		case c.home == "" && isAt(c.name):
+			return nil
+		case !taken && c.home == "" && isAt(c.name):
 			c.present, f.taken[key] = true, c
-			return
-		case c.mayCreate(c.name) && f.isFree(c.name):
+			return nil
+		case !taken && c.mayCreate(c.name) && f.isFree(c.name):
 			f.taken[key] = c
-			return
-		case c.home == "" && c.name != c.part.Location && f.isSuperseded(c.name):
+			return nil
+		case c.onlyName != "":
+			return fmt.Errorf("the compiled part of %s must be named %q, which another file is; give the result another name or folder", modelPath, c.name)
+		case !taken && c.home == "" && c.name != c.part.Location && f.isSuperseded(c.name):
 			c.home, f.taken[key] = c.name, c
 		}
 	}

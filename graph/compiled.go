@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"io"
 	"strings"
 )
@@ -22,14 +23,21 @@ func (n *Node) CompiledPart() (CompiledPart, bool) {
 		return CompiledPart{}, false
 	}
 	a := n.Attr(compiledAttribute)
-	part := CompiledPart{attribute: a, source: a.rest().source}
-	if part.source == nil {
-		part.source = n.graph.model.source
-	}
-	if mode := n.Attr("embed_mode"); mode != nil && mode.Ref() == "" && mode.Int() == 0 {
+	return n.compiledPart(a), a.Text() != ""
+}
+
+// compiledPart returns the part that a gives to an EPContext node, as its own attribute or as an argument of its function.
+func (n *Node) compiledPart(a *Attribute) CompiledPart {
+	part := CompiledPart{attribute: a, source: cmp.Or(a.rest().source, n.graph.model.source)}
+	switch mode := n.Attr("embed_mode"); {
+	case mode.Ref() != "": // the calls may differ in it
+		if _, err := part.source.content(a.Text()); err == nil {
+			part.Location = a.Text()
+		}
+	case mode != nil && mode.Int() == 0:
 		part.Location = a.Text()
 	}
-	return part, a.Text() != ""
+	return part
 }
 
 // Content reads the part. For a file, the rules and errors are those of
@@ -42,17 +50,54 @@ func (p CompiledPart) Content() (*io.SectionReader, error) {
 	return p.source.content(p.Location)
 }
 
-// compiledFiles returns the parts that lie in files, once for each node.
+// compiledFiles returns the parts that lie in files, once for each attribute that names one.
 func (m *Model) compiledFiles() []CompiledPart {
 	var parts []CompiledPart
 	for g := range m.Graphs() {
 		for n := range g.Nodes() {
-			if part, _ := n.CompiledPart(); part.Location != "" {
-				parts = append(parts, part)
+			if n.op != "EPContext" {
+				continue
+			}
+			for _, a := range n.arguments(n.Attr(compiledAttribute), map[*Node]bool{}) {
+				if part := n.compiledPart(a); part.Location != "" {
+					parts = append(parts, part)
+				}
 			}
 		}
 	}
 	return parts
+}
+
+// arguments returns an attribute of n or, for a reference, all that calls and defaults put in its place.
+func (n *Node) arguments(a *Attribute, seen map[*Node]bool) (given []*Attribute) {
+	f := n.graph.Function()
+	if a.Ref() == "" {
+		return []*Attribute{a}
+	} else if f == nil || seen[n] {
+		return nil
+	}
+	seen[n] = true
+	for _, fallback := range f.defaults {
+		if fallback.name == a.Ref() {
+			given = append(given, fallback)
+		}
+	}
+	for g := range n.graph.model.Graphs() {
+		for call := range g.Nodes() {
+			if call.Callee() == f {
+				given = append(given, call.arguments(call.Attr(a.Ref()), seen)...)
+			}
+		}
+	}
+	return given
+}
+
+// weightsBeside returns the file in which OpenVINO finds the weights of a part in its XML format, or "".
+func weightsBeside(location string) string {
+	if name, isXML := strings.CutSuffix(location, ".xml"); isXML {
+		return name + ".bin"
+	}
+	return ""
 }
 
 // SideFile reads a file that an attribute names relative to the model. The

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha1"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -94,14 +95,36 @@ func (l *layout) addParts(parts []CompiledPart) error {
 			}
 			continue
 		}
-		c := &companion{part: part, size: content.Size(), suffix: partSuffix(len(l.companions)-len(l.shards)+1, part.Location)}
-		c.write = func(w io.Writer) error { return copyAll(w, io.NewSectionReader(content, 0, c.size)) }
-		if i := slices.IndexFunc(l.companions, c.isSamePart); i >= 0 {
-			c = l.companions[i]
-		} else {
-			l.companions = append(l.companions, c)
+		l.parts[part.attribute] = l.addPart(part, content)
+		if err := l.addWeightsOf(l.parts[part.attribute]); err != nil {
+			return fmt.Errorf("the weights of the compiled part %q: %w", part.Location, err)
 		}
-		l.parts[part.attribute] = c
+	}
+	return nil
+}
+
+func (l *layout) addPart(part CompiledPart, content *io.SectionReader) *companion {
+	c := &companion{part: part, size: content.Size(), suffix: partSuffix(len(l.companions)-len(l.shards)+1, part.Location)}
+	if i := slices.IndexFunc(l.companions, c.isSamePart); i >= 0 {
+		return l.companions[i]
+	}
+	c.write = func(w io.Writer) error { return copyAll(w, io.NewSectionReader(content, 0, c.size)) }
+	l.companions = append(l.companions, c)
+	return c
+}
+
+// addWeightsOf adds the file that goes with a part by its name alone, if there is one.
+func (l *layout) addWeightsOf(c *companion) error {
+	weights := CompiledPart{Location: weightsBeside(c.part.Location), source: c.part.source}
+	if weights.Location == "" {
+		return nil
+	}
+	content, err := weights.Content()
+	if err == nil {
+		c.onlyName = pairedName(c.part, l.path)
+		l.addPart(weights, content).onlyName = weightsBeside(c.onlyName)
+	} else if !errors.Is(err, ErrDataMissing) {
+		return err
 	}
 	return nil
 }

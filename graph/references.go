@@ -116,6 +116,10 @@ func (r references) add(c wire.Cursor, message uint8, depth int) {
 		}
 	}
 	if isLocation && hasValue && !r[string(value.Bytes())] {
-		r[string(value.Bytes())] = true
+		location := string(value.Bytes())
+		r[location] = true
+		if weights := weightsBeside(location); weights != "" {
+			r[weights] = true
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -174,9 +175,11 @@ func rehearse(jobs []*saveJob) error {
 	f := newFolder(jobs)
 	for _, j := range jobs {
 		for _, c := range j.plan.companions {
-			if f.name(c, j.path, func(name string) bool { return c.isOriginal(j.path, name) }); c.home != "" {
-				c.name = c.home
+			isAt := func(name string) bool { return c.isOriginal(j.path, name) || c.onlyName != "" && c.isAt(j.path, name) }
+			if err := f.name(c, j.path, isAt); err != nil {
+				return err
 			}
+			c.name = cmp.Or(c.home, c.name)
 		}
 		j.written = &modelDraft{size: j.encoded.Size()}
 	}

@@ -50,7 +50,7 @@ func roleOf(n *graph.Node, name string) role {
 }
 
 func (s *stripper) stripAttributes(n *graph.Node) error {
-	if _, compiled := n.CompiledPart(); compiled {
+	if _, compiled := n.CompiledPart(); compiled || n.Op() == "EPContext" && n.Attr("ep_cache_context").Ref() != "" {
 		n.SetAttr(graph.StringAttr("ep_cache_context", ""))
 		n.SetAttr(graph.IntAttr("embed_mode", 1))
 		s.count++

@@ -97,3 +97,11 @@ func TestStrippedClassicalModelsStillRun(t *testing.T) {
 		})
 	}
 }
+
+func TestStripWeightsLetsGoOfAPartThatACallNames(t *testing.T) {
+	m := modeltest.Parse(t, secretImports+`g (float x) => (float y) { y = my.F<k = "ctx.bin">(x) }
+		<domain: "my", opset_import: ["com.microsoft": 1]> F <k> (p) => (q) { q = com.microsoft.EPContext<embed_mode = 0, ep_cache_context: string = @k>(p) }`)
+	if count, err := transform.StripWeights(m); err != nil || count != 1 || strings.Contains(modeltest.Text(t, m), "@k") {
+		t.Errorf("stripped %d, with %v, leaving\n%s", count, err, modeltest.Text(t, m))
+	}
+}
