@@ -18,6 +18,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
 	"github.com/onnxtool/onnxtool/internal/suggest"
+	"github.com/onnxtool/onnxtool/transform"
 )
 
 // A Kind says what a rewrite may change.
@@ -73,7 +74,8 @@ func Rules() []Rule {
 
 // Run fits a copy of m to the target. The result shares m's weights, so m must
 // stay open until the result is saved. A model that cannot be made whole gives
-// the best that was found, not an error. If ctx ends first, the error is its own.
+// the best that was found, not an error. Sizes that m cannot run at give a
+// *transform.InvalidError, as would a result that is not valid. If ctx ends first, the error is its own.
 func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 	if err := o.check(m); err != nil {
 		return nil, err
@@ -95,6 +97,9 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 	uncut := s.fit(start, o.Allow)
 	end := s.cut(uncut, o.Allow)
 	result := s.result(m, before, start, end)
+	if err := result.staysValid(m); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
 	result.Sized, result.Unmasked = before, unmaskedDims(m, o)
 	if len(o.Dims)+len(o.Shapes) > 0 {
 		if result.Sized, err = epcompat.Analyze(m, target, epcompat.Options{Dims: o.Dims, Shapes: o.Shapes, SkipRemedies: true}); err != nil {
@@ -110,6 +115,17 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 		return nil, err
 	}
 	return result, nil
+}
+
+func (r *Result) staysValid(original *graph.Model) error {
+	for _, part := range []*graph.Model{r.Model, r.Tail} {
+		if part == nil {
+			continue
+		} else if err := transform.StaysValid(part, original); err != nil {
+			return fmt.Errorf("the result would not be valid: %w", err)
+		}
+	}
+	return nil
 }
 
 func (o *Options) check(m *graph.Model) error {
@@ -129,6 +145,9 @@ func (o *Options) check(m *graph.Model) error {
 	}
 	if query.IsTrainable(m) {
 		return errors.New("the model has training_info, so its initializers are not constants; export it for inference")
+	}
+	if err := transform.CheckShapes(m, transform.ShapeOptions{Dims: o.Dims, Shapes: o.Shapes}); err != nil {
+		return err
 	}
 	return o.checkCaps(m)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/transform"
 )
 
 var qnn = epcompat.Target{EP: "qnn"}
@@ -103,6 +104,13 @@ func TestBadOptions(t *testing.T) {
 		if _, err := fit.Run(t.Context(), modeltest.Parse(t, noisy), qnn, o); !errors.Is(err, fit.ErrOption) || !strings.Contains(err.Error(), strings.Trim(want, `"`)) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestSizesThatTheModelCannotRunAtAreRefused(t *testing.T) {
+	m := modeltest.Parse(t, `g (float[n] x) => (float[?] y) <float[4] w = {1, 2, 3, 4}> { y = Add(x, w) }`)
+	if _, err := fit.Run(t.Context(), m, qnn, fit.Options{Dims: map[string]int64{"n": 3}}); !errors.As(err, new(*transform.InvalidError)) {
+		t.Errorf("got %v", err)
 	}
 }
 

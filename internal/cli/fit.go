@@ -11,7 +11,6 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/transform"
 )
 
 type fitFlags struct {
@@ -125,22 +124,12 @@ type fitOutcome struct {
 func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fitOutcome, error) {
 	options := f.options
 	options.Suggest = true
-	if err := transform.CheckShapes(m, transform.ShapeOptions{Dims: options.Dims, Shapes: options.Shapes}); err != nil {
-		return nil, err
-	}
 	a.status.show("fitting to " + targetWords(target))
 	result, err := fit.Run(context.Background(), m, target, options)
 	if errors.Is(err, fit.ErrOption) {
 		return nil, usagef("%s", strings.TrimPrefix(err.Error(), fit.ErrOption.Error()+": "))
 	} else if err != nil {
 		return nil, targetFailure(err)
-	}
-	for _, part := range []*graph.Model{result.Model, result.Tail} {
-		if part == nil {
-			continue
-		} else if err := staysValid(m, part); err != nil {
-			return nil, err
-		}
 	}
 	for _, warning := range result.After.Warnings {
 		a.warnf("%s", warning)
