@@ -45,14 +45,8 @@ func sign[T number](x T) T {
 func finiteRange[T number](t tensorvalue.Type) (low, high T) {
 	var limit float64
 	switch t {
-	case tensorvalue.Float64:
-		limit = math.MaxFloat64
-	case tensorvalue.Float32:
-		limit = math.MaxFloat32
-	case tensorvalue.Float16:
-		limit = 0x1.FFCp15
-	case tensorvalue.BFloat16:
-		limit = 0x1.FEp127
+	case tensorvalue.Float64, tensorvalue.Float32, tensorvalue.Float16, tensorvalue.BFloat16:
+		limit = ops.Largest(t)
 	case tensorvalue.Bool:
 		return 0, 1
 	default:

@@ -44,12 +44,14 @@ func attention(c *call) error {
 	switch {
 	case !(c.float("softcap") >= 0 && c.float("scale") >= 0):
 		return declinef("runtimes disagree on a negative softcap or scale")
-	case c.flag("is_causal") && c.node.Output(3) != nil && c.int("qk_matmul_output_mode") == biasedScores:
+	case (c.flag("is_causal") || mask != nil && mask.Type() == tensorvalue.Bool) && c.node.Output(3) != nil && c.int("qk_matmul_output_mode") == biasedScores:
 		return declinef("runtimes disagree on the score of a key that is masked")
 	case c.elem == tensorvalue.Float64:
 		return declinef("runtimes disagree on masks in float64")
 	case mask != nil && (mask.Type().IsInteger() || anyElement(mask, func(f float64) bool { return !(f <= math.MaxFloat32) })):
 		return declinef("runtimes disagree on a mask of integers, NaN or positive infinity")
+	case mask != nil && anyElement(mask, func(f float64) bool { return f == -ops.Largest(c.elem) }):
+		return declinef("runtimes disagree on whether the lowest number hides a key")
 	}
 	return composite(c)
 }

@@ -113,9 +113,17 @@ func (a *attention) weights(raw, bias string) [4]string {
 		precision = Elem(a.node, "softmax_precision")
 	}
 	soft := a.cast(a.op("Softmax", a.cast(biased, precision)), elem)
-	// A query that may see no key gets zeros, not NaN.
-	blind := a.op("Equal", a.op("ReduceMax", bias, a.ints(-1)), a.op("CastLike", a.minusInf, bias))
-	return [...]string{raw, capped, biased, a.op("Where", blind, a.op("CastLike", a.zero, soft), soft)}
+	return [...]string{raw, capped, biased, a.op("Where", a.isBlind(bias), a.op("CastLike", a.zero, soft), soft)}
+}
+
+// isBlind marks the queries that may see no key, which get zeros and not NaN.
+// For the kernel, a mask also hides a key with the lowest finite number.
+func (a *attention) isBlind(bias string) string {
+	best := a.op("ReduceMax", bias, a.ints(-1))
+	if a.exact && a.in(AttentionMask) != "" && a.elem(AttentionMask).IsFloat() {
+		return a.op("LessOrEqual", best, a.typed(-Largest(a.elem(0))))
+	}
+	return a.op("Equal", best, a.op("CastLike", a.minusInf, bias))
 }
 
 // bias sums the masks: the given one, the causal one, the sliding window and the padding.

@@ -14,3 +14,16 @@ func IntegerRange(t tensorvalue.Type) (least, most float64) {
 	}
 	return 0, count - 1
 }
+
+// Largest returns the largest finite number of a floating-point type of 16 bits or more.
+func Largest(t tensorvalue.Type) float64 {
+	switch t {
+	case tensorvalue.Float64:
+		return math.MaxFloat64
+	case tensorvalue.Float16:
+		return 0x1.ffcp15
+	case tensorvalue.BFloat16:
+		return 0x1.fep127
+	}
+	return math.MaxFloat32
+}

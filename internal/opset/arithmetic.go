@@ -113,7 +113,7 @@ func isInf(s *site) error {
 			if s.int(detect) == 0 {
 				return math.Inf(1)
 			}
-			return largest(s.e.Elem(x))
+			return ops.Largest(s.e.Elem(x))
 		}
 		return s.Op("Or", s.Op("Greater", x, number(limit("detect_positive"))), s.Op("Less", x, number(-limit("detect_negative"))))
 	})

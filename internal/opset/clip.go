@@ -21,19 +21,6 @@ func (s *site) bound(op string, x, limit *graph.Value) *graph.Value {
 	return s.Op("Where", s.Op("Greater", x, limit), limit, x)
 }
 
-// largest returns the largest finite number of a floating-point type.
-func largest(t tensorvalue.Type) float64 {
-	switch t {
-	case tensorvalue.Float64:
-		return math.MaxFloat64
-	case tensorvalue.Float16:
-		return 0x1.ffcp15
-	case tensorvalue.BFloat16:
-		return 0x1.fep127
-	}
-	return math.MaxFloat32
-}
-
 // A side is the lower or the upper bound of a Clip.
 type side struct {
 	name  string
@@ -48,7 +35,7 @@ func (s *site) omittedBound() float64 {
 	if s.from < 11 || s.from < 12 && s.elem().Bits() == 16 { // ONNX Runtime has no kernel for halves there
 		return math.MaxFloat32
 	}
-	return largest(s.elem())
+	return ops.Largest(s.elem())
 }
 
 // limit gives a bound of a Clip as Max and Min need it: they pass on a NaN, which Clip ignores.
