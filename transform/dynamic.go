@@ -16,8 +16,10 @@ import (
 
 // A DynamicAxis is an axis of an input that is to have a name in place of a size.
 type DynamicAxis struct {
-	Input string // "" means every input that has the axis at the size of the first
-	Axis  int    // from the end if negative
+	// Input "" means every input that has the axis at the size of the first. An
+	// input that has the name already keeps it where it is.
+	Input string
+	Axis  int // from the end if negative
 	Name  string
 }
 
@@ -129,32 +131,62 @@ func retypeInputs(g *graph.Graph, types map[*graph.Value]graph.Type) {
 	}
 }
 
+// A place is one axis of an input.
+type place struct {
+	input *graph.Value
+	axis  int
+}
+
+// placesOf returns the axes that may be meant.
+func placesOf(m *graph.Model, axis DynamicAxis) ([]place, error) {
+	inputs := query.RequiredInputs(m)
+	if axis.Input != "" {
+		v := m.Graph().Value(axis.Input)
+		if !v.IsInput() || v.Constant() != nil {
+			return nil, unknownName("input", axis.Input, inputs)
+		}
+		inputs = []*graph.Value{v}
+	}
+	var all, named []place
+	isUsual := false // the name, if it is in use, is that of the given axis
+	for _, v := range inputs {
+		shape, i := v.Type().Shape, axis.Axis
+		if i < 0 {
+			i += len(shape)
+		}
+		if at := slices.Index(shape, graph.Named(axis.Name)); at >= 0 && axis.Input == "" {
+			named, isUsual, i = append(named, place{v, at}), isUsual || at == i, at
+		}
+		if i >= 0 && i < len(shape) {
+			all = append(all, place{v, i})
+		}
+	}
+	if all == nil {
+		return nil, fmt.Errorf("there is no axis %d in %q", axis.Axis, query.Names(inputs))
+	} else if named != nil && !isUsual {
+		return named, nil
+	}
+	return all, nil
+}
+
 // planAxis notes the inputs' new types, and the size that each name takes the place of, or 0.
 func planAxis(m *graph.Model, axis DynamicAxis, types map[*graph.Value]graph.Type, sizes map[string]int64) error {
-	inputs, planned := query.RequiredInputs(m), false
 	if axis.Name == "" {
 		return badName("a dynamic axis needs a name")
 	} else if query.IsPlaceholder(axis.Name) {
 		return badName("%q does not say that the axes of that name are equal; choose a name such as batch", axis.Name)
-	} else if axis.Input != "" {
-		v := m.Graph().Value(axis.Input)
-		if !v.IsInput() || v.Constant() != nil {
-			return unknownName("input", axis.Input, inputs)
-		}
-		inputs = []*graph.Value{v}
 	}
-	for _, v := range inputs {
+	places, err := placesOf(m, axis)
+	if err != nil {
+		return err
+	}
+	planned := false
+	for _, p := range places {
+		v, i := p.input, p.axis
 		t, changed := types[v]
 		if !changed {
 			t = v.Type()
 			t.Shape = slices.Clone(t.Shape)
-		}
-		i := axis.Axis
-		if i < 0 {
-			i += len(t.Shape)
-		}
-		if i < 0 || i >= len(t.Shape) {
-			continue
 		}
 		size, fixed := t.Shape[i].Size()
 		if old := sizes[axis.Name]; fixed && old > 0 && old != size && axis.Input != "" {
@@ -168,7 +200,7 @@ func planAxis(m *graph.Model, axis DynamicAxis, types map[*graph.Value]graph.Typ
 		t.Shape[i], types[v], planned = graph.Named(axis.Name), t, true
 	}
 	if !planned {
-		return fmt.Errorf("there is no axis %d in %q", axis.Axis, query.Names(inputs))
+		return fmt.Errorf("%q stands for %d, which no input has on axis %d", axis.Name, sizes[axis.Name], axis.Axis)
 	}
 	return nil
 }

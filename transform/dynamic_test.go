@@ -2,6 +2,7 @@ package transform_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/onnxtool/onnxtool/internal/modeltest"
@@ -50,6 +51,8 @@ func TestMakeDynamic(t *testing.T) {
 	}{
 		{"stored shapes", "g (float[1,2] x) => (float[1,2] y) <float[1,2] a> { a = Neg(x)  y = Exp(a) }", "[x:[b,2]] Neg Exp [y:[b,2]]", 0},
 		{"named already", "g (float[n,2] x) => (float[n,2] y) { y = Neg(x) }", "[x:[b,2]] Neg [y:[b,2]]", 0},
+		{"named on another axis", "g (float[1,b,2] x, float[1] k) => (float[b,2] y) <int64[2] s = {3, 2}> { r = Reshape(x, s)  y = Mul(r, k) }", "[x:[1,b,2] k:[1]] Reshape Mul [y:[b,2]]", 0},
+		{"named on two axes", "g (float[b,2] x, float[1,b,2] h) => (float[1,b,2] y) { y = Add(x, h) }", "[x:[b,2] h:[1,b,2]] Add [y:[1,b,2]]", 0},
 		{"class token", "g (float[1,2] x) => (float[1,3] y) <float[1,1] k = {1}> { y = Concat<axis = 1>(k, x) }", "[x:[b,2]] Shape Gather Concat Expand Concat [y:[b,3]]", 0},
 		{"resize", `g (float[1,2] x) => (float[1,4] y) <int64[2] k = {1, 4}> { y = Resize(x, "", "", k) }`, "[x:[b,2]] Shape Gather Concat Resize [y:[b,4]]", 0},
 		{"branch", `g (float[1,2,2] x, bool c) => (float[1,4] y) <int64[2] k = {1, 4}> {
@@ -68,5 +71,13 @@ func TestMakeDynamic(t *testing.T) {
 				t.Errorf("stuck: %v", report.Stuck)
 			}
 		})
+	}
+}
+
+func TestMakeDynamicNamesAnInputThatMustFollow(t *testing.T) {
+	m := modeltest.Parse(t, `g (float[5,2,1] x, float[1,2,1] h) => (float[5,1,2,1] y) <float[1,1,1] w = {1}> { y = RNN<hidden_size = 1>(x, w, w, "", "", h) }`)
+	report, err := transform.MakeDynamic(m, []transform.DynamicAxis{{Input: "x", Axis: 1, Name: "b"}})
+	if err != nil || len(report.Stuck) != 1 || !strings.Contains(fmt.Sprint(report.Stuck), "add --dynamic h:1=b") {
+		t.Errorf("got %+v, %v", report, err)
 	}
 }

@@ -199,6 +199,9 @@ func attempt(m *graph.Model, s *sizes, chosen choices) (*Result, error) {
 			result.Obstacles = append(result.Obstacles, o)
 		}
 	}
+	for i, o := range result.Obstacles {
+		result.Obstacles[i].Text += r.remedy(m.NodeByID(o.Node))
+	}
 	if r.trace(result.Obstacles); len(result.Obstacles) > 0 {
 		result.Limits = nil
 	}

@@ -117,6 +117,20 @@ func (a *auditor) doubtTies(n *graph.Node) string {
 	return ""
 }
 
+// remedy names an axis of the model's inputs that n needs to be freed too, as that of a state often is. It may be "".
+func (t *tracker) remedy(n *graph.Node) string {
+	for _, tie := range tiesOf(t.Facts, n) {
+		lead := t.leader(tie)
+		for i, d := range tie.dims(t.Facts) {
+			v, axis := n.Input(tie.members[i].slot), tie.members[i].axis
+			if lead != nil && isPlain(lead.dim()) && t.lags(d, lead, tie.broadcasts) && slices.Contains(query.RequiredInputs(t.Model), v) {
+				return fmt.Sprintf("; add --dynamic %s:%d=%s", v.Name(), axis, lead.dim())
+			}
+		}
+	}
+	return ""
+}
+
 // doubtVendorOperands serves operators whose ties are not all known, and whose inference checks little.
 func (a *auditor) doubtVendorOperands(n *graph.Node) string {
 	if n.Domain() == "" || strings.Contains(n.Op(), "MatMul") || strings.Contains(n.Op(), "Conv") {
