@@ -39,12 +39,27 @@ func (s *site) einsumTerms() (terms []term, result []rune, err error) {
 		return nil, nil, errRank
 	}
 	for i, letters := range e.Operands {
-		if len(slices.Compact(slices.Sorted(slices.Values(letters)))) < len(letters) {
-			return nil, nil, s.needs("a diagonal")
-		}
-		terms = append(terms, term{s.in(i), letters})
+		terms = append(terms, s.diagonal(term{s.in(i), letters}))
 	}
 	return s.withoutBroadcastSums(terms, e.Result), e.Result, err
+}
+
+// diagonal leaves one axis for each letter that t repeats.
+func (s *site) diagonal(t term) term {
+	for second, letter := range t.letters {
+		first := slices.Index(t.letters, letter)
+		if first == second {
+			continue
+		}
+		others := slices.DeleteFunc(ops.Span(0, len(t.letters)), func(axis int) bool { return axis == first || axis == second })
+		square := s.Transpose(t.value, append(slices.Clone(others), first, second)...)
+		flat := s.reshape(square, s.dims(t.value, others...), s.product(t.value, first, second))
+		size := s.dim(t.value, first)
+		picks := s.known(s.Op("Mul", s.count(size), s.Op("Add", size, s.integer(1))))
+		letters := slices.Delete(slices.Delete(slices.Clone(t.letters), second, second+1), first, first+1)
+		return s.diagonal(term{s.With(graph.IntAttr("axis", int64(len(others)))).Op("Gather", flat, picks), append(letters, letter)})
+	}
+	return t
 }
 
 // withoutBroadcastSums drops each summed axis of size 1 that another term has at another size, as a MatMul cannot broadcast it.
