@@ -130,11 +130,11 @@ func withLargeWeights(m *graph.Model, reads *int, seeds map[string]float32) {
 
 const denseLayer = `g (float[1,200] x, float[100,200] w) => (float[1,100] y) <float k = {3}> { t = Transpose(w)  m = MatMul(x, t)  y = Mul(m, k) }`
 
-func TestLargeWeightsAreNotReadUntilSaved(t *testing.T) {
+func TestLargeWeightsAreReadOnlyForTheirRange(t *testing.T) {
 	before, reads := modeltest.Parse(t, denseLayer), 0
 	withLargeWeights(before, &reads, map[string]float32{"w": 5})
 	after, _ := simplified(t, before, transform.SimplifyOptions{Skip: []string{"share-weights"}})
-	if got := modeltest.Ops(after); got != "MatMul" || reads != 0 {
+	if got := modeltest.Ops(after); got != "MatMul" || reads != 1 {
 		t.Errorf("got %s after %d reads", got, reads)
 	}
 	ruletest.SameResults(t, before, after)
