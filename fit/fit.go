@@ -74,8 +74,8 @@ func Rules() []Rule {
 
 // Run fits a copy of m to the target. The result shares m's weights, so m must
 // stay open until the result is saved. A model that cannot be made whole gives
-// the best that was found, not an error. Sizes that m cannot run at give a
-// *transform.InvalidError, as would a result that is not valid. If ctx ends first, the error is its own.
+// the best that was found, not an error. Sizes that m cannot run at give ErrOption with a
+// *transform.InvalidError, and a result that is not valid gives the latter. If ctx ends first, the error is its own.
 func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 	if err := o.check(m); err != nil {
 		return nil, err
@@ -146,7 +146,10 @@ func (o *Options) check(m *graph.Model) error {
 	if query.IsTrainable(m) {
 		return errors.New("the model has training_info, so its initializers are not constants; export it for inference")
 	}
-	if err := transform.CheckShapes(m, transform.ShapeOptions{Dims: o.Dims, Shapes: o.Shapes}); err != nil {
+	err := transform.CheckShapes(m, transform.ShapeOptions{Dims: o.Dims, Shapes: o.Shapes})
+	if errors.As(err, new(*transform.InvalidError)) {
+		return fmt.Errorf("%w: %w", ErrOption, err)
+	} else if err != nil {
 		return err
 	}
 	return o.checkCaps(m)

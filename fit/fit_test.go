@@ -109,7 +109,7 @@ func TestBadOptions(t *testing.T) {
 
 func TestSizesThatTheModelCannotRunAtAreRefused(t *testing.T) {
 	m := modeltest.Parse(t, `g (float[n] x) => (float[?] y) <float[4] w = {1, 2, 3, 4}> { y = Add(x, w) }`)
-	if _, err := fit.Run(t.Context(), m, qnn, fit.Options{Dims: map[string]int64{"n": 3}}); !errors.As(err, new(*transform.InvalidError)) {
+	if _, err := fit.Run(t.Context(), m, qnn, fit.Options{Dims: map[string]int64{"n": 3}}); !errors.Is(err, fit.ErrOption) || !errors.As(err, new(*transform.InvalidError)) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -63,9 +63,6 @@ func (s *search) begin(m *graph.Model) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkSizes(m, e); err != nil {
-		return nil, err
-	}
 	pinned, err := cure.PinDims.Apply(e, cure.Case{})
 	if err != nil {
 		return nil, err
@@ -88,25 +85,6 @@ func (s *search) begin(m *graph.Model) (*state, error) {
 	now, _ = s.prepare(now, cure.DropEmpty)
 	now, s.storesShapes = s.prepare(now, cure.StoreShapes)
 	return now, nil
-}
-
-// checkSizes fails if the sizes that were given contradict the model, whose facts at those sizes e has.
-func (s *search) checkSizes(m *graph.Model, e *edit.Editor) error {
-	problems := e.Facts.Problems()
-	if len(problems) == 0 || len(s.options.Dims)+len(s.options.Shapes) == 0 {
-		return nil
-	}
-	open, err := facts.Infer(m, facts.Options{Proven: true})
-	if err != nil {
-		return err
-	}
-	for _, p := range problems {
-		// Declarations are corrected, and a branch may never be taken at these sizes.
-		if p.Value == nil && p.Node != nil && p.Node.Graph().Owner() == nil && !slices.ContainsFunc(open.Problems(), func(old facts.Problem) bool { return old.Node == p.Node }) {
-			return fmt.Errorf("%w: the model cannot run with these sizes: %s %s: %s", ErrOption, p.Node.Op(), p.Node.Path(), p.Message)
-		}
-	}
-	return nil
 }
 
 // prepare takes a step that the other cures build on, unless it is skipped or keeps the model from loading.

@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/transform"
 )
 
 type fitFlags struct {
@@ -127,7 +128,11 @@ func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fi
 	a.status.show("fitting to " + targetWords(target))
 	result, err := fit.Run(context.Background(), m, target, options)
 	if errors.Is(err, fit.ErrOption) {
-		return nil, usagef("%s", strings.TrimPrefix(err.Error(), fit.ErrOption.Error()+": "))
+		text := strings.TrimPrefix(err.Error(), fit.ErrOption.Error()+": ")
+		if errors.As(err, new(*transform.InvalidError)) {
+			return nil, failure{statusNo, "invalid-result", errors.New(text)}
+		}
+		return nil, usagef("%s", text)
 	} else if err != nil {
 		return nil, targetFailure(err)
 	}
