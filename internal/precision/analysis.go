@@ -27,6 +27,9 @@ type analysis struct {
 	arguments map[argument]estimate
 	entered   map[*graph.Graph]bool
 	err       error
+
+	// givesHalves says that the model has a result of 16 bits, so that the Cast of such an input is not just its way in.
+	givesHalves bool
 }
 
 // An argument is an attribute of a function.
@@ -45,6 +48,7 @@ func analyze(table *facts.Table, to tensorvalue.Type) (*analysis, error) {
 	if to == tensorvalue.Float32 {
 		return a, nil
 	}
+	a.givesHalves = slices.ContainsFunc(m.Graph().Outputs(), func(v *graph.Value) bool { return a.elem(v).IsFloat() && a.elem(v).Bits() == 16 })
 	for g := range m.Graphs() {
 		for v := range g.Values() {
 			a.estimates[v.ID()] = a.initial(v)
@@ -252,7 +256,10 @@ func (a *analysis) flow(v *graph.Value, p *port) {
 	}
 	e := a.of(v)
 	if p.reached {
-		e = merged(p.estimate, e)
+		counts := p.carried && e.span != p.estimate.span
+		if e = merged(p.estimate, e); counts && e.traits&(whole|learned) == whole {
+			e.traits |= counted
+		}
 	}
 	p.estimate, p.reached = e, true
 	p.kept = p.kept || e.has(outOfRange|widened)

@@ -10,6 +10,7 @@ type port struct {
 	senders  []*graph.Value
 	estimate estimate
 	reached  bool // estimate is set
+	carried  bool // a loop passes it from round to round
 	kept     bool // it is not converted
 	demanded bool // its senders are pinned
 }
@@ -57,6 +58,7 @@ func (b *boundaries) open(g, sibling *graph.Graph) {
 		p := b.leaving(sibling, i)
 		if carried := carriedInput(g, i); carried != nil {
 			p = b.sources[carried]
+			p.carried = true
 		}
 		if p == nil {
 			p = &port{}

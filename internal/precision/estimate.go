@@ -165,7 +165,7 @@ func (a *analysis) lineage(n *graph.Node, data []estimate) (t traits) {
 		ends |= matrix
 	}
 	t &^= ends
-	if moves(n) || isCast(n) || n.Is("Add", "Sub", "Mul", "Neg", "Abs", "Relu", "Max", "Min", "Sum", "Clip", "Where", "Concat", "Pad", "Range", "ReduceSum", "CumSum") {
+	if moves(n) || isCast(n) || isProduct(n) || n.Is("Add", "Sub", "Mul", "Neg", "Abs", "Relu", "Max", "Min", "Sum", "Clip", "Where", "Concat", "Pad", "Range", "ReduceSum", "CumSum") {
 		t |= all
 	}
 	if isRounding(n) || n.Is("Range") {
@@ -346,7 +346,7 @@ func (a *analysis) authorship(n *graph.Node) traits {
 	switch from := a.of(x); {
 	case !n.Is("Cast") || a.elem(n.Output(0)) != tensorvalue.Float32 || !a.elem(x).IsFloat() || !from.has(varies):
 		return 0
-	case a.elem(x).Bits() == 16 && !isModelInput(x):
+	case a.elem(x).Bits() == 16 && (!isModelInput(x) || a.givesHalves):
 		return widened
 	case from.has(stated):
 		return 0 // in a float32 export, the cast back is to float32 too
@@ -378,8 +378,29 @@ func (a *analysis) settle(n *graph.Node, e estimate) estimate {
 	case e.has(small) && e.finite() && (wasLarge || !e.has(varies)): // the scales cancel
 		e.traits = e.traits&^small | floored
 	}
+	if a.keepsMargin(n, e) {
+		e.traits |= floored
+	}
 	if a.elem(n.Output(0)) == a.to {
 		e.traits &^= outOfRange | floored
 	}
 	return e
+}
+
+// keepsMargin reports a bound just short of 1, as on a probability, or a difference that such a bound keeps from zero.
+// Rounding closes the gap.
+func (a *analysis) keepsMargin(n *graph.Node, e estimate) bool {
+	switch {
+	case n.Is("Clip", "Min", "Max"):
+		return a.isNearOne(e.low) || a.isNearOne(e.high)
+	case n.Is("Add", "Sub"):
+		return e.gap() > 0 && a.anyHas(n.Inputs(), floored) && a.isNearOne(1-e.gap())
+	}
+	return false
+}
+
+// isNearOne reports a number whose distance from 1 or -1 would lose all but a few bits.
+func (f format) isNearOne(x float64) bool {
+	distance := math.Abs(math.Abs(x) - 1)
+	return distance > 0 && distance < headroom/f.exactTo
 }

@@ -19,7 +19,7 @@ type pin struct {
 const (
 	countsReason = "it computes sizes, positions or other integers"
 	authorReason = "the model casts it to float32"
-	zeroReason   = "it depends on numbers close to zero"
+	zeroReason   = "it depends on numbers or differences close to zero"
 	stepReason   = "rounding could tip a comparison or shift an angle"
 )
 
@@ -97,6 +97,8 @@ func (a *analysis) pinForUse(n *graph.Node, i int) pin {
 	case e.has(floored) && (isSensitive(n, i) || a.decides(n) || n.Is("Mul") && !a.anyHas(n.Inputs(), learned)),
 		n.Is("Log") && v.Producer().Is("Softmax", "Sigmoid", "Exp", "Softplus"):
 		return pin{zeroReason, true}
+	case n.Is("Pow") && i == 0 && !e.has(varies) && (a.isNearOne(e.low) || a.isNearOne(e.high)):
+		return pin{reason: zeroReason}
 	case (a.decides(n) || n.Is("Sin", "Cos", "Tan")) && !a.anyIsSmooth(n.Inputs()):
 		return pin{reason: stepReason}
 	case isAttentionMask(n, i) && isGiven(v):
@@ -105,9 +107,9 @@ func (a *analysis) pinForUse(n *graph.Node, i int) pin {
 	return pin{}
 }
 
-// isSensitive reports an input near whose zero the results change without bound.
+// isSensitive reports an input near whose zero, or other pole, the results change without bound.
 func isSensitive(n *graph.Node, i int) bool {
-	return i == 0 && n.Is("Reciprocal", "Log", "ReduceLogSum", "Pow") || i == 1 && n.Is("Div")
+	return i == 0 && n.Is("Reciprocal", "Log", "ReduceLogSum", "Pow", "Atanh") || i == 1 && n.Is("Div")
 }
 
 // decides reports a node whose results jump as its inputs change.
