@@ -49,7 +49,8 @@ func (e *executionJSON) String() string {
 	if e.Emulated {
 		where += ", emulated on this machine's CPU"
 	}
-	return fmt.Sprintf("The second model has %s of its %s (%s) on %s.", console.Number(e.Taken), console.Count(e.Nodes, "node"), console.Percent(e.Share), where)
+	return fmt.Sprintf("The runtime turned the second model into %s, and put %s (%s) on %s.",
+		console.Count(e.Nodes, "node"), console.Number(e.Taken), console.Percent(e.Share), where)
 }
 
 type comparedValue struct {

@@ -62,6 +62,9 @@ func newGroupedQuery(s site) (*groupedQuery, error) {
 	total, known := s.e.Facts.Ints(s.in(groupedTotal))
 	past, fixedPast := s.e.Facts.Of(s.in(groupedPastKey)).Dim(2).Int()
 	g := &groupedQuery{site: s, heads: s.int("num_heads"), groups: s.int("kv_num_heads")}
+	if length := s.in(groupedTotal); length != nil && length.IsInput() && !known {
+		return nil, errors.New("it needs a constant total_sequence_length, and that is an input")
+	}
 	if !fixed || len(dims) != 3 || !known || len(total) != 1 || !fixedPast && s.in(groupedPastKey) != nil {
 		return nil, ErrNotFixed
 	}
