@@ -35,6 +35,8 @@ def main(folder: Path) -> None:
     # A kernel checks this only when it is built, which fails the load.
     add_checks(ops, {"GRU|LSTM|RNN": {"compiles": {"attributes": {"layout": [0]}, "predicates": ["cpu-attributes"]}}})
     add_checks(ops, {"Attention|Cast|Clip|LRN|RegexFullMatch": {"compiles": {"predicates": ["cpu-attributes"]}}})
+    add_checks(ops, {"Resize|Upsample": {"compiles": {"predicates": ["cpu-attributes", "cpu-resize-axes"]}}})
+    add_checks(ops, {"Div|Mod": {"compiles": {"predicates": ["cpu-divisor"]}}})
     add_checks(ops, {"AveragePool|LpPool|MaxPool": {"compiles": {"predicates": ["cpu-pool-pads"]}}})
     add_checks(ops, {"LayerNormalization": {"compiles": {"predicates": ["cpu-named-bias"]}}})
     write(folder / f"{version}.json", header, ops)

@@ -63,6 +63,11 @@ func (r *replay) isFatal(p facts.Problem) bool {
 		return attribute || !r.einsumRanksFit(n)
 	case "Expand":
 		target, _ := r.ints(n.Input(1))
+		for i, size := range target {
+			if d := r.Facts.Of(n.Input(0)).Dim(i - len(target)); size < 0 && d.IsInt() && !d.Is(1) { // -1 does not keep a dim, as it does in PyTorch
+				return true
+			}
+		}
 		return r.Rank(n.Input(1)) <= 1 && !ops.AnyNegative(target)
 	case "Gemm":
 		return r.checksGemmSizes || r.Rank(n.Input(0)) != 2 || r.Rank(n.Input(1)) != 2

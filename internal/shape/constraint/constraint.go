@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // A Kind is a sort of violation.
@@ -36,6 +37,12 @@ type Violation struct {
 
 // Facts gives what is known of a value, which may be nil.
 type Facts func(*graph.Value) *shape.Fact
+
+// Constant returns what v holds in every run, or nil.
+func (of Facts) Constant(v *graph.Value) *tensorvalue.Value { return of(v).Value() }
+
+// Ints returns the elements of v if it is a constant of integers.
+func (of Facts) Ints(v *graph.Value) ([]int64, bool) { return of(v).Ints() }
 
 // A Checker finds violations. It remembers what it has read of large constants. The zero value is ready.
 type Checker struct{ ranges map[columnsOf][]interval }

@@ -59,7 +59,7 @@ func layouts(n *graph.Node) string {
 		return "_,n,_ d,_,_ d,_,h d,_ n d,n,h d,n,h d,_"
 	case "If":
 		return "ONE"
-	case "InstanceNormalization":
+	case "GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "InstanceNormalization":
 		return "_,_,_,*"
 	case "Loop":
 		return "ONE one"

@@ -94,6 +94,10 @@ func (s *site) checkAtLoad() {
 		}
 	case "SplitToSequence":
 		s.checkSplitSizes()
+	case "STFT":
+		if length, _ := s.in(3).Ints(); len(length) == 1 && s.isStored(3) && sym.Differ(s.in(2).Dim(0), sym.Int(length[0])) {
+			s.fail(InputShape, "the window must have %d values, as frame_length says", length[0])
+		}
 	case "TensorScatter":
 		s.checkTensorScatter()
 	case "TfIdfVectorizer":
@@ -101,6 +105,12 @@ func (s *site) checkAtLoad() {
 	case "TopK":
 		if k := s.intAttr("k"); k < 1 && ops.Has(n, "k") {
 			s.fail(AttributeValue, "k is %d, but must be at least 1", k)
+		}
+	case "Upsample":
+		if scales := ops.Floats(n, "scales"); len(scales) > 0 && slices.Min(scales) < 1 {
+			s.failWith(AttributeValue, "shrink with Resize", "scales %v holds a value below 1", scales)
+		} else if s.isStored(1) {
+			s.checkAtLeast(1, 1)
 		}
 	}
 }

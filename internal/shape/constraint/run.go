@@ -24,6 +24,10 @@ func (s *site) checkAtRun() {
 	switch n.Op() {
 	case "AffineGrid":
 		s.checkAtLeast(1, 1)
+	case "ArgMax", "ArgMin":
+		if axis := s.intAttr("axis"); s.in(0).Dim(int(axis)).Is(0) {
+			s.fail(InputShape, "axis %d is empty, so there is no place to give", axis)
+		}
 	case "Attention":
 		s.checkAttention()
 	case "AveragePool", "LpPool", "MaxPool": // the CPU's profile knows that its kernels see this sooner
@@ -42,6 +46,8 @@ func (s *site) checkAtRun() {
 		s.checkOffsetField()
 	case "DequantizeLinear", "QuantizeLinear":
 		s.checkQuantizationParameters()
+	case "DFT":
+		s.checkAtLeast(1, 1)
 	case "Div", "Mod":
 		s.checkDivisor()
 	case "Dropout":
@@ -73,11 +79,17 @@ func (s *site) checkAtRun() {
 		s.checkBetween(3, zero, one)
 	case "OneHot":
 		s.checkAtLeast(1, 1)
+	case "Pad":
+		s.checkPadSource()
 	case "QLinearMatMul":
 		s.checkOneOrEach(s.in(0).Dim(-2), 1, 2)
 		s.checkOneOrEach(s.in(3).Dim(-1), 4, 5)
 	case "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike":
 		s.checkDistribution()
+	case "Range":
+		if s.holdsZero(2) {
+			s.fail(InputValue, "the step %q is 0", s.input(2).Name())
+		}
 	case "ReverseSequence":
 		s.checkBetween(1, zero, s.in(0).Dim(int(s.intAttr("time_axis"))))
 	case "RoiAlign":
@@ -131,8 +143,21 @@ func (s *site) checkDivisor() {
 		s.failWith(AttributeValue, "set fmod to 1, with which the result has the sign of the dividend",
 			"attribute \"fmod\" is 0, which is for integers, but the inputs are %v", elem)
 	}
-	if s.in(1).Elem.IsInteger() && slices.ContainsFunc(s.columns(s.input(1), 1), func(r interval) bool { return r.zero }) {
+	if s.in(1).Elem.IsInteger() && s.holdsZero(1) {
 		s.fail(InputValue, "the integer divisor %q holds 0", s.input(1).Name())
+	}
+}
+
+// checkPadSource checks that a Pad which copies elements has some.
+func (s *site) checkPadSource() {
+	if !s.in(0).Ranked {
+		return
+	}
+	pad, err := ops.PadOf(s.node, s.of, s.in(0).Rank())
+	for axis := 0; err == nil && pad.Mode != "constant" && axis < len(pad.Begin); axis++ {
+		if s.in(0).Dim(axis).Is(0) && pad.Begin[axis]+pad.End[axis] > 0 {
+			s.fail(InputShape, "axis %d is empty, so mode %s has nothing to copy", axis, pad.Mode)
+		}
 	}
 }
 

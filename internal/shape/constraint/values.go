@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -55,10 +56,15 @@ func (s *site) columns(v *graph.Value, count int) []interval {
 		}
 		return s.ranges[key]
 	case !f.IsConstant():
-		if source := s.sameNumbers(v, count == 1); source != nil {
+		source := s.sameNumbers(v, count == 1)
+		if s.of(source).IsConstant() {
 			return s.columns(source, count)
 		}
-		return nil
+		if source == nil || count > 1 {
+			return nil
+		}
+		add(s.generated(source))
+		return list
 	}
 	if value := f.Value(); value != nil {
 		numbers, _ := value.Float64s()
@@ -67,7 +73,8 @@ func (s *site) columns(v *graph.Value, count int) []interval {
 	return list
 }
 
-// sameNumbers returns the value that v only rearranges, a few nodes back, or nil. Inference follows only small constants.
+// sameNumbers returns the constant, Range or ConstantOfShape that v only rearranges, a few nodes back, or nil.
+// Inference follows only small constants.
 func (s *site) sameNumbers(v *graph.Value, anyOrder bool) *graph.Value {
 	const farthest = 8 // also ends a cycle
 	if count, fixed := s.of(v).Count().Int(); !fixed || count == 0 {
@@ -75,6 +82,9 @@ func (s *site) sameNumbers(v *graph.Value, anyOrder bool) *graph.Value {
 	}
 	for range farthest {
 		n := v.Producer()
+		if n.Is("Range", "ConstantOfShape") {
+			return v
+		}
 		widened := n.Is("Cast") && s.of(v).Elem == tensorvalue.Int64 && s.of(n.Input(0)).Elem.IsInteger()
 		if !widened && !n.Is("Identity") && !ops.IsReshape(n) && (!anyOrder || !n.Is("Expand", "Tile", "Transpose")) {
 			return nil
@@ -84,6 +94,26 @@ func (s *site) sameNumbers(v *graph.Value, anyOrder bool) *graph.Value {
 		}
 	}
 	return nil
+}
+
+// generated returns the first and the last element of a Range of integers, or the one of a ConstantOfShape, if they are known.
+func (s *site) generated(v *graph.Value) []float64 {
+	n := v.Producer()
+	count, _ := s.of(v).Count().Int()
+	if n.Is("ConstantOfShape") && !query.HasReference(n) {
+		numbers, _ := tensors.Numbers(ops.Fill(n))
+		return numbers
+	}
+	start, _ := s.of(n.Input(0)).Ints()
+	step, _ := s.of(n.Input(2)).Ints()
+	if len(start) != 1 || len(step) != 1 || count < 1 {
+		return nil
+	}
+	return []float64{float64(start[0]), float64(start[0] + (count-1)*step[0])}
+}
+
+func (s *site) holdsZero(input int) bool {
+	return slices.ContainsFunc(s.columns(s.input(input), 1), func(r interval) bool { return r.zero })
 }
 
 // checkBetween checks the elements of an input, if it is a constant. A bound that is not fixed holds nothing back.
