@@ -162,44 +162,31 @@ func newComparer(r *Runtime, a, b *graph.Model, providers []ort.Provider, o Comp
 	return c, c.matchInputs()
 }
 
-// load opens a session in which the given values are outputs too.
-func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Value, second bool) (*ort.Session, error) {
-	seeded, options := c.seeds.a, ort.Options{Level: ort.LevelNone}
+// load opens a session that gives the values.
+func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Value, second bool) (*Session, error) {
+	how := loading{values: query.Names(values), options: ort.Options{Level: ort.LevelNone}, orBasic: !second || c.needsOptimizer}
+	seeded := c.seeds.a
 	if second {
 		seeded = c.seeds.b
 	}
 	if second && len(c.providers) > 0 {
-		options = ort.Options{Providers: c.providers, Dims: c.options.Dims}
+		how.options = ort.Options{Providers: c.providers, Dims: c.options.Dims}
+	}
+	if second && c.execution == nil {
+		how.target = c.options.Target
 	}
 	m = m.Clone()
 	dropRepeatedNames(m)
 	for id, seed := range seeded {
 		m.NodeByID(id).SetAttr(seed)
 	}
-	wanted := map[string]bool{}
-	for _, v := range values {
-		wanted[v.Name()] = !v.IsOutput()
-	}
-	for _, v := range slices.Collect(m.Graph().Values()) {
-		if wanted[v.Name()] {
-			m.Graph().AddOutput(v)
-		}
-	}
-	var target *epcompat.Target
-	if second && c.execution == nil {
-		target = c.options.Target
-	}
-	s, execution, err := c.runtime.open(ctx, m.Clone(), target, options)
-	// The runtime trips over a Cast from float16 to float16 unless its basic optimizations have removed it.
-	if session.IsRefusal(err) && options.Level == ort.LevelNone && (!second || c.needsOptimizer) {
-		c.needsOptimizer, options.Level = true, ort.LevelBasic
-		s, execution, err = c.runtime.open(ctx, m, target, options)
-	}
+	s, err := c.runtime.load(ctx, m, how)
 	if err != nil {
 		return nil, fmt.Errorf("does not load: %w", err)
 	}
-	c.execution = cmp.Or(c.execution, execution)
-	if err := execution.idle(); err != nil {
+	c.needsOptimizer = c.needsOptimizer || s.level == ort.LevelBasic
+	c.execution = cmp.Or(c.execution, s.execution)
+	if err := s.execution.idle(); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("was not compared, as %w", err)
 	}
@@ -223,7 +210,7 @@ func (c *comparer) measure(ctx context.Context, pairs []pair, trials []trial) ([
 		if err != nil {
 			return nil, err
 		}
-		got, err := run(ctx, session, inputs, values)
+		got, err := session.run(ctx, inputs)
 		if err != nil {
 			return nil, fmt.Errorf("does not run with %s: %w", t.label, err)
 		}
@@ -239,20 +226,4 @@ func (c *comparer) measure(ctx context.Context, pairs []pair, trials []trial) ([
 		}
 	}
 	return worst, nil
-}
-
-// run returns the given values by name.
-func run(ctx context.Context, s *ort.Session, inputs map[string]ort.Value, values []*graph.Value) (map[string]ort.Value, error) {
-	names := query.Names(values)
-	slices.Sort(names)
-	names = slices.Compact(names)
-	outputs, err := s.Run(ctx, inputs, names...)
-	if err != nil {
-		return nil, err
-	}
-	results := make(map[string]ort.Value, len(names))
-	for i, name := range names {
-		results[name] = outputs[i]
-	}
-	return results, nil
 }

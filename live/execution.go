@@ -63,17 +63,3 @@ func (e *Execution) idle() error {
 	}
 	return fmt.Errorf("%w: %s takes no node; `onnxtool compat --live` says why", ErrNothingPlaced, e.Target.EP)
 }
-
-// open stages a clone of a model and loads it. The Execution is nil without a target.
-func (r *Runtime) open(ctx context.Context, clone *graph.Model, target *epcompat.Target, o ort.Options) (s *ort.Session, e *Execution, err error) {
-	err = r.session.Stage(clone, func(file ort.Model) error {
-		if s, err = r.session.Load(ctx, file, o); err != nil || target == nil {
-			return err
-		}
-		if e, err = r.execution(ctx, *target, clone, file, o, s); err != nil {
-			s.Close()
-		}
-		return err
-	})
-	return s, e, err
-}

@@ -32,7 +32,7 @@ type search struct {
 	*comparer
 	sampler *sample.Sampler
 	wanted  []*graph.Value
-	session *ort.Session
+	session *Session
 
 	trials  []trial
 	last    sample.Trial // the latest that ran
@@ -149,7 +149,7 @@ func (s *search) try(ctx context.Context, t sample.Trial) error {
 			return err
 		}
 	}
-	values, err := run(ctx, s.session, inputs, s.wanted)
+	values, err := s.session.run(ctx, inputs)
 	if errors.Is(err, ErrCrashed) {
 		s.close()
 	}
@@ -194,15 +194,14 @@ func (s *search) label(t sample.Trial) string {
 
 // rerun repeats trials in a fresh session of the first model.
 func (c *comparer) rerun(ctx context.Context, pairs []pair, trials []trial) ([]trial, error) {
-	wanted := c.wanted(pairs)
-	session, err := c.load(ctx, c.a, wanted, false)
+	session, err := c.load(ctx, c.a, c.wanted(pairs), false)
 	if err != nil {
 		return nil, fmt.Errorf("the first model %w", err)
 	}
 	defer session.Close()
 	trials = slices.Clone(trials)
 	for i, t := range trials {
-		if trials[i].values, err = run(ctx, session, t.inputs, wanted); err != nil {
+		if trials[i].values, err = session.run(ctx, t.inputs); err != nil {
 			return nil, fmt.Errorf("the first model does not run with %s: %w", t.label, err)
 		}
 	}
