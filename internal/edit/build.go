@@ -16,7 +16,7 @@ import (
 //	b := e.At(n)
 //	e.Replace(n.Output(0), b.With(graph.FloatAttr("alpha", 0.1)).Op("LeakyRelu", b.Unsqueeze(x, 0)))
 type Builder struct {
-	e      *Editor
+	Editor *Editor
 	graph  *graph.Graph
 	before *graph.Node // nil appends
 	from   *graph.Node // gives the new nodes their origins; may be nil
@@ -25,16 +25,16 @@ type Builder struct {
 
 // At returns a builder whose nodes stand before n and come from it.
 func (e *Editor) At(n *graph.Node) Builder {
-	return Builder{e: e, graph: n.Graph(), before: n, from: n}
+	return Builder{Editor: e, graph: n.Graph(), before: n, from: n}
 }
 
 // After returns a builder whose nodes follow n and come from it.
 func (e *Editor) After(n *graph.Node) Builder {
-	return Builder{e: e, graph: n.Graph(), before: n.Next(), from: n}
+	return Builder{Editor: e, graph: n.Graph(), before: n.Next(), from: n}
 }
 
 // In returns a builder whose nodes end g and come from no file node. The graph may then need a sort.
-func (e *Editor) In(g *graph.Graph) Builder { return Builder{e: e, graph: g} }
+func (e *Editor) In(g *graph.Graph) Builder { return Builder{Editor: e, graph: g} }
 
 // Opset returns the version of the default domain at the builder's place.
 func (b Builder) Opset() int { return b.graph.Opset("") }
@@ -45,6 +45,9 @@ func (b Builder) With(attrs ...*graph.Attribute) Builder {
 	b.attrs = slices.Concat(b.attrs, attrs)
 	return b
 }
+
+// OnAxis returns a builder that gives its node an axis.
+func (b Builder) OnAxis(axis int) Builder { return b.With(graph.IntAttr("axis", int64(axis))) }
 
 // Op adds a node with one output and returns that. An operator of another
 // domain is written "domain::Op". An attribute that the opset wants as an
@@ -65,7 +68,7 @@ func (b Builder) Multi(op string, outputs int, inputs ...*graph.Value) []*graph.
 		spec.Outputs = append(spec.Outputs, b.valueName(spec.Op))
 	}
 	if b.from != nil && b.from.Name() != "" {
-		spec.Name = b.e.NodeName(b.label(spec.Op))
+		spec.Name = b.Editor.NodeName(b.label(spec.Op))
 	}
 	return slices.Clone(b.Add(spec).Outputs())
 }
@@ -100,7 +103,7 @@ func (b Builder) operand(a *graph.Attribute, allowed *schema.TypeSet, data *grap
 	case graph.AttrFloats:
 		return b.Const(tensorvalue.Vector(a.Floats()...))
 	case graph.AttrFloat:
-		if elem := b.e.Elem(data); allowed.Tensor.Has(elem) {
+		if elem := b.Editor.Elem(data); allowed.Tensor.Has(elem) {
 			return b.Scalar(elem, float64(a.Float()))
 		}
 		return b.Const(tensorvalue.Scalar(a.Float()))
@@ -118,13 +121,13 @@ func (b Builder) Add(spec graph.NodeSpec) *graph.Node {
 	}
 	n := b.graph.InsertNode(b.before, spec)
 	b.adopt(n)
-	b.e.Facts.Update(n)
+	b.Editor.Facts.Update(n)
 	return n
 }
 
 // adopt enters a new node in the editor's books.
 func (b Builder) adopt(n *graph.Node) {
-	e := b.e
+	e := b.Editor
 	if b.from != nil {
 		state := nodeState{origin: e.originOf(b.from), rank: e.state(b.from).rank}
 		*e.state(n) = state
@@ -138,8 +141,8 @@ func (b Builder) importDomain(domain string, version int) {
 	if f := b.graph.Function(); f != nil {
 		f.SetOpset(domain, version)
 	}
-	if b.e.Model.Opset(domain) == 0 {
-		b.e.Model.SetOpset(domain, version)
+	if b.Editor.Model.Opset(domain) == 0 {
+		b.Editor.Model.SetOpset(domain, version)
 	}
 }
 
@@ -147,10 +150,10 @@ func (b Builder) label(suffix string) string {
 	if b.from == nil {
 		return suffix
 	}
-	return b.e.originOf(b.from).label + "/" + suffix
+	return b.Editor.originOf(b.from).label + "/" + suffix
 }
 
-func (b Builder) valueName(suffix string) string { return b.e.Model.FreshName(b.label(suffix)) }
+func (b Builder) valueName(suffix string) string { return b.Editor.Model.FreshName(b.label(suffix)) }
 
 // NodeName returns base, or base with a numeric suffix, such that no node has
 // the name. Runtimes refuse a graph in which two nodes share one.

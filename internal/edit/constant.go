@@ -40,10 +40,10 @@ func (b Builder) namedTensor(name string, t *graph.Tensor) *graph.Value {
 		attrs := []*graph.Attribute{graph.TensorAttr("value", t)}
 		return b.Add(graph.NodeSpec{Op: "Constant", Outputs: []string{name}, Attrs: attrs}).Output(0)
 	default:
-		g = b.e.Model.Graph()
+		g = b.Editor.Model.Graph()
 	}
 	v := g.AddInitializer(name, t)
-	b.e.unsure = append(b.e.unsure, v)
+	b.Editor.unsure = append(b.Editor.unsure, v)
 	return v
 }
 

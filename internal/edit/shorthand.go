@@ -40,7 +40,7 @@ func (b Builder) Cast(x *graph.Value, to tensorvalue.Type) *graph.Value {
 
 // Concat adds a Concat.
 func (b Builder) Concat(axis int, parts ...*graph.Value) *graph.Value {
-	return b.With(graph.IntAttr("axis", int64(axis))).Op("Concat", parts...)
+	return b.OnAxis(axis).Op("Concat", parts...)
 }
 
 // Slice adds a Slice. Steps may be nil; any but 1 needs opset 10.
@@ -58,7 +58,7 @@ func (b Builder) Slice(x *graph.Value, starts, ends []int64, axes []int, steps [
 
 // Split adds a Split into parts of the given sizes.
 func (b Builder) Split(x *graph.Value, axis int, sizes ...int64) []*graph.Value {
-	return b.With(graph.IntAttr("axis", int64(axis)), graph.IntsAttr("split", sizes...)).Multi("Split", len(sizes), x)
+	return b.OnAxis(axis).With(graph.IntsAttr("split", sizes...)).Multi("Split", len(sizes), x)
 }
 
 // Like adds a node of n's operator, with n's attributes and then the builder's,
@@ -69,7 +69,7 @@ func (b Builder) Like(n *graph.Node, inputs ...*graph.Value) *graph.Value {
 	v := b.Op(query.OpName(n), inputs...)
 	v.Producer().SetDoc(n.Doc())
 	v.Producer().SetMetadata(n.Metadata())
-	b.e.heirs = append(b.e.heirs, [2]*graph.Node{v.Producer(), n})
+	b.Editor.heirs = append(b.Editor.heirs, [2]*graph.Node{v.Producer(), n})
 	return v
 }
 

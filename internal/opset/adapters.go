@@ -135,7 +135,7 @@ func adapterFor(op string, from, to int) adapter {
 func without(name string) adapter {
 	return func(s *site) error {
 		if s.checkTypes() == nil {
-			s.drop(name)
+			s.DropAttrs(name)
 		}
 		return nil
 	}
@@ -144,7 +144,7 @@ func without(name string) adapter {
 // renamed gives the node the name that its operator has at the next opset.
 func renamed(op string) adapter {
 	return func(s *site) error {
-		s.e.SetOp(s.n, "", op)
+		s.Editor.SetOp(s.Node, "", op)
 		s.next = schema.Lookup("", op, s.to)
 		return nil
 	}

@@ -5,47 +5,48 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // withoutBroadcast gives Max, Min, Sum and Mean inputs of one shape, or makes Adds of them.
 func withoutBroadcast(s *site) error {
-	inputs, y := slices.Clone(s.n.Inputs()), s.n.Output(0)
-	if !slices.ContainsFunc(inputs, func(v *graph.Value) bool { return v != inputs[0] && !s.e.SameShape(v, inputs[0]) }) {
+	inputs, y := slices.Clone(s.Node.Inputs()), s.Node.Output(0)
+	if !slices.ContainsFunc(inputs, func(v *graph.Value) bool { return v != inputs[0] && !s.Editor.SameShape(v, inputs[0]) }) {
 		return nil
 	}
-	if s.n.Is("Sum", "Mean") {
+	if s.Node.Is("Sum", "Mean") {
 		sum := inputs[0]
 		for _, v := range inputs[1:] {
 			sum = s.Op("Add", sum, v)
 		}
-		if s.n.Is("Mean") {
-			sum = s.Op("Div", sum, s.number(sum, float64(len(inputs))))
+		if s.Node.Is("Mean") {
+			sum = s.By("Div", sum, float64(len(inputs)))
 		}
 		return s.replace(sum)
 	}
 	whole := inputs[0]
-	if i := slices.IndexFunc(inputs, func(v *graph.Value) bool { return s.e.SameShape(v, y) }); i >= 0 {
+	if i := slices.IndexFunc(inputs, func(v *graph.Value) bool { return s.Editor.SameShape(v, y) }); i >= 0 {
 		whole = inputs[i]
 	} else {
 		for _, v := range inputs[1:] {
-			whole = s.Op("Expand", whole, s.known(s.Op("Shape", v)))
+			whole = s.Op("Expand", whole, s.Known(s.Op("Shape", v)))
 		}
 	}
-	dims := s.known(s.Op("Shape", whole))
+	dims := s.Known(s.Op("Shape", whole))
 	for i, v := range inputs {
-		if v != whole && !s.e.SameShape(v, y) {
-			s.e.SetInput(s.n, i, s.Op("Expand", v, dims))
+		if v != whole && !s.Editor.SameShape(v, y) {
+			s.Editor.SetInput(s.Node, i, s.Op("Expand", v, dims))
 		}
 	}
 	return nil
 }
 
-// needElem returns errType unless an expansion can write constants for the first input.
+// needElem returns edit.ErrNoType unless an expansion can write constants for the first input.
 func (s *site) needElem() error {
-	if !s.elem().Valid() {
-		return errType
+	if !s.Elem().Valid() {
+		return edit.ErrNoType
 	}
 	return nil
 }
@@ -54,12 +55,12 @@ func (s *site) needElem() error {
 type formula func(x *graph.Value, number func(float64) *graph.Value) *graph.Value
 
 // unary replaces the node by a formula.
-func (s *site) unary(f formula) error { return s.unaryIn(s.elem(), f) }
+func (s *site) unary(f formula) error { return s.unaryIn(s.Elem(), f) }
 
 // unaryInFloats is unary for a formula that compares. Integers and halves are computed
 // as float32, as runtimes do, so that a threshold is not rounded.
 func (s *site) unaryInFloats(f formula) error {
-	if s.elem() == tensorvalue.Float64 {
+	if s.Elem() == tensorvalue.Float64 {
 		return s.unary(f)
 	}
 	return s.unaryIn(tensorvalue.Float32, f)
@@ -69,14 +70,14 @@ func (s *site) unaryIn(t tensorvalue.Type, f formula) error {
 	if err := s.needElem(); err != nil {
 		return err
 	}
-	y := f(s.as(s.in(0), t), func(value float64) *graph.Value { return s.Scalar(t, value) })
-	return s.replace(s.as(y, s.e.Elem(s.n.Output(0))))
+	y := f(s.As(s.In(0), t), func(value float64) *graph.Value { return s.Scalar(t, value) })
+	return s.replace(s.As(y, s.Editor.Elem(s.Node.Output(0))))
 }
 
 func sign(s *site) error {
 	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		y := s.Op("Sub", s.Cast(s.Op("Greater", x, number(0)), s.e.Elem(x)), s.Cast(s.Op("Less", x, number(0)), s.e.Elem(x)))
-		if s.elem().IsInteger() || s.elem().Bits() == 16 { // ONNX Runtime gives 0 for a NaN in halves
+		y := s.Op("Sub", s.Cast(s.Op("Greater", x, number(0)), s.Editor.Elem(x)), s.Cast(s.Op("Less", x, number(0)), s.Editor.Elem(x)))
+		if s.Elem().IsInteger() || s.Elem().Bits() == 16 { // ONNX Runtime gives 0 for a NaN in halves
 			return y
 		}
 		return s.Op("Add", y, s.Op("Mul", s.Op("Tanh", x), number(0))) // which is 0 for all but NaN
@@ -90,7 +91,7 @@ func isNaN(s *site) error {
 }
 
 func shrink(s *site) error {
-	bias, limit := float64(ops.Float(s.n, "bias")), float64(ops.Float(s.n, "lambd"))
+	bias, limit := s.Float("bias"), s.Float("lambd")
 	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
 		below := s.Op("Less", x, number(-limit))
 		outside := s.Op("Or", below, s.Op("Greater", x, number(limit)))
@@ -103,17 +104,17 @@ func shrink(s *site) error {
 
 func thresholdedRelu(s *site) error {
 	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		return s.Op("Where", s.Op("Greater", x, number(float64(ops.Float(s.n, "alpha")))), x, number(0))
+		return s.Op("Where", s.Op("Greater", x, number(s.Float("alpha"))), x, number(0))
 	})
 }
 
 func isInf(s *site) error {
 	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
 		limit := func(detect string) float64 {
-			if s.int(detect) == 0 {
+			if s.Int(detect) == 0 {
 				return math.Inf(1)
 			}
-			return ops.Largest(s.e.Elem(x))
+			return ops.Largest(s.Editor.Elem(x))
 		}
 		return s.Op("Or", s.Op("Greater", x, number(limit("detect_positive"))), s.Op("Less", x, number(-limit("detect_negative"))))
 	})
@@ -123,7 +124,7 @@ func isInf(s *site) error {
 func gelu(s *site) error {
 	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
 		var gate *graph.Value
-		if s.text("approximate") == "tanh" {
+		if s.Text("approximate") == "tanh" {
 			cubic := s.Op("Add", x, s.Op("Mul", s.Op("Pow", x, number(3)), number(0.044715)))
 			gate = s.Op("Tanh", s.Op("Mul", cubic, number(math.Sqrt(2/math.Pi))))
 		} else {
@@ -135,7 +136,7 @@ func gelu(s *site) error {
 
 // withSignOf turns the remainder of a truncating division into that of a flooring one.
 func (s *site) withSignOf(remainder, divisor *graph.Value) *graph.Value {
-	zero := s.number(divisor, 0)
+	zero := s.Number(divisor, 0)
 	differs := s.Op("Or",
 		s.Op("And", s.Op("Less", remainder, zero), s.Op("Greater", divisor, zero)),
 		s.Op("And", s.Op("Greater", remainder, zero), s.Op("Less", divisor, zero)))
@@ -143,42 +144,42 @@ func (s *site) withSignOf(remainder, divisor *graph.Value) *graph.Value {
 }
 
 func integerMod(s *site) error {
-	if !s.elem().IsInteger() {
+	if !s.Elem().IsInteger() {
 		return nil
 	}
-	wide := s.elem()
+	wide := s.Elem()
 	if wide.Bits() < 32 || wide == tensorvalue.Uint32 {
 		wide = tensorvalue.Int64
 	}
-	a, b := s.as(s.in(0), wide), s.as(s.in(1), wide)
-	rounds := s.int("fmod") != 0 && s.elem().Bits() == 64 && s.down()
+	a, b := s.As(s.In(0), wide), s.As(s.In(1), wide)
+	rounds := s.Int("fmod") != 0 && s.Elem().Bits() == 64 && s.down()
 	if rounds { // ONNX Runtime's fmod takes doubles
-		a, b = s.as(s.as(a, tensorvalue.Float64), wide), s.as(s.as(b, tensorvalue.Float64), wide)
+		a, b = s.As(s.As(a, tensorvalue.Float64), wide), s.As(s.As(b, tensorvalue.Float64), wide)
 	}
 	remainder := s.Op("Sub", a, s.Op("Mul", s.Op("Div", a, b), b))
 	switch {
-	case !s.elem().IsSigned():
-	case s.int("fmod") == 0:
+	case !s.Elem().IsSigned():
+	case s.Int("fmod") == 0:
 		remainder = s.withSignOf(remainder, b)
 	case rounds: // the largest integers round up to 2^63, which has the right size and the wrong sign
-		remainder = s.Op("Mul", s.Op("Abs", remainder), s.Op("Sign", s.in(0)))
+		remainder = s.Op("Mul", s.Op("Abs", remainder), s.Op("Sign", s.In(0)))
 	}
-	return s.replace(s.as(remainder, s.elem()))
+	return s.replace(s.As(remainder, s.Elem()))
 }
 
 // flooredMod serves floats, which need fmod before opset 28.
 func flooredMod(s *site) error {
-	if !s.elem().IsFloat() || s.int("fmod") != 0 {
+	if !s.Elem().IsFloat() || s.Int("fmod") != 0 {
 		return nil
 	}
-	return s.replace(s.withSignOf(s.With(graph.IntAttr("fmod", 1)).Op("Mod", s.in(0), s.in(1)), s.in(1)))
+	return s.replace(s.withSignOf(s.With(graph.IntAttr("fmod", 1)).Op("Mod", s.In(0), s.In(1)), s.In(1)))
 }
 
 func equalFloats(s *site) error {
-	if !s.elem().IsFloat() {
+	if !s.Elem().IsFloat() {
 		return nil
 	}
-	a, b := s.in(0), s.in(1)
+	a, b := s.In(0), s.In(1)
 	if a == b {
 		return s.replace(s.Op("Not", s.Op("IsNaN", a)))
 	}
@@ -187,20 +188,20 @@ func equalFloats(s *site) error {
 }
 
 func gemmWithBias(s *site) error {
-	if s.in(2) != nil {
+	if s.In(2) != nil {
 		return nil
 	}
-	s.drop("beta") // which may be infinite
-	s.e.SetInput(s.n, 2, s.number(s.in(0), 0))
+	s.DropAttrs("beta") // which may be infinite
+	s.Editor.SetInput(s.Node, 2, s.Number(s.In(0), 0))
 	return s.needElem()
 }
 
 // castInfinity makes infinity finite first, since a saturating cast to these types turns it into NaN before opset 24.
 func castInfinity(s *site) error {
-	to := s.e.Elem(s.n.Output(0))
-	if (to == tensorvalue.Float8E4M3FNUZ || to == tensorvalue.Float8E5M2FNUZ) && s.int("saturate") != 0 && s.elem().IsFloat() {
-		x := s.as(s.in(0), tensorvalue.Float32)
-		s.e.SetInput(s.n, 0, s.Op("Clip", x, s.number(x, -math.MaxFloat32), s.number(x, math.MaxFloat32)))
+	to := s.Editor.Elem(s.Node.Output(0))
+	if (to == tensorvalue.Float8E4M3FNUZ || to == tensorvalue.Float8E5M2FNUZ) && s.Int("saturate") != 0 && s.Elem().IsFloat() {
+		x := s.As(s.In(0), tensorvalue.Float32)
+		s.Editor.SetInput(s.Node, 0, s.Op("Clip", x, s.Number(x, -math.MaxFloat32), s.Number(x, math.MaxFloat32)))
 	}
 	return without("round_mode")(s)
 }

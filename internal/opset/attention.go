@@ -10,30 +10,30 @@ import (
 // keyCount returns the number of an Attention's keys, past ones included.
 func (s *site) keyCount() sym.Expr {
 	keys := sym.Int(0)
-	for _, v := range []*graph.Value{s.in(1), s.in(ops.AttentionPastKey)} {
+	for _, v := range []*graph.Value{s.In(1), s.In(ops.AttentionPastKey)} {
 		if v != nil {
-			keys = sym.Add(keys, s.fact(v).Dim(s.e.Rank(v)-2))
+			keys = sym.Add(keys, s.Fact(v).Dim(s.Editor.Rank(v)-2))
 		}
 	}
 	return keys
 }
 
 func (s *site) maskCoversKeys() bool {
-	mask := s.in(ops.AttentionMask)
-	return mask == nil || s.e.Rank(mask) > 0 && edit.SameDim(s.fact(mask).Dim(s.e.Rank(mask)-1), s.keyCount())
+	mask := s.In(ops.AttentionMask)
+	return mask == nil || s.Editor.Rank(mask) > 0 && edit.SameDim(s.Fact(mask).Dim(s.Editor.Rank(mask)-1), s.keyCount())
 }
 
 // attentionFullMask broadcasts a mask of one column, which opset 24 would pad.
 func attentionFullMask(s *site) error {
-	mask := s.in(ops.AttentionMask)
-	if s.maskCoversKeys() || s.e.Rank(mask) < 1 || s.e.Rank(s.in(1)) < 2 || !s.fact(mask).Dim(s.e.Rank(mask)-1).Is(1) {
+	mask := s.In(ops.AttentionMask)
+	if s.maskCoversKeys() || s.Editor.Rank(mask) < 1 || s.Editor.Rank(s.In(1)) < 2 || !s.Fact(mask).Dim(s.Editor.Rank(mask)-1).Is(1) {
 		return nil
 	}
-	keys := s.dims(s.in(1), s.e.Rank(s.in(1))-2)
-	if past := s.in(ops.AttentionPastKey); past != nil {
-		keys = s.known(s.Op("Add", keys, s.dims(past, 2)))
+	keys := s.DimsAt(s.In(1), s.Editor.Rank(s.In(1))-2)
+	if past := s.In(ops.AttentionPastKey); past != nil {
+		keys = s.Known(s.Op("Add", keys, s.DimsAt(past, 2)))
 	}
-	s.e.SetInput(s.n, ops.AttentionMask, s.Op("Expand", mask, keys))
+	s.Editor.SetInput(s.Node, ops.AttentionMask, s.Op("Expand", mask, keys))
 	return nil
 }
 

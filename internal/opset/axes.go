@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -13,25 +14,25 @@ import (
 
 // positiveAxes counts every axis from the front, as opsets before 11 require.
 func positiveAxes(s *site) error {
-	rank := s.rank()
-	if s.n.Is("Unsqueeze", "OneHot", "Concat") {
-		rank = s.e.Rank(s.n.Output(0))
+	rank := s.Rank()
+	if s.Node.Is("Unsqueeze", "OneHot", "Concat") {
+		rank = s.Editor.Rank(s.Node.Output(0))
 	}
-	if s.n.Is("Scan") {
-		if ops.AnyNegative(slices.Concat(ops.Ints(s.n, "scan_input_axes"), ops.Ints(s.n, "scan_output_axes"))) {
+	if s.Node.Is("Scan") {
+		if ops.AnyNegative(slices.Concat(ops.Ints(s.Node, "scan_input_axes"), ops.Ints(s.Node, "scan_output_axes"))) {
 			return s.needs("a negative axis")
 		}
 		return nil
 	}
-	axes, _ := ops.Axes(s.n, s.e.Facts)
-	if ops.Has(s.n, "axis") {
-		axes = []int64{s.int("axis")}
+	axes, _ := ops.Axes(s.Node, s.Editor.Facts)
+	if ops.Has(s.Node, "axis") {
+		axes = []int64{s.Int("axis")}
 	}
-	if !ops.AnyNegative(axes) || s.n.Is("OneHot", "TopK") && axes[0] == -1 {
+	if !ops.AnyNegative(axes) || s.Node.Is("OneHot", "TopK") && axes[0] == -1 {
 		return nil
 	}
 	if rank < 0 {
-		return errRank
+		return edit.ErrNoRank
 	}
 	axes = slices.Clone(axes)
 	for i, axis := range axes {
@@ -40,12 +41,12 @@ func positiveAxes(s *site) error {
 		}
 	}
 	switch {
-	case ops.Has(s.n, "axis"):
-		s.set(graph.IntAttr("axis", axes[0]))
-	case s.n.Is("Slice"):
-		s.e.SetInput(s.n, 3, s.as(s.Ints(axes...), cmp.Or(s.e.Elem(s.in(3)), tensorvalue.Int64)))
+	case ops.Has(s.Node, "axis"):
+		s.SetAttrs(graph.IntAttr("axis", axes[0]))
+	case s.Node.Is("Slice"):
+		s.Editor.SetInput(s.Node, 3, s.As(s.Ints(axes...), cmp.Or(s.Editor.Elem(s.In(3)), tensorvalue.Int64)))
 	default:
-		s.set(graph.IntsAttr("axes", axes...))
+		s.SetAttrs(graph.IntsAttr("axes", axes...))
 	}
 	return nil
 }
@@ -53,41 +54,41 @@ func positiveAxes(s *site) error {
 // positiveIndices counts the indices of a Gather, a scatter or a OneHot from the front, as well as its axis.
 func positiveIndices(s *site) error {
 	input := 1
-	if s.n.Is("OneHot") {
+	if s.Node.Is("OneHot") {
 		input = 0
 	}
-	indices, elem := s.in(input), s.e.Elem(s.in(input))
+	indices, elem := s.In(input), s.Editor.Elem(s.In(input))
 	if err := positiveAxes(s); err != nil || !s.mayBeNegative(indices) {
 		return err
 	}
 	if !elem.Valid() {
-		return errType
+		return edit.ErrNoType
 	}
 	compared := indices
 	if s.target < 9 { // which compares only floats
 		compared = s.Cast(indices, tensorvalue.Float32)
 	}
-	wraps := s.Op("Less", compared, s.number(compared, 0))
+	wraps := s.By("Less", compared, 0)
 	var size *graph.Value
-	if s.n.Is("OneHot") { // an index that is out of range must stay so
-		size = s.as(s.as(s.Op("Reshape", s.in(1), s.Ints()), tensorvalue.Int64), elem)
-		wraps = s.Op("And", wraps, s.Op("Not", s.Op("Less", indices, s.known(s.Op("Neg", size)))))
+	if s.Node.Is("OneHot") { // an index that is out of range must stay so
+		size = s.As(s.As(s.Op("Reshape", s.In(1), s.Ints()), tensorvalue.Int64), elem)
+		wraps = s.Op("And", wraps, s.Op("Not", s.Op("Less", indices, s.Known(s.Op("Neg", size)))))
 	} else {
-		size = s.as(s.dim(s.in(0), int(s.int("axis"))), elem)
+		size = s.As(s.Dim(s.In(0), int(s.Int("axis"))), elem)
 	}
-	s.e.SetInput(s.n, input, s.known(s.Op("Add", indices, s.Op("Mul", s.as(wraps, elem), size))))
+	s.Editor.SetInput(s.Node, input, s.Known(s.Op("Add", indices, s.Op("Mul", s.As(wraps, elem), size))))
 	return nil
 }
 
 // mayBeNegative reports false for indices that are known, or that come from a search or a count.
 func (s *site) mayBeNegative(indices *graph.Value) bool {
-	if elem := s.e.Elem(indices); elem.IsInteger() && !elem.IsSigned() {
+	if elem := s.Editor.Elem(indices); elem.IsInteger() && !elem.IsSigned() {
 		return false
 	}
-	if list, known := s.e.Facts.Ints(indices); known {
+	if list, known := s.Editor.Facts.Ints(indices); known {
 		return ops.AnyNegative(list)
 	}
-	if elements := s.fact(indices).Elements; elements != nil && !slices.ContainsFunc(elements, func(e sym.Expr) bool { return !e.NonNegative() }) {
+	if elements := s.Fact(indices).Elements; elements != nil && !slices.ContainsFunc(elements, func(e sym.Expr) bool { return !e.NonNegative() }) {
 		return false
 	}
 	n := indices.Producer()
@@ -103,11 +104,11 @@ func scatterElementsAsScatter(s *site) error {
 
 // isLastAxis reports whether one axis and all the axes from it on are the same elements.
 func (s *site) isLastAxis() bool {
-	axis, err := s.axis()
+	axis, err := s.Axis()
 	if err != nil {
-		return s.int("axis") == -1
+		return s.Int("axis") == -1
 	}
-	return !slices.ContainsFunc(s.e.Dims(s.in(0))[axis+1:], func(d sym.Expr) bool { return !d.Is(1) })
+	return !slices.ContainsFunc(s.Editor.Dims(s.In(0))[axis+1:], func(d sym.Expr) bool { return !d.Is(1) })
 }
 
 // softmaxOfOneAxis flattens the axes over which the old operator normalises at once.
@@ -115,9 +116,9 @@ func softmaxOfOneAxis(s *site) error {
 	if s.isLastAxis() {
 		return nil
 	}
-	rows := s.With(graph.IntAttr("axis", s.int("axis"))).Op("Flatten", s.in(0))
-	y := s.With(graph.IntAttr("axis", -1)).Op(s.n.Op(), rows)
-	return s.replace(s.reshape(y, s.known(s.Op("Shape", s.in(0)))))
+	rows := s.With(graph.IntAttr("axis", s.Int("axis"))).Op("Flatten", s.In(0))
+	y := s.OnAxis(-1).Op(s.Node.Op(), rows)
+	return s.replace(s.reshape(y, s.Known(s.Op("Shape", s.In(0)))))
 }
 
 // softmaxOfLastAxis moves the axis to the end, where both versions agree.
@@ -125,28 +126,28 @@ func softmaxOfLastAxis(s *site) error {
 	if s.isLastAxis() {
 		return nil
 	}
-	axis, err := s.axis()
+	axis, err := s.Axis()
 	if err != nil {
 		return err
 	}
-	swap, last := ops.Span(0, s.rank()), s.rank()-1
+	swap, last := ops.Span(0, s.Rank()), s.Rank()-1
 	swap[axis], swap[last] = last, axis
-	y := s.With(graph.IntAttr("axis", -1)).Op(s.n.Op(), s.Transpose(s.in(0), swap...))
+	y := s.OnAxis(-1).Op(s.Node.Op(), s.Transpose(s.In(0), swap...))
 	return s.replace(s.Transpose(y, swap...))
 }
 
 // reduceWithoutNoop leaves of a reduction over no axes what it does to each element.
 func reduceWithoutNoop(s *site) error {
-	axes, known := ops.Axes(s.n, s.e.Facts)
-	if length, ok := s.size(s.in(1), 0); !known && ok && length == 0 {
+	axes, known := ops.Axes(s.Node, s.Editor.Facts)
+	if length, ok := s.Fact(s.In(1)).Dim(0).Int(); !known && ok && length == 0 {
 		known = true
-		s.keepInputs(1)
+		s.KeepInputs(1)
 	}
 	if !known {
 		return nil
 	}
-	if x := s.in(0); len(axes) == 0 && s.int("noop_with_empty_axes") != 0 {
-		switch s.n.Op() {
+	if x := s.In(0); len(axes) == 0 && s.Int("noop_with_empty_axes") != 0 {
+		switch s.Node.Op() {
 		case "ReduceL1":
 			x = s.Op("Abs", x)
 		case "ReduceL2", "ReduceLogSum", "ReduceSumSquare":
@@ -154,49 +155,49 @@ func reduceWithoutNoop(s *site) error {
 		}
 		return s.replace(x)
 	}
-	s.drop("noop_with_empty_axes")
+	s.DropAttrs("noop_with_empty_axes")
 	return nil
 }
 
 // firstIndexOnly finds the last extreme as the first one of the reversed axis.
 func firstIndexOnly(s *site) error {
-	if s.int("select_last_index") == 0 {
+	if s.Int("select_last_index") == 0 {
 		return nil
 	}
-	axis, err := s.axis()
+	axis, err := s.Axis()
 	if err = cmp.Or(err, s.needElem()); err != nil {
 		return err
 	}
-	x, op := s.in(0), s.n.Op()
-	if s.elem().IsFloat() && !s.fact(x).Dim(axis).Is(1) {
+	x, op := s.In(0), s.Node.Op()
+	if s.Elem().IsFloat() && !s.Fact(x).Dim(axis).Is(1) {
 		x, op = s.extremes(axis), "ArgMax"
 	}
-	search := s.With(graph.IntAttr("axis", int64(axis)), graph.IntAttr("keepdims", s.int("keepdims")))
+	search := s.With(graph.IntAttr("axis", int64(axis)), graph.IntAttr("keepdims", s.Int("keepdims")))
 	first := search.Op(op, s.Slice(x, []int64{-1}, []int64{math.MinInt64}, []int{axis}, []int64{-1}))
-	return s.replace(s.Op("Sub", s.known(s.Op("Sub", s.dim(s.in(0), axis), s.integer(1))), first))
+	return s.replace(s.Op("Sub", s.Known(s.Op("Sub", s.Dim(s.In(0), axis), s.Integer(1))), first))
 }
 
 // extremes scores the elements so that the last highest score is where ONNX Runtime finds the last extreme.
 // It passes over a NaN, unless that comes first: then it stays there.
 func (s *site) extremes(axis int) *graph.Value {
-	x := s.in(0)
+	x := s.In(0)
 	reduction, worst := "ReduceMax", math.Inf(-1)
-	if s.n.Is("ArgMin") {
+	if s.Node.Is("ArgMin") {
 		reduction, worst = "ReduceMin", math.Inf(1)
 	}
 	isNumber := s.Op("Equal", x, x)
-	isBest := s.Op("Equal", x, s.Along(reduction, s.Op("Where", isNumber, x, s.number(x, worst)), axis))
+	isBest := s.Op("Equal", x, s.Along(reduction, s.Op("Where", isNumber, x, s.Number(x, worst)), axis))
 	scores := s.Cast(isBest, tensorvalue.Float32)
 	part := func(v *graph.Value, start, end int64) *graph.Value {
 		return s.Slice(v, []int64{start}, []int64{end}, []int{axis}, nil)
 	}
-	stuck := s.Op("Where", part(isNumber, 0, 1), part(scores, 0, 1), s.number(scores, 2))
+	stuck := s.Op("Where", part(isNumber, 0, 1), part(scores, 0, 1), s.Number(scores, 2))
 	return s.Concat(axis, stuck, part(scores, 1, math.MaxInt64))
 }
 
 // positiveCount refuses a TopK of no elements, as runtimes do before opset 10.
 func positiveCount(s *site) error {
-	if k, _ := s.e.Facts.Ints(s.in(1)); slices.Contains(k, 0) {
+	if k, _ := s.Editor.Facts.Ints(s.In(1)); slices.Contains(k, 0) {
 		return s.needs("k = 0")
 	}
 	return nil
@@ -204,13 +205,13 @@ func positiveCount(s *site) error {
 
 // largestOnly finds the smallest elements as the largest of their negatives.
 func largestOnly(s *site) error {
-	s.drop("sorted")
-	if s.int("largest") != 0 {
+	s.DropAttrs("sorted")
+	if s.Int("largest") != 0 {
 		return positiveAxes(s)
 	}
-	if !s.elem().IsFloat() {
+	if !s.Elem().IsFloat() {
 		return nil
 	}
-	top := s.With(graph.IntAttr("axis", s.int("axis"))).Multi("TopK", 2, s.Op("Neg", s.in(0)), s.in(1))
+	top := s.With(graph.IntAttr("axis", s.Int("axis"))).Multi("TopK", 2, s.Op("Neg", s.In(0)), s.In(1))
 	return s.replace(s.Op("Neg", top[0]), top[1])
 }

@@ -10,12 +10,12 @@ import (
 
 // fold replaces a node whose results are known by those.
 func (s *site) fold() bool {
-	values := make([]*graph.Value, len(s.n.Outputs()))
-	for i, v := range s.n.Outputs() {
-		if !s.fact(v).IsConstant() || s.n.Is("Constant") || !s.canHold(s.e.Elem(v)) {
+	values := make([]*graph.Value, len(s.Node.Outputs()))
+	for i, v := range s.Node.Outputs() {
+		if !s.Fact(v).IsConstant() || s.Node.Is("Constant") || !s.canHold(s.Editor.Elem(v)) {
 			return false
 		}
-		if values[i] = s.known(v); values[i] == v {
+		if values[i] = s.Known(v); values[i] == v {
 			return false
 		}
 	}
@@ -29,24 +29,24 @@ func (s *site) canHold(t tensorvalue.Type) bool {
 
 // inlineBody replaces the node by what ONNX defines it to consist of, if anything.
 func (s *site) inlineBody() bool {
-	if s.exists() && s.checkTypes() != nil && !s.n.Is("CastLike") { // the body's nodes would meet the same types
+	if s.exists() && s.checkTypes() != nil && !s.Node.Is("CastLike") { // the body's nodes would meet the same types
 		return false
 	}
-	body, ok := ops.ExactBody(s.n, s.e.Facts.TypeOf)
+	body, ok := ops.ExactBody(s.Node, s.Editor.Facts.TypeOf)
 	if !ok {
 		return false
 	}
-	if expand := betterThanBody(s.n.Op()); expand != nil && s.n.Domain() == "" {
+	if expand := betterThanBody(s.Node.Op()); expand != nil && s.Node.Domain() == "" {
 		return expand(s) == nil
 	}
 	var known []*shape.Fact
 	var readers []graph.Use
-	for _, v := range s.n.Outputs() {
+	for _, v := range s.Node.Outputs() {
 		if v != nil && len(v.Uses()) > 0 {
-			known, readers = append(known, s.fact(v)), append(readers, v.Uses()[0])
+			known, readers = append(known, s.Fact(v)), append(readers, v.Uses()[0])
 		}
 	}
-	s.tidy(s.e.Inline(s.n, body))
+	s.tidy(s.Editor.Inline(s.Node, body))
 	for i, use := range readers {
 		s.inherit(use.Node.Input(use.Index), known[i])
 	}
@@ -57,12 +57,12 @@ func (s *site) inlineBody() bool {
 // tidy removes from a general body what this node's types and shapes make needless.
 func (s *site) tidy(nodes []*graph.Node) {
 	for _, n := range nodes {
-		s.e.Facts.Update(n)
+		s.Editor.Facts.Update(n)
 		y := n.Output(0)
-		if value := s.e.Facts.Constant(y); value != nil && len(n.Outputs()) == 1 {
-			s.e.Replace(y, s.e.At(n).Const(value))
+		if value := s.Editor.Facts.Constant(y); value != nil && len(n.Outputs()) == 1 {
+			s.Editor.Replace(y, s.Editor.At(n).Const(value))
 		} else if s.passesOn(n) {
-			s.e.Replace(y, n.Input(0))
+			s.Editor.Replace(y, n.Input(0))
 		}
 	}
 }
@@ -71,12 +71,12 @@ func (s *site) tidy(nodes []*graph.Node) {
 func (s *site) passesOn(n *graph.Node) bool {
 	x, y := n.Input(0), n.Output(0)
 	if n.Is("Cast", "CastLike") {
-		return s.e.Elem(x).Valid() && s.e.Elem(x) == s.e.Elem(y)
+		return s.Editor.Elem(x).Valid() && s.Editor.Elem(x) == s.Editor.Elem(y)
 	}
-	return n.Is("Identity") || n.Is("Reshape", "Expand", "Concat", "Pad") && s.e.SameShape(x, y) && (!n.Is("Pad") || s.addsNothing(n))
+	return n.Is("Identity") || n.Is("Reshape", "Expand", "Concat", "Pad") && s.Editor.SameShape(x, y) && (!n.Is("Pad") || s.addsNothing(n))
 }
 
 func (s *site) addsNothing(pad *graph.Node) bool {
-	pads, known := ops.IntsOperand(pad, s.e.Facts, "pads")
+	pads, known := ops.IntsOperand(pad, s.Editor.Facts, "pads")
 	return known && ops.AllAre(pads, 0)
 }

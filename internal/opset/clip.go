@@ -13,7 +13,7 @@ func (s *site) bound(op string, x, limit *graph.Value) *graph.Value {
 	switch {
 	case limit == nil:
 		return x
-	case !s.elem().IsInteger():
+	case !s.Elem().IsInteger():
 		return s.Op(op, x, limit)
 	case op == "Max":
 		return s.Op("Where", s.Op("Less", x, limit), limit, x)
@@ -32,52 +32,52 @@ var sides = [...]side{{"min", 1, -1}, {"max", 2, 1}}
 
 // omittedBound returns the magnitude at which a Clip of floats cuts where it is given no bound.
 func (s *site) omittedBound() float64 {
-	if s.from < 11 || s.from < 12 && s.elem().Bits() == 16 { // ONNX Runtime has no kernel for halves there
+	if s.from < 11 || s.from < 12 && s.Elem().Bits() == 16 { // ONNX Runtime has no kernel for halves there
 		return math.MaxFloat32
 	}
-	return ops.Largest(s.elem())
+	return ops.Largest(s.Elem())
 }
 
 // limit gives a bound of a Clip as Max and Min need it: they pass on a NaN, which Clip ignores.
 func (s *site) limit(at side) *graph.Value {
-	x, given := s.in(0), s.in(at.input)
+	x, given := s.In(0), s.In(at.input)
 	value, known := s.scalar(given)
 	switch {
-	case !s.elem().IsFloat():
+	case !s.Elem().IsFloat():
 		return given
-	case ops.Has(s.n, at.name):
-		return s.number(x, float64(ops.Float(s.n, at.name)))
+	case ops.Has(s.Node, at.name):
+		return s.Number(x, float64(ops.Float(s.Node, at.name)))
 	case given == nil:
-		return s.number(x, at.sign*s.omittedBound())
+		return s.Number(x, at.sign*s.omittedBound())
 	case known && math.IsNaN(value):
 		return nil
 	case known:
 		return given
 	}
-	return s.Op("Where", s.Op("Equal", given, given), given, s.number(x, math.Inf(int(at.sign))))
+	return s.Op("Where", s.Op("Equal", given, given), given, s.Number(x, math.Inf(int(at.sign))))
 }
 
 func (s *site) clipByBounds() error {
 	if err := s.needElem(); err != nil {
 		return err
 	}
-	return s.replace(s.bound("Min", s.bound("Max", s.in(0), s.limit(sides[0])), s.limit(sides[1])))
+	return s.replace(s.bound("Min", s.bound("Max", s.In(0), s.limit(sides[0])), s.limit(sides[1])))
 }
 
 func integerBounds(s *site) error {
-	y := s.in(0)
+	y := s.In(0)
 	switch {
-	case s.n.Is("Clip") && s.elem() == tensorvalue.Float16:
+	case s.Node.Is("Clip") && s.Elem() == tensorvalue.Float16:
 		return clipWithBothBounds(s)
-	case !s.elem().IsInteger() || s.elem().Bits() < 32:
+	case !s.Elem().IsInteger() || s.Elem().Bits() < 32:
 		return nil
-	case s.n.Is("Clip"):
+	case s.Node.Is("Clip"):
 		return s.clipByBounds()
-	case s.n.Is("Relu"):
-		return s.replace(s.bound("Max", y, s.number(y, 0)))
+	case s.Node.Is("Relu"):
+		return s.replace(s.bound("Max", y, s.Number(y, 0)))
 	}
-	for _, v := range s.n.Inputs()[1:] {
-		y = s.bound(s.n.Op(), y, v)
+	for _, v := range s.Node.Inputs()[1:] {
+		y = s.bound(s.Node.Op(), y, v)
 	}
 	return s.replace(y)
 }
@@ -86,10 +86,10 @@ func integerBounds(s *site) error {
 func clipWithBothBounds(s *site) error {
 	for _, at := range sides {
 		switch {
-		case s.to == 11 && !s.down() && s.elem() == tensorvalue.Float64:
-			s.set(graph.FloatAttr(at.name, ops.Float(s.n, at.name)))
-		case s.from >= 11 && s.elem() == tensorvalue.Float16 && s.in(at.input) == nil:
-			s.e.SetInput(s.n, at.input, s.limit(at))
+		case s.to == 11 && !s.down() && s.Elem() == tensorvalue.Float64:
+			s.SetAttrs(graph.FloatAttr(at.name, ops.Float(s.Node, at.name)))
+		case s.from >= 11 && s.Elem() == tensorvalue.Float16 && s.In(at.input) == nil:
+			s.Editor.SetInput(s.Node, at.input, s.limit(at))
 		}
 	}
 	return nil
@@ -100,9 +100,9 @@ func clipWithAttributes(s *site) error {
 	low, high := s.limit(sides[0]), s.limit(sides[1])
 	least, lowKnown := s.scalar(low)
 	most, highKnown := s.scalar(high)
-	if _, err := s.inputsAsAttributes(); err == nil && !s.elem().Valid() {
+	if _, err := s.inputsAsAttributes(); err == nil && !s.Elem().Valid() {
 		return nil
-	} else if err != nil || !lowKnown || !highKnown || least > most || s.elem() == tensorvalue.Float64 && (s.in(1) == nil || s.in(2) == nil) {
+	} else if err != nil || !lowKnown || !highKnown || least > most || s.Elem() == tensorvalue.Float64 && (s.In(1) == nil || s.In(2) == nil) {
 		return s.clipByBounds()
 	}
 	return nil

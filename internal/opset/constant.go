@@ -6,29 +6,29 @@ import (
 )
 
 func constantOfShape(s *site) error {
-	value, err := ops.Fill(s.n).Value()
+	value, err := ops.Fill(s.Node).Value()
 	if err == nil {
 		value, err = value.Reshape(nil)
 	}
 	if err != nil {
 		return err
 	}
-	return s.replace(s.Op("Expand", s.Const(value), s.in(0)))
+	return s.replace(s.Op("Expand", s.Const(value), s.In(0)))
 }
 
 // constantAsTensor writes any form of Constant that the next opset lacks as a dense tensor.
 func constantAsTensor(s *site) error {
-	t := s.n.Output(0).Constant()
-	if attrs := s.n.Attrs(); t != nil && len(attrs) == 1 && s.lost(attrs[0].Name()) {
-		s.drop(attrs[0].Name())
-		s.set(graph.TensorAttr("value", t))
+	t := s.Node.Output(0).Constant()
+	if attrs := s.Node.Attrs(); t != nil && len(attrs) == 1 && s.lost(attrs[0].Name()) {
+		s.DropAttrs(attrs[0].Name())
+		s.SetAttrs(graph.TensorAttr("value", t))
 	}
 	return nil
 }
 
 // constantAsInitializer serves the types that Constant lacks before opset 9, which are all but floats.
 func constantAsInitializer(s *site) error {
-	if t := s.n.Output(0).Constant(); t != nil && s.checkTypes() != nil && s.n.Graph().Function() == nil {
+	if t := s.Node.Output(0).Constant(); t != nil && s.checkTypes() != nil && s.Node.Graph().Function() == nil {
 		return s.replace(s.Tensor(t))
 	}
 	return nil

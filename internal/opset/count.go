@@ -15,13 +15,13 @@ const maxTable = 1 << 12
 // loop adds a Loop that carries one value. Step gives its next state, and may give a scalar to collect.
 // The result is what was collected, or else the last state.
 func (s *site) loop(trips, first *graph.Value, step func(b edit.Builder, turn, state *graph.Value) (next, item *graph.Value)) *graph.Value {
-	m := s.e.Model
-	body, carried := m.NewGraph("step"), graph.Type{Kind: graph.TensorKind, Elem: s.e.Elem(first)}
+	m := s.Editor.Model
+	body, carried := m.NewGraph("step"), graph.Type{Kind: graph.TensorKind, Elem: s.Editor.Elem(first)}
 	turn := body.AddInput(m.FreshName("turn"), graph.TensorType(tensorvalue.Int64))
 	going := body.AddInput(m.FreshName("going"), graph.TensorType(tensorvalue.Bool))
 	state := body.AddInput(m.FreshName("state"), carried)
-	s.e.Facts.Set(state, s.fact(first).WithoutValue())
-	b := s.e.In(body)
+	s.Editor.Facts.Set(state, s.Fact(first).WithoutValue())
+	b := s.Editor.In(body)
 	give := func(v *graph.Value, t graph.Type) {
 		v.SetType(t)
 		body.AddOutput(v)
@@ -46,17 +46,17 @@ func (s *site) accumulate(length, start, delta *graph.Value) *graph.Value {
 // count gives 0, 1, ... up to a scalar length, where there is no Range.
 func (s *site) count(length *graph.Value) *graph.Value {
 	const nonZeroOpset = 9
-	given, _ := s.e.Facts.Ints(length)
+	given, _ := s.Editor.Facts.Ints(length)
 	switch fixed := len(given) == 1 && given[0] >= 0; {
 	case fixed && given[0] <= maxTable:
 		return s.Ints(edit.Int64s(ops.Span(0, int(given[0])))...)
 	case fixed: // whole rows of a table, cut to length
 		const width = 1 << 8
-		rows := s.Op("Mul", s.count(s.integer(given[0]/width+1)), s.integer(width))
-		table := s.Op("Add", s.Unsqueeze(rows, 1), s.count(s.integer(width)))
+		rows := s.Op("Mul", s.count(s.Integer(given[0]/width+1)), s.Integer(width))
+		table := s.Op("Add", s.Unsqueeze(rows, 1), s.count(s.Integer(width)))
 		return s.Slice(s.Reshape(table, -1), []int64{0}, given, []int{0}, nil)
 	case s.target < nonZeroOpset:
-		return s.accumulate(length, s.integer(0), s.integer(1))
+		return s.accumulate(length, s.Integer(0), s.Integer(1))
 	}
 	ones := s.With(graph.TensorAttr("value", graph.NewTensor(tensorvalue.Vector[float32](1)))).Op("ConstantOfShape", s.Reshape(length, 1))
 	return s.Squeeze(s.Op("NonZero", ones), 0)
@@ -73,16 +73,16 @@ func rangeByCount(s *site) error {
 	}
 	operands := func(t tensorvalue.Type) (start, limit, delta *graph.Value) {
 		scalar := func(i int) *graph.Value {
-			if s.e.Rank(s.in(i)) == 0 {
-				return s.as(s.in(i), t)
+			if s.Editor.Rank(s.In(i)) == 0 {
+				return s.As(s.In(i), t)
 			}
-			return s.as(s.Op("Reshape", s.in(i), s.Ints()), t)
+			return s.As(s.Op("Reshape", s.In(i), s.Ints()), t)
 		}
 		return scalar(0), scalar(1), scalar(2)
 	}
 	start, limit, delta := operands(tensorvalue.Float64)
-	length := s.as(s.Op("Relu", s.Op("Ceil", s.Op("Div", s.Op("Sub", limit, start), delta))), tensorvalue.Int64)
-	wide := s.elem()
+	length := s.As(s.Op("Relu", s.Op("Ceil", s.Op("Div", s.Op("Sub", limit, start), delta))), tensorvalue.Int64)
+	wide := s.Elem()
 	if wide == tensorvalue.Int16 { // which older arithmetic lacks
 		wide = tensorvalue.Int32
 	}
@@ -90,7 +90,7 @@ func rangeByCount(s *site) error {
 	if wide.IsFloat() && (!s.isSmallAndWhole(start) || !s.isSmallAndWhole(delta)) {
 		return s.replace(s.accumulate(length, start, delta))
 	}
-	return s.replace(s.as(s.Op("Add", s.Op("Mul", s.as(s.count(length), wide), delta), start), s.elem()))
+	return s.replace(s.As(s.Op("Add", s.Op("Mul", s.As(s.count(length), wide), delta), start), s.Elem()))
 }
 
 func (s *site) isSmallAndWhole(v *graph.Value) bool {

@@ -39,9 +39,9 @@ func betterThanBody(op string) adapter {
 }
 
 func celu(s *site) error {
-	alpha := float64(ops.Float(s.n, "alpha"))
+	alpha := s.Float("alpha")
 	if alpha == 1 {
-		return s.replace(s.Op("Elu", s.in(0)))
+		return s.replace(s.Op("Elu", s.In(0)))
 	}
 	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
 		decay := s.Op("Exp", s.Op("Div", s.Op("Relu", s.Op("Neg", x)), number(-alpha)))
@@ -57,7 +57,7 @@ func softplus(s *site) error {
 
 // dynamicQuantize leaves NaN out of the range, and gives a range of one point the scale 1.
 func dynamicQuantize(s *site) error {
-	x := s.in(0)
+	x := s.In(0)
 	number := func(value float64) *graph.Value { return s.Scalar(tensorvalue.Float32, value) }
 	numbers, whole := s.Op("Where", s.Op("Equal", x, x), x, number(0)), s.With(graph.IntAttr("keepdims", 0))
 	below := s.Op("Relu", s.Op("Neg", whole.Op("ReduceMin", numbers)))
@@ -70,10 +70,10 @@ func dynamicQuantize(s *site) error {
 
 func meanVariance(s *site) error {
 	var axes []int
-	for _, axis := range ops.Ints(s.n, "axes") {
+	for _, axis := range ops.Ints(s.Node, "axes") {
 		axes = append(axes, int(axis))
 	}
-	return s.replace(s.standardize(s.in(0), axes))
+	return s.replace(s.standardize(s.In(0), axes))
 }
 
 // standardize gives x mean 0 and variance 1 along some axes.
@@ -84,16 +84,16 @@ func (s *site) standardize(x *graph.Value, axes []int) *graph.Value {
 
 // reduce applies another reduction to x, over the node's axes.
 func (s *site) reduce(op string, x *graph.Value, attrs ...*graph.Attribute) *graph.Value {
-	return s.With(s.n.Attrs()...).With(attrs...).Op(op, x, s.in(1))
+	return s.With(s.Node.Attrs()...).With(attrs...).Op(op, x, s.In(1))
 }
 
 // inReals gives x in a type that has roots and logarithms, and in which its square does not overflow sooner than in a kernel.
 func (s *site) inReals(x *graph.Value) *graph.Value {
-	switch elem := s.e.Elem(x); {
+	switch elem := s.Editor.Elem(x); {
 	case elem.IsInteger():
-		return s.as(x, tensorvalue.Float64)
+		return s.As(x, tensorvalue.Float64)
 	case elem.Bits() == 16:
-		return s.as(x, tensorvalue.Float32)
+		return s.As(x, tensorvalue.Float32)
 	}
 	return x
 }
@@ -107,8 +107,8 @@ func (s *site) aroundSum(sum func(terms *graph.Value) *graph.Value) error {
 	if err := s.needElem(); err != nil {
 		return err
 	}
-	y := s.inReals(s.in(0))
-	switch s.n.Op() {
+	y := s.inReals(s.In(0))
+	switch s.Node.Op() {
 	case "ReduceL2":
 		y = s.Op("Sqrt", sum(s.Op("Mul", y, y)))
 	case "ReduceLogSum":
@@ -116,11 +116,11 @@ func (s *site) aroundSum(sum func(terms *graph.Value) *graph.Value) error {
 	default:
 		y = sum(s.Op("Mul", y, y))
 	}
-	if s.elem().IsInteger() { // the kernels saturate
-		least, most := ops.IntegerRange(s.elem())
-		y = s.Op("Max", s.Op("Min", y, s.number(y, min(most, math.Nextafter(1<<63, 0)))), s.number(y, least))
+	if s.Elem().IsInteger() { // the kernels saturate
+		least, most := ops.IntegerRange(s.Elem())
+		y = s.Op("Max", s.By("Min", y, min(most, math.Nextafter(1<<63, 0))), s.Number(y, least))
 	}
-	return s.replace(s.as(y, s.elem()))
+	return s.replace(s.As(y, s.Elem()))
 }
 
 // logSumExp takes the largest element out first, if that is finite.
@@ -128,29 +128,29 @@ func logSumExp(s *site) error {
 	if err := s.needElem(); err != nil {
 		return err
 	}
-	x := s.inReals(s.in(0))
+	x := s.inReals(s.In(0))
 	shift := func(attrs ...*graph.Attribute) *graph.Value {
 		most := s.reduce("ReduceMax", x, attrs...)
-		return s.Op("Where", s.Op("Less", s.Op("Abs", most), s.number(x, math.Inf(1))), most, s.number(x, 0))
+		return s.Op("Where", s.Op("Less", s.Op("Abs", most), s.Number(x, math.Inf(1))), most, s.Number(x, 0))
 	}
 	inner := shift(graph.IntAttr("keepdims", 1))
 	outer := inner
-	if s.int("keepdims") == 0 {
+	if s.Int("keepdims") == 0 {
 		outer = shift()
 	}
 	sum := s.reduce("ReduceSum", s.Op("Exp", s.Op("Sub", x, inner)))
-	return s.replace(s.as(s.Op("Add", s.Op("Log", sum), outer), s.elem()))
+	return s.replace(s.As(s.Op("Add", s.Op("Log", sum), outer), s.Elem()))
 }
 
 // cosineWindow computes in doubles, and rounds to float32 for integers, so that the peak is 1 and not just below.
 func cosineWindow(s *site) error {
 	weights := map[string][]float64{
 		"HannWindow": {0.5, -0.5}, "HammingWindow": {25.0 / 46, 25.0/46 - 1}, "BlackmanWindow": {0.42, -0.5, 0.08},
-	}[s.n.Op()]
-	size := s.as(s.Op("Reshape", s.in(0), s.Ints()), tensorvalue.Float64)
-	number := func(value float64) *graph.Value { return s.number(size, value) }
+	}[s.Node.Op()]
+	size := s.As(s.Op("Reshape", s.In(0), s.Ints()), tensorvalue.Float64)
+	number := func(value float64) *graph.Value { return s.Number(size, value) }
 	period := size
-	if s.int("periodic") == 0 {
+	if s.Int("periodic") == 0 {
 		period = s.Op("Sub", size, number(1))
 	}
 	places, y := s.Op("Range", number(0), size, number(1)), number(weights[0])
@@ -158,9 +158,9 @@ func cosineWindow(s *site) error {
 		angles := s.Op("Mul", places, s.Op("Div", number(2*math.Pi*float64(i+1)), period))
 		y = s.Op("Add", y, s.Op("Mul", s.Op("Cos", angles), number(weight)))
 	}
-	result := ops.Elem(s.n, "output_datatype")
+	result := ops.Elem(s.Node, "output_datatype")
 	if result.IsInteger() {
-		y = s.as(y, tensorvalue.Float32)
+		y = s.As(y, tensorvalue.Float32)
 	}
-	return s.replace(s.as(y, result))
+	return s.replace(s.As(y, result))
 }

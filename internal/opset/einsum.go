@@ -34,12 +34,12 @@ func einsum(s *site) error {
 }
 
 func (s *site) einsumTerms() (terms []term, result []rune, err error) {
-	e, err := ops.EinsumOf(s.n, func(i int) int { return s.e.Rank(s.in(i)) })
+	e, err := ops.EinsumOf(s.Node, func(i int) int { return s.Editor.Rank(s.In(i)) })
 	if errors.Is(err, ops.ErrEinsumRank) {
-		return nil, nil, errRank
+		return nil, nil, edit.ErrNoRank
 	}
 	for i, letters := range e.Operands {
-		terms = append(terms, s.diagonal(term{s.in(i), letters}))
+		terms = append(terms, s.diagonal(term{s.In(i), letters}))
 	}
 	return s.withoutBroadcastSums(terms, e.Result), e.Result, err
 }
@@ -53,18 +53,18 @@ func (s *site) diagonal(t term) term {
 		}
 		others := slices.DeleteFunc(ops.Span(0, len(t.letters)), func(axis int) bool { return axis == first || axis == second })
 		square := s.Transpose(t.value, append(slices.Clone(others), first, second)...)
-		flat := s.reshape(square, s.dims(t.value, others...), s.product(t.value, first, second))
-		size := s.dim(t.value, first)
-		picks := s.known(s.Op("Mul", s.count(size), s.Op("Add", size, s.integer(1))))
+		flat := s.reshape(square, s.DimsAt(t.value, others...), s.Count(t.value, first, second))
+		size := s.Dim(t.value, first)
+		picks := s.Known(s.Op("Mul", s.count(size), s.Op("Add", size, s.Integer(1))))
 		letters := slices.Delete(slices.Delete(slices.Clone(t.letters), second, second+1), first, first+1)
-		return s.diagonal(term{s.With(graph.IntAttr("axis", int64(len(others)))).Op("Gather", flat, picks), append(letters, letter)})
+		return s.diagonal(term{s.OnAxis(len(others)).Op("Gather", flat, picks), append(letters, letter)})
 	}
 	return t
 }
 
 // withoutBroadcastSums drops each summed axis of size 1 that another term has at another size, as a MatMul cannot broadcast it.
 func (s *site) withoutBroadcastSums(terms []term, result []rune) []term {
-	isOne := func(t term, axis int) bool { return s.fact(t.value).Dim(axis).Is(1) }
+	isOne := func(t term, axis int) bool { return s.Fact(t.value).Dim(axis).Is(1) }
 	longer := map[rune]bool{}
 	for _, t := range terms {
 		for axis, letter := range t.letters {
@@ -112,13 +112,13 @@ func (s *site) stretch(t, other term, summed []rune) term {
 	sizes, needed := slices.Repeat([]*graph.Value{s.Ints(1)}, len(t.letters)), false
 	theirs := other.axes(summed)
 	for i, axis := range t.axes(summed) {
-		size, otherSize := s.fact(t.value).Dim(axis), s.fact(other.value).Dim(theirs[i])
+		size, otherSize := s.Fact(t.value).Dim(axis), s.Fact(other.value).Dim(theirs[i])
 		if !edit.SameDim(size, otherSize) && !sym.Differ(size, sym.Int(1)) {
-			sizes[axis], needed = s.dims(other.value, theirs[i]), true
+			sizes[axis], needed = s.DimsAt(other.value, theirs[i]), true
 		}
 	}
 	if needed {
-		t.value = s.Op("Expand", t.value, s.known(s.Concat(0, sizes...)))
+		t.value = s.Op("Expand", t.value, s.Known(s.Concat(0, sizes...)))
 	}
 	return t
 }
@@ -129,17 +129,17 @@ func (s *site) contract(a, b term, needed []rune) term {
 	batch, inner := among(shared, needed, true), among(shared, needed, false)
 	rows, columns := among(a.letters, shared, false), among(b.letters, shared, false)
 	a, b = s.stretch(a, b, inner), s.stretch(b, a, inner)
-	sizes := func(t term, letters []rune) *graph.Value { return s.dims(t.value, t.axes(letters)...) }
+	sizes := func(t term, letters []rune) *graph.Value { return s.DimsAt(t.value, t.axes(letters)...) }
 	matrix := func(t term, first, second []rune) *graph.Value {
 		x := s.arrange(t, slices.Concat(batch, first, second))
 		if len(first) == 1 && len(second) == 1 {
 			return x
 		}
-		return s.reshape(x, sizes(t, batch), s.product(t.value, t.axes(first)...), s.product(t.value, t.axes(second)...))
+		return s.reshape(x, sizes(t, batch), s.Count(t.value, t.axes(first)...), s.Count(t.value, t.axes(second)...))
 	}
 	y := s.Op("MatMul", matrix(a, rows, inner), matrix(b, inner, columns))
 	if len(rows) != 1 || len(columns) != 1 {
-		y = s.reshape(y, s.dims(y, ops.Span(0, len(batch))...), sizes(a, rows), sizes(b, columns))
+		y = s.reshape(y, s.DimsAt(y, ops.Span(0, len(batch))...), sizes(a, rows), sizes(b, columns))
 	}
 	return term{y, slices.Concat(batch, rows, columns)}
 }

@@ -20,11 +20,11 @@ func experimentalChanges() []change {
 }
 
 func meanVarianceByAxes(s *site) error {
-	x, axes := s.in(0), []int{0, 2, 3}
-	if s.int("across_channels") != 0 {
+	x, axes := s.In(0), []int{0, 2, 3}
+	if s.Int("across_channels") != 0 {
 		axes = ops.Span(0, 4)
 	}
-	if s.int("normalize_variance") == 0 {
+	if s.Int("normalize_variance") == 0 {
 		return s.replace(s.Op("Sub", x, s.Along("ReduceMean", x, axes...)))
 	}
 	return s.replace(s.standardize(x, axes))
@@ -33,9 +33,9 @@ func meanVarianceByAxes(s *site) error {
 func experimentalFormula(s *site) error {
 	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
 		by := func(op string, v *graph.Value, name string) *graph.Value {
-			return s.Op(op, v, number(float64(ops.Float(s.n, name))))
+			return s.Op(op, v, number(float64(ops.Float(s.Node, name))))
 		}
-		switch s.n.Op() {
+		switch s.Node.Op() {
 		case "Affine":
 			return by("Add", by("Mul", x, "alpha"), "beta")
 		case "ParametricSoftplus":
@@ -44,15 +44,15 @@ func experimentalFormula(s *site) error {
 			return by("Mul", s.Op("Tanh", by("Mul", x, "beta")), "alpha")
 		}
 		y := by("Mul", x, "scale")
-		if bias := ops.Floats(s.n, "bias"); len(bias) > 0 {
-			y = s.Op("Add", y, s.as(s.known(s.Reshape(s.Const(tensorvalue.Vector(bias...)), -1, 1, 1)), s.e.Elem(x)))
+		if bias := ops.Floats(s.Node, "bias"); len(bias) > 0 {
+			y = s.Op("Add", y, s.As(s.Known(s.Reshape(s.Const(tensorvalue.Vector(bias...)), -1, 1, 1)), s.Editor.Elem(x)))
 		}
 		return y
 	})
 }
 
 func cropAsSlice(s *site) error {
-	border, size := ops.Ints(s.n, "border"), ops.Ints(s.n, "scale")
+	border, size := ops.Ints(s.Node, "border"), ops.Ints(s.Node, "scale")
 	if len(border) != 4 || len(size) != 0 && len(size) != 2 {
 		return errors.New("its border needs 4 values, and its scale none or 2")
 	}
@@ -64,5 +64,5 @@ func cropAsSlice(s *site) error {
 			ends[i] = math.MaxInt64
 		}
 	}
-	return s.replace(s.Slice(s.in(0), starts, ends, []int{2, 3}, nil))
+	return s.replace(s.Slice(s.In(0), starts, ends, []int{2, 3}, nil))
 }

@@ -76,31 +76,33 @@ func (c *conversion) findKernels() {
 }
 
 func (s *site) findKernel() bool {
-	if s.old == nil || s.checkArity() != nil || query.HasReference(s.n) {
+	if s.old == nil || s.checkArity() != nil || query.HasReference(s.Node) {
 		return false
 	}
 	const broadcastMaxOpset = 8
 	switch {
-	case s.n.Is("GlobalLpPool"):
+	case s.Node.Is("GlobalLpPool"):
 		return globalNorm(s) == nil
-	case s.n.Is("GridSample"):
+	case s.Node.Is("GridSample"):
 		return gridSample(s) == nil
-	case s.n.Is("Clip") && s.elem() == tensorvalue.Float64 && s.target >= broadcastMaxOpset:
+	case s.Node.Is("Clip") && s.Elem() == tensorvalue.Float64 && s.target >= broadcastMaxOpset:
 		return s.clipByBounds() == nil
-	case s.n.Is("Relu") && s.elem() == tensorvalue.Int64:
+	case s.Node.Is("Relu") && s.Elem() == tensorvalue.Int64:
 		return integerBounds(s) == nil
 	}
-	return s.widen(func(narrow, wide tensorvalue.Type) bool { return hasKernel(s.n, s.old, s.e.Facts, narrow, wide) })
+	return s.widen(func(narrow, wide tensorvalue.Type) bool {
+		return hasKernel(s.Node, s.old, s.Editor.Facts, narrow, wide)
+	})
 }
 
 // noKernel names the nearest opset at which the node would run.
 func (s *site) noKernel() error {
-	text := fmt.Sprintf("ONNX Runtime cannot run it on %s at opset %d", s.e.Elem(cmp.Or(s.in(s.dataInput()), s.n.Output(0))), s.target)
+	text := fmt.Sprintf("ONNX Runtime cannot run it on %s at opset %d", s.Editor.Elem(cmp.Or(s.In(s.dataInput()), s.Node.Output(0))), s.target)
 	for distance := 1; distance < newestLoaded; distance++ {
 		for _, opset := range []int{s.target - distance, s.target + distance} {
-			op := schema.Lookup("", s.n.Op(), opset)
+			op := schema.Lookup("", s.Node.Op(), opset)
 			if opset >= Oldest && opset <= newestLoaded && op != nil && op != s.old &&
-				(op.HasBody || hasKernel(s.n, op, s.e.Facts, tensorvalue.Float16, tensorvalue.Float32)) {
+				(op.HasBody || hasKernel(s.Node, op, s.Editor.Facts, tensorvalue.Float16, tensorvalue.Float32)) {
 				return fmt.Errorf("%s; choose opset %d, or convert for another runtime with --any-runtime", text, opset)
 			}
 		}

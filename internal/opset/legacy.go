@@ -35,125 +35,125 @@ func legacyChanges() []change {
 }
 
 func wholeNorm(s *site) error {
-	if s.n.Is("LpPool") && !ops.Has(s.n, "kernel_shape") {
+	if s.Node.Is("LpPool") && !ops.Has(s.Node, "kernel_shape") {
 		return errors.New("it has no kernel_shape")
 	}
-	p := float64(ops.Float(s.n, "p"))
+	p := s.Float("p")
 	if p != math.Trunc(p) || p < 1 || p > math.MaxInt32 {
 		return s.needs("p = %v", p)
 	}
-	s.set(graph.IntAttr("p", int64(p)))
+	s.SetAttrs(graph.IntAttr("p", int64(p)))
 	return nil
 }
 
 func padsByNewName(s *site) error {
-	s.set(graph.IntsAttr("pads", ops.Ints(s.n, "paddings")...))
-	s.drop("paddings")
+	s.SetAttrs(graph.IntsAttr("pads", ops.Ints(s.Node, "paddings")...))
+	s.DropAttrs("paddings")
 	return nil
 }
 
 // splitByAttribute makes integers of the sizes, which an input held in the data's type.
 func splitByAttribute(s *site) error {
-	if s.in(1) != nil {
-		s.e.SetInput(s.n, 1, s.as(s.in(1), tensorvalue.Int64))
+	if s.In(1) != nil {
+		s.Editor.SetInput(s.Node, 1, s.As(s.In(1), tensorvalue.Int64))
 	}
 	return nil
 }
 
 // forwardByDefault keeps the first schema's misspelt default out of the model.
 func forwardByDefault(s *site) error {
-	if s.text("direction") == "foward" { //nolint:misspell // as in the schema
-		s.set(graph.StringAttr("direction", "forward"))
+	if s.Text("direction") == "foward" { //nolint:misspell // as in the schema
+		s.SetAttrs(graph.StringAttr("direction", "forward"))
 	}
 	return nil
 }
 
 func concatWithAxis(s *site) error {
-	if !ops.Has(s.n, "axis") {
-		s.set(graph.IntAttr("axis", 1))
+	if !ops.Has(s.Node, "axis") {
+		s.SetAttrs(graph.IntAttr("axis", 1))
 	}
 	return nil
 }
 
 func castByCode(s *site) error {
-	to := ops.Elem(s.n, "to")
+	to := ops.Elem(s.Node, "to")
 	if !to.Valid() {
-		return fmt.Errorf("%q is no element type", s.text("to"))
+		return fmt.Errorf("%q is no element type", s.Text("to"))
 	}
-	s.set(graph.IntAttr("to", int64(to)))
+	s.SetAttrs(graph.IntAttr("to", int64(to)))
 	return nil
 }
 
 // tileAllAxes turns a count and an axis into a count for each axis.
 func tileAllAxes(s *site) error {
-	if s.rank() < 0 {
-		return errRank
+	if s.Rank() < 0 {
+		return edit.ErrNoRank
 	}
-	tiles, axis := s.as(s.Reshape(s.in(1), 1), tensorvalue.Int64), s.as(s.Reshape(s.in(2), 1), tensorvalue.Int64)
-	one, rank := s.Ints(1), s.Ints(int64(s.rank()))
-	offsets := s.Op("Sub", s.Ints(edit.Int64s(ops.Span(0, s.rank()))...), axis)
+	tiles, axis := s.As(s.Reshape(s.In(1), 1), tensorvalue.Int64), s.As(s.Reshape(s.In(2), 1), tensorvalue.Int64)
+	one, rank := s.Ints(1), s.Ints(int64(s.Rank()))
+	offsets := s.Op("Sub", s.Ints(edit.Int64s(ops.Span(0, s.Rank()))...), axis)
 	chosen := s.Op("Or", s.Op("Equal", offsets, s.Ints(0)), s.Op("Equal", offsets, rank))
 	repeats := s.Op("Add", s.Op("Mul", s.Cast(chosen, tensorvalue.Int64), s.Op("Sub", tiles, one)), one)
-	s.e.SetInputs(s.n, s.in(0), s.known(repeats))
+	s.Editor.SetInputs(s.Node, s.In(0), s.Known(repeats))
 	return nil
 }
 
 // alignedAtEnd gives the second operand the trailing dims that put it at the node's axis.
 func alignedAtEnd(s *site) error {
-	b := s.in(1)
-	if s.int("broadcast") != 0 && ops.Has(s.n, "axis") && !s.fact(b).Count().Is(1) {
-		axis, err := s.axis()
-		if err != nil || s.e.Rank(b) < 0 {
-			return cmp.Or(err, errRank)
+	b := s.In(1)
+	if s.Int("broadcast") != 0 && ops.Has(s.Node, "axis") && !s.Fact(b).Count().Is(1) {
+		axis, err := s.Axis()
+		if err != nil || s.Editor.Rank(b) < 0 {
+			return cmp.Or(err, edit.ErrNoRank)
 		}
-		s.padDims(1, s.rank()-axis)
+		s.padDims(1, s.Rank()-axis)
 	}
-	s.drop("broadcast", "axis")
+	s.DropAttrs("broadcast", "axis")
 	return nil
 }
 
 // padDims adds trailing dims of 1 to an input, up to a rank.
 func (s *site) padDims(input, rank int) {
-	if v := s.in(input); s.e.Rank(v) < rank {
-		s.e.SetInput(s.n, input, s.known(s.Unsqueeze(v, ops.Span(s.e.Rank(v), rank)...)))
+	if v := s.In(input); s.Editor.Rank(v) < rank {
+		s.Editor.SetInput(s.Node, input, s.Known(s.Unsqueeze(v, ops.Span(s.Editor.Rank(v), rank)...)))
 	}
 }
 
 // slopeByChannel lays a vector of slopes along the channels, where broadcasting would put it last.
 func slopeByChannel(s *site) error {
-	slope := s.fact(s.in(1))
+	slope := s.Fact(s.In(1))
 	switch {
 	case slope.Count().Is(1) || slope.Rank() > 1:
-	case s.rank() < 0 || slope.Rank() < 0:
-		return errRank
-	case !sym.Differ(slope.Dim(0), s.fact(s.in(0)).Dim(1)):
-		s.padDims(1, s.rank()-1)
+	case s.Rank() < 0 || slope.Rank() < 0:
+		return edit.ErrNoRank
+	case !sym.Differ(slope.Dim(0), s.Fact(s.In(0)).Dim(1)):
+		s.padDims(1, s.Rank()-1)
 	}
 	return nil
 }
 
 // batchNormByOutputs leaves it to the outputs to say whether the node trains, as opset 7 does.
 func batchNormByOutputs(s *site) error {
-	if !slices.ContainsFunc(s.n.Outputs()[1:], (*graph.Value).IsUsed) && s.int("is_test") != 0 {
-		for i := len(s.n.Outputs()) - 1; i > 0; i-- {
-			s.n.SetOutput(i, nil)
+	if !slices.ContainsFunc(s.Node.Outputs()[1:], (*graph.Value).IsUsed) && s.Int("is_test") != 0 {
+		for i := len(s.Node.Outputs()) - 1; i > 0; i-- {
+			s.Node.SetOutput(i, nil)
 		}
-	} else if s.int("is_test") != 0 {
+	} else if s.Int("is_test") != 0 {
 		return s.needs("a use of the statistics in test mode")
 	}
-	if s.e.Rank(s.in(1)) == 1 && len(s.n.Outputs()) == 1 { // the parameters are by channel either way
-		s.drop("spatial")
+	if s.Editor.Rank(s.In(1)) == 1 && len(s.Node.Outputs()) == 1 { // the parameters are by channel either way
+		s.DropAttrs("spatial")
 	}
-	s.drop("is_test")
+	s.DropAttrs("is_test")
 	return nil
 }
 
 func upsampleAllAxes(s *site) error {
-	s.set(graph.FloatsAttr("scales", 1, 1, ops.Float(s.n, "height_scale"), ops.Float(s.n, "width_scale")))
-	if s.text("mode") == "bilinear" {
-		s.set(graph.StringAttr("mode", "linear"))
+	s.SetAttrs(graph.FloatsAttr("scales", 1, 1, ops.Float(s.Node, "height_scale"), ops.Float(s.Node, "width_scale")))
+	if s.Text("mode") == "bilinear" {
+		s.SetAttrs(graph.StringAttr("mode", "linear"))
 	}
-	s.drop("height_scale", "width_scale")
+	s.DropAttrs("height_scale", "width_scale")
 	return nil
 }
 

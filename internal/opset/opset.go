@@ -158,7 +158,7 @@ func (c *conversion) run(inline []int) {
 // siteAt returns a site that stays at one opset.
 func (c *conversion) siteAt(n *graph.Node, version int) *site {
 	op := schema.Of(n)
-	return &site{conversion: c, Builder: c.e.At(n), n: n, old: op, next: op, from: version, to: version}
+	return &site{conversion: c, Site: c.e.Site(n), old: op, next: op, from: version, to: version}
 }
 
 func (c *conversion) mustInline(f *graph.Function) {
@@ -183,7 +183,7 @@ func (c *conversion) step(from, to int) {
 			cache[n.Op()] = v
 		}
 		if (v.old != v.next || v.old == nil) && n.Callee() == nil {
-			c.convert(&site{conversion: c, Builder: c.e.At(n), n: n, old: v.old, next: v.next, from: from, to: to}, (*site).move)
+			c.convert(&site{conversion: c, Site: c.e.Site(n), old: v.old, next: v.next, from: from, to: to}, (*site).move)
 		}
 	}
 	for _, f := range m.Functions() {
@@ -210,26 +210,26 @@ func (c *conversion) origin(n *graph.Node) int {
 }
 
 func (c *conversion) convert(s *site, change adapter) {
-	s.id = c.origin(s.n)
+	s.id = c.origin(s.Node)
 	if _, blocked := c.blockers[s.id]; blocked {
 		return
 	}
 	var err error
 	next := c.e.Model.NodeIDs()
-	changed := c.e.Apply(s.n, func() { err = change(s) })
+	changed := c.e.Apply(s.Node, func() { err = change(s) })
 	for id := next; id < c.e.Model.NodeIDs(); id++ {
 		c.origins[id] = s.id
 		if c.duties != nil {
-			c.duties = append(c.duties, c.duties[s.n.ID()])
+			c.duties = append(c.duties, c.duties[s.Node.ID()])
 		}
 	}
 	switch {
 	case err != nil:
 		c.blockers[s.id] = err.Error()
-		if s.n.ID() != s.id {
-			c.blockers[s.id] = fmt.Sprintf("it needs %s, and %v", s.n.Op(), err)
+		if s.Node.ID() != s.id {
+			c.blockers[s.id] = fmt.Sprintf("it needs %s, and %v", s.Node.Op(), err)
 		}
-		c.mustInline(s.n.Graph().Function())
+		c.mustInline(s.Node.Graph().Function())
 	case s.replaced:
 		c.outcomes[s.id] = expanded
 	case changed:

@@ -3,39 +3,38 @@ package opset
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 )
 
 func padAllAxes(s *site) error {
-	if s.in(3) == nil {
+	if s.In(3) == nil {
 		return nil
 	}
 	axes, err := s.constantAxes()
 	if err == nil {
-		s.e.SetInput(s.n, 1, s.spread(s.in(1), s.Ints(make([]int64, 2*s.rank())...), 2, axes))
-		s.keepInputs(3)
+		s.Editor.SetInput(s.Node, 1, s.spread(s.In(1), s.Ints(make([]int64, 2*s.Rank())...), 2, axes))
+		s.KeepInputs(3)
 	}
 	return err
 }
 
 // padWithoutWrap gathers each padded axis at its indices modulo its length.
 func padWithoutWrap(s *site) error {
-	if s.text("mode") != "wrap" {
+	if s.Text("mode") != "wrap" {
 		return nil
 	}
-	pad, err := ops.PadOf(s.n, s.e.Facts, max(s.rank(), 0))
+	pad, err := ops.PadOf(s.Node, s.Editor.Facts, max(s.Rank(), 0))
 	if err != nil || ops.AnyNegative(slices.Concat(pad.Begin, pad.End)) {
 		return s.needs("mode wrap, with pads that are computed or negative,")
 	}
-	y := s.in(0)
+	y := s.In(0)
 	for axis, begin := range pad.Begin {
 		if begin == 0 && pad.End[axis] == 0 {
 			continue
 		}
-		size := s.dim(y, axis)
-		places := s.Op("Range", s.number(size, float64(-begin)), s.Op("Add", size, s.number(size, float64(pad.End[axis]))), s.number(size, 1))
-		y = s.With(graph.IntAttr("axis", int64(axis))).Op("Gather", y, s.known(s.Op("Mod", places, size)))
+		size := s.Dim(y, axis)
+		places := s.Op("Range", s.Number(size, float64(-begin)), s.By("Add", size, float64(pad.End[axis])), s.Number(size, 1))
+		y = s.OnAxis(axis).Op("Gather", y, s.Known(s.Op("Mod", places, size)))
 	}
 	return s.replace(y)
 }

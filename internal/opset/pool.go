@@ -4,18 +4,19 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 )
 
 // withoutCeilMode pads the end of each axis by what the last window needs.
 func withoutCeilMode(s *site) error {
-	w, err := ops.WindowOf(s.n, nil)
+	w, err := ops.WindowOf(s.Node, nil)
 	if err != nil || !w.Ceil {
 		return err
 	}
 	ends := slices.Clone(w.End)
 	for i := range ends {
-		size, fixed := s.size(s.in(0), 2+i)
+		size, fixed := s.Fact(s.In(0)).Dim(2 + i).Int()
 		if w.Strides[i] == 1 || w.Same() {
 			continue
 		}
@@ -23,29 +24,29 @@ func withoutCeilMode(s *site) error {
 			return s.needs("ceil_mode with dims that are not fixed")
 		}
 		reach := (w.Output(i, size)-1)*w.Strides[i] + w.Extent(i) - size - w.Begin[i]
-		if reach > ends[i] && s.int("count_include_pad") != 0 {
+		if reach > ends[i] && s.Int("count_include_pad") != 0 {
 			return s.needs("ceil_mode with count_include_pad")
 		}
 		ends[i] = max(reach, 0)
 	}
 	if !slices.Equal(ends, w.End) {
-		s.drop("auto_pad")
-		s.set(graph.IntsAttr("pads", slices.Concat(w.Begin, ends)...))
+		s.DropAttrs("auto_pad")
+		s.SetAttrs(graph.IntsAttr("pads", slices.Concat(w.Begin, ends)...))
 	}
-	s.drop("ceil_mode")
+	s.DropAttrs("ceil_mode")
 	return nil
 }
 
 // withoutEmptyWindow avoids a ceil_mode that would start a window past the input,
 // which shape inference counts before opset 22 and runtimes never do.
 func withoutEmptyWindow(s *site) error {
-	w, err := ops.WindowOf(s.n, nil)
+	w, err := ops.WindowOf(s.Node, nil)
 	if err != nil || !w.Ceil || w.AutoPad != ops.NotSet {
 		return err
 	}
-	x, ends := s.in(0), slices.Clone(w.End)
+	x, ends := s.In(0), slices.Clone(w.End)
 	for i, stride := range w.Strides {
-		size, fixed := s.size(x, 2+i)
+		size, fixed := s.Fact(x).Dim(2 + i).Int()
 		reach := (w.Output(i, size)-1)*stride + w.Extent(i) - size - w.Begin[i]
 		if !fixed || reach >= w.End[i] {
 			continue
@@ -58,22 +59,22 @@ func withoutEmptyWindow(s *site) error {
 			x = s.Slice(x, []int64{0}, []int64{size + reach}, []int{2 + i}, nil)
 		}
 	}
-	if x != s.in(0) && s.n.Output(1).IsUsed() {
+	if x != s.In(0) && s.Node.Output(1).IsUsed() {
 		return s.needs("ceil_mode with indices and a window past the input")
 	}
 	if !slices.Equal(ends, w.End) {
-		s.set(graph.IntsAttr("pads", slices.Concat(w.Begin, ends)...))
+		s.SetAttrs(graph.IntsAttr("pads", slices.Concat(w.Begin, ends)...))
 	}
-	s.e.SetInput(s.n, 0, x)
+	s.Editor.SetInput(s.Node, 0, x)
 	return nil
 }
 
 // globalNorm writes a GlobalLpPool as reductions.
 func globalNorm(s *site) error {
-	if s.rank() < 3 {
-		return errRank
+	if s.Rank() < 3 {
+		return edit.ErrNoRank
 	}
-	p, axes := float64(s.int("p")), ops.Span(2, s.rank())
+	p, axes := float64(s.Int("p")), ops.Span(2, s.Rank())
 	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
 		return s.Op("Pow", s.Along("ReduceSum", s.Op("Pow", s.Op("Abs", x), number(p)), axes...), number(1/p))
 	})

@@ -7,16 +7,16 @@ import (
 
 // powOfOneType gives the base and the exponent a floating-point type that holds both.
 func powOfOneType(s *site) error {
-	exponent := s.in(1)
+	exponent := s.In(1)
 	switch {
-	case !s.elem().Valid() || !s.e.Elem(exponent).Valid():
+	case !s.Elem().Valid() || !s.Editor.Elem(exponent).Valid():
 		return nil
-	case s.elem().IsInteger():
+	case s.Elem().IsInteger():
 		return s.replace(s.integerPow())
-	case s.fits(exponent, s.elem()):
-		s.e.SetInput(s.n, 1, s.as(exponent, s.elem()))
+	case s.fits(exponent, s.Elem()):
+		s.Editor.SetInput(s.Node, 1, s.As(exponent, s.Elem()))
 		return nil
-	case s.elem().Bits() == 16 && s.fits(exponent, tensorvalue.Float32):
+	case s.Elem().Bits() == 16 && s.fits(exponent, tensorvalue.Float32):
 		return s.replace(s.powIn(tensorvalue.Float32))
 	}
 	return s.replace(s.powIn(tensorvalue.Float64))
@@ -24,10 +24,10 @@ func powOfOneType(s *site) error {
 
 // fits reports whether a floating-point type holds all that v can be.
 func (s *site) fits(v *graph.Value, t tensorvalue.Type) bool {
-	if elem := s.e.Elem(v); elem == t || 2*elem.Bits() <= t.Bits() {
+	if elem := s.Editor.Elem(v); elem == t || 2*elem.Bits() <= t.Bits() {
 		return true
 	}
-	value := s.e.Facts.Constant(v)
+	value := s.Editor.Facts.Constant(v)
 	if value == nil {
 		return false
 	}
@@ -40,13 +40,13 @@ func (s *site) fits(v *graph.Value, t tensorvalue.Type) bool {
 }
 
 func (s *site) powIn(t tensorvalue.Type) *graph.Value {
-	return s.as(s.Op("Pow", s.as(s.in(0), t), s.as(s.in(1), t)), s.elem())
+	return s.As(s.Op("Pow", s.As(s.In(0), t), s.As(s.In(1), t)), s.Elem())
 }
 
 // integerPow follows ONNX Runtime, which computes in doubles, but multiplies
 // where one exponent of 2 or 3 serves a run of bases.
 func (s *site) integerPow() *graph.Value {
-	x, exponent := s.in(0), s.in(1)
+	x, exponent := s.In(0), s.In(1)
 	y := s.powIn(tensorvalue.Float64)
 	if !s.sharesExponent() {
 		return y
@@ -57,11 +57,11 @@ func (s *site) integerPow() *graph.Value {
 		product = s.Op("Mul", product, x)
 		switch {
 		case known && value != power:
-		case known && s.e.Rank(exponent) <= max(s.rank(), 0):
+		case known && s.Editor.Rank(exponent) <= max(s.Rank(), 0):
 			y = product
 		default:
-			wide := s.as(exponent, tensorvalue.Float64)
-			y = s.Op("Where", s.Op("Equal", wide, s.number(wide, power)), product, y)
+			wide := s.As(exponent, tensorvalue.Float64)
+			y = s.Op("Where", s.By("Equal", wide, power), product, y)
 		}
 	}
 	return y
@@ -69,6 +69,6 @@ func (s *site) integerPow() *graph.Value {
 
 // sharesExponent reports whether the exponent is broadcast along the last axis of the base.
 func (s *site) sharesExponent() bool {
-	isSingle := func(v *graph.Value) bool { return s.e.Rank(v) == 0 || s.fact(v).Dim(-1).Is(1) }
-	return isSingle(s.in(1)) && !isSingle(s.in(0))
+	isSingle := func(v *graph.Value) bool { return s.Editor.Rank(v) == 0 || s.Fact(v).Dim(-1).Is(1) }
+	return isSingle(s.In(1)) && !isSingle(s.In(0))
 }

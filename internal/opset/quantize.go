@@ -11,21 +11,23 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-func (s *site) hasOneScale() bool { return s.fact(s.in(1)).Count().Is(1) || s.e.Rank(s.in(1)) == 0 }
+func (s *site) hasOneScale() bool {
+	return s.Fact(s.In(1)).Count().Is(1) || s.Editor.Rank(s.In(1)) == 0
+}
 
 // olderQuantization keeps a QuantizeLinear or DequantizeLinear if the next opset
 // can say the same. Otherwise it becomes ONNX Runtime's, or else arithmetic.
 func olderQuantization(s *site) error {
 	s.dropIdleQuantization()
-	perAxis := s.to < 13 && !s.hasOneScale() && s.e.Rank(s.in(1)) > 0
+	perAxis := s.to < 13 && !s.hasOneScale() && s.Editor.Rank(s.In(1)) > 0
 	err := cmp.Or(s.checkAttributes(), s.checkTypes())
 	if err == nil && !perAxis {
 		return nil
 	}
 	if !s.StandardOnly && s.fitsRuntime() {
 		s.warn(fmt.Sprintf("opset %d cannot state this quantization, so the node is now ONNX Runtime's own (com.microsoft)", s.target))
-		axis := graph.IntAttr("axis", s.int("axis"))
-		return s.replace(s.With(axis).Op(schema.Microsoft+"::"+s.n.Op(), s.n.Inputs()...))
+		axis := graph.IntAttr("axis", s.Int("axis"))
+		return s.replace(s.With(axis).Op(schema.Microsoft+"::"+s.Node.Op(), s.Node.Inputs()...))
 	}
 	if s.quantizeByArithmetic() {
 		s.warn(fmt.Sprintf("opset %d cannot state this quantization, so the node is now arithmetic, which no accelerator takes for quantized", s.target))
@@ -36,73 +38,73 @@ func olderQuantization(s *site) error {
 
 // dropIdleQuantization removes the attributes that say nothing new.
 func (s *site) dropIdleQuantization() {
-	scale, result := s.e.Elem(s.in(1)), s.e.Elem(s.n.Output(0))
-	if s.lost("axis") && (s.hasOneScale() || s.e.Rank(s.in(1)) < 0) {
-		s.drop("axis")
+	scale, result := s.Editor.Elem(s.In(1)), s.Editor.Elem(s.Node.Output(0))
+	if s.lost("axis") && (s.hasOneScale() || s.Editor.Rank(s.In(1)) < 0) {
+		s.DropAttrs("axis")
 	}
 	if s.lost("saturate") && result.IsInteger() {
-		s.drop("saturate")
+		s.DropAttrs("saturate")
 	}
-	if s.lost("precision") && ops.Elem(s.n, "precision") == scale {
-		s.drop("precision")
+	if s.lost("precision") && ops.Elem(s.Node, "precision") == scale {
+		s.DropAttrs("precision")
 	}
-	if !s.lost("output_dtype") || s.int("output_dtype") == 0 {
+	if !s.lost("output_dtype") || s.Int("output_dtype") == 0 {
 		return
 	}
-	dims, fixed := s.fact(s.in(1)).Static()
-	if s.n.Is("QuantizeLinear") && s.in(2) == nil && fixed {
+	dims, fixed := s.Fact(s.In(1)).Static()
+	if s.Node.Is("QuantizeLinear") && s.In(2) == nil && fixed {
 		if zeros, err := tensorvalue.Zeros(result, dims); err == nil {
-			s.e.SetInput(s.n, 2, s.Const(zeros))
+			s.Editor.SetInput(s.Node, 2, s.Const(zeros))
 		}
 	}
-	if s.n.Is("QuantizeLinear") && s.in(2) != nil || s.n.Is("DequantizeLinear") && result == scale {
-		s.drop("output_dtype")
+	if s.Node.Is("QuantizeLinear") && s.In(2) != nil || s.Node.Is("DequantizeLinear") && result == scale {
+		s.DropAttrs("output_dtype")
 	}
 }
 
 // fitsRuntime reports whether ONNX Runtime's operator of the same name has a kernel for the node.
 func (s *site) fitsRuntime() bool {
-	for _, a := range s.n.Attrs() {
+	for _, a := range s.Node.Attrs() {
 		if a.Name() != "axis" && !isNeutral(a, s.old.Attribute(a.Name())) {
 			return false
 		}
 	}
-	return s.e.Elem(s.in(1)) == tensorvalue.Float32 && s.checkTypesOf(schema.Lookup(schema.Microsoft, s.n.Op(), 1)) == nil
+	return s.Editor.Elem(s.In(1)) == tensorvalue.Float32 && s.checkTypesOf(schema.Lookup(schema.Microsoft, s.Node.Op(), 1)) == nil
 }
 
 // quantizeByArithmetic handles integers of 8 bits or more, and constants of fewer.
 func (s *site) quantizeByArithmetic() bool {
-	quantized, result := s.elem(), s.e.Elem(s.n.Output(0))
-	if s.n.Is("QuantizeLinear") {
+	quantized, result := s.Elem(), s.Editor.Elem(s.Node.Output(0))
+	if s.Node.Is("QuantizeLinear") {
 		quantized = result
 	}
-	scale, ok := s.aligned(s.in(1))
-	if !ok || !quantized.IsInteger() || !s.canHold(result) || !s.canHold(s.e.Elem(s.in(1))) {
+	scale, ok := s.aligned(s.In(1))
+	if !ok || !quantized.IsInteger() || !s.canHold(result) || !s.canHold(s.Editor.Elem(s.In(1))) {
 		return false
 	}
-	x, zero := s.in(0), s.number(scale, 0)
-	if s.in(2) != nil {
-		if zero, ok = s.aligned(s.in(2)); !ok {
+	x, zero := s.In(0), s.Number(scale, 0)
+	if s.In(2) != nil {
+		if zero, ok = s.aligned(s.In(2)); !ok {
 			return false
 		}
 	}
 	if x, ok = s.asFloat(x); !ok {
 		return false
 	}
-	if s.n.Is("DequantizeLinear") {
-		return s.replace(s.as(s.Op("Mul", s.Op("Sub", x, zero), scale), result)) == nil
+	if s.Node.Is("DequantizeLinear") {
+		return s.replace(s.As(s.Op("Mul", s.Op("Sub", x, zero), scale), result)) == nil
 	}
 	least, most := ops.IntegerRange(quantized)
 	steps := s.Op("Add", s.Op("Round", s.Op("Div", x, scale)), zero)
-	low := s.number(steps, least)
-	clipped := s.Op("Where", s.Op("Greater", steps, low), s.Op("Min", steps, s.number(steps, most)), low) // NaN becomes the least
+	low := s.Number(steps, least)
+	clipped := s.Op("Where", s.Op("Greater", steps, low), s.By("Min", steps, most), low) // NaN becomes the least
 	return s.replace(s.Cast(clipped, result)) == nil
 }
 
 // asFloat gives x as float32. A constant of a type that the target lacks is stored as int8 first.
 func (s *site) asFloat(x *graph.Value) (*graph.Value, bool) {
-	if s.canHold(s.e.Elem(x)) {
-		return s.as(x, tensorvalue.Float32), true
+	if s.canHold(s.Editor.Elem(x)) {
+		return s.As(x, tensorvalue.Float32), true
 	}
 	packed := x.Constant()
 	if packed == nil || !packed.Type().IsInteger() {
@@ -117,17 +119,17 @@ func (s *site) aligned(parameter *graph.Value) (*graph.Value, bool) {
 	if !ok {
 		return nil, false
 	}
-	block := s.int("block_size")
+	block := s.Int("block_size")
 	if block == 0 && s.hasOneScale() {
-		return s.known(s.Op("Reshape", v, s.Ints())), true
+		return s.Known(s.Op("Reshape", v, s.Ints())), true
 	}
-	axis, err := s.axis()
+	axis, err := s.Axis()
 	if err != nil {
 		return nil, false
 	}
 	if block == 0 {
-		return s.known(s.Reshape(v, s.column(axis)...)), true
+		return s.Known(s.Reshape(v, s.column(axis)...)), true
 	}
-	blocks := s.known(s.Op("Div", s.indices(s.in(0), axis), s.integer(block)))
-	return s.With(graph.IntAttr("axis", int64(axis))).Op("Gather", v, blocks), true
+	blocks := s.Known(s.Op("Div", s.indices(s.In(0), axis), s.Integer(block)))
+	return s.OnAxis(axis).Op("Gather", v, blocks), true
 }

@@ -13,16 +13,16 @@ func scanBatch(*site) error {
 
 // sequenceFirst transposes around a recurrent layer that has its batch first.
 func sequenceFirst(s *site) error {
-	if s.int("layout") == 0 {
+	if s.Int("layout") == 0 {
 		return nil
 	}
-	inputs := slices.Clone(s.n.Inputs())
+	inputs := slices.Clone(s.Node.Inputs())
 	for i, v := range inputs {
 		if v != nil && (i == 0 || i == s.old.InputIndex("initial_h") || i == s.old.InputIndex("initial_c")) {
 			inputs[i] = s.Transpose(v, 1, 0, 2)
 		}
 	}
-	outputs := s.With(s.n.Attrs()...).With(graph.IntAttr("layout", 0)).Multi(s.n.Op(), len(s.n.Outputs()), inputs...)
+	outputs := s.With(s.Node.Attrs()...).With(graph.IntAttr("layout", 0)).Multi(s.Node.Op(), len(s.Node.Outputs()), inputs...)
 	for i, v := range outputs {
 		if i == 0 {
 			outputs[i] = s.Transpose(v, 2, 0, 1, 3)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -17,7 +18,7 @@ import (
 // the next version lacks goes if it is unused. With an error nothing has changed.
 func (s *site) relabel() error {
 	if !s.exists() {
-		return s.needs("%s", s.n.Op())
+		return s.needs("%s", s.Node.Op())
 	}
 	moved, err := s.inputsAsAttributes()
 	if err = cmp.Or(err, s.checkAttributes(), s.checkOutputs()); err != nil {
@@ -30,12 +31,12 @@ func (s *site) relabel() error {
 		return nil
 	}
 	if last := s.next.Input(len(s.next.Inputs) - 1); last == nil || !last.Variadic {
-		s.keepInputs(len(s.next.Inputs))
+		s.KeepInputs(len(s.next.Inputs))
 	}
 	s.moveAttributes()
-	s.set(moved...)
-	for i := len(s.n.Outputs()) - 1; i >= s.next.MaxOutputs; i-- {
-		s.n.SetOutput(i, nil)
+	s.SetAttrs(moved...)
+	for i := len(s.Node.Outputs()) - 1; i >= s.next.MaxOutputs; i-- {
+		s.Node.SetOutput(i, nil)
 	}
 	return nil
 }
@@ -46,7 +47,7 @@ var twinNames = [...]struct{ op, attribute, input string }{{"Pad", "value", "con
 func (s *site) twin(name string) string {
 	for _, t := range twinNames {
 		switch {
-		case t.op != s.n.Op():
+		case t.op != s.Node.Op():
 		case t.attribute == name:
 			return t.input
 		case t.input == name:
@@ -58,7 +59,7 @@ func (s *site) twin(name string) string {
 
 // inputsAsAttributes returns the attributes for the inputs that the next version lacks.
 func (s *site) inputsAsAttributes() (attrs []*graph.Attribute, err error) {
-	for i, v := range s.n.Inputs() {
+	for i, v := range s.Node.Inputs() {
 		if v == nil || s.next.Input(i) != nil {
 			continue
 		}
@@ -70,7 +71,7 @@ func (s *site) inputsAsAttributes() (attrs []*graph.Attribute, err error) {
 		if formal == nil {
 			return nil, s.needs("the input %s", name)
 		}
-		value := s.e.Facts.Constant(v)
+		value := s.Editor.Facts.Constant(v)
 		if value == nil {
 			return nil, s.needs("an input %s that is not constant", name)
 		}
@@ -112,18 +113,18 @@ func (s *site) lost(name string) bool {
 }
 
 func (s *site) keepsReferences() bool {
-	return !slices.ContainsFunc(s.n.Attrs(), func(a *graph.Attribute) bool { return a.Ref() != "" && s.lost(a.Name()) })
+	return !slices.ContainsFunc(s.Node.Attrs(), func(a *graph.Attribute) bool { return a.Ref() != "" && s.lost(a.Name()) })
 }
 
 func (s *site) checkAttributes() error {
-	for _, a := range s.n.Attrs() {
+	for _, a := range s.Node.Attrs() {
 		name := a.Name()
 		switch {
 		case !s.lost(name) || isNeutral(a, s.old.Attribute(name)):
 		case s.next.InputIndex(s.twin(name)) < 0:
 			return s.needs("the attribute %s", name)
 		case s.operand(a) == nil:
-			return errType
+			return edit.ErrNoType
 		}
 	}
 	return nil
@@ -152,38 +153,38 @@ func (s *site) operand(a *graph.Attribute) *tensorvalue.Value {
 		return tensorvalue.Vector(a.Ints()...)
 	case a.Kind() == graph.AttrFloats:
 		return tensorvalue.Vector(a.Floats()...)
-	case a.Kind() == graph.AttrInt && s.n.Is("TopK"):
+	case a.Kind() == graph.AttrInt && s.Node.Is("TopK"):
 		return tensorvalue.Vector(a.Int())
 	case a.Kind() == graph.AttrInt:
 		return tensorvalue.Scalar(a.Int())
 	case input.TypeVar != s.next.Input(0).TypeVar:
 		return tensorvalue.Scalar(a.Float())
 	}
-	value, _ := tensorvalue.Scalar(a.Float()).Convert(s.elem())
+	value, _ := tensorvalue.Scalar(a.Float()).Convert(s.Elem())
 	return value
 }
 
 func (s *site) moveAttributes() {
-	for _, a := range slices.Clone(s.n.Attrs()) {
+	for _, a := range slices.Clone(s.Node.Attrs()) {
 		if !s.lost(a.Name()) {
 			continue
 		}
 		// An input that is left out may have another default than the attribute had, as DFT's axis does.
 		if i := s.next.InputIndex(s.twin(a.Name())); i >= 0 && s.operand(a) != nil {
-			s.e.SetInput(s.n, i, s.Const(s.operand(a)))
+			s.Editor.SetInput(s.Node, i, s.Const(s.operand(a)))
 		}
-		s.drop(a.Name())
+		s.DropAttrs(a.Name())
 	}
 	for i := range s.old.Attributes {
 		was := s.old.Attributes[i].Value()
-		if will := s.next.Attribute(s.old.Attributes[i].Name).Value(); was != nil && will != nil && !sameScalar(was, will) && !ops.Has(s.n, was.Name()) {
-			s.set(was)
+		if will := s.next.Attribute(s.old.Attributes[i].Name).Value(); was != nil && will != nil && !sameScalar(was, will) && !ops.Has(s.Node, was.Name()) {
+			s.SetAttrs(was)
 		}
 	}
 }
 
 func (s *site) checkOutputs() error {
-	for i, v := range s.n.Outputs() {
+	for i, v := range s.Node.Outputs() {
 		if v != nil && s.next.Output(i) == nil && v.IsUsed() {
 			return s.needs("its output %d", i)
 		}

@@ -20,14 +20,14 @@ func isPositive(e sym.Expr) bool { return sym.Less(sym.Int(0), e) }
 func (s *site) reshape(x *graph.Value, parts ...*graph.Value) *graph.Value {
 	target := parts[0]
 	if len(parts) > 1 {
-		target = s.known(s.Concat(0, parts...))
+		target = s.Known(s.Concat(0, parts...))
 	}
-	dims := s.fact(target).Elements
-	if fixed, ok := constantTarget(s.fact(x), dims); ok {
+	dims := s.Fact(target).Elements
+	if fixed, ok := constantTarget(s.Fact(x), dims); ok {
 		return s.Reshape(x, fixed...)
 	}
 	switch {
-	case needsNoZero(s.fact(x), dims):
+	case needsNoZero(s.Fact(x), dims):
 		return s.Op("Reshape", x, target)
 	case s.target >= allowZeroOpset:
 		return s.With(graph.IntAttr("allowzero", 1)).Op("Reshape", x, target)
@@ -37,10 +37,10 @@ func (s *site) reshape(x *graph.Value, parts ...*graph.Value) *graph.Value {
 
 // withoutAllowZero drops allowzero, which matters only when the input is empty.
 func withoutAllowZero(s *site) error {
-	if s.int("allowzero") == 0 {
+	if s.Int("allowzero") == 0 {
 		return nil
 	}
-	x, target, y := s.in(0), s.in(1), s.fact(s.n.Output(0))
+	x, target, y := s.In(0), s.In(1), s.Fact(s.Node.Output(0))
 	if dims, fixed := y.Static(); fixed && slices.Contains(dims, 0) && y.Elem.Valid() {
 		empty, err := tensorvalue.Zeros(y.Elem, dims)
 		if err != nil {
@@ -48,19 +48,19 @@ func withoutAllowZero(s *site) error {
 		}
 		return s.replace(s.Const(empty))
 	}
-	s.drop("allowzero")
-	dims := s.fact(target).Elements
-	if needsNoZero(s.fact(x), dims) {
+	s.DropAttrs("allowzero")
+	dims := s.Fact(target).Elements
+	if needsNoZero(s.Fact(x), dims) {
 		return nil
 	}
-	if fixed, ok := constantTarget(s.fact(x), y.Dims); ok {
-		s.e.SetInput(s.n, 1, s.Ints(fixed...))
+	if fixed, ok := constantTarget(s.Fact(x), y.Dims); ok {
+		s.Editor.SetInput(s.Node, 1, s.Ints(fixed...))
 		return nil
 	}
 	if dims == nil || slices.ContainsFunc(dims, func(d sym.Expr) bool { return !d.NonNegative() }) {
 		target = s.withRestStated(x, target)
 	}
-	s.e.SetInputs(s.n, s.withZerosOf(x, target), target)
+	s.Editor.SetInputs(s.Node, s.withZerosOf(x, target), target)
 	return nil
 }
 
@@ -104,7 +104,7 @@ func constantTarget(x *shape.Fact, dims []sym.Expr) (target []int64, ok bool) {
 // withZerosOf lays x out so that it has an empty dim wherever target has a 0, which a Reshape then copies.
 // Where there is no 0 the Expand does nothing, so that it goes once the dims are fixed.
 func (s *site) withZerosOf(x, target *graph.Value) *graph.Value {
-	rank, _ := s.size(target, 0)
+	rank, _ := s.Fact(target).Dim(0).Int()
 	flat := s.Reshape(x, append(slices.Repeat([]int64{1}, int(min(rank, shape.MaxElements))), -1)...)
 	nonZero := s.Cast(s.Cast(target, tensorvalue.Bool), tensorvalue.Int64)
 	return s.Op("Expand", flat, s.Concat(0, nonZero, s.Ints(1)))

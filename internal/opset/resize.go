@@ -14,7 +14,7 @@ const coordinates = "coordinate_transformation_mode"
 
 // scaleRange returns the least and greatest of constant scales.
 func (s *site) scaleRange(scales *graph.Value) (least, most float64, known bool) {
-	value := s.e.Facts.Constant(scales)
+	value := s.Editor.Facts.Constant(scales)
 	if value == nil || value.Len() == 0 {
 		return 0, 0, false
 	}
@@ -26,7 +26,7 @@ func (s *site) scaleRange(scales *graph.Value) (least, most float64, known bool)
 }
 
 func resizeAsUpsample(s *site) error {
-	if least, _, known := s.scaleRange(s.in(1)); !known || least < 1 {
+	if least, _, known := s.scaleRange(s.In(1)); !known || least < 1 {
 		return s.needs("a scale that may be below 1")
 	}
 	return renamed("Upsample")(s)
@@ -43,40 +43,40 @@ func nearestMode(least, most float64) (mode string, ok bool) {
 func (s *site) noFloats() *graph.Value { return s.Const(tensorvalue.Vector[float32]()) }
 
 func upsampleAsResize(s *site) error {
-	s.enlarges[s.n] = true
+	s.enlarges[s.Node] = true
 	return renamed("Resize")(s)
 }
 
 // resizeWithModes spells out what opset 10 does, which is not the later default.
 func resizeWithModes(s *site) error {
-	x, scales := s.in(0), s.in(1)
-	s.set(graph.StringAttr(coordinates, "asymmetric"))
-	if s.text("mode") == "nearest" {
-		mode, ok := "floor", s.enlarges[s.n]
+	x, scales := s.In(0), s.In(1)
+	s.SetAttrs(graph.StringAttr(coordinates, "asymmetric"))
+	if s.Text("mode") == "nearest" {
+		mode, ok := "floor", s.enlarges[s.Node]
 		if least, most, known := s.scaleRange(scales); known {
 			mode, ok = nearestMode(least, most)
 		}
 		if !ok {
-			x, scales, mode = s.enlarged(), s.known(s.Op("Min", scales, s.number(scales, 1))), "ceil"
+			x, scales, mode = s.enlarged(), s.Known(s.By("Min", scales, 1)), "ceil"
 		}
-		s.set(graph.StringAttr("nearest_mode", mode))
+		s.SetAttrs(graph.StringAttr("nearest_mode", mode))
 	}
-	s.e.SetInputs(s.n, x, s.noFloats(), scales)
+	s.Editor.SetInputs(s.Node, x, s.noFloats(), scales)
 	return nil
 }
 
 // enlarged resizes a nearest Resize's input along the axes that grow, and leaves those that shrink.
 func (s *site) enlarged() *graph.Value {
-	x, scales := s.in(0), s.in(1)
+	x, scales := s.In(0), s.In(1)
 	resize := func(x, scales *graph.Value) *graph.Value {
-		y := s.With(graph.StringAttr("mode", "nearest")).Op("Resize", x, s.known(scales))
+		y := s.With(graph.StringAttr("mode", "nearest")).Op("Resize", x, s.Known(scales))
 		s.enlarges[y.Producer()] = true
 		return y
 	}
-	one := s.number(scales, 1)
+	one := s.Number(scales, 1)
 	y := resize(x, s.Op("Max", scales, one))
-	for axis, d := range s.e.Dims(x) {
-		if sym.Less(d, s.fact(y).Dim(axis)) {
+	for axis, d := range s.Editor.Dims(x) {
+		if sym.Less(d, s.Fact(y).Dim(axis)) {
 			return y
 		}
 	}
@@ -85,19 +85,19 @@ func (s *site) enlarged() *graph.Value {
 	}
 	// ONNX Runtime merely copies if no dim changes, even by a scale above 1. So the other axes are doubled for a while.
 	shrinks := s.Op("Less", scales, one)
-	y = resize(x, s.Op("Where", shrinks, s.number(scales, 2), scales))
-	return resize(y, s.Op("Where", shrinks, s.number(scales, 0.5), one))
+	y = resize(x, s.Op("Where", shrinks, s.Number(scales, 2), scales))
+	return resize(y, s.Op("Where", shrinks, s.Number(scales, 0.5), one))
 }
 
 // resizeWithoutModes succeeds where the node does what opset 10 does.
 func resizeWithoutModes(s *site) error {
-	r, err := ops.ResizeOf(s.n, s.e.Facts, max(s.rank(), 0))
+	r, err := ops.ResizeOf(s.Node, s.Editor.Facts, max(s.Rank(), 0))
 	if err != nil {
 		return s.needs("a size or scale that is not constant")
 	}
 	scales := r.Scales
 	if r.Sizes != nil {
-		dims, fixed := s.fact(s.in(0)).Static()
+		dims, fixed := s.Fact(s.In(0)).Static()
 		if !fixed {
 			return s.needs("sizes for an input whose shape is not fixed")
 		}
@@ -109,8 +109,8 @@ func resizeWithoutModes(s *site) error {
 	if len(scales) == 0 || !actsAsOpset10(r, scales) {
 		return s.needs("mode %s with %s coordinates", r.Mode, r.Coordinates)
 	}
-	s.drop(coordinates, "nearest_mode", "cubic_coeff_a", "exclude_outside", "extrapolation_value")
-	s.e.SetInputs(s.n, s.in(0), s.Const(tensorvalue.Vector(scales...)))
+	s.DropAttrs(coordinates, "nearest_mode", "cubic_coeff_a", "exclude_outside", "extrapolation_value")
+	s.Editor.SetInputs(s.Node, s.In(0), s.Const(tensorvalue.Vector(scales...)))
 	return nil
 }
 
@@ -127,18 +127,18 @@ func actsAsOpset10(r ops.Resize, scales []float32) bool {
 	return whole && (r.Coordinates == "half_pixel" || r.Coordinates == "pytorch_half_pixel") && strings.HasPrefix(r.Nearest, "round")
 }
 
-func (s *site) isEmpty(v *graph.Value) bool { return s.fact(v).Count().Is(0) }
+func (s *site) isEmpty(v *graph.Value) bool { return s.Fact(v).Count().Is(0) }
 
 func resizeWithOptionalInputs(s *site) error {
-	if s.text(coordinates) == "tf_half_pixel_for_nn" {
-		if s.text("mode") != "nearest" || s.text("nearest_mode") != "floor" {
+	if s.Text(coordinates) == "tf_half_pixel_for_nn" {
+		if s.Text("mode") != "nearest" || s.Text("nearest_mode") != "floor" {
 			return s.needs("tf_half_pixel_for_nn")
 		}
-		s.set(graph.StringAttr(coordinates, "half_pixel"), graph.StringAttr("nearest_mode", "round_prefer_ceil"))
+		s.SetAttrs(graph.StringAttr(coordinates, "half_pixel"), graph.StringAttr("nearest_mode", "round_prefer_ceil"))
 	}
 	for i := 1; i <= 2; i++ {
-		if s.isEmpty(s.in(i)) {
-			s.e.SetInput(s.n, i, nil)
+		if s.isEmpty(s.In(i)) {
+			s.Editor.SetInput(s.Node, i, nil)
 		}
 	}
 	return nil
@@ -146,8 +146,8 @@ func resizeWithOptionalInputs(s *site) error {
 
 func resizeWithRequiredInputs(s *site) error {
 	for i := 1; i <= 2; i++ {
-		if s.in(i) == nil {
-			s.e.SetInput(s.n, i, s.noFloats())
+		if s.In(i) == nil {
+			s.Editor.SetInput(s.Node, i, s.noFloats())
 		}
 	}
 	return nil
@@ -155,52 +155,52 @@ func resizeWithRequiredInputs(s *site) error {
 
 func resizeAllAxes(s *site) error {
 	const roi, scales, sizes = 1, 2, 3
-	given := func(i int) bool { return s.in(i) != nil && !s.isEmpty(s.in(i)) }
+	given := func(i int) bool { return s.In(i) != nil && !s.isEmpty(s.In(i)) }
 	if !given(sizes) {
-		s.drop("keep_aspect_ratio_policy")
+		s.DropAttrs("keep_aspect_ratio_policy")
 	}
-	if s.text("mode") == "nearest" {
-		s.drop("antialias") // which filters only the other modes
+	if s.Text("mode") == "nearest" {
+		s.DropAttrs("antialias") // which filters only the other modes
 	}
-	if !ops.Has(s.n, "axes") || s.text("keep_aspect_ratio_policy") != "stretch" {
+	if !ops.Has(s.Node, "axes") || s.Text("keep_aspect_ratio_policy") != "stretch" {
 		return nil
 	}
 	axes, err := s.constantAxes()
 	if err != nil {
 		return err
 	}
-	ones := slices.Repeat([]float32{1}, s.rank())
+	ones := slices.Repeat([]float32{1}, s.Rank())
 	if given(roi) {
 		whole := s.Const(tensorvalue.Vector(append(make([]float32, len(ones)), ones...)...))
-		s.e.SetInput(s.n, roi, s.spread(s.in(roi), s.as(whole, s.e.Elem(s.in(roi))), 2, axes))
+		s.Editor.SetInput(s.Node, roi, s.spread(s.In(roi), s.As(whole, s.Editor.Elem(s.In(roi))), 2, axes))
 	}
 	if given(scales) {
-		s.e.SetInput(s.n, scales, s.spread(s.in(scales), s.Const(tensorvalue.Vector(ones...)), 1, axes))
+		s.Editor.SetInput(s.Node, scales, s.spread(s.In(scales), s.Const(tensorvalue.Vector(ones...)), 1, axes))
 	}
 	if given(sizes) {
-		s.e.SetInput(s.n, sizes, s.spread(s.in(sizes), s.Op("Shape", s.in(0)), 1, axes))
+		s.Editor.SetInput(s.Node, sizes, s.spread(s.In(sizes), s.Op("Shape", s.In(0)), 1, axes))
 	}
-	s.drop("axes")
+	s.DropAttrs("axes")
 	return nil
 }
 
 func resizeWithoutSymmetry(s *site) error {
-	if s.text(coordinates) == "half_pixel_symmetric" {
+	if s.Text(coordinates) == "half_pixel_symmetric" {
 		return s.needs("half_pixel_symmetric")
 	}
 	return nil
 }
 
 func roiAlignWithMode(s *site) error {
-	s.set(graph.StringAttr(coordinates, "output_half_pixel"))
+	s.SetAttrs(graph.StringAttr(coordinates, "output_half_pixel"))
 	return nil
 }
 
 func roiAlignWithoutMode(s *site) error {
-	if s.text(coordinates) != "output_half_pixel" {
+	if s.Text(coordinates) != "output_half_pixel" {
 		// Shifting the regions is not enough: the old operator makes each at least one pixel wide.
 		return s.needs("half_pixel, which allows regions below one pixel,")
 	}
-	s.drop(coordinates)
+	s.DropAttrs(coordinates)
 	return nil
 }

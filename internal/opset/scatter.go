@@ -10,7 +10,7 @@ import (
 )
 
 func scatterWithoutExtremes(s *site) error {
-	if reduction := s.text("reduction"); reduction == "max" || reduction == "min" {
+	if reduction := s.Text("reduction"); reduction == "max" || reduction == "min" {
 		return scatterByLoop(s)
 	}
 	return nil
@@ -19,42 +19,42 @@ func scatterWithoutExtremes(s *site) error {
 // scatterByLoop applies the updates one slice at a time, since indices may
 // repeat and the older operator can only overwrite.
 func scatterByLoop(s *site) error {
-	if !slices.Contains([]string{"add", "mul", "max", "min"}, s.text("reduction")) {
+	if !slices.Contains([]string{"add", "mul", "max", "min"}, s.Text("reduction")) {
 		return nil
 	}
-	data, indices, updates := s.in(0), s.in(1), s.in(2)
-	if s.rank() < 1 || s.e.Rank(indices) < 1 || s.e.Rank(updates) < 0 || !s.elem().Valid() {
-		return errRank
+	data, indices, updates := s.In(0), s.In(1), s.In(2)
+	if s.Rank() < 1 || s.Editor.Rank(indices) < 1 || s.Editor.Rank(updates) < 0 || !s.Elem().Valid() {
+		return edit.ErrNoRank
 	}
 	axis, gather, along := 0, "GatherND", []*graph.Attribute{}
-	if s.n.Is("ScatterElements") { // within one slice across the axis, no two updates meet
+	if s.Node.Is("ScatterElements") { // within one slice across the axis, no two updates meet
 		var err error
-		if axis, err = s.axis(); err != nil {
+		if axis, err = s.Axis(); err != nil {
 			return err
 		}
 		gather, along = "GatherElements", append(along, graph.IntAttr("axis", int64(axis)))
 	} else {
-		batch := s.e.Rank(indices) - 1
-		indices = s.With(graph.IntAttr("axis", int64(batch))).Op("Flatten", indices)
-		updates = s.reshape(updates, s.dims(indices, 0), s.dims(updates, ops.Span(batch, max(batch, s.e.Rank(updates)))...))
+		batch := s.Editor.Rank(indices) - 1
+		indices = s.OnAxis(batch).Op("Flatten", indices)
+		updates = s.reshape(updates, s.DimsAt(indices, 0), s.DimsAt(updates, ops.Span(batch, max(batch, s.Editor.Rank(updates)))...))
 	}
 	across, one := graph.IntAttr("axis", int64(axis)), s.Ints(1)
 	s.warn("its reduction is now a Loop over the updates, which is slow")
-	return s.replace(s.loop(s.dim(indices, axis), data, func(b edit.Builder, turn, total *graph.Value) (next, item *graph.Value) {
+	return s.replace(s.loop(s.Dim(indices, axis), data, func(b edit.Builder, turn, total *graph.Value) (next, item *graph.Value) {
 		slice := b.Op("Reshape", turn, one)
 		where := b.With(across).Op("Gather", indices, slice)
 		merged := s.combine(b, b.With(along...).Op(gather, total, where), b.With(across).Op("Gather", updates, slice))
-		return b.With(along...).Op(s.n.Op(), total, where, merged), nil
+		return b.With(along...).Op(s.Node.Op(), total, where, merged), nil
 	}))
 }
 
 // combine applies a scatter's reduction. Unlike Max and Min, a scatter lets an update replace a NaN.
 func (s *site) combine(b edit.Builder, old, update *graph.Value) *graph.Value {
-	reduction := s.text("reduction")
+	reduction := s.Text("reduction")
 	switch {
-	case s.elem() == tensorvalue.Bool && (reduction == "add" || reduction == "max"):
+	case s.Elem() == tensorvalue.Bool && (reduction == "add" || reduction == "max"):
 		return b.Op("Or", old, update)
-	case s.elem() == tensorvalue.Bool:
+	case s.Elem() == tensorvalue.Bool:
 		return b.Op("And", old, update)
 	case reduction == "add":
 		return b.Op("Add", old, update)
@@ -68,18 +68,18 @@ func (s *site) combine(b edit.Builder, old, update *graph.Value) *graph.Value {
 
 // tensorScatter spells out the place of each element of the update along the axis.
 func tensorScatter(s *site) error {
-	cache, update := s.in(0), s.in(1)
-	axis, err := s.axis()
+	cache, update := s.In(0), s.In(1)
+	axis, err := s.Axis()
 	if err != nil {
 		return err
 	}
 	places := s.Reshape(s.indices(update, axis), s.column(axis)...)
-	if starts := s.in(2); starts != nil {
+	if starts := s.In(2); starts != nil {
 		places = s.Op("Add", places, s.Reshape(starts, s.column(0)...))
 	}
-	if s.text("mode") == "circular" {
-		places = s.Op("Mod", places, s.dim(cache, axis))
+	if s.Text("mode") == "circular" {
+		places = s.Op("Mod", places, s.Dim(cache, axis))
 	}
 	places = s.Op("Expand", places, s.Op("Shape", update))
-	return s.replace(s.With(graph.IntAttr("axis", int64(axis))).Op("ScatterElements", cache, places, update))
+	return s.replace(s.OnAxis(axis).Op("ScatterElements", cache, places, update))
 }

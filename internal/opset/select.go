@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -11,21 +12,21 @@ import (
 // whereByGather picks each element from both operands laid end to end. A sum of products
 // would be shorter, but it turns the infinity that is not picked into NaN.
 func whereByGather(s *site) error {
-	a, b := s.in(1), s.in(2)
-	if s.e.Rank(a) < 0 || s.e.Rank(b) < 0 {
-		return errRank
+	a, b := s.In(1), s.In(2)
+	if s.Editor.Rank(a) < 0 || s.Editor.Rank(b) < 0 {
+		return edit.ErrNoRank
 	}
 	first := s.Reshape(a, -1)
-	inA, inB := s.positions(a), s.Op("Add", s.positions(b), s.dim(first, 0))
-	picks := s.Op("Add", inB, s.Op("Mul", s.Cast(s.in(0), tensorvalue.Int64), s.Op("Sub", inA, inB)))
+	inA, inB := s.positions(a), s.Op("Add", s.positions(b), s.Dim(first, 0))
+	picks := s.Op("Add", inB, s.Op("Mul", s.Cast(s.In(0), tensorvalue.Int64), s.Op("Sub", inA, inB)))
 	return s.replace(s.Op("Gather", s.Concat(0, first, s.Reshape(b, -1)), picks))
 }
 
 // positions gives the place of each element of x in row-major order.
 func (s *site) positions(x *graph.Value) *graph.Value {
-	places := s.integer(0)
-	for axis := range s.e.Rank(x) {
-		size := s.dim(x, axis)
+	places := s.Integer(0)
+	for axis := range s.Editor.Rank(x) {
+		size := s.Dim(x, axis)
 		if axis == 0 {
 			places = s.count(size)
 		} else {
@@ -37,9 +38,9 @@ func (s *site) positions(x *graph.Value) *graph.Value {
 
 // branchesOfOneShape refuses an If whose branches surely differ in shape, which older inference rejects.
 func branchesOfOneShape(s *site) error {
-	then, otherwise := ops.Branch(s.n, true), ops.Branch(s.n, false)
+	then, otherwise := ops.Branch(s.Node, true), ops.Branch(s.Node, false)
 	if then != nil && otherwise != nil && !slices.EqualFunc(then.Outputs(), otherwise.Outputs(), func(a, b *graph.Value) bool {
-		return !s.fact(a).ConflictsInShape(s.fact(b))
+		return !s.Fact(a).ConflictsInShape(s.Fact(b))
 	}) {
 		return s.needs("a result whose shape depends on the branch")
 	}

@@ -3,7 +3,6 @@ package opset
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -11,14 +10,12 @@ import (
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
-	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // A site is one node in one step. What it builds is at the opset that the step leaves.
 type site struct {
 	*conversion
-	edit.Builder
-	n         *graph.Node
+	edit.Site
 	id        int        // of its origin
 	old, next *schema.Op // either may be nil
 	from, to  int
@@ -29,11 +26,6 @@ type site struct {
 // changes it so that a relabel keeps its meaning, or says why neither is possible.
 type adapter func(*site) error
 
-var (
-	errRank = errors.New("the rank of its input is not known")
-	errType = errors.New("the type of its input is not known")
-)
-
 // move brings the node to the next opset, by the gentlest means that works.
 func (s *site) move() error {
 	if s.old == nil {
@@ -42,8 +34,8 @@ func (s *site) move() error {
 	if err := s.checkArity(); err != nil {
 		return err
 	}
-	adapt := adapterFor(s.n.Op(), s.from, s.to)
-	refers := query.HasReference(s.n)
+	adapt := adapterFor(s.Node.Op(), s.from, s.to)
+	refers := query.HasReference(s.Node)
 	if refers && (adapt != nil || !s.exists() || !s.keepsReferences()) {
 		return errors.New("it takes an attribute from the function's caller")
 	}
@@ -65,11 +57,11 @@ func (s *site) move() error {
 // checkArity spares the adapters a node that lacks a required input or output.
 func (s *site) checkArity() error {
 	for i := range s.old.MinInputs {
-		if s.n.Input(i) == nil && !s.old.Input(i).Optional {
+		if s.Node.Input(i) == nil && !s.old.Input(i).Optional {
 			return fmt.Errorf("its input %s is missing", s.old.Input(i).Name)
 		}
 	}
-	if s.n.Output(0) == nil && !s.old.Output(0).Optional {
+	if s.Node.Output(0) == nil && !s.old.Output(0).Optional {
 		return errors.New("it has no output")
 	}
 	return nil
@@ -96,67 +88,33 @@ func (s *site) needs(format string, args ...any) error {
 
 func (s *site) warn(text string) { s.warnings[s.id] = text }
 
-func (s *site) in(i int) *graph.Value           { return s.n.Input(i) }
-func (s *site) fact(v *graph.Value) *shape.Fact { return s.e.Facts.Of(v) }
-func (s *site) rank() int                       { return s.e.Rank(s.in(0)) }
-func (s *site) elem() tensorvalue.Type          { return s.e.Elem(s.in(0)) }
-func (s *site) int(name string) int64           { return ops.Int(s.n, name) }
-func (s *site) text(name string) string         { return ops.String(s.n, name) }
-
-func (s *site) set(attrs ...*graph.Attribute) {
-	for _, a := range attrs {
-		s.e.SetAttr(s.n, a)
-	}
-}
-
-func (s *site) drop(names ...string) {
-	for _, name := range names {
-		s.e.RemoveAttr(s.n, name)
-	}
-}
-
-// keepInputs drops the inputs from position count on.
-func (s *site) keepInputs(count int) {
-	if inputs := s.n.Inputs(); len(inputs) > count {
-		s.e.SetInputs(s.n, slices.Clone(inputs[:count])...)
-	}
-}
-
 // replace gives the node's outputs to other values, which inherit what is known of them.
 func (s *site) replace(values ...*graph.Value) error {
 	for i, v := range values {
-		if old := s.n.Output(i); v != nil && old != nil {
-			s.inherit(v, s.fact(old))
+		if old := s.Node.Output(i); v != nil && old != nil {
+			s.inherit(v, s.Fact(old))
 		}
 	}
-	s.e.ReplaceNode(s.n, values...)
-	s.e.Remove(s.n)
+	s.Editor.ReplaceNode(s.Node, values...)
+	s.Editor.Remove(s.Node)
 	s.replaced = true
 	return nil
 }
 
 func (s *site) inherit(v *graph.Value, f *shape.Fact) {
-	if f.Ranked && v.Producer() != nil && !s.fact(v).IsConstant() {
-		s.e.Facts.Set(v, f)
+	if f.Ranked && v.Producer() != nil && !s.Fact(v).IsConstant() {
+		s.Editor.Facts.Set(v, f)
 	}
 }
 
 // constantAxes returns the axes that a node gives, counted from the front.
 func (s *site) constantAxes() ([]int, error) {
-	axes, known := ops.Axes(s.n, s.e.Facts)
+	axes, known := ops.Axes(s.Node, s.Editor.Facts)
 	switch {
 	case !known:
 		return nil, s.needs("an input axes that is not constant")
-	case s.rank() < 0:
-		return nil, errRank
+	case s.Rank() < 0:
+		return nil, edit.ErrNoRank
 	}
-	return ops.Normalize(axes, s.rank())
-}
-
-// axis returns the node's axis, counted from the front.
-func (s *site) axis() (int, error) {
-	if s.rank() < 0 {
-		return 0, errRank
-	}
-	return ops.AxisOf(s.n, s.rank())
+	return ops.Normalize(axes, s.Rank())
 }

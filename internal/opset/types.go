@@ -30,10 +30,10 @@ func slots(values []*graph.Value, param func(int) *schema.Param) []slot {
 func (s *site) checkTypes() error { return s.checkTypesOf(s.next) }
 
 func (s *site) checkTypesOf(op *schema.Op) error {
-	all := append(slots(s.n.Inputs(), op.Input), slots(s.n.Outputs(), op.Output)...)
+	all := append(slots(s.Node.Inputs(), op.Input), slots(s.Node.Outputs(), op.Output)...)
 	var shared []slot // the first for each type variable
 	for _, at := range all {
-		f := s.fact(at.value)
+		f := s.Fact(at.value)
 		if !allows(at.param.Types, f) {
 			return s.needs("%s of type %s", at.param.Name, bare(f.Type()))
 		}
@@ -43,7 +43,7 @@ func (s *site) checkTypesOf(op *schema.Op) error {
 		i := slices.IndexFunc(shared, func(first slot) bool { return first.param.TypeVar == at.param.TypeVar })
 		if i < 0 {
 			shared = append(shared, at)
-		} else if first := s.e.Elem(shared[i].value); first != f.Elem {
+		} else if first := s.Editor.Elem(shared[i].value); first != f.Elem {
 			return s.needs("a mix of %s and %s", first, f.Elem)
 		}
 	}
@@ -82,7 +82,7 @@ func bare(t graph.Type) string {
 
 // dataInput returns the position of the input whose type the operator computes in.
 func (s *site) dataInput() int {
-	if s.n.Is("Where") {
+	if s.Node.Is("Where") {
 		return 1
 	}
 	return 0
@@ -92,27 +92,27 @@ func (s *site) dataInput() int {
 // between Casts. It reports whether there is such a type, which suits too if that is not nil.
 func (s *site) widen(suits func(narrow, wide tensorvalue.Type) bool) bool {
 	data := s.dataInput()
-	if s.fact(s.in(data)).Kind != graph.TensorKind || len(s.n.Subgraphs()) > 0 || s.n.Is("Cast", "CastLike", "BitCast", "EyeLike") ||
-		ops.IsRandom(s.n) || ops.IsQuantize(s.n) || ops.IsDequantize(s.n) {
+	if s.Fact(s.In(data)).Kind != graph.TensorKind || len(s.Node.Subgraphs()) > 0 || s.Node.Is("Cast", "CastLike", "BitCast", "EyeLike") ||
+		ops.IsRandom(s.Node) || ops.IsQuantize(s.Node) || ops.IsDequantize(s.Node) {
 		return false
 	}
-	main, narrow := s.old.Input(data), s.e.Elem(s.in(data))
-	choices := widerTypes(narrow, s.n)
+	main, narrow := s.old.Input(data), s.Editor.Elem(s.In(data))
+	choices := widerTypes(narrow, s.Node)
 	i := slices.IndexFunc(choices, func(t tensorvalue.Type) bool {
 		return main.Types.Tensor.Has(t) && s.next.Input(data).Types.Tensor.Has(t) && (suits == nil || suits(narrow, t))
 	})
 	if i < 0 {
 		return false
 	}
-	inputs := slices.Clone(s.n.Inputs())
+	inputs := slices.Clone(s.Node.Inputs())
 	for j, v := range inputs {
-		if p := s.old.Input(j); v != nil && p != nil && (p.TypeVar == main.TypeVar || narrow.IsFloat() && s.e.Elem(v) == narrow) {
-			inputs[j] = s.as(v, choices[i])
+		if p := s.old.Input(j); v != nil && p != nil && (p.TypeVar == main.TypeVar || narrow.IsFloat() && s.Editor.Elem(v) == narrow) {
+			inputs[j] = s.As(v, choices[i])
 		}
 	}
-	outputs := s.With(s.n.Attrs()...).Multi(s.n.Op(), len(s.n.Outputs()), inputs...)
-	for j, old := range s.n.Outputs() {
-		if want := s.e.Elem(old); want.Valid() {
+	outputs := s.With(s.Node.Attrs()...).Multi(s.Node.Op(), len(s.Node.Outputs()), inputs...)
+	for j, old := range s.Node.Outputs() {
+		if want := s.Editor.Elem(old); want.Valid() {
 			outputs[j] = s.narrowed(outputs[j], want)
 		}
 	}
@@ -121,15 +121,15 @@ func (s *site) widen(suits func(narrow, wide tensorvalue.Type) bool) bool {
 
 // narrowed casts a widened result back. The extreme of no elements lies outside the narrow type.
 func (s *site) narrowed(y *graph.Value, to tensorvalue.Type) *graph.Value {
-	mayBeOfNothing := s.n.Is("ReduceMax", "ReduceMin") && !isPositive(s.fact(s.in(0)).Count())
+	mayBeOfNothing := s.Node.Is("ReduceMax", "ReduceMin") && !isPositive(s.Fact(s.In(0)).Count())
 	switch {
-	case to == tensorvalue.Bool && s.n.Is("ReduceMax"):
-		return s.Op("Greater", y, s.number(y, 0))
-	case to.IsInteger() && s.e.Elem(y).IsFloat() && mayBeOfNothing:
+	case to == tensorvalue.Bool && s.Node.Is("ReduceMax"):
+		return s.By("Greater", y, 0)
+	case to.IsInteger() && s.Editor.Elem(y).IsFloat() && mayBeOfNothing:
 		least, most := ops.IntegerRange(to)
-		y = s.Op("Clip", y, s.number(y, least), s.number(y, most))
+		y = s.Op("Clip", y, s.Number(y, least), s.Number(y, most))
 	}
-	return s.as(y, to)
+	return s.As(y, to)
 }
 
 // widerTypes lists the types in which n gives the results that it gives in t.
