@@ -8,7 +8,8 @@ import (
 
 // AddOp is [Graph.AddNode] for a node of one output, which it returns under a
 // fresh name. The operator is written "Op" or "domain::Op", and a nil input is an
-// omitted one. For attributes, call SetAttr on the result's Producer.
+// omitted one. It checks nothing; the Builder of package rewrite takes attributes,
+// adapts to the opset and knows shapes.
 func (g *Graph) AddOp(op string, inputs ...*Value) *Value {
 	spec := NodeSpec{Op: op, Inputs: inputs}
 	if domain, name, found := strings.Cut(op, "::"); found {

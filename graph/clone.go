@@ -10,7 +10,7 @@ import (
 // are shared, and read from the original's files, so that must stay open. A clone needs no Close.
 func (m *Model) Clone() *Model {
 	copied := &Model{
-		irVersion: m.irVersion, opsets: m.opsets, kept: m.kept, source: m.source,
+		irVersion: m.irVersion, opsets: m.opsets, kept: m.kept, source: m.source, typeFuncs: m.typeFuncs,
 		nodes: make([]*Node, len(m.nodes)), numValues: m.numValues,
 	}
 	c := &cloner{model: copied, values: make([]*Value, m.numValues), graphs: map[*Graph]*Graph{}}

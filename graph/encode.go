@@ -40,7 +40,8 @@ func (m *Model) Proto() (*onnxpb.ModelProto, error) {
 	return onnxpb.Unmarshal(data, onnxpb.Binary)
 }
 
-// Marshal returns the model in one serialisation. External tensors keep their locations; see Save.
+// Marshal returns the model in one serialisation. External tensors keep their
+// locations; WriteTo gives bytes that need no other file.
 func (m *Model) Marshal(format onnxpb.Format) ([]byte, error) {
 	return marshal(m.encode(nil, nil), format)
 }

@@ -1,12 +1,14 @@
 package graph_test
 
 import (
+	"bytes"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -100,4 +102,23 @@ func ExampleModel_NewGraph() {
 	choice.SetAttr(graph.GraphAttr("else_branch", otherwise))
 	fmt.Println(choice.Inputs(), choice.Captures())
 	// Output: [flip] [x]
+}
+
+// WriteTo suits an HTTP response, an archive or a hash.
+func ExampleModel_WriteTo() {
+	m, err := graph.Open("../testdata/models/classifier.onnx")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer m.Close()
+	var message bytes.Buffer
+	if _, err := m.WriteTo(&message); err != nil {
+		log.Fatal(err)
+	}
+	received, err := graph.Unmarshal(message.Bytes(), onnxpb.Binary)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(received.Graph().Inputs())
+	// Output: [image]
 }

@@ -25,6 +25,7 @@ type Model struct {
 	graph     *Graph
 	functions []*Function
 	callees   map[string][]*Function // the functions again, by name
+	typeFuncs map[string]TypeFunc
 	training  []*trainingInfo
 	kept      wire.Fields
 	source    *source
