@@ -34,7 +34,10 @@ type Device struct {
 	Name   string // for people; may be empty
 }
 
-// A Provider is an EP as one host has it.
+// A Provider is an EP as one host has it. One that can be chosen has both
+// Built and Runnable set; only in a host file are they true unless given:
+//
+//	device.Provider{Name: "qnn", Built: true, Runnable: true}
 type Provider struct {
 	Name    string   // any of its names in the catalog
 	Version string   // may be empty

@@ -110,7 +110,10 @@ func (h *Host) UnmarshalJSON(data []byte) error {
 }
 
 func (h Host) lists(name string) bool {
-	return slices.ContainsFunc(h.Providers, func(p Provider) bool { return p.Name == name })
+	return slices.ContainsFunc(h.Providers, func(p Provider) bool {
+		ep, _, _ := profile.LookupEP(p.Name)
+		return ep.Name == name
+	})
 }
 
 func (j providerJSON) provider() (p Provider, faultyField string, err error) {

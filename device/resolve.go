@@ -250,7 +250,11 @@ func (r *resolver) fallBack() error {
 }
 
 func (r *resolver) whyNoTarget() string {
-	if len(r.Targets) == 0 {
+	const unset = " (an entry of the host counts only if both Built and Runnable are true)"
+	isUnset := func(p Provider) bool { return !p.Built && p.Reason == "" }
+	if len(r.Targets) == 0 && slices.ContainsFunc(r.host.Providers, isUnset) {
+		return "no provider is runnable on this host" + unset
+	} else if len(r.Targets) == 0 {
 		return "no provider is runnable on this host"
 	}
 	var reasons []string
@@ -262,6 +266,8 @@ func (r *resolver) whyNoTarget() string {
 			reasons = append(reasons, fmt.Sprintf("%s is not runnable (%s)", t.EP, p.Reason))
 		case p.Built:
 			reasons = append(reasons, t.EP+" is not runnable")
+		case r.host.lists(t.EP):
+			reasons = append(reasons, t.EP+" is not installed"+unset)
 		default:
 			reasons = append(reasons, t.EP+" is not installed")
 		}

@@ -187,3 +187,13 @@ func TestRealModelsOnASnapdragonLaptop(t *testing.T) {
 		}
 	}
 }
+
+func TestAProviderThatIsOnlyNamedIsToldWhatToSet(t *testing.T) {
+	h := device.Host{Devices: []device.Device{{Type: device.NPU}}, Providers: []device.Provider{{Name: "QNNExecutionProvider"}}}
+	for _, ep := range []string{"", "qnn"} {
+		r, err := device.Resolve(h, device.Request{EP: ep})
+		if err != nil || r.Target.EP != "cpu" || len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "Built and Runnable") {
+			t.Errorf("asking for %q gives %+v, %v", ep, r, err)
+		}
+	}
+}
