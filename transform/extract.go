@@ -3,8 +3,6 @@ package transform
 import (
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -21,17 +19,6 @@ type ExtractOptions struct {
 	// Types states those of boundary values, by name, in place of inferred ones.
 	// A type for any other value is an error.
 	Types map[string]graph.Type
-}
-
-// A MissingInputsError lists what a part depends on besides the inputs that were named.
-type MissingInputsError struct{ Names []string }
-
-func (e *MissingInputsError) Error() string {
-	quoted := make([]string, len(e.Names))
-	for i, name := range e.Names {
-		quoted[i] = strconv.Quote(name)
-	}
-	return "the outputs also depend on " + strings.Join(quoted, ", ") + "; add that to the inputs, or cut at values that follow from it"
 }
 
 // Extract returns the part of m between the inputs and the outputs, with the
@@ -81,10 +68,11 @@ func extract(m *graph.Model, o ExtractOptions, implied bool) (*graph.Model, erro
 			v.SetType(withoutSizes(v.Type(), false))
 		}
 	}
+	err = g.Sort()
 	if len(missing) > 0 && !implied {
-		return nil, &MissingInputsError{query.Names(missing)}
+		return nil, &MissingInputsError{query.Names(missing), query.Names(nearestMissing(g, c.inputs, missing))}
 	}
-	return c.Model, g.Sort()
+	return c.Model, err
 }
 
 func newCut(m *graph.Model, o ExtractOptions) (c *cut, err error) {
