@@ -63,6 +63,7 @@ func (c *checker) reportUnknown(n *graph.Node) {
 		c.reportWith(&unknownOperator, atNode(n), remedy, "%s came with opset %d, but opset %d is imported", n.Op(), versions[0].Since, n.Opset())
 	case standard && n.Opset() <= newest:
 		c.reportWith(&unknownOperator, atNode(n), c.operatorRemedy(n), "the domain %s has no operator %q", query.DomainName(n.Domain()), n.Op())
+	case c.model.TypeFuncs()[query.OpName(n)] != nil: // that checks it
 	case c.once("custom", query.OpName(n)):
 		c.report(&customOperator, atNode(n), "%s is not known, so its nodes are not checked", query.OpName(n))
 	}

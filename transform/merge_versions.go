@@ -68,6 +68,11 @@ func changesMeaning(m *graph.Model, domain string, version int) *graph.Node {
 
 // mergeFunctions brings b's functions along, and inlines those that a defines in another way.
 func (g *merger) mergeFunctions() error {
+	for op, f := range g.b.TypeFuncs() {
+		if g.a.TypeFuncs()[op] == nil {
+			g.a.SetTypeFunc(op, f)
+		}
+	}
 	own := map[string]*graph.Function{}
 	for _, f := range g.a.Functions() {
 		own[f.String()] = f

@@ -128,7 +128,7 @@ func (w *walker) infer(n, resolved *graph.Node, out []shape.Fact) OriginKind {
 	c.Node, c.In, c.Out, c.Faults, w.at = resolved, w.all(c.In[:0], n.Inputs()), out, nil, n
 	switch known := c.Infer(); {
 	case !known:
-		return UnknownOp
+		return w.custom(n, c)
 	case c.Faults != nil:
 		w.reportFaults(n, c.Faults)
 		return Invalid
