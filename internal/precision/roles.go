@@ -92,12 +92,16 @@ func soleReader(v *graph.Value) *graph.Node {
 	return v.Uses()[0].Node
 }
 
-// isIdleBound reports a bound that nothing within the range can reach. On an input, a lesser one shows how large that may be.
+// isIdleBound reports a bound that nothing within the range can reach. A lesser one shows how large
+// the value may be, unless that is as a layer left it.
 func (a *analysis) isIdleBound(n *graph.Node, i int) bool {
 	e := a.of(n.Input(i))
 	lower, upper := n.Is("Max") || n.Is("Clip") && i == 1, n.Is("Min") || n.Is("Clip") && i == 2
+	grown := slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool {
+		return v.Producer().Is("Mul", "Div", "Pow", "Exp", "Reciprocal", "ReduceSum", "ReduceSumSquare", "ReduceProd")
+	})
 	return (lower && e.high < 0 || upper && e.low > 0) && a.othersHave(n, i, varies) &&
-		(e.gap() >= noBound || a.othersHave(n, i, learned))
+		(e.gap() >= noBound || a.othersHave(n, i, learned) && !grown)
 }
 
 // isEpsilon reports a number that is added to the variance by which a layer's result is normalized. There it only
