@@ -75,6 +75,21 @@ func TestTheRuntimeRefusesOperandsAsStated(t *testing.T) {
 	}
 }
 
+func TestBranchesOfTreesMustExist(t *testing.T) {
+	for branches, want := range map[string]string{
+		"tree_roots = [0], nodes_truenodeids = [1], nodes_trueleafs = [1]": "valid",
+		"tree_roots = [1], nodes_truenodeids = [1], nodes_trueleafs = [1]": "attribute-value",
+		"tree_roots = [0], nodes_truenodeids = [2], nodes_trueleafs = [1]": "attribute-value",
+		"tree_roots = [0], nodes_truenodeids = [1], nodes_trueleafs = [0]": "attribute-value",
+	} {
+		m := modeltest.Parse(t, `<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 5]> g (float[1,1] x) => (float[1,1] y) {
+			y = ai.onnx.ml.TreeEnsemble<`+branches+`, nodes_falsenodeids = [0], nodes_falseleafs = [1], nodes_featureids = [0], n_targets = 1,
+				nodes_modes = uint8[1] {0}, nodes_splits = float[1] {0}, leaf_targetids = [0, 0], leaf_weights = float[2] {1, 2}>(x)
+		}`)
+		expect(t, findings(t, m, check.Options{}), want)
+	}
+}
+
 func TestLongConstantsAreRead(t *testing.T) {
 	const length = 100_000
 	for node, bad := range map[string]int64{"Gather(x, i)": 3, "GatherElements(x, i)": -4, "Div(i, i)": 0} {

@@ -75,7 +75,8 @@ func (r *replay) isFatal(p facts.Problem) bool {
 		return r.Rank(n.Input(0)) != 2
 	case "Reshape":
 		target, _ := r.ints(n.Input(1))
-		return ops.AnyNegative(target)
+		rank := r.Rank(n.Input(0))
+		return ops.AnyNegative(target) || rank >= 0 && ops.Int(n, "allowzero") == 0 && slices.Contains(target[min(rank, len(target)):], 0)
 	case "Resize":
 		sizes, _ := r.ints(ops.Operand(n, "sizes"))
 		return !ops.AnyNegative(sizes)

@@ -86,6 +86,8 @@ func (s *site) checkAtLoad() {
 		}
 	case "RotaryEmbedding":
 		s.checkHeadCounts("num_heads")
+	case "Scan":
+		s.checkScan()
 	case "Slice":
 		s.checkSliceLists()
 	case "Split":

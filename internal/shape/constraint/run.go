@@ -87,6 +87,9 @@ func (s *site) checkAtRun() {
 	case "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike":
 		s.checkDistribution()
 	case "Range":
+		if s.in(0).IsConstant() && s.in(1).IsConstant() && s.in(2).IsConstant() { // once they are folded, inference looks
+			s.checkLayouts("=| =| =|")
+		}
 		if s.holdsZero(2) {
 			s.fail(InputValue, "the step %q is 0", s.input(2).Name())
 		}
@@ -96,6 +99,10 @@ func (s *site) checkAtRun() {
 		s.checkOffsets(2, s.in(0).Dim(0))
 	case "RotaryEmbedding":
 		s.checkRotation()
+	case "Split":
+		if size, fixed := s.in(0).Dim(int(s.intAttr("axis"))).Int(); fixed && s.intAttr("num_outputs") > size {
+			s.fail(AttributeValue, "num_outputs is %d, but the axis has size %d", s.intAttr("num_outputs"), size)
+		}
 	case "SplitToSequence":
 		if s.checkAtLeast(1, 0); s.in(1).Rank() == 0 {
 			s.checkAtLeast(1, 1)

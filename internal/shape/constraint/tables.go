@@ -28,7 +28,9 @@ func (s *site) checkTables() {
 		for _, prefix := range []string{"nodes_", "leaf_", "class_", "target_"} {
 			s.checkColumns(columns(s.node, prefix))
 		}
-		s.checkTargets()
+		if s.checkTargets(); s.node.Op() == "TreeEnsemble" {
+			s.checkBranches()
+		}
 		for _, formal := range s.op.Attributes {
 			if a := s.node.Attr(formal.Name); a != nil && formal.Required && length(a) == 0 {
 				s.fail(AttributeValue, "attribute %q is empty", a.Name())
@@ -83,6 +85,24 @@ func (s *site) checkTargets() {
 	for _, name := range []string{"leaf_targetids", "target_ids"} {
 		if ids := ops.Ints(s.node, name); len(ids) > 0 && (slices.Min(ids) < 0 || targets > 0 && slices.Max(ids) >= targets) {
 			s.fail(AttributeValue, "%s holds values from %d to %d, for %d targets", name, slices.Min(ids), slices.Max(ids), targets)
+		}
+	}
+}
+
+// checkBranches checks that each root and branch of a TreeEnsemble leads to a node or a leaf that exists.
+func (s *site) checkBranches() {
+	n := s.node
+	nodes, leaves := length(n.Attr("nodes_featureids")), length(n.Attr("leaf_targetids"))
+	for _, names := range [][2]string{{"tree_roots"}, {"nodes_truenodeids", "nodes_trueleafs"}, {"nodes_falsenodeids", "nodes_falseleafs"}} {
+		isLeaf := ops.Ints(n, names[1])
+		for i, id := range ops.Ints(n, names[0]) {
+			count, kind := nodes, "nodes"
+			if i < len(isLeaf) && isLeaf[i] != 0 {
+				count, kind = leaves, "leaves"
+			}
+			if id >= count {
+				s.fail(AttributeValue, "%s holds %d, for %d %s", names[0], id, count, kind)
+			}
 		}
 	}
 }
