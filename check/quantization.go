@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 )
 
 func (c *checker) checkQuantization(n *graph.Node) {
@@ -15,11 +16,11 @@ func (c *checker) checkQuantization(n *graph.Node) {
 		c.checkPair(quantizer, n)
 	}
 	// A weight whose scale is zero is merely all zeros.
-	if ops.IsQuantize(n) || ops.IsDequantize(n) && !paired {
-		scales, _ := c.numbers(n.Input(1))
+	if ops.IsQuantizer(n) && !paired {
+		scales, _ := c.numbers(quant.Of(n).Scale)
 		for _, scale := range scales {
 			if math.IsNaN(scale) || math.IsInf(scale, 0) || scale == 0 && ops.IsQuantize(n) {
-				c.report(&badScale, atNode(n), "the scale %q holds %v", n.Input(1).Name(), scale)
+				c.report(&badScale, atNode(n), "the scale %q holds %v", quant.Of(n).Scale.Name(), scale)
 				break
 			}
 		}
@@ -27,33 +28,37 @@ func (c *checker) checkQuantization(n *graph.Node) {
 }
 
 func (c *checker) checkPair(q, dq *graph.Node) {
-	for i, role := range []string{"scale", "zero point"} {
-		a, b := q.Input(i+1), dq.Input(i+1)
-		if a != b && c.differ(a, b) {
-			c.report(&qdqMismatch, atNode(dq), "its %s differs from that of %s", role, describeNode(q))
-			return
-		}
+	there, back := quant.Of(q), quant.Of(dq)
+	if role := c.differing(there, back); role != "" {
+		c.report(&qdqMismatch, atNode(dq), "its %s differs from that of %s", role, describeNode(q))
+		return
 	}
-	scale, rank := c.facts.Of(dq.Input(1)), c.facts.Of(dq.Input(0)).Rank()
+	scale, rank := c.facts.Of(back.Scale), c.facts.Of(dq.Input(0)).Rank()
 	if dims, static := scale.Static(); !static || len(dims) == 0 || slices.Max(dims) == 1 || rank < 0 {
 		return
 	}
-	first, errFirst := ops.AxisOf(q, rank)
-	second, errSecond := ops.AxisOf(dq, rank)
-	if errFirst == nil && errSecond == nil && first != second {
+	first, firstOK := quant.Axis(q, rank)
+	second, secondOK := quant.Axis(dq, rank)
+	if firstOK && secondOK && first != second {
 		c.report(&qdqMismatch, atNode(dq), "its axis is %d, but that of %s is %d", second, describeNode(q), first)
 	}
 }
 
-// differ reports whether two parameters are known to differ. An omitted one is zero.
-func (c *checker) differ(a, b *graph.Value) bool {
-	x, knownX := c.numbers(a)
-	y, knownY := c.numbers(b)
-	switch {
-	case a == nil:
-		x, knownX = make([]float64, len(y)), true
-	case b == nil:
-		y, knownY = make([]float64, len(x)), true
+// differing names the first parameter that is known to differ, or is "".
+func (c *checker) differing(a, b quant.Params) string {
+	differ := func(a, b *graph.Value, same func(x, y []float64) bool) bool {
+		if a == b {
+			return false
+		}
+		x, knownX := c.numbers(a)
+		y, knownY := c.numbers(b)
+		return (knownX || a == nil) && (knownY || b == nil) && !same(x, y)
 	}
-	return knownX && knownY && !slices.Equal(x, y)
+	switch {
+	case differ(a.Scale, b.Scale, slices.Equal):
+		return "scale"
+	case differ(a.Zero, b.Zero, quant.SameZeros):
+		return "zero point"
+	}
+	return ""
 }

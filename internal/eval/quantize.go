@@ -6,59 +6,29 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// A quantization holds the scales and zero points of QuantizeLinear or
-// DequantizeLinear, and says which elements each pair applies to.
+// A quantization holds the scales and zero points of QuantizeLinear or DequantizeLinear.
 type quantization struct {
 	scales, zeros []float32
-	lanes
-	block int64 // elements along the axis that share a pair; 0 unless blocked
+	quant.Spread
 }
 
-func quantizationOf(c *call) (quantization, error) {
+func quantizationOf(c *call) (q quantization, err error) {
 	scale, zero := c.in[1], c.input(2)
-	q := quantization{scales: values[float32](scale), zeros: values[float32](zero), block: c.int("block_size")}
+	q.scales, q.zeros = values[float32](scale), values[float32](zero)
 	if zero == nil {
 		q.zeros = make([]float32, scale.Len())
 	}
 	if len(q.zeros) != len(q.scales) {
 		return q, fmt.Errorf("the scale has shape %v, but the zero point has %v", scale.Shape(), zero.Shape())
 	}
-	if scale.Len() == 1 {
-		q.lanes, q.block = lanesOf(c.shape(), 0, 0), 0
-		return q, nil
+	if q.Spread, err = quant.SpreadOf(c.node, c.shape(), scale.Len()); err != nil || q.ScaleShape == nil {
+		return q, err
 	}
-	axis, err := c.axis()
-	if err != nil || q.block < 0 {
-		return q, errors.New("axis or block_size is out of range")
-	}
-	q.lanes = lanesAlong(c.shape(), axis)
-	if q.block == 0 {
-		return q, c.needShape(1, q.size)
-	}
-	q.block = min(q.block, max(q.size, 1))
-	return q, c.needShape(1, withDim(c.shape(), axis, q.blocks())...)
-}
-
-func (q *quantization) blocks() int64 { return (q.size + q.block - 1) / q.block }
-
-// apply sets each element of y to f of the same element of x, its scale and its zero point.
-func (q *quantization) apply(y, x []float32, f func(x, scale, zero float32) float32) {
-	at := int64(0)
-	for o := range q.outer {
-		for k := range q.size {
-			pair, step := k, int64(0)
-			if q.block > 0 {
-				pair, step = (o*q.blocks()+k/q.block)*q.inner, 1
-			}
-			for range q.inner {
-				y[at] = f(x[at], q.scales[pair], q.zeros[pair])
-				at, pair = at+1, pair+step
-			}
-		}
-	}
+	return q, c.needShape(1, q.ScaleShape...)
 }
 
 // quantized rounds x and shifts it. Converting the result to an integer type then saturates.
@@ -70,7 +40,7 @@ func quantized(c *call, x, zero float32) float32 {
 }
 
 func quantizeLinear(c *call) error {
-	to := c.typeAttr("output_dtype", tensorvalue.Uint8)
+	to := quant.QuantizedType(c.node, tensorvalue.Undefined)
 	if zero := c.input(2); zero != nil {
 		to = zero.Type()
 	}
@@ -94,7 +64,7 @@ func quantizeLinear(c *call) error {
 			return x / scale
 		}
 	}
-	q.apply(y, values[float32](c.in[0]), f)
+	q.Map(y, values[float32](c.in[0]), q.scales, q.zeros, f)
 	if to.Bits() < 8 && to.IsInteger() && anyElement(out, func(f float64) bool { return !fits(f, tensorvalue.Int32) }) {
 		return declinef("ONNX Runtime does not saturate numbers beyond int32 to %v", to)
 	}
@@ -121,8 +91,8 @@ func dequantizeLinear(c *call) error {
 		return err
 	}
 	y := values[float32](out)
-	q.apply(y, y, func(x, scale, zero float32) float32 { return (x - zero) * scale })
-	c.elem = c.typeAttr("output_dtype", c.in[1].Type())
+	q.Map(y, y, q.scales, q.zeros, func(x, scale, zero float32) float32 { return (x - zero) * scale })
+	c.elem = quant.DequantizedType(c.node, c.in[1].Type())
 	return c.emit(out, nil)
 }
 
@@ -131,11 +101,11 @@ func dynamicQuantizeLinear(c *call) error {
 	for _, x := range values[float32](c.in[0]) {
 		low, high = min(low, x), max(high, x)
 	}
-	scale := (high - low) / math.MaxUint8
-	if !(scale > 0) || math.IsInf(float64(scale), 0) {
+	grid := quant.Covering(tensorvalue.Uint8, low, high)
+	if low == high || !(grid.Scale > 0) || math.IsInf(grid.Scale, 0) {
 		return declinef("runtimes disagree on a range that is empty or not finite")
 	}
-	zero := quantized(c, min(-low/scale, math.MaxUint8), 0)
+	scale, zero := float32(grid.Scale), float32(grid.Zero)
 	c.elem = tensorvalue.Uint8
 	return errors.Join(
 		c.emit(mapped(c, c.in[0], func(x float32) float32 { return quantized(c, x/scale, zero) })),

@@ -21,6 +21,9 @@ func IsQuantize(n *graph.Node) bool { return isStandardOrMicrosoft(n, "QuantizeL
 // IsDequantize reports whether n, which may be nil, is ONNX's DequantizeLinear or ONNX Runtime's.
 func IsDequantize(n *graph.Node) bool { return isStandardOrMicrosoft(n, "DequantizeLinear") }
 
+// IsQuantizer reports whether IsQuantize or IsDequantize holds. Package quant decodes such a node.
+func IsQuantizer(n *graph.Node) bool { return IsQuantize(n) || IsDequantize(n) }
+
 // IsDequantized reports whether v, which may be nil, is the result of a DequantizeLinear.
 func IsDequantized(v *graph.Value) bool { return IsDequantize(v.Producer()) }
 

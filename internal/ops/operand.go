@@ -27,6 +27,19 @@ type Constants interface {
 	Constant(*graph.Value) *tensorvalue.Value
 }
 
+// Numbers returns the elements of a known tensor, or nil. The value may be nil.
+func Numbers(c Constants, v *graph.Value) []float64 {
+	if v == nil {
+		return nil
+	}
+	value := c.Constant(v)
+	if value == nil {
+		return nil
+	}
+	numbers, _ := value.Float64s() // nil for what holds no numbers
+	return numbers
+}
+
 // Given returns the Constants in which input i of n has the value inputs[i], which may be nil.
 func Given(n *graph.Node, inputs []*tensorvalue.Value) Constants { return given{n, inputs} }
 

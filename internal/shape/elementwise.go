@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -132,7 +133,7 @@ func alongAxis(c *Call) {
 
 func quantize(c *Call) {
 	if !c.has(2) {
-		c.setElem(0, c.typeAttr("output_dtype", tensorvalue.Uint8))
+		c.setElem(0, quant.QuantizedType(c.Node, tensorvalue.Undefined))
 	}
 	sameShape(c)
 	checkScale(c)
@@ -140,7 +141,7 @@ func quantize(c *Call) {
 
 func dequantize(c *Call) {
 	if c.Node.Domain() == "" && c.Node.Opset() >= 19 {
-		c.setElem(0, c.typeAttr("output_dtype", c.in(1).Elem))
+		c.setElem(0, quant.DequantizedType(c.Node, c.in(1).Elem))
 	}
 	sameShape(c)
 	checkScale(c)
@@ -149,7 +150,7 @@ func dequantize(c *Call) {
 // checkScale compares the scales of a per-axis quantisation with that axis.
 func checkScale(c *Call) {
 	x, scale := c.in(0), c.in(1)
-	if x.Rank() < 1 || scale.Rank() != 1 || !sym.Less(one, scale.Dims[0]) || ops.Int(c.Node, "block_size") > 0 {
+	if x.Rank() < 1 || scale.Rank() != 1 || !sym.Less(one, scale.Dims[0]) || quant.BlockSize(c.Node) > 0 {
 		return
 	}
 	if c.Node.Domain() == "" && c.Node.Opset() >= 13 {

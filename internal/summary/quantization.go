@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/query"
 )
 
@@ -113,11 +114,11 @@ func (in *Inspector) dequantizedBy(n *graph.Node) quantized {
 	if len(in.typeOf(x).Shape) < 2 {
 		return quantized{scheme: "qdq"} // a bias or a scalar, which is no choice of the quantizer's user
 	}
-	return quantized{"qdq", "", in.elemName(x) + cmp.Or(blocks(n), in.granularity(n.Input(1)))}
+	return quantized{"qdq", "", in.elemName(x) + cmp.Or(blocks(n), in.granularity(quant.Of(n).Scale))}
 }
 
 func blocks(n *graph.Node) string {
-	if size := n.Attr("block_size").Int(); size > 0 {
+	if size := quant.BlockSize(n); size > 0 {
 		return fmt.Sprintf(" in blocks of %d", size)
 	}
 	return ""

@@ -12,19 +12,19 @@ import (
 func nnapiQuantization(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	for i, q := range quantizedTensors(u) {
 		signedWeights := i == 1 && q.Elem == tensorvalue.Int8 && isOp(u, "Conv", "QLinearConv", "Gemm", "MatMul", "QLinearMatMul")
-		scales := g.Numbers(q.scale)
+		scales := g.Numbers(q.Scale)
 		switch {
 		case q.Elem != tensorvalue.Uint8 && !signedWeights:
 			return reason.New(reason.Quantization, q.Value, "a tensor is quantized to %s; the provider takes uint8, and int8 for weights", q.Elem)
-		case scales == nil || q.zero != nil && g.Numbers(q.zero) == nil:
-			return reason.New(reason.ConstantInput, q.scale, "its scales and zero points must be constant")
-		case signedWeights && !ops.AllAre(g.Numbers(q.zero), 0):
-			return reason.New(reason.Quantization, q.zero, "its int8 weights must be symmetric")
+		case scales == nil || q.Zero != nil && g.Numbers(q.Zero) == nil:
+			return reason.New(reason.ConstantInput, q.Scale, "its scales and zero points must be constant")
+		case signedWeights && !ops.AllAre(g.Numbers(q.Zero), 0):
+			return reason.New(reason.Quantization, q.Zero, "its int8 weights must be symmetric")
 		case len(scales) == 1:
 		case !signedWeights || u.Is("MatMul", "QLinearMatMul") || int64(len(scales)) != dim(q.Operand, 0):
-			return reason.New(reason.Quantization, q.scale, "a tensor has more than one scale, which only int8 weights of Conv and Gemm may")
+			return reason.New(reason.Quantization, q.Scale, "a tensor has more than one scale, which only int8 weights of Conv and Gemm may")
 		case g.Options["api_level"] < "29":
-			return reason.New(reason.Target, q.scale, "a scale for each channel needs the option api_level to be at least 29")
+			return reason.New(reason.Target, q.Scale, "a scale for each channel needs the option api_level to be at least 29")
 		}
 	}
 	return nil

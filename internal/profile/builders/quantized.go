@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
-// A quantizedTensor is an operand with its parameters. The zero point may be nil.
+// A quantizedTensor is an operand with its parameters.
 type quantizedTensor struct {
 	unit.Operand
-	scale, zero *graph.Value
+	quant.Params
 }
 
 // quantizedTensors lists the quantized inputs, but no bias, and then the results. It reads a unit in any of its
@@ -24,16 +24,16 @@ func quantizedTensors(u *unit.Unit) []quantizedTensor {
 	var list []quantizedTensor
 	switch op := n.Op(); {
 	case op == "DequantizeLinear":
-		list = append(list, quantizedTensor{u.Input(0), n.Input(1), n.Input(2)})
+		list = append(list, quantizedTensor{u.Input(0), quant.Of(n)})
 	case op == "QuantizeLinear":
-		list = append(list, quantizedTensor{u.Output(0), n.Input(1), n.Input(2)})
+		list = append(list, quantizedTensor{u.Output(0), quant.Of(n)})
 	case strings.HasPrefix(op, "QLinear"):
 		at := 3
-		list = append(list, quantizedTensor{u.Input(0), n.Input(1), n.Input(2)})
+		list = append(list, quantizedTensor{u.Input(0), quant.Of(n)})
 		if len(u.Inputs) > at+2 {
-			list, at = append(list, quantizedTensor{u.Input(at), n.Input(at + 1), n.Input(at + 2)}), at+3
+			list, at = append(list, quantizedTensor{u.Input(at), quant.At(n, at+1)}), at+3
 		}
-		list = append(list, quantizedTensor{u.Output(0), n.Input(at), n.Input(at + 1)})
+		list = append(list, quantizedTensor{u.Output(0), quant.At(n, at)})
 	default:
 		inputs := u.Inputs
 		if op != "Concat" {
@@ -41,7 +41,7 @@ func quantizedTensors(u *unit.Unit) []quantizedTensor {
 		}
 		for _, o := range slices.Concat(inputs, u.Outputs) {
 			if o.Quantizer != nil {
-				list = append(list, quantizedTensor{o, o.Quantizer.Input(1), o.Quantizer.Input(2)})
+				list = append(list, quantizedTensor{o, quant.Of(o.Quantizer)})
 			}
 		}
 	}
@@ -51,10 +51,8 @@ func quantizedTensors(u *unit.Unit) []quantizedTensor {
 func sameQuantization(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	list := quantizedTensors(u)
 	for _, q := range list {
-		zero, wanted := g.Numbers(q.zero), g.Numbers(list[0].zero)
-		sameZero := slices.Equal(zero, wanted) || ops.AllAre(zero, 0) && ops.AllAre(wanted, 0)
-		if !sameZero || !slices.Equal(g.Numbers(q.scale), g.Numbers(list[0].scale)) {
-			return reason.New(reason.Quantization, q.scale, "its inputs and its result must have one scale and zero point")
+		if !quant.SameZeros(g.Numbers(q.Zero), g.Numbers(list[0].Zero)) || !slices.Equal(g.Numbers(q.Scale), g.Numbers(list[0].Scale)) {
+			return reason.New(reason.Quantization, q.Scale, "its inputs and its result must have one scale and zero point")
 		}
 	}
 	return nil
@@ -68,10 +66,10 @@ func probabilities(slack float64) func(*unit.Graph, *unit.Unit) *reason.Reason {
 			return nil
 		}
 		result := list[len(list)-1]
-		if scale := g.Numbers(result.scale); len(scale) == 1 && math.Abs(scale[0]-1.0/256) <= slack && ops.AllAre(g.Numbers(result.zero), 0) {
+		if scale := g.Numbers(result.Scale); len(scale) == 1 && math.Abs(scale[0]-1.0/256) <= slack && ops.AllAre(g.Numbers(result.Zero), 0) {
 			return nil
 		}
-		return reason.New(reason.Quantization, result.scale, "its result must have the scale 1/256 and the zero point 0")
+		return reason.New(reason.Quantization, result.Scale, "its result must have the scale 1/256 and the zero point 0")
 	}
 }
 

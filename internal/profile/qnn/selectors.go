@@ -3,6 +3,7 @@ package qnn
 import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
@@ -40,8 +41,9 @@ func sameScale(g *unit.Graph, u *unit.Unit) bool {
 	if in == nil || out == nil {
 		return false
 	}
-	a, b := g.Numbers(in.Input(1)), g.Numbers(out.Input(1))
-	return in.Input(1) == out.Input(1) || len(a) > 0 && len(b) > 0 && a[0] == b[0]
+	x, y := quant.Of(in).Scale, quant.Of(out).Scale
+	a, b := g.Numbers(x), g.Numbers(y)
+	return x == y || len(a) > 0 && len(b) > 0 && a[0] == b[0]
 }
 
 // afterDequantize holds for an operator that the model quantizes, whether or not the provider forms a unit of it.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -99,17 +100,18 @@ func plainBias(_ *Graph, u *Unit) bool {
 
 // Redundant reports whether the range of the QuantizeLinear q lies within that of a Relu or Clip.
 func Redundant(g *Graph, clip, q *graph.Node) bool {
-	scale, zero, elem := g.Numbers(q.Input(1)), g.Numbers(q.Input(2)), g.Integers(q).Elem
-	if len(scale) != 1 || len(zero) != 1 || !elem.IsInteger() {
+	p, elem := quant.Of(q), g.Facts.Of(quant.Integers(q)).Elem
+	grid, known := p.Grid(g.Facts)
+	if !known || p.Zero == nil || !elem.IsInteger() {
 		return false
 	}
 	low, high := ops.IntegerRange(elem)
 	if clip.Is("Relu") {
-		return zero[0] == low
+		return grid.Zero == low
 	}
 	bounds, err := ops.ClipOf(clip, g.Facts)
 	// A bound counts if it rounds to the end of the range.
-	return err == nil && bounds.Min/scale[0]+zero[0] <= low+0.5 && bounds.Max/scale[0]+zero[0] >= high-0.5
+	return err == nil && grid.Steps(bounds.Min) <= low+0.5 && grid.Steps(bounds.Max) >= high-0.5
 }
 
 // quantized returns the unit that forms around n, or nil.
@@ -201,12 +203,15 @@ func (s Selector) agrees(g *Graph, inputs, results []Operand) bool {
 	case s.Bias && len(inputs) > 2 && inputs[2].Elem != tensorvalue.Int32:
 		return false
 	}
-	return !s.Moves || g.sameParameter(first, results[0], 1) && g.sameParameter(first, results[0], 2)
+	if !s.Moves {
+		return true
+	}
+	in, out := quant.Of(first.Quantizer), quant.Of(results[0].Quantizer)
+	return g.sameParameter(in.Scale, out.Scale) && g.sameParameter(in.Zero, out.Zero)
 }
 
-// sameParameter reports whether two quantized operands have one scale (input 1) or one zero point (input 2).
-func (g *Graph) sameParameter(a, b Operand, input int) bool {
-	x, y := a.Quantizer.Input(input), b.Quantizer.Input(input)
+// sameParameter follows the runtime, for which an omitted zero point differs from one that is 0.
+func (g *Graph) sameParameter(x, y *graph.Value) bool {
 	if x == y {
 		return true
 	}

@@ -6,21 +6,25 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// A quantization maps the integers from least to most onto an interval.
+// A quantization is a grid, and the type of its integers.
 type quantization struct {
-	elem        tensorvalue.Type
-	scale, zero float64
+	elem tensorvalue.Type
+	quant.Grid
 }
 
 // quantizationOf is false unless n has a scale and a zero point that are constant scalars.
 func (r *replay) quantizationOf(n *graph.Node) (quantization, bool) {
-	scale, hasScale := r.single(n.Input(1))
-	zero, hasZero := r.single(n.Input(2))
-	return quantization{r.Elem(n.Input(2)), scale, zero}, hasScale && hasZero && r.isScalar(n.Input(1)) && r.isScalar(n.Input(2))
+	p := quant.Of(n)
+	if p.Zero == nil || !r.isPerTensor(n) {
+		return quantization{}, false
+	}
+	grid, known := p.Grid(r.Facts)
+	return quantization{r.Elem(p.Zero), grid}, known
 }
 
 // roundTrip returns the quantization of q, if only DequantizeLinears that undo it read it.
@@ -68,17 +72,18 @@ func (r *replay) removeDoubleQDQ() {
 	}
 }
 
-// intersect computes in float32, as the runtime does.
+// intersect differs from quant.Covering as the runtime does here: a half rounds away from zero, and nothing is clamped.
 func intersect(a, b quantization) quantization {
 	least, most, _ := integerRange(a.elem)
-	at := func(q quantization, integer float64) float32 { return float32(integer-q.zero) * float32(q.scale) }
-	low, high := max(at(a, least), at(b, least)), min(at(a, most), at(b, most))
+	lowA, highA := a.Span(a.elem)
+	lowB, highB := b.Span(a.elem)
+	low, high := max(lowA, lowB), min(highA, highB)
 	scale := (high - low) / float32(most-least)
-	return quantization{a.elem, float64(scale), math.Round(float64(float32(least) - low/scale))}
+	return quantization{a.elem, quant.Grid{Scale: float64(scale), Zero: math.Round(float64(float32(least) - low/scale))}}
 }
 
 func (r *replay) requantize(n *graph.Node, q quantization) {
-	for i, number := range []float64{q.scale, q.zero} {
+	for i, number := range []float64{q.Scale, q.Zero} {
 		old := n.Input(1 + i).Constant()
 		dims := old.Shape()
 		if !r.keepsScaleRank {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 )
@@ -27,7 +28,8 @@ func (r *replay) propagateQDQ() {
 }
 
 func (r *replay) isPerTensor(n *graph.Node) bool {
-	return r.isConstantScalar(n.Input(1)) && (n.Input(2) == nil || r.isConstantScalar(n.Input(2)))
+	p := quant.Of(n)
+	return r.isConstantScalar(p.Scale) && (p.Zero == nil || r.isConstantScalar(p.Zero))
 }
 
 func (r *replay) movesData(n *graph.Node) bool {

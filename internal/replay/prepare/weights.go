@@ -1,11 +1,11 @@
 package prepare
 
 import (
-	"math"
 	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -44,8 +44,8 @@ func endsInQuantize(n *graph.Node) bool {
 
 // scalesOutputChannels reports whether dq has one scale for each element of n's bias.
 func (r *replay) scalesOutputChannels(dq, n *graph.Node) bool {
-	scales := r.Dims(dq.Input(1))
-	if len(scales) != 1 || !scales[0].Is(n.Input(2).Initializer().Len()) || dq.Attr("block_size").Int() != 0 {
+	scales := r.Dims(quant.Of(dq).Scale)
+	if len(scales) != 1 || !scales[0].Is(n.Input(2).Initializer().Len()) || quant.BlockSize(dq) != 0 {
 		return false
 	}
 	want := 0
@@ -55,7 +55,7 @@ func (r *replay) scalesOutputChannels(dq, n *graph.Node) bool {
 	if !ops.Has(dq, "axis") {
 		return want == 1
 	}
-	axis, ok := ops.Axis(ops.Int(dq, "axis"), r.Rank(dq.Input(0)))
+	axis, ok := quant.Axis(dq, r.Rank(dq.Input(0)))
 	return ok && axis == want
 }
 
@@ -67,11 +67,8 @@ func (r *replay) quantizeTensor(n *graph.Node, t *graph.Tensor) *graph.Node {
 		for _, number := range numbers {
 			low, high = min(low, float32(number)), max(high, float32(number))
 		}
-		scale := (high - low) / math.MaxUint8
-		if high == low {
-			scale = 1
-		}
-		return [2]float64{float64(scale), math.RoundToEven(float64(math.MinInt8 - low/scale))}, err
+		grid := quant.Covering(tensorvalue.Int8, low, high)
+		return [2]float64{grid.Scale, grid.Zero}, err
 	})
 	parameter := func(i int, elem tensorvalue.Type) *graph.Value {
 		return r.deferNumbers(n, elem, nil, func() ([]float64, error) {

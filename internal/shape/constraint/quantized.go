@@ -2,6 +2,7 @@ package constraint
 
 import (
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -9,7 +10,7 @@ import (
 // checkQuantizationParameters checks that a node's scale, zero point and output type fit each other.
 func (s *site) checkQuantizationParameters() {
 	x, scale, zero := s.in(0), s.in(1), s.in(2)
-	block, stated := s.intAttr("block_size"), ops.Elem(s.node, "output_dtype")
+	block, stated := quant.BlockSize(s.node), quant.StatedType(s.node)
 	switch blocked := block > 0; {
 	case !blocked && scale.Rank() > 1:
 		s.fail(InputShape, "without block_size the scale must be a scalar or a vector")
@@ -22,8 +23,8 @@ func (s *site) checkQuantizationParameters() {
 	case ops.IsQuantize(s.node) && stated.Valid() && zero.Elem.Valid() && stated != zero.Elem:
 		s.fail(TypeMismatch, "output_dtype is %s, but the zero point is %s", stated, zero.Elem)
 	case blocked:
-		axis, err := ops.AxisOf(s.node, x.Rank())
-		for i := 0; err == nil && i < x.Rank(); i++ {
+		axis, ok := quant.Axis(s.node, x.Rank())
+		for i := 0; ok && i < x.Rank(); i++ {
 			want := x.Dim(i)
 			if i == axis {
 				want = sym.FloorDiv(sym.Add(want, sym.Int(block-1)), sym.Int(block))
