@@ -138,8 +138,7 @@ func computing(m *graph.Model) map[*graph.Node]bool {
 
 // moves reports whether a node only rearranges, repeats or rounds elements.
 func moves(n *graph.Node) bool {
-	return ops.IsReshape(n) || ops.IsQuantize(n) || ops.IsDequantize(n) ||
-		n.Is("Cast", "CastLike", "Concat", "Dropout", "DynamicQuantizeLinear", "Expand", "Identity", "Pad", "Slice", "Split", "Tile", "Transpose", "Trilu")
+	return ops.Rearranges(n) || ops.IsQuantizer(n) || ops.IsCast(n) || n.Is("Concat", "Dropout", "DynamicQuantizeLinear", "Pad", "Trilu")
 }
 
 // roleOf returns the role of a node's outputs.
@@ -148,7 +147,7 @@ func (p *padding) roleOf(n *graph.Node) (r role) {
 		r = r.join(p.of(v))
 	}
 	out := p.facts.Of(n.Output(0))
-	picks := n.Is("Gather", "GatherElements", "GatherND")
+	picks := ops.IsGather(n)
 	plain := moves(n) || ops.IsBroadcast(n) || ops.IsReduce(n) || n.Is("Abs", "Clip", "CumSum", "Neg", "Not", "Range", "Sign") ||
 		strings.HasPrefix(n.Op(), "Scatter") || picks && (p.of(n.Input(0)).sources != 0 || !out.Elem.IsFloat())
 	if !plain {
@@ -206,7 +205,7 @@ func (p *padding) variesInside(v *graph.Value) bool {
 func (p *padding) makesTriangle(n *graph.Node) bool {
 	first := p.facts.Of(n.Input(0))
 	switch {
-	case n.Is("Less", "LessOrEqual", "Greater", "GreaterOrEqual"):
+	case ops.IsInequality(n):
 		return !first.IsStatic() && !p.facts.Of(n.Input(1)).IsStatic()
 	case n.Is("Slice"):
 		return first.IsStatic() && first.Rank() >= 2 && first.Dim(-1) == first.Dim(-2) && first.Count() == sym.Mul(first.Dim(-1), first.Dim(-1))

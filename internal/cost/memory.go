@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
@@ -47,7 +48,7 @@ func traffic(n *graph.Node, of lookup) sym.Expr {
 	switch {
 	case n.Is("Shape", "Size"):
 		read = nil
-	case n.Is("Gather", "GatherElements", "GatherND", "Slice") && len(read) > 0: // reads only what it picks
+	case (ops.IsGather(n) || n.Is("Slice")) && len(read) > 0: // reads only what it picks
 		read = slices.Concat(n.Outputs(), read[1:])
 	}
 	for _, values := range [][]*graph.Value{read, n.Outputs()} {

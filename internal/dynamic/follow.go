@@ -120,7 +120,7 @@ func (r *repairer) followProducer(f following) *graph.Value {
 		return r.b.Like(n, slices.Replace(slices.Clone(n.Inputs()), slot, slot+1, v)...)
 	}
 	switch axis, _ := ops.AxisOf(n, r.Rank(x)); {
-	case ops.IsUnary(n), (ops.IsQuantize(n) || ops.IsDequantize(n)) && r.Facts.Of(n.Input(1)).Count().Is(1),
+	case ops.IsUnary(n), ops.IsQuantizer(n) && r.Facts.Of(n.Input(1)).Count().Is(1),
 		n.Is("MatMul") && r.Rank(n.Input(1)) == 2 && f.axis < len(dims)-1, n.Is("LayerNormalization") && f.axis < axis,
 		n.Is("Gemm") && f.axis == 0 && ops.Int(n, "transA") == 0 && r.Rank(n.Input(2)) < 2,
 		n.Is("Trilu") && f.axis < len(dims)-2:

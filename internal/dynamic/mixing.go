@@ -20,7 +20,7 @@ func (t *tracker) axesOfWork(n *graph.Node, slot int) []int {
 	}
 	axis, err := ops.AxisOf(n, rank)
 	switch op := n.Op(); {
-	case n.Is("Softmax", "LogSoftmax", "Hardmax"):
+	case ops.IsSoftmax(n):
 		first, end, _ := ops.SoftmaxAxes(n, rank)
 		return ops.Span(first, end)
 	case n.Is("Gather", "GatherElements", "ScatterElements", "Scatter", "TopK", "LpNormalization") && err == nil:

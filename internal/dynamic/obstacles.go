@@ -48,7 +48,7 @@ func (a *auditor) propagate(n *graph.Node) {
 			continue
 		}
 		guessed, sure = guessed || a.guessed[v], sure || !a.guessed[v]
-		if n.Is("Gather", "GatherND", "GatherElements", "Slice") {
+		if ops.IsGather(n) || n.Is("Slice") {
 			end = n
 		}
 	}
@@ -151,7 +151,7 @@ func (a *auditor) doubtPositions(n *graph.Node) string {
 	x := n.Input(0)
 	if n.Is("RoiAlign") && a.grows(a.Facts.Of(x).Dim(0)) && a.Facts.Of(n.Input(2)).IsConstant() {
 		return "its batch indices are constant"
-	} else if !n.Is("Slice", "Gather", "GatherElements", "GatherND", "Scatter", "ScatterElements", "ScatterND") {
+	} else if !n.Is("Slice") && !ops.IsGather(n) && !ops.IsScatter(n) {
 		return ""
 	}
 	for _, axis := range a.axesOfWork(n, 0) {

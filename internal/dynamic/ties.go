@@ -104,7 +104,7 @@ func tiesOf(table *facts.Table, n *graph.Node) (ties []tie) {
 const lengthsSlot = 4
 
 func isRecurrent(n *graph.Node) bool {
-	return n.Is("RNN", "GRU", "LSTM") || n.Domain() == schema.Microsoft && n.Op() == "DynamicQuantizeLSTM"
+	return ops.IsRecurrent(n) || n.Domain() == schema.Microsoft && n.Op() == "DynamicQuantizeLSTM"
 }
 
 func timeAxis(recurrent *graph.Node) int { return int(min(ops.Int(recurrent, "layout"), 1)) }

@@ -60,7 +60,7 @@ func kernelFor(n *graph.Node) kernel {
 	switch {
 	case schema.Of(n) == nil:
 		return nil
-	case ops.IsQuantize(n) || ops.IsDequantize(n):
+	case ops.IsQuantizer(n):
 	case n.Domain() != "":
 		return nil
 	}

@@ -152,7 +152,7 @@ func isRandom(e *edit.Editor, n *graph.Node) bool {
 }
 
 func isQuantization(n *graph.Node) bool {
-	return ops.IsQuantize(n) || ops.IsDequantize(n) || n.Is("DynamicQuantizeLinear")
+	return ops.IsQuantizer(n) || n.Is("DynamicQuantizeLinear")
 }
 
 // stringBytes stands for the size of a string that is not yet computed.

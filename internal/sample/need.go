@@ -61,8 +61,7 @@ func passedOn(use graph.Use) []*graph.Value {
 	if f := node.Callee(); f != nil && use.Index < len(f.Body().Inputs()) {
 		return f.Body().Inputs()[use.Index : use.Index+1]
 	}
-	moves := node.Is("Identity", "Cast", "CastLike", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Expand",
-		"Transpose", "Slice", "Split", "Tile", "Gather", "GatherND", "GatherElements", "Pad")
+	moves := ops.Rearranges(node) || ops.IsGather(node) || ops.IsCast(node) || node.Is("Pad")
 	if moves && use.Index == 0 || node.Is("Concat") || node.Is("Where") && use.Index > 0 {
 		return node.Outputs()
 	}
@@ -85,7 +84,7 @@ func (n *need) add(use graph.Use, shapeOf shapeFunc) {
 		n.index(sizeAt(shapeOf(node.Input(use.Index+2)), 0))
 	case second && node.Is("Reshape", "Expand", "Tile", "TopK", "Div", "Mod", "Pow", "ReverseSequence"),
 		use.Index == 0 && node.Is("Loop", "ConstantOfShape"),
-		use.Index == 4 && node.Is("LSTM", "GRU", "RNN"),
+		use.Index == 4 && ops.IsRecurrent(node),
 		node.Is("Range"):
 		n.count, n.positive = true, true
 	case node.Is("Sqrt", "Log", "Reciprocal", "Pow"), use.Index == 4 && node.Is("BatchNormalization"):

@@ -42,7 +42,7 @@ func (c *Call) evaluate() {
 
 func (c *Call) worthEvaluating() bool {
 	// A quantised constant is not taken for the real one that it stands for.
-	if ops.IsQuantize(c.Node) || ops.IsDequantize(c.Node) || c.Node.Is("DynamicQuantizeLinear") || ops.IsRandom(c.Node) {
+	if ops.IsQuantizer(c.Node) || c.Node.Is("DynamicQuantizeLinear") || ops.IsRandom(c.Node) {
 		return false
 	}
 	if c.Node.Is("NonZero", "Compress", "Unique", "NonMaxSuppression", "StringNormalizer", "StringSplit") {

@@ -116,7 +116,7 @@ func keepsBatch(scales *tensorvalue.Value) bool {
 // throughQuantizers returns the value of a constant that has been quantized or dequantized, or nil.
 func throughQuantizers(g *unit.Graph, v *graph.Value) *tensorvalue.Value {
 	var steps []*graph.Node
-	for n := v.Producer(); len(steps) < 2 && (ops.IsQuantize(n) || ops.IsDequantize(n)); n = v.Producer() {
+	for n := v.Producer(); len(steps) < 2 && ops.IsQuantizer(n); n = v.Producer() {
 		steps, v = append(steps, n), n.Input(0)
 	}
 	value := g.Facts.Constant(v)
