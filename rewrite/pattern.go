@@ -1,48 +1,24 @@
 package rewrite
 
-import (
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/internal/suggest"
-)
+import "github.com/onnxtool/onnxtool/internal/edit"
 
 // A Pattern describes a value. One that appears twice in a rule stands for the
 // same value both times, and a [Match] tells which. Patterns never change, so
 // rules and goroutines may share them.
-type Pattern struct {
-	kind     patternKind
-	op       string
-	operands []*Pattern
-	number   float64
-	shared   bool
-}
-
-type patternKind uint8
-
-const (
-	anyKind patternKind = iota
-	optionalKind
-	constKind
-	scalarKind
-	opKind
-)
+type Pattern struct{ own edit.Pattern }
 
 // Any matches any value.
-func Any() *Pattern { return &Pattern{kind: anyKind} }
+func Any() *Pattern { return &Pattern{*edit.Any()} }
 
 // Optional matches any value, or an omitted input, for which Match.Value gives nil.
-func Optional() *Pattern { return &Pattern{kind: optionalKind} }
+func Optional() *Pattern { return &Pattern{*edit.Optional()} }
 
 // Const matches a value whose elements Match.Constant can give.
-func Const() *Pattern { return &Pattern{kind: constKind} }
+func Const() *Pattern { return &Pattern{*edit.Const()} }
 
 // Scalar matches a constant of one element that is number, rounded to its float type.
 // Unlike other patterns, it may stand for a different value each time that it appears.
-func Scalar(number float64) *Pattern { return &Pattern{kind: scalarKind, number: number} }
+func Scalar(number float64) *Pattern { return &Pattern{*edit.Scalar(number)} }
 
 // Op matches the first output of a node, whose operator is written "Op" or
 // "domain::Op". The node must have exactly these inputs, in either order if there
@@ -50,42 +26,23 @@ func Scalar(number float64) *Pattern { return &Pattern{kind: scalarKind, number:
 // Attributes are for the rule's When to check.
 //
 // Inside a pattern, the node must have no reader outside the match, so that it goes away; see Shared.
-func Op(op string, inputs ...*Pattern) *Pattern {
-	return &Pattern{kind: opKind, op: op, operands: slices.Clone(inputs)}
-}
+func Op(op string, inputs ...*Pattern) *Pattern { return &Pattern{*edit.Op(op, inner(inputs)...)} }
 
 // Shared is like Op for a node that may have other readers, and then stays for them.
 func Shared(op string, inputs ...*Pattern) *Pattern {
-	p := Op(op, inputs...)
-	p.shared = true
-	return p
+	return &Pattern{*edit.Shared(op, inner(inputs)...)}
 }
 
-// validate catches a misspelt standard operator, which would silently never match.
-func (p *Pattern) validate() error {
+func (p *Pattern) inner() *edit.Pattern {
 	if p == nil {
-		return errors.New("an input of Op is nil; use Any or Optional")
+		return nil
 	}
-	if p.kind == opKind && !strings.Contains(p.op, "::") && schema.Versions("", p.op) == nil {
-		return unknownOp(p.op)
-	}
-	for _, operand := range p.operands {
-		if err := operand.validate(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return &p.own
 }
 
-func unknownOp(op string) error {
-	var names []string
-	for known := range schema.All() {
-		if known.Domain == "" {
-			names = append(names, known.Name)
-		}
+func inner(patterns []*Pattern) (list []*edit.Pattern) {
+	for _, p := range patterns {
+		list = append(list, p.inner())
 	}
-	if nearest := suggest.Nearest(op, names); nearest != "" {
-		return fmt.Errorf("ONNX has no operator %q; did you mean %s?", op, nearest)
-	}
-	return fmt.Errorf("ONNX has no operator %q; write one of another domain as \"domain::%s\"", op, op)
+	return list
 }

@@ -66,7 +66,7 @@ func Run(m *graph.Model, rules []*Rule, o Options) (*Report, error) {
 		if err := r.validate(); err != nil {
 			return nil, fmt.Errorf("rule %d: %w", i, err)
 		}
-		compiled[i] = &edit.Rule{Name: r.Name, Ops: []string{r.Pattern.op}, Match: r.match}
+		compiled[i] = &edit.Rule{Name: r.Name, Ops: []string{r.Pattern.own.Root()}, Rewrite: r.rewrite}
 	}
 	e, err := edit.New(m, facts.Options{Proven: true})
 	if err != nil {
@@ -90,29 +90,23 @@ func (r *Rule) validate() error {
 	switch {
 	case r == nil || r.Name == "":
 		return errors.New("it needs a Name")
-	case r.Pattern == nil || r.Pattern.kind != opKind:
+	case r.Pattern == nil || r.Pattern.own.Root() == "":
 		return fmt.Errorf("%s needs a Pattern made by Op", r.Name)
 	case r.Replace == nil:
 		return fmt.Errorf("%s needs a Replace function", r.Name)
 	}
-	return r.Pattern.validate()
+	return r.Pattern.own.Validate()
 }
 
-// match tries each way in which the pattern fits at n, until one is replaced.
-func (r *Rule) match(e *edit.Editor, n *graph.Node) (apply func(), declined error) {
-	m := &Match{editor: e, root: n}
-	found := m.operands(r.Pattern, n, func() bool {
-		err := m.checkReaders()
-		if err == nil && r.When != nil {
-			err = r.When(m)
+// rewrite tries each way in which the pattern fits at a site, until one is replaced.
+func (r *Rule) rewrite(s edit.Site) error {
+	return s.Editor.Search(r.Pattern.inner(), s.Node, func(found *edit.Match) error {
+		m := &Match{editor: s.Editor, root: s.Node, found: found}
+		if r.When != nil {
+			if err := r.When(m); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			apply, err = newRewriter(m).stage(r.Replace)
-		}
-		return err == nil || m.fail(complete, func() error { return err })
+		return newRewriter(m).stage(r.Replace)
 	})
-	if !found {
-		return nil, m.reason()
-	}
-	return apply, nil
 }

@@ -42,14 +42,15 @@ func newRewriter(m *Match) *Rewriter {
 	}}
 }
 
-// stage builds and checks a replacement, and returns the edit that puts it in.
-func (r *Rewriter) stage(replace func(*Rewriter) *graph.Value) (apply func(), err error) {
+// stage builds and checks a replacement, and only then puts it in.
+func (r *Rewriter) stage(replace func(*Rewriter) *graph.Value) error {
 	s := r.staged
 	r.SetOutput(0, replace(r))
 	if err := cmp.Or(s.err, s.checkNodes(), s.checkResults()); err != nil {
-		return nil, err
+		return err
 	}
-	return s.commit, nil
+	s.commit()
+	return nil
 }
 
 // bring returns the draft's value for v.

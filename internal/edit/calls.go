@@ -65,8 +65,13 @@ func (e *Editor) InlineCalls(f *graph.Function) error {
 		}
 	}
 	for _, call := range calls {
-		e.Apply(call, func() { e.Inline(call, f) })
+		e.InlineCall(call)
 	}
 	e.Model.RemoveFunctions(f)
 	return nil
+}
+
+// InlineCall replaces a call by its function's body, and prunes.
+func (e *Editor) InlineCall(call *graph.Node) {
+	_, _ = e.Apply(call, func(Site) error { e.Inline(call, call.Callee()); return nil }) // it never declines
 }

@@ -87,10 +87,13 @@ func TestOriginsSurviveClone(t *testing.T) {
 	e := editor(t, chain)
 	cos := e.Model.NodeByID(1)
 	var fused *graph.Node
-	e.Apply(cos, func() {
-		fused = e.At(cos).Op("Tan", cos.Input(0).Producer().Input(0)).Producer()
-		e.Replace(cos.Output(0), fused.Output(0))
+	_, err := e.Apply(cos, func(s edit.Site) error {
+		fused = s.Op("Tan", cos.Input(0).Producer().Input(0)).Producer()
+		return s.Replace(fused.Output(0))
 	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	e.StandFor(fused, cos)
 	clone := e.Clone()
 	twin := clone.Model.NodeByID(fused.ID())
@@ -111,8 +114,9 @@ func TestVerifyBlamesTheRule(t *testing.T) {
 		"two values":    func(e *edit.Editor, n *graph.Node) { n.Output(0).Rename("x"); e.SetOp(n, "", "Tan") },
 		"is held to be": func(e *edit.Editor, n *graph.Node) { n.Next().SetOp("", "Shape"); e.SetOp(n, "", "Tan") },
 	} {
-		careless := &edit.Rule{Name: "careless", Ops: []string{"Cos"}, Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-			return func() { apply(e, n) }, nil
+		careless := &edit.Rule{Name: "careless", Ops: []string{"Cos"}, Rewrite: func(s edit.Site) error {
+			apply(s.Editor, s.Node)
+			return nil
 		}}
 		e := editor(t, chain)
 		e.Flush()

@@ -18,12 +18,19 @@ type origin struct {
 func (e *Editor) originOf(n *graph.Node) *origin {
 	s := e.state(n)
 	if s.origin == nil {
-		s.origin = &origin{id: -1, label: cmp.Or(n.Name(), n.Output(0).Name(), n.Op())}
+		s.origin = &origin{id: -1, label: e.labelOf(n)}
 		if e.IsFileNode(n) {
 			s.origin.id = n.ID()
 		}
 	}
 	return s.origin
+}
+
+func (e *Editor) labelOf(n *graph.Node) string {
+	if o := e.state(n).origin; o != nil {
+		return o.label
+	}
+	return cmp.Or(n.Name(), n.Output(0).Name(), n.Op())
 }
 
 // IsFileNode reports whether the model had the node when the editor was made.

@@ -10,14 +10,15 @@ import (
 	"github.com/onnxtool/onnxtool/internal/query"
 )
 
-// A Rule is one rewrite.
+// A Rule is a rewrite with its name.
 type Rule struct {
 	Name string // permanent: users skip rules by it
 	Doc  string // one line, which starts with a verb in lower case
 	// Ops are the operators, as "Op" or "domain::Op", at which a match starts. None means all.
 	Ops []string
 	// Cures lists the codes of the refusals that the rule removes.
-	Cures []string
+	Cures   []string
+	Rewrite Rewrite
 	// Match looks at n and must not edit. It returns the edit to make, or an
 	// error that tells a user why a near miss was left, or neither.
 	Match func(e *Editor, n *graph.Node) (apply func(), declined error)
@@ -27,6 +28,8 @@ type Rule struct {
 type RunOptions struct {
 	// Only, if not nil, selects the nodes that rules are offered.
 	Only func(*graph.Node) bool
+	// Once offers a node no more after a rule has applied at it.
+	Once bool
 	// Verify checks the graph and the facts after every rewrite, which takes quadratic time.
 	Verify bool
 }
@@ -65,7 +68,7 @@ const (
 // their order. After a rewrite the nodes around it are offered again, so time
 // is near linear. The graphs end up sorted.
 func (e *Editor) Run(rules []*Rule, o RunOptions) (*Result, error) {
-	d := &driver{Editor: e, RunOptions: o, rules: rules, byOp: map[[2]string][]*Rule{}}
+	d := &driver{Editor: e, RunOptions: o, rules: rules, byOp: map[[2]string][]*Rule{}, spent: map[*graph.Node]bool{}}
 	err := d.runIn(e.Model.Graph())
 	for i, done := 0, map[*graph.Function]bool{}; err == nil && i < len(d.visited); i++ {
 		for n := range d.visited[i].AllNodes() {
@@ -88,6 +91,7 @@ type driver struct {
 	byOp    map[[2]string][]*Rule
 	visited []*graph.Graph
 	masked  []masked
+	spent   map[*graph.Node]bool // under Once
 	result  Result
 }
 
@@ -121,7 +125,7 @@ func (d *driver) round(g *graph.Graph) error {
 	}
 	limit := len(d.result.Steps) + spareSteps + stepsPerNode*(len(d.queue)-d.inlined)
 	for n := d.next(); n != nil; n = d.next() {
-		if d.Only != nil && !d.Only(n) {
+		if d.spent[n] || d.Only != nil && !d.Only(n) {
 			continue
 		}
 		if err := d.offer(n); err != nil {
@@ -157,18 +161,23 @@ func (d *driver) offer(n *graph.Node) error {
 	if !d.IsFileNode(n) {
 		d.mask(n)
 	}
+	label := d.labelOf(n)
 	for _, r := range d.rulesFor(n) {
-		apply, reason := r.Match(d.Editor, n)
+		rewrite := r.Rewrite
+		if rewrite == nil {
+			rewrite = func(s Site) error { apply, err := r.Match(s.Editor, s.Node); _ = s.Do(apply); return err }
+		}
+		changed, reason := d.Apply(n, rewrite)
 		if reason != nil {
 			d.result.Declined = append(d.result.Declined, Decline{r, n, reason})
 		}
-		if apply == nil {
+		if !changed {
 			continue
 		}
-		step := Step{r, d.originOf(n).label}
-		if !d.Apply(n, apply) {
-			continue
+		if d.Once {
+			d.spent[n] = true
 		}
+		step := Step{r, label}
 		d.result.Steps = append(d.result.Steps, step)
 		if d.Verify && len(d.masked) == 0 {
 			if err := d.Check(); err != nil {
@@ -180,17 +189,19 @@ func (d *driver) offer(n *graph.Node) error {
 	return nil
 }
 
-// Apply makes the edit that a rule matched at n, prunes, and reports whether
-// anything changed. The new nodes absorb those that went.
-func (e *Editor) Apply(n *graph.Node, apply func()) bool {
+// Apply runs a rewrite at n, prunes, and reports whether anything changed.
+// The new nodes absorb those that went.
+func (e *Editor) Apply(n *graph.Node, rewrite Rewrite) (changed bool, declined error) {
 	e.created, e.removed = e.created[:0], e.removed[:0]
-	edits, inlined := e.edits, e.inlined
+	edits, inlined, unsure := e.edits, e.inlined, len(e.unsure)
 	e.applying = true
-	apply()
+	declined = rewrite(e.Site(n))
 	e.applying = false
-	e.Prune()
+	if e.edits != edits || len(e.unsure) != unsure { // most offers touch nothing
+		e.Prune()
+	}
 	if e.edits == edits {
-		return false
+		return false, declined
 	}
 	if e.inlined == inlined && len(e.created) > 0 && len(e.removed) > 0 {
 		gone := &origin{id: -1}
@@ -205,7 +216,7 @@ func (e *Editor) Apply(n *graph.Node, apply func()) bool {
 	if !n.Removed() {
 		e.enqueue(n)
 	}
-	return true
+	return true, declined
 }
 
 // loopError names the rules of the latest steps, which are those of the loop.

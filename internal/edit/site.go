@@ -15,6 +15,8 @@ import (
 type Site struct {
 	Builder
 	Node *graph.Node
+
+	asked *bool // see Editor.Ask
 }
 
 // A Rewrite replaces or changes the node of a site, leaves one that it is not
@@ -28,7 +30,25 @@ var (
 )
 
 // Site returns the site of n.
-func (e *Editor) Site(n *graph.Node) Site { return Site{e.At(n), n} }
+func (e *Editor) Site(n *graph.Node) Site { return Site{Builder: e.At(n), Node: n} }
+
+// Ask reports whether a rewrite would edit at n, and changes nothing. The rewrite must build and edit only within Site.Do.
+func (e *Editor) Ask(n *graph.Node, rewrite Rewrite) (would bool, declined error) {
+	declined = rewrite(Site{e.At(n), n, &would})
+	return would, declined
+}
+
+// Do makes an edit, unless the rewrite is only asked. A nil edit is none. The result is nil.
+func (s Site) Do(edit func()) error {
+	switch {
+	case edit == nil:
+	case s.asked != nil:
+		*s.asked = true
+	default:
+		edit()
+	}
+	return nil
+}
 
 // In returns an input of the node, or nil.
 func (s Site) In(i int) *graph.Value { return s.Node.Input(i) }

@@ -214,9 +214,8 @@ func (c *conversion) convert(s *site, change adapter) {
 	if _, blocked := c.blockers[s.id]; blocked {
 		return
 	}
-	var err error
 	next := c.e.Model.NodeIDs()
-	changed := c.e.Apply(s.Node, func() { err = change(s) })
+	changed, err := c.e.Apply(s.Node, func(edit.Site) error { return change(s) })
 	for id := next; id < c.e.Model.NodeIDs(); id++ {
 		c.origins[id] = s.id
 		if c.duties != nil {

@@ -141,7 +141,7 @@ func (c *conversion) inlineKeptCalls() error {
 			return tooLarge
 		}
 		first := m.NodeIDs()
-		c.e.Apply(n, func() { c.e.Inline(n, n.Callee()) })
+		c.e.InlineCall(n)
 		for made := first; made < m.NodeIDs(); made++ {
 			if n := m.NodeByID(made); n != nil {
 				c.kept[n] = true

@@ -14,10 +14,11 @@ var FuseGelu = &edit.Rule{
 	Name: "fuse-gelu",
 	Doc:  "recognise Gelu, exact or with tanh (opset 20)",
 	Ops:  []string{"Erf", "Tanh"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		add := pattern.Next(n, "Add")
 		if add == nil || otherThanScalar(e, add, 1) != n.Output(0) {
-			return nil, nil
+			return nil
 		}
 		x, attrs := unscaled(e, n.Input(0), 1/math.Sqrt2), []*graph.Attribute(nil)
 		if n.Is("Tanh") {
@@ -25,16 +26,16 @@ var FuseGelu = &edit.Rule{
 			attrs = append(attrs, graph.StringAttr("approximate", "tanh"))
 		}
 		if x == nil {
-			return nil, nil
+			return nil
 		}
 		last := gated(e, add.Output(0), x, 0.5)
 		if last == nil {
-			return nil, nil
+			return nil
 		}
 		if err := canFuse(e, n, x, "Gelu", 20); err != nil {
-			return nil, err
+			return err
 		}
-		return rebuild(e, last, func(b edit.Builder) *graph.Value { return b.With(attrs...).Op("Gelu", x) }), nil
+		return rebuild(s, last, func(b edit.Builder) *graph.Value { return b.With(attrs...).Op("Gelu", x) })
 	},
 }
 
@@ -63,24 +64,25 @@ var fuseHardSwish = &edit.Rule{
 	Name: "fuse-hardswish",
 	Doc:  "recognise HardSwish (opset 14), and HardSigmoid written with Clip",
 	Ops:  []string{"Clip", "HardSigmoid"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		x, scale := hardGate(e, n)
 		if x == nil {
-			return nil, nil
+			return nil
 		}
 		var reason error
 		if last := gated(e, n.Output(0), x, scale); last != nil {
 			if reason = canFuse(e, n, x, "HardSwish", 14); reason == nil {
-				return rebuild(e, last, func(b edit.Builder) *graph.Value { return b.Op("HardSwish", x) }), nil
+				return rebuild(s, last, func(b edit.Builder) *graph.Value { return b.Op("HardSwish", x) })
 			}
 		}
 		next := pattern.Reader(n.Output(0))
 		if !n.Is("Clip") || !isProduct(e, next, x) || !productOf(e, next, x).is(scale, n.Output(0)) || canFuse(e, n, x, "HardSigmoid", 7) != nil {
-			return nil, reason
+			return reason
 		}
-		return rebuild(e, next, func(b edit.Builder) *graph.Value {
+		return rebuild(s, next, func(b edit.Builder) *graph.Value {
 			return b.With(graph.FloatAttr("alpha", 1.0/6), graph.FloatAttr("beta", 0.5)).Op("HardSigmoid", x)
-		}), nil
+		})
 	},
 }
 

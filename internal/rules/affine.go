@@ -230,29 +230,28 @@ func fuseIntoBatchNorm() *edit.Rule {
 		Name: "fuse-into-batchnorm",
 		Doc:  "fold a per-channel Add or Mul into the BatchNormalization before it",
 		Ops:  affineOps,
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			norm, a, err := affineAfter(e, n, "BatchNormalization")
 			if norm == nil {
-				return nil, err
+				return err
 			}
 			own, err := batchNormAffine(e, norm, len(a.scale))
 			elem := e.Elem(norm.Input(0))
 			if err != nil || e.Elem(norm.Input(1)) != elem {
-				return nil, reportable(err)
+				return reportable(err)
 			}
 			// A runtime makes one factor and one term of the four parameters.
 			if _, err := a.bias(elem, own.shift); err != nil || !spreadOf(own.scale).times(spreadOf(a.scale)).within(normal(elem)) {
-				return nil, errRange
+				return errRange
 			}
 			shift, _ := numbers(norm.Input(2))
 			fuse, err := f.plan(e, norm, a, shift, 1, func(channel int) int { return channel })
 			if err != nil {
-				return nil, reportable(err)
+				return reportable(err)
 			}
-			return rebuild(e, n, func(b edit.Builder) *graph.Value {
-				scale, bias := fuse(b)
-				return b.Like(norm, norm.Input(0), scale, bias, norm.Input(3), norm.Input(4))
-			}), nil
+			scale, bias := fuse(s.Builder)
+			return s.Replace(s.Like(norm, norm.Input(0), scale, bias, norm.Input(3), norm.Input(4)))
 		},
 	}
 }

@@ -3,7 +3,6 @@ package rules
 import (
 	"errors"
 
-	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -15,19 +14,21 @@ var mergeCasts = &edit.Rule{
 	Name: "merge-casts",
 	Doc:  "merge two Casts if the first loses nothing",
 	Ops:  []string{"Cast"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		first := edit.Producer(n.Input(0), "Cast")
 		if first == nil {
-			return nil, nil
+			return nil
 		}
 		x := first.Input(0)
 		from, middle, to := e.Elem(x), e.Elem(n.Input(0)), e.Elem(n.Output(0))
 		// Out of range, an integer wraps where a float of the same value does not.
 		wraps := from.IsInteger() && middle.IsFloat() && to.IsInteger() && !holdsAll(to, from)
 		if !holdsAll(middle, from) || wraps || significantBits(to) == 0 {
-			return nil, errLossy
+			return errLossy
 		}
-		return func() { e.SetInput(n, 0, x) }, nil
+		e.SetInput(n, 0, x)
+		return nil
 	},
 }
 
@@ -70,15 +71,16 @@ var dropCast = &edit.Rule{
 	Name: "drop-cast",
 	Doc:  "remove a Cast to the type that its input has; turn CastLike into Cast",
 	Ops:  []string{"Cast", "CastLike"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		x, to := n.Input(0), e.Elem(n.Output(0))
 		switch {
 		case !to.Valid():
 		case e.Elem(x) == to && to != tensorvalue.Float8E5M2: // saturation would change its infinities
-			return forward(e, n, x), nil
+			return forward(s, x)
 		case n.Is("CastLike"):
-			return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.With(n.Attrs()...).Cast(x, to) }), nil
+			return s.Replace(s.With(n.Attrs()...).Cast(x, to))
 		}
-		return nil, nil
+		return nil
 	},
 }

@@ -14,26 +14,27 @@ var mergeClips = &edit.Rule{
 	Name: "merge-clips",
 	Doc:  "merge a Clip with the Clip or Relu beside it, and a Max and Min of scalars into a Clip",
 	Ops:  []string{"Clip", "Relu", "Max", "Min"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		y, outer, ok := boundsOf(e, n)
 		if !ok || !e.Elem(y).IsFloat() {
-			return nil, nil
+			return nil
 		}
 		first := y.Producer()
 		x, inner, ok := boundsOf(e, first)
 		if !ok || edit.Sole(y, first.Op()) == nil {
-			return nil, nil
+			return nil
 		}
 		clamp := func(bound float64) float64 { return min(max(bound, outer.Min), outer.Max) }
 		low, high := clamp(inner.Min), clamp(inner.Max)
 		bounded := !math.IsInf(low, 0) && !math.IsInf(high, 0)
 		switch elem := e.Elem(y); {
 		case !bounded && (!n.Is("Clip") && !first.Is("Clip") || hasInfiniteOperand(e, n) || hasInfiniteOperand(e, first)):
-			return nil, nil
+			return nil
 		case elem != tensorvalue.Float32 && (n.Opset() < 12 || elem != tensorvalue.Float64 && !n.Is("Clip") && !first.Is("Clip")):
-			return nil, nil // runtimes have no such Clip, or its bounds would be rounded
+			return nil // runtimes have no such Clip, or its bounds would be rounded
 		}
-		return rebuild(e, n, func(b edit.Builder) *graph.Value { return clip(b, x, e.Elem(y), low, high) }), nil
+		return s.Replace(clip(s.Builder, x, e.Elem(y), low, high))
 	},
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -15,18 +16,20 @@ var mergeConcats = &edit.Rule{
 	Name: "merge-concats",
 	Doc:  "merge nested Concats, drop their empty inputs, and cancel a Split before them",
 	Ops:  []string{"Concat"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		if feedsConcat(e, n) {
-			return nil, nil
+			return nil
 		}
 		if split := n.Input(0).Producer(); split.Is("Split") && slices.Equal(split.Outputs(), n.Inputs()) && sameAxis(e, split, n) {
-			return forward(e, n, split.Input(0)), nil
+			return forward(s, split.Input(0))
 		}
 		parts := concatParts(e, n)
 		if len(parts) == 0 || slices.Equal(parts, n.Inputs()) {
-			return nil, nil
+			return nil
 		}
-		return func() { e.SetInputs(n, parts...) }, nil
+		e.SetInputs(n, parts...)
+		return nil
 	},
 }
 
@@ -38,11 +41,12 @@ func feedsConcat(e *edit.Editor, n *graph.Node) bool {
 // sparingInnerConcats leaves a long chain to mergeConcats, as folding it link by link would copy it again and again.
 func sparingInnerConcats(fold *edit.Rule) *edit.Rule {
 	sparing := *fold
-	sparing.Match = func(e *edit.Editor, n *graph.Node) (func(), error) {
-		if n.Is("Concat") && feedsConcat(e, n) && sym.Less(sym.Int(shape.MaxElements), e.Facts.Of(n.Output(0)).Count()) {
-			return nil, nil
+	sparing.Rewrite = func(s edit.Site) error {
+		if n := s.Node; n.Is("Concat") && feedsConcat(s.Editor, n) && sym.Less(sym.Int(shape.MaxElements), s.Fact(n.Output(0)).Count()) {
+			return nil
 		}
-		return fold.Match(e, n)
+		apply, err := fold.Match(s.Editor, s.Node)
+		return cmp.Or(err, s.Do(apply))
 	}
 	return &sparing
 }

@@ -15,27 +15,26 @@ func fuseIntoConv(budget *Budget) *edit.Rule {
 		Name: "fuse-into-conv",
 		Doc:  "fold BatchNormalization, or a per-channel Add or Mul, into the Conv or ConvTranspose before it",
 		Ops:  affineOps,
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			conv, a, err := affineAfter(e, n, "Conv", "ConvTranspose")
 			if conv == nil {
-				return nil, err
+				return err
 			}
 			bias, err := numbers(conv.Input(2))
 			if err != nil {
-				return nil, reportable(err)
+				return reportable(err)
 			}
 			run, channelOf := convChannels(e, conv, len(a.scale))
 			if channelOf == nil || bias != nil && len(bias) != len(a.scale) {
-				return nil, nil
+				return nil
 			}
 			fuse, err := f.plan(e, conv, a, bias, run, channelOf)
 			if err != nil {
-				return nil, reportable(err)
+				return reportable(err)
 			}
-			return rebuild(e, n, func(b edit.Builder) *graph.Value {
-				w, c := fuse(b)
-				return b.Like(conv, conv.Input(0), w, c)
-			}), nil
+			w, c := fuse(s.Builder)
+			return s.Replace(s.Like(conv, conv.Input(0), w, c))
 		},
 	}
 }

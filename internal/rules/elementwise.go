@@ -15,15 +15,16 @@ var mergeUnary = &edit.Rule{
 	Name: "merge-unary",
 	Doc:  "remove a repeated Relu, Abs or rounding, and a double Neg or Not",
 	Ops:  []string{"Relu", "Abs", "Ceil", "Floor", "Round", "Sign", "Neg", "Not"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		n := s.Node
 		first := edit.Producer(n.Input(0), n.Op())
 		switch {
 		case first == nil:
-			return nil, nil
+			return nil
 		case n.Is("Neg", "Not"):
-			return forward(e, n, first.Input(0)), nil
+			return forward(s, first.Input(0))
 		}
-		return forward(e, n, n.Input(0)), nil
+		return forward(s, n.Input(0))
 	},
 }
 
@@ -34,7 +35,8 @@ var dropNeutralOperand = &edit.Rule{
 	Name: "drop-neutral",
 	Doc:  "remove x+0, x-0, x*1, x/1, x^1, x and true, x or false",
 	Ops:  []string{"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		neutral := 0.0
 		if n.Is("Mul", "Div", "Pow", "And") {
 			neutral = 1
@@ -44,16 +46,16 @@ var dropNeutralOperand = &edit.Rule{
 			switch {
 			case !ops.IsBroadcast(n), i == 1 && !ops.IsCommutative(n), x.Constant() != nil, !filledWith(c, neutral):
 			case !absorbs(e, x, c):
-				return nil, errBroadcasts
+				return errBroadcasts
 			case isFusedParameter(e, n, x, c):
-				return nil, errRuntimeFusion
+				return errRuntimeFusion
 			case n.Is("Add") && e.Elem(x).IsFloat() && signOfZeroMatters(e, n.Output(0)):
-				return nil, errSignOfZero
+				return errSignOfZero
 			default:
-				return forward(e, n, x), nil
+				return forward(s, x)
 			}
 		}
-		return nil, nil
+		return nil
 	},
 }
 
@@ -78,18 +80,20 @@ var dropWhere = &edit.Rule{
 	Name: "drop-where",
 	Doc:  "remove a Where that always picks one side, or a Not before it",
 	Ops:  []string{"Where"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		condition, yes, no := n.Input(0), n.Input(1), n.Input(2)
 		if not := edit.Producer(condition, "Not"); not != nil && not.Input(0) != nil {
-			return func() { e.SetInputs(n, not.Input(0), no, yes) }, nil
+			e.SetInputs(n, not.Input(0), no, yes)
+			return nil
 		}
 		switch {
 		case e.SameShape(yes, n.Output(0)) && (yes == no || filledWith(condition, 1)):
-			return forward(e, n, yes), nil
+			return forward(s, yes)
 		case e.SameShape(no, n.Output(0)) && filledWith(condition, 0):
-			return forward(e, n, no), nil
+			return forward(s, no)
 		}
-		return nil, nil
+		return nil
 	},
 }
 
@@ -98,17 +102,19 @@ var dropExpand = &edit.Rule{
 	Name: "drop-expand",
 	Doc:  "remove an Expand whose reader broadcasts to the same shape anyway",
 	Ops:  []string{"Add", "Sub", "Mul", "Div", "And", "Or", "Xor", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Where", "Expand"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		for i, v := range n.Inputs() {
 			expand := edit.Producer(v, "Expand")
 			if expand == nil || e.Rank(v) < 0 || e.Rank(expand.Input(0)) < 0 || n.Is("Expand") && i > 0 {
 				continue
 			}
 			if restoredByOthers(e, n, i, e.Dims(expand.Input(0))) {
-				return func() { e.SetInput(n, i, expand.Input(0)) }, nil
+				e.SetInput(n, i, expand.Input(0))
+				return nil
 			}
 		}
-		return nil, nil
+		return nil
 	},
 }
 

@@ -14,7 +14,8 @@ var fuseGemm = &edit.Rule{
 	Name: "fuse-gemm",
 	Doc:  "turn a MatMul of matrices and the Add after it into Gemm",
 	Ops:  []string{"Add"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		var reason error
 		for _, pair := range eitherWay(n) {
 			product, c := pair[0], pair[1]
@@ -26,12 +27,10 @@ var fuseGemm = &edit.Rule{
 			case edit.Sole(product, p.Op()) == nil:
 				reason = errSecondReader
 			default:
-				return rebuild(e, n, func(b edit.Builder) *graph.Value {
-					return b.With(withoutBeta(p)...).Op("Gemm", p.Input(0), p.Input(1), c)
-				}), nil
+				return s.Replace(s.With(withoutBeta(p)...).Op("Gemm", p.Input(0), p.Input(1), c))
 			}
 		}
-		return nil, reason
+		return reason
 	},
 }
 
@@ -55,17 +54,18 @@ func fuseIntoGemm(budget *Budget) *edit.Rule {
 		Name: "fuse-into-gemm",
 		Doc:  "fold BatchNormalization, or a per-column Add or Mul, into the Gemm or MatMul of matrices before it",
 		Ops:  affineOps,
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			if !slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return isMatrixProduct(e, v.Producer()) }) {
-				return nil, nil
+				return nil
 			}
 			gemm, a, err := affineAfter(e, n, "Gemm", "MatMul")
 			if !isMatrixProduct(e, gemm) || gemm.Is("MatMul") && n.Is("Add") {
-				return nil, err
+				return err
 			}
 			bias, err := gemmBias(gemm, len(a.scale))
 			if err != nil {
-				return nil, reportable(err)
+				return reportable(err)
 			}
 			run := 1
 			if inner, static := e.Dims(gemm.Input(1))[1].Int(); static && ops.Int(gemm, "transB") != 0 {
@@ -73,15 +73,13 @@ func fuseIntoGemm(budget *Budget) *edit.Rule {
 			}
 			fuse, err := f.plan(e, gemm, a, bias, run, func(run int) int { return run % len(a.scale) })
 			if err != nil {
-				return nil, reportable(err)
+				return reportable(err)
 			}
-			return rebuild(e, n, func(b edit.Builder) *graph.Value {
-				w, c := fuse(b)
-				if c == nil {
-					return b.Like(gemm, gemm.Input(0), w)
-				}
-				return b.With(withoutBeta(gemm)...).Op("Gemm", gemm.Input(0), w, c)
-			}), nil
+			w, c := fuse(s.Builder)
+			if c == nil {
+				return s.Replace(s.Like(gemm, gemm.Input(0), w))
+			}
+			return s.Replace(s.With(withoutBeta(gemm)...).Op("Gemm", gemm.Input(0), w, c))
 		},
 	}
 }
@@ -104,9 +102,10 @@ var fuseGemmTranspose = &edit.Rule{
 	Name: "fuse-gemm-transpose",
 	Doc:  "fold a Transpose into the Gemm, or MatMul of matrices, after it",
 	Ops:  []string{"Gemm", "MatMul"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-		if !isMatrixProduct(e, n) || n.Is("MatMul") && n.Opset() < 11 { // until then, Gemm needs a bias
-			return nil, nil
+	Rewrite: func(s edit.Site) error {
+		n := s.Node
+		if !isMatrixProduct(s.Editor, n) || n.Is("MatMul") && n.Opset() < 11 { // until then, Gemm needs a bias
+			return nil
 		}
 		for i, flag := range [...]string{"transA", "transB"} {
 			transpose := edit.Producer(n.Input(i), "Transpose")
@@ -122,8 +121,8 @@ var fuseGemmTranspose = &edit.Rule{
 			if ops.Int(n, flag) != 0 {
 				flipped = graph.IntAttr(flag, 0)
 			}
-			return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.With(n.Attrs()...).With(flipped).Op("Gemm", inputs...) }), nil
+			return s.Replace(s.With(n.Attrs()...).With(flipped).Op("Gemm", inputs...))
 		}
-		return nil, nil
+		return nil
 	},
 }

@@ -3,7 +3,6 @@ package rules
 import (
 	"sync"
 
-	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/limits"
 	"github.com/onnxtool/onnxtool/internal/ops"
@@ -14,19 +13,21 @@ var InlineIf = &edit.Rule{
 	Name: "inline-if",
 	Doc:  "replace an If whose condition is known by the branch that runs",
 	Ops:  []string{"If"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		condition, known := e.Facts.Ints(n.Input(0))
 		if edit.Overridable(n.Input(0)) {
-			return nil, ErrOverridable
+			return ErrOverridable
 		}
 		if !known || len(condition) != 1 {
-			return nil, nil
+			return nil
 		}
 		branch := ops.Branch(n, condition[0] != 0)
 		if branch == nil || len(branch.Inputs()) > 0 || len(branch.Outputs()) != len(n.Outputs()) {
-			return nil, nil
+			return nil
 		}
-		return func() { e.InlineBranch(n, branch) }, nil
+		e.InlineBranch(n, branch)
+		return nil
 	},
 }
 
@@ -37,18 +38,20 @@ func InlineFunctions() *edit.Rule {
 	return &edit.Rule{
 		Name: "inline-functions",
 		Doc:  "replace calls of the model's functions by their bodies",
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			f := n.Callee()
 			if f == nil {
-				return nil, nil
+				return nil
 			}
 			if measured.Do(func() { _, tooLarge = limits.Expansion(e.Model) }); tooLarge != nil {
-				return nil, tooLarge
+				return tooLarge
 			}
 			if err := edit.CanInline(n, f); err != nil {
-				return nil, err
+				return err
 			}
-			return func() { e.Inline(n, f) }, nil
+			e.Inline(n, f)
+			return nil
 		},
 	}
 }

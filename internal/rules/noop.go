@@ -12,11 +12,12 @@ import (
 
 // noOp returns a rule that hands on the first input of a node that changes nothing.
 func noOp(name, doc string, opTypes []string, changesNothing func(e *edit.Editor, n *graph.Node) bool) *edit.Rule {
-	return &edit.Rule{Name: name, Doc: doc, Ops: opTypes, Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-		if !changesNothing(e, n) {
-			return nil, nil
+	return &edit.Rule{Name: name, Doc: doc, Ops: opTypes, Rewrite: func(s edit.Site) error {
+		n := s.Node
+		if !changesNothing(s.Editor, n) {
+			return nil
 		}
-		return forward(e, n, n.Input(0)), nil
+		return forward(s, n.Input(0))
 	}}
 }
 

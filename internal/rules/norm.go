@@ -29,29 +29,30 @@ var errNormAxes = errors.New("the axes are not the last ones, or their lengths a
 
 // FuseLayerNorm matches at the first ReduceMean, and changes results by rounding only.
 var FuseLayerNorm = &edit.Rule{
-	Name:  "fuse-layernorm",
-	Doc:   "recognise LayerNormalization (opset 17)",
-	Ops:   []string{"ReduceMean"},
-	Match: matchLayerNorm,
+	Name:    "fuse-layernorm",
+	Doc:     "recognise LayerNormalization (opset 17)",
+	Ops:     []string{"ReduceMean"},
+	Rewrite: fuseLayerNorm,
 }
 
-func matchLayerNorm(e *edit.Editor, n *graph.Node) (func(), error) {
+func fuseLayerNorm(s edit.Site) error {
+	e, n := s.Editor, s.Node
 	l, ok := pattern.MatchLayerNorm(n)
 	if !ok || len(l.Casts) > 0 || !isWiredAsLayerNorm(e, l) {
-		return nil, nil
+		return nil
 	}
 	epsilon, ok := scalar(e, pattern.Other(l.Epsilon, l.Variance.Output(0)), l.X)
 	if !ok {
-		return nil, nil
+		return nil
 	}
 	axes := trailingAxes(e, l.Mean)
 	if axes == 0 || axes != trailingAxes(e, l.Variance) {
-		return nil, errNormAxes
+		return errNormAxes
 	}
 	if err := canFuse(e, n, l.X, "LayerNormalization", 17); err != nil {
-		return nil, err
+		return err
 	}
-	return norm{op: "LayerNormalization", x: l.X, result: l.Normalized, axes: axes, epsilon: epsilon}.fuse(e)
+	return norm{op: "LayerNormalization", x: l.X, result: l.Normalized, axes: axes, epsilon: epsilon}.fuse(s)
 }
 
 // isWiredAsLayerNorm checks what the matcher leaves open: the order of operands, and the exponent.
@@ -83,7 +84,8 @@ type norm struct {
 }
 
 // fuse takes in the scale and shift that follow, if they have the shape of the normalized axes.
-func (m norm) fuse(e *edit.Editor) (func(), error) {
+func (m norm) fuse(s edit.Site) error {
+	e := s.Editor
 	dims := e.Dims(m.x)[e.Rank(m.x)-m.axes:]
 	parameter := func(op string) *graph.Value {
 		next := pattern.Reader(m.result)
@@ -105,14 +107,14 @@ func (m norm) fuse(e *edit.Editor) (func(), error) {
 	shape, static := sym.Static(dims)
 	count, err := tensorvalue.Count(shape)
 	if scale == nil && (!static || err != nil || count > leastBudget/4) {
-		return nil, errNormAxes
+		return errNormAxes
 	}
-	return rebuild(e, m.result.Producer(), func(b edit.Builder) *graph.Value {
+	return rebuild(s, m.result.Producer(), func(b edit.Builder) *graph.Value {
 		if scale == nil {
 			scale = floats(b, tensorvalue.Float32, slices.Repeat([]float64{1}, int(count)), shape...)
 		}
-		return b.With(graph.IntAttr("axis", int64(-m.axes)), graph.FloatAttr("epsilon", float32(m.epsilon))).Op(m.op, m.x, scale, shift)
-	}), nil
+		return b.OnAxis(-m.axes).With(graph.FloatAttr("epsilon", float32(m.epsilon))).Op(m.op, m.x, scale, shift)
+	})
 }
 
 // FuseRMSNorm matches at the ReduceMean, and changes results by rounding only.
@@ -120,34 +122,32 @@ var FuseRMSNorm = &edit.Rule{
 	Name: "fuse-rmsnorm",
 	Doc:  "recognise RMSNormalization (opset 23)",
 	Ops:  []string{"ReduceMean"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		x := squared(e, n.Input(0))
 		add := pattern.Next(n, "Add")
 		sqrt := pattern.Next(add, "Sqrt")
-		if x == nil || sqrt == nil || isCentered(x) {
-			return nil, nil
+		if x == nil || sqrt == nil || e.Match(centered, x) != nil {
+			return nil
 		}
 		epsilon, ok := scalar(e, pattern.Other(add, n.Output(0)), x)
 		result := dividedBy(e, x, sqrt.Output(0))
 		if !ok || result == nil {
-			return nil, nil
+			return nil
 		}
 		axes := trailingAxes(e, n)
 		if axes == 0 {
-			return nil, errNormAxes
+			return errNormAxes
 		}
 		if err := canFuse(e, n, x, "RMSNormalization", 23); err != nil {
-			return nil, err
+			return err
 		}
-		return norm{op: "RMSNormalization", x: x, result: result, axes: axes, epsilon: epsilon}.fuse(e)
+		return norm{op: "RMSNormalization", x: x, result: result, axes: axes, epsilon: epsilon}.fuse(s)
 	},
 }
 
-// isCentered reports whether x has had a mean taken off, which makes its norm part of a LayerNormalization.
-func isCentered(x *graph.Value) bool {
-	sub := edit.Producer(x, "Sub")
-	return sub != nil && edit.Producer(sub.Input(1), "ReduceMean") != nil
-}
+// centered has had a mean taken off, which makes its norm part of a LayerNormalization.
+var centered = edit.Op("Sub", edit.Any(), edit.Shared("ReduceMean"))
 
 // squared returns the x of which v is x*x or x^2, or nil.
 func squared(e *edit.Editor, v *graph.Value) *graph.Value {

@@ -17,42 +17,42 @@ var (
 
 // fusePad leaves the Pad to any other readers that it has.
 var fusePad = &edit.Rule{
-	Name:  "fuse-pad",
-	Doc:   "fold a Pad with zeros into the Conv, ConvTranspose or AveragePool after it",
-	Ops:   []string{"Conv", "ConvTranspose", "AveragePool", "MaxPool"},
-	Match: matchPad,
+	Name:    "fuse-pad",
+	Doc:     "fold a Pad with zeros into the Conv, ConvTranspose or AveragePool after it",
+	Ops:     []string{"Conv", "ConvTranspose", "AveragePool", "MaxPool"},
+	Rewrite: foldPad,
 }
 
-func matchPad(e *edit.Editor, n *graph.Node) (func(), error) {
+func foldPad(s edit.Site) error {
+	e, n := s.Editor, s.Node
 	pad := edit.Producer(n.Input(0), "Pad")
 	rank := e.Rank(n.Output(0))
 	if pad == nil || rank < 3 || pad.Input(0) == nil {
-		return nil, nil
+		return nil
 	}
 	p, err := ops.PadOf(pad, e.Facts, rank)
 	w, errWindow := ops.WindowOf(n, slices.Repeat([]int64{1}, rank-2))
 	switch {
 	case err != nil || errWindow != nil || len(w.Kernel) != rank-2:
-		return nil, nil
+		return nil
 	case !padsWithZeros(e, pad, p):
-		return nil, errPadKind
+		return errPadKind
 	case n.Is("MaxPool"):
-		return nil, errPadMaxPool
+		return errPadMaxPool
 	case ops.IsDequantized(pad.Input(0)):
-		return nil, errQuantized
+		return errQuantized
 	}
 	pads, ok := fusedPads(n, w, slices.Concat(p.Begin[2:], p.End[2:]))
 	if !ok {
-		return nil, errPadWindow
+		return errPadWindow
 	}
-	return func() {
-		e.SetInput(n, 0, pad.Input(0))
-		e.SetAttr(n, graph.IntsAttr("pads", pads...))
-		e.RemoveAttr(n, "auto_pad")
-		if n.Is("AveragePool") {
-			e.SetAttr(n, graph.IntAttr("count_include_pad", 1))
-		}
-	}, nil
+	e.SetInput(n, 0, pad.Input(0))
+	e.SetAttr(n, graph.IntsAttr("pads", pads...))
+	e.RemoveAttr(n, "auto_pad")
+	if n.Is("AveragePool") {
+		e.SetAttr(n, graph.IntAttr("count_include_pad", 1))
+	}
+	return nil
 }
 
 func padsWithZeros(e *edit.Editor, pad *graph.Node, p ops.Pad) bool {

@@ -15,45 +15,48 @@ var errCopiesDim = errors.New("the second target may copy a dim of the first res
 
 // mergeReshapes also counts a Transpose that only moves axes of length 1 as a reshape.
 var mergeReshapes = &edit.Rule{
-	Name:  "merge-reshapes",
-	Doc:   "merge runs of Reshape, Flatten, Squeeze and Unsqueeze",
-	Ops:   []string{"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"},
-	Match: matchReshapes,
+	Name:    "merge-reshapes",
+	Doc:     "merge runs of Reshape, Flatten, Squeeze and Unsqueeze",
+	Ops:     []string{"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"},
+	Rewrite: mergeReshapePair,
 }
 
 func onlyReshapes(e *edit.Editor, n *graph.Node) bool {
 	return ops.IsReshape(n) && n.Input(0) != nil || n.Is("Transpose") && keepsOrder(e, n)
 }
 
-func matchReshapes(e *edit.Editor, n *graph.Node) (func(), error) {
+func mergeReshapePair(s edit.Site) error {
+	e, n := s.Editor, s.Node
 	first := n.Input(0).Producer()
 	if n.Opset() < 5 || !onlyReshapes(e, first) || !onlyReshapes(e, n) || first.Is("Transpose") && n.Is("Transpose") {
-		return nil, nil
+		return nil
 	}
 	x := first.Input(0)
 	switch {
 	case e.SameShape(x, n.Output(0)):
-		return forward(e, n, x), nil
+		return forward(s, x)
 	case n.Is("Reshape") && ignoresInputDims(e, n, x):
-		return func() { e.SetInput(n, 0, x) }, nil
+		e.SetInput(n, 0, x)
+		return nil
 	case isMaskUnsqueeze(e, first, n):
-		return nil, errRuntimeFusion
+		return errRuntimeFusion
 	case !n.Is("Reshape") && edit.Sole(n.Input(0), first.Op()) == nil:
-		return nil, nil
+		return nil
 	}
-	if apply := matchAxesChange(e, x, first, n); apply != nil {
-		return apply, nil
+	if y := oneAxesChange(s, x, first); y != nil {
+		return s.Replace(y)
 	}
 	target, ok := constantTarget(e, x, n)
 	switch {
 	case ok && n.Is("Reshape"):
-		return func() { retarget(e, n, x, target) }, nil
+		retarget(e, n, x, target)
+		return nil
 	case ok:
-		return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Reshape(x, target...) }), nil
+		return s.Replace(s.Reshape(x, target...))
 	case n.Is("Reshape"):
-		return nil, errCopiesDim
+		return errCopiesDim
 	}
-	return nil, nil
+	return nil
 }
 
 // ignoresInputDims reports whether a Reshape would give the same shape if it read x:
@@ -78,8 +81,9 @@ func ignoresInputDims(e *edit.Editor, n *graph.Node, x *graph.Value) bool {
 	return target != nil
 }
 
-// matchAxesChange makes one Squeeze or Unsqueeze of two nodes that only drop, or only add, axes of length 1.
-func matchAxesChange(e *edit.Editor, x *graph.Value, first, n *graph.Node) func() {
+// oneAxesChange makes one Squeeze or Unsqueeze of two nodes that only drop, or only add, axes of length 1; or nil.
+func oneAxesChange(s edit.Site, x *graph.Value, first *graph.Node) *graph.Value {
+	e, n := s.Editor, s.Node
 	if !first.Is("Squeeze", "Unsqueeze") || !n.Is("Squeeze", "Unsqueeze") || e.Rank(x) < 0 || e.Rank(n.Output(0)) < 0 {
 		return nil
 	}
@@ -101,7 +105,7 @@ func matchAxesChange(e *edit.Editor, x *graph.Value, first, n *graph.Node) func(
 	if len(short) > 0 || len(axes) == 0 {
 		return nil
 	}
-	return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Along(op, x, axes...) })
+	return s.Along(op, x, axes...)
 }
 
 // mergeKeepDims lets the node before a Squeeze or Unsqueeze give the right rank itself.
@@ -109,32 +113,34 @@ var mergeKeepDims = &edit.Rule{
 	Name: "merge-keepdims",
 	Doc:  "merge a Squeeze or Unsqueeze into the reduction or Gather before it",
 	Ops:  []string{"Squeeze", "Unsqueeze"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		first := n.Input(0).Producer()
 		if !ops.IsReduce(first) && !first.Is("Gather") || edit.Sole(n.Input(0), first.Op()) == nil {
-			return nil, nil
+			return nil
 		}
 		x, adds := first.Input(0), n.Is("Unsqueeze")
 		written, known := ops.Axes(n, e.Facts)
 		axes, err := ops.Normalize(written, e.Rank(x))
 		if !known || err != nil || len(axes) == 0 {
-			return nil, nil
+			return nil
 		}
 		slices.Sort(axes)
 		if first.Is("Gather") {
-			return matchGatherAxis(e, first, n, axes), nil
+			return mergeGatherAxis(s, first, axes)
 		}
 		r, err := ops.ReduceOf(first, e.Facts, e.Rank(x))
 		if err != nil || r.KeepDims == adds || !slices.Equal(r.Axes, axes) {
-			return nil, nil
+			return nil
 		}
 		keep := graph.IntAttr("keepdims", 1-ops.Int(first, "keepdims"))
-		return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.With(keep).Like(first, first.Inputs()...) }), nil
+		return s.Replace(s.With(keep).Like(first, first.Inputs()...))
 	},
 }
 
-// matchGatherAxis trades a scalar index and an Unsqueeze for a vector of one index, or the reverse.
-func matchGatherAxis(e *edit.Editor, gather, n *graph.Node, axes []int) func() {
+// mergeGatherAxis trades a scalar index and an Unsqueeze for a vector of one index, or the reverse.
+func mergeGatherAxis(s edit.Site, gather *graph.Node, axes []int) error {
+	e, n := s.Editor, s.Node
 	x, index := gather.Input(0), gather.Input(1)
 	axis, err := ops.AxisOf(gather, e.Rank(x))
 	list, known := smallInts(e, index)
@@ -148,7 +154,7 @@ func matchGatherAxis(e *edit.Editor, gather, n *graph.Node, axes []int) func() {
 	if e.Rank(index) != rank {
 		return nil
 	}
-	return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Like(gather, x, b.Const(value)) })
+	return s.Replace(s.Like(gather, x, s.Const(value)))
 }
 
 // mergeFill is for a ConstantOfShape that is too large to fold.
@@ -156,15 +162,16 @@ var mergeFill = &edit.Rule{
 	Name: "merge-fill",
 	Doc:  "let a ConstantOfShape make the shape into which its result is rearranged",
 	Ops:  []string{"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Expand", "Tile"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		n := s.Node
 		fill := edit.Sole(n.Input(0), "ConstantOfShape")
 		if fill == nil {
-			return nil, nil
+			return nil
 		}
-		shape, static := e.Facts.Of(n.Output(0)).Static()
+		shape, static := s.Editor.Facts.Of(n.Output(0)).Static()
 		if !static {
-			return nil, nil
+			return nil
 		}
-		return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Like(fill, b.Ints(shape...)) }), nil
+		return s.Replace(s.Like(fill, s.Ints(shape...)))
 	},
 }

@@ -8,6 +8,7 @@ package rules
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -47,23 +48,17 @@ func Simplify(b *Budget) []*edit.Rule {
 	}
 }
 
-// forward is the edit that hands v to the readers of n's first output. It is
-// nil, with the first output left as it is, when another output is in use.
-func forward(e *edit.Editor, n *graph.Node, v *graph.Value) func() {
-	for _, other := range n.Outputs()[1:] {
-		if other.IsUsed() {
-			return nil
-		}
-	}
-	if !v.IsDefined() {
+// forward hands v to the readers of the node's first output, unless another output is in use.
+func forward(s edit.Site, v *graph.Value) error {
+	if !v.IsDefined() || slices.ContainsFunc(s.Node.Outputs()[1:], (*graph.Value).IsUsed) {
 		return nil
 	}
-	return func() { e.Replace(n.Output(0), v) }
+	return s.Replace(v)
 }
 
-// rebuild is the edit that replaces n's first output by what build makes at n.
-func rebuild(e *edit.Editor, n *graph.Node, build func(b edit.Builder) *graph.Value) func() {
-	return func() { e.Replace(n.Output(0), build(e.At(n))) }
+// rebuild replaces the result of last, a node after the site's, by what build makes there. A fusion that ends so can be asked.
+func rebuild(s edit.Site, last *graph.Node, build func(b edit.Builder) *graph.Value) error {
+	return s.Do(func() { s.Editor.Replace(last.Output(0), build(s.Editor.At(last))) })
 }
 
 // eitherWay returns the operands of a binary node in both orders.

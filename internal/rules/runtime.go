@@ -19,20 +19,18 @@ func isFusedParameter(e *edit.Editor, n *graph.Node, x, c *graph.Value) bool {
 		return false
 	}
 	if n.Is("Mul") {
-		return isNormalized(x)
+		return e.Match(normalized, x) != nil || e.Match(castNormalized, x) != nil
 	}
-	scale := edit.Producer(x, "Mul")
 	return n.Is("Add") && (edit.Producer(x, "MatMul") != nil && e.Rank(x) != 2 ||
-		scale != nil && slices.ContainsFunc(scale.Inputs(), isNormalized))
+		e.Match(scaled, x) != nil || e.Match(castAndScaled, x) != nil)
 }
 
-func isNormalized(v *graph.Value) bool {
-	if cast := edit.Producer(v, "Cast"); cast != nil {
-		v = cast.Input(0)
-	}
-	div := edit.Producer(v, "Div")
-	return div != nil && edit.Producer(div.Input(1), "Sqrt") != nil
-}
+var (
+	normalized     = edit.Shared("Div", edit.Any(), edit.Shared("Sqrt"))
+	castNormalized = edit.Shared("Cast", normalized)
+	scaled         = edit.Op("Mul", normalized, edit.Any())
+	castAndScaled  = edit.Op("Mul", castNormalized, edit.Any())
+)
 
 // isMaskUnsqueeze reports whether first and second lift a [batch, sequence]
 // mask to [batch, 1, 1, sequence] on its way to being subtracted from one.

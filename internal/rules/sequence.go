@@ -14,39 +14,41 @@ var FoldSequences = &edit.Rule{
 	Name: "fold-sequences",
 	Doc:  "replace sequences of a known length by their tensors",
 	Ops:  []string{"SequenceAt", "SequenceLength", "ConcatFromSequence", "SequenceInsert", "SequenceErase", "SplitToSequence"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		if n.Is("SplitToSequence") {
-			return matchSplitToSequence(e, n), nil
+			return foldSplitToSequence(s)
 		} else if n.Is("SequenceInsert", "SequenceErase") {
-			return matchSequenceEdits(e, n), nil
+			return foldSequenceEdits(s)
 		}
 		source := edit.Producer(n.Input(0), "SequenceConstruct", "SequenceEmpty")
 		if source == nil {
-			return nil, nil
+			return nil
 		}
 		items := source.Inputs()
 		switch n.Op() {
 		case "SequenceLength":
-			return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Const(tensorvalue.Scalar(int64(len(items)))) }), nil
+			return s.Replace(s.Const(tensorvalue.Scalar(int64(len(items)))))
 		case "SequenceAt":
 			if i, ok := position(e, n.Input(1), len(items)); ok && i < len(items) {
-				return forward(e, n, items[i]), nil
+				return forward(s, items[i])
 			}
 		case "ConcatFromSequence":
 			// Stacking would need an Unsqueeze for each tensor.
 			if len(items) > 0 && ops.Int(n, "new_axis") == 0 {
-				return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Concat(int(ops.Int(n, "axis")), items...) }), nil
+				return s.Replace(s.Concat(int(ops.Int(n, "axis")), items...))
 			}
 		}
-		return nil, nil
+		return nil
 	},
 }
 
 // shortSequence is the length up to which a sequence may be copied for a single edit.
 const shortSequence = 256
 
-// matchSequenceEdits works from the end of a run of insertions and erasures, so that a long one is copied once.
-func matchSequenceEdits(e *edit.Editor, last *graph.Node) func() {
+// foldSequenceEdits works from the end of a run of insertions and erasures, so that a long one is copied once.
+func foldSequenceEdits(s edit.Site) error {
+	e, last := s.Editor, s.Node
 	continues := func(use graph.Use) bool { return isSequenceEdit(e, use.Node) }
 	goesOn := slices.ContainsFunc(last.Output(0).Uses(), continues)
 	if !isSequenceEdit(e, last) || goesOn && edit.Sole(last.Output(0), last.Op()) != nil {
@@ -78,7 +80,7 @@ func matchSequenceEdits(e *edit.Editor, last *graph.Node) func() {
 	if len(items) == 0 {
 		return nil
 	}
-	return rebuild(e, last, func(b edit.Builder) *graph.Value { return b.Op("SequenceConstruct", items...) })
+	return s.Replace(s.Op("SequenceConstruct", items...))
 }
 
 // isSequenceEdit reports whether n, which may be nil, inserts or erases at a known position.
@@ -108,8 +110,9 @@ func position(e *edit.Editor, v *graph.Value, length int) (int, bool) {
 // maxSplit bounds the outputs of a Split that a sequence becomes.
 const maxSplit = 1024
 
-// matchSplitToSequence applies if every reader takes one known item, so that the sequence goes.
-func matchSplitToSequence(e *edit.Editor, n *graph.Node) func() {
+// foldSplitToSequence applies if every reader takes one known item, so that the sequence goes.
+func foldSplitToSequence(s edit.Site) error {
+	e, n := s.Editor, s.Node
 	x, sequence := n.Input(0), n.Output(0)
 	axis, err := ops.AxisOf(n, e.Rank(x))
 	if err != nil || sequence.IsOutput() {
@@ -121,15 +124,13 @@ func matchSplitToSequence(e *edit.Editor, n *graph.Node) func() {
 			return nil
 		}
 	}
-	return rebuild(e, n, func(b edit.Builder) *graph.Value {
-		parts := b.Split(x, axis, sizes...)
-		if n.Input(1) == nil && ops.Int(n, "keepdims") == 0 {
-			for i, part := range parts {
-				parts[i] = b.Squeeze(part, axis)
-			}
+	parts := s.Split(x, axis, sizes...)
+	if n.Input(1) == nil && ops.Int(n, "keepdims") == 0 {
+		for i, part := range parts {
+			parts[i] = s.Squeeze(part, axis)
 		}
-		return b.Op("SequenceConstruct", parts...)
-	})
+	}
+	return s.Replace(s.Op("SequenceConstruct", parts...))
 }
 
 // sequenceSizes returns the lengths of the parts, or nil if they are not known.

@@ -17,21 +17,23 @@ import (
 var FoldShapes = &edit.Rule{
 	Name: "fold-shapes",
 	Doc:  "replace shape arithmetic whose result is known by a constant",
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		v := n.Output(0)
 		if !v.IsUsed() || e.Facts.Of(v).Elements == nil || len(n.Subgraphs()) > 0 || isQuantization(n) || isAliasOfOutput(n) {
-			return nil, nil
+			return nil
 		}
 		elements, known := sym.Static(e.Facts.Of(v).Elements)
 		shape, static := e.Facts.Of(v).Static()
 		if !known || !static || !slices.ContainsFunc(n.Inputs(), varies) {
-			return nil, nil
+			return nil
 		}
 		value, err := tensors.New(e.Elem(v), shape, elements)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return func() { e.SetConstant(v, graph.NewTensor(value)) }, nil
+		e.SetConstant(v, graph.NewTensor(value))
+		return nil
 	},
 }
 
@@ -47,11 +49,12 @@ func shareShapes() *edit.Rule {
 	return &edit.Rule{
 		Name: "share-shapes",
 		Doc:  "compute once a size that is computed in several ways",
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			v := n.Output(0)
 			text := symbolicValue(e, v)
 			if text == "" || !v.IsUsed() || n.Is("Identity") {
-				return nil, nil
+				return nil
 			}
 			k := key{n.Graph(), text}
 			first := seen[k]
@@ -60,9 +63,10 @@ func shareShapes() *edit.Rule {
 			case first.Producer() == nil || e.Precedes(n, first.Producer()) || symbolicValue(e, first) != text:
 				seen[k] = v
 			case e.Precedes(first.Producer(), n):
-				return func() { e.Replace(v, first) }, nil
+				e.Replace(v, first)
+				return nil
 			}
-			return nil, nil
+			return nil
 		},
 	}
 }
@@ -88,15 +92,17 @@ var FoldReshapeTarget = &edit.Rule{
 	Name: "fold-reshape-target",
 	Doc:  "give a Reshape a constant target, with 0 and -1 for its dynamic dims",
 	Ops:  []string{"Reshape"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		if n.Input(1).Producer() == nil || !varies(n.Input(1)) || e.Rank(n.Output(0)) < 0 {
-			return nil, nil
+			return nil
 		}
 		target, ok := constantTarget(e, n.Input(0), n)
 		if !ok {
-			return nil, errManyDims
+			return errManyDims
 		}
-		return func() { retarget(e, n, n.Input(0), target) }, nil
+		retarget(e, n, n.Input(0), target)
+		return nil
 	},
 }
 
@@ -150,10 +156,11 @@ var foldExpandTarget = &edit.Rule{
 	Name: "fold-expand-target",
 	Doc:  "give an Expand a constant target, with 1 for the dims that it keeps",
 	Ops:  []string{"Expand"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		x, written := e.Facts.Of(n.Input(0)), e.Facts.Of(n.Input(1)).Elements
 		if written == nil || !varies(n.Input(1)) {
-			return nil, nil
+			return nil
 		}
 		target := make([]int64, len(written))
 		for i, d := range written {
@@ -161,9 +168,10 @@ var foldExpandTarget = &edit.Rule{
 			if edit.SameDim(d, x.Dim(i-len(written))) {
 				target[i] = 1
 			} else if target[i], static = d.Int(); !static {
-				return nil, nil
+				return nil
 			}
 		}
-		return func() { e.SetInput(n, 1, e.At(n).Ints(target...)) }, nil
+		e.SetInput(n, 1, s.Ints(target...))
+		return nil
 	},
 }

@@ -17,25 +17,27 @@ func shareNodes() *edit.Rule {
 	return &edit.Rule{
 		Name: "share-nodes",
 		Doc:  "compute once what two nodes compute alike",
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			if !mayHaveTwin(n) {
-				return nil, nil
+				return nil
 			}
 			key := nodeHash(seed, n)
 			twin := seen[key]
 			if twin == nil || twin == n || twin.Removed() || !sameNode(twin, n) {
 				seen[key] = n
-				return nil, nil
+				return nil
 			}
 			if isQuantization(n) {
-				return nil, errQuantized
+				return errQuantized
 			}
 			kept, dropped := twin, n
 			if e.Precedes(n, twin) {
 				kept, dropped = n, twin
 			}
 			seen[key] = kept
-			return func() { e.ReplaceNode(dropped, kept.Outputs()...) }, nil
+			e.ReplaceNode(dropped, kept.Outputs()...)
+			return nil
 		},
 	}
 }

@@ -16,7 +16,8 @@ func shareWeights() *edit.Rule {
 	return &edit.Rule{
 		Name: "share-weights",
 		Doc:  "keep one of several equal initializers",
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			n := s.Node
 			var pairs [][2]*graph.Value
 			for _, v := range n.Inputs() {
 				if v.Initializer() == nil || v.Constant() == nil || v.IsOutput() {
@@ -27,13 +28,12 @@ func shareWeights() *edit.Rule {
 				}
 			}
 			if pairs == nil {
-				return nil, nil
+				return nil
 			}
-			return func() {
-				for _, pair := range pairs {
-					e.ReplaceUses(pair[0], pair[1])
-				}
-			}, nil
+			for _, pair := range pairs {
+				s.Editor.ReplaceUses(pair[0], pair[1])
+			}
+			return nil
 		},
 	}
 }

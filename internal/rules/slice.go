@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/sym"
@@ -15,22 +14,23 @@ var mergeSlices = &edit.Rule{
 	Name: "merge-slices",
 	Doc:  "merge two Slices into one",
 	Ops:  []string{"Slice"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		first := edit.Producer(n.Input(0), "Slice")
 		if first == nil || e.Rank(first.Input(0)) < 0 {
-			return nil, nil
+			return nil
 		}
 		x := first.Input(0)
 		a, errA := ops.SliceOf(first, e.Facts, e.Rank(x))
 		b, errB := ops.SliceOf(n, e.Facts, e.Rank(x))
 		if errA != nil || errB != nil {
-			return nil, nil
+			return nil
 		}
-		s, ok := composeSlices(a, b, e.Dims(x))
+		both, ok := composeSlices(a, b, e.Dims(x))
 		if !ok {
-			return nil, nil
+			return nil
 		}
-		return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Slice(x, s.Starts, s.Ends, s.Axes, s.Steps) }), nil
+		return s.Replace(s.Slice(x, both.Starts, both.Ends, both.Axes, both.Steps))
 	},
 }
 

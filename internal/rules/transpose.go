@@ -13,26 +13,26 @@ var mergeTransposes = &edit.Rule{
 	Name: "merge-transposes",
 	Doc:  "merge two Transposes into one, or none",
 	Ops:  []string{"Transpose"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		between := n.Input(0).Producer()
 		if perm := composed(e, between, n); perm != nil {
 			if isIota(perm) {
-				return forward(e, n, between.Input(0)), nil
+				return forward(s, between.Input(0))
 			}
-			return func() {
-				e.SetInput(n, 0, between.Input(0))
-				e.SetAttr(n, graph.IntsAttr("perm", edit.Int64s(perm)...))
-			}, nil
+			e.SetInput(n, 0, between.Input(0))
+			e.SetAttr(n, graph.IntsAttr("perm", edit.Int64s(perm)...))
+			return nil
 		}
 		if !ops.IsUnary(between) || edit.Sole(n.Input(0), between.Op()) == nil {
-			return nil, nil
+			return nil
 		}
 		first := between.Input(0).Producer()
 		if perm := composed(e, first, n); perm == nil || !isIota(perm) {
-			return nil, nil
+			return nil
 		}
 		inputs := slices.Concat(first.Inputs(), between.Inputs()[1:])
-		return rebuild(e, n, func(b edit.Builder) *graph.Value { return b.Like(between, inputs...) }), nil
+		return s.Replace(s.Like(between, inputs...))
 	},
 }
 

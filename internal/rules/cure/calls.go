@@ -9,7 +9,7 @@ import (
 var InlineCalls = &Cure{
 	Rule: edit.Rule{Name: "inline-calls", Doc: "replace a call of one of the model's functions by its body"},
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
-		count, err := runAt(e, rules.InlineFunctions(), c.Nodes)
+		count, err := runOnce(e, rules.InlineFunctions(), c.Nodes)
 		e.PruneFunctions()
 		return Outcome{Count: count}, err
 	},

@@ -54,7 +54,7 @@ func matchDynamicProduct(e *edit.Editor, n *graph.Node) (func(), error) {
 	}
 	var bias, layout *graph.Value
 	if sum != n {
-		if bias, layout = dynamicBias(pattern.Other(sum, n.Output(0)), scales.Output(0)); bias == nil || !isSingle(e, scale) {
+		if bias, layout = dynamicBias(e, pattern.Other(sum, n.Output(0)), scales.Output(0)); bias == nil || !isSingle(e, scale) {
 			return nil, nil
 		}
 	}
@@ -74,17 +74,12 @@ func matchDynamicProduct(e *edit.Editor, n *graph.Node) (func(), error) {
 }
 
 // dynamicBias matches Reshape(Cast(Floor(bias / scale)), layout), or returns nil.
-func dynamicBias(v, scale *graph.Value) (bias, layout *graph.Value) {
-	reshape := edit.Producer(v, "Reshape")
-	n := reshape
-	for _, step := range [][]string{{"Cast"}, {"Floor", "Round"}, {"Div"}} {
-		if n == nil {
-			break
-		}
-		n = edit.Producer(n.Input(0), step...)
-	}
-	if n == nil || n.Input(1) != scale {
+func dynamicBias(e *edit.Editor, v, scale *graph.Value) (bias, layout *graph.Value) {
+	given, divisor, target := edit.Any(), edit.Any(), edit.Any()
+	rounded := edit.Shared("Floor Round", edit.Shared("Div", given, divisor))
+	m := e.Match(edit.Op("Reshape", edit.Shared("Cast", rounded), target), v)
+	if m == nil || m.Value(divisor) != scale {
 		return nil, nil
 	}
-	return n.Input(0), reshape.Input(1)
+	return m.Value(given), m.Value(target)
 }

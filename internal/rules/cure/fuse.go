@@ -48,7 +48,7 @@ func fusion(rule *edit.Rule, since int, suits func(*graph.Node) bool, parts ...s
 			var starts []*graph.Value // a change of opset may replace nodes, but keeps the names of values
 			for _, n := range neighbours(c.Nodes, 3) {
 				if slices.Contains(rule.Ops, query.OpName(n)) && e.Sound(n) {
-					if apply, declined := rule.Match(e, n); apply != nil || declined != nil && n.Opset() < since {
+					if would, declined := e.Ask(n, rule.Rewrite); would || declined != nil && n.Opset() < since {
 						starts = append(starts, n.Output(0))
 					}
 				}
@@ -72,7 +72,7 @@ func raiseAndRun(e *edit.Editor, version int, rule *edit.Rule, results []*graph.
 		return nil, 0, err
 	}
 	nodes := slices.DeleteFunc(slices.Collect(e.Model.Graph().AllNodes()), func(n *graph.Node) bool { return !names[n.Output(0).Name()] })
-	count, err = runAt(e, rule, nodes)
+	count, err = runOnce(e, rule, nodes)
 	return notes, count, err
 }
 

@@ -49,9 +49,9 @@ func rewriteEach(e *edit.Editor, nodes []*graph.Node, apply rewrite) (count int,
 		if n.Removed() || schema.Of(n) == nil || !e.Sound(n) || !edit.Needed(n) {
 			continue
 		}
-		var err error
 		firstNew := e.Model.NodeIDs()
-		if !e.Apply(n, func() { err = apply(site{e.At(n), e, n}) }) {
+		changed, err := e.Apply(n, func(edit.Site) error { return apply(site{e.At(n), e, n}) })
+		if !changed {
 			declined = cmp.Or(declined, err)
 			continue
 		}
@@ -122,4 +122,14 @@ func expandFunction(s site) error {
 		return expandReduction(s)
 	}
 	return opset.Body.Apply(s.e, s.n)
+}
+
+// runOnce applies a rule at most once at each of the nodes, and returns how often it did.
+func runOnce(e *edit.Editor, rule *edit.Rule, nodes []*graph.Node) (int, error) {
+	chosen := make(map[*graph.Node]bool, len(nodes))
+	for _, n := range nodes {
+		chosen[n] = true
+	}
+	result, err := e.Run([]*edit.Rule{rule}, edit.RunOptions{Only: func(n *graph.Node) bool { return chosen[n] }, Once: true})
+	return len(result.Steps), err
 }
