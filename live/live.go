@@ -4,7 +4,9 @@
 // It needs ONNX Runtime 1.24 or later on the machine, but no C compiler. The
 // runtime works in a child process, so that a provider which crashes or hangs
 // gives an error. That process is the current executable, started again and
-// taken over while its packages initialise; main never runs in it.
+// taken over early while its packages initialise. Package main never runs in
+// it, nor does any that imports this one, but Go may initialise some others
+// first. With [Config.Worker], none of the program runs a second time.
 package live
 
 import (
@@ -35,6 +37,9 @@ type Config struct {
 	Library string        // the runtime's shared library, or its folder
 	Plugins []string      // the libraries of plugin providers, or their folders
 	Timeout time.Duration // for one load or run; 0 means 15 minutes
+	// Worker names the program for the child process, as a path or a command on PATH:
+	// an onnxtool command of the same release. By default it is the current executable.
+	Worker string
 }
 
 // A Runtime is an open ONNX Runtime. It is safe for concurrent use, and loads

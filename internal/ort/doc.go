@@ -2,7 +2,7 @@
 // compiler.
 //
 // The library is never loaded into the calling process. [Start] runs the
-// current executable again as a worker, which this package takes over before
+// current executable again as a worker, which package native takes over before
 // main begins. A provider that crashes or hangs therefore costs one request,
 // and the next request starts a new worker.
 //

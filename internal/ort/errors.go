@@ -2,9 +2,12 @@ package ort
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/onnxtool/onnxtool/internal/ort/native"
 )
 
 var (
@@ -22,6 +25,19 @@ var (
 type Error struct{ Message string }
 
 func (e *Error) Error() string { return e.Message }
+
+// errorIn returns the failure that a reply reports, if any.
+func errorIn(r native.Reply) error {
+	switch r.Fault {
+	case native.FaultModel:
+		return &Error{Message: WithoutSource(r.Message)}
+	case native.FaultProvider:
+		return fmt.Errorf("%w: %s", ErrUnavailable, WithoutSource(r.Message))
+	case native.FaultLibrary:
+		return fmt.Errorf("%w: %s", ErrNotFound, r.Message)
+	}
+	return nil
+}
 
 // A source file and line of the runtime, and the C++ signature after them if any.
 var sourcePlace = sync.OnceValue(func() *regexp.Regexp {

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/onnxtool/onnxtool/internal/ort/native"
 )
 
 // The variables that stand in for the flags --ort-lib and --ep-lib. The second
@@ -16,36 +18,6 @@ const (
 	LibraryVariable = "ONNXTOOL_ORT_LIB"
 	PluginsVariable = "ONNXTOOL_EP_LIB"
 )
-
-// Libraries are the files of one installation, as absolute paths.
-type Libraries struct {
-	Runtime string
-	Plugins []string
-}
-
-// InstallCommand returns the command that installs a provider, in the version
-// that this project is tested with where it is tested at all, or "" if the
-// provider has no Python package.
-func InstallCommand(provider string) string {
-	var packages string
-	switch ShortName(provider) {
-	case "cpu":
-		packages = "onnxruntime==1.29.0"
-	case "qnn":
-		packages = "onnxruntime==1.29.0 onnxruntime-qnn==2.7.0"
-	case "webgpu":
-		packages = "onnxruntime==1.31.1 onnxruntime-ep-webgpu==0.4.0"
-	case "openvino":
-		packages = "onnxruntime-openvino==1.24.1"
-	case "cuda", "tensorrt":
-		packages = "onnxruntime-gpu"
-	case "dml":
-		packages = "onnxruntime-directml"
-	default:
-		return ""
-	}
-	return "pip install " + packages
-}
 
 // Find locates the runtime and its plugins without loading them. What is not
 // given comes from the variables above, else from the Python environments on
@@ -125,7 +97,7 @@ func runtimesIn(folder string) []string {
 }
 
 func pluginsIn(folder string) []string {
-	name := libraryFile("onnxruntime_providers_*")
+	name := native.LibraryFile("onnxruntime_providers_*")
 	files := glob(folder, name, "libs/"+runtime.GOARCH+"*/"+name)
 	return slices.DeleteFunc(files, func(path string) bool { return PluginName(path) == "shared" })
 }
@@ -150,17 +122,6 @@ func pluginsFor(library string) []string {
 	return plugins
 }
 
-// libraryFile gives the file name of a shared library on this system.
-func libraryFile(stem string) string {
-	switch runtime.GOOS {
-	case "windows":
-		return stem + ".dll"
-	case "darwin":
-		return "lib" + stem + ".dylib"
-	}
-	return "lib" + stem + ".so"
-}
-
 func loaderVariable() string {
 	return cmp.Or(map[string]string{"windows": "PATH", "darwin": "DYLD_LIBRARY_PATH"}[runtime.GOOS], "LD_LIBRARY_PATH")
 }
@@ -183,7 +144,7 @@ func isRelative(folder string) bool { return !filepath.IsAbs(folder) }
 // loaderEnvironment lets the system find what Python would have loaded first:
 // CUDA and OpenVINO come in packages of their own, and Windows does not look
 // beside a plugin for the libraries that it opens.
-func (l Libraries) loaderEnvironment() []string {
+func loaderEnvironment(l Libraries) []string {
 	var folders []string
 	if site, ok := sitePackagesOf(l.Runtime); ok {
 		folders = glob(site, "nvidia/*/lib", "nvidia/*/bin", "tensorrt_libs", "openvino/libs")

@@ -104,8 +104,14 @@ func TestMessages(t *testing.T) {
 	if got, want := WithoutSource(refusal), "Unsupported model IR version (14)"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	const crash = "noise\nterminate called\n  what():  std::bad_alloc\nSIGABRT: abort\nPC=0x7f m=0\n"
-	if got, want := lastWords(crash), "SIGABRT: abort (std::bad_alloc)"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	for log, want := range map[string]string{
+		"noise\nterminate called\n  what():  std::bad_alloc\nSIGABRT: abort\nPC=0x7f m=0\n": "SIGABRT: abort (std::bad_alloc)",
+		"free(): invalid pointer\nSIGABRT: abort\nPC=0x7f m=0\n":                            "SIGABRT: abort (free(): invalid pointer)",
+		"no licence\n": "exit status 1 (no licence)",
+		"":             "exit status 1",
+	} {
+		if got := lastWords(log, "exit status 1"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -61,6 +61,7 @@ func TestValuesCrossBothWays(t *testing.T) {
 	list := ort.Value{Kind: ort.Sequence, Items: []ort.Value{floats, floats}}
 	table := ort.Value{Kind: ort.Map, Items: []ort.Value{tensor(tensorvalue.Vector[int64](3, 7)), floats}}
 	texts := tensor(tensorvalue.Vector("", "größe"))
+	packed := tensor(must(tensorvalue.Vector[int8](1, -2, 3).Convert(tensorvalue.Int4)))
 	empty := tensor(tensorvalue.Vector[int64]())
 	for _, c := range []struct {
 		name, text string
@@ -70,6 +71,7 @@ func TestValuesCrossBothWays(t *testing.T) {
 		{"scalar", `g (bool x) => (bool y) { y = Not(x) }`, tensor(tensorvalue.Scalar(false)), tensor(tensorvalue.Scalar(true))},
 		{"empty", `g (int64[n] x) => (int64[n] y) { y = Identity(x) }`, empty, empty},
 		{"strings", `g (string[2] x) => (string[2] y) { y = Identity(x) }`, texts, texts},
+		{"packed", `g (int4[3] x) => (int4[3] y) { y = Transpose(x) }`, packed, packed},
 		{"sequence", `g (seq(float[2]) x) => (seq(float[2]) y) { y = Identity(x) }`, list, list},
 		{"none", `g (optional(float[2]) x) => (optional(float[2]) y) { y = Identity(x) }`, ort.Value{}, ort.Value{}},
 		{"map in", `g (map(int64, float) x) => (float[1,2] y) { y = ai.onnx.ml.DictVectorizer<int64_vocabulary = [3, 7]>(x) }`,

@@ -7,18 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/onnxtool/onnxtool/internal/ort/native"
 )
-
-// A Node is a node as the runtime has it when it asks the providers. Its name
-// may be empty, repeated or made up.
-type Node struct{ Name, Domain, Op string }
-
-// A Group is one claim of a provider: a partition if the provider compiles,
-// otherwise a single node.
-type Group struct {
-	Provider string
-	Nodes    []Node
-}
 
 // Loaded is what loading a model reveals.
 type Loaded struct {
@@ -63,7 +54,7 @@ func (r *Runtime) load(ctx context.Context, m Model, o Options) (*Session, error
 	if w := r.worker; w != nil && w.loads >= loadsPerWorker && w.sessions == 0 {
 		r.stopWorker()
 	}
-	answer, err := r.ask(ctx, request{Verb: verbLoad, Model: m, Options: o})
+	answer, err := r.ask(ctx, native.Request{Verb: native.VerbLoad, Model: m, Options: o})
 	if r.worker == nil {
 		return nil, err
 	}
@@ -73,7 +64,7 @@ func (r *Runtime) load(ctx context.Context, m Model, o Options) (*Session, error
 		loaded.Log = r.worker.log()
 	}
 	if err == nil && o.Optimized {
-		loaded.Optimized, err = os.ReadFile(filepath.Join(r.folder, optimizedFile))
+		loaded.Optimized, err = os.ReadFile(filepath.Join(r.folder, native.OptimizedFile))
 	}
 	if err != nil {
 		return nil, err
@@ -105,7 +96,7 @@ func (r *Runtime) Run(ctx context.Context, m Model, o Options, inputs map[string
 // Run computes the named outputs, or all of them in order if none is named.
 // If the runtime refuses, the error is an [*Error].
 func (s *Session) Run(ctx context.Context, inputs map[string]Value, outputs ...string) ([]Value, error) {
-	q := request{Verb: verbRun, Session: s.id, Inputs: map[string]wireValue{}, Outputs: outputs}
+	q := native.Request{Verb: native.VerbRun, Session: s.id, Inputs: map[string]native.Value{}, Outputs: outputs}
 	if len(outputs) == 0 {
 		q.Outputs = s.Outputs
 	}
@@ -119,13 +110,13 @@ func (s *Session) Run(ctx context.Context, inputs map[string]Value, outputs ...s
 	s.runtime.mu.Lock()
 	defer s.runtime.mu.Unlock()
 	if !s.alive() {
-		return nil, errors.New("the session is closed, or was lost when ONNX Runtime stopped")
+		return nil, errors.New("the session is closed, or was lost when ONNX Runtime stopped; load the model again")
 	}
 	answer, err := s.runtime.ask(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	return convertAll(answer.Values, wireValue.value)
+	return convertAll(answer.Values, fromWire)
 }
 
 // Close frees the session. It may be called again.
@@ -136,7 +127,7 @@ func (s *Session) Close() {
 		s.worker.sessions--
 		s.worker = nil
 		// A worker that fails here is stopped, which frees the session too.
-		_, _ = s.runtime.ask(context.Background(), request{Verb: verbRelease, Session: s.id})
+		_, _ = s.runtime.ask(context.Background(), native.Request{Verb: native.VerbRelease, Session: s.id})
 	}
 }
 

@@ -1,16 +1,8 @@
 package ort
 
-import "github.com/onnxtool/onnxtool/tensorvalue"
-
-// A Kind is the form of a Value.
-type Kind int
-
-// The kinds. None is an optional value that is absent.
-const (
-	None Kind = iota
-	Tensor
-	Sequence
-	Map
+import (
+	"github.com/onnxtool/onnxtool/internal/ort/native"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // A Value is an input or an output of a model.
@@ -29,11 +21,11 @@ func Tensors(tensors map[string]*tensorvalue.Value) map[string]Value {
 	return values
 }
 
-func (v Value) wire() (w wireValue, err error) {
+func (v Value) wire() (w native.Value, err error) {
 	w.Kind = v.Kind
 	if v.Kind == Tensor {
-		w.Type, w.Shape = v.Tensor.Type(), v.Tensor.Shape()
-		if w.Type == tensorvalue.String {
+		w.Type, w.Shape = native.Element(v.Tensor.Type()), v.Tensor.Shape()
+		if v.Tensor.Type() == tensorvalue.String {
 			w.Strings, err = tensorvalue.Data[string](v.Tensor)
 		} else {
 			w.Data = v.Tensor.Bytes()
@@ -44,15 +36,15 @@ func (v Value) wire() (w wireValue, err error) {
 	return w, err
 }
 
-func (w wireValue) value() (v Value, err error) {
+func fromWire(w native.Value) (v Value, err error) {
 	v.Kind = w.Kind
 	switch {
 	case w.Kind != Tensor:
-		v.Items, err = convertAll(w.Items, wireValue.value)
-	case w.Type == tensorvalue.String:
+		v.Items, err = convertAll(w.Items, fromWire)
+	case tensorvalue.Type(w.Type) == tensorvalue.String:
 		v.Tensor, err = tensorvalue.New(w.Shape, w.Strings)
 	default:
-		v.Tensor, err = tensorvalue.FromBytes(w.Type, w.Shape, w.Data)
+		v.Tensor, err = tensorvalue.FromBytes(tensorvalue.Type(w.Type), w.Shape, w.Data)
 	}
 	return v, err
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/onnxtool/onnxtool/internal/ort/native"
 )
 
 // A worker is the parent's end of a worker process.
@@ -24,18 +26,31 @@ type worker struct {
 	loads, sessions int // all so far, and those still open
 }
 
-func spawn(folder string, libraries Libraries) (*worker, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
+// startFolder is where this program's packages were initialised.
+var startFolder, _ = os.Getwd()
+
+// workerProgram returns the absolute path of the named program, or of the current one.
+func workerProgram(name string) (string, error) {
+	if name == "" {
+		return os.Executable()
 	}
-	w := &worker{cmd: exec.Command(self), logPath: filepath.Join(folder, logFile)}
-	log, logErr := os.OpenFile(w.logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+func spawn(program, dir, folder string, libraries Libraries) (*worker, error) {
+	w := &worker{cmd: exec.Command(program), logPath: filepath.Join(folder, "log")}
+	w.cmd.Dir = dir
+	log, logErr := os.OpenFile(w.logPath, os.O_CREATE|os.O_TRUNC|os.O_WRONLY|os.O_APPEND, 0o600)
 	childIn, toChild, inErr := os.Pipe()
 	fromChild, childOut, outErr := os.Pipe()
 	defer closeAll(log, childIn, childOut)
-	if err = errors.Join(logErr, inErr, outErr); err == nil {
-		w.cmd.Dir, w.cmd.Stdout, w.cmd.Stderr = folder, log, log
+	err := errors.Join(logErr, inErr, outErr)
+	if err == nil {
+		w.cmd.Stdout, w.cmd.Stderr = log, log
 		err = w.start(childIn, childOut, libraries)
 	}
 	if err != nil {
@@ -57,10 +72,10 @@ func (w *worker) start(in, out *os.File, libraries Libraries) error {
 		return err
 	}
 	w.cmd.Env = append(os.Environ(),
-		fmt.Sprintf("%s=%d,%d", workerVariable, inFD, outFD),
+		fmt.Sprintf("%s=%d,%d", native.WorkerVariable, inFD, outFD),
 		"ORT_DISABLE_TELEMETRY=1",
 		"GOTRACEBACK=none")
-	w.cmd.Env = append(w.cmd.Env, libraries.loaderEnvironment()...)
+	w.cmd.Env = append(w.cmd.Env, loaderEnvironment(libraries)...)
 	return w.cmd.Start()
 }
 
@@ -72,21 +87,26 @@ func closeAll(files ...*os.File) {
 
 // exchange sends a request and waits for the reply. After an error the worker
 // is dead.
-func (w *worker) exchange(ctx context.Context, q request) (reply, error) {
-	_ = os.Truncate(w.logPath, 0) // at worst the log starts with older lines
+func (w *worker) exchange(ctx context.Context, q native.Request) (native.Reply, error) {
+	if q.Verb != native.VerbGreet { // a new process may have spoken already
+		_ = os.Truncate(w.logPath, 0) // at worst the log starts with older lines
+	}
 	spare := context.AfterFunc(ctx, w.stop)
-	var answer reply
+	var answer native.Reply
 	err := w.requests.Encode(q)
 	if err == nil {
 		err = w.replies.Decode(&answer)
 	}
 	if !spare() {
 		w.stop()
-		return reply{}, context.Cause(ctx)
+		if err = context.Cause(ctx); errors.Is(err, ErrTimeout) {
+			err = fmt.Errorf("%w%s", err, aside(tail(w.log())))
+		}
+		return native.Reply{}, err
 	}
 	if err != nil {
 		w.stop()
-		return reply{}, fmt.Errorf("%w: %s", ErrCrashed, cmp.Or(lastWords(w.log()), w.cmd.ProcessState.String()))
+		return native.Reply{}, fmt.Errorf("%w: %s", ErrCrashed, lastWords(w.log(), w.cmd.ProcessState.String()))
 	}
 	return answer, nil
 }
@@ -97,20 +117,38 @@ func (w *worker) log() string {
 	return strings.NewReplacer("\x1b[m", "", "\x1b[0;93m", "", "\x1b[1;31m", "", "\x1b[1;37;41m", "").Replace(string(text))
 }
 
-// lastWords finds the cause of a crash in a log: the signal as Go reports it,
-// and the message of an uncaught C++ exception or a failed assertion.
-func lastWords(log string) string {
-	var detail string
-	for line := range strings.Lines(log) {
-		line = strings.TrimSpace(line)
-		if what, ok := strings.CutPrefix(line, "what():"); ok {
-			detail = " (" + strings.TrimSpace(what) + ")"
-		} else if at := strings.Index(line, "Assertion"); at >= 0 {
-			detail = " (" + line[at:] + ")"
-		}
+// lastWords says how a worker ended, and why. The first is the signal as Go reports it, or else the exit status.
+// The second is the message of an uncaught C++ exception or a failed assertion, or else the end of the log.
+func lastWords(log, status string) string {
+	detail, end := "", 0
+	for whole := range strings.Lines(log) {
+		line := strings.TrimSpace(whole)
 		if strings.HasPrefix(line, "SIG") || strings.HasPrefix(line, "Exception 0x") {
-			return line + detail
+			status = line
+			break
 		}
+		if what, ok := strings.CutPrefix(line, "what():"); ok {
+			detail = strings.TrimSpace(what)
+		} else if at := strings.Index(line, "Assertion"); at >= 0 {
+			detail = line[at:]
+		}
+		end += len(whole)
 	}
-	return ""
+	return status + aside(cmp.Or(detail, tail(log[:end])))
+}
+
+// tail returns the end of a log, on one line.
+func tail(log string) string {
+	const most = 600
+	if log = strings.TrimSpace(log); len(log) > most {
+		log = "..." + strings.ToValidUTF8(log[len(log)-most:], "")
+	}
+	return strings.Join(strings.Fields(log), " ")
+}
+
+func aside(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
 }

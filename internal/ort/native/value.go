@@ -1,12 +1,10 @@
 //go:build !noort && (linux || darwin || windows) && (amd64 || arm64)
 
-package ort
+package native
 
 import (
 	"errors"
 	"slices"
-
-	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // The runtime's codes for kinds of value.
@@ -16,23 +14,25 @@ const (
 	onnxMap      = 3
 )
 
-// The runtime numbers element types as ONNX does, but for the order of these.
-var reordered = [...]tensorvalue.Type{tensorvalue.Uint2, tensorvalue.Int2, tensorvalue.Float8E8M0}
+const onnxString Element = 8
+
+// The runtime numbers element types as ONNX does, but for the order of these: uint2, int2 and float8e8m0.
+var reordered = [...]Element{25, 26, 24}
 
 const firstReordered = 24
 
-func (s *server) elementType(tensor handle) tensorvalue.Type {
+func (s *server) elementType(tensor handle) Element {
 	info := s.out(fnGetTensorTypeAndShape, tensor)
 	defer s.get(fnReleaseTensorTypeAndShapeInfo, info)
 	code := int(s.out(fnGetTensorElementType, info))
 	if i := code - firstReordered; i >= 0 && i < len(reordered) {
 		return reordered[i]
 	}
-	return tensorvalue.Type(code)
+	return Element(code)
 }
 
 // newValue copies a value into the runtime's memory.
-func (s *server) newValue(w wireValue) handle {
+func (s *server) newValue(w Value) handle {
 	if w.Kind == Tensor {
 		return s.newTensor(w)
 	}
@@ -48,14 +48,14 @@ func (s *server) newValue(w wireValue) handle {
 	return s.out(fnCreateValue, items, len(items), kind)
 }
 
-func (s *server) newTensor(w wireValue) handle {
+func (s *server) newTensor(w Value) handle {
 	tensor := s.out(fnCreateTensorAsOrtValue, s.allocator, w.Shape, len(w.Shape), w.Type)
 	// Some versions take ONNX's numbers here, although they give back their own.
 	if i := slices.Index(reordered[:], w.Type); i >= 0 && s.elementType(tensor) != w.Type {
 		s.get(fnReleaseValue, tensor)
 		tensor = s.out(fnCreateTensorAsOrtValue, s.allocator, w.Shape, len(w.Shape), firstReordered+i)
 	}
-	if w.Type == tensorvalue.String {
+	if w.Type == onnxString {
 		s.do(fnFillStringTensor, tensor, w.Strings, len(w.Strings))
 	} else if data := s.out(fnGetTensorMutableData, tensor); data != 0 {
 		copy(view[byte](data, len(w.Data)), w.Data)
@@ -64,11 +64,11 @@ func (s *server) newTensor(w wireValue) handle {
 }
 
 // readValue copies a value out of the runtime's memory.
-func (s *server) readValue(value handle) wireValue {
+func (s *server) readValue(value handle) Value {
 	if value == 0 || s.out(fnHasValue, value) == 0 {
-		return wireValue{Kind: None}
+		return Value{Kind: None}
 	}
-	var w wireValue
+	var w Value
 	switch s.out(fnGetValueType, value) {
 	case onnxTensor:
 		return s.readTensor(value)
@@ -87,30 +87,27 @@ func (s *server) readValue(value handle) wireValue {
 	return w
 }
 
-func (s *server) readTensor(tensor handle) wireValue {
+func (s *server) readTensor(tensor handle) Value {
 	info := s.out(fnGetTensorTypeAndShape, tensor)
 	defer s.get(fnReleaseTensorTypeAndShapeInfo, info)
-	w := wireValue{
+	w := Value{
 		Kind:  Tensor,
 		Type:  s.elementType(tensor),
 		Shape: make([]int64, s.out(fnGetDimensionsCount, info)),
 	}
 	s.do(fnGetDimensions, info, w.Shape, len(w.Shape))
-	if w.Type == tensorvalue.String {
-		w.Strings = s.readStrings(tensor, w.Shape)
+	if w.Type == onnxString {
+		w.Strings = s.readStrings(tensor, s.out(fnGetTensorShapeElementCount, info))
 		return w
 	}
-	size, err := tensorvalue.ByteSize(w.Type, w.Shape)
-	s.fail(err)
+	size := s.out(fnGetTensorSizeInBytes, tensor)
 	if data := s.out(fnGetTensorMutableData, tensor); data != 0 {
 		w.Data = slices.Clone(view[byte](data, int(size)))
 	}
 	return w
 }
 
-func (s *server) readStrings(tensor handle, shape []int64) []string {
-	count, err := tensorvalue.Count(shape)
-	s.fail(err)
+func (s *server) readStrings(tensor handle, count uintptr) []string {
 	texts := make([]string, count)
 	for i := range texts {
 		text := make([]byte, s.out(fnGetStringTensorElementLength, tensor, i))

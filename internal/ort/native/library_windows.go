@@ -1,6 +1,6 @@
 //go:build !noort && (amd64 || arm64)
 
-package ort
+package native
 
 import (
 	"unicode/utf16"

@@ -1,6 +1,6 @@
 //go:build !noort && (linux || darwin || windows) && (amd64 || arm64)
 
-package ort
+package native
 
 import (
 	"fmt"
@@ -34,7 +34,7 @@ func (s *server) discover() *Info {
 }
 
 func (s *server) register(path string) {
-	plugin := Plugin{Name: PluginName(path), Path: path, Version: packageVersion(path)}
+	plugin := Plugin{Name: PluginName(path), Path: path}
 	// Some built-in providers have a library too, which the runtime loads itself.
 	if slices.Contains(s.info.BuiltIn, plugin.Name) && filepath.Dir(path) == filepath.Dir(s.libraries.Runtime) {
 		return
@@ -105,7 +105,7 @@ func (s *server) divertCompiler(settings map[string]string, device *Device) {
 		return
 	}
 	plugin := device.Metadata["library_path"]
-	saver := filepath.Join(filepath.Dir(plugin), libraryFile("QnnSaver"))
+	saver := filepath.Join(filepath.Dir(plugin), LibraryFile("QnnSaver"))
 	if s.validatesApart == nil {
 		code, _ := os.ReadFile(plugin) // what cannot be read compiles as usual
 		_, err := os.Stat(saver)
@@ -150,7 +150,7 @@ func (s *server) whyMissing(name, kind string) error {
 	}
 	for _, plugin := range s.info.Plugins {
 		if plugin.Problem != "" {
-			return fmt.Errorf("there is no %s, and %s does not load as a plugin: %s", name, plugin.Path, WithoutSource(plugin.Problem))
+			return fmt.Errorf("there is no %s, and %s does not load as a plugin: %s", name, plugin.Path, plugin.Problem)
 		}
 	}
 	remedy := "name its plugin with --ep-lib, or a runtime that has it with --ort-lib"

@@ -1,6 +1,6 @@
 //go:build !noort && (linux || darwin || windows) && (amd64 || arm64)
 
-package ort
+package native
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-func (s *server) load(m Model, o Options) (reply, fault) {
+func (s *server) load(m Model, o Options) (Reply, Fault) {
 	options := s.out(fnCreateSessionOptions)
 	defer s.get(fnReleaseSessionOptions, options)
 	s.configure(options, o)
@@ -17,7 +17,7 @@ func (s *server) load(m Model, o Options) (reply, fault) {
 		s.appendProvider(options, p, o.SkipCompile)
 	}
 	if s.err != nil {
-		return reply{}, faultProvider
+		return Reply{}, FaultProvider
 	}
 	var session handle
 	if len(m.Bytes) > 0 {
@@ -27,16 +27,16 @@ func (s *server) load(m Model, o Options) (reply, fault) {
 		s.err = errors.New(strings.TrimPrefix(s.err.Error(), "Load model from "+m.Path+" failed:"))
 	}
 	if s.err != nil {
-		return reply{}, faultModel
+		return Reply{}, FaultModel
 	}
 	s.lastSession++
 	s.sessions[s.lastSession] = session
-	return reply{
+	return Reply{
 		Session:    s.lastSession,
 		Assignment: s.assignment(session),
 		Inputs:     s.names(session, fnSessionGetInputCount, fnSessionGetInputName),
 		Outputs:    s.names(session, fnSessionGetOutputCount, fnSessionGetOutputName),
-	}, faultModel
+	}, FaultModel
 }
 
 func (s *server) configure(options handle, o Options) {
@@ -61,7 +61,7 @@ func (s *server) configure(options handle, o Options) {
 		s.do(fnAddFreeDimensionOverrideByName, options, name, size)
 	}
 	if o.Optimized {
-		s.do(fnSetOptimizedModelFilePath, options, nativePath(optimizedFile))
+		s.do(fnSetOptimizedModelFilePath, options, nativePath(OptimizedFile))
 	}
 }
 
@@ -91,7 +91,7 @@ func (s *server) names(session handle, count, name function) []string {
 	return names
 }
 
-func (s *server) run(session handle, inputs map[string]wireValue, outputs []string) []wireValue {
+func (s *server) run(session handle, inputs map[string]Value, outputs []string) []Value {
 	var names []string
 	var arguments []handle
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
@@ -104,7 +104,7 @@ func (s *server) run(session handle, inputs map[string]wireValue, outputs []stri
 	results := make([]handle, len(outputs))
 	defer s.release(results)
 	s.do(fnRun, session, 0, names, arguments, len(names), outputs, len(outputs), results)
-	values := make([]wireValue, len(results))
+	values := make([]Value, len(results))
 	for i, result := range results {
 		values[i] = s.readValue(result)
 	}

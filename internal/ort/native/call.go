@@ -1,6 +1,6 @@
 //go:build !noort && (linux || darwin || windows) && (amd64 || arm64)
 
-package ort
+package native
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package ort
+package native
 
 import (
 	"cmp"
@@ -59,7 +59,7 @@ func fullName(short string) string {
 	return short
 }
 
-// PluginName guesses from its file name which provider a library holds. Module ortgo calls it too.
+// PluginName guesses from its file name which provider a library holds.
 func PluginName(path string) string {
 	stem, _, _ := strings.Cut(filepath.Base(path), ".")
 	stem = strings.TrimPrefix(strings.TrimPrefix(stem, "lib"), "onnxruntime_providers_")

@@ -1,6 +1,6 @@
 //go:build !noort && (linux || darwin) && (amd64 || arm64)
 
-package ort
+package native
 
 import "github.com/ebitengine/purego"
 

@@ -1,4 +1,4 @@
-package ort
+package native
 
 // A Model is a serialised model, in memory or on disk. Only a model on disk
 // can have external data.

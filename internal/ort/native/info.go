@@ -1,9 +1,6 @@
-package ort
+package native
 
-import (
-	"context"
-	"slices"
-)
+import "slices"
 
 // Info describes an installation of the runtime.
 type Info struct {
@@ -30,7 +27,7 @@ type Device struct {
 }
 
 // Has reports whether a provider is built in or offers a device. Whether it
-// also starts is for [Runtime.Check] to say.
+// also starts is for ort.Runtime.Check to say.
 func (i Info) Has(provider string) bool {
 	name := ShortName(provider)
 	return slices.Contains(i.BuiltIn, name) ||
@@ -62,12 +59,4 @@ func (i Info) Version(provider string) string {
 		}
 	}
 	return ""
-}
-
-// Info registers the plugins and lists providers and devices.
-func (r *Runtime) Info(ctx context.Context) (Info, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	answer, err := r.ask(ctx, request{Verb: verbInfo})
-	return answer.Info, err
 }

@@ -1,6 +1,6 @@
 //go:build !noort && (linux || darwin || windows) && (amd64 || arm64)
 
-package ort
+package native
 
 // apiVersion is that of ONNX Runtime 1.24, the first with an assignment record.
 const apiVersion = 24
@@ -34,6 +34,7 @@ const (
 	fnGetTensorElementType             function = 60
 	fnGetDimensionsCount               function = 61
 	fnGetDimensions                    function = 62
+	fnGetTensorShapeElementCount       function = 64
 	fnGetTensorTypeAndShape            function = 65
 	fnGetValueType                     function = 67
 	fnAllocatorFree                    function = 76
@@ -77,6 +78,7 @@ const (
 	fnEpDeviceEpName                   function = 312
 	fnEpDeviceEpMetadata               function = 314
 	fnEpDeviceDevice                   function = 316
+	fnGetTensorSizeInBytes             function = 318
 	fnSessionGetEpGraphAssignmentInfo  function = 407
 	fnEpAssignedSubgraphGetEpName      function = 408
 	fnEpAssignedSubgraphGetNodes       function = 409

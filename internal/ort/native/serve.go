@@ -1,24 +1,25 @@
 //go:build !noort && (linux || darwin || windows) && (amd64 || arm64)
 
-package ort
+package native
 
 import (
+	"cmp"
 	"encoding/gob"
 	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 )
 
-const supported = true
+// Supported says whether this build can load native libraries.
+const Supported = true
 
 // A worker is whatever program imports this package, a test included, so this
 // is the only place where it can be caught. Nothing below may have C call back
 // into Go: such calls wait until initialisation is over.
 func init() {
 	var in, out uintptr
-	if pipes := os.Getenv(workerVariable); pipes == "" {
+	if pipes := os.Getenv(WorkerVariable); pipes == "" {
 		return
 	} else if _, err := fmt.Sscanf(pipes, "%d,%d", &in, &out); err == nil {
 		serve(os.NewFile(in, "requests"), os.NewFile(out, "replies"))
@@ -28,15 +29,16 @@ func init() {
 // serve answers requests, and never returns.
 func serve(in, out *os.File) {
 	signal.Ignore(os.Interrupt) // the parent decides what an interrupt means
-	requests := make(chan request)
+	requests := make(chan Request)
 	// Reading goes on during a request, to notice at once that the parent is gone.
 	go func() {
-		decoder := gob.NewDecoder(in)
+		decoder, folder := gob.NewDecoder(in), ""
 		for {
-			var q request
+			var q Request
 			if decoder.Decode(&q) != nil {
-				leave()
+				leave(folder)
 			}
+			folder = cmp.Or(q.Folder, folder)
 			requests <- q
 		}
 	}()
@@ -44,14 +46,14 @@ func serve(in, out *os.File) {
 	encoder := gob.NewEncoder(out)
 	for q := range requests {
 		if encoder.Encode(s.answer(q)) != nil {
-			leave()
+			leave(s.folder)
 		}
 	}
 }
 
 // leave ends a worker whose parent has died, and tidies up in its place.
-func leave() {
-	if folder, err := os.Getwd(); err == nil && strings.HasPrefix(filepath.Base(folder), folderPrefix) {
+func leave(folder string) {
+	if folder != "" {
 		_ = os.Chdir(filepath.Dir(folder)) // there is nobody left to tell of a failure
 		_ = os.RemoveAll(folder)
 	}
@@ -67,6 +69,7 @@ const (
 // A server is the state of a worker.
 type server struct {
 	caller
+	folder         string
 	libraries      Libraries
 	env, allocator handle
 
@@ -79,23 +82,26 @@ type server struct {
 	lastSession int
 }
 
-func (s *server) answer(q request) (r reply) {
-	blame := faultModel
+func (s *server) answer(q Request) (r Reply) {
+	blame := FaultModel
 	switch q.Verb {
-	case verbOpen:
-		r.Version, blame = s.open(q.Libraries), faultLibrary
-	case verbInfo:
-		r.Info, blame = *s.discover(), faultLibrary
-	case verbLoad:
+	case VerbGreet:
+		s.folder, r.Protocol, blame = q.Folder, Protocol, FaultLibrary
+		s.fail(os.Chdir(q.Folder))
+	case VerbOpen:
+		r.Version, blame = s.open(q.Libraries), FaultLibrary
+	case VerbInfo:
+		r.Info, blame = *s.discover(), FaultLibrary
+	case VerbLoad:
 		r, blame = s.load(q.Model, q.Options)
-	case verbRun:
+	case VerbRun:
 		r.Values = s.run(s.sessions[q.Session], q.Inputs, q.Outputs)
-	case verbRelease:
+	case VerbRelease:
 		s.get(fnReleaseSession, s.sessions[q.Session])
 		delete(s.sessions, q.Session)
 	}
 	if err := s.take(); err != nil {
-		return reply{Fault: blame, Message: err.Error()}
+		return Reply{Fault: blame, Message: err.Error()}
 	}
 	return r
 }
