@@ -8,11 +8,11 @@ import (
 
 // A Rule is a kind of finding. Its code and meaning stay the same from release to release.
 type Rule struct {
-	Code     string
-	Severity Severity
-	Summary  string // what the rule finds, in a line
-	Why      string // what it leads to, and how it comes about
-	Remedy   string // a finding may have a more specific one
+	Code     string   `json:"code"`
+	Severity Severity `json:"severity"`
+	Summary  string   `json:"summary"` // what the rule finds, in a line
+	Why      string   `json:"why"`     // what it leads to, and how it comes about
+	Remedy   string   `json:"remedy"`  // a finding may have a more specific one
 }
 
 // Rules returns every rule, in the order of the documentation.

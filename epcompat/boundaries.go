@@ -8,6 +8,14 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
+// To returns where the tensor is copied to: OnCPU or OnEP.
+func (b Boundary) To() Placement {
+	if b.ToCPU {
+		return OnCPU
+	}
+	return OnEP
+}
+
 // boundaries lists the tensors that pass between the first provider and any other.
 func (m *mapping) boundaries() []Boundary {
 	first := m.Providers[0]

@@ -17,10 +17,10 @@ type Description struct {
 
 // Support says when a target takes one operator or pattern.
 type Support struct {
-	Op         string   // "Op" or "domain::Op", or a phrase for a pattern
-	Conditions []string // without which it falls back to the CPU
-	ToLoad     []string // without which the model does not load
-	Hazards    []string
+	Op         string   `json:"op,omitempty"`         // "Op" or "domain::Op", or a phrase for a pattern
+	Conditions []string `json:"conditions,omitempty"` // without which it falls back to the CPU
+	ToLoad     []string `json:"to_load,omitempty"`    // without which the model does not load
+	Hazards    []string `json:"hazards,omitempty"`
 }
 
 // Describe returns what the target's first provider takes, operator by operator.

@@ -1,5 +1,7 @@
 package epcompat
 
+import "github.com/onnxtool/onnxtool/graph"
+
 // A Report says where a model's nodes run on one target. More fields, and more
 // values of its string types, may be added.
 type Report struct {
@@ -21,7 +23,28 @@ type Report struct {
 	Hazards  []Cause
 	Warnings []string
 
-	sharesKnown bool // the nodes' shares of the MACs do not depend on a dim that is not fixed
+	// Live is true if the placement is the real runtime's, as package live gives it.
+	// Disagreements then lists all that the prediction got wrong.
+	Live          bool
+	Disagreements []Disagreement
+	// GatesMissed says how the report falls short of the last Gates that judged it.
+	GatesMissed []string
+
+	about       *graph.Node // the only one that the JSON lists, if not nil
+	sharesKnown bool        // the nodes' shares of the MACs do not depend on a dim that is not fixed
+}
+
+// About returns a copy of the report whose JSON has the figures of the whole model, and lists only the node n.
+func (r *Report) About(n *graph.Node) *Report {
+	narrowed := *r
+	narrowed.about = n
+	return &narrowed
+}
+
+// A Disagreement is something that a prediction got wrong.
+type Disagreement struct {
+	Node              *graph.Node // nil if it concerns the whole model
+	Predicted, Actual string      // such as "qnn" and "cpu", or "1 partition" and "3 partitions"
 }
 
 // A Verdict sums a report up.
@@ -60,6 +83,29 @@ func (r *Report) Verdict() Verdict {
 		return AllOnCPU
 	}
 	return Split
+}
+
+// CPUNodes counts the nodes that fall back, with those that the runtime adds and without those that do so by design.
+func (r *Report) CPUNodes() (count int) {
+	for _, n := range r.Nodes {
+		if n.Placement == OnCPU && !n.ByDesign {
+			count++
+		}
+	}
+	for _, c := range r.Causes {
+		if !c.ByDesign && !c.Fatal {
+			count += c.AddedNodes
+		}
+	}
+	return count
+}
+
+// HazardNodes counts the nodes that have a hazard, once for each.
+func (r *Report) HazardNodes() (count int) {
+	for _, h := range r.Hazards {
+		count += len(h.Nodes) + h.AddedNodes
+	}
+	return count
 }
 
 // Coverage is the provider's share, from 0 to 1, of what remains to be run.

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/epcompat"
@@ -17,6 +18,8 @@ type Result struct {
 	Tail *graph.Model
 	// Before is the prediction for the model as it was given, and After that for Model.
 	Before, After *epcompat.Report
+	// Confirmed is nil, or the real runtime's answer to After; see ConfirmFit in package live.
+	Confirmed *epcompat.Report
 	// Sized is the prediction, without remedies, for the model as it was given at the sizes of the options. Its
 	// hazards are those to compare with After's, as a provider that takes no dynamic shapes has none in Before.
 	Sized *epcompat.Report
@@ -30,10 +33,14 @@ type Result struct {
 	Suggestions []Suggestion
 
 	original   *graph.Model
+	target     epcompat.Target
 	options    Options
 	changes    []cure.Change
 	uncappable map[string]error // by the name of a value
 }
+
+// Placement returns the best that is known of Model: Confirmed, or else After.
+func (r *Result) Placement() *epcompat.Report { return cmp.Or(r.Confirmed, r.After) }
 
 // A Rewrite tells at how many places a rule changed the model.
 type Rewrite struct {
@@ -52,7 +59,10 @@ type Remainder struct {
 }
 
 // A Decline tells why a rule that is meant for a cause did not remove it.
-type Decline struct{ Rule, Reason string }
+type Decline struct {
+	Rule   string `json:"rule"`
+	Reason string `json:"reason"`
+}
 
 // A Suggestion tells what allowing more kinds would gain.
 type Suggestion struct {
@@ -67,7 +77,7 @@ func (s *search) result(original *graph.Model, before *epcompat.Report, start, e
 	cappable, obstacles := cure.Cappable(start.editor)
 	r := &Result{
 		Model: end.editor.Model, Tail: end.tail, Before: before, After: s.advised(end), Rewrites: rewritesOf(end.steps),
-		Cappable: cappable, uncappable: obstacles, original: original, options: s.options,
+		Cappable: cappable, uncappable: obstacles, original: original, target: s.target, options: s.options,
 	}
 	for _, step := range end.steps {
 		r.changes = append(r.changes, step.Changes...)

@@ -21,15 +21,18 @@ func (a Amount) At(dims map[string]int64) (int64, bool) { return a.expr.Eval(dim
 // String returns the number, the expression, or "?".
 func (a Amount) String() string { return shape.DimOf(a.expr).String() }
 
+// MarshalJSON gives the number, the expression, or null.
+func (a Amount) MarshalJSON() ([]byte, error) { return shape.DimOf(a.expr).MarshalJSON() }
+
 // A Cost is what a node or a model takes to run once.
 type Cost struct {
 	// Parameters counts the elements of stored weights. Tensors of type int64,
 	// bool or string, and scalar Constant nodes, are not weights.
-	Parameters Amount
+	Parameters Amount `json:"parameters"`
 	// MACs counts the multiply-accumulates of convolutions, matrix products, attention and recurrent layers.
-	MACs Amount
+	MACs Amount `json:"macs"`
 	// Bytes counts what is read and written, weights included.
-	Bytes Amount
+	Bytes Amount `json:"bytes"`
 }
 
 func export(c cost.Cost) Cost { return Cost{Amount{c.Parameters}, Amount{c.MACs}, Amount{c.Bytes}} }

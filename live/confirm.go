@@ -13,10 +13,7 @@ import (
 )
 
 // A Disagreement is something that a prediction got wrong.
-type Disagreement struct {
-	Node              *graph.Node // nil if it concerns the whole model
-	Predicted, Actual string      // such as "qnn" and "cpu", or "1 partition" and "3 partitions"
-}
+type Disagreement = epcompat.Disagreement
 
 // ConfirmOptions adjust Confirm.
 type ConfirmOptions struct {
@@ -34,7 +31,7 @@ type Confirmation struct {
 	// Report is the placement as it really is. The prediction supplies the causes
 	// that proved true and the hazards, and the nodes if the model did not load.
 	Report *epcompat.Report
-	// Disagreements lists all that the prediction got wrong.
+	// Disagreements are those of Report.
 	Disagreements []Disagreement
 }
 
@@ -52,10 +49,11 @@ func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcomp
 		return nil, err
 	}
 	actual := *predicted
-	actual.Evidence = epcompat.Measured
+	actual.Evidence, actual.Live, actual.GatesMissed = epcompat.Measured, true, nil
 	actual.Target.ORTVersion, actual.Target.EPVersion = r.Version(), cmp.Or(p.Version, r.Version())
 	if p.Failure != "" {
-		return &Confirmation{&actual, recordFailure(&actual, p)}, nil
+		actual.Disagreements = recordFailure(&actual, p)
+		return &Confirmation{&actual, actual.Disagreements}, nil
 	}
 	seen := observe(p, predicted.Target.EP)
 	actual.Loads, actual.Nodes = epcompat.Yes, seen.place(predicted.Nodes)
@@ -63,13 +61,13 @@ func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcomp
 		actual.Partitions = seen.partitions
 	}
 	reviseCauses(&actual, seen.addedOnCPU(actual.Nodes), r.session.Reasons(ctx, m, options))
-	disagreements := disagree(predicted, &actual)
-	if slices.ContainsFunc(disagreements, func(d Disagreement) bool { return d.Node != nil }) {
+	actual.Disagreements = disagree(predicted, &actual)
+	if slices.ContainsFunc(actual.Disagreements, func(d Disagreement) bool { return d.Node != nil }) {
 		if actual.Boundaries, err = boundaries(m, &actual, o); err != nil {
 			return nil, err
 		}
 	}
-	return &Confirmation{&actual, disagreements}, nil
+	return &Confirmation{&actual, actual.Disagreements}, nil
 }
 
 const (
@@ -104,7 +102,7 @@ func disagree(predicted, actual *epcompat.Report) []Disagreement {
 			continue
 		}
 		if was, now := where(was), where(n); was != now {
-			list = append(list, Disagreement{n.Node, was, now})
+			list = append(list, Disagreement{Node: n.Node, Predicted: was, Actual: now})
 		}
 	}
 	return list

@@ -12,7 +12,10 @@ import (
 )
 
 // A Join feeds an output of the first model to an input of the second.
-type Join struct{ Output, Input string }
+type Join struct {
+	Output string `json:"output"`
+	Input  string `json:"input"`
+}
 
 // MergeOptions adjust Merge.
 type MergeOptions struct {

@@ -25,6 +25,7 @@ type PrecisionOptions struct {
 
 // A PrecisionReport tells what ConvertPrecision did, and what it left.
 type PrecisionReport struct {
+	To             tensorvalue.Type
 	Nodes, Tensors int      // that were converted
 	Casts          int      // that were added
 	KeptDefaults   int      // initializers that were not converted because they are inputs too
@@ -76,7 +77,7 @@ func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (
 			kept[i].Node = original.NodeByID(calls[0]).Path()
 		}
 	}
-	report := &PrecisionReport{Nodes: r.Nodes, Tensors: r.Tensors, Casts: r.Casts, KeptDefaults: r.Defaults, Kept: groupRemarks(kept)}
+	report := &PrecisionReport{To: to, Nodes: r.Nodes, Tensors: r.Tensors, Casts: r.Casts, KeptDefaults: r.Defaults, Kept: groupRemarks(kept)}
 	outcomes := map[precision.Outcome]string{precision.Unconverted: "kept", precision.Clamped: "clamped", precision.Raised: "raised"}
 	for _, misfit := range r.Misfits {
 		report.OutOfRange = append(report.OutOfRange, OutOfRange{misfit.Name, misfit.Count, float64(misfit.Extreme), outcomes[misfit.Outcome]})

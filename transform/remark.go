@@ -4,8 +4,9 @@ import "github.com/onnxtool/onnxtool/internal/opset"
 
 // A Remark says the same of some nodes of one operator.
 type Remark struct {
-	Op, Message string
-	Nodes       []string // paths in the model as it was, such as "#12"
+	Op      string   `json:"op_type"`
+	Message string   `json:"message"`
+	Nodes   []string `json:"nodes"` // paths in the model as it was, such as "#12"
 }
 
 func groupRemarks(single []opset.Remark) (groups []Remark) {

@@ -30,7 +30,10 @@ type SimplifyOptions struct {
 }
 
 // A Rule describes one of the simplifier's rewrites. Names are permanent.
-type Rule struct{ Name, Doc string }
+type Rule struct {
+	Name string `json:"name"`
+	Doc  string `json:"doc"`
+}
 
 // SimplifyRules lists the simplifier's rules in the order in which it tries them.
 func SimplifyRules() []Rule {
@@ -52,16 +55,32 @@ type SimplifyReport struct {
 	NeedsFreeze, NeedsGrowth, NeedsData bool
 }
 
+// Hints says, in terms of the command, what would let more of the model go.
+func (r *SimplifyReport) Hints() []string {
+	var hints []string
+	if r.NeedsFreeze {
+		hints = append(hints, "Some initializers are also inputs, which blocks folding. If no caller feeds them, add --freeze.")
+	}
+	if r.NeedsGrowth {
+		hints = append(hints, "To fold the large results too, raise --max-growth.")
+	}
+	if r.NeedsData {
+		hints = append(hints, "With its weights at hand, more of the model would fold; `onnxtool check` says why they cannot be read.")
+	}
+	return hints
+}
+
 // Applied tells how often a rule rewrote the model.
 type Applied struct {
-	Rule  string
-	Count int
+	Rule  string `json:"rule"`
+	Count int    `json:"count"`
 }
 
 // A Decline lists the nodes that a rule nearly matched, and left for one reason.
 type Decline struct {
-	Rule, Reason string
-	Nodes        []string // paths in the simplified model, such as "#12"
+	Rule   string   `json:"rule"`
+	Reason string   `json:"reason"`
+	Nodes  []string `json:"nodes"` // paths in the simplified model, such as "#12"
 }
 
 // Simplify rewrites m to have fewer nodes and the same results, up to rounding.

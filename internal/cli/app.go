@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
 )
 
 const (
@@ -46,9 +49,28 @@ type header struct {
 
 func newHeader(model string) header { return header{1, model} }
 
-// writeJSON writes a document on one line.
-func (a *app) writeJSON(document any) error {
-	encoder := json.NewEncoder(a.out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
+// writeJSON writes a document on one line, with the members of all the parts.
+func (a *app) writeJSON(parts ...any) error {
+	text, err := document.Join(parts...)
+	if err == nil {
+		_, err = a.out.Write(append(text, '\n'))
+	}
+	return err
+}
+
+// perTarget is the part of a document that has an entry for each target.
+type perTarget[T json.Marshaler] struct {
+	Targets []T `json:"targets"`
+}
+
+// MarshalJSON spares the encoder a second scan of the entries, which may be megabytes.
+func (p perTarget[T]) MarshalJSON() ([]byte, error) {
+	entries := make([][]byte, len(p.Targets))
+	for i, target := range p.Targets {
+		var err error
+		if entries[i], err = target.MarshalJSON(); err != nil {
+			return nil, err
+		}
+	}
+	return slices.Concat([]byte(`{"targets":[`), bytes.Join(entries, []byte(",")), []byte("]}")), nil
 }

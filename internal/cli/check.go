@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
 )
 
 type checkFlags struct {
@@ -80,12 +81,17 @@ func (f *checkFlags) run(a *app, paths []string) error {
 		case !a.json():
 			f.print(a, path, findings)
 		default:
-			if err := a.writeJSON(newCheckDocument(path, findings)); err != nil {
+			if err := a.writeJSON(checkDocument{newHeader(path), document.List(findings)}); err != nil {
 				return err
 			}
 		}
 		return f.verdict(findings)
 	})
+}
+
+type checkDocument struct {
+	header
+	Findings []check.Finding `json:"findings"`
 }
 
 func (f *checkFlags) findings(m *graph.Model) ([]check.Finding, error) {

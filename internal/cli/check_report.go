@@ -8,31 +8,6 @@ import (
 	"github.com/onnxtool/onnxtool/internal/console"
 )
 
-type checkDocument struct {
-	header
-	Findings []checkFinding `json:"findings"`
-}
-
-type checkFinding struct {
-	Code     string         `json:"code"`
-	Severity check.Severity `json:"severity"`
-	Where    string         `json:"where"`
-	Node     string         `json:"node,omitempty"`
-	Message  string         `json:"message"`
-	Remedy   string         `json:"remedy"`
-}
-
-func newCheckDocument(path string, findings []check.Finding) checkDocument {
-	document := checkDocument{newHeader(path), make([]checkFinding, len(findings))}
-	for i, f := range findings {
-		document.Findings[i] = checkFinding{f.Code, f.Severity, f.Where, "", f.Message, f.Remedy}
-		if f.Node != nil {
-			document.Findings[i].Node = f.Node.Path()
-		}
-	}
-	return document
-}
-
 func severityLabel(s check.Severity) console.Styled {
 	switch s {
 	case check.Error:
@@ -97,21 +72,10 @@ func tally(counts map[check.Severity]int) string {
 
 func (a *app) printCheckRules(rules []check.Rule, inFull bool) error {
 	if a.format != formatText {
-		type rule struct {
-			Code     string         `json:"code"`
-			Severity check.Severity `json:"severity"`
-			Summary  string         `json:"summary"`
-			Why      string         `json:"why"`
-			Remedy   string         `json:"remedy"`
-		}
-		list := make([]rule, len(rules))
-		for i, r := range rules {
-			list[i] = rule(r)
-		}
 		return a.writeJSON(struct {
 			header
-			Rules []rule `json:"rules"`
-		}{newHeader(""), list})
+			Rules []check.Rule `json:"rules"`
+		}{newHeader(""), rules})
 	}
 	var table console.Table
 	for _, rule := range rules {

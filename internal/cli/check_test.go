@@ -36,7 +36,9 @@ func TestCheckExplains(t *testing.T) {
 }
 
 func TestCheckJSON(t *testing.T) {
-	var document checkDocument
+	var document struct {
+		Findings []struct{ Code, Node, Remedy string }
+	}
 	run("check", modelFile(t, checkInvalid), "--format", "json").expect(t, statusNo).decode(t, &document)
 	if f := document.Findings; len(f) != 1 || f[0].Code != "type-mismatch" || f[0].Node != "#0" || f[0].Remedy == "" {
 		t.Errorf("got %+v", document)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/live"
 )
 
 const formatMarkdown = "markdown"
@@ -17,7 +17,7 @@ const formatMarkdown = "markdown"
 type compatFlags struct {
 	targets targetFlags
 	shapes  shapeFlags
-	gates   gateFlags
+	gates   epcompat.Gates
 	live    liveFlags
 	nodes   bool
 	node    string
@@ -45,7 +45,7 @@ The exit status is 1 if the model would not load on a named target, or a gate is
 	}
 	f.targets.register(command)
 	f.shapes.register(command)
-	f.gates.register(command)
+	registerGates(command, &f.gates)
 	f.live.register(command)
 	command.Flags().BoolVar(&f.nodes, "nodes", false, "list every node, and every tensor that crosses to or from the CPU")
 	command.Flags().StringVar(&f.node, "node", "", "explain one `NODE`, by name or by id such as '#12'")
@@ -58,7 +58,7 @@ func (f *compatFlags) run(a *app, paths []string) error {
 	switch {
 	case err != nil:
 		return err
-	case len(paths) == 0 && (f.gates != gateFlags{} || f.nodes || f.node != "" || f.live.enabled):
+	case len(paths) == 0 && (f.gates != epcompat.Gates{} || f.nodes || f.node != "" || f.live.enabled):
 		return usagef("--nodes, --node, --live and the gates need a model; name one")
 	case f.live.noCompile && !f.live.enabled:
 		return usagef("--no-compile goes with --live")
@@ -68,41 +68,21 @@ func (f *compatFlags) run(a *app, paths []string) error {
 		return usagef("--op describes a target, and takes no model; use --nodes or --node with a model")
 	}
 	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
-		outcomes, err := f.analyze(a, m, chosen)
+		reports, err := a.predict(m, chosen, f.shapes)
 		if err == nil && f.live.enabled {
-			outcomes, err = f.confirm(a, m, outcomes, chosen.survey)
+			reports, err = f.confirm(a, m, reports, chosen.survey)
 		}
 		if err != nil {
 			return err
 		}
-		if err := f.print(a, path, m, outcomes); err != nil {
-			return err
+		var answer error
+		for _, r := range reports {
+			if !f.gates.Judge(r) || r.Loads == epcompat.No && !chosen.survey {
+				answer = errNo
+			}
 		}
-		if slices.ContainsFunc(outcomes, func(o compatOutcome) bool {
-			return len(o.missed) > 0 || o.Loads == epcompat.No && !chosen.survey
-		}) {
-			return errNo
-		}
-		return nil
+		return cmp.Or(f.print(a, path, m, reports), answer)
 	})
-}
-
-// A compatOutcome is a report, with how it stands against the gates.
-type compatOutcome struct {
-	*epcompat.Report
-	missed []string
-
-	live          bool // the report is the real runtime's
-	disagreements []live.Disagreement
-}
-
-func (f *compatFlags) analyze(a *app, m *graph.Model, chosen selection) ([]compatOutcome, error) {
-	reports, err := a.predict(m, chosen, f.shapes)
-	outcomes := make([]compatOutcome, len(reports))
-	for i, r := range reports {
-		outcomes[i] = compatOutcome{Report: r, missed: f.gates.missed(r)}
-	}
-	return outcomes, err
 }
 
 // predict analyses a model for each target, and passes on the warnings about those that were named.
@@ -131,7 +111,7 @@ func (a *app) predict(m *graph.Model, chosen selection, shapes shapeFlags) ([]*e
 	return reports, nil
 }
 
-func (f *compatFlags) print(a *app, path string, m *graph.Model, outcomes []compatOutcome) error {
+func (f *compatFlags) print(a *app, path string, m *graph.Model, reports []*epcompat.Report) error {
 	var chosen *graph.Node
 	if f.node != "" {
 		var err error
@@ -144,23 +124,26 @@ func (f *compatFlags) print(a *app, path string, m *graph.Model, outcomes []comp
 	}
 	switch {
 	case a.json():
-		return a.writeJSON(newCompatDocument(path, outcomes, chosen))
+		for i := 0; chosen != nil && i < len(reports); i++ {
+			reports[i] = reports[i].About(chosen)
+		}
+		return a.writeJSON(newHeader(path), perTarget[*epcompat.Report]{reports})
 	case a.format == formatMarkdown:
-		a.printCompatMarkdown(path, outcomes)
-	case len(outcomes) > 1 && chosen == nil && !f.nodes:
-		a.printMatrix(path, outcomes)
+		a.printCompatMarkdown(path, reports)
+	case len(reports) > 1 && chosen == nil && !f.nodes:
+		a.printMatrix(path, reports)
 	default:
-		for i, o := range outcomes {
+		for i, r := range reports {
 			if i > 0 {
 				a.out.Printf("\n")
 			}
 			if chosen != nil {
-				a.explainNode(o.Report, chosen)
+				a.explainNode(r, chosen)
 			} else {
-				a.printReport(path, o, f.nodes)
+				a.printReport(path, r, f.nodes)
 			}
 		}
-		if chosen == nil && f.shapes.given() && outcomes[0].Loads != epcompat.No {
+		if chosen == nil && f.shapes.given() && reports[0].Loads != epcompat.No {
 			a.out.Printf("\nThis holds for the sizes given, which `onnxtool fit` writes into the model.\n")
 		}
 	}

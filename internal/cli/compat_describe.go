@@ -30,7 +30,7 @@ func (a *app) describeTargets(chosen selection, ops []string) error {
 	}
 	switch {
 	case a.json():
-		return a.writeJSON(newDescribeDocument(descriptions))
+		return a.writeJSON(newHeader(""), perTarget[*epcompat.Description]{descriptions})
 	case chosen.survey && len(ops) == 0:
 		a.printCatalog(descriptions)
 	default:
@@ -94,39 +94,4 @@ func (a *app) printSupport(s epcompat.Support) {
 	for _, hazard := range s.Hazards {
 		a.out.Paragraph("  - hazard: ", hazard)
 	}
-}
-
-type supportJSON struct {
-	Op         string   `json:"op,omitempty"`
-	Conditions []string `json:"conditions,omitempty"`
-	ToLoad     []string `json:"to_load,omitempty"`
-	Hazards    []string `json:"hazards,omitempty"`
-}
-
-type descriptionJSON struct {
-	targetJSON
-	Source  string        `json:"source"`
-	Every   supportJSON   `json:"every"`
-	Ops     []supportJSON `json:"ops"`
-	Fusions []supportJSON `json:"fusions"`
-}
-
-type describeDocument struct {
-	header
-	Targets []descriptionJSON `json:"targets"`
-}
-
-func newDescribeDocument(descriptions []*epcompat.Description) describeDocument {
-	convert := func(list []epcompat.Support) []supportJSON {
-		converted := make([]supportJSON, len(list))
-		for i, s := range list {
-			converted[i] = supportJSON(s)
-		}
-		return converted
-	}
-	targets := []descriptionJSON{}
-	for _, d := range descriptions {
-		targets = append(targets, descriptionJSON{newTargetJSON(d.Target, d.Evidence), d.Source, supportJSON(d.Every), convert(d.Ops), convert(d.Fusions)})
-	}
-	return describeDocument{newHeader(""), targets}
 }

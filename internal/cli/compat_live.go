@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/live"
@@ -30,20 +31,20 @@ func (l *liveFlags) register(command *cobra.Command) {
 
 // confirm replaces predictions by the runtime's answers. A survey leaves out
 // the providers that do not run here.
-func (f *compatFlags) confirm(a *app, m *graph.Model, predicted []compatOutcome, survey bool) (confirmed []compatOutcome, err error) {
+func (f *compatFlags) confirm(a *app, m *graph.Model, predicted []*epcompat.Report, survey bool) (confirmed []*epcompat.Report, err error) {
 	options := live.ConfirmOptions{Dims: f.shapes.dims, Shapes: f.shapes.shapes, SkipCompile: f.live.noCompile}
 	var absent []string
 	err = f.live.runtime.with(func(runtime *live.Runtime) error {
-		for _, o := range predicted {
-			a.status.show("loading the model on " + targetWords(o.Target))
-			actual, err := runtime.Confirm(context.Background(), m, o.Report, options)
+		for _, r := range predicted {
+			a.status.show("loading the model on " + targetWords(r.Target))
+			actual, err := runtime.Confirm(context.Background(), m, r, options)
 			switch {
 			case survey && errors.Is(err, live.ErrUnavailable):
-				absent = append(absent, o.Target.String())
+				absent = append(absent, r.Target.String())
 			case err != nil:
 				return err
 			default:
-				confirmed = append(confirmed, compatOutcome{Report: actual.Report, missed: f.gates.missed(actual.Report), live: true, disagreements: actual.Disagreements})
+				confirmed = append(confirmed, actual.Report)
 			}
 		}
 		return nil
@@ -57,28 +58,7 @@ func (f *compatFlags) confirm(a *app, m *graph.Model, predicted []compatOutcome,
 	return confirmed, err
 }
 
-type disagreementJSON struct {
-	Node      *string `json:"node"`
-	Predicted string  `json:"predicted"`
-	Actual    string  `json:"actual"`
-}
-
-// newDisagreementsJSON returns nil only for a prediction, whose document lacks the field.
-func newDisagreementsJSON(o compatOutcome) []disagreementJSON {
-	if !o.live {
-		return nil
-	}
-	list := make([]disagreementJSON, len(o.disagreements))
-	for i, d := range o.disagreements {
-		list[i] = disagreementJSON{Predicted: d.Predicted, Actual: d.Actual}
-		if d.Node != nil {
-			list[i].Node = new(d.Node.Path())
-		}
-	}
-	return list
-}
-
-func disagreementSubject(d live.Disagreement) string {
+func disagreementSubject(d epcompat.Disagreement) string {
 	if d.Node == nil {
 		return "the model"
 	}
@@ -86,22 +66,22 @@ func disagreementSubject(d live.Disagreement) string {
 }
 
 // agreementWords sums up how a prediction fared.
-func agreementWords(o compatOutcome) string {
-	if len(o.disagreements) == 0 {
-		return "Asked live on " + targetWords(o.Target) + ": as predicted."
+func agreementWords(r *epcompat.Report) string {
+	if len(r.Disagreements) == 0 {
+		return "Asked live on " + targetWords(r.Target) + ": as predicted."
 	}
-	return fmt.Sprintf("Asked live on %s: %s with the prediction.", targetWords(o.Target), console.Count(len(o.disagreements), "disagreement"))
+	return fmt.Sprintf("Asked live on %s: %s with the prediction.", targetWords(r.Target), console.Count(len(r.Disagreements), "disagreement"))
 }
 
-func (a *app) printDisagreements(o compatOutcome, all bool) {
-	if !o.live {
+func (a *app) printDisagreements(r *epcompat.Report, all bool) {
+	if !r.Live {
 		return
 	}
-	a.out.Printf("\n%s\n", agreementWords(o))
-	if len(o.disagreements) == 0 {
+	a.out.Printf("\n%s\n", agreementWords(r))
+	if len(r.Disagreements) == 0 {
 		return
 	}
-	shown := o.disagreements
+	shown := r.Disagreements
 	if !all {
 		shown = shown[:min(len(shown), maxDisagreementsShown)]
 	}
@@ -111,16 +91,16 @@ func (a *app) printDisagreements(o compatOutcome, all bool) {
 		table.Row(disagreementSubject(d), d.Predicted, d.Actual)
 	}
 	a.out.Table(table)
-	if more := len(o.disagreements) - len(shown); more > 0 {
+	if more := len(r.Disagreements) - len(shown); more > 0 {
 		a.out.Printf("  and %s more; --nodes lists all\n", console.Number(more))
 	}
 }
 
-func (a *app) printMarkdownDisagreements(o compatOutcome) {
-	if o.live {
-		a.out.Printf("\n%s\n", markdown(agreementWords(o)))
+func (a *app) printMarkdownDisagreements(r *epcompat.Report) {
+	if r.Live {
+		a.out.Printf("\n%s\n", markdown(agreementWords(r)))
 	}
-	for i, d := range o.disagreements {
+	for i, d := range r.Disagreements {
 		if i == 0 {
 			a.out.Printf("\n")
 			a.markdownHeader("Where", "Predicted", "Really")

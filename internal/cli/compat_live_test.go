@@ -20,7 +20,7 @@ func TestCompatLive(t *testing.T) {
 			Live          bool
 			Partitions    int
 			ORTVersion    string `json:"ort_version"`
-			Disagreements []disagreementJSON
+			Disagreements []any
 		}
 	}
 	run(append(command, "--format", "json")...).expect(t, statusDone).decode(t, &document)

@@ -33,20 +33,20 @@ func (a *app) markdownHeader(titles ...string) {
 	a.out.Printf("%s|\n", strings.Repeat("|---", len(titles)))
 }
 
-func (a *app) printCompatMarkdown(path string, outcomes []compatOutcome) {
+func (a *app) printCompatMarkdown(path string, reports []*epcompat.Report) {
 	a.out.Printf("### %s\n\n", markdown(path))
 	a.markdownHeader("Target", "Verdict", "Nodes", "MACs", "Partitions", "Evidence")
-	for _, o := range outcomes {
-		coverage := o.Coverage()
-		a.markdownRow(targetWords(o.Target), verdictWords(o.Report), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(o.Report), string(o.Evidence))
+	for _, r := range reports {
+		coverage := r.Coverage()
+		a.markdownRow(targetWords(r.Target), verdictWords(r), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(r), string(r.Evidence))
 	}
-	for _, o := range outcomes {
-		for _, missed := range o.missed {
-			a.out.Printf("\n**Gate missed** on %s: %s\n", markdown(targetWords(o.Target)), markdown(missed))
+	for _, r := range reports {
+		for _, missed := range r.GatesMissed {
+			a.out.Printf("\n**Gate missed** on %s: %s\n", markdown(targetWords(r.Target)), markdown(missed))
 		}
-		a.printMarkdownCauses(o.Report, "Cause", o.Causes)
-		a.printMarkdownCauses(o.Report, "Hazard", o.Hazards)
-		a.printMarkdownDisagreements(o)
+		a.printMarkdownCauses(r, "Cause", r.Causes)
+		a.printMarkdownCauses(r, "Hazard", r.Hazards)
+		a.printMarkdownDisagreements(r)
 	}
 }
 

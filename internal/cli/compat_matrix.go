@@ -22,32 +22,32 @@ type matrixRow struct {
 	cells   []any
 }
 
-func (a *app) printMatrix(path string, outcomes []compatOutcome) {
+func (a *app) printMatrix(path string, reports []*epcompat.Report) {
 	a.out.Printf("%s\n\n", console.Bold(path))
 	table := &console.Table{Align: "llrrr"}
 	table.Header("target", "verdict", "nodes", "MACs", "parts", "evidence", "top cause")
-	for _, row := range matrixRows(outcomes) {
+	for _, row := range matrixRows(reports) {
 		table.Row(append([]any{row.name()}, row.cells...)...)
 	}
 	a.out.Table(table)
-	a.out.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", outcomes[0].Target)
-	for _, o := range outcomes {
-		a.printDisagreements(o, false)
-		a.printMissedGates(o)
+	a.out.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", reports[0].Target)
+	for _, r := range reports {
+		a.printDisagreements(r, false)
+		a.printMissedGates(r)
 	}
 }
 
-func matrixRows(outcomes []compatOutcome) []matrixRow {
+func matrixRows(reports []*epcompat.Report) []matrixRow {
 	var rows []matrixRow
-	for _, o := range outcomes {
-		cells := matrixCells(o.Report)
+	for _, r := range reports {
+		cells := matrixCells(r)
 		same := slices.IndexFunc(rows, func(row matrixRow) bool {
-			return row.target.EP == o.Target.EP && len(row.target.Then)+len(o.Target.Then) == 0 && slices.Equal(row.cells, cells)
+			return row.target.EP == r.Target.EP && len(row.target.Then)+len(r.Target.Then) == 0 && slices.Equal(row.cells, cells)
 		})
 		if same < 0 {
-			same, rows = len(rows), append(rows, matrixRow{target: o.Target, cells: cells})
+			same, rows = len(rows), append(rows, matrixRow{target: r.Target, cells: cells})
 		}
-		rows[same].devices = append(rows[same].devices, o.Target.Device)
+		rows[same].devices = append(rows[same].devices, r.Target.Device)
 	}
 	return rows
 }

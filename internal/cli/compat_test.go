@@ -47,7 +47,15 @@ func TestCompatExitStatuses(t *testing.T) {
 
 func TestCompatTakesTargetsFromTheVariable(t *testing.T) {
 	t.Setenv(device.TargetsVariable, " qnn:npu ; cpu")
-	var document compatDocument
+	var document struct {
+		Targets []struct {
+			Partitions *int
+			Copies     int
+			Coverage   struct{ Nodes float64 }
+			Causes     []struct{ Nodes []string }
+			Nodes      []struct{ Placement string }
+		}
+	}
 	run("compat", modelFile(t, splitModel), "--format", "json").expect(t, statusDone).decode(t, &document)
 	if len(document.Targets) != 2 {
 		t.Fatalf("%d targets", len(document.Targets))

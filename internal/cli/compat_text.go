@@ -13,22 +13,22 @@ import (
 // maxCausesShown keeps a report on one screen, unless all nodes are asked for.
 const maxCausesShown = 8
 
-func (a *app) printReport(path string, o compatOutcome, everything bool) {
-	a.out.Printf("%s on %s: %s\n\n", path, targetWords(o.Target), styledVerdict(o.Report))
-	a.printFigures(o.Report)
-	a.printCauses(o.Report, "Causes", o.Causes, everything)
-	a.printCauses(o.Report, "Hazards (the provider takes these, then gets them wrong or fails)", o.Hazards, everything)
+func (a *app) printReport(path string, r *epcompat.Report, everything bool) {
+	a.out.Printf("%s on %s: %s\n\n", path, targetWords(r.Target), styledVerdict(r))
+	a.printFigures(r)
+	a.printCauses(r, "Causes", r.Causes, everything)
+	a.printCauses(r, "Hazards (the provider takes these, then gets them wrong or fails)", r.Hazards, everything)
 	if everything {
-		a.printPlacements(o.Report)
-		a.printBoundaries(o.Boundaries)
+		a.printPlacements(r)
+		a.printBoundaries(r.Boundaries)
 	}
-	a.printDisagreements(o, everything)
-	a.printMissedGates(o)
+	a.printDisagreements(r, everything)
+	a.printMissedGates(r)
 }
 
-func (a *app) printMissedGates(o compatOutcome) {
-	for _, missed := range o.missed {
-		a.out.Printf("\n%s %s: %s\n", console.Bad("Gate missed on"), targetWords(o.Target), missed)
+func (a *app) printMissedGates(r *epcompat.Report) {
+	for _, missed := range r.GatesMissed {
+		a.out.Printf("\n%s %s: %s\n", console.Bad("Gate missed on"), targetWords(r.Target), missed)
 	}
 }
 
@@ -141,7 +141,7 @@ func (a *app) printBoundaries(boundaries []epcompat.Boundary) {
 		if b.Bytes >= 0 {
 			size = console.Bytes(b.Bytes)
 		}
-		table.Row(console.Shorten(b.Name, 60), b.Type, destination(b), size)
+		table.Row(console.Shorten(b.Name, 60), b.Type, b.To(), size)
 	}
 	a.out.Table(table)
 }

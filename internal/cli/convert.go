@@ -182,7 +182,7 @@ func (f *convertFlags) changeOpset(a *app, m *graph.Model, result *converted) er
 	if err != nil {
 		return err
 	}
-	result.Opset = newOpsetChange(report)
+	result.Opset = report
 	for _, w := range report.Warnings {
 		a.warnf("%s %s: %s", w.Op, someNodes(w.Nodes), w.Message)
 	}
@@ -218,7 +218,7 @@ func (f *convertFlags) changePrecision(a *app, m *graph.Model, result *converted
 		return err
 	}
 	f.precision.KeepNodes = nil // they have been found, and may have moved
-	result.Precision = newPrecisionChange(f.target(), report)
+	result.Precision = report
 	if report.KeptDefaults > 0 {
 		a.warnf("left %s unconverted, as inputs with a default keep their type; `onnxtool simplify --freeze` makes constants of such inputs", console.Count(report.KeptDefaults, "initializer"))
 	}

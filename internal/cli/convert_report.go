@@ -9,19 +9,18 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
 // converted is the result of convert.
 type converted struct {
 	header
-	Before    modelVersions    `json:"before"`
-	After     modelVersions    `json:"after"`
-	Opset     *opsetChange     `json:"opset,omitempty"`
-	Precision *precisionChange `json:"precision,omitempty"`
-	Verified  *compared        `json:"verified,omitempty"`
-	Output    written          `json:"output"`
+	Before    modelVersions              `json:"before"`
+	After     modelVersions              `json:"after"`
+	Opset     *transform.OpsetReport     `json:"opset,omitempty"`
+	Precision *transform.PrecisionReport `json:"precision,omitempty"`
+	Verified  *compared                  `json:"verified,omitempty"`
+	Output    written                    `json:"output"`
 }
 
 type modelVersions struct {
@@ -31,51 +30,16 @@ type modelVersions struct {
 
 func versionsOf(m *graph.Model) modelVersions { return modelVersions{m.Opset(""), m.IRVersion()} }
 
-type opsetChange struct {
-	Adapted  map[string]int `json:"adapted"`
-	Expanded map[string]int `json:"expanded"`
-	Inlined  []string       `json:"inlined_functions"`
-	Warnings []nodeRemark   `json:"warnings"`
-}
-
-func newOpsetChange(r *transform.OpsetReport) *opsetChange {
-	return &opsetChange{r.Adapted, r.Expanded, append([]string{}, r.Inlined...), nodeRemarks(r.Warnings)}
-}
-
-type precisionChange struct {
-	Type       string       `json:"type"`
-	Nodes      int          `json:"nodes"`
-	Tensors    int          `json:"tensors"`
-	Casts      int          `json:"casts"`
-	Kept       []nodeRemark `json:"kept"`
-	OutOfRange []outOfRange `json:"out_of_range"`
-}
-
-type outOfRange struct {
-	Tensor  string  `json:"tensor"`
-	Count   int64   `json:"count"`
-	Extreme float32 `json:"extreme"`
-	Outcome string  `json:"outcome"`
-}
-
-func newPrecisionChange(to tensorvalue.Type, r *transform.PrecisionReport) *precisionChange {
-	change := &precisionChange{to.String(), r.Nodes, r.Tensors, r.Casts, nodeRemarks(r.Kept), []outOfRange{}}
-	for _, misfit := range r.OutOfRange {
-		change.OutOfRange = append(change.OutOfRange, outOfRange{misfit.Tensor, misfit.Count, float32(misfit.Extreme), misfit.Outcome})
-	}
-	return change
-}
-
 func (a *app) reportBlockers(path string, blocked *transform.BlockedError) error {
 	if a.json() {
 		return cmp.Or[error](a.writeJSON(struct {
 			header
-			Error    problem      `json:"error"`
-			Blockers []nodeRemark `json:"blockers"`
-		}{newHeader(path), problem{"blocked", blocked.Error()}, nodeRemarks(blocked.Blockers)}), errNo)
+			Error    problem            `json:"error"`
+			Blockers []transform.Remark `json:"blockers"`
+		}{newHeader(path), problem{"blocked", blocked.Error()}, blocked.Blockers}), errNo)
 	}
 	a.out.Printf("%s to opset %d, so nothing was written:\n", console.Bad("Cannot convert"), blocked.Opset)
-	a.printRemarks(nodeRemarks(blocked.Blockers))
+	a.printRemarks(blocked.Blockers)
 	return errNo
 }
 
@@ -107,9 +71,9 @@ func (a *app) printOpCounts(title string, counts map[string]int) {
 	}
 }
 
-func (a *app) printPrecision(p *precisionChange) {
+func (a *app) printPrecision(p *transform.PrecisionReport) {
 	a.out.Printf("Converted %s and %s to %s, with %s.\n",
-		console.Count(p.Nodes, "node"), console.Count(p.Tensors, "tensor"), p.Type, console.Count(p.Casts, "new Cast"))
+		console.Count(p.Nodes, "node"), console.Count(p.Tensors, "tensor"), p.To, console.Count(p.Casts, "new Cast"))
 	if len(p.Kept) > 0 {
 		a.out.Printf("Not converted:\n")
 		a.printRemarks(p.Kept)
@@ -123,7 +87,7 @@ func (a *app) printPrecision(p *precisionChange) {
 		"clamped": "a mask or an idle bound, clamped to the largest finite number",
 		"raised":  "an epsilon, raised to the smallest number above zero",
 	}
-	a.out.Printf("%s of %s:\n", console.Caution("Out of the range"), p.Type)
+	a.out.Printf("%s of %s:\n", console.Caution("Out of the range"), p.To)
 	table := &console.Table{Indent: 2, Align: "lrl"}
 	for _, misfit := range p.OutOfRange[:min(shown, len(p.OutOfRange))] {
 		fate := "would overflow: "

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -67,10 +68,7 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 	if err != nil {
 		return err
 	}
-	doc := diffed{header: newHeader(paths[0]), Other: paths[1], Equal: result.Equal(), Changes: []diffChange{}, UnreadWeights: result.UnreadWeights}
-	for _, c := range result.Changes {
-		doc.Changes = append(doc.Changes, newDiffChange(c))
-	}
+	doc := diffed{header: newHeader(paths[0]), Other: paths[1], Equal: result.Equal(), Changes: document.List(result.Changes), UnreadWeights: result.UnreadWeights}
 	if result.UnreadWeights > 0 {
 		a.warnf("a data file is missing, so the elements of %s were not compared", console.Count(result.UnreadWeights, "weight"))
 	}

@@ -13,42 +13,12 @@ import (
 // diffed is the JSON document of diff.
 type diffed struct {
 	header
-	Other         string       `json:"other"`
-	Equal         bool         `json:"equal"` // with --run, of the results
-	Changes       []diffChange `json:"changes"`
-	UnreadWeights int          `json:"unread_weights"`
-	Run           *compared    `json:"run,omitempty"`
-	Output        *written     `json:"output,omitempty"`
-}
-
-type diffChange struct {
-	Kind     diff.Kind     `json:"kind"`
-	Where    string        `json:"where"`
-	Message  string        `json:"message"`
-	NodesA   []string      `json:"nodes_a"`
-	NodesB   []string      `json:"nodes_b"`
-	Distance *diffDistance `json:"distance,omitempty"`
-}
-
-type diffDistance struct {
-	Elements  int64   `json:"elements"`
-	Differing int64   `json:"differing"`
-	MaxError  measure `json:"max_error"`
-	Cosine    measure `json:"cosine"`
-}
-
-func newDiffChange(c diff.Change) diffChange {
-	change := diffChange{Kind: c.Kind, Where: c.Where, Message: c.Message, NodesA: []string{}, NodesB: []string{}}
-	for _, n := range c.A {
-		change.NodesA = append(change.NodesA, n.Path())
-	}
-	for _, n := range c.B {
-		change.NodesB = append(change.NodesB, n.Path())
-	}
-	if d := c.Distance; d != nil {
-		change.Distance = &diffDistance{d.Elements, d.Differing, measure(d.MaxError), measure(d.Cosine)}
-	}
-	return change
+	Other         string        `json:"other"`
+	Equal         bool          `json:"equal"` // with --run, of the results
+	Changes       []diff.Change `json:"changes"`
+	UnreadWeights int           `json:"unread_weights"`
+	Run           *compared     `json:"run,omitempty"`
+	Output        *written      `json:"output,omitempty"`
 }
 
 func (a *app) printDiffed(doc diffed, all bool) {
@@ -69,7 +39,7 @@ func (a *app) printDiffed(doc diffed, all bool) {
 	}
 }
 
-func (a *app) printChanges(changes []diffChange, all bool) {
+func (a *app) printChanges(changes []diff.Change, all bool) {
 	const shownOfEach = 10
 	var kinds []diff.Kind
 	counts, width := map[diff.Kind]int{}, 0

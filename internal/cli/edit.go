@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
 	"github.com/onnxtool/onnxtool/internal/npy"
 	"github.com/onnxtool/onnxtool/transform"
 )
@@ -75,9 +76,9 @@ func editCommand(a *app) *cobra.Command {
 type edited struct {
 	header
 	*product
-	Edits  []string     `json:"edits"`
-	Stuck  []nodeRemark `json:"stuck"`
-	Limits []nodeRemark `json:"limits"`
+	Edits  []string           `json:"edits"`
+	Stuck  []transform.Remark `json:"stuck"`
+	Limits []transform.Remark `json:"limits"`
 }
 
 func (e *editing) run(a *app, path string, m *graph.Model) error {
@@ -89,7 +90,7 @@ func (e *editing) run(a *app, path string, m *graph.Model) error {
 		}
 		doc.Edits = append(doc.Edits, done)
 	}
-	doc.Stuck, doc.Limits = nodeRemarks(e.stuck), nodeRemarks(e.limits)
+	doc.Stuck, doc.Limits = document.List(e.stuck), document.List(e.limits)
 	var err error
 	if e.changes || e.output.path != "" {
 		if doc.product, err = e.save(a, before, m); err != nil {

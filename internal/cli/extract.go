@@ -107,7 +107,7 @@ func (f *extractFlags) run(a *app, path string, m *graph.Model) error {
 }
 
 func newProduct(m *graph.Model, output written) product {
-	p := product{Inputs: []port{}, Outputs: []port{}, NodeCount: m.Graph().NumNodes(), Output: output}
+	p := product{Inputs: []port{}, Outputs: []port{}, NodeCount: m.Graph().NumNodes(), delivered: delivered{Output: output}}
 	for _, v := range query.RequiredInputs(m) {
 		p.Inputs = append(p.Inputs, newPort(v))
 	}

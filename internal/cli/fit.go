@@ -18,7 +18,7 @@ type fitFlags struct {
 	output    outputFlags
 	targets   targetFlags
 	shapes    shapeFlags
-	gates     gateFlags
+	gates     epcompat.Gates
 	verify    verifyFlags
 	options   fit.Options
 	noCompile bool
@@ -49,7 +49,7 @@ The exit status is 1 if the result would not load, a gate is missed or --verify 
 	f.output.register(command)
 	f.targets.registerOne(command)
 	f.shapes.register(command)
-	f.gates.register(command)
+	registerGates(command, &f.gates)
 	flags := command.Flags()
 	flags.Func("allow", "also use rewrites of these `KINDS`: freeze, approximate, interface", f.addKinds)
 	flags.Func("cap", "with --allow interface, fix a length that depends on the data, as `VALUE=N` (repeatable)", f.addCap)
@@ -101,12 +101,13 @@ func (f *fitFlags) run(a *app, paths []string) error {
 		if err != nil {
 			return err
 		}
+		passed := f.gates.Judge(o.Placement()) && o.Placement().Loads != epcompat.No
 		if a.json() {
-			err = a.writeJSON(newFitDocument(path, o))
+			err = a.writeJSON(newHeader(path), o.Result, o.files())
 		} else {
 			a.printFitted(path, o)
 		}
-		if err == nil && (len(o.after.missed) > 0 || o.after.Loads == epcompat.No) {
+		if err == nil && !passed {
 			return errNo
 		}
 		return err
@@ -116,10 +117,22 @@ func (f *fitFlags) run(a *app, paths []string) error {
 // A fitOutcome is a result with what the command has done about it.
 type fitOutcome struct {
 	*fit.Result
-	after    compatOutcome // the real runtime's, if it was asked
 	verified *compared
 	outputs  []written
 	mayCap   bool // the flags allow a cap already
+}
+
+type fitFiles struct {
+	delivered
+	Tail *written `json:"tail,omitempty"`
+}
+
+func (o *fitOutcome) files() fitFiles {
+	files := fitFiles{delivered: delivered{o.verified, o.outputs[0]}}
+	if o.Tail != nil {
+		files.Tail = &o.outputs[1]
+	}
+	return files
 }
 
 func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fitOutcome, error) {
@@ -139,7 +152,7 @@ func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fi
 	for _, warning := range result.After.Warnings {
 		a.warnf("%s", warning)
 	}
-	o := &fitOutcome{Result: result, after: compatOutcome{Report: result.After}, mayCap: slices.Contains(options.Allow, fit.Interface)}
+	o := &fitOutcome{Result: result, mayCap: slices.Contains(options.Allow, fit.Interface)}
 	if f.verify.enabled {
 		if o.verified, err = f.compareResults(a, m, target, result); err != nil {
 			return nil, err
@@ -148,7 +161,6 @@ func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fi
 			return nil, err
 		}
 	}
-	o.after.missed = f.gates.missed(o.after.Report)
 	return o, f.write(a, o)
 }
 

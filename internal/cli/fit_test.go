@@ -26,7 +26,13 @@ func TestFitReports(t *testing.T) {
 	run("compat", out, "--ep", "qnn", "--min-coverage", "100").expect(t, 0)
 	run("compat", in, "--ep", "qnn", "--dim", "n=2").expect(t, 0, "`onnxtool fit` to lower the rank", "This holds for the sizes given")
 
-	var doc fitDocument
+	var doc struct {
+		Before, After struct {
+			CPUNodes   int `json:"cpu_nodes"`
+			Partitions *int
+		}
+		Remaining []any
+	}
 	run("fit", in, "--ep", "qnn", "--dry-run", "--dim", "n=2", "--format", "json").expect(t, 0).decode(t, &doc)
 	if doc.Before.CPUNodes != 4 || doc.After.CPUNodes != 0 || *doc.After.Partitions != 1 || len(doc.Remaining) != 0 {
 		t.Errorf("got %+v", doc)

@@ -12,17 +12,15 @@ import (
 )
 
 func (a *app) listFitRules() error {
-	rules := []fitRuleJSON{}
 	table := &console.Table{}
 	for _, r := range fit.Rules() {
-		rules = append(rules, newFitRuleJSON(r))
 		table.Row(r.Name, r.Kind, r.Doc)
 	}
 	if a.json() {
 		return a.writeJSON(struct {
 			header
-			Rules []fitRuleJSON `json:"rules"`
-		}{newHeader(""), rules})
+			Rules []fit.Rule `json:"rules"`
+		}{newHeader(""), fit.Rules()})
 	}
 	a.out.Table(table)
 	return nil
@@ -33,41 +31,19 @@ func (a *app) printFitted(path string, o *fitOutcome) {
 	if o.Tail != nil {
 		tail = ", " + tailWords(o.Tail.Graph().NumNodes())
 	}
-	a.out.Printf("%s on %s: %s before, %s now%s\n\n", path, targetWords(o.After.Target), verdictWords(o.Before), styledVerdict(o.after.Report), tail)
-	a.printBeforeAndAfter(o.Result, o.after.Report)
+	a.out.Printf("%s on %s: %s before, %s now%s\n\n", path, targetWords(o.After.Target), verdictWords(o.Before), styledVerdict(o.Placement()), tail)
+	a.printBeforeAndAfter(o.Result, o.Placement())
 	a.printRewrites(o.Rewrites)
 	a.printUnmasked(o.Unmasked)
 	a.printRemaining(o.Result)
 	a.printSuggestions(o)
-	a.printDisagreements(o.after, false)
-	a.printMissedGates(o.after)
+	a.printDisagreements(o.Placement(), false)
+	a.printMissedGates(o.Placement())
 	a.out.Printf("\n")
 	a.printVerified(o.verified)
 	for _, w := range o.outputs {
 		a.printWritten(w)
 	}
-}
-
-// cpuNodes counts the nodes that fall back, without those that do so by design.
-func cpuNodes(r *epcompat.Report) (count int) {
-	for _, n := range r.Nodes {
-		if n.Placement == epcompat.OnCPU && !n.ByDesign {
-			count++
-		}
-	}
-	for _, c := range r.Causes {
-		if !c.ByDesign && !c.Fatal {
-			count += c.AddedNodes
-		}
-	}
-	return count
-}
-
-func hazardNodes(r *epcompat.Report) (count int) {
-	for _, h := range r.Hazards {
-		count += len(h.Nodes) + h.AddedNodes
-	}
-	return count
 }
 
 func (a *app) printBeforeAndAfter(fitted *fit.Result, after *epcompat.Report) {
@@ -89,7 +65,7 @@ func (a *app) printBeforeAndAfter(fitted *fit.Result, after *epcompat.Report) {
 		}
 		table.Row(cells...)
 	}
-	row("Nodes on CPU", func(r *epcompat.Report) string { return console.Number(cpuNodes(r)) })
+	row("Nodes on CPU", func(r *epcompat.Report) string { return console.Number(r.CPUNodes()) })
 	if after.Compiles {
 		row("Partitions", partitionWords)
 	} else if len(before.Boundaries)+len(after.Boundaries) > 0 {
@@ -97,7 +73,7 @@ func (a *app) printBeforeAndAfter(fitted *fit.Result, after *epcompat.Report) {
 	}
 	row("MACs on "+after.Target.EP, func(r *epcompat.Report) string { return macsWords(r.Coverage()) })
 	if before = fitted.Sized; len(before.Hazards)+len(after.Hazards) > 0 {
-		row("Hazards", func(r *epcompat.Report) string { return console.Number(hazardNodes(r)) })
+		row("Hazards", func(r *epcompat.Report) string { return console.Number(r.HazardNodes()) })
 	}
 	a.out.Table(table)
 }
@@ -192,10 +168,10 @@ func gainWords(now *epcompat.Report, s fit.Suggestion) string {
 	then := s.After
 	words := []string{verdictWords(then)}
 	if !slices.Contains([]epcompat.Verdict{epcompat.Whole, epcompat.WillNotLoad}, then.Verdict()) {
-		words = append(words, console.Count(cpuNodes(then), "node")+" on CPU")
+		words = append(words, console.Count(then.CPUNodes(), "node")+" on CPU")
 	}
-	if hazardNodes(now) != hazardNodes(then) {
-		words = append(words, console.Count(hazardNodes(then), "hazard"))
+	if now.HazardNodes() != then.HazardNodes() {
+		words = append(words, console.Count(then.HazardNodes(), "hazard"))
 	}
 	if s.TailNodes > 0 {
 		words = append(words, tailWords(s.TailNodes))

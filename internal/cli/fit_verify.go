@@ -58,7 +58,7 @@ func (f *fitFlags) confirmPlacement(a *app, o *fitOutcome) error {
 			why := fmt.Errorf("verification failed: the result does not load on %s: %s; nothing was written", targetWords(actual.Report.Target), topCause(actual.Report))
 			return failure{statusNo, "verification-failed", why}
 		}
-		o.after = compatOutcome{Report: actual.Report, live: true, disagreements: actual.Disagreements}
+		o.Confirmed = actual.Report
 		return nil
 	})
 }

@@ -47,23 +47,6 @@ func mergeCommand(a *app) *cobra.Command {
 	return command
 }
 
-// merged is the JSON document of merge.
-type merged struct {
-	header
-	product
-	Other   string            `json:"other"`
-	Joins   []mergeJoin       `json:"joins"`
-	Shared  []string          `json:"shared_inputs"`
-	Renamed map[string]string `json:"renamed"`
-	Inlined []string          `json:"inlined_functions"`
-	Opset   int               `json:"opset"`
-}
-
-type mergeJoin struct {
-	Output string `json:"output"`
-	Input  string `json:"input"`
-}
-
 func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) error {
 	m, report, err := transform.Merge(first, second, f.options)
 	if err != nil {
@@ -79,40 +62,37 @@ func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) err
 	if err != nil {
 		return err
 	}
-	doc := merged{
-		header: newHeader(paths[0]), Other: paths[1], Opset: m.Opset(""), Renamed: report.Renamed,
-		Shared: append([]string{}, report.Shared...), Inlined: append([]string{}, report.Inlined...),
-	}
-	for _, j := range report.Joins {
-		doc.Joins = append(doc.Joins, mergeJoin(j))
-	}
 	saved, err := a.save(m, f.output, graph.SaveOptions{})
 	if err != nil {
 		return err
 	}
-	doc.product = newProduct(m, saved)
-	if doc.Verified = verified; a.json() {
-		return a.writeJSON(doc)
+	p := newProduct(m, saved)
+	if p.Verified = verified; a.json() {
+		return a.writeJSON(newHeader(paths[0]), p, struct {
+			Other string `json:"other"`
+		}{paths[1]}, report, struct {
+			Opset int `json:"opset"`
+		}{m.Opset("")})
 	}
 	if first.Opset("") != second.Opset("") {
-		a.out.Printf("Brought opsets %d and %d to %d.\n", first.Opset(""), second.Opset(""), doc.Opset)
+		a.out.Printf("Brought opsets %d and %d to %d.\n", first.Opset(""), second.Opset(""), m.Opset(""))
 	}
-	a.printMerged(doc)
+	a.printMerged(report)
+	a.printProduct("Merged", p)
 	return nil
 }
 
-func (a *app) printMerged(doc merged) {
-	for _, j := range doc.Joins {
+func (a *app) printMerged(r *transform.MergeReport) {
+	for _, j := range r.Joins {
 		a.out.Printf("Joined \"%s\" to \"%s\".\n", j.Output, j.Input)
 	}
-	for _, name := range doc.Shared {
+	for _, name := range r.Shared {
 		a.out.Printf("Both models read the input \"%s\".\n", name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(doc.Renamed)) {
-		a.out.Printf("The second model's \"%s\" is now \"%s\", as the name was taken.\n", name, doc.Renamed[name])
+	for _, name := range slices.Sorted(maps.Keys(r.Renamed)) {
+		a.out.Printf("The second model's \"%s\" is now \"%s\", as the name was taken.\n", name, r.Renamed[name])
 	}
-	for _, name := range doc.Inlined {
+	for _, name := range r.Inlined {
 		a.out.Printf("Inlined the second model's %s, which the first defines in another way.\n", name)
 	}
-	a.printProduct("Merged", doc.product)
 }

@@ -52,11 +52,13 @@ func TestJSONFieldsArePromised(t *testing.T) {
 		command, _, _ := strings.Cut(strings.TrimSuffix(filepath.Base(cli.CompiledGoFiles[i]), ".go"), "_")
 		for node := range ast.Preorder(file) {
 			if call, ok := node.(*ast.CallExpr); ok && strings.HasSuffix(types.ExprString(call.Fun), ".writeJSON") {
-				document := cli.TypesInfo.TypeOf(call.Args[0])
-				if types.IsInterface(document) {
-					t.Errorf("%s writes a document of no fixed type", command)
+				for _, arg := range call.Args {
+					part := cli.TypesInfo.TypeOf(arg)
+					if types.IsInterface(part) {
+						t.Errorf("%s writes a document of no fixed type", command)
+					}
+					collectFields(fields, command+" ", part)
 				}
-				collectFields(fields, command+" ", document)
 			}
 		}
 	}
@@ -65,8 +67,15 @@ func TestJSONFieldsArePromised(t *testing.T) {
 
 // collectFields adds a line for each leaf below path, with its kind of JSON value.
 func collectFields(fields map[string]bool, path string, typ types.Type) {
-	if method, _, _ := types.LookupFieldOrMethod(typ, true, nil, "MarshalJSON"); method != nil {
-		fields[path+" custom"] = true
+	if marshal, _, _ := types.LookupFieldOrMethod(typ, true, nil, "MarshalJSON"); marshal != nil && !strings.Contains(typ.String(), ".perTarget[") {
+		form, _, _ := types.LookupFieldOrMethod(typ, true, marshal.Pkg(), "document")
+		if form == nil {
+			fields[path+" custom"] = true
+			return
+		}
+		for part := range form.(*types.Func).Signature().Results().Variables() {
+			collectFields(fields, path, part.Type())
+		}
 		return
 	}
 	switch typ := typ.Underlying().(type) {

@@ -8,21 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/transform"
 )
 
-type nodeRemark struct {
-	Op      string   `json:"op_type"`
-	Message string   `json:"message"`
-	Nodes   []string `json:"nodes"`
-}
-
-func nodeRemarks(remarks []transform.Remark) []nodeRemark {
-	list := make([]nodeRemark, len(remarks))
-	for i, r := range remarks {
-		list[i] = nodeRemark(r)
-	}
-	return list
-}
-
-func (a *app) printRemarks(remarks []nodeRemark) {
+func (a *app) printRemarks(remarks []transform.Remark) {
 	table := &console.Table{Indent: 2}
 	for _, r := range remarks {
 		table.Row(r.Op, someNodes(r.Nodes), r.Message)

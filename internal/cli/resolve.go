@@ -80,7 +80,7 @@ func (f *resolveFlags) run(a *app, path string, m *graph.Model) error {
 		a.warnf("%s", warning)
 	}
 	if a.json() {
-		err = a.writeJSON(newResolveDocument(path, r))
+		err = a.writeJSON(newHeader(path), r)
 	} else {
 		a.printResolution(r)
 	}
@@ -117,36 +117,4 @@ func (a *app) printResolution(r *device.Resolution) {
 			a.out.Paragraph(strings.Repeat(" ", width+4)+"To change that: ", c.Hint)
 		}
 	}
-}
-
-type candidateJSON struct {
-	EP       string        `json:"ep"`
-	Device   string        `json:"device"`
-	Coverage *coverageJSON `json:"coverage"`
-	Reason   string        `json:"reason"`
-	Hint     string        `json:"hint,omitempty"`
-}
-
-type resolveDocument struct {
-	header
-	Device     string          `json:"device"`
-	EP         *string         `json:"ep"`
-	Available  []string        `json:"available_devices"`
-	Warnings   []string        `json:"warnings"`
-	Candidates []candidateJSON `json:"candidates"`
-}
-
-func newResolveDocument(path string, r *device.Resolution) resolveDocument {
-	document := resolveDocument{
-		newHeader(path), r.Target.Device, nullUnless(r.Target.EP != "", r.Target.EP), r.AvailableDevices,
-		append([]string{}, r.Warnings...), []candidateJSON{},
-	}
-	for _, c := range r.Candidates {
-		candidate := candidateJSON{c.Target.EP, c.Target.Device, nil, c.Reason, c.Hint}
-		if c.Report != nil {
-			candidate.Coverage = new(newCoverageJSON(c.Report.Coverage()))
-		}
-		document.Candidates = append(document.Candidates, candidate)
-	}
-	return document
 }

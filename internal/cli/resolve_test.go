@@ -28,7 +28,13 @@ func TestResolveOnAnotherHost(t *testing.T) {
 	run("resolve", "--host", hostFile(t, "{\n\"eps\": 1}")).expect(t, statusFailed, "line 2", "eps")
 	run("resolve", "--host", laptop, modelFile(t, brokenModel)).expect(t, statusNo, "will not load", "ghost")
 
-	var document resolveDocument
+	var document struct {
+		Device     string
+		Candidates []struct {
+			EP, Hint string
+			Coverage *struct{ Nodes float64 }
+		}
+	}
 	run("resolve", "--host", laptop, modelFile(t, dynamicModel), "--format", "json").expect(t, statusDone).decode(t, &document)
 	if lost := document.Candidates[1]; document.Device != "cpu" || lost.EP != "qnn" || lost.Coverage.Nodes != 0 || lost.Hint == "" {
 		t.Errorf("got %+v", document)

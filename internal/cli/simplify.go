@@ -82,7 +82,7 @@ func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
 		return err
 	}
 	if a.json() {
-		return a.writeJSON(newSimplified(path, report, verified, output))
+		return a.writeJSON(newHeader(path), report, delivered{verified, output})
 	}
 	a.printSimplified(report)
 	a.printVerified(verified)

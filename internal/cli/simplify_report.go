@@ -12,69 +12,18 @@ import (
 )
 
 func (a *app) listSimplifyRules() error {
-	type rule struct {
-		Name string `json:"name"`
-		Doc  string `json:"doc"`
-	}
-	var rules []rule
 	table := &console.Table{}
 	for _, r := range transform.SimplifyRules() {
-		rules = append(rules, rule(r))
 		table.Row(r.Name, r.Doc)
 	}
 	if a.json() {
 		return a.writeJSON(struct {
 			header
-			Rules []rule `json:"rules"`
-		}{newHeader(""), rules})
+			Rules []transform.Rule `json:"rules"`
+		}{newHeader(""), transform.SimplifyRules()})
 	}
 	a.out.Table(table)
 	return nil
-}
-
-// simplified is the JSON document of simplify.
-type simplified struct {
-	header
-	Before   nodeCounts      `json:"before"`
-	After    nodeCounts      `json:"after"`
-	Rewrites []appliedRule   `json:"rewrites"`
-	Declined []declinedNodes `json:"declined"`
-	Frozen   int             `json:"frozen_inputs"`
-	Hints    []string        `json:"hints"`
-	Verified *compared       `json:"verified,omitempty"`
-	Output   written         `json:"output"`
-}
-
-// nodeCounts covers subgraphs and functions too.
-type nodeCounts struct {
-	Total int            `json:"node_count"`
-	ByOp  map[string]int `json:"op_counts"`
-}
-
-type appliedRule struct {
-	Rule  string `json:"rule"`
-	Count int    `json:"count"`
-}
-
-type declinedNodes struct {
-	Rule   string   `json:"rule"`
-	Reason string   `json:"reason"`
-	Nodes  []string `json:"nodes"`
-}
-
-func newSimplified(path string, r *transform.SimplifyReport, verified *compared, output written) simplified {
-	doc := simplified{
-		header: newHeader(path), Before: nodeCounts{countNodes(r.Before), r.Before}, After: nodeCounts{countNodes(r.After), r.After},
-		Rewrites: []appliedRule{}, Declined: []declinedNodes{},
-		Frozen: r.Frozen, Hints: simplifyHints(r), Verified: verified, Output: output,
-	}
-	for _, applied := range r.Applied {
-		doc.Rewrites = append(doc.Rewrites, appliedRule(applied))
-	}
-	for _, declined := range r.Declined {
-		doc.Declined = append(doc.Declined, declinedNodes(declined))
-	}
-	return doc
 }
 
 func countNodes(byOp map[string]int) (total int) {
@@ -82,20 +31,6 @@ func countNodes(byOp map[string]int) (total int) {
 		total += count
 	}
 	return total
-}
-
-func simplifyHints(r *transform.SimplifyReport) []string {
-	hints := []string{}
-	if r.NeedsFreeze {
-		hints = append(hints, "Some initializers are also inputs, which blocks folding. If no caller feeds them, add --freeze.")
-	}
-	if r.NeedsGrowth {
-		hints = append(hints, "To fold the large results too, raise --max-growth.")
-	}
-	if r.NeedsData {
-		hints = append(hints, "With its weights at hand, more of the model would fold; `onnxtool check` says why they cannot be read.")
-	}
-	return hints
 }
 
 func (a *app) printSimplified(r *transform.SimplifyReport) {
@@ -124,7 +59,7 @@ func (a *app) printSimplified(r *transform.SimplifyReport) {
 		a.out.Paragraph("  "+d.Rule+" ", fmt.Sprintf("at %s: %s", someNodes(d.Nodes), d.Reason))
 	}
 	a.out.Printf("\n")
-	for _, hint := range simplifyHints(r) {
+	for _, hint := range r.Hints() {
 		a.out.Paragraph("", hint)
 	}
 }

@@ -17,7 +17,12 @@ func TestSimplifyReports(t *testing.T) {
 	if _, err := os.Stat(out); err == nil {
 		t.Error("a dry run wrote the file")
 	}
-	var doc simplified
+	var doc struct {
+		After struct {
+			Total int `json:"node_count"`
+		}
+		Frozen int `json:"frozen_inputs"`
+	}
 	run("simplify", in, "-o", out, "--freeze", "--dim", "n=4", "--format", "json").expect(t, 0).decode(t, &doc)
 	m := modeltest.Open(t, out)
 	if doc.After.Total != 1 || doc.Frozen != 1 || m.Graph().Outputs()[0].Type().String() != "float32[4,2]" {

@@ -21,11 +21,10 @@ func surgeryFailure(err error) error {
 
 // A product describes a model that surgery has made.
 type product struct {
-	Inputs    []port    `json:"inputs"`
-	Outputs   []port    `json:"outputs"`
-	NodeCount int       `json:"node_count"`
-	Verified  *compared `json:"verified,omitempty"`
-	Output    written   `json:"output"`
+	Inputs    []port `json:"inputs"`
+	Outputs   []port `json:"outputs"`
+	NodeCount int    `json:"node_count"`
+	delivered
 }
 
 type port struct {

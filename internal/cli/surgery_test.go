@@ -20,7 +20,15 @@ func TestDiff(t *testing.T) {
 	a, b := modelFile(t, layered), modelFile(t, strings.NewReplacer("Relu", "Tanh", "w = {1, 2}", "w = {1, 3}").Replace(layered))
 	run("diff", a, a).expect(t, 0, "equal")
 	run("diff", a, b).expect(t, 1, "2 changes", "Relu becomes Tanh")
-	var doc diffed
+	var doc struct {
+		Equal   bool
+		Changes []struct {
+			NodesB   []string `json:"nodes_b"`
+			Distance struct {
+				MaxError float64 `json:"max_error"`
+			}
+		}
+	}
 	run("diff", a, b, "--format", "json").expect(t, 1).decode(t, &doc)
 	if doc.Equal || len(doc.Changes) != 2 || doc.Changes[0].Distance.MaxError != 1 || doc.Changes[1].NodesB[0] != "#1" {
 		t.Errorf("got %+v", doc)

@@ -24,6 +24,12 @@ func (v *verifyFlags) register(command *cobra.Command) {
 	v.compareFlags.register(command)
 }
 
+// delivered ends the document of a command that writes a model.
+type delivered struct {
+	Verified *compared `json:"verified,omitempty"`
+	Output   written   `json:"output"`
+}
+
 // A verification is a change to be checked.
 type verification struct {
 	before, after *graph.Model

@@ -26,12 +26,12 @@ func toolVersion() string {
 
 type versionDocument struct {
 	header
-	Version   string       `json:"version"`
-	Go        string       `json:"go"`
-	Platform  string       `json:"platform"`
-	IRVersion int          `json:"ir_version"`
-	Opset     int          `json:"opset"`
-	Targets   []targetJSON `json:"targets"`
+	Version   string           `json:"version"`
+	Go        string           `json:"go"`
+	Platform  string           `json:"platform"`
+	IRVersion int              `json:"ir_version"`
+	Opset     int              `json:"opset"`
+	Targets   []epcompat.Basis `json:"targets"`
 }
 
 func versionCommand(a *app) *cobra.Command {
@@ -55,7 +55,7 @@ func (a *app) version() error {
 		if err != nil {
 			return err
 		}
-		d.Targets = append(d.Targets, newTargetJSON(description.Target, description.Evidence))
+		d.Targets = append(d.Targets, epcompat.Basis{Target: description.Target, Evidence: description.Evidence})
 		table.Row(provider.Name, versionWords(description.Target))
 	}
 	if a.json() {

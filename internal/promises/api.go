@@ -82,7 +82,7 @@ func describe(object types.Object, qualify types.Qualifier) []string {
 	if function, ok := object.(*types.Func); ok {
 		return []string{signature(function, qualify)}
 	}
-	named, isType := object.Type().(*types.Named)
+	named, isType := types.Unalias(object.Type()).(*types.Named)
 	if _, ok := object.(*types.TypeName); !ok || !isType {
 		return []string{types.ObjectString(object, qualify)}
 	}

@@ -1,13 +1,12 @@
 package summary
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
 )
 
 // A Value is an input, an output or an edge between nodes.
@@ -39,24 +38,15 @@ func (t Type) MarshalJSON() ([]byte, error) {
 	}
 }
 
-// A Shape holds an int64, a string or nil for each axis. It is nil if the rank
-// is unknown.
-type Shape []any
+// A Shape is nil if the rank is unknown.
+type Shape []graph.Dim
 
 // ShapeOf returns the shape of a type.
 func ShapeOf(t graph.Type) Shape {
 	if !t.Ranked {
 		return nil
 	}
-	shape := make(Shape, len(t.Shape))
-	for i, d := range t.Shape {
-		if size, ok := d.Size(); ok {
-			shape[i] = size
-		} else if d.Name() != "" {
-			shape[i] = d.Name()
-		}
-	}
-	return shape
+	return document.List(t.Shape)
 }
 
 func describe(v *graph.Value, t graph.Type) Value {
@@ -106,7 +96,7 @@ func saysMore(inferred, declared graph.Type) bool {
 func (s Shape) String() string {
 	dims := make([]string, len(s))
 	for i, d := range s {
-		dims[i] = fmt.Sprint(cmp.Or[any](d, "?"))
+		dims[i] = d.String()
 	}
 	return "[" + strings.Join(dims, ",") + "]"
 }
