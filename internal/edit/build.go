@@ -64,6 +64,7 @@ func (b Builder) Multi(op string, outputs int, inputs ...*graph.Value) []*graph.
 	for len(spec.Inputs) > 0 && spec.Inputs[len(spec.Inputs)-1] == nil {
 		spec.Inputs = spec.Inputs[:len(spec.Inputs)-1]
 	}
+	b.complete(&spec, outputs)
 	for range outputs {
 		spec.Outputs = append(spec.Outputs, b.valueName(spec.Op))
 	}
