@@ -31,8 +31,10 @@ func (m *Match) Type(v *graph.Value) graph.Type { return m.fact(v).Type() }
 func (m *Match) SameShape(a, b *graph.Value) bool { return m.fact(a).SameShape(m.fact(b)) }
 
 // Constant returns a copy of the elements of a value that never varies, or nil.
-func (m *Match) Constant(v *graph.Value) *tensorvalue.Value {
-	if value := m.fact(v).Value(); value != nil {
+func (m *Match) Constant(v *graph.Value) *tensorvalue.Value { return copyOfValue(m.fact(v)) }
+
+func copyOfValue(f *shape.Fact) *tensorvalue.Value {
+	if value := f.Value(); value != nil {
 		return value.Clone()
 	}
 	return nil

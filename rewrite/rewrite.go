@@ -1,4 +1,6 @@
-// Package rewrite applies a converter's own rules to a model.
+// Package rewrite builds a converter's nodes, and applies its own rules to a model.
+//
+// A [Builder] adds nodes in the form that the opset wants, and knows their shapes.
 //
 // A [Rule] has a [Pattern] to find, an optional condition, and a replacement.
 // The package does the rest. It tries commutative operands both ways, looks in

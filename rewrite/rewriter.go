@@ -1,11 +1,7 @@
 package rewrite
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -15,56 +11,46 @@ import (
 // It is valid only during the call that is given it.
 type Rewriter struct {
 	*Match
-	staged *staging
-	attrs  []*graph.Attribute
+	builder *Builder
 }
 
-// With returns a Rewriter whose Op and Multi give their node these attributes.
-// One that the model's opset wants as an input, such as axes, becomes a constant input.
+// Builder returns the Builder that the methods below call, for code that serves a
+// converter and its rules alike. It takes no outputs or subgraphs.
+func (r *Rewriter) Builder() *Builder { return r.builder }
+
+// With is [Builder.With].
 func (r *Rewriter) With(attrs ...*graph.Attribute) *Rewriter {
-	return &Rewriter{r.Match, r.staged, slices.Concat(r.attrs, attrs)}
+	return &Rewriter{r.Match, r.builder.With(attrs...)}
 }
 
-// Op adds a node, whose operator is written "Op" or "domain::Op", and returns
-// its one output. A nil input is an omitted one. A new domain is imported.
+// Op is [Builder.Op].
 func (r *Rewriter) Op(op string, inputs ...*graph.Value) *graph.Value {
-	return r.Multi(op, 1, inputs...)[0]
+	return r.builder.Op(op, inputs...)
 }
 
-// Multi is Op for a node with several outputs.
+// Multi is [Builder.Multi].
 func (r *Rewriter) Multi(op string, outputs int, inputs ...*graph.Value) []*graph.Value {
-	own := make([]*graph.Value, len(inputs))
-	for i, v := range inputs {
-		own[i] = r.staged.bring(v)
-	}
-	attrs := slices.DeleteFunc(slices.Clone(r.attrs), func(a *graph.Attribute) bool { return !r.staged.admits(a) })
-	return r.builder().With(attrs...).Multi(op, max(outputs, 1), own...)
+	return r.builder.Multi(op, outputs, inputs...)
 }
 
-// Const adds a constant that holds a copy of value.
-func (r *Rewriter) Const(value *tensorvalue.Value) *graph.Value {
-	if value == nil {
-		r.Decline(errNilConstant)
-		return nil
-	}
-	return r.builder().Const(value.Clone())
-}
+// Const is [Builder.Const].
+func (r *Rewriter) Const(value *tensorvalue.Value) *graph.Value { return r.builder.Const(value) }
 
-// Ints adds a constant int64 vector.
-func (r *Rewriter) Ints(values ...int64) *graph.Value { return r.builder().Ints(values...) }
+// Ints is [Builder.Ints].
+func (r *Rewriter) Ints(values ...int64) *graph.Value { return r.builder.Ints(values...) }
 
-// Scalar adds a constant of rank 0 with the element type of like.
+// Scalar is [Builder.Scalar].
 func (r *Rewriter) Scalar(like *graph.Value, number float64) *graph.Value {
-	return r.builder().Scalar(r.fact(like).Elem, number)
+	return r.builder.Scalar(like, number)
 }
 
 // SetOutput gives the value that replaces a later output of the root. Each that is in use needs one.
-func (r *Rewriter) SetOutput(i int, v *graph.Value) { r.staged.results[i] = r.staged.bring(v) }
+func (r *Rewriter) SetOutput(i int, v *graph.Value) {
+	r.builder.shared.staged.results[i] = r.builder.own(v)
+}
 
 // Decline gives up the match for a reason that shows only as the replacement is built. It returns nil.
 func (r *Rewriter) Decline(reason error) *graph.Value {
-	r.staged.err = cmp.Or(r.staged.err, reason)
+	r.builder.fail(reason)
 	return nil
 }
-
-func (r *Rewriter) builder() edit.Builder { return r.draft.In(r.draft.Model.Graph()) }

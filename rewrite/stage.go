@@ -2,22 +2,14 @@ package rewrite
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
-	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
-)
-
-var (
-	errNilConstant = errors.New("Const was given nil")
-	errAttribute   = errors.New("an attribute of the replacement is nil, a graph or a reference")
 )
 
 // A staging holds a replacement as a small model of its own, the match's draft.
@@ -26,7 +18,6 @@ type staging struct {
 	standIns  map[*graph.Value]*graph.Value // the draft's inputs, by the values that they stand for
 	originals map[*graph.Value]*graph.Value // and the reverse
 	results   map[int]*graph.Value          // by output of the root
-	err       error
 }
 
 func newRewriter(m *Match) *Rewriter {
@@ -36,33 +27,31 @@ func newRewriter(m *Match) *Rewriter {
 	for _, opset := range m.editor.Model.Opsets() {
 		draft.SetOpset(opset.Domain, g.Opset(opset.Domain))
 	}
-	m.draft, _ = edit.New(draft, facts.Options{Proven: true}) // only dims and shapes can fail
-	return &Rewriter{Match: m, staged: &staging{
+	for op, f := range g.Model().TypeFuncs() {
+		draft.SetTypeFunc(op, f)
+	}
+	b := newBuilder(draft.Graph(), facts.Options{Proven: true})
+	m.draft, b.shared.staged = b.shared.editor, &staging{
 		Match: m, standIns: map[*graph.Value]*graph.Value{}, originals: map[*graph.Value]*graph.Value{}, results: map[int]*graph.Value{},
-	}}
+	}
+	return &Rewriter{m, b}
 }
 
 // stage builds and checks a replacement, and only then puts it in.
 func (r *Rewriter) stage(replace func(*Rewriter) *graph.Value) error {
-	s := r.staged
+	s := r.builder.shared.staged
 	r.SetOutput(0, replace(r))
-	if err := cmp.Or(s.err, s.checkNodes(), s.checkResults()); err != nil {
+	if err := cmp.Or(r.builder.Err(), s.checkNodes(), s.checkResults()); err != nil {
 		return err
 	}
 	s.commit()
 	return nil
 }
 
-// bring returns the draft's value for v.
+// bring returns the draft's stand-in for a value from outside it.
 func (s *staging) bring(v *graph.Value) *graph.Value {
-	if v == nil || v.Graph().Model() == s.draft.Model {
-		return v
-	}
 	if own := s.standIns[v]; own != nil {
 		return own
-	}
-	if !s.editor.Available(v, s.root) {
-		s.err = cmp.Or(s.err, fmt.Errorf("the replacement reads %q, which is not computed before the match", v.Name()))
 	}
 	g, f := s.draft.Model.Graph(), s.fact(v)
 	name := s.draft.Model.FreshName(v.Name())
@@ -77,27 +66,16 @@ func (s *staging) bring(v *graph.Value) *graph.Value {
 	return own
 }
 
-func (s *staging) admits(a *graph.Attribute) bool {
-	if a == nil || a.Graph() != nil || len(a.Graphs()) > 0 || a.Ref() != "" {
-		s.err = cmp.Or(s.err, errAttribute)
-		return false
-	}
-	return true
-}
-
 func (s *staging) checkNodes() error {
 	for n := range s.draft.Model.Graph().Nodes() {
 		if n.Domain() == "" && schema.Of(n) == nil {
 			return fmt.Errorf("the replacement needs %s, which opset %d does not have", n.Op(), n.Opset())
 		}
 	}
-	findings, err := check.Model(s.draft.Model, check.Options{})
-	for _, f := range findings {
-		if f.Severity == check.Error && f.Node != nil {
-			return fmt.Errorf("the replacement's %s is not valid: %s", f.Node.Op(), f.Message)
-		}
+	if f, found := firstNodeError(s.draft.Model); found {
+		return fmt.Errorf("the replacement's %s is not valid: %s", f.Node.Op(), f.Message)
 	}
-	return err
+	return nil
 }
 
 func (s *staging) checkResults() error {
