@@ -20,7 +20,7 @@ var order = strings.Fields(`
 	internal/atomicfile internal/heap internal/slab internal/wire internal/scan internal/sniff internal/suggest internal/jsonfile internal/console internal/testenv
 	onnxpb tensorvalue internal/npy internal/ort
 	graph internal/modeltest internal/limits internal/query internal/tensors
-	internal/schema attr internal/ops internal/profile/reason
+	internal/schema schema attr internal/ops internal/profile/reason
 	internal/sym internal/eval internal/shape internal/facts internal/cost internal/randomgraph internal/sample
 	infer check diff internal/summary
 	internal/edit internal/ruletest rewrite internal/pattern internal/replay/order internal/profile
