@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/edit/lower"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -17,10 +18,7 @@ func withoutBroadcast(s *site) error {
 		return nil
 	}
 	if s.Node.Is("Sum", "Mean") {
-		sum := inputs[0]
-		for _, v := range inputs[1:] {
-			sum = s.Op("Add", sum, v)
-		}
+		sum := s.Chain("Add", inputs...)
 		if s.Node.Is("Mean") {
 			sum = s.By("Div", sum, float64(len(inputs)))
 		}
@@ -51,8 +49,8 @@ func (s *site) needElem() error {
 	return nil
 }
 
-// A formula computes an operator from its first input, and from numbers of that type.
-type formula func(x *graph.Value, number func(float64) *graph.Value) *graph.Value
+// A formula computes an operator from its first input.
+type formula func(x *graph.Value) *graph.Value
 
 // unary replaces the node by a formula.
 func (s *site) unary(f formula) error { return s.unaryIn(s.Elem(), f) }
@@ -70,68 +68,50 @@ func (s *site) unaryIn(t tensorvalue.Type, f formula) error {
 	if err := s.needElem(); err != nil {
 		return err
 	}
-	y := f(s.As(s.In(0), t), func(value float64) *graph.Value { return s.Scalar(t, value) })
+	y := f(s.As(s.In(0), t))
 	return s.replace(s.As(y, s.Editor.Elem(s.Node.Output(0))))
 }
 
 func sign(s *site) error {
-	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		y := s.Op("Sub", s.Cast(s.Op("Greater", x, number(0)), s.Editor.Elem(x)), s.Cast(s.Op("Less", x, number(0)), s.Editor.Elem(x)))
+	return s.unaryInFloats(func(x *graph.Value) *graph.Value {
+		y := s.Op("Sub", s.Cast(s.By("Greater", x, 0), s.Editor.Elem(x)), s.Cast(s.By("Less", x, 0), s.Editor.Elem(x)))
 		if s.Elem().IsInteger() || s.Elem().Bits() == 16 { // ONNX Runtime gives 0 for a NaN in halves
 			return y
 		}
-		return s.Op("Add", y, s.Op("Mul", s.Op("Tanh", x), number(0))) // which is 0 for all but NaN
+		return s.Op("Add", y, s.Op("Mul", s.Op("Tanh", x), s.Number(x, 0))) // which is 0 for all but NaN
 	})
 }
 
 func isNaN(s *site) error {
-	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		return s.Op("Not", s.Op("Or", s.Op("Greater", x, number(-1)), s.Op("Less", x, number(1))))
+	return s.unaryInFloats(func(x *graph.Value) *graph.Value {
+		return s.Op("Not", s.Op("Or", s.By("Greater", x, -1), s.By("Less", x, 1)))
 	})
 }
 
 func shrink(s *site) error {
-	bias, limit := s.Float("bias"), s.Float("lambd")
-	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		below := s.Op("Less", x, number(-limit))
-		outside := s.Op("Or", below, s.Op("Greater", x, number(limit)))
-		if bias != 0 {
-			x = s.Op("Add", x, s.Op("Where", below, number(bias), number(-bias)))
-		}
-		return s.Op("Where", outside, x, number(0))
+	return s.unaryInFloats(func(x *graph.Value) *graph.Value {
+		return lower.Shrink(s.Builder, x, s.Float("bias"), s.Float("lambd"))
 	})
 }
 
 func thresholdedRelu(s *site) error {
-	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		return s.Op("Where", s.Op("Greater", x, number(s.Float("alpha"))), x, number(0))
-	})
+	return s.unaryInFloats(func(x *graph.Value) *graph.Value { return lower.ThresholdedRelu(s.Builder, x, s.Float("alpha")) })
 }
 
 func isInf(s *site) error {
-	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+	return s.unaryInFloats(func(x *graph.Value) *graph.Value {
 		limit := func(detect string) float64 {
 			if s.Int(detect) == 0 {
 				return math.Inf(1)
 			}
 			return ops.Largest(s.Editor.Elem(x))
 		}
-		return s.Op("Or", s.Op("Greater", x, number(limit("detect_positive"))), s.Op("Less", x, number(-limit("detect_negative"))))
+		return s.Op("Or", s.By("Greater", x, limit("detect_positive")), s.By("Less", x, -limit("detect_negative")))
 	})
 }
 
-// gelu is written as exporters write it, so that runtimes fuse it again.
 func gelu(s *site) error {
-	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		var gate *graph.Value
-		if s.Text("approximate") == "tanh" {
-			cubic := s.Op("Add", x, s.Op("Mul", s.Op("Pow", x, number(3)), number(0.044715)))
-			gate = s.Op("Tanh", s.Op("Mul", cubic, number(math.Sqrt(2/math.Pi))))
-		} else {
-			gate = s.Op("Erf", s.Op("Div", x, number(math.Sqrt2)))
-		}
-		return s.Op("Mul", s.Op("Mul", x, number(0.5)), s.Op("Add", gate, number(1)))
-	})
+	return s.unary(func(x *graph.Value) *graph.Value { return lower.Gelu(s.Builder, x, s.Text("approximate")) })
 }
 
 // withSignOf turns the remainder of a truncating division into that of a flooring one.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit/lower"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -43,15 +44,12 @@ func celu(s *site) error {
 	if alpha == 1 {
 		return s.replace(s.Op("Elu", s.In(0)))
 	}
-	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		decay := s.Op("Exp", s.Op("Div", s.Op("Relu", s.Op("Neg", x)), number(-alpha)))
-		return s.Op("Add", s.Op("Relu", x), s.Op("Mul", s.Op("Sub", decay, number(1)), number(alpha)))
-	})
+	return s.unary(func(x *graph.Value) *graph.Value { return lower.Celu(s.Builder, x, alpha) })
 }
 
 func softplus(s *site) error {
-	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		return s.Op("Add", s.Op("Relu", x), s.Op("Log", s.Op("Add", s.Op("Exp", s.Op("Neg", s.Op("Abs", x))), number(1))))
+	return s.unary(func(x *graph.Value) *graph.Value {
+		return s.Op("Add", s.Op("Relu", x), s.Op("Log", s.Op("Add", s.Op("Exp", s.Op("Neg", s.Op("Abs", x))), s.Number(x, 1))))
 	})
 }
 

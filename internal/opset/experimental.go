@@ -31,9 +31,9 @@ func meanVarianceByAxes(s *site) error {
 }
 
 func experimentalFormula(s *site) error {
-	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+	return s.unary(func(x *graph.Value) *graph.Value {
 		by := func(op string, v *graph.Value, name string) *graph.Value {
-			return s.Op(op, v, number(float64(ops.Float(s.Node, name))))
+			return s.Op(op, v, s.Number(x, float64(ops.Float(s.Node, name))))
 		}
 		switch s.Node.Op() {
 		case "Affine":

@@ -58,11 +58,7 @@ func gridSample(s *site) error {
 		if corner.weight != nil {
 			term = s.Op("Mul", term, s.As(corner.weight, s.Elem()))
 		}
-		if sum == nil {
-			sum = term
-		} else {
-			sum = s.Op("Add", sum, term)
-		}
+		sum = s.Chain("Add", sum, term)
 	}
 	return s.replace(s.reshape(sum, s.DimsAt(sum, 0, 1), s.DimsAt(grid, inGrid...)))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/edit/lower"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -50,14 +51,14 @@ func batchNormByChannel(s *site) error {
 	if s.Int("spatial") != 0 || inferenceBatchNorm(s) != nil {
 		return nil //nolint:nilerr // the relabel names the attribute
 	}
-	return s.unary(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
+	return s.unary(func(x *graph.Value) *graph.Value {
 		scale, bias, mean, variance := s.In(1), s.In(2), s.In(3), s.In(4)
-		factor := s.Op("Div", scale, s.Op("Sqrt", s.Op("Add", variance, number(s.Float("epsilon")))))
+		factor := s.Op("Div", scale, s.Op("Sqrt", s.Op("Add", variance, s.Number(x, s.Float("epsilon")))))
 		return s.Op("Add", s.Op("Mul", s.Op("Sub", x, mean), factor), bias)
 	})
 }
 
-// layerNorm expands LayerNormalization and RMSNormalization as exporters write them, so that runtimes fuse them again.
+// layerNorm expands LayerNormalization and RMSNormalization.
 func layerNorm(s *site) error {
 	first, end := int(s.Int("axis")), 0
 	// ONNX Runtime does not reduce an empty tensor along a negative axis, which shows only in the statistics.
@@ -74,21 +75,16 @@ func layerNorm(s *site) error {
 	if err := s.needElem(); err != nil {
 		return err
 	}
-	axes, x := ops.Span(first, end), s.In(0)
+	x := s.In(0)
 	if s.Elem() != tensorvalue.Float64 {
 		x = s.As(x, ops.Elem(s.Node, "stash_type"))
 	}
-	var mean, inverse *graph.Value
-	if s.Node.Is("LayerNormalization") {
-		mean = s.Along("ReduceMean", x, axes...)
-		x = s.Op("Sub", x, mean)
+	norm := lower.Norm{
+		Centred: s.Node.Is("LayerNormalization"), Axes: ops.Span(first, end), Epsilon: s.Float("epsilon"),
+		Scale: s.In(1), Bias: s.In(2), Elem: cmp.Or(s.Editor.Elem(s.In(1)), s.Elem()),
 	}
-	variance := s.Along("ReduceMean", s.By("Pow", x, 2), axes...)
-	deviation := s.Op("Sqrt", s.Op("Add", variance, s.Number(x, s.Float("epsilon"))))
-	y := s.Op("Mul", s.As(s.Op("Div", x, deviation), cmp.Or(s.Editor.Elem(s.In(1)), s.Elem())), s.In(1))
-	if s.In(2) != nil {
-		y = s.Op("Add", y, s.In(2))
-	}
+	y, mean, deviation := norm.Of(s.Builder, x)
+	var inverse *graph.Value
 	if mean != nil {
 		stash := ops.Elem(s.Node, "stash_type")
 		mean, inverse = s.As(mean, stash), s.As(s.Op("Reciprocal", deviation), stash)

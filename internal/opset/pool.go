@@ -75,7 +75,7 @@ func globalNorm(s *site) error {
 		return edit.ErrNoRank
 	}
 	p, axes := float64(s.Int("p")), ops.Span(2, s.Rank())
-	return s.unaryInFloats(func(x *graph.Value, number func(float64) *graph.Value) *graph.Value {
-		return s.Op("Pow", s.Along("ReduceSum", s.Op("Pow", s.Op("Abs", x), number(p)), axes...), number(1/p))
+	return s.unaryInFloats(func(x *graph.Value) *graph.Value {
+		return s.Op("Pow", s.Along("ReduceSum", s.Op("Pow", s.Op("Abs", x), s.Number(x, p)), axes...), s.Number(x, 1/p))
 	})
 }

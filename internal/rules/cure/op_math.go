@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/edit/lower"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
@@ -62,7 +63,7 @@ func activationFormula(s site, x *graph.Value) *graph.Value {
 	alpha, positive, negative := s.float("alpha"), s.Op("Relu", x), s.by("Min", x, 0)
 	switch s.n.Op() {
 	case "Celu":
-		return s.Op("Add", positive, s.by("Min", s.by("Mul", s.by("Sub", s.Op("Exp", s.by("Div", x, alpha)), 1), alpha), 0))
+		return lower.Celu(s.Builder, x, alpha)
 	case "Elu":
 		return s.Op("Add", positive, s.by("Mul", s.by("Sub", s.Op("Exp", negative), 1), alpha))
 	case "Selu":
@@ -88,11 +89,9 @@ func activationFormula(s site, x *graph.Value) *graph.Value {
 		if !s.elem().IsFloat() {
 			return nil
 		}
-		bias, limit := s.float("bias"), s.float("lambd")
-		above := s.Op("Where", s.by("Greater", x, limit), s.by("Sub", x, bias), s.number(x, 0))
-		return s.Op("Where", s.by("Less", x, -limit), s.by("Add", x, bias), above)
+		return lower.Shrink(s.Builder, x, s.float("bias"), s.float("lambd"))
 	}
-	return s.Op("Where", s.by("Greater", x, alpha), x, s.number(x, 0))
+	return lower.ThresholdedRelu(s.Builder, x, alpha)
 }
 
 func (s site) clipped(x *graph.Value, low, high float64) *graph.Value {
@@ -147,7 +146,9 @@ func testFormula(s site, x *graph.Value) *graph.Value {
 	return s.by("Greater", s.Op("Where", s.Op("Greater", x, s.by("Mul", x, 0.5)), s.number(x, 0), s.by("Min", x, 1)), 0)
 }
 
-func erfFormula(s site, x *graph.Value) *graph.Value { return s.cubicTanh(x, 2/math.SqrtPi, 0.1009) }
+func erfFormula(s site, x *graph.Value) *graph.Value {
+	return s.Op("Tanh", s.Op("Mul", x, s.By("Add", s.By("Mul", s.Op("Mul", x, x), 0.1009), 2/math.SqrtPi)))
+}
 
 func clipAsMinMax(s site) error {
 	const boundsAsInputs = 11

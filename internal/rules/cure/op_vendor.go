@@ -3,12 +3,12 @@ package cure
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/edit/lower"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -118,16 +118,7 @@ func (s site) gelu(x *graph.Value, approximate string) *graph.Value {
 	if s.Opset() >= geluOpset {
 		return s.With(graph.StringAttr("approximate", approximate)).Op("Gelu", x)
 	}
-	gate := s.Op("Erf", s.by("Div", x, math.Sqrt2))
-	if approximate == "tanh" {
-		gate = s.cubicTanh(x, math.Sqrt(2/math.Pi), 0.044715*math.Sqrt(2/math.Pi))
-	}
-	return s.by("Mul", s.Op("Mul", x, s.by("Add", gate, 1)), 0.5)
-}
-
-// cubicTanh computes tanh(linear*x + cubic*x^3).
-func (s site) cubicTanh(x *graph.Value, linear, cubic float64) *graph.Value {
-	return s.Op("Tanh", s.Op("Mul", x, s.by("Add", s.by("Mul", s.Op("Mul", x, x), cubic), linear)))
+	return lower.Gelu(s.Builder, x, approximate)
 }
 
 func expandSkipNorm(s site) error {
@@ -148,11 +139,8 @@ func (s site) normalized(x, scale, bias *graph.Value, centred bool) *graph.Value
 	if edit.Has(s.n, op, elem) {
 		return s.With(graph.FloatAttr("epsilon", float32(epsilon))).Op(op, x, scale, bias)
 	}
-	if x = s.wide(x); centred {
-		x = s.Op("Sub", x, s.Along("ReduceMean", x, -1))
-	}
-	deviation := s.Op("Sqrt", s.by("Add", s.Along("ReduceMean", s.by("Pow", x, 2), -1), epsilon))
-	return s.chain("Add", s.Op("Mul", s.as(s.Op("Div", x, deviation), elem), scale), bias)
+	y, _, _ := lower.Norm{Centred: centred, Axes: []int{-1}, Epsilon: epsilon, Scale: scale, Bias: bias, Elem: elem}.Of(s.Builder, s.wide(x))
+	return y
 }
 
 func expandEmbedding(s site) error {
