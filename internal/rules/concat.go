@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -45,8 +44,7 @@ func sparingInnerConcats(fold *edit.Rule) *edit.Rule {
 		if n := s.Node; n.Is("Concat") && feedsConcat(s.Editor, n) && sym.Less(sym.Int(shape.MaxElements), s.Fact(n.Output(0)).Count()) {
 			return nil
 		}
-		apply, err := fold.Match(s.Editor, s.Node)
-		return cmp.Or(err, s.Do(apply))
+		return fold.Rewrite(s)
 	}
 	return &sparing
 }

@@ -18,13 +18,15 @@ var liftConstants = &edit.Rule{
 	Name: "lift-constants",
 	Doc:  "turn Constant nodes into initializers",
 	Ops:  []string{"Constant"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		v := n.Output(0)
 		t := v.Constant()
 		if t == nil || query.IsSparse(v) || !edit.HoldsInitializers(n.Graph()) || v.IsOutput() && e.Model.IRVersion() < 4 {
-			return nil, nil
+			return nil
 		}
-		return func() { e.SetConstant(v, t) }, nil
+		e.SetConstant(v, t)
+		return nil
 	},
 }
 
@@ -34,21 +36,21 @@ func FoldConstants(budget *Budget) *edit.Rule {
 	return &edit.Rule{
 		Name: "fold-constants",
 		Doc:  "compute nodes whose inputs are all constant, unless the model would grow much",
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			results, err := f.fold(e, n)
 			if errors.Is(err, ErrGrowth) {
 				f.held[n] = true
 			}
 			if results == nil {
-				return nil, reportable(err)
+				return reportable(err)
 			}
-			return func() {
-				for i, v := range slices.Clone(n.Outputs()) {
-					if v.IsUsed() {
-						e.SetConstant(v, results[i])
-					}
+			for i, v := range slices.Clone(n.Outputs()) {
+				if v.IsUsed() {
+					e.SetConstant(v, results[i])
 				}
-			}, nil
+			}
+			return nil
 		},
 	}
 }
