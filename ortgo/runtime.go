@@ -11,15 +11,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	ort "github.com/yalue/onnxruntime_go"
 
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	native "github.com/onnxtool/onnxtool/internal/ort"
-	"github.com/onnxtool/onnxtool/internal/profile"
-	"github.com/onnxtool/onnxtool/internal/session"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -30,31 +28,28 @@ type Runtime struct {
 	// Host may be changed before Configure, for example to leave a provider out.
 	Host device.Host
 
-	plugins map[string]string // paths, by provider
+	installation live.Installation
 }
 
 // Open finds the runtime and its plugins as package live does, and initialises
 // the binding's environment with it, unless the program has done so. Providers
 // are tried in a child process, so one that crashes is only left out.
 func Open(ctx context.Context, config live.Config) (*Runtime, error) {
-	libraries, err := native.Find(config.Library, config.Plugins)
-	if errors.Is(err, live.ErrNotFound) && config.Library == "" && os.Getenv(native.LibraryVariable) == "" {
+	installation, err := live.Find(config)
+	if errors.Is(err, live.ErrNotFound) && config.Library == "" && os.Getenv("ONNXTOOL_ORT_LIB") == "" {
 		// The root module's advice names a flag, and a release that the binding refuses.
 		return nil, fmt.Errorf("%w: none is in a Python environment on PATH or among the system's libraries; %s", live.ErrNotFound, getRuntime)
 	} else if err != nil {
 		return nil, err
 	}
-	r := &Runtime{plugins: map[string]string{}}
+	r := &Runtime{installation: installation}
 	if r.Host, err = live.Host(ctx, config); err != nil {
 		return nil, err
-	}
-	for _, path := range libraries.Plugins {
-		r.plugins[native.PluginName(path)] = path
 	}
 	if ort.IsInitialized() {
 		return r, nil
 	}
-	ort.SetSharedLibraryPath(libraries.Runtime)
+	ort.SetSharedLibraryPath(installation.Library)
 	if err := ort.InitializeEnvironment(); err != nil {
 		return nil, fmt.Errorf("starting ONNX Runtime %s, where the binding needs 1.31 or later: %w; %s", r.Host.ORTVersion, err, getRuntime)
 	}
@@ -86,52 +81,46 @@ func (r *Runtime) Apply(options *ort.SessionOptions, target epcompat.Target) err
 	if target.EP == "" {
 		return fmt.Errorf("no provider can use the %s; see the resolution's warnings", target.Device)
 	}
-	providers, err := session.ProvidersOf(target)
+	providers, err := r.installation.Providers(target)
 	if err != nil {
 		return err
 	}
-	if target.SoC == "" && target.Options["soc_model"] == "" && target.Options["htp_arch"] == "" {
-		delete(providers[0].Options, "soc_model") // the provider finds the real chip, which need not be the profile's default
-	}
 	for _, p := range providers {
-		if err := r.add(options, p); err != nil {
+		if err := add(options, p); err != nil {
 			return fmt.Errorf("adding the provider %s: %w", p.Name, err)
 		}
 	}
 	return nil
 }
 
-func (r *Runtime) add(options *ort.SessionOptions, p native.Provider) error {
-	ep, _, err := profile.LookupEP(p.Name)
-	if err != nil || ep.Name == "cpu" {
-		return err
+func add(options *ort.SessionOptions, p live.Provider) error {
+	if p.Plugin != "" {
+		return addPlugin(options, p)
 	}
-	if path := r.plugins[ep.Name]; path != "" {
-		return r.addPlugin(options, p, ep, path)
-	}
-	settings := p.Settings(nil)
-	switch ep.Name {
+	switch p.Name {
 	case "cuda":
-		return withSettings(ort.NewCUDAProviderOptions, settings, options.AppendExecutionProviderCUDA)
+		return withSettings(ort.NewCUDAProviderOptions, p.Options, options.AppendExecutionProviderCUDA)
 	case "tensorrt":
-		return withSettings(ort.NewTensorRTProviderOptions, settings, options.AppendExecutionProviderTensorRT)
+		return withSettings(ort.NewTensorRTProviderOptions, p.Options, options.AppendExecutionProviderTensorRT)
 	case "openvino":
-		return options.AppendExecutionProviderOpenVINO(settings)
+		return options.AppendExecutionProviderOpenVINO(p.Options)
 	case "dml":
 		// DirectML refuses to run with memory patterns.
 		return errors.Join(options.SetMemPattern(false), options.AppendExecutionProviderDirectML(0))
 	}
-	return options.AppendExecutionProvider(ep.Full, settings)
+	return options.AppendExecutionProvider(p.FullName, p.Options)
 }
 
-func (r *Runtime) addPlugin(options *ort.SessionOptions, p native.Provider, ep profile.EP, path string) error {
+func addPlugin(options *ort.SessionOptions, p live.Provider) error {
 	offered := func() ([]ort.EpDevice, error) {
 		devices, err := ort.GetEpDevices()
-		return slices.DeleteFunc(devices, func(d ort.EpDevice) bool { return native.ShortName(d.EpName()) != ep.Name }), err
+		return slices.DeleteFunc(devices, func(d ort.EpDevice) bool {
+			return !strings.EqualFold(d.EpName(), p.FullName) && !strings.EqualFold(d.EpName(), p.Name)
+		}), err
 	}
 	devices, err := offered()
 	if err == nil && len(devices) == 0 {
-		if err = ort.RegisterExecutionProviderLibrary(ep.Full, path); err == nil {
+		if err = ort.RegisterExecutionProviderLibrary(p.FullName, p.Plugin); err == nil {
 			devices, err = offered()
 		}
 	}
@@ -142,11 +131,7 @@ func (r *Runtime) addPlugin(options *ort.SessionOptions, p native.Provider, ep p
 		return fmt.Errorf("%w: its plugin offers no device", live.ErrUnavailable)
 	}
 	// The binding does not tell a device's type, so the settings select it.
-	var chip *native.Device
-	if ep.Name == "qnn" && slices.ContainsFunc(device.Hardware(), func(d device.Device) bool { return d.Type == device.NPU }) {
-		chip = &native.Device{Type: device.NPU}
-	}
-	return options.AppendExecutionProviderV2(devices[:1], p.Settings(chip))
+	return options.AppendExecutionProviderV2(devices[:1], p.Options)
 }
 
 type providerOptions interface {
