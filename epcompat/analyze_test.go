@@ -190,7 +190,10 @@ func TestSkipRemediesChangesNothingElse(t *testing.T) {
 	if len(want.Causes) != 1 || !strings.Contains(want.Causes[0].Remedy, "onnxtool fit") {
 		t.Fatalf("the causes are %+v", want.Causes)
 	}
-	want.Causes[0].Remedy = ""
+	if a := want.Causes[0].Advice; a.Rule != "expand-activation" || a.Allow != "" || a.String() != want.Causes[0].Remedy {
+		t.Errorf("the advice is %#v", a)
+	}
+	want.Causes[0].Remedy, want.Causes[0].Advice = "", epcompat.Advice{}
 	if got, err := epcompat.Analyze(m, target, epcompat.Options{SkipRemedies: true}); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}

@@ -47,8 +47,9 @@ func (l *causeList) add(n *graph.Node, why *profile.Reason) *causeEntry {
 		entry = &causeEntry{Cause: explain()}
 		entry.ByDesign = why.ByDesign
 		if l.adviser == nil {
-			entry.Remedy = ""
+			entry.Advice = Advice{}
 		}
+		entry.Remedy = entry.Advice.String()
 		l.byKey[key], l.entries = entry, append(l.entries, entry)
 	}
 	if n != nil {
@@ -98,7 +99,7 @@ func (l *causeList) identify(n *graph.Node, why *profile.Reason) (causeKey, func
 		}
 	}
 	return causeKey{code: why.Code, message: message}, func() Cause {
-		return Cause{Code: why.Code, Op: concerned, Message: message, Remedy: l.remedy(why, n, concerned)}
+		return Cause{Code: why.Code, Op: concerned, Message: message, Advice: l.adviceOn(why, n, concerned)}
 	}
 }
 

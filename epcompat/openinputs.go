@@ -51,7 +51,7 @@ func (l *causeList) openInputs() Cause {
 	return Cause{
 		Code:    reason.DynamicShape,
 		Message: "the provider needs fixed shapes here, and the inputs have dynamic dims: " + strings.Join(names, ", "),
-		Remedy:  "give each a size: " + strings.Join(flags, " "),
+		Advice:  Advice{ByHand: "give each a size: " + strings.Join(flags, " ")},
 	}
 }
 

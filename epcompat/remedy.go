@@ -8,18 +8,51 @@ import (
 	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
-// remedy says what to do about a reason that concerns a final node, which may be nil, and its operator op.
-func (l *causeList) remedy(why *profile.Reason, n *graph.Node, op string) string {
-	if why.ByDesign {
-		return cmp.Or(why.Remedy, "nothing is needed")
-	}
-	return cmp.Or(l.advice(why.Code, n, why.Remedy), why.Remedy, cure.ByHand(why.Code, l.Providers[0].EP, op))
+// Advice is what to do about a cause, in parts that a program can act on.
+type Advice struct {
+	// Rule names the mildest rule of package fit that applies, or is empty. Only fit finds out whether it helps.
+	Rule   string
+	Effect string // what the rule does
+	Allow  string // the kind of rewrite that fit must be allowed for the rule; empty for an exact one
+	ByHand string // what to do without fit; may be empty if there is a Rule
 }
 
-// advice names a cure for the nodes of the file that a final node, which may be nil, speaks for; or is "".
-func (l *causeList) advice(code string, n *graph.Node, manual string) string {
-	if n == nil || l.adviser == nil {
-		return ""
+// String puts the advice in words, as Cause.Remedy has it.
+func (a Advice) String() string {
+	if a.Rule == "" {
+		return a.ByHand
 	}
-	return l.adviser.Advice(code, l.fileNodes(n), manual)
+	text := "try `onnxtool fit"
+	if a.Allow != "" {
+		text += " --allow " + a.Allow
+	}
+	if text += "` to " + a.Effect; a.ByHand != "" {
+		text += "; by hand, " + a.ByHand
+	}
+	return text
+}
+
+// adviceOn says what to do about a reason that concerns a final node, which may be nil, and its operator op.
+func (l *causeList) adviceOn(why *profile.Reason, n *graph.Node, op string) Advice {
+	if why.ByDesign {
+		return Advice{ByHand: cmp.Or(why.Remedy, "nothing is needed")}
+	}
+	a := l.withCure(Advice{ByHand: why.Remedy}, why.Code, n)
+	if a == (Advice{}) {
+		a.ByHand = cure.ByHand(why.Code, l.Providers[0].EP, op)
+	}
+	return a
+}
+
+// withCure adds a cure, if there is one, for the nodes of the file that a final node, which may be nil, speaks for.
+func (l *causeList) withCure(a Advice, code string, n *graph.Node) Advice {
+	if n == nil || l.adviser == nil {
+		return a
+	}
+	if c := l.adviser.Mildest(code, l.fileNodes(n)); c != nil {
+		if a.Rule, a.Effect = c.Name, c.Doc; c.Kind != cure.Exact {
+			a.Allow = c.Kind.String()
+		}
+	}
+	return a
 }

@@ -58,7 +58,8 @@ type Cause struct {
 	Op      string // the operator at fault, as the provider sees it; empty if no single one is
 	Message string
 	Remedy  string
-	Fatal   bool // the model does not load
+	Advice  Advice // the remedy in parts
+	Fatal   bool   // the model does not load
 	// ByDesign marks what the provider leaves to the CPU on purpose, and at no real cost.
 	ByDesign bool
 	Nodes    []*graph.Node

@@ -1,7 +1,6 @@
 package epcompat
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -42,20 +41,20 @@ func (l *causeList) causeAt(origin facts.Origin) (causeKey, func() Cause) {
 	switch origin.Kind {
 	case facts.DataDependent:
 		cause.Code, cause.Message = reason.DataDependent, fmt.Sprintf("the shape that %s gives depends on the data", op)
-		cause.Remedy = "give it a fixed size: mask instead of selecting, or cap the length"
+		cause.Advice.ByHand = "give it a fixed size: mask instead of selecting, or cap the length"
 	case facts.RuntimeGap:
 		cause.Code = reason.InferenceGap
 		cause.Message = fmt.Sprintf("%s at opset %d gets no shape from ONNX Runtime's own inference, although the shape is fixed", op, origin.Node.Opset())
-		cause.Remedy = "declare its shapes in the model's value_info"
+		cause.Advice.ByHand = "declare its shapes in the model's value_info"
 	case facts.UnknownOp:
 		cause.Code, cause.Message = reason.UnknownShape, fmt.Sprintf("nothing tells the shape that %s gives", op)
-		cause.Remedy = "declare the shapes of its outputs in the model's value_info"
+		cause.Advice.ByHand = "declare the shapes of its outputs in the model's value_info"
 	default:
 		cause.Code, cause.Message = reason.UnknownShape, fmt.Sprintf("an invalid %s node gives no shape", op)
-		cause.Remedy = "run `onnxtool check` on the model to see the fault"
+		cause.Advice.ByHand = "run `onnxtool check` on the model to see the fault"
 	}
 	return causeKey{code: cause.Code, message: cause.Message}, func() Cause {
-		cause.Remedy = cmp.Or(l.advice(cause.Code, origin.Node, cause.Remedy), cause.Remedy)
+		cause.Advice = l.withCure(cause.Advice, cause.Code, origin.Node)
 		return cause
 	}
 }

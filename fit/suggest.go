@@ -65,14 +65,15 @@ func (r *Result) completeRemedies(dimsOpen bool) {
 	lackedSizes := func(d Decline) bool { return d.Reason == cure.ErrNotFixed.Error() }
 	targetNeedsSizes := slices.ContainsFunc(r.Remaining, func(left Remainder) bool { return left.Code == reason.DynamicShape })
 	for i, left := range r.Remaining {
-		advice, remedy := cure.SplitAdvice(left.Remedy)
+		advice, remedy := left.Advice, left.Advice.ByHand
+		advice.ByHand = ""
 		switch origin := originName(left.Cause); {
 		case left.curedBy != nil:
 			remedy = "add --allow " + kindList(left.curedBy)
 		case slices.Contains(r.Cappable, origin):
 			remedy = "state the greatest length, with --allow interface --cap " + origin + "=N"
-		case dimsOpen && advice != "" && (targetNeedsSizes || slices.ContainsFunc(left.Declined, lackedSizes)):
-			remedy = "give the dims their sizes first, and then " + advice
+		case dimsOpen && advice.Rule != "" && (targetNeedsSizes || slices.ContainsFunc(left.Declined, lackedSizes)):
+			remedy = "give the dims their sizes first, and then " + advice.String()
 		case r.uncappable[origin] != nil:
 			r.Remaining[i].Declined = append(left.Declined, Decline{cure.CapLength.Name, r.uncappable[origin].Error()})
 		}

@@ -4,18 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/query"
-)
-
-const (
-	adviceLead = "try `onnxtool fit"
-	byHand     = "; by hand, "
 )
 
 // An Adviser names cures for the nodes of one model, which it leaves as it is. It may be used from several goroutines.
@@ -35,25 +29,17 @@ func NewAdviser(known *facts.Table) *Adviser {
 	return &Adviser{known: known, rehearsed: map[rehearsal]bool{}}
 }
 
-// Advice returns a remedy that names the mildest cure of a code that applies at one of the nodes, or "" if none
-// does. Manual, unless empty, follows as the other way. Only fit finds out whether the target takes the result.
-func (a *Adviser) Advice(code string, nodes []*graph.Node, manual string) string {
+// Mildest returns the mildest cure of a code that applies at one of the nodes, or nil. Only fit finds out whether the
+// target takes the result.
+func (a *Adviser) Mildest(code string, nodes []*graph.Node) *Cure {
 	list := For(code)
 	slices.SortStableFunc(list, func(x, y *Cure) int { return int(x.Kind) - int(y.Kind) })
 	for _, c := range list {
-		if !slices.ContainsFunc(nodes, func(n *graph.Node) bool { return a.applies(c, n) }) {
-			continue
+		if slices.ContainsFunc(nodes, func(n *graph.Node) bool { return a.applies(c, n) }) {
+			return c
 		}
-		text := adviceLead
-		if c.Kind != Exact {
-			text += " --allow " + c.Kind.String()
-		}
-		if text += "` to " + c.Doc; manual != "" {
-			text += byHand + manual
-		}
-		return text
 	}
-	return ""
+	return nil
 }
 
 // applies rehearses a cure on a copy of the node's surroundings, unless the cure can tell by itself.
@@ -80,15 +66,6 @@ func (a *Adviser) applies(c *Cure, n *graph.Node) bool {
 // HasOpenDims reports whether a cure that lacks sizes may yet get them from the user.
 func HasOpenDims(known *facts.Table, m *graph.Model) bool {
 	return slices.ContainsFunc(m.Graph().Inputs(), func(v *graph.Value) bool { return !known.Of(v).IsStatic() })
-}
-
-// SplitAdvice divides a remedy into what Advice has put before it and the rest. Either may be empty.
-func SplitAdvice(remedy string) (advice, manual string) {
-	if !strings.HasPrefix(remedy, adviceLead) {
-		return "", remedy
-	}
-	advice, manual, _ = strings.Cut(remedy, byHand)
-	return advice, manual
 }
 
 // ByHand is the remedy for a code when nothing better is known. The operator may be empty.

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/tools/txtar"
-
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
@@ -25,6 +23,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/testenv"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/tensorvalue"
+	"golang.org/x/tools/txtar"
 )
 
 var emulate = flag.Bool("emulate", false, "run every cured QNN case on the emulator, not only the hazards")
@@ -187,9 +186,9 @@ func TestAdviceFollowsTheRules(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		advice := cure.NewAdviser(known).Advice(c.rule.Cures[0], slices.Collect(m.Graph().Nodes()), "")
-		if after == nil && c.rule.Kind == cure.Exact && strings.Contains(advice, "fit` to "+c.rule.Doc) || after != nil && advice == "" {
-			t.Errorf("%s: applied: %v; advice: %q", c.name, after != nil, advice)
+		advised := cure.NewAdviser(known).Mildest(c.rule.Cures[0], slices.Collect(m.Graph().Nodes()))
+		if after == nil && c.rule.Kind == cure.Exact && advised == c.rule || after != nil && advised == nil {
+			t.Errorf("%s: applied: %v; advised: %v", c.name, after != nil, advised != nil)
 		}
 	}
 }
