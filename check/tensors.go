@@ -98,7 +98,8 @@ func (c *checker) checkCompiledPart(n *graph.Node) {
 	case err == nil && content.Size() > 0:
 		return
 	case err == nil:
-		err = fmt.Errorf("%q is empty; copy or download it again", part.Location)
+		c.reportWith(rule, atNode(n), "copy or download it again", "the compiled part cannot be read: %q is empty", part.Location)
+		return
 	case !errors.Is(err, graph.ErrDataMissing):
 		rule = &dataRefused
 	}
@@ -135,11 +136,11 @@ func (c *checker) reportUnreadableFiles() {
 	}
 }
 
-// splitRemedy parts an error of package graph, which may end in "; remedy", falling back on the rule's.
+// splitRemedy parts an error of package graph from its remedy. One that has none gets the rule's.
 func splitRemedy(err error, rule *Rule) (cause, remedy string) {
-	text := err.Error()
-	if at := strings.LastIndex(text, "; "); at > strings.LastIndex(text, `"`) {
-		return text[:at], text[at+2:]
+	var own interface{ Remedy() string }
+	if !errors.As(err, &own) {
+		return err.Error(), rule.Remedy
 	}
-	return text, rule.Remedy
+	return strings.TrimSuffix(err.Error(), "; "+own.Remedy()), own.Remedy()
 }

@@ -66,7 +66,7 @@ func (t *Tensor) externalReader() (*io.SectionReader, error) {
 		where.Length = min(t.ByteSize(), max(0, data.size-where.Offset)) // for 0 too, ONNX Runtime takes what the shape needs
 	}
 	if where.Offset > data.size || where.Length > data.size-where.Offset {
-		return nil, fmt.Errorf("%w: %d bytes at offset %d lie beyond the end of %q, which has %d; copy or download it again",
+		return nil, withRemedy("copy or download it again", "%w: %d bytes at offset %d lie beyond the end of %q, which has %d",
 			tensorvalue.ErrSize, where.Length, where.Offset, where.Location, data.size)
 	}
 	return io.NewSectionReader(data.file, where.Offset, where.Length), nil

@@ -98,7 +98,7 @@ func (s *source) dataFile(location string) dataFile {
 			data.linked = err == nil && info.Mode()&fs.ModeSymlink != 0 || atomicfile.HasHardLinks(data.file)
 		}
 		if s.named[location] && s.isReplaced() && data.err == nil {
-			data.err = fmt.Errorf("%w: the model was replaced before it had opened %q; open it again", ErrDataRefused, location)
+			data.err = withRemedy("open it again", "%w: the model was replaced before it had opened %q", ErrDataRefused, location)
 		}
 		if s.files == nil {
 			s.files = map[string]dataFile{}
@@ -110,11 +110,11 @@ func (s *source) dataFile(location string) dataFile {
 
 func checkLocation(location string) error {
 	if strings.HasPrefix(location, "#") {
-		return fmt.Errorf("%w: %q stands for data that was only in the exporter's memory; export the model again", ErrDataMissing, location)
+		return withRemedy("export the model again", "%w: %q stands for data that was only in the exporter's memory", ErrDataMissing, location)
 	}
 	hasDrive := len(location) > 1 && location[1] == ':'
 	if hasDrive || strings.ContainsAny(location, "\\\x00") || slices.Contains(strings.Split(location, "/"), "..") || !filepath.IsLocal(location) {
-		return fmt.Errorf("%w: the location %q is not a plain path inside the model's folder; move the data there and correct the location", ErrDataRefused, location)
+		return withRemedy("move the data there and correct the location", "%w: the location %q is not a plain path inside the model's folder", ErrDataRefused, location)
 	}
 	return nil
 }
@@ -126,12 +126,12 @@ func (s *source) open(location string) (*os.File, error) {
 		return nil, err
 	}
 	if s.path == "" {
-		return nil, fmt.Errorf("%w: the model came from memory, so %q has no folder; use Open", ErrDataMissing, location)
+		return nil, withRemedy("use Open", "%w: the model came from memory, so %q has no folder", ErrDataMissing, location)
 	}
 	folder := filepath.Dir(s.path)
 	resolved, err := filepath.EvalSymlinks(filepath.Join(folder, filepath.FromSlash(location)))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w: there is no file %q beside the model; copy or download it to %s", ErrDataMissing, location, folder)
+		return nil, withRemedy("copy or download it to "+folder, "%w: there is no file %q beside the model", ErrDataMissing, location)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDataRefused, err)
 	}
@@ -146,7 +146,7 @@ func (s *source) open(location string) (*os.File, error) {
 			return os.OpenInRoot(root, relative)
 		}
 	}
-	return nil, fmt.Errorf("%w: %q links to a file outside the model's folder; replace the link by a copy", ErrDataRefused, location)
+	return nil, withRemedy("replace the link by a copy", "%w: %q links to a file outside the model's folder", ErrDataRefused, location)
 }
 
 func checkDataFile(file *os.File, location string) (size int64, err error) {
@@ -155,7 +155,7 @@ func checkDataFile(file *os.File, location string) (size int64, err error) {
 		return 0, fmt.Errorf("%w: %q is not a regular file", ErrDataRefused, location)
 	}
 	if sniff.IsLFSPointer(readHead(file)) {
-		return 0, fmt.Errorf("%w: %q is a Git LFS pointer; run `git lfs pull` to fetch the data", ErrDataMissing, location)
+		return 0, withRemedy("run `git lfs pull` to fetch the data", "%w: %q is a Git LFS pointer", ErrDataMissing, location)
 	}
 	return info.Size(), nil
 }
