@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape/constraint"
 )
@@ -71,7 +72,7 @@ func (c *checker) reportUnknownAttribute(n *graph.Node, op *schema.Op, name stri
 	case !op.Vendor:
 		c.reportWith(&unknownAttribute, atNode(n), attributeRemedy(op, name), "%s has no attribute %q at opset %d", op.Name, name, n.Opset())
 	case c.once("attribute", op.Name, name):
-		c.report(&vendorAttribute, atNode(n), "%s has no attribute %q in %s", op.Name, name, runtimeName)
+		c.report(&vendorAttribute, atNode(n), "%s has no attribute %q in ONNX Runtime %s", op.Name, name, release.Measured())
 	}
 }
 

@@ -4,17 +4,13 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
-// What the newest ONNX Runtime that we measure against loads.
-const (
-	runtimeName      = "ONNX Runtime 1.29"
-	runtimeIRVersion = 13
-	runtimeOpset     = 26
-	oldestOpset      = 7
-)
+// oldestOpset is the first that ONNX Runtime promises to load.
+const oldestOpset = 7
 
 // The IR versions that brought opset imports, initializers that are not inputs, and functions.
 const (
@@ -24,7 +20,7 @@ const (
 )
 
 func (c *checker) checkHeader() {
-	m := c.model
+	m, runtime := c.model, release.Measured()
 	ir, opset := m.IRVersion(), m.Opset("")
 	needed := graph.MinIRVersion(opset)
 	if len(m.Functions()) > 0 {
@@ -34,11 +30,11 @@ func (c *checker) checkHeader() {
 	switch {
 	case ir < 1:
 		c.reportWith(&missingIRVersion, place{}, remedy, "ir_version is %d", ir)
-	case ir > runtimeIRVersion:
-		if needed > runtimeIRVersion {
-			remedy = fmt.Sprintf("run `onnxtool convert --opset %d`, and set ir_version to %d", runtimeOpset, runtimeIRVersion)
+	case ir > runtime.MaxIR:
+		if needed > runtime.MaxIR {
+			remedy = fmt.Sprintf("run `onnxtool convert --opset %d`, and set ir_version to %d", runtime.MaxOpset, runtime.MaxIR)
 		}
-		c.reportWith(&irVersionTooNew, place{}, remedy, "IR version %d is newer than %s takes (%d)", ir, runtimeName, runtimeIRVersion)
+		c.reportWith(&irVersionTooNew, place{}, remedy, "IR version %d is newer than ONNX Runtime %s takes (%d)", ir, runtime, runtime.MaxIR)
 	case ir < needed:
 		c.reportWith(&irVersionTooOld, place{}, remedy, "the IR version is %d, but what the model uses came with %d", ir, needed)
 	}
@@ -55,7 +51,7 @@ func (c *checker) checkHeader() {
 }
 
 func (c *checker) checkImports(at place, opsets []graph.Opset) {
-	versions := map[string]int{}
+	versions, runtime := map[string]int{}, release.Measured()
 	for _, o := range opsets {
 		name := query.DomainName(o.Domain)
 		if first, seen := versions[o.Domain]; seen && first != o.Version {
@@ -64,9 +60,9 @@ func (c *checker) checkImports(at place, opsets []graph.Opset) {
 		versions[o.Domain] = o.Version
 		switch newest := schema.Newest(o.Domain); {
 		case newest == 0 || o.Version < 1 || !c.once("opset", o):
-		case o.Domain == "" && o.Version > runtimeOpset:
-			c.reportWith(&opsetTooNew, at, fmt.Sprintf("run `onnxtool convert --opset %d`", runtimeOpset),
-				"opset %d is newer than %s takes (%d)", o.Version, runtimeName, runtimeOpset)
+		case o.Domain == "" && o.Version > runtime.MaxOpset:
+			c.reportWith(&opsetTooNew, at, fmt.Sprintf("run `onnxtool convert --opset %d`", runtime.MaxOpset),
+				"opset %d is newer than ONNX Runtime %s takes (%d)", o.Version, runtime, runtime.MaxOpset)
 		case o.Domain == "" && o.Version < oldestOpset:
 			c.report(&opsetTooOld, at, "opset %d is older than ONNX Runtime supports (%d)", o.Version, oldestOpset)
 		case o.Version > newest && o.Domain == schema.ML:

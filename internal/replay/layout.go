@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
-	"github.com/onnxtool/onnxtool/internal/replay/prepare"
 	"github.com/onnxtool/onnxtool/internal/replay/transpose"
 )
 
@@ -34,7 +34,7 @@ func (r *Result) askChannelsLast(g *graph.Graph, provider *profile.Target, first
 	for _, n := range first.nodes() {
 		layout.Tagged[n] = true
 	}
-	converted := transpose.ToChannelsLast(r.Editor, g, prepare.Minor(provider.ORTVersion), layout)
+	converted := transpose.ToChannelsLast(r.Editor, g, release.Of(provider.ORTVersion), layout)
 	order.Store(g)
 	r.tagged = layout.Tagged
 	second := r.capability(g, provider, provider.ClaimAgain(g, r.Facts, r.assigned))

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay/prepare"
 )
@@ -31,9 +32,9 @@ type preparation struct {
 // The table must not change while it is in use.
 func New(file *facts.Table, orders [][]*profile.Target) *Replayer {
 	r := &Replayer{file: file, orders: orders}
-	byVersion := map[int]*preparation{}
+	byVersion := map[release.Release]*preparation{}
 	for _, providers := range orders {
-		version := prepare.Minor(providers[0].ORTVersion) // patch releases prepare alike
+		version := release.Of(providers[0].ORTVersion)
 		// Which functions are inlined depends on the providers.
 		if byVersion[version] == nil || len(file.Model().Functions()) > 0 {
 			byVersion[version] = &preparation{}

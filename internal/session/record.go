@@ -8,18 +8,15 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ort"
-	"github.com/onnxtool/onnxtool/internal/replay/prepare"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// firstWholeRecord is the first release known to record the float16 nodes that the CPU runs between casts.
-const firstWholeRecord = 29
-
 // Record returns the assignment of a model that was loaded from file with options. Where an older
 // runtime may have left nodes out of it, the model is loaded again to find them.
 func (r Runtime) Record(ctx context.Context, m *graph.Model, file ort.Model, o ort.Options, recorded []ort.Group) ([]ort.Group, error) {
-	if prepare.Minor(r.Version()) >= firstWholeRecord || !hasFloat16(m) {
+	if release.Of(r.Version()).Has(release.RecordsAllNodes) || !hasFloat16(m) {
 		return recorded, nil
 	}
 	known := map[[2]string]int{}

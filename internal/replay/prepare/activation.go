@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -53,7 +54,7 @@ func (r *replay) fuseLayerNorm(mean *graph.Node) {
 	if cast := producer(mean, x); r.knows(cast, "Cast", 19) && pattern.Private(x, len(l.Subs)+1) {
 		x, nodes = cast.Input(0), append(nodes, cast)
 	}
-	if r.guardsFusions && !r.isSoundNorm(l, scale) {
+	if r.release.Has(release.GuardsFusions) && !r.isSoundNorm(l, scale) {
 		return
 	}
 	norm := r.recreate(l.Scale, "/LayerNormFusion/", graph.NodeSpec{
@@ -86,7 +87,7 @@ func (r *replay) sizeOrZero(vector *graph.Value) int64 {
 
 func (r *replay) layerNormAttrs(l pattern.LayerNorm, x *graph.Value) []*graph.Attribute {
 	epsilon, known := r.single(l.Epsilon.Input(1))
-	if !known || !r.readsAnyEpsilon && r.Elem(l.Epsilon.Input(1)) != tensorvalue.Float32 {
+	if !known || !r.release.Has(release.ReadsAnyEpsilon) && r.Elem(l.Epsilon.Input(1)) != tensorvalue.Float32 {
 		epsilon = 1e-5
 	}
 	attrs := []*graph.Attribute{graph.FloatAttr("epsilon", float32(epsilon)), graph.IntAttr("axis", -1)}

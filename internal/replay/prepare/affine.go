@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -64,7 +65,7 @@ func (r *replay) fuseConvNorm(conv *graph.Node) {
 // after it. The runtime looks past any Reshape and Transpose between them.
 func (r *replay) fuseMatMulNorm(matmul *graph.Node) {
 	last, norm := matmul, child(matmul)
-	for !r.guardsFusions && (r.knows(norm, "Reshape", 19) || r.knows(norm, "Transpose", 13)) {
+	for !r.release.Has(release.GuardsFusions) && (r.knows(norm, "Reshape", 19) || r.knows(norm, "Transpose", 13)) {
 		last, norm = norm, child(norm)
 	}
 	weights := matmul.Input(1).Constant()
@@ -87,7 +88,7 @@ func (r *replay) fuseMatMulNorm(matmul *graph.Node) {
 }
 
 func (r *replay) hasFusibleWeights(conv *graph.Node) bool {
-	if !r.knows(conv, "Conv", 11) && (!r.fusesDeconvNorm || !conv.Is("ConvTranspose")) {
+	if !r.knows(conv, "Conv", 11) && (!r.release.Has(release.FusesDeconvNorm) || !conv.Is("ConvTranspose")) {
 		return false
 	}
 	weights := conv.Input(1).Constant()

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/ops/quant"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -86,7 +87,7 @@ func (r *replay) requantize(n *graph.Node, q quantization) {
 	for i, number := range []float64{q.Scale, q.Zero} {
 		old := n.Input(1 + i).Constant()
 		dims := old.Shape()
-		if !r.keepsScaleRank {
+		if !r.release.Has(release.KeepsScaleRank) {
 			dims = append(slices.Clone(dims), 1)
 		}
 		if value, err := tensors.New(old.Type(), dims, []float64{number}); err == nil {

@@ -37,7 +37,7 @@ func (r *replay) fuseReluClip(relu *graph.Node) {
 			return
 		}
 		if elem != tensorvalue.Float32 && elem != tensorvalue.Float16 && elem != tensorvalue.BFloat16 {
-			r.breaks(clip, "ONNX Runtime %s fails as it fuses a Relu into a Clip of type %s", r.name, elem)
+			r.breaks(clip, "ONNX Runtime %s fails as it fuses a Relu into a Clip of type %s", r.release, elem)
 			return
 		}
 	}

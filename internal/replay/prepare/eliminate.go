@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 )
 
@@ -82,7 +83,7 @@ func (r *replay) hasNeutralOperand(n *graph.Node) bool {
 		return false
 	}
 	if t.Len() == 0 {
-		return !r.guardsEmpty
+		return !r.release.Has(release.GuardsEmpty)
 	}
 	want := float32(0)
 	if n.Is("Mul", "Div") {

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/eval"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/shape"
@@ -39,7 +40,7 @@ func (r *replay) foldNode(n *graph.Node) {
 		r.foldShape(n)
 	case slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return v != nil && v.Constant() == nil }):
 	case !isDeterministic(n), ops.IsDequantize(n) && !startsConstantUnit(n):
-	case r.guardsFolding && !r.fitsFoldingLimit(n):
+	case r.release.Has(release.GuardsFolding) && !r.fitsFoldingLimit(n):
 	case r.hasKernel(n):
 		// The runtime infers the node again, now that its inputs are constants. After it has inlined a branch, it may miss a fault.
 		if !r.inlinedBranch {
@@ -165,8 +166,8 @@ func (r *replay) foldNow(n *graph.Node) (done bool) {
 		return false
 	}
 	if err != nil {
-		if !r.guardsFolding {
-			r.breaks(n, "ONNX Runtime %s fails as it folds this %s: %v", r.name, n.Op(), err)
+		if !r.release.Has(release.GuardsFolding) {
+			r.breaks(n, "ONNX Runtime %s fails as it folds this %s: %v", r.release, n.Op(), err)
 		}
 		return true
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -104,7 +105,7 @@ func (r *replay) transposeForGemms(gemm *graph.Node, i int) *graph.Node {
 }
 
 func (r *replay) isMatrixTranspose(n *graph.Node) bool {
-	return r.knows(n, "Transpose", 13) && (!r.checksGemmPerm || !slices.Equal(ops.Ints(n, "perm"), []int64{0, 1}))
+	return r.knows(n, "Transpose", 13) && (!r.release.Has(release.ChecksGemmPerm) || !slices.Equal(ops.Ints(n, "perm"), []int64{0, 1}))
 }
 
 // fuseMatMulAdds turns each MatMul by a matrix, and the Add of a bias, into a Gemm.

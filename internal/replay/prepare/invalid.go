@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/shape/constraint"
 )
 
@@ -70,7 +71,7 @@ func (r *replay) isFatal(p facts.Problem) bool {
 		}
 		return r.Rank(n.Input(1)) <= 1 && !ops.AnyNegative(target)
 	case "Gemm":
-		return r.checksGemmSizes || r.Rank(n.Input(0)) != 2 || r.Rank(n.Input(1)) != 2
+		return r.release.Has(release.ChecksGemmSizes) || r.Rank(n.Input(0)) != 2 || r.Rank(n.Input(1)) != 2
 	case "Multinomial":
 		return r.Rank(n.Input(0)) != 2
 	case "Reshape":

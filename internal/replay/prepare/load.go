@@ -77,15 +77,15 @@ func (r *replay) checkVersions() *Failure {
 	switch m := r.Model; {
 	case len(m.Opsets()) == 0:
 		return invalid(nil, "the model imports no opset")
-	case m.IRVersion() > r.maxIR:
-		failure.Message = fmt.Sprintf("the model has IR version %d, and ONNX Runtime %s reads at most %d", m.IRVersion(), r.name, r.maxIR)
-		failure.Remedy = fmt.Sprintf("use a newer runtime, or run onnxtool convert --ir-version %d", r.maxIR)
-		if m.Opset("") > r.maxOpset {
-			failure.Remedy += fmt.Sprintf(" --opset %d", r.maxOpset)
+	case m.IRVersion() > r.release.MaxIR:
+		failure.Message = fmt.Sprintf("the model has IR version %d, and ONNX Runtime %s reads at most %d", m.IRVersion(), r.release, r.release.MaxIR)
+		failure.Remedy = fmt.Sprintf("use a newer runtime, or run onnxtool convert --ir-version %d", r.release.MaxIR)
+		if m.Opset("") > r.release.MaxOpset {
+			failure.Remedy += fmt.Sprintf(" --opset %d", r.release.MaxOpset)
 		}
-	case m.Opset("") > r.maxOpset:
-		failure.Message = fmt.Sprintf("the model imports opset %d, and ONNX Runtime %s has at most %d", m.Opset(""), r.name, r.maxOpset)
-		failure.Remedy = fmt.Sprintf("use a newer runtime, or run onnxtool convert --opset %d", r.maxOpset)
+	case m.Opset("") > r.release.MaxOpset:
+		failure.Message = fmt.Sprintf("the model imports opset %d, and ONNX Runtime %s has at most %d", m.Opset(""), r.release, r.release.MaxOpset)
+		failure.Remedy = fmt.Sprintf("use a newer runtime, or run onnxtool convert --opset %d", r.release.MaxOpset)
 	default:
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -155,5 +156,5 @@ func (m *merger) appendAttr(key []byte, a *graph.Attribute) []byte {
 func (m *merger) isComparable(t *graph.Tensor) bool {
 	elem := t.Type()
 	return slices.Equal(t.Shape(), []int64{1}) && elem != tensorvalue.String &&
-		(m.mergesAnyScalar || elem == tensorvalue.Float32 || elem == tensorvalue.Float16 || elem == tensorvalue.Int64)
+		(m.release.Has(release.MergesAnyScalar) || elem == tensorvalue.Float32 || elem == tensorvalue.Float16 || elem == tensorvalue.Int64)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 )
 
 // fusePad moves zero padding into the convolution or pool that follows, also across a Cast.
@@ -28,7 +29,7 @@ func (r *replay) fusePad(pad *graph.Node) {
 	for i, size := range own {
 		extra[i] += size
 	}
-	if r.guardsFusions && !window.Is("Conv") && !poolsAlike(window, extra) {
+	if r.release.Has(release.GuardsFusions) && !window.Is("Conv") && !poolsAlike(window, extra) {
 		return
 	}
 	r.SetAttr(window, graph.IntsAttr("pads", extra...))

@@ -134,7 +134,7 @@ func (r *replay) run(p func(*replay)) (changed bool) {
 // moveTransposes takes each graph before its subgraphs.
 func (r *replay) moveTransposes() {
 	for _, g := range r.graphs {
-		if transpose.Optimize(r.Editor, g, r.sorted[g], r.minor) {
+		if transpose.Optimize(r.Editor, g, r.sorted[g], r.release) {
 			r.edits++
 		}
 	}

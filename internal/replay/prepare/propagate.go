@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/ops/quant"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 )
@@ -20,7 +21,7 @@ func (r *replay) propagateQDQ() {
 			}
 		}
 		for _, n := range r.sorted[g] {
-			if ops.IsDequantize(n) && r.isPerTensor(n) && (!r.keepsConstantDQ || n.Input(0).Constant() == nil) {
+			if ops.IsDequantize(n) && r.isPerTensor(n) && (!r.release.Has(release.KeepsConstantDQ) || n.Input(0).Constant() == nil) {
 				r.propagateForward(n)
 			}
 		}
@@ -97,7 +98,7 @@ func (r *replay) insertRoundTrip(like *graph.Node, v *graph.Value, edges []graph
 func (r *replay) roundTripAttrs(like *graph.Node) (quantizing, dequantizing []*graph.Attribute) {
 	if ops.IsDequantize(like) {
 		quantizing = like.Attrs()
-		if r.statesQuantizedType && like.Domain() == "" && ops.Version(like) >= 21 {
+		if r.release.Has(release.StatesQuantizedType) && like.Domain() == "" && ops.Version(like) >= 21 {
 			quantizing = append(slices.Clip(quantizing), graph.IntAttr("output_dtype", int64(r.Elem(like.Input(0)))))
 		}
 		return quantizing, like.Attrs()

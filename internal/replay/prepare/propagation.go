@@ -4,19 +4,20 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
 // checkGatheredCounts follows the releases whose inference takes one dim, gathered from a shape, for a scalar.
 func (r *replay) checkGatheredCounts() *Failure {
-	if r.minor < 24 || r.minor > 27 {
+	if !r.release.Has(release.GathersScalarDims) || r.release.Has(release.KeepsGatheredRank) {
 		return nil
 	}
 	for n := range r.Model.Graph().AllNodes() {
 		if n.Is("TopK") && r.isGatheredDim(n.Input(1), maxPropagation) {
 			return &Failure{
 				Code: reason.ConstantInput, Node: n,
-				Message: fmt.Sprintf("TopK: ONNX Runtime %s takes a k that is gathered from a shape for a scalar, and refuses it", r.name),
+				Message: fmt.Sprintf("TopK: ONNX Runtime %s takes a k that is gathered from a shape for a scalar, and refuses it", r.release),
 				Remedy:  "make k a constant, take it with Slice, or use ONNX Runtime 1.28 or later",
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -61,7 +62,7 @@ func (r *replay) addDummyDQ(where *graph.Node) {
 		return
 	}
 	integer, scale, zero := 1.0, number, 0.0
-	if r.dummyDQNeedsQ {
+	if r.release.Has(release.DummyDQNeedsQ) {
 		if q := onlyReader(where); !ops.IsQuantize(q) || r.Elem(q.Output(0)) != elem {
 			return
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
@@ -14,7 +15,7 @@ import (
 // and leave dead code where it is, as the runtime does.
 type replay struct {
 	*edit.Editor
-	release
+	release   release.Release
 	hasKernel func(*graph.Node) bool
 
 	graphs   []*graph.Graph                 // the main graph and its subgraphs, as of the last resolve
@@ -33,7 +34,7 @@ type replay struct {
 }
 
 func newReplay(e *edit.Editor, o Options) *replay {
-	r := &replay{Editor: e, release: releaseOf(o.ORTVersion), hasKernel: o.HasKernel, deferred: map[*graph.Tensor]bool{}}
+	r := &replay{Editor: e, release: release.Of(o.ORTVersion), hasKernel: o.HasKernel, deferred: map[*graph.Tensor]bool{}}
 	if r.hasKernel == nil {
 		r.hasKernel = func(n *graph.Node) bool { return schema.Of(n) != nil }
 	}
@@ -89,7 +90,7 @@ func (r *replay) add(from *graph.Node, spec graph.NodeSpec) *graph.Node {
 	r.edits++
 	n := r.At(from).Add(spec)
 	if message := r.signatureError(n, schema.Of(n)); message != "" {
-		r.breaks(from, "ONNX Runtime %s adds a %s for this %s that is not valid: %s", r.name, n.Op(), from.Op(), message)
+		r.breaks(from, "ONNX Runtime %s adds a %s for this %s that is not valid: %s", r.release, n.Op(), from.Op(), message)
 	}
 	return n
 }
@@ -180,7 +181,7 @@ func (r *replay) cut(n *graph.Node, i int) {
 		}
 		if edit.Needed(dead) {
 			if r.seemsUnread(dead) {
-				r.breaks(dead, "ONNX Runtime %s drops this %s as it folds a Shape, although an inlined If reads it", r.name, dead.Op())
+				r.breaks(dead, "ONNX Runtime %s drops this %s as it folds a Shape, although an inlined If reads it", r.release, dead.Op())
 			}
 			continue
 		}

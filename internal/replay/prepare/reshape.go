@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -86,7 +87,7 @@ func (r *replay) gatheredShape(unsqueeze *graph.Node) (gather, shape *graph.Node
 	gather = parent(unsqueeze, 0)
 	shape = parent(gather, 0)
 	if !r.unsqueezesFront(unsqueeze) || !gather.Is("Gather") || !shape.Is("Shape") ||
-		shape.Attr("start").Int() != 0 || ops.Has(shape, "end") && (!r.tracksOpsets || ops.Int(shape, "end") != math.MaxInt64) {
+		shape.Attr("start").Int() != 0 || ops.Has(shape, "end") && (!r.release.Has(release.TracksOpsets) || ops.Int(shape, "end") != math.MaxInt64) {
 		return nil, nil
 	}
 	return gather, shape
@@ -106,7 +107,7 @@ func (r *replay) copiesDim(reshape, unsqueeze *graph.Node, axis int) bool {
 		return true
 	}
 	dims, sourceDims := r.Dims(data), r.Dims(source)
-	if r.comparesDimNames {
+	if r.release.Has(release.ComparesDimNames) {
 		pool := parent(reshape, 0)
 		return axis < len(dims) && axis < len(sourceDims) && edit.SameDim(dims[axis], sourceDims[axis]) ||
 			axis == 0 && pool.Is("GlobalAveragePool") && pool.Input(0) == source ||
@@ -170,7 +171,7 @@ func (r *replay) fuseReshapeRun(first *graph.Node) {
 	for {
 		result := run[len(run)-1].Output(0)
 		next := pattern.Reader(result)
-		if !next.Is("Reshape", "Squeeze", "Unsqueeze") || next.Input(0) != result || r.guardsEmpty && next.Attr("allowzero").Int() != 0 {
+		if !next.Is("Reshape", "Squeeze", "Unsqueeze") || next.Input(0) != result || r.release.Has(release.GuardsEmpty) && next.Attr("allowzero").Int() != 0 {
 			break
 		}
 		shape, static := r.Facts.Of(next.Output(0)).Static()
@@ -179,11 +180,11 @@ func (r *replay) fuseReshapeRun(first *graph.Node) {
 		}
 		run, target = append(run, next), shape
 	}
-	if len(run) == 1 || r.guardsEmpty && slices.Contains(target, 0) {
+	if len(run) == 1 || r.release.Has(release.GuardsEmpty) && slices.Contains(target, 0) {
 		return
 	}
-	if parent(first, 1) != nil && !r.mergesComputedShape {
-		r.breaks(first, "ONNX Runtime %s fails as it merges a Reshape whose shape is computed with the static one after it", r.name)
+	if parent(first, 1) != nil && !r.release.Has(release.MergesComputedShape) {
+		r.breaks(first, "ONNX Runtime %s fails as it merges a Reshape whose shape is computed with the static one after it", r.release)
 	}
 	inputs := []*graph.Value{first.Input(0), r.At(first).Ints(target...)}
 	fused := r.recreate(first, "_new_reshape", graph.NodeSpec{Op: "Reshape", Inputs: inputs})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -15,7 +16,7 @@ const maxPermutedChannels = 1 << 20
 // fuseSpaceToDepth replaces four Slices that each take every second row and
 // column of an image, and their Concat along the channels.
 func (r *replay) fuseSpaceToDepth(concat *graph.Node) {
-	if !r.fusesSpaceToDepth || !concat.Is("Concat") || len(concat.Inputs()) != 4 {
+	if !r.release.Has(release.FusesSpaceToDepth) || !concat.Is("Concat") || len(concat.Inputs()) != 4 {
 		return
 	}
 	image, phases := r.matchPhases(concat)
@@ -58,7 +59,7 @@ func (r *replay) matchPhases(concat *graph.Node) (image *graph.Value, phases []i
 			return nil, nil
 		}
 		phase, sliceEnds, ok := r.phaseOf(slice)
-		if !ok || slices.Contains(phases, phase) || i > 0 && (slice.Input(0) != image || sliceEnds != ends && !r.guardsFusions) {
+		if !ok || slices.Contains(phases, phase) || i > 0 && (slice.Input(0) != image || sliceEnds != ends && !r.release.Has(release.GuardsFusions)) {
 			return nil, nil
 		}
 		image, ends, phases = slice.Input(0), sliceEnds, append(phases, phase)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 )
 
 // pays reports whether the runtime thinks a move worth making. The Transposes
@@ -28,7 +29,7 @@ func (m move) pays(h handler) bool {
 
 // expectsToMerge reports whether the runtime counts on being rid of the Transposes after the node.
 func (m move) expectsToMerge() bool {
-	if m.minor < cautiousSince {
+	if !m.release.Has(release.TransposesWarily) {
 		return m.leadsToTranspose(m.node)
 	}
 	// With several readers, merging would leave one Transpose more. It must cancel.

@@ -2,6 +2,7 @@ package transpose
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
@@ -15,18 +16,10 @@ type handler struct {
 	absorbs bool
 }
 
-// The releases that changed the optimizer.
-const (
-	gatherSince   = 28
-	splitSince    = 29 // past a Reshape that splits axes
-	eluSince      = 30
-	cautiousSince = 31 // about outputs with several readers
-)
-
 func (o *optimizer) handlerOf(n *graph.Node) handler {
 	switch {
 	case o.taken(n):
-	case n.Is("Elu") && o.minor < eluSince, n.Is("Gather") && o.minor < gatherSince:
+	case n.Is("Elu") && !o.release.Has(release.TransposesElu), n.Is("Gather") && !o.release.Has(release.TransposesGather):
 	case n.Domain() == "":
 		return standardHandler(n.Op())
 	case n.Domain() == schema.Microsoft:

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/schema"
@@ -28,8 +29,8 @@ type Layout struct {
 // ToChannelsLast re-creates the tagged, layout-sensitive nodes of g in the domain
 // schema.NHWC, between Transposes, and then pushes those as far as they go. Each
 // node that it returns stands for its original. The caller sorts the nodes afterwards.
-func ToChannelsLast(e *edit.Editor, g *graph.Graph, minor int, layout Layout) []*graph.Node {
-	o := newOptimizer(e, g, minor)
+func ToChannelsLast(e *edit.Editor, g *graph.Graph, r release.Release, layout Layout) []*graph.Node {
+	o := newOptimizer(e, g, r)
 	o.layout = &layout
 	var converted []*graph.Node
 	o.visit(order.Stored(g), func(n *graph.Node) {

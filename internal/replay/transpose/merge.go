@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -46,7 +47,7 @@ func (o *optimizer) cancel(source, result *graph.Value) {
 }
 
 func (m move) reshape() bool {
-	return m.reshapeAroundChannels() || m.reshapeAsTranspose() || m.minor >= splitSince && m.reshapeSplitting()
+	return m.reshapeAroundChannels() || m.reshapeAsTranspose() || m.release.Has(release.TransposesSplitAxes) && m.reshapeSplitting()
 }
 
 // reshapeAsTranspose handles a Reshape that only moves dims of size 1.

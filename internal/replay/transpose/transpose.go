@@ -12,6 +12,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 )
 
@@ -23,7 +24,7 @@ const MinOpset = 7
 type optimizer struct {
 	*edit.Editor
 	graph   *graph.Graph
-	minor   int     // of the runtime's release
+	release release.Release
 	layout  *Layout // nil before partitioning
 	firstID int     // of the nodes that it adds
 	nested  bool    // whether a node has a subgraph
@@ -33,23 +34,23 @@ type optimizer struct {
 	changed bool
 }
 
-func newOptimizer(e *edit.Editor, g *graph.Graph, minor int) *optimizer {
-	o := &optimizer{Editor: e, graph: g, minor: minor, firstID: e.Model.NodeIDs(), meets: map[*graph.Value][]perm{}}
+func newOptimizer(e *edit.Editor, g *graph.Graph, r release.Release) *optimizer {
+	o := &optimizer{Editor: e, graph: g, release: r, firstID: e.Model.NodeIDs(), meets: map[*graph.Value][]perm{}}
 	for n := range g.Nodes() {
 		o.nested = o.nested || len(n.Subgraphs()) > 0
 	}
 	return o
 }
 
-// Optimize replays the level 1 TransposeOptimizer of release 1.minor on g, but not
+// Optimize replays the level 1 TransposeOptimizer of a release on g, but not
 // on its subgraphs, and reports whether it changed anything. The editor's facts
 // must be up to date and in runtime mode. Sorted lists the nodes in the runtime's order,
 // and the caller sorts them again afterwards.
-func Optimize(e *edit.Editor, g *graph.Graph, sorted []*graph.Node, minor int) bool {
+func Optimize(e *edit.Editor, g *graph.Graph, sorted []*graph.Node, r release.Release) bool {
 	if g.Opset("") < MinOpset || !holds(g, "Transpose", "DequantizeLinear") {
 		return false
 	}
-	o := newOptimizer(e, g, minor)
+	o := newOptimizer(e, g, r)
 	o.run(sorted)
 	return o.changed
 }
