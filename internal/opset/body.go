@@ -70,7 +70,7 @@ func (s *site) tidy(nodes []*graph.Node) {
 // passesOn reports whether a node gives its first input as it is.
 func (s *site) passesOn(n *graph.Node) bool {
 	x, y := n.Input(0), n.Output(0)
-	if n.Is("Cast", "CastLike") {
+	if ops.IsCast(n) {
 		return s.Editor.Elem(x).Valid() && s.Editor.Elem(x) == s.Editor.Elem(y)
 	}
 	return n.Is("Identity") || n.Is("Reshape", "Expand", "Concat", "Pad") && s.Editor.SameShape(x, y) && (!n.Is("Pad") || s.addsNothing(n))

@@ -126,7 +126,7 @@ func (c *conversion) runs(n *graph.Node, table *facts.Table) bool {
 		runs = hasKernel(n, key.op, table, 0, 0) || hasKernel(n, key.op, table, tensorvalue.Float16, tensorvalue.Float32) || c.bodyRuns(n, table)
 		c.runnable[key] = runs
 	}
-	if runs && n.Is("AveragePool", "LpPool", "MaxPool") { // their kernels check the pads when they are built
+	if runs && ops.IsPool(n) { // their kernels check the pads when they are built
 		return cpu().ClaimNode(n, table).Fatal == nil
 	}
 	return runs

@@ -93,7 +93,7 @@ func (s *site) dataInput() int {
 func (s *site) widen(suits func(narrow, wide tensorvalue.Type) bool) bool {
 	data := s.dataInput()
 	if s.Fact(s.In(data)).Kind != graph.TensorKind || len(s.Node.Subgraphs()) > 0 || s.Node.Is("Cast", "CastLike", "BitCast", "EyeLike") ||
-		ops.IsRandom(s.Node) || ops.IsQuantize(s.Node) || ops.IsDequantize(s.Node) {
+		ops.IsRandom(s.Node) || ops.IsQuantizer(s.Node) {
 		return false
 	}
 	main, narrow := s.old.Input(data), s.Editor.Elem(s.In(data))

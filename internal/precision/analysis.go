@@ -152,7 +152,7 @@ func (a *analysis) walk(g *graph.Graph) {
 		switch {
 		case n.Callee() != nil:
 			a.call(n)
-		case n.Is("If", "Loop", "Scan"):
+		case ops.IsControlFlow(n):
 			a.control(n)
 		case n.Is("Constant", "ConstantOfShape"):
 			a.constant(n)

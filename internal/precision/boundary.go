@@ -30,7 +30,7 @@ func bodies(n *graph.Node) []*graph.Graph {
 	if f := n.Callee(); f != nil {
 		return []*graph.Graph{f.Body()}
 	}
-	if n.Is("If", "Loop", "Scan") {
+	if ops.IsControlFlow(n) {
 		return n.Subgraphs()
 	}
 	return nil

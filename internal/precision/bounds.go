@@ -77,14 +77,6 @@ func spanOfType(t tensorvalue.Type) span {
 	return anything()
 }
 
-// moves reports a node whose results are elements of its first input.
-func moves(n *graph.Node) bool {
-	return ops.IsReshape(n) || n.Is("Identity", "Transpose", "Expand", "Tile", "Slice", "Split", "Gather", "GatherElements", "GatherND",
-		"Compress", "DepthToSpace", "SpaceToDepth", "ReverseSequence")
-}
-
-func isCast(n *graph.Node) bool { return n.Is("Cast", "CastLike") }
-
 // bounds returns what can be proven of a node's result.
 func (a *analysis) bounds(v *graph.Value) span {
 	elem := a.elem(v)
@@ -105,7 +97,7 @@ func (a *analysis) bounds(v *graph.Value) span {
 func (a *analysis) computedBounds(v *graph.Value) span {
 	n := v.Producer()
 	x, y := a.of(n.Input(0)).span, a.of(n.Input(1)).span
-	if moves(n) || isCast(n) {
+	if ops.Moves(n) || ops.IsCast(n) {
 		return x
 	}
 	if n.Domain() != "" {

@@ -120,26 +120,18 @@ func sum(terms ...estimate) (total estimate) {
 
 // isProduct reports a node that sums products of its first two inputs.
 func isProduct(n *graph.Node) bool {
-	return n.Is("MatMul", "Gemm", "Conv", "ConvTranspose", "Einsum")
+	return ops.IsWeighted(n) || n.Is("Einsum")
 }
-
-func isNormalization(n *graph.Node) bool {
-	return n.Is("LayerNormalization", "RMSNormalization", "InstanceNormalization", "GroupNormalization", "MeanVarianceNormalization")
-}
-
-func isRounding(n *graph.Node) bool { return n.Is("Floor", "Ceil", "Round") }
-
-func isRecurrent(n *graph.Node) bool { return n.Is("LSTM", "GRU", "RNN") }
 
 // isLayer reports a node that applies weights to something that varies.
 func (a *analysis) isLayer(n *graph.Node) bool {
 	switch {
 	case !a.anyHas(n.Inputs(), varies):
 		return false
-	case moves(n):
+	case ops.Moves(n):
 		return a.of(n.Input(0)).has(matrix)
 	}
-	return (isProduct(n) || isRecurrent(n) || n.Domain() != "" || n.Is("MatMulInteger", "ConvInteger", "QLinearConv", "QLinearMatMul", "DeformConv")) &&
+	return (isProduct(n) || ops.IsRecurrent(n) || n.Domain() != "" || n.Is("MatMulInteger", "ConvInteger", "QLinearConv", "QLinearMatMul", "DeformConv")) &&
 		a.anyHas(n.Inputs(), matrix)
 }
 
@@ -165,10 +157,10 @@ func (a *analysis) lineage(n *graph.Node, data []estimate) (t traits) {
 		ends |= matrix
 	}
 	t &^= ends
-	if moves(n) || isCast(n) || isProduct(n) || n.Is("Add", "Sub", "Mul", "Neg", "Abs", "Relu", "Max", "Min", "Sum", "Clip", "Where", "Concat", "Pad", "Range", "ReduceSum", "CumSum") {
+	if ops.Moves(n) || ops.IsCast(n) || isProduct(n) || n.Is("Add", "Sub", "Mul", "Neg", "Abs", "Relu", "Max", "Min", "Sum", "Clip", "Where", "Concat", "Pad", "Range", "ReduceSum", "CumSum") {
 		t |= all
 	}
-	if isRounding(n) || n.Is("Range") {
+	if ops.IsRounding(n) || n.Is("Range") {
 		t |= counted
 	}
 	return t
@@ -198,7 +190,7 @@ func (a *analysis) operands(n *graph.Node) (all, data []estimate) {
 // isData tells the inputs whose size bears on that of the results from indices, shapes, conditions and masks.
 func (a *analysis) isData(n *graph.Node, i int) bool {
 	switch {
-	case moves(n) || isCast(n) || n.Is("Resize", "Upsample", "GridSample", "RoiAlign", "Dropout"):
+	case ops.Moves(n) || ops.IsCast(n) || n.Is("Resize", "Upsample", "GridSample", "RoiAlign", "Dropout"):
 		return i == 0
 	case n.Is("Where"):
 		return i > 0
@@ -219,9 +211,9 @@ func (a *analysis) scale(n *graph.Node, in, data []estimate) estimate {
 	switch {
 	case a.normalized(n) != nil:
 		return ordinary(0)
-	case isNormalization(n) && n.Input(1) != nil:
+	case ops.IsNormalization(n) && n.Input(1) != nil:
 		return sum(y, in[2])
-	case isNormalization(n), isRecurrent(n) && n.Attr("activations") == nil:
+	case ops.IsNormalization(n), ops.IsRecurrent(n) && n.Attr("activations") == nil:
 		return ordinary(0)
 	case n.Is("BatchNormalization"):
 		if x.gain = 1; in[4].has(outOfRange) { // the statistics undo the scale that they show
@@ -307,7 +299,7 @@ func (a *analysis) estimateOf(v *graph.Value, lineage traits, e estimate) estima
 	if x, y := a.of(n.Input(0)), a.of(n.Input(1)); n.Is("Mul", "Div") && x.traits&(learned|spiked) == learned || n.Is("Mul") && y.traits&(learned|spiked) == learned {
 		e.traits &^= spiked // a ratio that training has seen is as ordinary as one without an epsilon
 	}
-	if isCast(n) {
+	if ops.IsCast(n) {
 		e.traits = e.traits&^authored | a.authorship(n)
 	}
 	maskedScores := n.Is("Attention") && v.Index() == 3 && ops.Int(n, "qk_matmul_output_mode")%3 != 0
@@ -367,7 +359,7 @@ func (a *analysis) settle(n *graph.Node, e estimate) estimate {
 	switch {
 	case reach <= a.largest && exact:
 		e.traits &^= large | spiked
-	case !exact || e.gain > a.largest/headroom && !moves(n) && !math.IsInf(e.gap(), 0):
+	case !exact || e.gain > a.largest/headroom && !ops.Moves(n) && !math.IsInf(e.gap(), 0):
 		e.traits |= large
 	}
 	switch {

@@ -90,7 +90,7 @@ func (a *analysis) showsScale(n *graph.Node) bool {
 func (a *analysis) pinForUse(n *graph.Node, i int) pin {
 	v := n.Input(i)
 	switch e := a.of(v); {
-	case isRounding(n), n.Is("Mod", "Range", "AffineGrid"), n.Is("OneHot") && i < 2, isCast(n) && i == 0 && a.elem(n.Output(0)).IsInteger():
+	case ops.IsRounding(n), n.Is("Mod", "Range", "AffineGrid"), n.Is("OneHot") && i < 2, ops.IsCast(n) && i == 0 && a.elem(n.Output(0)).IsInteger():
 		return pin{countsReason, true}
 	case n.Is("Resize", "Upsample") && i > 0:
 		a.demand(v, pin{reason: countsReason})
@@ -124,7 +124,7 @@ func (a *analysis) anyIsSmooth(values []*graph.Value) bool {
 
 // isAuthored reports a node within a stretch that the author cast to float32. The Casts follow their readers.
 func (a *analysis) isAuthored(n *graph.Node) bool {
-	if isCast(n) {
+	if ops.IsCast(n) {
 		return false
 	}
 	return a.anyHas(n.Inputs(), widened) || a.anyHas(n.Inputs(), stated) && (a.anyHas(n.Outputs(), stated) || n.Is("Mul", "Div"))
@@ -150,7 +150,7 @@ func (a *analysis) demand(v *graph.Value, p pin) {
 	}
 	n, e := v.Producer(), a.of(v)
 	isLater := n != nil && (isProduct(n) || a.isLayer(n)) && a.anyHas(n.Inputs(), learned)
-	isEmbedding := moves(n) && a.isLayer(n) && p.reason != countsReason
+	isEmbedding := ops.Moves(n) && a.isLayer(n) && p.reason != countsReason
 	leads := p.deep && len(v.Uses()) == 1 && !isLater && !isEmbedding
 	if e.has(learned) && !e.has(outOfRange|floored|counted|whole|authored) && !leads {
 		return
@@ -161,6 +161,6 @@ func (a *analysis) demand(v *graph.Value, p pin) {
 			a.demand(sender, p)
 		}
 	} else if port == nil && n != nil {
-		a.pin(n, pin{p.reason, p.deep && !n.Is("Sigmoid", "Softmax") && !isNormalization(n)})
+		a.pin(n, pin{p.reason, p.deep && !n.Is("Sigmoid", "Softmax") && !ops.IsNormalization(n)})
 	}
 }

@@ -67,7 +67,7 @@ func (c *conversion) planNode(n *graph.Node) string {
 		return "the operator is not known"
 	case !c.isTyped(n):
 		return "the type of a value is not known"
-	case n.Is("If", "Loop", "Scan"):
+	case ops.IsControlFlow(n):
 		c.plans[n.ID()].ports = true
 		return ""
 	case readsAnyType(n) && !slices.ContainsFunc(n.Outputs(), c.changes):
@@ -112,7 +112,7 @@ func (c *conversion) reasonToKeep(n *graph.Node) string {
 		return "the function's caller gives its type"
 	case !c.narrows():
 		return ""
-	case ops.IsQuantize(n) || ops.IsDequantize(n) || slices.ContainsFunc(n.Inputs(), ops.IsDequantized):
+	case ops.IsQuantizer(n) || slices.ContainsFunc(n.Inputs(), ops.IsDequantized):
 		return "it is quantized"
 	case typeAttribute(n) != "" && !n.Is("Cast", "ConstantOfShape"):
 		return "runtimes generate only wider numbers"

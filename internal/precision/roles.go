@@ -55,7 +55,7 @@ func (a *analysis) isMask(n *graph.Node, i int) bool {
 func onlyRanked(v *graph.Value, depth int) bool {
 	return v != nil && !v.IsOutput() && depth > 0 && !slices.ContainsFunc(v.Uses(), func(use graph.Use) bool {
 		n := use.Node
-		if moves(n) && len(n.Outputs()) == 1 {
+		if ops.Moves(n) && len(n.Outputs()) == 1 {
 			return !onlyRanked(n.Output(0), depth-len(v.Uses()))
 		}
 		return !n.Is("Softmax", "Hardmax", "ArgMax", "Shape")
@@ -141,7 +141,7 @@ func (a *analysis) normalized(n *graph.Node) *graph.Value {
 }
 
 func uncast(v *graph.Value) *graph.Value {
-	for i := 0; i < maxPattern && v != nil && isCast(v.Producer()); i++ {
+	for i := 0; i < maxPattern && v != nil && ops.IsCast(v.Producer()); i++ {
 		v = v.Producer().Input(0)
 	}
 	return v
@@ -172,7 +172,7 @@ func (a *analysis) normOf(v *graph.Value, depth int) (x *graph.Value, power floa
 		return inner(first, -1)
 	case n.Is("Div") && a.of(first).span == spanOf(1):
 		return inner(second, -1)
-	case isCast(n), n.Is("ReduceMean", "ReduceSum", "ReduceMax", "Expand", "Identity"):
+	case ops.IsCast(n), n.Is("ReduceMean", "ReduceSum", "ReduceMax", "Expand", "Identity"):
 		return inner(first, 1)
 	case n.Is("Add", "Max", "Clip") && n.Input(2) == nil && n.Attr("max") == nil:
 		if !a.of(first).has(varies) && !n.Is("Clip") {
@@ -191,7 +191,7 @@ func (a *analysis) mayAddMask(n *graph.Node) bool {
 		return false
 	}
 	for range maxPattern {
-		if n = soleReader(n.Output(0)); !moves(n) && !isCast(n) && !n.Is("Add", "Where", "Max") {
+		if n = soleReader(n.Output(0)); !ops.Moves(n) && !ops.IsCast(n) && !n.Is("Add", "Where", "Max") {
 			break
 		}
 	}
@@ -200,7 +200,7 @@ func (a *analysis) mayAddMask(n *graph.Node) bool {
 
 // isGiven reports elements of one of the model's inputs.
 func isGiven(v *graph.Value) bool {
-	for i := 0; i < maxPattern && v != nil && moves(v.Producer()); i++ {
+	for i := 0; i < maxPattern && v != nil && ops.Moves(v.Producer()); i++ {
 		v = v.Producer().Input(0)
 	}
 	return v != nil && isModelInput(v)
@@ -223,7 +223,7 @@ func (a *analysis) isMisfit(n *graph.Node, attribute *graph.Attribute) bool {
 
 // isBias reports an input that is added or joined to a layer's result, where an error below the range does not show.
 func (a *analysis) isBias(n *graph.Node, i int) bool {
-	additive := n.Is("Add", "Sub", "Concat") || i == 2 && (isProduct(n) && !n.Is("Einsum") || isNormalization(n)) ||
-		n.Is("BatchNormalization") && (i == 2 || i == 3) || isRecurrent(n) && i == 3
+	additive := n.Is("Add", "Sub", "Concat") || i == 2 && (isProduct(n) && !n.Is("Einsum") || ops.IsNormalization(n)) ||
+		n.Is("BatchNormalization") && (i == 2 || i == 3) || ops.IsRecurrent(n) && i == 3
 	return additive && !a.of(n.Input(i)).has(varies) && a.of(n.Output(0)).traits&(learned|small) == learned
 }

@@ -79,7 +79,7 @@ func kernelAttributes(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 		demand = "saturate to be 1 unless the result is an 8-bit float"
 	case n.Is("Clip") && ops.Has(n, "min") && ops.Has(n, "max") && ops.Float(n, "min") > ops.Float(n, "max"):
 		demand = "min to be at most max"
-	case n.Is("GRU", "LSTM", "RNN") && !ops.Has(n, "hidden_size"):
+	case ops.IsRecurrent(n) && !ops.Has(n, "hidden_size"):
 		demand = "the attribute hidden_size"
 	case n.Is("GRU", "LSTM") && notPositive("clip"):
 		demand = "a positive clip"
