@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -26,7 +27,7 @@ func olderQuantization(s *site) error {
 	}
 	if !s.StandardOnly && s.fitsRuntime() {
 		s.warn(fmt.Sprintf("opset %d cannot state this quantization, so the node is now ONNX Runtime's own (com.microsoft)", s.target))
-		axis := graph.IntAttr("axis", s.Int("axis"))
+		axis := graph.IntAttr("axis", quant.WrittenAxis(s.Node))
 		return s.replace(s.With(axis).Op(schema.Microsoft+"::"+s.Node.Op(), s.Node.Inputs()...))
 	}
 	if s.quantizeByArithmetic() {
@@ -74,17 +75,14 @@ func (s *site) fitsRuntime() bool {
 
 // quantizeByArithmetic handles integers of 8 bits or more, and constants of fewer.
 func (s *site) quantizeByArithmetic() bool {
-	quantized, result := s.Elem(), s.Editor.Elem(s.Node.Output(0))
-	if s.Node.Is("QuantizeLinear") {
-		quantized = result
-	}
-	scale, ok := s.aligned(s.In(1))
-	if !ok || !quantized.IsInteger() || !s.canHold(result) || !s.canHold(s.Editor.Elem(s.In(1))) {
+	p, quantized, result := quant.Of(s.Node), s.Editor.Elem(quant.Integers(s.Node)), s.Editor.Elem(s.Node.Output(0))
+	scale, ok := s.aligned(p.Scale)
+	if !ok || !quantized.IsInteger() || !s.canHold(result) || !s.canHold(s.Editor.Elem(p.Scale)) {
 		return false
 	}
 	x, zero := s.In(0), s.Number(scale, 0)
-	if s.In(2) != nil {
-		if zero, ok = s.aligned(s.In(2)); !ok {
+	if p.Zero != nil {
+		if zero, ok = s.aligned(p.Zero); !ok {
 			return false
 		}
 	}
@@ -119,12 +117,12 @@ func (s *site) aligned(parameter *graph.Value) (*graph.Value, bool) {
 	if !ok {
 		return nil, false
 	}
-	block := s.Int("block_size")
+	block := quant.BlockSize(s.Node)
 	if block == 0 && s.hasOneScale() {
 		return s.Known(s.Op("Reshape", v, s.Ints())), true
 	}
-	axis, err := s.Axis()
-	if err != nil {
+	axis, ok := quant.Axis(s.Node, s.Editor.Rank(s.In(0)))
+	if !ok {
 		return nil, false
 	}
 	if block == 0 {
