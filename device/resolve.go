@@ -64,6 +64,13 @@ type Resolution struct {
 	Warnings   []string
 }
 
+// LoadsNowhere reports whether there is a model, and it would load on none of the candidates.
+func (r *Resolution) LoadsNowhere() bool {
+	return len(r.Candidates) > 0 && !slices.ContainsFunc(r.Candidates, func(c Candidate) bool {
+		return c.Report == nil || c.Report.Loads != epcompat.No
+	})
+}
+
 // A Candidate is a provider on a device, and how it fared.
 type Candidate struct {
 	Target epcompat.Target

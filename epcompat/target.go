@@ -49,6 +49,21 @@ func (t Target) String() string {
 	return text
 }
 
+// Label is String with the chip, such as "qnn:npu v73".
+func (t Target) Label() string { return strings.TrimSpace(t.String() + " " + t.SoC) }
+
+// Versions returns a form such as "qnn 2.7.0, ONNX Runtime 1.29.0".
+func (t Target) Versions() string {
+	var words []string
+	if t.EPVersion != "" && t.EPVersion != t.ORTVersion {
+		words = append(words, t.EP+" "+t.EPVersion)
+	}
+	if t.ORTVersion != "" {
+		words = append(words, "ONNX Runtime "+t.ORTVersion)
+	}
+	return strings.Join(words, ", ")
+}
+
 // A Provider is an entry of the catalog.
 type Provider struct {
 	Name     string   // the short name, such as "qnn"

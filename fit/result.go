@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/epcompat"
@@ -41,6 +42,16 @@ type Result struct {
 
 // Placement returns the best that is known of Model: Confirmed, or else After.
 func (r *Result) Placement() *epcompat.Report { return cmp.Or(r.Confirmed, r.After) }
+
+// Options returns those that Run was given.
+func (r *Result) Options() Options { return r.options }
+
+// Without fits the original again without some more rules, and without suggestions.
+func (r *Result) Without(ctx context.Context, rules []string) (*Result, error) {
+	fewer := r.options
+	fewer.Skip, fewer.Suggest = slices.Concat(fewer.Skip, rules), false
+	return Run(ctx, r.original, r.target, fewer)
+}
 
 // A Rewrite tells at how many places a rule changed the model.
 type Rewrite struct {

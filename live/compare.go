@@ -57,6 +57,8 @@ type Comparison struct {
 	First *Difference
 	// RTol is the relative tolerance that was applied.
 	RTol float64
+	// ORTVersion is that of the runtime which ran both.
+	ORTVersion string
 }
 
 // Equal reports whether the second model ran and every output agreed.
@@ -113,7 +115,7 @@ func (r *Runtime) Compare(ctx context.Context, a, b *graph.Model, o CompareOptio
 	if err != nil {
 		return nil, err
 	}
-	result := &Comparison{RTol: c.tolerance.relative}
+	result := &Comparison{RTol: c.tolerance.relative, ORTVersion: r.Version()}
 	for _, t := range trials {
 		result.Trials = append(result.Trials, t.label)
 	}

@@ -25,6 +25,9 @@ type Execution struct {
 	Nodes, Taken int
 }
 
+// share returns the part of the nodes that was taken, from 0 to 1.
+func (e *Execution) share() float64 { return float64(e.Taken) / float64(max(e.Nodes, 1)) }
+
 // execution describes a session of m that was loaded from file.
 func (r *Runtime) execution(ctx context.Context, target epcompat.Target, m *graph.Model, file ort.Model, o ort.Options, s *ort.Session) (*Execution, error) {
 	groups, err := r.session.Record(ctx, m, file, o, s.Assignment)

@@ -15,20 +15,13 @@ type simplifyJSON struct {
 func (r SimplifyReport) MarshalJSON() ([]byte, error) { return document.Marshal(r.document()) }
 
 func (r SimplifyReport) document() simplifyJSON {
-	return simplifyJSON{countsOf(r.Before), countsOf(r.After), document.List(r.Applied), document.List(r.Declined), r.Frozen, document.List(r.Hints())}
+	before, after := r.NodeCounts()
+	return simplifyJSON{countsJSON{before, r.Before}, countsJSON{after, r.After}, document.List(r.Applied), document.List(r.Declined), r.Frozen, document.List(r.Hints())}
 }
 
 type countsJSON struct {
 	Total int            `json:"node_count"`
 	ByOp  map[string]int `json:"op_counts"`
-}
-
-func countsOf(byOp map[string]int) countsJSON {
-	j := countsJSON{ByOp: byOp}
-	for _, count := range byOp {
-		j.Total += count
-	}
-	return j
 }
 
 type opsetJSON struct {

@@ -55,6 +55,17 @@ type SimplifyReport struct {
 	NeedsFreeze, NeedsGrowth, NeedsData bool
 }
 
+// NodeCounts returns the sums of Before and of After.
+func (r *SimplifyReport) NodeCounts() (before, after int) {
+	for _, count := range r.Before {
+		before += count
+	}
+	for _, count := range r.After {
+		after += count
+	}
+	return before, after
+}
+
 // Hints says, in terms of the command, what would let more of the model go.
 func (r *SimplifyReport) Hints() []string {
 	var hints []string

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
+	"github.com/onnxtool/onnxtool/report"
 )
 
 type checkFlags struct {
@@ -54,7 +57,7 @@ func checkCodes() []string {
 
 func (f *checkFlags) run(a *app, paths []string) error {
 	if f.list {
-		return a.printCheckRules(check.Rules(), false)
+		return a.printCheckRules(check.Rules())
 	}
 	codes := f.ignore
 	if f.explain != "" {
@@ -69,7 +72,7 @@ func (f *checkFlags) run(a *app, paths []string) error {
 	}
 	switch {
 	case f.explain != "":
-		return a.printCheckRules(rules, true)
+		return a.printCheckRules(rules)
 	case a.format == formatSARIF:
 		return f.writeSARIF(a, paths)
 	}
@@ -77,15 +80,12 @@ func (f *checkFlags) run(a *app, paths []string) error {
 		findings, err := f.findings(m)
 		switch {
 		case err != nil:
-			return err
-		case !a.json():
-			f.print(a, path, findings)
+		case a.json():
+			err = a.writeJSON(checkDocument{newHeader(path), document.List(findings)})
 		default:
-			if err := a.writeJSON(checkDocument{newHeader(path), document.List(findings)}); err != nil {
-				return err
-			}
+			err = report.Check(a.out, report.Options{Model: path, All: f.all}, findings)
 		}
-		return f.verdict(findings)
+		return cmp.Or(err, f.verdict(findings))
 	})
 }
 
@@ -108,4 +108,14 @@ func (f *checkFlags) verdict(findings []check.Finding) error {
 		return errNo
 	}
 	return nil
+}
+
+func (a *app) printCheckRules(rules []check.Rule) error {
+	if a.format != formatText {
+		return a.writeJSON(struct {
+			header
+			Rules []check.Rule `json:"rules"`
+		}{newHeader(""), rules})
+	}
+	return report.CheckRules(a.out, rules...)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/report"
 )
 
 const formatMarkdown = "markdown"
@@ -129,23 +130,13 @@ func (f *compatFlags) print(a *app, path string, m *graph.Model, reports []*epco
 		}
 		return a.writeJSON(newHeader(path), perTarget[*epcompat.Report]{reports})
 	case a.format == formatMarkdown:
-		a.printCompatMarkdown(path, reports)
-	case len(reports) > 1 && chosen == nil && !f.nodes:
-		a.printMatrix(path, reports)
-	default:
-		for i, r := range reports {
-			if i > 0 {
-				a.out.Printf("\n")
-			}
-			if chosen != nil {
-				a.explainNode(r, chosen)
-			} else {
-				a.printReport(path, r, f.nodes)
-			}
-		}
-		if chosen == nil && f.shapes.given() && reports[0].Loads != epcompat.No {
-			a.out.Printf("\nThis holds for the sizes given, which `onnxtool fit` writes into the model.\n")
-		}
+		return report.CompatMarkdown(a.out, report.Options{Model: path}, reports...)
+	case chosen != nil:
+		return report.Node(a.out, chosen, reports...)
 	}
-	return nil
+	err := report.Compat(a.out, report.Options{Model: path, All: f.nodes}, reports...)
+	if f.shapes.given() && (len(reports) == 1 || f.nodes) && reports[0].Loads != epcompat.No {
+		a.out.Printf("\nThis holds for the sizes given, which `onnxtool fit` writes into the model.\n")
+	}
+	return err
 }

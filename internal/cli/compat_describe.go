@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/report"
 )
 
 // describeTargets is compat with no model. With ops, it describes only those.
@@ -38,7 +39,9 @@ func (a *app) describeTargets(chosen selection, ops []string) error {
 			if i > 0 {
 				a.out.Printf("\n")
 			}
-			a.printDescription(d, ops)
+			if err := report.Description(a.out, d, ops...); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -55,43 +58,8 @@ func (a *app) printCatalog(descriptions []*epcompat.Description) {
 	table := &console.Table{Align: "lr"}
 	table.Header("target", "operators", "evidence", "versions")
 	for _, d := range descriptions {
-		table.Row(d.Target, len(d.Ops), d.Evidence, versionWords(d.Target))
+		table.Row(d.Target, len(d.Ops), d.Evidence, d.Target.Versions())
 	}
 	a.out.Table(table)
 	a.out.Printf("\nName a target to see what it takes, as in --ep qnn, or a model to see where it runs.\n")
-}
-
-func (a *app) printDescription(d *epcompat.Description, asked []string) {
-	a.out.Printf("%s (%s; %s)\n", console.Bold(targetWords(d.Target)), versionWords(d.Target), d.Evidence)
-	if len(asked) > 0 && len(d.Ops) == 0 {
-		a.out.Printf("  lists no operator named %s\n", strings.Join(asked, " or "))
-		return
-	}
-	if len(asked) == 0 {
-		a.out.Paragraph("", d.Source)
-	}
-	if len(d.Every.Conditions)+len(d.Every.ToLoad) > 0 {
-		d.Every.Op = "Every operator"
-		a.printSupport(d.Every)
-	}
-	for _, s := range d.Ops {
-		a.printSupport(s)
-	}
-	for _, s := range d.Fusions {
-		s.Op = "Pattern: " + s.Op
-		a.printSupport(s)
-	}
-}
-
-func (a *app) printSupport(s epcompat.Support) {
-	a.out.Printf("\n%s\n", console.Bold(s.Op))
-	for _, condition := range s.Conditions {
-		a.out.Paragraph("  - ", condition)
-	}
-	for _, condition := range s.ToLoad {
-		a.out.Paragraph("  - or the load fails: ", condition)
-	}
-	for _, hazard := range s.Hazards {
-		a.out.Paragraph("  - hazard: ", hazard)
-	}
 }

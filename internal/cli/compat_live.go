@@ -10,12 +10,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/live"
 )
-
-// maxDisagreementsShown keeps a report on one screen, unless all nodes are asked for.
-const maxDisagreementsShown = 10
 
 // liveFlags have compat ask the real runtime.
 type liveFlags struct {
@@ -36,7 +32,7 @@ func (f *compatFlags) confirm(a *app, m *graph.Model, predicted []*epcompat.Repo
 	var absent []string
 	err = f.live.runtime.with(func(runtime *live.Runtime) error {
 		for _, r := range predicted {
-			a.status.show("loading the model on " + targetWords(r.Target))
+			a.status.show("loading the model on " + r.Target.Label())
 			actual, err := runtime.Confirm(context.Background(), m, r, options)
 			switch {
 			case survey && errors.Is(err, live.ErrUnavailable):
@@ -56,55 +52,4 @@ func (f *compatFlags) confirm(a *app, m *graph.Model, predicted []*epcompat.Repo
 		a.warnOncef("left out, as they do not run here: %s", strings.Join(absent, ", "))
 	}
 	return confirmed, err
-}
-
-func disagreementSubject(d epcompat.Disagreement) string {
-	if d.Node == nil {
-		return "the model"
-	}
-	return nodeWords(d.Node)
-}
-
-// agreementWords sums up how a prediction fared.
-func agreementWords(r *epcompat.Report) string {
-	if len(r.Disagreements) == 0 {
-		return "Asked live on " + targetWords(r.Target) + ": as predicted."
-	}
-	return fmt.Sprintf("Asked live on %s: %s with the prediction.", targetWords(r.Target), console.Count(len(r.Disagreements), "disagreement"))
-}
-
-func (a *app) printDisagreements(r *epcompat.Report, all bool) {
-	if !r.Live {
-		return
-	}
-	a.out.Printf("\n%s\n", agreementWords(r))
-	if len(r.Disagreements) == 0 {
-		return
-	}
-	shown := r.Disagreements
-	if !all {
-		shown = shown[:min(len(shown), maxDisagreementsShown)]
-	}
-	table := &console.Table{Indent: 2}
-	table.Header("", "predicted", "really")
-	for _, d := range shown {
-		table.Row(disagreementSubject(d), d.Predicted, d.Actual)
-	}
-	a.out.Table(table)
-	if more := len(r.Disagreements) - len(shown); more > 0 {
-		a.out.Printf("  and %s more; --nodes lists all\n", console.Number(more))
-	}
-}
-
-func (a *app) printMarkdownDisagreements(r *epcompat.Report) {
-	if r.Live {
-		a.out.Printf("\n%s\n", markdown(agreementWords(r)))
-	}
-	for i, d := range r.Disagreements {
-		if i == 0 {
-			a.out.Printf("\n")
-			a.markdownHeader("Where", "Predicted", "Really")
-		}
-		a.markdownRow(disagreementSubject(d), d.Predicted, d.Actual)
-	}
 }

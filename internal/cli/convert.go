@@ -12,6 +12,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"
 )
@@ -136,7 +137,7 @@ func (f *convertFlags) run(a *app, path string, m *graph.Model) error {
 		a.warnIfUnloadable(before, m)
 	}
 	result.After = versionsOf(m)
-	if result.Verified, err = a.verify(&f.verify, verification{before: before, after: m}); err != nil {
+	if result.Verified, err = a.verify(&f.verify, func() (live.Change, error) { return live.Change{Before: before, After: m}, nil }); err != nil {
 		return err
 	}
 	if result.Output, err = a.save(m, f.output, f.storage); err != nil {
@@ -184,7 +185,7 @@ func (f *convertFlags) changeOpset(a *app, m *graph.Model, result *converted) er
 	}
 	result.Opset = report
 	for _, w := range report.Warnings {
-		a.warnf("%s %s: %s", w.Op, someNodes(w.Nodes), w.Message)
+		a.warnf("%s %s: %s", w.Op, console.Some(w.Nodes), w.Message)
 	}
 	return nil
 }

@@ -19,8 +19,7 @@ type converted struct {
 	After     modelVersions              `json:"after"`
 	Opset     *transform.OpsetReport     `json:"opset,omitempty"`
 	Precision *transform.PrecisionReport `json:"precision,omitempty"`
-	Verified  *compared                  `json:"verified,omitempty"`
-	Output    written                    `json:"output"`
+	delivered
 }
 
 type modelVersions struct {
@@ -57,8 +56,7 @@ func (a *app) printConverted(c *converted) {
 	if c.Precision != nil {
 		a.printPrecision(c.Precision)
 	}
-	a.printVerified(c.Verified)
-	a.printWritten(c.Output)
+	a.printDelivered(c.delivered)
 }
 
 func (a *app) printOpCounts(title string, counts map[string]int) {

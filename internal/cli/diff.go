@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"context"
+	"io"
+	"path/filepath"
+
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/diff"
@@ -8,6 +12,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
 	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/report"
 )
 
 type diffFlags struct {
@@ -62,6 +67,17 @@ and with --ep it is also 1 if that provider takes no node of B.`,
 	return command
 }
 
+// diffed is the JSON document of diff.
+type diffed struct {
+	header
+	Other         string           `json:"other"`
+	Equal         bool             `json:"equal"` // with --run, of the results
+	Changes       []diff.Change    `json:"changes"`
+	UnreadWeights int              `json:"unread_weights"`
+	Run           *live.Comparison `json:"run,omitempty"`
+	Output        *written         `json:"output,omitempty"`
+}
+
 func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) error {
 	a.status.show("comparing")
 	result, err := diff.Models(first, second, f.options)
@@ -76,7 +92,7 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 		if doc.Run, err = f.runBoth(a, first, second, result); err != nil {
 			return err
 		}
-		doc.Equal = doc.Run.Equal
+		doc.Equal = doc.Run.Equal()
 	}
 	if f.page.path != "" {
 		if doc.Output, err = a.writeDiffPage(f.page, paths, first, second, result); err != nil {
@@ -86,7 +102,7 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 	if a.json() {
 		err = a.writeJSON(doc)
 	} else {
-		a.printDiffed(doc, f.all)
+		err = f.print(a, result, doc)
 	}
 	if err == nil && !doc.Equal {
 		return errNo
@@ -94,10 +110,31 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 	return err
 }
 
+func (f *diffFlags) print(a *app, result *diff.Result, doc diffed) error {
+	err := report.Diff(a.out, report.Options{All: f.all}, result)
+	if err == nil && doc.Run != nil {
+		a.out.Printf("\n")
+		err = doc.Run.WriteText(a.out)
+	}
+	if doc.Output != nil {
+		a.printWritten(*doc.Output)
+	}
+	return err
+}
+
+func (a *app) writeDiffPage(page outputFlags, paths []string, first, second *graph.Model, result *diff.Result) (*written, error) {
+	titles := []string{filepath.Base(paths[0]), filepath.Base(paths[1])}
+	if titles[0] == titles[1] {
+		titles = paths
+	}
+	saved, err := a.writePicture(page, func(w io.Writer) error { return report.DiffPage(w, titles[0], titles[1], first, second, result) })
+	return &saved, err
+}
+
 // runsOnTarget goes by the flags alone, as a default target is no request to run on it.
 func (f *diffFlags) runsOnTarget() bool { return f.target.list != "" || f.target.common.Profile != "" }
 
-func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Result) (result *compared, err error) {
+func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Result) (result *live.Comparison, err error) {
 	options, err := f.compare.options(first, live.CompareOptions{Dims: f.shapes.dims, Shapes: f.shapes.shapes, Locate: true, Counterpart: match.Value})
 	if err != nil {
 		return nil, err
@@ -113,7 +150,8 @@ func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Resu
 		options.Target = &target
 	}
 	err = f.compare.runtime.with(func(runtime *live.Runtime) error {
-		result, err = a.compare(runtime, first, second, options)
+		a.showComparing(runtime)
+		result, err = runtime.Compare(context.Background(), first, second, options)
 		return err
 	})
 	return result, err

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
 	"github.com/onnxtool/onnxtool/internal/npy"
+	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
@@ -119,7 +120,7 @@ func (e *editing) save(a *app, before, m *graph.Model) (*product, error) {
 	if err := staysValid(before, m); err != nil {
 		return nil, err
 	}
-	verified, err := a.verifyEdited(&e.verify, before, m)
+	verified, err := a.verify(&e.verify, func() (live.Change, error) { return live.Edited(before, m) })
 	if err != nil {
 		return nil, err
 	}

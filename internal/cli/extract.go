@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
@@ -69,12 +70,12 @@ func (f *extractFlags) run(a *app, path string, m *graph.Model) error {
 	if err := typeFlags(f.options.Types).checkUsed(ends, "an input or output of the result"); err != nil {
 		return err
 	}
-	verified := make([]*compared, len(parts))
+	verified := make([]*live.Comparison, len(parts))
 	for i, part := range parts {
 		if err := staysValid(m, part); err != nil {
 			return err
 		}
-		if verified[i], err = a.verifyPart(&f.verify, m, part); err != nil {
+		if verified[i], err = a.verify(&f.verify, func() (live.Change, error) { return live.Extracted(m, part) }); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +10,9 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/report"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
@@ -97,15 +99,23 @@ func (f *fitFlags) run(a *app, paths []string) error {
 	}
 	f.options.Dims, f.options.Shapes = f.shapes.dims, f.shapes.shapes
 	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
-		o, err := f.fitModel(a, m, target)
+		result, err := f.fitModel(a, m, target)
 		if err != nil {
 			return err
 		}
-		passed := f.gates.Judge(o.Placement()) && o.Placement().Loads != epcompat.No
+		d, err := f.deliver(a, result)
+		if err != nil {
+			return err
+		}
+		passed := f.gates.Judge(result.Placement()) && result.Placement().Loads != epcompat.No
 		if a.json() {
-			err = a.writeJSON(newHeader(path), o.Result, o.files())
+			err = a.writeJSON(newHeader(path), result, d)
 		} else {
-			a.printFitted(path, o)
+			err = report.Fit(a.out, report.Options{Model: path}, result)
+			a.out.Printf("\n")
+			if a.printDelivered(d.delivered); d.Tail != nil {
+				a.printWritten(*d.Tail)
+			}
 		}
 		if err == nil && !passed {
 			return errNo
@@ -114,31 +124,10 @@ func (f *fitFlags) run(a *app, paths []string) error {
 	})
 }
 
-// A fitOutcome is a result with what the command has done about it.
-type fitOutcome struct {
-	*fit.Result
-	verified *compared
-	outputs  []written
-	mayCap   bool // the flags allow a cap already
-}
-
-type fitFiles struct {
-	delivered
-	Tail *written `json:"tail,omitempty"`
-}
-
-func (o *fitOutcome) files() fitFiles {
-	files := fitFiles{delivered: delivered{o.verified, o.outputs[0]}}
-	if o.Tail != nil {
-		files.Tail = &o.outputs[1]
-	}
-	return files
-}
-
-func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fitOutcome, error) {
+func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fit.Result, error) {
 	options := f.options
 	options.Suggest = true
-	a.status.show("fitting to " + targetWords(target))
+	a.status.show("fitting to " + target.Label())
 	result, err := fit.Run(context.Background(), m, target, options)
 	if errors.Is(err, fit.ErrOption) {
 		text := strings.TrimPrefix(err.Error(), fit.ErrOption.Error()+": ")
@@ -152,24 +141,62 @@ func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fi
 	for _, warning := range result.After.Warnings {
 		a.warnf("%s", warning)
 	}
-	o := &fitOutcome{Result: result, mayCap: slices.Contains(options.Allow, fit.Interface)}
-	if f.verify.enabled {
-		if o.verified, err = f.compareResults(a, m, target, result); err != nil {
-			return nil, err
-		}
-		if err := f.confirmPlacement(a, o); err != nil {
-			return nil, err
-		}
-	}
-	return o, f.write(a, o)
+	return result, nil
 }
 
-// write saves the model and its tail, or neither.
-func (f *fitFlags) write(a *app, o *fitOutcome) (err error) {
-	outputs := []graph.Output{{Model: o.Model, Path: f.output.path}}
-	if o.Tail != nil {
-		outputs = append(outputs, graph.Output{Model: o.Tail, Path: f.output.numbered(2).path})
+type fitDelivered struct {
+	delivered
+	Tail *written `json:"tail,omitempty"`
+}
+
+// deliver verifies the result if it is asked to, and saves the model and its tail, or neither.
+func (f *fitFlags) deliver(a *app, result *fit.Result) (d fitDelivered, err error) {
+	if f.verify.enabled {
+		if d.Verified, err = a.verify(&f.verify, func() (live.Change, error) { return live.Fitted(result) }); err != nil {
+			return d, err
+		}
+		if err := f.confirm(a, result); err != nil {
+			return d, err
+		}
 	}
-	o.outputs, err = a.saveAll(outputs, f.output, graph.SaveOptions{})
-	return err
+	outputs := []graph.Output{{Model: result.Model, Path: f.output.path}}
+	if result.Tail != nil {
+		outputs = append(outputs, graph.Output{Model: result.Tail, Path: f.output.numbered(2).path})
+	}
+	saved, err := a.saveAll(outputs, f.output, graph.SaveOptions{})
+	if err != nil {
+		return d, err
+	}
+	if d.Output = saved[0]; result.Tail != nil {
+		d.Tail = &saved[1]
+	}
+	return d, nil
+}
+
+// confirm asks the real provider, where it is installed.
+func (f *fitFlags) confirm(a *app, result *fit.Result) error {
+	return f.verify.runtime.with(func(runtime *live.Runtime) error {
+		a.status.show("loading the result on " + result.After.Target.Label())
+		err := runtime.ConfirmFit(context.Background(), result, live.ConfirmOptions{SkipCompile: f.noCompile})
+		if errors.Is(err, live.ErrUnavailable) {
+			a.warnf("%s does not run here, so the placement is only predicted", result.After.Target)
+			return nil
+		}
+		return verifyFailure(err)
+	})
+}
+
+func (a *app) listFitRules() error {
+	table := &console.Table{}
+	for _, r := range fit.Rules() {
+		table.Row(r.Name, r.Kind, r.Doc)
+	}
+	if a.json() {
+		return a.writeJSON(struct {
+			header
+			Rules []fit.Rule `json:"rules"`
+		}{newHeader(""), fit.Rules()})
+	}
+	a.out.Table(table)
+	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
@@ -56,9 +58,9 @@ func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) err
 		return fmt.Errorf("the result would not be valid, so nothing was written: %w", err)
 	}
 	for _, w := range report.Warnings {
-		a.warnf("%s at %s: %s", w.Op, someNodes(w.Nodes), w.Message)
+		a.warnf("%s at %s: %s", w.Op, console.Some(w.Nodes), w.Message)
 	}
-	verified, err := a.verifyMerged(&f.verify, m, first, second, report)
+	verified, err := a.verify(&f.verify, func() (live.Change, error) { return live.Merged(first, second, m, report), nil })
 	if err != nil {
 		return err
 	}

@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/device"
-	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/report"
 )
 
 type resolveFlags struct {
@@ -82,39 +79,10 @@ func (f *resolveFlags) run(a *app, path string, m *graph.Model) error {
 	if a.json() {
 		err = a.writeJSON(newHeader(path), r)
 	} else {
-		a.printResolution(r)
+		err = report.Resolution(a.out, r)
 	}
-	if err == nil && loadsNowhere(r) {
+	if err == nil && r.LoadsNowhere() {
 		return errNo
 	}
 	return err
-}
-
-func loadsNowhere(r *device.Resolution) bool {
-	return len(r.Candidates) > 0 && !slices.ContainsFunc(r.Candidates, func(c device.Candidate) bool {
-		return c.Report == nil || c.Report.Loads != epcompat.No
-	})
-}
-
-func (a *app) printResolution(r *device.Resolution) {
-	if loadsNowhere(r) {
-		a.out.Printf("%s\n", console.Bad("The model will not load"))
-	} else {
-		a.out.Printf("%s on the %s\n", console.Bold(cmp.Or(r.Target.EP, "no provider")), console.Bold(r.Target.Device))
-	}
-	a.out.Printf("Available devices: %s\n", cmp.Or(strings.Join(r.AvailableDevices, ", "), "none"))
-	if len(r.Candidates) > 0 {
-		a.out.Printf("\n%s\n", console.Bold("Candidates"))
-	}
-	width := 0
-	for _, c := range r.Candidates {
-		width = max(width, len(c.Target.String()))
-	}
-	for _, c := range r.Candidates {
-		name := c.Target.String()
-		a.out.Paragraph("  "+name+strings.Repeat(" ", width-len(name)+2), c.Reason)
-		if c.Hint != "" {
-			a.out.Paragraph(strings.Repeat(" ", width+4)+"To change that: ", c.Hint)
-		}
-	}
 }

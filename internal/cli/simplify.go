@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/live"
+	"github.com/onnxtool/onnxtool/report"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
@@ -56,24 +56,14 @@ func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
 	options.Dims, options.Shapes = f.shapes.dims, f.shapes.shapes
 	before := m.Clone()
 	a.status.show("simplifying")
-	report, err := transform.Simplify(m, options)
+	done, err := transform.Simplify(m, options)
 	if err != nil {
 		return err
 	}
 	if err := staysValid(before, m); err != nil {
 		return err
 	}
-	check := verification{before: before, after: m, options: live.CompareOptions{Dims: options.Dims, Shapes: options.Shapes}}
-	for _, applied := range report.Applied {
-		check.rules = append(check.rules, applied.Rule)
-	}
-	check.without = func(skipped []string) (*graph.Model, error) {
-		again, fewer := before.Clone(), options
-		fewer.Skip = slices.Concat(options.Skip, skipped)
-		_, err := transform.Simplify(again, fewer)
-		return again, err
-	}
-	verified, err := a.verify(&f.verify, check)
+	verified, err := a.verify(&f.verify, func() (live.Change, error) { return live.Simplified(before, m, options, done), nil })
 	if err != nil {
 		return err
 	}
@@ -82,10 +72,24 @@ func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
 		return err
 	}
 	if a.json() {
-		return a.writeJSON(newHeader(path), report, delivered{verified, output})
+		return a.writeJSON(newHeader(path), done, delivered{verified, output})
 	}
-	a.printSimplified(report)
-	a.printVerified(verified)
-	a.printWritten(output)
+	err = report.Simplify(a.out, done)
+	a.printDelivered(delivered{verified, output})
+	return err
+}
+
+func (a *app) listSimplifyRules() error {
+	table := &console.Table{}
+	for _, r := range transform.SimplifyRules() {
+		table.Row(r.Name, r.Doc)
+	}
+	if a.json() {
+		return a.writeJSON(struct {
+			header
+			Rules []transform.Rule `json:"rules"`
+		}{newHeader(""), transform.SimplifyRules()})
+	}
+	a.out.Table(table)
 	return nil
 }

@@ -47,6 +47,5 @@ func (a *app) printProduct(title string, p product) {
 		table.Row("output", v.Name, v.Type.String())
 	}
 	a.out.Table(table)
-	a.printVerified(p.Verified)
-	a.printWritten(p.Output)
+	a.printDelivered(p.delivered)
 }

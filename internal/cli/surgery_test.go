@@ -10,6 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/console"
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
@@ -103,7 +104,7 @@ func TestVerifyMergedNoticesAWrongJoin(t *testing.T) {
 	}
 	report.Joins, report.Junctions["r"] = []transform.Join{{Output: "r", Input: "x"}}, "r"
 	a := &app{status: &statusLine{}, log: console.NewPrinter(io.Discard)}
-	if _, err := a.verifyMerged(&verifyFlags{enabled: true}, whole, part, part, report); classify(err).code != "verification-failed" {
+	if _, err := a.verify(&verifyFlags{enabled: true}, func() (live.Change, error) { return live.Merged(part, part, whole, report), nil }); classify(err).code != "verification-failed" {
 		t.Errorf("got %v", err)
 	}
 }

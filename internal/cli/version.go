@@ -56,7 +56,7 @@ func (a *app) version() error {
 			return err
 		}
 		d.Targets = append(d.Targets, epcompat.Basis{Target: description.Target, Evidence: description.Evidence})
-		table.Row(provider.Name, versionWords(description.Target))
+		table.Row(provider.Name, description.Target.Versions())
 	}
 	if a.json() {
 		return a.writeJSON(d)

@@ -7,9 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/device"
-	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/view"
+	"github.com/onnxtool/onnxtool/report"
 )
 
 type viewFlags struct {
@@ -76,7 +75,7 @@ func (f *viewFlags) run(a *app, path string) error {
 			case dotFile:
 				return picture.WriteDOT(w)
 			}
-			return view.WritePage(w, picture.Title, picture)
+			return picture.WritePage(w)
 		})
 		if err != nil {
 			return err
@@ -105,9 +104,8 @@ func (f *viewFlags) choose(a *app, kind string) (selection, error) {
 	return chosen, err
 }
 
-func (f *viewFlags) draw(a *app, path string, m *graph.Model, chosen selection) (*view.Picture, error) {
-	options := view.Options{Title: filepath.Base(path), Dims: f.shapes.dims, Shapes: f.shapes.shapes, Hops: f.hops}
-	var reports []*epcompat.Report
+func (f *viewFlags) draw(a *app, path string, m *graph.Model, chosen selection) (*report.Picture, error) {
+	options := report.PictureOptions{Title: filepath.Base(path), Dims: f.shapes.dims, Shapes: f.shapes.shapes, Hops: f.hops}
 	var err error
 	if f.around != "" {
 		if options.Around, err = m.FindNode(f.around); err != nil {
@@ -115,12 +113,9 @@ func (f *viewFlags) draw(a *app, path string, m *graph.Model, chosen selection) 
 		}
 	}
 	if len(chosen.targets) > 0 {
-		if reports, err = a.predict(m, chosen, f.shapes); err != nil {
+		if options.Reports, err = a.predict(m, chosen, f.shapes); err != nil {
 			return nil, err
 		}
 	}
-	for _, r := range reports {
-		options.Overlays = append(options.Overlays, placementOverlay(r))
-	}
-	return view.New(m, options)
+	return report.Draw(m, options)
 }

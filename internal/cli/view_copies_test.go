@@ -13,7 +13,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/testenv"
-	"github.com/onnxtool/onnxtool/internal/view"
+	"github.com/onnxtool/onnxtool/report"
 )
 
 // A drawing is what a page holds about its first picture, as far as copies go.
@@ -31,16 +31,12 @@ type drawing struct {
 // drawnCopies returns, for each report, the names of the tensors that its page draws as copied.
 func drawnCopies(t *testing.T, m *graph.Model, reports []*epcompat.Report) (names []map[string]bool) {
 	t.Helper()
-	var options view.Options
-	for _, r := range reports {
-		options.Overlays = append(options.Overlays, placementOverlay(r))
-	}
-	p, err := view.New(m, options)
+	p, err := report.Draw(m, report.PictureOptions{Reports: reports})
 	if err != nil {
 		t.Fatal(err)
 	}
 	var page strings.Builder
-	if err := view.WritePage(&page, "", p); err != nil {
+	if err := p.WritePage(&page); err != nil {
 		t.Fatal(err)
 	}
 	var d drawing

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"os"
@@ -43,6 +44,17 @@ func isTerminal(w io.Writer) bool {
 // NewPrinter uses colour if w is a terminal and NO_COLOR is not set.
 func NewPrinter(w io.Writer) *Printer {
 	return &Printer{w, os.Getenv("NO_COLOR") == "" && isTerminal(w)}
+}
+
+// Write lets text print to w, in colour if w is a Printer with colour or NewPrinter would use it. It returns w's first error.
+func Write(w io.Writer, text func(*Printer)) error {
+	p, ok := w.(*Printer)
+	if !ok {
+		p = NewPrinter(w)
+	}
+	buffered := bufio.NewWriter(w)
+	text(&Printer{buffered, p.Colour})
+	return buffered.Flush()
 }
 
 // Printf is like fmt.Printf. Only the format may hold line breaks.

@@ -103,3 +103,11 @@ func Percent(share float64) string {
 	}
 	return fmt.Sprintf("%.1f%%", 100*share)
 }
+
+// Some gives "#1 and #2", or "#1 and 5 more".
+func Some(items []string) string {
+	if len(items) <= 2 {
+		return strings.Join(items, " and ")
+	}
+	return fmt.Sprintf("%s and %s more", items[0], Number(len(items)-1))
+}

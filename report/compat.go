@@ -1,7 +1,8 @@
-package cli
+package report
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -10,29 +11,57 @@ import (
 	"github.com/onnxtool/onnxtool/internal/console"
 )
 
+// Compat writes where a model runs, and why not on the chip. Several reports give one table
+// with a row for each target, unless o.All is set.
+func Compat(w io.Writer, o Options, reports ...*epcompat.Report) error {
+	return write(w, func(p printer) {
+		if len(reports) > 1 && !o.All {
+			p.printMatrix(o.model(), reports)
+			return
+		}
+		p.printEach(reports, func(r *epcompat.Report) { p.printReport(o.model(), r, o.All) })
+	})
+}
+
+// Node writes what becomes of one node of the model in each report, and why.
+func Node(w io.Writer, n *graph.Node, reports ...*epcompat.Report) error {
+	return write(w, func(p printer) {
+		p.printEach(reports, func(r *epcompat.Report) { p.explainNode(r, n) })
+	})
+}
+
+func (p printer) printEach(reports []*epcompat.Report, one func(*epcompat.Report)) {
+	for i, r := range reports {
+		if i > 0 {
+			p.Printf("\n")
+		}
+		one(r)
+	}
+}
+
 // maxCausesShown keeps a report on one screen, unless all nodes are asked for.
 const maxCausesShown = 8
 
-func (a *app) printReport(path string, r *epcompat.Report, everything bool) {
-	a.out.Printf("%s on %s: %s\n\n", path, targetWords(r.Target), styledVerdict(r))
-	a.printFigures(r)
-	a.printCauses(r, "Causes", r.Causes, everything)
-	a.printCauses(r, "Hazards (the provider takes these, then gets them wrong or fails)", r.Hazards, everything)
+func (p printer) printReport(path string, r *epcompat.Report, everything bool) {
+	p.Printf("%s on %s: %s\n\n", path, r.Target.Label(), styledVerdict(r))
+	p.printFigures(r)
+	p.printCauses(r, "Causes", r.Causes, everything)
+	p.printCauses(r, "Hazards (the provider takes these, then gets them wrong or fails)", r.Hazards, everything)
 	if everything {
-		a.printPlacements(r)
-		a.printBoundaries(r.Boundaries)
+		p.printPlacements(r)
+		p.printBoundaries(r.Boundaries)
 	}
-	a.printDisagreements(r, everything)
-	a.printMissedGates(r)
+	p.printDisagreements(r, everything)
+	p.printMissedGates(r)
 }
 
-func (a *app) printMissedGates(r *epcompat.Report) {
+func (p printer) printMissedGates(r *epcompat.Report) {
 	for _, missed := range r.GatesMissed {
-		a.out.Printf("\n%s %s: %s\n", console.Bad("Gate missed on"), targetWords(r.Target), missed)
+		p.Printf("\n%s %s: %s\n", console.Bad("Gate missed on"), r.Target.Label(), missed)
 	}
 }
 
-func (a *app) printFigures(r *epcompat.Report) {
+func (p printer) printFigures(r *epcompat.Report) {
 	table := &console.Table{Indent: 2}
 	if r.Loads != epcompat.No {
 		coverage := r.Coverage()
@@ -49,8 +78,8 @@ func (a *app) printFigures(r *epcompat.Report) {
 			table.Row("Copies", crossingWords(r.Boundaries)+" to or from the CPU")
 		}
 	}
-	table.Row("Evidence", string(r.Evidence)+" ("+versionWords(r.Target)+")")
-	a.out.Table(table)
+	table.Row("Evidence", string(r.Evidence)+" ("+r.Target.Versions()+")")
+	p.Table(table)
 }
 
 func placementCounts(r *epcompat.Report) string {
@@ -75,21 +104,21 @@ func placementCounts(r *epcompat.Report) string {
 	return strings.Join(words, ", ")
 }
 
-func (a *app) printCauses(r *epcompat.Report, title string, causes []epcompat.Cause, all bool) {
+func (p printer) printCauses(r *epcompat.Report, title string, causes []epcompat.Cause, all bool) {
 	if len(causes) == 0 {
 		return
 	}
-	a.out.Printf("\n%s\n", console.Bold(title))
+	p.Printf("\n%s\n", console.Bold(title))
 	for i, c := range causes {
 		if i == maxCausesShown && !all {
-			a.out.Printf("  and %d more; --nodes lists all\n", len(causes)-i)
+			p.Printf("  and %d more; --nodes lists all\n", len(causes)-i)
 			break
 		}
-		a.printCause(r, fmt.Sprintf("%3d. ", i+1), c)
+		p.printCause(r, fmt.Sprintf("%3d. ", i+1), c)
 	}
 }
 
-func (a *app) printCause(r *epcompat.Report, lead string, c epcompat.Cause) {
+func (p printer) printCause(r *epcompat.Report, lead string, c epcompat.Cause) {
 	message, indent := c.Message, strings.Repeat(" ", len(lead))
 	switch {
 	case c.Fatal:
@@ -97,11 +126,11 @@ func (a *app) printCause(r *epcompat.Report, lead string, c epcompat.Cause) {
 	case c.ByDesign:
 		message = "by design: " + message
 	}
-	a.out.Paragraph(lead, message)
+	p.Paragraph(lead, message)
 	details := slices.DeleteFunc([]string{costWords(r, c), whereWords(c)}, func(s string) bool { return s == "" })
-	a.out.Printf("%s%s\n", indent, console.Faint(strings.TrimSpace(strings.Join(details, "; ")+" ["+c.Code+"]")))
+	p.Printf("%s%s\n", indent, console.Faint(strings.TrimSpace(strings.Join(details, "; ")+" ["+c.Code+"]")))
 	if c.Remedy != "" && !c.ByDesign {
-		a.out.Paragraph(indent+"Remedy: ", c.Remedy)
+		p.Paragraph(indent+"Remedy: ", c.Remedy)
 	}
 }
 
@@ -115,8 +144,8 @@ func placementWords(n epcompat.Node) string {
 	return n.EP
 }
 
-func (a *app) printPlacements(r *epcompat.Report) {
-	a.out.Printf("\n%s\n", console.Bold("Nodes"))
+func (p printer) printPlacements(r *epcompat.Report) {
+	p.Printf("\n%s\n", console.Bold("Nodes"))
 	table := &console.Table{Indent: 2}
 	table.Header("id", "op", "name", "runs on", "")
 	for _, n := range r.Nodes {
@@ -126,14 +155,14 @@ func (a *app) printPlacements(r *epcompat.Report) {
 		}
 		table.Row(n.Node.Path(), n.Node.Op(), console.Shorten(n.Node.Name(), 48), placementWords(n), note)
 	}
-	a.out.Table(table)
+	p.Table(table)
 }
 
-func (a *app) printBoundaries(boundaries []epcompat.Boundary) {
+func (p printer) printBoundaries(boundaries []epcompat.Boundary) {
 	if len(boundaries) == 0 {
 		return
 	}
-	a.out.Printf("\n%s\n", console.Bold("Copies"))
+	p.Printf("\n%s\n", console.Bold("Copies"))
 	table := &console.Table{Indent: 2, Align: "lllr"}
 	table.Header("tensor", "type", "to", "size")
 	for _, b := range boundaries {
@@ -143,10 +172,10 @@ func (a *app) printBoundaries(boundaries []epcompat.Boundary) {
 		}
 		table.Row(console.Shorten(b.Name, 60), b.Type, b.To(), size)
 	}
-	a.out.Table(table)
+	p.Table(table)
 }
 
-func (a *app) explainNode(r *epcompat.Report, chosen *graph.Node) {
+func (p printer) explainNode(r *epcompat.Report, chosen *graph.Node) {
 	at := slices.IndexFunc(r.Nodes, func(n epcompat.Node) bool { return n.Node == chosen })
 	if at < 0 {
 		return
@@ -156,17 +185,17 @@ func (a *app) explainNode(r *epcompat.Report, chosen *graph.Node) {
 	if chosen.Name() != "" {
 		subject += " (" + chosen.Op() + ")"
 	}
-	a.out.Printf("%s on %s: %s\n", subject, targetWords(r.Target), console.Bold(placementWords(n)))
+	p.Printf("%s on %s: %s\n", subject, r.Target.Label(), console.Bold(placementWords(n)))
 	switch {
 	case n.Placement == epcompat.Removed:
-		a.out.Printf("  The runtime folds it to a constant, or drops it as redundant, before it asks a provider.\n")
+		p.Printf("  The runtime folds it to a constant, or drops it as redundant, before it asks a provider.\n")
 	case len(n.Becomes) > 0:
-		a.out.Printf("  The runtime turns it into %s.\n", strings.Join(n.Becomes, ", "))
+		p.Printf("  The runtime turns it into %s.\n", strings.Join(n.Becomes, ", "))
 	}
 	if n.Reason != "" {
-		a.out.Paragraph("  Refused: ", n.Reason)
+		p.Paragraph("  Refused: ", n.Reason)
 	}
 	unrelated := func(c epcompat.Cause) bool { return c.Origin != chosen && !slices.Contains(c.Nodes, chosen) }
-	a.printCauses(r, "Causes", slices.DeleteFunc(slices.Clone(r.Causes), unrelated), true)
-	a.printCauses(r, "Hazards", slices.DeleteFunc(slices.Clone(r.Hazards), unrelated), true)
+	p.printCauses(r, "Causes", slices.DeleteFunc(slices.Clone(r.Causes), unrelated), true)
+	p.printCauses(r, "Hazards", slices.DeleteFunc(slices.Clone(r.Hazards), unrelated), true)
 }

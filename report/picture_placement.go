@@ -1,4 +1,4 @@
-package cli
+package report
 
 import (
 	"slices"
@@ -13,7 +13,7 @@ import (
 // placementOverlay puts a report in the words of the compat command.
 func placementOverlay(r *epcompat.Report) view.Overlay {
 	o := view.Overlay{
-		Name: targetWords(r.Target), Verdict: verdictWords(r), Tone: view.Caution, Figures: placementFigures(r),
+		Name: r.Target.Label(), Verdict: verdictWords(r), Tone: view.Caution, Figures: placementFigures(r),
 		Marks: make(map[*graph.Node]view.Mark, len(r.Nodes)),
 		Legend: map[view.Class]string{
 			view.OnEP: "On " + r.Target.EP, view.OnCPU: "On " + fallbackWords(r.Target), view.ByDesign: "On CPU by design",
@@ -75,7 +75,7 @@ func placementFigures(r *epcompat.Report) (figures []view.Figure) {
 			add(console.Number(inner), "of them inside nodes, and not drawn")
 		}
 	}
-	add(string(r.Evidence), versionWords(r.Target))
+	add(string(r.Evidence), r.Target.Versions())
 	return figures
 }
 

@@ -1,32 +1,34 @@
-package cli
+package live
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
-// verifyEdited compares each input and output with the value that it was, whatever its name is now.
-func (a *app) verifyEdited(flags *verifyFlags, before, after *graph.Model) (*compared, error) {
-	if flags.enabled {
-		names := map[int]string{}
-		for v := range before.Graph().Values() {
-			names[v.ID()] = v.Name()
-		}
-		after = relabelled(after, func(v *graph.Value) string { return cmp.Or(names[v.ID()], v.Name()) })
-		for _, v := range after.Graph().Inputs() {
-			if old := before.Graph().Value(v.Name()); old.IsInput() && resized(old.Type(), v.Type()) {
-				return nil, usagef("cannot verify: input %q was %s and is %s, so no data suits both; verify --dynamic alone, then fix the size", v.Name(), old.Type(), v.Type())
-			}
+// ErrUnverifiable marks a change that no run could show to be right or wrong.
+var ErrUnverifiable = errors.New("cannot verify")
+
+// Edited describes edits to a model's interface, of which before is an earlier clone. Each input and output is
+// compared with the value that it was, whatever its name is now, and outputs may have come and gone.
+func Edited(before, after *graph.Model) (Change, error) {
+	names := map[int]string{}
+	for v := range before.Graph().Values() {
+		names[v.ID()] = v.Name()
+	}
+	after = relabelled(after, func(v *graph.Value) string { return cmp.Or(names[v.ID()], v.Name()) })
+	for _, v := range after.Graph().Inputs() {
+		if old := before.Graph().Value(v.Name()); old.IsInput() && resized(old.Type(), v.Type()) {
+			return Change{}, fmt.Errorf("%w: input %q was %s and is %s, so no data suits both; verify --dynamic alone, then fix the size", ErrUnverifiable, v.Name(), old.Type(), v.Type())
 		}
 	}
-	// Outputs may have come and gone.
-	return a.verify(flags, verification{before: before, after: after, options: live.CompareOptions{Part: true}})
+	return Change{Before: before, After: after, options: CompareOptions{Part: true}}, nil
 }
 
 func resized(was, now graph.Type) bool {
@@ -37,19 +39,20 @@ func resized(was, now graph.Type) bool {
 	})
 }
 
-// verifyPart compares a part with the whole that it was cut from.
-func (a *app) verifyPart(flags *verifyFlags, whole, part *graph.Model) (*compared, error) {
+// Extracted describes a part that was cut from a model.
+func Extracted(whole, part *graph.Model) (Change, error) {
 	for _, v := range slices.Concat(part.Graph().Inputs(), part.Graph().Outputs()) {
-		if flags.enabled && whole.Graph().Value(v.Name()) == nil {
-			return nil, usagef("cannot verify: %q lies in a subgraph, whose values ONNX Runtime does not show; leave out --verify", v.Name())
+		if whole.Graph().Value(v.Name()) == nil {
+			return Change{}, fmt.Errorf("%w: %q lies in a subgraph, whose values ONNX Runtime does not show; leave out --verify", ErrUnverifiable, v.Name())
 		}
 	}
-	return a.verify(flags, verification{before: whole, after: part, options: live.CompareOptions{Part: true}})
+	return Change{Before: whole, After: part, options: CompareOptions{Part: true}}, nil
 }
 
-// verifyMerged runs each of the two models on what reaches it in the whole, and compares its outputs with those there.
-func (a *app) verifyMerged(flags *verifyFlags, whole, first, second *graph.Model, report *transform.MergeReport) (*compared, error) {
-	options := live.CompareOptions{Part: true, Dims: map[string]int64{}}
+// Merged describes a call of transform.Merge. The whole stands as Before: each of the two models
+// runs on what reaches it there, and its outputs are compared with those there.
+func Merged(first, second, whole *graph.Model, report *transform.MergeReport) Change {
+	options := CompareOptions{Part: true, Dims: map[string]int64{}}
 	sources := map[string]string{}
 	for _, j := range report.Joins {
 		sources[j.Input] = report.Junctions[j.Output]
@@ -60,21 +63,10 @@ func (a *app) verifyMerged(flags *verifyFlags, whole, first, second *graph.Model
 			}
 		}
 	}
-	if flags.enabled {
-		first = relabelled(first, func(v *graph.Value) string { return cmp.Or(report.Junctions[v.Name()], v.Name()) })
-		second = relabelled(second, func(v *graph.Value) string { return cmp.Or(sources[v.Name()], report.Renamed[v.Name()], v.Name()) })
-		disguiseRandomNodes(second)
-	}
-	front, err := a.verify(flags, verification{before: whole, after: first, options: options})
-	if front == nil || err != nil {
-		return nil, err
-	}
-	back, err := a.verify(flags, verification{before: whole, after: second, options: options})
-	if err != nil {
-		return nil, err
-	}
-	back.Outputs = append(front.Outputs, back.Outputs...)
-	return back, nil
+	first = relabelled(first, func(v *graph.Value) string { return cmp.Or(report.Junctions[v.Name()], v.Name()) })
+	second = relabelled(second, func(v *graph.Value) string { return cmp.Or(sources[v.Name()], report.Renamed[v.Name()], v.Name()) })
+	disguiseRandomNodes(second)
+	return Change{Before: whole, After: first, others: []*graph.Model{second}, options: options}
 }
 
 // disguiseRandomNodes keeps them from getting the seeds of the first model's nodes of the same names.

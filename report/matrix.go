@@ -1,4 +1,4 @@
-package cli
+package report
 
 import (
 	"fmt"
@@ -22,18 +22,18 @@ type matrixRow struct {
 	cells   []any
 }
 
-func (a *app) printMatrix(path string, reports []*epcompat.Report) {
-	a.out.Printf("%s\n\n", console.Bold(path))
+func (p printer) printMatrix(path string, reports []*epcompat.Report) {
+	p.Printf("%s\n\n", console.Bold(path))
 	table := &console.Table{Align: "llrrr"}
 	table.Header("target", "verdict", "nodes", "MACs", "parts", "evidence", "top cause")
 	for _, row := range matrixRows(reports) {
 		table.Row(append([]any{row.name()}, row.cells...)...)
 	}
-	a.out.Table(table)
-	a.out.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", reports[0].Target)
+	p.Table(table)
+	p.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", reports[0].Target)
 	for _, r := range reports {
-		a.printDisagreements(r, false)
-		a.printMissedGates(r)
+		p.printDisagreements(r, false)
+		p.printMissedGates(r)
 	}
 }
 

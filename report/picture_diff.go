@@ -1,8 +1,7 @@
-package cli
+package report
 
 import (
 	"io"
-	"path/filepath"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/diff"
@@ -11,25 +10,18 @@ import (
 	"github.com/onnxtool/onnxtool/internal/view"
 )
 
-// writeDiffPage draws both models on one page, the second on top.
-func (a *app) writeDiffPage(page outputFlags, paths []string, first, second *graph.Model, result *diff.Result) (*written, error) {
-	titles := []string{filepath.Base(paths[0]), filepath.Base(paths[1])}
-	if titles[0] == titles[1] {
-		titles = paths
-	}
+// DiffPage writes one HTML page that switches between the two models of a result, with the changes marked.
+func DiffPage(w io.Writer, firstTitle, secondTitle string, first, second *graph.Model, result *diff.Result) error {
 	before, after := diffOverlays(result)
-	old, err := view.New(first, view.Options{Title: titles[0], Overlays: []view.Overlay{before}})
+	old, err := view.New(first, view.Options{Title: firstTitle, Overlays: []view.Overlay{before}})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	current, err := view.New(second, view.Options{Title: titles[1], Overlays: []view.Overlay{after}})
+	current, err := view.New(second, view.Options{Title: secondTitle, Overlays: []view.Overlay{after}})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	saved, err := a.writePicture(page, func(w io.Writer) error {
-		return view.WritePage(w, titles[0]+" → "+titles[1], current, old)
-	})
-	return &saved, err
+	return view.WritePage(w, firstTitle+" → "+secondTitle, current, old)
 }
 
 func diffOverlays(result *diff.Result) (before, after view.Overlay) {

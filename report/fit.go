@@ -1,52 +1,39 @@
-package cli
+package report
 
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
 )
 
-func (a *app) listFitRules() error {
-	table := &console.Table{}
-	for _, r := range fit.Rules() {
-		table.Row(r.Name, r.Kind, r.Doc)
-	}
-	if a.json() {
-		return a.writeJSON(struct {
-			header
-			Rules []fit.Rule `json:"rules"`
-		}{newHeader(""), fit.Rules()})
-	}
-	a.out.Table(table)
-	return nil
+// Fit writes what was rewritten, what remains, and what allowing more would gain.
+func Fit(w io.Writer, o Options, result *fit.Result) error {
+	return write(w, func(p printer) { p.printFitted(o.model(), result) })
 }
 
-func (a *app) printFitted(path string, o *fitOutcome) {
+func (p printer) printFitted(path string, result *fit.Result) {
 	tail := ""
-	if o.Tail != nil {
-		tail = ", " + tailWords(o.Tail.Graph().NumNodes())
+	if result.Tail != nil {
+		tail = ", " + tailWords(result.Tail.Graph().NumNodes())
 	}
-	a.out.Printf("%s on %s: %s before, %s now%s\n\n", path, targetWords(o.After.Target), verdictWords(o.Before), styledVerdict(o.Placement()), tail)
-	a.printBeforeAndAfter(o.Result, o.Placement())
-	a.printRewrites(o.Rewrites)
-	a.printUnmasked(o.Unmasked)
-	a.printRemaining(o.Result)
-	a.printSuggestions(o)
-	a.printDisagreements(o.Placement(), false)
-	a.printMissedGates(o.Placement())
-	a.out.Printf("\n")
-	a.printVerified(o.verified)
-	for _, w := range o.outputs {
-		a.printWritten(w)
-	}
+	p.Printf("%s on %s: %s before, %s now%s\n\n", path, result.After.Target.Label(), verdictWords(result.Before), styledVerdict(result.Placement()), tail)
+	p.printBeforeAndAfter(result, result.Placement())
+	p.printRewrites(result.Rewrites)
+	p.printUnmasked(result.Unmasked)
+	p.printRemaining(result)
+	p.printSuggestions(result)
+	p.printDisagreements(result.Placement(), false)
+	p.printMissedGates(result.Placement())
 }
 
-func (a *app) printBeforeAndAfter(fitted *fit.Result, after *epcompat.Report) {
+func (p printer) printBeforeAndAfter(fitted *fit.Result, after *epcompat.Report) {
 	before := fitted.Before
 	table := &console.Table{Indent: 2, Align: "lrr"}
 	if fitted.Tail != nil {
@@ -75,15 +62,15 @@ func (a *app) printBeforeAndAfter(fitted *fit.Result, after *epcompat.Report) {
 	if before = fitted.Sized; len(before.Hazards)+len(after.Hazards) > 0 {
 		row("Hazards", func(r *epcompat.Report) string { return console.Number(r.HazardNodes()) })
 	}
-	a.out.Table(table)
+	p.Table(table)
 }
 
-func (a *app) printRewrites(rewrites []fit.Rewrite) {
+func (p printer) printRewrites(rewrites []fit.Rewrite) {
 	if len(rewrites) == 0 {
-		a.out.Printf("\nNothing was rewritten.\n")
+		p.Printf("\nNothing was rewritten.\n")
 		return
 	}
-	a.out.Printf("\n%s\n", console.Bold("Rewrites"))
+	p.Printf("\n%s\n", console.Bold("Rewrites"))
 	table := &console.Table{Indent: 2, Align: "rlll"}
 	var notes [][2]string
 	for _, r := range rewrites {
@@ -95,67 +82,67 @@ func (a *app) printRewrites(rewrites []fit.Rewrite) {
 			notes = append(notes, [2]string{r.Name, note})
 		}
 	}
-	a.out.Table(table)
+	p.Table(table)
 	for i, note := range notes {
 		if i == 0 {
-			a.out.Printf("\n")
+			p.Printf("\n")
 		}
-		a.out.Paragraph("  "+note[0]+": ", note[1])
+		p.Paragraph("  "+note[0]+": ", note[1])
 	}
 }
 
-func (a *app) printUnmasked(dims []fit.UnmaskedDim) {
+func (p printer) printUnmasked(dims []fit.UnmaskedDim) {
 	if len(dims) == 0 {
 		return
 	}
-	a.out.Printf("\n%s\n", console.Bold("Do not pad"))
+	p.Printf("\n%s\n", console.Bold("Do not pad"))
 	for _, d := range dims {
 		name := cmp.Or(d.Name, fmt.Sprintf("axis %d of %s", d.Axis, d.Input))
-		a.out.Paragraph(fmt.Sprintf("  %s=%d: ", console.Safe(name), d.Size), d.Reason+".")
+		p.Paragraph(fmt.Sprintf("  %s=%d: ", console.Safe(name), d.Size), d.Reason+".")
 	}
-	a.out.Paragraph("  ", "The result is right only for inputs that truly have these sizes. For shorter ones, "+
+	p.Paragraph("  ", "The result is right only for inputs that truly have these sizes. For shorter ones, "+
 		"fit a model for each size, or export it with a mask and with positions as inputs.")
 }
 
-func (a *app) printRemaining(r *fit.Result) {
+func (p printer) printRemaining(r *fit.Result) {
 	for i, left := range r.Remaining {
 		if i == 0 {
-			a.out.Printf("\n%s\n", console.Bold("What remains"))
+			p.Printf("\n%s\n", console.Bold("What remains"))
 		}
 		if i == maxCausesShown {
-			a.out.Printf("  and %d more; `onnxtool compat --nodes` on the result lists all\n", len(r.Remaining)-i)
+			p.Printf("  and %d more; `onnxtool compat --nodes` on the result lists all\n", len(r.Remaining)-i)
 			return
 		}
 		if left.Hazard {
 			left.Message = "hazard: " + left.Message
 		}
-		a.printCause(r.After, fmt.Sprintf("%3d. ", i+1), left.Cause)
+		p.printCause(r.After, fmt.Sprintf("%3d. ", i+1), left.Cause)
 		for _, d := range left.Declined {
-			a.out.Paragraph("     Tried "+d.Rule+": ", d.Reason)
+			p.Paragraph("     Tried "+d.Rule+": ", d.Reason)
 		}
 	}
 }
 
-func (a *app) printSuggestions(o *fitOutcome) {
-	if len(o.Suggestions)+len(o.Cappable) > 0 {
-		a.out.Printf("\n%s\n", console.Bold("What more would gain"))
+func (p printer) printSuggestions(result *fit.Result) {
+	if len(result.Suggestions)+len(result.Cappable) > 0 {
+		p.Printf("\n%s\n", console.Bold("What more would gain"))
 	}
-	for _, s := range o.Suggestions {
+	for _, s := range result.Suggestions {
 		var rules []string
 		for _, r := range s.Rewrites {
 			if r.Kind != fit.Exact {
 				rules = append(rules, r.Name)
 			}
 		}
-		kinds := namesOf(s.Allow, func(kind fit.Kind) string { return string(kind) })
-		a.out.Paragraph("  --allow "+strings.Join(kinds, ",")+": ", fmt.Sprintf("%s (by %s)", gainWords(o.After, s), strings.Join(rules, ", ")))
+		kinds := document.Each(s.Allow, func(kind fit.Kind) string { return string(kind) })
+		p.Paragraph("  --allow "+strings.Join(kinds, ",")+": ", fmt.Sprintf("%s (by %s)", gainWords(result.After, s), strings.Join(rules, ", ")))
 	}
 	allow := "--allow interface "
-	if o.mayCap {
+	if slices.Contains(result.Options().Allow, fit.Interface) {
 		allow = ""
 	}
-	for _, name := range o.Cappable[:min(len(o.Cappable), maxCausesShown)] {
-		a.out.Paragraph("  "+allow+"--cap "+console.Safe(name)+"=N: ", "fixed shapes from there on")
+	for _, name := range result.Cappable[:min(len(result.Cappable), maxCausesShown)] {
+		p.Paragraph("  "+allow+"--cap "+console.Safe(name)+"=N: ", "fixed shapes from there on")
 	}
 }
 

@@ -1,4 +1,4 @@
-package cli
+package report
 
 import (
 	"fmt"
@@ -10,21 +10,6 @@ import (
 )
 
 // This file holds the phrases that the text and Markdown reports share.
-
-// targetWords gives "qnn:npu v73".
-func targetWords(t epcompat.Target) string { return strings.TrimSpace(t.String() + " " + t.SoC) }
-
-// versionWords gives "qnn 2.7.0, ONNX Runtime 1.29.0".
-func versionWords(t epcompat.Target) string {
-	var words []string
-	if t.EPVersion != "" && t.EPVersion != t.ORTVersion {
-		words = append(words, t.EP+" "+t.EPVersion)
-	}
-	if t.ORTVersion != "" {
-		words = append(words, "ONNX Runtime "+t.ORTVersion)
-	}
-	return strings.Join(words, ", ")
-}
 
 // fallbackWords gives "CPU", or "dml or CPU".
 func fallbackWords(t epcompat.Target) string {
@@ -125,15 +110,4 @@ func crossingWords(boundaries []epcompat.Boundary) string {
 		bytes += b.Bytes
 	}
 	return fmt.Sprintf("%s (%s)", console.Count(len(boundaries), "tensor"), console.Bytes(bytes))
-}
-
-// topCause returns the message of the costliest cause that is not by design, else of the first hazard.
-func topCause(r *epcompat.Report) string {
-	if len(r.Causes) > 0 && !r.Causes[0].ByDesign {
-		return r.Causes[0].Message
-	}
-	if len(r.Hazards) > 0 {
-		return "hazard: " + r.Hazards[0].Message
-	}
-	return ""
 }

@@ -1,12 +1,33 @@
-package cli
+package report
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/internal/console"
 )
+
+// Check lists the findings by code, and ends with the verdict.
+func Check(w io.Writer, o Options, findings []check.Finding) error {
+	return write(w, func(p printer) { p.printFindings(o.model(), findings, o.All) })
+}
+
+// CheckRules lists kinds of finding. A single one is explained in full.
+func CheckRules(w io.Writer, rules ...check.Rule) error {
+	return write(w, func(p printer) {
+		var table console.Table
+		for _, rule := range rules {
+			table.Row(console.Bold(rule.Code), severityLabel(rule.Severity), rule.Summary)
+		}
+		p.Table(&table)
+		if len(rules) == 1 {
+			p.Paragraph("  why:    ", rules[0].Why)
+			p.Paragraph("  remedy: ", rules[0].Remedy)
+		}
+	})
+}
 
 func severityLabel(s check.Severity) console.Styled {
 	switch s {
@@ -19,8 +40,7 @@ func severityLabel(s check.Severity) console.Styled {
 	}
 }
 
-// print lists the findings by code, and ends with the verdict.
-func (f *checkFlags) print(a *app, path string, findings []check.Finding) {
+func (p printer) printFindings(path string, findings []check.Finding, all bool) {
 	const shownWarnings = 3
 	var codes []string
 	byCode, counts := map[string][]check.Finding{}, map[check.Severity]int{}
@@ -34,26 +54,26 @@ func (f *checkFlags) print(a *app, path string, findings []check.Finding) {
 	for _, code := range codes {
 		group := byCode[code]
 		shown := group
-		if !f.all && group[0].Severity != check.Error && len(group) > shownWarnings+1 {
+		if !all && group[0].Severity != check.Error && len(group) > shownWarnings+1 {
 			shown = group[:shownWarnings]
 		}
 		for i, finding := range shown {
-			a.out.Printf("%s[%s] %s\n", severityLabel(finding.Severity), code, console.Bold(finding.Where))
-			a.out.Paragraph("  ", finding.Message)
+			p.Printf("%s[%s] %s\n", severityLabel(finding.Severity), code, console.Bold(finding.Where))
+			p.Paragraph("  ", finding.Message)
 			if i+1 == len(shown) || shown[i+1].Remedy != finding.Remedy {
-				a.out.Paragraph("  remedy: ", finding.Remedy)
+				p.Paragraph("  remedy: ", finding.Remedy)
 			}
 		}
 		if hidden := len(group) - len(shown); hidden > 0 {
-			a.out.Printf("  %s\n", console.Faint(fmt.Sprintf("and %s more like these; --all prints them", console.Number(hidden))))
+			p.Printf("  %s\n", console.Faint(fmt.Sprintf("and %s more like these; --all prints them", console.Number(hidden))))
 		}
-		a.out.Printf("\n")
+		p.Printf("\n")
 	}
 	verdict := console.Good("valid")
 	if counts[check.Error] > 0 {
 		verdict = console.Bad("invalid")
 	}
-	a.out.Printf("%s: %s%s\n", path, verdict, tally(counts))
+	p.Printf("%s: %s%s\n", path, verdict, tally(counts))
 }
 
 func tally(counts map[check.Severity]int) string {
@@ -68,23 +88,4 @@ func tally(counts map[check.Severity]int) string {
 		return ""
 	}
 	return " (" + strings.Join(parts, ", ") + ")"
-}
-
-func (a *app) printCheckRules(rules []check.Rule, inFull bool) error {
-	if a.format != formatText {
-		return a.writeJSON(struct {
-			header
-			Rules []check.Rule `json:"rules"`
-		}{newHeader(""), rules})
-	}
-	var table console.Table
-	for _, rule := range rules {
-		table.Row(console.Bold(rule.Code), severityLabel(rule.Severity), rule.Summary)
-	}
-	a.out.Table(&table)
-	if inFull {
-		a.out.Paragraph("  why:    ", rules[0].Why)
-		a.out.Paragraph("  remedy: ", rules[0].Remedy)
-	}
-	return nil
 }
