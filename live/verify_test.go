@@ -61,18 +61,18 @@ func TestVerifyNamesTheRuleAtFault(t *testing.T) {
 }
 
 func TestAFitCanBeDoneAgainWithoutItsRules(t *testing.T) {
-	m := parse(`g (float[n,8] x) => (float[n,8] y) { y = Sum(x, x, x) }`)
-	result, err := fit.Run(t.Context(), m, epcompat.Target{EP: "qnn"}, fit.Options{Dims: map[string]int64{"n": 1}})
+	m := parse(`g (float[n,8] x) => (float[n,8] y) { y = Erf(x) }`)
+	result, err := fit.Run(t.Context(), m, epcompat.Target{EP: "qnn"}, fit.Options{Dims: map[string]int64{"n": 1}, Allow: []fit.Kind{fit.Approximate}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	change, err := live.Fitted(result)
-	if err != nil || len(change.Rules) == 0 || change.After.Graph().Outputs()[0].Producer().Is("Sum") {
+	if err != nil || len(change.Rules) == 0 || change.After.Graph().Outputs()[0].Producer().Is("Erf") {
 		t.Fatalf("got the rules %v, and %v", change.Rules, err)
 	}
 	again, err := change.Without(t.Context(), change.Rules)
-	if err != nil || !again.Graph().Outputs()[0].Producer().Is("Sum") {
-		t.Errorf("the Sum is gone, or %v", err)
+	if err != nil || !again.Graph().Outputs()[0].Producer().Is("Erf") {
+		t.Errorf("the Erf is gone, or %v", err)
 	}
 }
 

@@ -27,7 +27,7 @@ var order = strings.Fields(`
 	internal/opset internal/precision internal/dynamic internal/rules transform
 	internal/replay/transpose internal/replay/prepare internal/replay
 	epcompat device fit internal/session live internal/probe
-	internal/view internal/cli cmd
+	internal/view report internal/cli cmd
 	internal/testmodels internal/layers internal/promises
 `)
 
