@@ -70,6 +70,7 @@ func gatherND(c *Call) {
 	case !ok:
 	case batch < 0 || batch > rank || depth > rank-batch:
 		c.fail("indices of length %d and %d batch dims do not fit data of rank %d", depth, batch, rank)
+	case c.Runtime && indices.Rank() == 1 && batch+depth == rank: // ONNX adds no dim, and so states no shape
 	default:
 		c.set(0, slices.Concat(indices.Dims[:indices.Rank()-1], x.Dims[batch+depth:])...)
 	}

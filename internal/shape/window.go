@@ -138,6 +138,9 @@ func (c *Call) convolveTransposed(weights, bias int) {
 	for i := range win.Kernel {
 		// The output grows by one stride with each unit of the input.
 		size, _, _ := win.Transposed(i, 1)
+		if c.Runtime && win.Same() && win.OutputShape == nil { // ONNX adds output_padding, which the kernel takes from the pads
+			size = min(win.Extent(i), win.Strides[i]) + win.OutputPadding[i]
+		}
 		if dims[i+2] = sym.Int(size); win.OutputShape == nil {
 			dims[i+2] = c.computed(sym.Add(dims[i+2], sym.Mul(sym.Sub(x[i+2], one), sym.Int(win.Strides[i]))))
 		}

@@ -201,8 +201,13 @@ func (m move) shape() bool {
 	m.node.RemoveAttr("end")
 	m.finish(nil)
 	v := m.node.Output(0)
-	gather := m.addGather(nil, m.perm[start:max(start, end)], shape.Tensor(m.Elem(v), sym.Int(int64(len(m.perm)))))
+	asked, whole := m.perm[start:max(start, end)], m.typeOf(v) // whose length is as unknown as it was
+	if len(asked) != len(m.perm) {
+		whole = shape.Tensor(m.Elem(v), sym.Int(int64(len(m.perm))))
+	}
+	gather := m.addGather(nil, asked, whole)
 	splice(v, gather, gather)
+	m.Facts.Set(v, shape.Tensor(m.Elem(v), sym.Int(int64(len(asked)))))
 	return true
 }
 
