@@ -191,7 +191,7 @@ func refusal(u *unit.Unit, r *Reason) Decision {
 // apply judges a unit by its entry and the one for every operator.
 func (j *judge) apply(u *unit.Unit, op *Op) Decision {
 	entries := []*Op{op}
-	if every := j.target.profile.Every; every != nil {
+	if every := j.target.every; every != nil {
 		entries = []*Op{every, op}
 	}
 	for _, e := range entries {

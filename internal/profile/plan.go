@@ -55,3 +55,19 @@ func inOrder(tensors map[Range]Tensor) (list []tensorAt) {
 	}
 	return list
 }
+
+// narrowed returns an entry without the rules that never apply to the target, so that no node has to ask again.
+func (t *Target) narrowed(op *Op) *Op {
+	if op == nil {
+		return nil
+	}
+	narrow := func(r Rule) *Rule {
+		r.All = slices.DeleteFunc(slices.Clone(r.All), func(part Rule) bool { return part.If != nil && part.If.If == nil && !t.within(&part.If.Scope) })
+		return &r
+	}
+	own := *op
+	if own.Rule = *narrow(op.Rule); op.Compiles != nil {
+		own.Compiles = narrow(*op.Compiles)
+	}
+	return &own
+}

@@ -159,6 +159,9 @@ func (j *judge) nested(r *Rule, u *unit.Unit) *Reason {
 	}
 	if r.Not != nil {
 		met, doubt := j.holds(r.Not, u)
+		if met && j.quiet {
+			return unmet
+		}
 		if met {
 			return reason.New(reason.Context, nil, "is not taken with %s", j.target.phrase(r.Not))
 		}

@@ -31,6 +31,7 @@ type Target struct {
 	Warnings              []string
 
 	profile *profile
+	every   *Op                  // the profile's, less the rules for other chips and options
 	fusions map[string][]*Fusion // by the operator at which they start
 }
 
@@ -57,6 +58,7 @@ func Select(q Query) (*Target, error) {
 			t.Traits, t.Evidence = *cmp.Or(v.Traits, &t.Traits), cmp.Or(v.Evidence, t.Evidence)
 		}
 	}
+	t.every = t.narrowed(p.Every)
 	t.Evidence = Weakest(t.Evidence, t.Chip.Evidence)
 	if unvouched || t.otherRelease(q) {
 		t.Evidence = Estimated
