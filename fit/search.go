@@ -286,6 +286,9 @@ func (s *search) apply(from *state, c *cure.Cure, p problem, variant int) (*stat
 	if err != nil || outcome.Count == 0 {
 		return nil, cmp.Or(err, errNoChange)
 	}
+	if c.Unfolded {
+		firstNew = e.Model.NodeIDs()
+	}
 	if err := cure.Tidy(e, firstNew, s.storesShapes); err != nil {
 		return nil, err
 	}

@@ -54,6 +54,8 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-no-empty-tensor", Doc: "no empty tensor", Check: noEmptyTensor},
 			{Name: "qnn-no-empty-broadcast", Doc: "no broadcast to a dim of 0", Check: noEmptyBroadcast},
 			{Name: "qnn-concat-int64", Doc: "no int64 input of the graph after an empty input", Check: castsAfterEmpty},
+			{Name: "qnn-one-input-scale", Doc: "one scale for a first input that varies, unless in a product", Check: oneInputScale},
+			{Name: "qnn-output-shape", Doc: "no output_shape below the size of the input", Check: noShrinking},
 			{Name: "qnn-column-scales", Doc: "per-channel weights along the last axis, unless they are one constant matrix", Check: columnScales},
 		}, traps()...),
 		Fusions: []unit.Fusion{

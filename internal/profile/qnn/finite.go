@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
+	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -27,6 +28,9 @@ type bounder struct {
 // magnitude bounds the absolute values of the elements of v that are not NaN.
 func (b *bounder) magnitude(v *graph.Value) float64 {
 	const readable = 1 << 12
+	if v == nil {
+		return 0
+	}
 	f, n := b.Facts.Of(v), v.Producer()
 	if dims, static := f.Static(); static && f.IsConstant() && ops.Product(dims) <= readable {
 		return largest(b.Numbers(v))
@@ -39,7 +43,7 @@ func (b *bounder) magnitude(v *graph.Value) float64 {
 		return max(-low, high)
 	case f.Elem == tensorvalue.Float16 && v.IsInput():
 		return largestHalf // infinities that arrive in 16 bits are told apart
-	case b.left < 0 || n == nil:
+	case b.left < 0 || n == nil || v.Index() > 0 && !n.Is("Split"):
 	case n.Is("Softmax", "Hardmax", "Sigmoid", "HardSigmoid", "Tanh", "Softsign", "Erf", "Sign", "Sin", "Cos", "LpNormalization"):
 		return 1
 	case n.Is("Asin", "Acos", "Atan"):
@@ -68,8 +72,19 @@ func (b *bounder) combined(n *graph.Node) (bound float64) {
 	of := func(i int) float64 { return b.magnitude(n.Input(i)) }
 	switch {
 	case ops.IsReshape(n), n.Is("Identity", "Cast", "Transpose", "Slice", "Split", "Gather", "GatherElements", "GatherND", "Expand", "Tile", "Trilu",
-		"DepthToSpace", "SpaceToDepth", "Abs", "Neg", "Relu", "ReduceMean", "AveragePool", "GlobalAveragePool", "MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin"):
+		"DepthToSpace", "SpaceToDepth", "Abs", "Neg", "Relu", "Dropout", "Gelu", "HardSwish",
+		"ReduceMean", "AveragePool", "GlobalAveragePool", "MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin"):
 		return of(0)
+	case n.Is("LeakyRelu"):
+		return of(0) * max(1, math.Abs(float64(ops.Float(n, "alpha"))))
+	case n.Is("Pad"):
+		return max(of(0), of(2), math.Abs(float64(ops.Float(n, "value"))))
+	case n.Is("ReduceSum", "CumSum"):
+		return of(0) * size(b.Facts.Of(n.Input(0)).Count())
+	case n.Is("MatMul"):
+		return of(0) * of(1) * size(b.Facts.Of(n.Input(0)).Dim(-1))
+	case n.Is("LayerNormalization", "RMSNormalization"):
+		return math.Sqrt(size(b.Facts.Of(n.Input(0)).Count()))*of(1) + of(2)
 	case n.Is("Sqrt"):
 		return math.Sqrt(of(0))
 	case n.Is("Exp"):
@@ -85,6 +100,13 @@ func (b *bounder) combined(n *graph.Node) (bound float64) {
 			bound = max(bound, of(i))
 		}
 		return bound
+	}
+	return math.Inf(1)
+}
+
+func size(e sym.Expr) float64 {
+	if n, fixed := e.Int(); fixed {
+		return float64(n)
 	}
 	return math.Inf(1)
 }

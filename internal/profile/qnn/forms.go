@@ -168,6 +168,9 @@ func clash(g *unit.Graph, o unit.Operand, held, needed form) *reason.Reason {
 	return nil
 }
 
+// unnoticed is the relative error of float16.
+const unnoticed = 1e-3
+
 // readAlike reports whether two quantizers take the integers o for the same numbers, as far as can be told.
 func readAlike(g *unit.Graph, o unit.Operand, a, b *graph.Node) bool {
 	if g.Integers(a).Layout == unit.PerChannel && g.Integers(b).Layout == unit.PerChannel && channelOf(a, o) != channelOf(b, o) {
@@ -185,7 +188,6 @@ func readAlike(g *unit.Graph, o unit.Operand, a, b *graph.Node) bool {
 	if differ(zero(a), zero(b), 0) {
 		return false
 	}
-	const unnoticed = 1e-3 // as in float16
 	if !differ(g.Numbers(a.Input(1)), g.Numbers(b.Input(1)), unnoticed) {
 		return true
 	}

@@ -37,6 +37,9 @@ func markQuantized(g *unit.Graph, u *unit.Unit) {
 			u.Inputs[i].Layout = unit.PerTensor
 		}
 	}
+	if overlooksChannels(g, u) {
+		u.Inputs[0].Layout = unit.PerTensor
+	}
 	if u.Is("Transpose") && !u.Quantized() && result(u) != nil {
 		u.Outputs[0].Layout = u.Input(0).Layout
 	}

@@ -10,7 +10,9 @@ import (
 	"github.com/onnxtool/onnxtool/internal/query"
 )
 
-func faults(g *unit.Graph) []unit.Fault { return append(sharedTensors(g), lostInputs(g)...) }
+func faults(g *unit.Graph) []unit.Fault {
+	return slices.Concat(sharedTensors(g), lostInputs(g), fixedScales(g))
+}
 
 // passesOver reports whether the provider builds a unit without one of its inputs.
 func passesOver(u *unit.Unit, i int) bool {

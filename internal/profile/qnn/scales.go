@@ -111,6 +111,25 @@ func scalesAlongSum(_ *unit.Graph, u *unit.Unit) bool {
 	return weights.Layout == unit.PerChannel && channelOf(weights.Quantizer, weights) == summed
 }
 
+func multiplies(u *unit.Unit) bool { return convolves(u) || u.Is("Gemm", "MatMul") }
+
+func hasChannelActivations(_ *unit.Graph, u *unit.Unit) bool {
+	return u.Output(0).Layout == unit.PerChannel && !u.Is("Transpose") || u.Input(0).Layout == unit.PerChannel && multiplies(u)
+}
+
+// overlooksChannels reports whether the validator takes the scales of a first input for one, on which the compiler fails.
+func overlooksChannels(g *unit.Graph, u *unit.Unit) bool {
+	o := u.Input(0)
+	return o.Quantizer != nil && u.Quantized() && !o.Constant() && !multiplies(u) && !u.Is("Transpose") && g.Integers(o.Quantizer).Layout == unit.PerChannel
+}
+
+func oneInputScale(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if overlooksChannels(g, u) {
+		return reason.New(reason.Quantization, u.Input(0).Value, "input 0 has a scale for each channel").WithRemedy("quantize it with one scale")
+	}
+	return nil
+}
+
 // columnScales passes over the weights of a fully connected layer, whose axis the validator does not check.
 func columnScales(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	weights := u.Input(1)

@@ -26,10 +26,12 @@ func traps() []unit.Predicate {
 		when("may-be-infinite", "an input that may be infinite in 16 bits", mayBeInfinite),
 		when("depthwise-output-padding", "a group for each channel, and padding at the end of the output", padsDepthwiseOutput),
 		when("tiled-output-padding", "a small kernel of the size of its strides, and an output beyond its reach", padsTiledOutput),
+		when("same-output-padding", "output_padding beyond the size that auto_pad asks for", outgrowsKernel),
 		when("qnn-scaled-softmax", "a Mul by a constant scalar before it", isScaledSoftmax),
 		when("qnn-misscaled-softmax", "a Mul by a negative scalar before it", isMisscaledSoftmax),
 		when("compares-broadcast-bound", "a broadcast against a constant, whose result is compared to give floats", comparesBroadcastBound),
 		when("scales-along-sum", "weights with a scale for each term of the sums", scalesAlongSum),
+		when("channel-activations", "a first input or a result with a scale for each channel", hasChannelActivations),
 		when("int4-without-zero-point", "int4 with no zero point, not in blocks", lacksInt4ZeroPoint),
 	}
 }

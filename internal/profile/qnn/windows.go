@@ -8,14 +8,18 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
+func firstSpatial(u *unit.Unit) int {
+	if u.ChannelsLast() {
+		return 1
+	}
+	return 2
+}
+
 // anyCeilAxis reports whether a pool has ceil_mode and an axis that passes the test.
 // The span is how far the window can move within the padded input.
 func anyCeilAxis(u *unit.Unit, test func(span, stride, outputs int64) bool) bool {
 	w, err := ops.WindowOf(u.Node, nil)
-	in, out, first := u.Input(0).Shape(), u.Output(0).Shape(), 2
-	if u.ChannelsLast() {
-		first = 1
-	}
+	in, out, first := u.Input(0).Shape(), u.Output(0).Shape(), firstSpatial(u)
 	if err != nil || ops.Int(u.Node, "ceil_mode") == 0 || len(in) != len(w.Kernel)+2 || len(out) != len(in) {
 		return false
 	}
@@ -57,14 +61,37 @@ func padsTiledOutput(_ *unit.Graph, u *unit.Unit) bool {
 	return slices.ContainsFunc(tiles, func(tile []int64) bool { return slices.Equal(tile, w.Kernel) })
 }
 
+// noShrinking follows ONNX's inference, which stops at such an axis and leaves a shape of too low a rank.
+func noShrinking(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	sizes, in, first := ops.Ints(u.Node, "output_shape"), u.Input(0).Shape(), firstSpatial(u)
+	for i, size := range sizes {
+		if len(in) == len(sizes)+2 && size < in[first+i] {
+			return reason.New(reason.InferenceGap, nil, "output_shape is below the size of the input, for which the runtime infers a wrong rank").
+				WithRemedy("state the pads")
+		}
+	}
+	return nil
+}
+
+// outgrowsKernel reports whether a ConvTranspose is compiled for another size than ONNX Runtime's kernel gives.
+func outgrowsKernel(_ *unit.Graph, u *unit.Unit) bool {
+	w, _ := unreachedAxes(u)
+	if !w.Same() || w.OutputShape != nil {
+		return false
+	}
+	for i := range w.Kernel {
+		if w.OutputPadding[i] > max(w.Strides[i]-w.Extent(i), 0) {
+			return true
+		}
+	}
+	return false
+}
+
 // unreachedAxes tells for each spatial axis of a ConvTranspose whether its output ends beyond the reach of its kernel.
 func unreachedAxes(u *unit.Unit) (w ops.Window, unreached []bool) {
-	in, weights, first := u.Input(0).Shape(), u.Input(1).Shape(), 2
+	in, weights, first := u.Input(0).Shape(), u.Input(1).Shape(), firstSpatial(u)
 	if len(weights) < 3 || len(in) != len(weights) {
 		return w, nil
-	}
-	if u.ChannelsLast() {
-		first = 1
 	}
 	w, err := ops.WindowOf(u.Node, weights[2:])
 	for i := 0; err == nil && i < min(len(w.Kernel), len(in)-2); i++ {

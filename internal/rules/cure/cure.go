@@ -39,6 +39,8 @@ type Cure struct {
 	Bound string
 	// Costly marks a cure that slows the model down, and is tried only when the others have failed.
 	Costly bool
+	// Unfolded marks a cure whose nodes must stay in the file, though they compute on constants.
+	Unfolded bool
 	// Whole edits more of the model than one node's surroundings. It may leave
 	// the model in any state if it gives an error or counts nothing.
 	// Rule.Ops, if any, limits it to causes that have a node of those operators.

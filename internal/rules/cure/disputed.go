@@ -15,7 +15,7 @@ var AgreeOnShapes = &Cure{
 	Rule: edit.Rule{
 		Name:  "agree-on-shapes",
 		Doc:   "restate a node for which ONNX infers another shape than the runtime computes",
-		Cures: []string{reason.InferenceGap},
+		Cures: []string{reason.InferenceGap, "same-output-padding"},
 	},
 	Whole: func(e *edit.Editor, _ Case) (Outcome, error) {
 		nodes := slices.DeleteFunc(slices.Collect(e.Model.Graph().AllNodes()), func(n *graph.Node) bool { return !e.Facts.IsMisinferred(n) })
@@ -35,6 +35,8 @@ func agreeOnShape(s site) error {
 			return err
 		}
 		return poolBySlices(s)
+	case "ConvTranspose":
+		return dropOutputPadding(s)
 	case "STFT":
 		s.e.SetAttr(s.n, graph.IntAttr("onesided", s.int("onesided")))
 	case "Squeeze":

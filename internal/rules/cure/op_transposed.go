@@ -25,7 +25,7 @@ func dropOutputPadding(s site) error {
 	if err != nil {
 		return err
 	}
-	count, changed := len(kernel), !ops.AllAre(ops.Ints(s.n, "output_padding"), 0)
+	count, changed := len(kernel), !ops.AllAre(w.OutputPadding, 0) || s.e.Facts.IsMisinferred(s.n)
 	pads, unreached := make([]int64, 2*count), make([]int64, count)
 	for i, size := range sizes {
 		output, begin, _ := w.Transposed(i, size)

@@ -2,17 +2,19 @@ package cure
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // A provider may hold a tensor in one form only, and may need its weights stored. This file gives it them so.
 
 func sharingCures() []*Cure {
-	return []*Cure{flatBias, copyWeight, storeRequantized, separateScales}
+	return []*Cure{flatBias, copyWeight, lengthenWeight, storeRequantized, separateScales, rescaleResult}
 }
 
 var flatBias = operator("flatten-bias", "give a Gemm its bias of shape [1,N] as a vector", "", flattenBias, reason.Context).suiting(func(n *graph.Node) bool {
@@ -87,7 +89,7 @@ var copyWeight = &Cure{
 		copies := map[weightReading]*graph.Value{}
 		count, err := rewriteEach(e, c.Nodes, func(s site) error {
 			for i, v := range weightsOf(s.n) {
-				if s.outwitMerging(i) || !isSharedWeight(v) {
+				if !isSharedWeight(v) {
 					continue
 				}
 				key := weightReading{v, s.n.Graph(), s.n.Op(), i, s.n.Is("Gemm") && s.int("transA") != 0, s.n.Is("Gemm") && s.int("transB") != 0}
@@ -129,20 +131,33 @@ func (s site) derivedAgain(v *graph.Value, start func(source *graph.Value) *grap
 	return s.Like(v.Producer(), inputs...)
 }
 
-// outwitMerging stores a Gemm's tiny matrix the other way round, and reports whether it did.
-// ONNX Runtime would merge a mere copy with the original.
-func (s site) outwitMerging(input int) bool {
-	const merged = 8 // elements, at most
-	if !s.n.Is("Gemm") || input > 1 || s.in(input).Constant() == nil || ops.Product(s.in(input).Constant().Shape()) > merged {
-		return false
+// maxMerged is the most elements of the equal constants that ONNX Runtime merges.
+const maxMerged = 8
+
+// lengthenWeight rests on the runtime merging constants first, and folding them only then.
+var lengthenWeight = func() *Cure {
+	c := operator("lengthen-weight", "cut a tiny weight from a longer one, as ONNX Runtime would merge a mere copy with its original", "", cutFromLonger,
+		"shared-layout", "shared-scale").suiting(func(n *graph.Node) bool { return slices.ContainsFunc(weightsOf(n), isTinyWeight) })
+	c.Unfolded = true
+	return c
+}()
+
+func isTinyWeight(v *graph.Value) bool {
+	source := storedSource(v)
+	return source != nil && source.Constant().Len() > 1 && source.Constant().Len() <= maxMerged
+}
+
+func cutFromLonger(s site) error {
+	for i, v := range weightsOf(s.n) {
+		if isTinyWeight(v) {
+			s.e.SetInput(s.n, i, s.derivedAgain(v, func(source *graph.Value) *graph.Value {
+				t := source.Constant()
+				copies := slices.Repeat([]*graph.Value{s.Tensor(t)}, int(maxMerged/t.Len()+1))
+				return s.cut(settled(s.e, s.Concat(0, copies...)), 0, 0, t.Shape()[0])
+			}))
+		}
 	}
-	flag, flipped := [...]string{"transA", "transB"}[input], int64(0)
-	if s.int(flag) == 0 {
-		flipped = 1
-	}
-	s.e.SetInput(s.n, input, settled(s.e, s.Transpose(s.in(input), 1, 0)))
-	s.e.SetAttr(s.n, graph.IntAttr(flag, flipped))
-	return true
+	return nil
 }
 
 var storeRequantized = &Cure{
@@ -223,6 +238,23 @@ func separateScale(s site) error {
 			y = at.by("Add", y, (firstZero-zero)*scale)
 		}
 		s.e.SetInput(dq, 0, at.Op(quantizerFor(dq), y, own.scale, own.zero))
+	}
+	return nil
+}
+
+var rescaleResult = operator("rescale-result", "pass the quantized result of a Sigmoid or Tanh through a node that changes nothing, to get the model's scale back",
+	"Sigmoid Tanh", passThroughMax, "fixed-scale").suiting(always)
+
+// passThroughMax needs an operator, as the runtime would merge two pairs of quantizers in a row.
+func passThroughMax(s site) error {
+	for _, use := range slices.Clone(s.n.Output(0).Uses()) {
+		q := use.Node
+		if _, known := gridOf(s.e, q); !known || !ops.IsQuantize(q) || use.Index != 0 {
+			continue
+		}
+		b := s.e.At(q)
+		y := b.Op(strings.Replace(query.OpName(q), "Quantize", "Dequantize", 1), append([]*graph.Value{b.Like(q, q.Inputs()...)}, q.Inputs()[1:]...)...)
+		s.e.SetInput(q, 0, b.Op("Max", y, y))
 	}
 	return nil
 }

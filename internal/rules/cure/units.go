@@ -171,7 +171,7 @@ var computeInFloat = &Cure{
 	Rule: edit.Rule{
 		Name:  "compute-in-float",
 		Doc:   "run a quantized operator in floats, with its weights dequantized in the file",
-		Cures: []string{reason.Quantization, reason.Type, reason.Target, reason.Context, reason.ConstantInput, "computed-weights", "scales-along-sum"},
+		Cures: []string{reason.Quantization, reason.Type, reason.Target, reason.Context, reason.ConstantInput, "computed-weights", "scales-along-sum", "channel-activations"},
 		Ops:   productsAndQuantizers,
 	},
 	Costly: true,
