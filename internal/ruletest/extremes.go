@@ -136,10 +136,10 @@ type kinds struct {
 
 func kindsOf(m *graph.Model) (k kinds) {
 	for n := range m.Graph().AllNodes() {
-		k.sums = k.sums || !ops.IsElementwise(n) && !ops.IsQuantize(n) && !ops.IsDequantize(n)
+		k.sums = k.sums || !ops.IsElementwise(n) && !ops.IsQuantizer(n)
 		k.selects = k.selects || n.Is("MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin", "Hardmax", "TopK", "DynamicQuantizeLinear") ||
 			slices.Contains([]string{"max", "min"}, n.Attr("reduction").Text())
-		k.recurs = k.recurs || n.Is("RNN", "GRU", "LSTM")
+		k.recurs = k.recurs || ops.IsRecurrent(n)
 		k.truncates = k.truncates || n.Is("Cast") && ops.Elem(n, "to").IsInteger()
 	}
 	return k

@@ -68,8 +68,7 @@ func mayFail(e *edit.Editor, n *graph.Node) bool {
 	switch {
 	case n.Domain() != "" || schema.Of(n) == nil || !e.Sound(n) || n.Is("Loop", "Scan") || ops.IsRandom(n):
 		return true
-	case n.Is("Gather", "GatherElements", "GatherND", "Scatter", "ScatterElements", "ScatterND", "MaxUnpool", "ReverseSequence",
-		"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"):
+	case ops.IsGather(n), ops.IsScatter(n), n.Is("MaxUnpool", "ReverseSequence", "NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"):
 		return varies(1)
 	case n.Is("Div", "Mod"):
 		traps := func(divisor float64) bool { return divisor == 0 || divisor == -1 } // the least integer has no opposite
@@ -78,7 +77,7 @@ func mayFail(e *edit.Editor, n *graph.Node) bool {
 		return varies(2)
 	case n.Is("RotaryEmbedding"):
 		return varies(3)
-	case n.Is("LSTM", "GRU", "RNN"):
+	case ops.IsRecurrent(n):
 		return varies(4)
 	}
 	return e.Elem(n.Input(0)) == tensorvalue.String

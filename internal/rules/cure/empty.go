@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/internal/sym"
@@ -53,7 +54,7 @@ func dropEmpty(s site) error {
 		} else if len(parts) > 1 {
 			s.e.SetInputs(s.n, parts...)
 		}
-	case s.n.Is("Scatter", "ScatterElements", "ScatterND") && empty(s.in(2)), s.n.Is("TensorScatter") && empty(s.in(1)):
+	case ops.IsScatter(s.n) && empty(s.in(2)), s.n.Is("TensorScatter") && empty(s.in(1)):
 		return s.replace(s.in(0))
 	case s.n.Is("Shape", "Size") && s.e.Facts.Constant(y) != nil:
 		return s.replace(s.Const(s.e.Facts.Constant(y)))

@@ -3,7 +3,6 @@ package cure
 import (
 	"cmp"
 	"math"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -188,7 +187,7 @@ func (r *ranges) computed(v *graph.Value) interval {
 		return r.of(n.Input(0)).join(r.of(n.Input(1)))
 	case n.Is("Cast"):
 		return rounded(r.of(n.Input(0)), r.e.Elem(v))
-	case n.Is(strings.Fields(selectors)...):
+	case ops.Selects(n):
 		return r.selected(n)
 	case len(dataInputs(n)) > 0 && v.Index() == 0:
 		return rounded(r.arithmetic(n), r.e.Elem(v))

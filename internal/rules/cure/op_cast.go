@@ -3,6 +3,7 @@ package cure
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
@@ -11,12 +12,8 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// selectors are the operators that only move or compare elements, and so give the same in any type that holds them.
-const selectors = "ArgMax ArgMin Clip Concat DepthToSpace Equal Expand Flatten Gather GatherElements GatherND Greater GreaterOrEqual Identity " +
-	"Less LessOrEqual Max MaxPool Min Pad ReduceMax ReduceMin Reshape ScatterElements ScatterND Slice SpaceToDepth Split Squeeze " +
-	"Tile TopK Transpose Trilu Unsqueeze Where"
-
 func castCures() []*Cure {
+	selectors := strings.Join(ops.Selectors(), " ")
 	return []*Cure{
 		operator("cast-by-int32", "cast a small integer or a bool by way of int32", "Cast", castByInt32, reason.Type, "cast-uint8-to-float"),
 		operator("cast-as-comparison", "write a Cast to bool as a comparison with 0", "Cast", castAsComparison, reason.Type, "cast-negative-to-bool"),

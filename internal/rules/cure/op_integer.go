@@ -83,7 +83,7 @@ func quantizeByArithmetic(s site) error {
 
 // removeQuantizers is for the quantizers that a runtime adds, beside any DequantizeLinear that is left.
 func removeQuantizers(e *edit.Editor, at Case) (Outcome, error) {
-	other := func(n *graph.Node) bool { return !ops.IsQuantize(n) && !ops.IsDequantize(n) }
+	other := func(n *graph.Node) bool { return !ops.IsQuantizer(n) }
 	if slices.ContainsFunc(at.Nodes, other) {
 		return Outcome{}, nil
 	}

@@ -9,21 +9,23 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // narrowable are the operators that give the same in int32, if all their values fit.
-const narrowable = selectors + " Abs Add Cast CumSum Div Mod Mul Neg Range ReduceSum Sign Sub"
+var narrowable = append(ops.Selectors(), "Abs", "Add", "Cast", "CumSum", "Div", "Mod", "Mul", "Neg", "Range", "ReduceSum", "Sign", "Sub")
 
 func narrowingCures() []*Cure {
+	names := strings.Join(narrowable, " ")
 	const bound = "the same while each dim and each count of elements that is not fixed is below 2^31"
-	narrow := operator("narrow-int64", "compute in int32 what provably fits", narrowable, narrowInt64(false, math.MaxInt64), reason.Type, reason.Rank, reason.NoKernel)
+	narrow := operator("narrow-int64", "compute in int32 what provably fits", names, narrowInt64(false, math.MaxInt64), reason.Type, reason.Rank, reason.NoKernel)
 	return append(narrow.orElse(narrowInt64(false, math.MaxInt32), bound),
-		operator("narrow-by-table", "compute in int32 what provably fits, and get there by a Gather in place of a Cast", narrowable,
+		operator("narrow-by-table", "compute in int32 what provably fits, and get there by a Gather in place of a Cast", names,
 			narrowInt64(true, math.MaxInt64), reason.Type),
 		&Cure{
-			Rule: edit.Rule{Name: "narrow-inputs", Doc: "take int64 inputs as int32", Ops: strings.Fields(narrowable), Cures: []string{reason.Type}},
+			Rule: edit.Rule{Name: "narrow-inputs", Doc: "take int64 inputs as int32", Ops: narrowable, Cures: []string{reason.Type}},
 			Kind: Interface, Whole: narrowInputs,
 		},
 	)
@@ -55,7 +57,7 @@ func narrowInt64(byTable bool, longest float64) rewrite {
 }
 
 func (w narrowing) canNarrow(n *graph.Node) bool {
-	if !n.Is(strings.Fields(narrowable)...) || !w.e.Sound(n) {
+	if !n.Is(narrowable...) || !w.e.Sound(n) {
 		return false
 	}
 	if n.Is("Mod") && w.ranges.of(n.Input(0)).low <= math.MinInt32 && w.ranges.of(n.Input(1)).low < 0 { // its quotient may not fit

@@ -20,13 +20,13 @@ func (p *padding) admit(n *graph.Node) bool {
 		return false
 	case n.Is("Div", "Mod") && p.e.Elem(n.Input(1)).IsInteger():
 		return p.keepsPadding(n) && p.guard(n, 1, 1, p.axesOf(n.Input(1))...)
-	case ops.IsElementwise(n), n.Is("Transpose", "Expand", "RandomNormalLike", "RandomUniformLike"), ops.IsQuantize(n), ops.IsDequantize(n):
+	case ops.IsElementwise(n), n.Is("Transpose", "Expand", "RandomNormalLike", "RandomUniformLike"), ops.IsQuantizer(n):
 		return p.keepsPadding(n)
 	case ops.IsReshape(n):
 		return p.reshapesInOrder(n.Input(0), n.Output(0))
 	case n.Is("MatMul"):
 		return p.admitMatMul(n)
-	case n.Is("Gather", "GatherElements", "GatherND", "ScatterND"):
+	case ops.IsGather(n), n.Is("ScatterND"):
 		return p.admitIndexing(n)
 	case slices.ContainsFunc(n.Inputs()[1:], p.isPadded) && !n.Is("Concat"):
 		return false
@@ -115,7 +115,7 @@ func (p *padding) workingAxes(n *graph.Node) (axes []int, known bool) {
 	}
 	switch {
 	case rank < 0:
-	case n.Is("Softmax", "LogSoftmax", "Hardmax"):
+	case ops.IsSoftmax(n):
 		return span(ops.SoftmaxAxes(n, rank))
 	case n.Is(alongOneAxis...):
 		axis, err := ops.AxisOf(n, rank)

@@ -85,7 +85,7 @@ func (l lowering) match() func() {
 		return l.matMul()
 	case n.Is("Expand"), ops.IsBroadcast(n):
 		return l.broadcast()
-	case ops.IsUnary(n), (ops.IsQuantize(n) || ops.IsDequantize(n)) && isSingle(l.e, n.Input(1)):
+	case ops.IsUnary(n), ops.IsQuantizer(n) && isSingle(l.e, n.Input(1)):
 		return func() {
 			x := l.unshaped(n.Input(0))
 			if dims := l.dims(x); len(dims) > l.limit {

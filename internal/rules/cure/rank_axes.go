@@ -42,7 +42,7 @@ func (l lowering) alongAxes() func() {
 // workingAxes returns a nil rebuilder for a node that it cannot lower.
 func (l lowering) workingAxes(dims []int64) ([]int, rebuilder) {
 	switch n := l.n; {
-	case n.Is("Softmax", "LogSoftmax", "Hardmax"):
+	case ops.IsSoftmax(n):
 		first, end, err := ops.SoftmaxAxes(n, len(dims))
 		if err == nil && (end == first+1 || n.Opset() < 13) {
 			return []int{first}, l.withAxis

@@ -22,7 +22,7 @@ var requantizeWeights = &Cure{
 		Match: matchRequantize,
 	},
 	Suits: func(n *graph.Node) bool {
-		return n.Is("Conv", "ConvTranspose", "MatMul", "Gemm") && isStoredQuantized(n.Input(1))
+		return ops.IsWeighted(n) && isStoredQuantized(n.Input(1))
 	},
 	Kind:  Approximate,
 	Bound: "each weight moves by at most 1/254 of the largest in its tensor",

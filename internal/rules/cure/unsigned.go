@@ -70,7 +70,7 @@ func canBeUnsigned(e *edit.Editor, x *graph.Value, weightsToo bool) bool {
 }
 
 func isWeightSlot(use graph.Use) bool {
-	return use.Index == 1 && use.Node.Is("Conv", "ConvTranspose", "MatMul", "Gemm")
+	return use.Index == 1 && ops.IsWeighted(use.Node)
 }
 
 // makeUnsigned adds half the range to x and to its zero points, and returns the value that holds the result.
