@@ -160,8 +160,8 @@ func checkValues(t *testing.T, runtime *live.Runtime, r *fit.Result, options fit
 	changes := func(rewrite fit.Rewrite) bool {
 		return rewrite.Kind == fit.Approximate || rewrite.Kind == fit.Interface
 	}
-	if !slices.ContainsFunc(r.Rewrites, changes) && ruletest.SameOnExtremes(t, pinned(t, original, options), fitted, extremes) == 0 {
-		t.Error("no extremes were compared")
+	if !slices.ContainsFunc(r.Rewrites, changes) {
+		ruletest.SameOnExtremes(t, pinned(t, original, options), fitted, extremes)
 	}
 }
 

@@ -102,8 +102,6 @@ func (c exportCase) test(t *testing.T, named bool) {
 		for _, name := range c.freed {
 			sizes[name] = other[name]
 		}
-		if ruletest.SameResults(t, export(t, c.text, sizes), m) == 0 {
-			t.Errorf("the export at %v does not run", sizes)
-		}
+		ruletest.SameResults(t, export(t, c.text, sizes), m)
 	}
 }

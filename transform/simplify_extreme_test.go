@@ -39,9 +39,7 @@ func TestSimplifyKeepsResultsAtTheEndsOfTheRange(t *testing.T) {
 			}
 			for _, pair := range [][]float32{{1e-30, 0}, {1e12, 1e12}, {1e5, float32(math.Copysign(0, -1))}, {float32(math.Inf(1)), 1}} {
 				x, _ := tensorvalue.New([]int64{1, 2}, pair)
-				if ruletest.SameResultsOn(t, before, after, map[string]*tensorvalue.Value{"x": x}) != 1 {
-					t.Error("the model does not run")
-				}
+				ruletest.SameResultsOn(t, before, after, map[string]*tensorvalue.Value{"x": x})
 			}
 		})
 	}
@@ -55,9 +53,7 @@ func TestSimplifyKeepsShapesBesideAnEmptyInput(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			before := modeltest.Parse(t, "g (float[m] x, float[n] z) => (int64[2] y) {"+nodes+"}")
 			after, _ := simplified(t, before, transform.SimplifyOptions{})
-			if ruletest.SameResultsOn(t, before, after, map[string]*tensorvalue.Value{"x": tensorvalue.Vector[float32](), "z": tensorvalue.Vector[float32](1)}) != 1 {
-				t.Error("the model does not run")
-			}
+			ruletest.SameResultsOn(t, before, after, map[string]*tensorvalue.Value{"x": tensorvalue.Vector[float32](), "z": tensorvalue.Vector[float32](1)})
 		})
 	}
 }

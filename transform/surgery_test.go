@@ -126,9 +126,7 @@ func TestSplitThenMergeComputesTheSame(t *testing.T) {
 				t.Fatal(err)
 			}
 			outline(t, whole)
-			if ruletest.SameResultsOn(t, c.Model, whole, c.Inputs(0)) == 0 {
-				t.Error("the model did not run")
-			}
+			ruletest.SameResultsOn(t, c.Model, whole, c.Inputs(0))
 		})
 	}
 }

@@ -33,7 +33,7 @@ func TestRandomModelsKeepTheirResults(t *testing.T) {
 			if _, again := ruletest.Apply(t, after, simplifyRules()); len(again.Steps) > 0 {
 				t.Errorf("a second run applies %s:\n%s", again.Steps[0].Rule.Name, modeltest.Text(t, after))
 			}
-			if ruletest.SameResults(t, before, after) > 0 {
+			if ruletest.SameResultsIfItRuns(t, before, after) {
 				ran++
 				for _, step := range result.Steps {
 					applied[step.Rule.Name]++

@@ -35,6 +35,8 @@ type Extremes struct {
 	Slack float64
 	// SizesOnly leaves the values ordinary.
 	SizesOnly bool
+	// MayNotRun lets the test pass although the runtime refuses the original in every trial.
+	MayNotRun bool
 }
 
 // ExtremesOf reads these directives of a case:
@@ -52,12 +54,22 @@ func ExtremesOf(says map[string]string) Extremes {
 }
 
 // SameOnExtremes runs both models in the real runtime on large, tiny, zero and non-finite inputs, and with each free
-// dim at 0 and 1. Wherever before runs, after must give its results, element by element. It returns the number of such trials.
+// dim at 0 and 1. Wherever before runs, after must give its results, element by element.
+// It returns the number of such trials, and the test fails if there is none.
 func SameOnExtremes(t testing.TB, before, after *graph.Model, o Extremes) (trials int) {
+	t.Helper()
+	trials, refusal := compareOnExtremes(t, before, after, o)
+	if trials == 0 && !o.MayNotRun {
+		comparedNothing(t, before, refusal)
+	}
+	return trials
+}
+
+func compareOnExtremes(t testing.TB, before, after *graph.Model, o Extremes) (trials int, refusal error) {
 	t.Helper()
 	original, err := load(t, before)
 	if err != nil {
-		return 0
+		return 0, err
 	}
 	rewritten, err := load(t, after)
 	if err != nil {
@@ -67,6 +79,7 @@ func SameOnExtremes(t testing.TB, before, after *graph.Model, o Extremes) (trial
 	for label, inputs := range x.trials(t, before) {
 		want, err := original.Run(t.Context(), inputs)
 		if err != nil {
+			refusal = err
 			continue
 		}
 		trials++
@@ -82,7 +95,7 @@ func SameOnExtremes(t testing.TB, before, after *graph.Model, o Extremes) (trial
 			break
 		}
 	}
-	return trials
+	return trials, refusal
 }
 
 // isUnstable reports whether the original's own result changes once finite inputs move by a rounding, as where large terms cancel.

@@ -17,22 +17,42 @@ import (
 
 // SameResults runs both models in the real runtime, with every dynamic dim at
 // 3, 1 and 0 and with each setting of the switches. Wherever before runs, after
-// must give its results. It returns the number of such trials.
-func SameResults(t testing.TB, before, after *graph.Model) (trials int) {
+// must give its results. The test fails if before runs in no trial.
+func SameResults(t testing.TB, before, after *graph.Model) {
 	t.Helper()
-	return SameResultsOn(t, before, after, trialInputs(t, before)...)
+	SameResultsOn(t, before, after, trialInputs(t, before)...)
 }
 
 // SameResultsOn is SameResults with the caller's own trials.
-func SameResultsOn(t testing.TB, before, after *graph.Model, feeds ...map[string]*tensorvalue.Value) (trials int) {
+func SameResultsOn(t testing.TB, before, after *graph.Model, feeds ...map[string]*tensorvalue.Value) {
+	t.Helper()
+	if ran, refusal := compare(t, before, after, feeds); !ran {
+		comparedNothing(t, before, refusal)
+	}
+}
+
+// SameResultsIfItRuns is SameResults for a model that the runtime may refuse. The caller must see to it that some do run.
+func SameResultsIfItRuns(t testing.TB, before, after *graph.Model) (ran bool) {
+	t.Helper()
+	ran, _ = compare(t, before, after, trialInputs(t, before))
+	return ran
+}
+
+func comparedNothing(t testing.TB, before *graph.Model, refusal error) {
+	t.Helper()
+	t.Errorf("nothing was compared, as the original ran in no trial: %v\n%s", refusal, modeltest.Text(t, before))
+}
+
+func compare(t testing.TB, before, after *graph.Model, feeds []map[string]*tensorvalue.Value) (ran bool, refusal error) {
 	t.Helper()
 	a, b := modeltest.Marshal(t, before, onnxpb.Binary), modeltest.Marshal(t, after, onnxpb.Binary)
 	for _, inputs := range feeds {
 		want, err := orttest.Try(t, a, inputs)
 		if err != nil {
+			refusal = err
 			continue
 		}
-		trials++
+		ran = true
 		got, err := orttest.Try(t, b, inputs)
 		for i := 0; err == nil && i < len(want); i++ {
 			if !Agree(got[i], want[i]) {
@@ -44,7 +64,7 @@ func SameResultsOn(t testing.TB, before, after *graph.Model, feeds ...map[string
 			break
 		}
 	}
-	return trials
+	return ran, refusal
 }
 
 func trialInputs(t testing.TB, m *graph.Model) (all []map[string]*tensorvalue.Value) {

@@ -73,11 +73,7 @@ func runCase(t *testing.T, text string, rules []*edit.Rule) *graph.Model {
 		t.Errorf("no reason has %q in it: %v", says["declined"], result.Declined)
 	}
 	if says["values"] == "" {
-		t.Run("values", func(t *testing.T) {
-			if SameResults(t, before, after) == 0 {
-				t.Error("the runtime does not run the original model")
-			}
-		})
+		t.Run("values", func(t *testing.T) { SameResults(t, before, after) })
 	}
 	return after
 }

@@ -87,7 +87,12 @@ func (c operatorCase) tryVariants(t *testing.T, o ruletest.Extremes) {
 		text := retyped(c.text, elem)
 		if m, typed := modeltest.Parse(t, text), o; text != c.text && ruletest.Errors(t, m) == nil {
 			typed.Given, typed.Largest = c.feed(t, m), min(largest, cmp.Or(o.Largest, largest))
-			t.Run(elem, func(t *testing.T) { c.tryExtremes(t, m, typed) })
+			typed.MayNotRun = true
+			t.Run(elem, func(t *testing.T) {
+				if c.tryExtremes(t, m, typed) == 0 {
+					t.Skip("the rule declines, or the runtime has no kernel for the type")
+				}
+			})
 		}
 	}
 	for name, axes := range map[string]int{"free batch": 1, "free dims": 8} {
