@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -48,8 +49,7 @@ func Producer(v *graph.Value, ops ...string) *graph.Node {
 // second use, is no graph output, is not captured, and has no sibling in use.
 func Sole(v *graph.Value, ops ...string) *graph.Node {
 	n := Producer(v, ops...)
-	if n == nil || v.IsOutput() || len(v.Uses()) != 1 || v.Uses()[0].Node.Graph() != v.Graph() ||
-		slices.ContainsFunc(n.Outputs()[1:], (*graph.Value).IsUsed) {
+	if n == nil || pattern.Reader(v) == nil || slices.ContainsFunc(n.Outputs()[1:], (*graph.Value).IsUsed) {
 		return nil
 	}
 	return n

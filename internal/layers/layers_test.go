@@ -23,7 +23,7 @@ var order = strings.Fields(`
 	internal/schema schema attr internal/ops internal/profile/reason
 	internal/sym internal/eval internal/shape internal/facts internal/cost internal/randomgraph internal/sample
 	infer check diff internal/summary
-	internal/edit internal/ruletest rewrite internal/pattern internal/replay/order internal/profile
+	internal/pattern internal/edit internal/ruletest rewrite internal/replay/order internal/profile
 	internal/opset internal/precision internal/dynamic internal/rules transform
 	internal/replay/transpose internal/replay/prepare internal/replay
 	epcompat device fit internal/session live internal/probe

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/pattern"
 )
 
 // maxPattern is how many nodes a pattern may span, which keeps the analysis linear.
@@ -64,7 +65,7 @@ func onlyRanked(v *graph.Value, depth int) bool {
 
 // padsOnlyEdges reports a Pad for a MaxPool, each of whose windows holds an element of the input.
 func (a *analysis) padsOnlyEdges(n *graph.Node) bool {
-	pool := soleReader(n.Output(0))
+	pool := pattern.Reader(n.Output(0))
 	if !pool.Is("MaxPool") {
 		return false
 	}
@@ -83,13 +84,6 @@ func (a *analysis) padsOnlyEdges(n *graph.Node) bool {
 		}
 	}
 	return true
-}
-
-func soleReader(v *graph.Value) *graph.Node {
-	if v == nil || v.IsOutput() || len(v.Uses()) != 1 {
-		return nil
-	}
-	return v.Uses()[0].Node
 }
 
 // isIdleBound reports a bound that nothing within the range can reach. A lesser one shows how large
@@ -115,7 +109,7 @@ func (a *analysis) isEpsilon(n *graph.Node, i int) bool {
 		return false
 	}
 	for range maxPattern {
-		if n = soleReader(n.Output(0)); n == nil {
+		if n = pattern.Reader(n.Output(0)); n == nil {
 			break
 		}
 		if a.normalized(n) == squared {
@@ -191,7 +185,7 @@ func (a *analysis) mayAddMask(n *graph.Node) bool {
 		return false
 	}
 	for range maxPattern {
-		if n = soleReader(n.Output(0)); !ops.Moves(n) && !ops.IsCast(n) && !n.Is("Add", "Where", "Max") {
+		if n = pattern.Reader(n.Output(0)); !ops.Moves(n) && !ops.IsCast(n) && !n.Is("Add", "Where", "Max") {
 			break
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/slab"
 )
@@ -138,12 +139,7 @@ func (g *Graph) Producer(v *graph.Value) *Unit {
 }
 
 // Reader returns the unit that has the only use of v, if no fusion holds it and v is no graph output.
-func (g *Graph) Reader(v *graph.Value) *Unit {
-	if v.IsOutput() || len(v.Uses()) != 1 {
-		return nil
-	}
-	return g.unfused(v.Uses()[0].Node)
-}
+func (g *Graph) Reader(v *graph.Value) *Unit { return g.unfused(pattern.Reader(v)) }
 
 // Next returns the Reader of u's first output if it is an op. A nil u gives nil.
 func (g *Graph) Next(u *Unit, op string) *Unit {
