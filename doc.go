@@ -12,6 +12,7 @@
 //   - [github.com/onnxtool/onnxtool/epcompat] predicts placement, [github.com/onnxtool/onnxtool/fit] rewrites
 //     what a target refuses, and [github.com/onnxtool/onnxtool/device] chooses a target.
 //   - [github.com/onnxtool/onnxtool/live] asks the real ONNX Runtime. No other package needs it.
+//   - [github.com/onnxtool/onnxtool/report] writes results as text, Markdown and pictures.
 //
 // The command is cmd/onnxtool. docs/converters.md has recipes for converters.
 package onnxtool
