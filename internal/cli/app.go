@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/onnxtool/onnxtool/internal/console"
@@ -53,7 +52,8 @@ func newHeader(model string) header { return header{1, model} }
 func (a *app) writeJSON(parts ...any) error {
 	text, err := document.Join(parts...)
 	if err == nil {
-		_, err = a.out.Write(append(text, '\n'))
+		_, err = a.out.Write(text)
+		a.out.Printf("\n")
 	}
 	return err
 }
@@ -65,12 +65,16 @@ type perTarget[T json.Marshaler] struct {
 
 // MarshalJSON spares the encoder a second scan of the entries, which may be megabytes.
 func (p perTarget[T]) MarshalJSON() ([]byte, error) {
-	entries := make([][]byte, len(p.Targets))
+	pieces := [][]byte{[]byte(`{"targets":[`)}
 	for i, target := range p.Targets {
-		var err error
-		if entries[i], err = target.MarshalJSON(); err != nil {
+		entry, err := target.MarshalJSON()
+		if err != nil {
 			return nil, err
 		}
+		if i > 0 {
+			pieces = append(pieces, []byte(","))
+		}
+		pieces = append(pieces, entry)
 	}
-	return slices.Concat([]byte(`{"targets":[`), bytes.Join(entries, []byte(",")), []byte("]}")), nil
+	return bytes.Join(append(pieces, []byte("]}")), nil), nil
 }

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -35,7 +36,7 @@ func Join(parts ...any) ([]byte, error) {
 		if len(joined) > 1 && len(members) > 0 {
 			joined = append(joined, ',')
 		}
-		joined = append(joined, members...)
+		joined = append(slices.Grow(joined, len(members)+1), members...) // room for the brace spares a copy
 	}
 	return append(joined, '}'), nil
 }
