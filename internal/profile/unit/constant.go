@@ -13,7 +13,8 @@ func (g *Graph) Symmetric(o Operand) bool {
 		return true
 	}
 	if zero := quant.Of(o.Quantizer).Zero; zero != nil {
-		return ops.AllAre(g.Numbers(zero), quant.Middle(o.Elem))
+		points, _ := g.Integral(zero)
+		return ops.AllAre(points, int64(quant.Middle(o.Elem)))
 	}
 	return quant.Middle(o.Elem) == 0
 }
