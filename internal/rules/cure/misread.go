@@ -49,9 +49,9 @@ func (s site) readsGrid() bool {
 // onGrid quantizes and dequantizes x, whose values lie on that grid, so that the nodes on both sides stay quantized.
 func (s site) onGrid(x *graph.Value) *graph.Value {
 	dq := s.in(0).Producer()
-	g, _ := gridOf(s.e, dq)
-	g = g.copyAt(s.e, s.Builder, s.e.Elem(dq.Input(0)))
-	return s.Like(dq, s.Op(quantizerFor(dq), x, g.scale, g.zero), g.scale, g.zero)
+	own, _ := gridOf(s.e, dq)
+	g := paramsAt(s.Builder, own, s.e.Elem(dq.Input(0)))
+	return s.Like(dq, s.Op(quantizerFor(dq), x, g.Scale, g.Zero), g.Scale, g.Zero)
 }
 
 func scaleAsVector(s site) error {

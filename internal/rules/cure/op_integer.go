@@ -2,7 +2,6 @@ package cure
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
@@ -48,16 +47,12 @@ func roundInFloats(s site) error {
 		return nil
 	}
 	q := s.n.Output(0)
-	stored := s.e.Elem(q)
-	lowest, span := 0.0, math.Ldexp(1, stored.Bits())
-	if stored.IsSigned() {
-		lowest = -span / 2
-	}
+	lowest, highest := ops.IntegerRange(s.e.Elem(q))
 	steps := s.Op("Round", s.Op("Div", s.in(0), asScalar(s.e, s.Builder, s.in(1))))
 	if steps = s.shifted("Add", steps, s.in(2)); s.boundsOf(steps).nan { // which runtimes quantize to the lowest step
 		steps = s.Op("Where", s.by("Greater", steps, lowest), steps, s.number(steps, lowest))
 	}
-	steps = s.clipped(steps, lowest, lowest+span-1)
+	steps = s.clipped(steps, lowest, highest)
 	for _, use := range slices.Clone(q.Uses()) {
 		dq := site{s.e.At(use.Node), s.e, use.Node}
 		s.e.Replace(dq.n.Output(0), dq.Op("Mul", dq.shifted("Sub", steps, dq.in(2)), asScalar(s.e, dq.Builder, dq.in(1))))

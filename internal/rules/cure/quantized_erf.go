@@ -40,12 +40,11 @@ func matchQuantizedErf(e *edit.Editor, n *graph.Node) (func(), error) {
 	if !known || !ops.IsQuantize(q) || e.Elem(q.Output(0)).Bits() != 8 || !e.Elem(q.Output(0)).IsInteger() || points == nil {
 		return nil, nil
 	}
-	step, _ := result.numbers(e)
 	// A value that lies close to a tie is brought to its side by a nudge to the last coefficient.
 	for _, nudge := range []float32{0, 1, -1, 2, -2, 4, -4, 8, -8} {
 		terms := erfTerms
 		terms[len(terms)-1] += nudge * 4e-6
-		if !slices.ContainsFunc(points, func(x float64) bool { return !roundsLikeErf(terms[:], x, step) }) {
+		if !slices.ContainsFunc(points, func(x float64) bool { return !roundsLikeErf(terms[:], x, result.Scale) }) {
 			return func() { e.Replace(n.Output(0), tanhOfPolynomial(e.At(n), n.Input(0), terms[:])) }, nil
 		}
 	}
@@ -78,13 +77,10 @@ func possibleInputs(e *edit.Editor, n *graph.Node) []float64 {
 	if !ok || e.Elem(dq.Input(0)).Bits() != 8 || !e.Elem(dq.Input(0)).IsInteger() || e.Elem(n.Input(0)) != tensorvalue.Float32 {
 		return nil
 	}
-	scale, zero := g.numbers(e)
-	if e.Elem(dq.Input(0)).IsSigned() {
-		zero += gridPoints / 2
-	}
+	least, _ := ops.IntegerRange(e.Elem(dq.Input(0)))
 	points := make([]float32, gridPoints)
 	for i := range points {
-		points[i] = float32(float64(i)-zero) * float32(scale)
+		points[i] = g.Real(least + float64(i))
 	}
 	inputs, err := evaluateChain(e, chain[:len(chain)-1], tensorvalue.Vector(points...))
 	if err != nil {

@@ -41,9 +41,8 @@ func matchRequantize(e *edit.Editor, n *graph.Node) (func(), error) {
 	if err != nil {
 		return nil, err
 	}
-	inputScale, _ := input.numbers(e)
 	scale := float32(cmp.Or(largestMagnitude(weights), 1) / math.MaxInt8)
-	biasScale := scale * float32(inputScale)
+	biasScale := scale * float32(input.Scale)
 	if largestMagnitude(bias) >= float64(biasScale)*math.MaxInt32 {
 		return nil, errors.New("the bias would not fit in int32")
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/query"
 )
@@ -59,7 +60,7 @@ func storedSource(v *graph.Value) *graph.Value {
 			return v
 		}
 		n := v.Producer()
-		if !n.Is("Identity", "Transpose", "Cast") && !ops.IsReshape(n) && !ops.IsQuantize(n) && !ops.IsDequantize(n) {
+		if !n.Is("Identity", "Transpose", "Cast") && !ops.IsReshape(n) && !ops.IsQuantizer(n) {
 			break
 		}
 		v = n.Input(0)
@@ -230,14 +231,12 @@ func separateScale(s site) error {
 		}
 		// The numbers land within rounding of the second grid's, so quantizing them gives the same integers.
 		at := site{s.e.At(dq), s.e, dq}
-		first, own = first.copyAt(s.e, at.Builder, elem), own.copyAt(s.e, at.Builder, elem)
-		firstScale, firstZero := first.numbers(s.e)
-		scale, zero := own.numbers(s.e)
-		y := at.by("Mul", at.Like(dq, x, first.scale, first.zero), scale/firstScale)
-		if zero != firstZero {
-			y = at.by("Add", y, (firstZero-zero)*scale)
+		from, to := paramsAt(at.Builder, first, elem), paramsAt(at.Builder, own, elem)
+		y := at.by("Mul", at.Like(dq, x, from.Scale, from.Zero), own.Scale/first.Scale)
+		if own.Zero != first.Zero {
+			y = at.by("Add", y, (first.Zero-own.Zero)*own.Scale)
 		}
-		s.e.SetInput(dq, 0, at.Op(quantizerFor(dq), y, own.scale, own.zero))
+		s.e.SetInput(dq, 0, at.Op(quantizerFor(dq), y, to.Scale, to.Zero))
 	}
 	return nil
 }
@@ -260,16 +259,16 @@ func passThroughMax(s site) error {
 }
 
 // firstGrid returns the grid on which the integers x are written, or else read elsewhere, if that is not own.
-func firstGrid(e *edit.Editor, x *graph.Value, own grid) (grid, bool) {
+func firstGrid(e *edit.Editor, x *graph.Value, own quant.Grid) (quant.Grid, bool) {
 	if g, known := gridOf(e, x.Producer()); known {
-		return g, !sameGrid(e, g, own)
+		return g, g != own
 	}
 	for _, use := range x.Uses() {
-		if g, known := gridOf(e, use.Node); known && !sameGrid(e, g, own) {
+		if g, known := gridOf(e, use.Node); known && g != own {
 			return g, true
 		}
 	}
-	return grid{}, false
+	return quant.Grid{}, false
 }
 
 // quantizerFor names the QuantizeLinear of a DequantizeLinear's domain.

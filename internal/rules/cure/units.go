@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/rules"
@@ -16,74 +17,54 @@ import (
 // A provider takes a quantized operator as a unit: DequantizeLinears, the
 // operator, and QuantizeLinears. This file makes units whole, or takes them apart.
 
-// movers are the operators each of whose results is an element of input 0 (for Concat, of any input).
-var movers = []string{
-	"Gather", "GatherElements", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Split",
-	"Expand", "Tile", "Concat", "DepthToSpace", "SpaceToDepth", "MaxPool",
-}
-
-// A grid is the scale and zero point of a tensor that has one of each. The zero point may be nil.
-type grid struct{ scale, zero *graph.Value }
-
 // gridOf returns the grid of a quantizer, if it is known.
-func gridOf(e *edit.Editor, n *graph.Node) (grid, bool) {
-	if !ops.IsQuantize(n) && !ops.IsDequantize(n) {
-		return grid{}, false
+func gridOf(e *edit.Editor, n *graph.Node) (quant.Grid, bool) {
+	if !ops.IsQuantizer(n) {
+		return quant.Grid{}, false
 	}
-	g := grid{n.Input(1), n.Input(2)}
-	return g, g.isKnown(e)
+	return safeGrid(e, quant.Of(n))
 }
 
-// isKnown reports whether the grid is constant, with one float32 scale at which no step overflows or vanishes.
-func (g grid) isKnown(e *edit.Editor) bool {
-	if !isSingle(e, g.scale) || e.Elem(g.scale) != tensorvalue.Float32 || g.zero != nil && len(knownNumbers(e, g.zero)) != 1 {
-		return false
+// safeGrid is false unless the parameters are constant, with one float32 scale at which no step overflows or vanishes.
+func safeGrid(e *edit.Editor, p quant.Params) (quant.Grid, bool) {
+	if !isSingle(e, p.Scale) || e.Elem(p.Scale) != tensorvalue.Float32 {
+		return quant.Grid{}, false
 	}
-	scale := knownNumbers(e, g.scale)
-	return scale != nil && scale[0] >= 0x1p-126 && scale[0] <= 0x1p110
+	g, known := p.Grid(e.Facts)
+	return g, known && g.Scale >= 0x1p-126 && g.Scale <= 0x1p110
 }
 
-// numbers returns the scale and the zero point.
-func (g grid) numbers(e *edit.Editor) (scale, zero float64) {
-	if g.zero != nil {
-		zero = knownNumbers(e, g.zero)[0]
-	}
-	return knownNumbers(e, g.scale)[0], zero
+// paramsAt stores a grid in constants that are in scope at the builder's place.
+func paramsAt(b edit.Builder, g quant.Grid, elem tensorvalue.Type) quant.Params {
+	return quant.Params{Scale: b.Scalar(tensorvalue.Float32, g.Scale), Zero: b.Scalar(elem, g.Zero)}
 }
 
-// copyAt returns the grid in constants of its own, which are in scope at the builder's place.
-func (g grid) copyAt(e *edit.Editor, b edit.Builder, elem tensorvalue.Type) grid {
-	scale, zero := g.numbers(e)
-	return grid{b.Scalar(tensorvalue.Float32, scale), b.Scalar(elem, zero)}
-}
-
-// gridNear finds the grid of the integers that a mover reads, looking through other movers.
-func gridNear(e *edit.Editor, n *graph.Node) (grid, bool) {
+// gridNear finds the grid of the integers that n reads, looking through nodes that keep their scale.
+func gridNear(e *edit.Editor, n *graph.Node) (quant.Grid, bool) {
 	const reach = 16
-	for up, i := n, 0; up.Is(movers...) && i < reach; i++ {
+	for up, i := n, 0; ops.KeepsScale(up) && i < reach; i++ {
 		up = up.Input(0).Producer()
 		if g, ok := gridOf(e, up); ok {
 			return g, true
 		}
 		if q, ok := qlinearOf(up); ok {
-			g := grid{up.Input(q.result), up.Input(q.result + 1)}
-			return g, g.isKnown(e)
+			return safeGrid(e, quant.At(up, q.result))
 		}
 	}
-	for down, i := n, 0; down.Is(movers...) && len(down.Output(0).Uses()) > 0 && i < reach; i++ {
+	for down, i := n, 0; ops.KeepsScale(down) && len(down.Output(0).Uses()) > 0 && i < reach; i++ {
 		down = down.Output(0).Uses()[0].Node
 		if g, ok := gridOf(e, down); ok {
 			return g, true
 		}
 	}
-	return grid{}, false
+	return quant.Grid{}, false
 }
 
 // quantizeMover is exact with any grid, since quantizing undoes dequantizing.
 var quantizeMover = &Cure{Rule: edit.Rule{
 	Name:  "quantize-mover",
 	Doc:   "put an operator that moves quantized integers between DequantizeLinear and QuantizeLinear",
-	Ops:   movers,
+	Ops:   ops.ScaleKeepers(),
 	Cures: []string{reason.Type, reason.Quantization, reason.NoFloat16},
 	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
 		elem := e.Elem(n.Input(0))
@@ -93,15 +74,15 @@ var quantizeMover = &Cure{Rule: edit.Rule{
 		}
 		return func() {
 			b := e.At(n)
-			g, inputs := near.copyAt(e, b, elem), slices.Clone(n.Inputs())
+			g, inputs := paramsAt(b, near, elem), slices.Clone(n.Inputs())
 			for i, v := range inputs {
 				if i == 0 || n.Is("Concat") {
-					inputs[i] = b.Op("DequantizeLinear", v, g.scale, g.zero)
+					inputs[i] = b.Op("DequantizeLinear", v, g.Scale, g.Zero)
 				}
 			}
 			results := b.With(n.Attrs()...).Multi(n.Op(), len(n.Outputs()), inputs...)
 			for i, v := range results {
-				results[i] = b.Op("QuantizeLinear", v, g.scale, g.zero)
+				results[i] = b.Op("QuantizeLinear", v, g.Scale, g.Zero)
 			}
 			e.ReplaceNode(n, results...)
 		}, nil
@@ -112,7 +93,7 @@ var quantizeMover = &Cure{Rule: edit.Rule{
 var closeUnit = &Cure{Rule: edit.Rule{
 	Name:  "close-unit",
 	Doc:   "quantize the result of an operator that moves dequantized values, on the grid of its input",
-	Ops:   slices.DeleteFunc(slices.Clone(movers), func(op string) bool { return op == "Concat" || op == "Split" }),
+	Ops:   slices.DeleteFunc(ops.ScaleKeepers(), func(op string) bool { return op == "Concat" || op == "Split" }),
 	Cures: []string{reason.Type, reason.Quantization, reason.Context, reason.NoFloat16},
 	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
 		dq := n.Input(0).Producer()
@@ -120,22 +101,16 @@ var closeUnit = &Cure{Rule: edit.Rule{
 		if !ok || !dq.Is("DequantizeLinear") || len(n.Outputs()) > 1 || e.Elem(dq.Input(0)).Bits() > 16 || !e.Elem(dq.Input(0)).IsInteger() {
 			return nil, nil
 		}
-		if next, ok := gridOf(e, pattern.Reader(n.Output(0))); ok && sameGrid(e, own, next) {
+		if next, ok := gridOf(e, pattern.Reader(n.Output(0))); ok && own == next {
 			return nil, nil
 		}
 		return func() {
 			b := e.At(n)
-			g := own.copyAt(e, b, e.Elem(dq.Input(0)))
-			e.Replace(n.Output(0), b.Op("DequantizeLinear", b.Op("QuantizeLinear", b.Like(n, n.Inputs()...), g.scale, g.zero), g.scale, g.zero))
+			g := paramsAt(b, own, e.Elem(dq.Input(0)))
+			e.Replace(n.Output(0), b.Op("DequantizeLinear", b.Op("QuantizeLinear", b.Like(n, n.Inputs()...), g.Scale, g.Zero), g.Scale, g.Zero))
 		}, nil
 	},
 }}
-
-func sameGrid(e *edit.Editor, a, b grid) bool {
-	scaleA, zeroA := a.numbers(e)
-	scaleB, zeroB := b.numbers(e)
-	return scaleA == scaleB && zeroA == zeroB
-}
 
 var stateZeroPoint = &Cure{
 	Rule: edit.Rule{
@@ -144,20 +119,16 @@ var stateZeroPoint = &Cure{
 		Ops:   productsAndQuantizers,
 		Cures: []string{reason.Quantization, reason.Arity, reason.ConstantInput, "int4-sign"},
 		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
-			if !ops.IsQuantize(n) && !ops.IsDequantize(n) { // a product speaks for its weights
+			if !ops.IsQuantizer(n) { // a product speaks for its weights
 				if n = n.Input(1).Producer(); !ops.IsDequantize(n) || e.Elem(n.Input(0)) != tensorvalue.Int4 {
 					return nil, nil
 				}
-			}
-			integers := n.Input(0)
-			if ops.IsQuantize(n) {
-				integers = n.Output(0)
 			}
 			dims, static := e.Facts.Of(n.Input(1)).Static()
 			if n.Input(2) != nil || !static {
 				return nil, nil
 			}
-			zero, err := tensorvalue.Zeros(e.Elem(integers), dims)
+			zero, err := tensorvalue.Zeros(e.Elem(quant.Integers(n)), dims)
 			if err != nil {
 				return nil, err
 			}
@@ -217,7 +188,7 @@ func operatorsOf(nodes []*graph.Node) []*graph.Node {
 			for _, use := range n.Output(0).Uses() {
 				list = append(list, use.Node)
 			}
-		case !ops.IsDequantize(n) && !ops.IsQuantize(n):
+		case !ops.IsQuantizer(n):
 			list = append(list, n)
 		}
 	}
@@ -240,8 +211,7 @@ func outsideUnit(e *edit.Editor, dq *graph.Node) (*graph.Value, error) {
 		return dq.Output(0), nil
 	}
 	// The Clip never acts. Without a node here ONNX Runtime would quantize the weights again, and to 8 bits.
-	scale, _ := g.numbers(e)
-	limit := float32(min(math.Ldexp(scale, elem.Bits()+1), math.MaxFloat32))
+	limit := float32(min(math.Ldexp(g.Scale, elem.Bits()+1), math.MaxFloat32))
 	return b.With(graph.FloatAttr("min", -limit), graph.FloatAttr("max", limit)).Op("Clip", dq.Output(0)), nil
 }
 

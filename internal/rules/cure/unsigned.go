@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -83,7 +84,7 @@ func makeUnsigned(e *edit.Editor, x *graph.Value) *graph.Value {
 			zero = numbers[0]
 		}
 		b := e.At(n)
-		e.SetInputs(n, n.Input(0), asScalar(e, b, n.Input(1)), b.Scalar(unsigned, zero+float64(int(1)<<(signed.Bits()-1))))
+		e.SetInputs(n, n.Input(0), asScalar(e, b, n.Input(1)), b.Scalar(unsigned, zero+quant.Middle(unsigned)))
 	}
 	uses := slices.Clone(x.Uses())
 	for _, use := range uses {

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/rules"
 )
 
@@ -26,13 +27,7 @@ func constantOf(known *facts.Table, v *graph.Value) *graph.Tensor {
 }
 
 // knownNumbers returns the elements of a constant, or nil. V may be nil.
-func knownNumbers(e *edit.Editor, v *graph.Value) []float64 {
-	if v == nil || e.Facts.Constant(v) == nil {
-		return nil
-	}
-	numbers, _ := e.Facts.Constant(v).Float64s()
-	return numbers
-}
+func knownNumbers(e *edit.Editor, v *graph.Value) []float64 { return ops.Numbers(e.Facts, v) }
 
 // isSingle reports whether v is known to have one element.
 func isSingle(e *edit.Editor, v *graph.Value) bool { return e.Facts.Of(v).Count().Is(1) }
