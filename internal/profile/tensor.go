@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 	"github.com/onnxtool/onnxtool/internal/sym"
@@ -128,7 +129,7 @@ func (p *place) typeIn(allowed Types) *Reason {
 		return nil
 	case p.quiet:
 		return unmet
-	case p.Layout != unit.Plain:
+	case p.Layout != quant.Plain:
 		return p.refuse(reason.Quantization, "is %s; the provider takes %s", have, anyOf(allowed))
 	default:
 		return p.refuse(reason.Type, "is %s; the provider takes %s", have, anyOf(allowed))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -13,12 +14,12 @@ import (
 // Types is a set of types, written as "float32|quint8|qint8/channel|qint4/block|sequence", or "*" for all.
 // The zero value means no condition.
 type Types struct {
-	elems [unit.PerBlock + 1]schema.Elems // by layout
-	kinds uint8                           // bits by graph.Kind, for all but tensors
+	elems [quant.PerBlock + 1]schema.Elems // by layout
+	kinds uint8                            // bits by graph.Kind, for all but tensors
 }
 
 var (
-	layoutSuffixes = [...]string{unit.PerChannel: "/channel", unit.PerBlock: "/block"}
+	layoutSuffixes = [...]string{quant.PerChannel: "/channel", quant.PerBlock: "/block"}
 	kindNames      = [...]string{
 		graph.SequenceKind: "sequence", graph.MapKind: "map", graph.OptionalKind: "optional",
 		graph.SparseTensorKind: "sparse", graph.OpaqueKind: "opaque",
@@ -56,7 +57,7 @@ func (t Types) names() []string {
 	var names []string
 	for layout, elems := range t.elems {
 		for _, elem := range elems.List() {
-			if unit.Layout(layout) == unit.Plain {
+			if quant.Layout(layout) == quant.Plain {
 				names = append(names, elem.String())
 			} else {
 				names = append(names, "q"+elem.String()+layoutSuffixes[layout])
@@ -102,11 +103,11 @@ func (t *Types) add(name string) error {
 			return nil
 		}
 	}
-	layout := unit.Plain
+	layout := quant.Plain
 	rest, quantized := strings.CutPrefix(name, "q")
 	if quantized {
-		layout = unit.PerTensor
-		for l := unit.PerChannel; l <= unit.PerBlock; l++ {
+		layout = quant.PerTensor
+		for l := quant.PerChannel; l <= quant.PerBlock; l++ {
 			if bare, ok := strings.CutSuffix(rest, layoutSuffixes[l]); ok {
 				rest, layout = bare, l
 			}

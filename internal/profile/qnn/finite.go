@@ -71,7 +71,7 @@ func (b *bounder) clipped(n *graph.Node) float64 {
 func (b *bounder) combined(n *graph.Node) (bound float64) {
 	of := func(i int) float64 { return b.magnitude(n.Input(i)) }
 	switch {
-	case ops.IsReshape(n), n.Is("Identity", "Cast", "Transpose", "Slice", "Split", "Gather", "GatherElements", "GatherND", "Expand", "Tile", "Trilu",
+	case ops.Rearranges(n), ops.IsGather(n), n.Is("Cast", "Trilu",
 		"DepthToSpace", "SpaceToDepth", "Abs", "Neg", "Relu", "Dropout", "Gelu", "HardSwish",
 		"ReduceMean", "AveragePool", "GlobalAveragePool", "MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin"):
 		return of(0)

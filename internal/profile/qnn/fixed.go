@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -29,17 +30,17 @@ func isRescaled(g *unit.Graph, u *unit.Unit) bool {
 	const half = 1 << 15
 	o, scale, zero := u.Output(0), 1.0/half, 0.0
 	switch {
-	case o.Layout != unit.PerTensor || o.Elem.Bits() != 16:
+	case o.Layout != quant.PerTensor || o.Elem.Bits() != 16:
 		return false
 	case o.Elem == tensorvalue.Uint16 && u.Is("Sigmoid"):
 		scale /= 2
 	case o.Elem == tensorvalue.Uint16:
 		zero = half
 	}
-	if own := g.Numbers(o.Quantizer.Input(2)); len(own) == 1 {
+	if own := g.Numbers(quant.Of(o.Quantizer).Zero); len(own) == 1 {
 		zero -= own[0]
 	}
-	return math.Abs(zero) > unnoticed*half || differ([]float64{scale}, g.Numbers(o.Quantizer.Input(1)), unnoticed)
+	return math.Abs(zero) > unnoticed*half || differ([]float64{scale}, g.Numbers(quant.Of(o.Quantizer).Scale), unnoticed)
 }
 
 // leavesUnchanged reports whether integers leave the partition as they are, or transposed. Any other operator converts them.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
@@ -173,28 +174,29 @@ const unnoticed = 1e-3
 
 // readAlike reports whether two quantizers take the integers o for the same numbers, as far as can be told.
 func readAlike(g *unit.Graph, o unit.Operand, a, b *graph.Node) bool {
-	if g.Integers(a).Layout == unit.PerChannel && g.Integers(b).Layout == unit.PerChannel && channelOf(a, o) != channelOf(b, o) {
+	if g.Integers(a).Layout == quant.PerChannel && g.Integers(b).Layout == quant.PerChannel && channelOf(a, o) != channelOf(b, o) {
 		return false
 	}
-	if a.Input(1) == b.Input(1) && a.Input(2) == b.Input(2) {
+	p, q := quant.Of(a), quant.Of(b)
+	if p == q {
 		return true
 	}
-	zero := func(n *graph.Node) []float64 {
-		if n.Input(2) == nil {
+	zero := func(p quant.Params) []float64 {
+		if p.Zero == nil {
 			return []float64{0}
 		}
-		return g.Numbers(n.Input(2))
+		return g.Numbers(p.Zero)
 	}
-	if differ(zero(a), zero(b), 0) {
+	if differ(zero(p), zero(q), 0) {
 		return false
 	}
-	if !differ(g.Numbers(a.Input(1)), g.Numbers(b.Input(1)), unnoticed) {
+	if !differ(g.Numbers(p.Scale), g.Numbers(q.Scale), unnoticed) {
 		return true
 	}
 	// Zeros are the same at any scale, and the runtime merges biases that hold nothing else.
 	const longestBias = 1 << 16
 	dims, static := o.Static()
-	return o.Constant() && static && ops.Product(dims) <= longestBias && !differ(g.Numbers(o.Value), zero(a), 0)
+	return o.Constant() && static && ops.Product(dims) <= longestBias && !differ(g.Numbers(o.Value), zero(p), 0)
 }
 
 // differ compares lists of which one may stand for all elements. One that is not known differs from none.
@@ -209,7 +211,7 @@ func differ(a, b []float64, tolerance float64) bool {
 
 // channelOf returns the axis of o along which a quantizer has its scales.
 func channelOf(quantizer *graph.Node, o unit.Operand) int {
-	axis, _ := ops.Axis(ops.Int(quantizer, "axis"), o.Rank())
+	axis, _ := quant.Axis(quantizer, o.Rank())
 	return axis
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
@@ -203,11 +204,11 @@ func perChannel(product *unit.Unit, v *graph.Value, orScalar bool) bool {
 // scaleOfScales matches weights in blocks whose scales come from a per-channel DequantizeLinear of their own.
 func scaleOfScales(g *unit.Graph, product *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 	weights := product.Input(1)
-	if weights.Layout != unit.PerBlock {
+	if weights.Layout != quant.PerBlock {
 		return nil, nil
 	}
 	scales := g.Producer(weights.Quantizer.Input(1))
-	if !scales.Is("DequantizeLinear") || !scales.Input(0).Constant() || g.Integers(scales.Node).Layout != unit.PerChannel {
+	if !scales.Is("DequantizeLinear") || !scales.Input(0).Constant() || g.Integers(scales.Node).Layout != quant.PerChannel {
 		return nil, nil
 	}
 	parts := []*unit.Unit{product, scales}

@@ -3,6 +3,7 @@ package qnn
 import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
@@ -14,12 +15,12 @@ func firstReading(g *unit.Graph, o unit.Operand) (first *unit.Unit, quantized bo
 		return nil, false
 	}
 	if writer := g.Of(o.Value.Producer()); validated(writer) {
-		return writer, writer.Output(0).Layout != unit.Plain || ops.IsQuantize(writer.Node) || isQuantizedOp(writer.Node)
+		return writer, writer.Output(0).Layout != quant.Plain || ops.IsQuantize(writer.Node) || isQuantizedOp(writer.Node)
 	}
 	uses := o.Value.Uses()
 	for _, use := range uses[:min(len(uses), maxSteps)] {
 		if reader := g.Of(use.Node); validated(reader) {
-			return reader, reader.Quantized() || reader.Input(use.Index).Layout != unit.Plain || readsQuantized(reader, use.Index)
+			return reader, reader.Quantized() || reader.Input(use.Index).Layout != quant.Plain || readsQuantized(reader, use.Index)
 		}
 	}
 	return nil, false
@@ -34,11 +35,11 @@ func validated(u *unit.Unit) bool {
 func markQuantized(g *unit.Graph, u *unit.Unit) {
 	for i, o := range u.Inputs {
 		if _, quantized := firstReading(g, o); quantized && !readsQuantized(u, i) {
-			u.Inputs[i].Layout = unit.PerTensor
+			u.Inputs[i].Layout = quant.PerTensor
 		}
 	}
 	if overlooksChannels(g, u) {
-		u.Inputs[0].Layout = unit.PerTensor
+		u.Inputs[0].Layout = quant.PerTensor
 	}
 	if u.Is("Transpose") && !u.Quantized() && result(u) != nil {
 		u.Outputs[0].Layout = u.Input(0).Layout
@@ -57,7 +58,7 @@ func oneReading(g *unit.Graph, u *unit.Unit) *reason.Reason {
 
 // wholeUnit refuses quantized data in an operator whose results have no scale.
 func wholeUnit(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	if o := u.Input(0); o.Layout != unit.Plain && o.Quantizer == nil && !u.Is("Cast", "Transpose") && (u.ChannelsLast() || !u.Is("MaxPool", "Resize")) {
+	if o := u.Input(0); o.Layout != quant.Plain && o.Quantizer == nil && !u.Is("Cast", "Transpose") && (u.ChannelsLast() || !u.Is("MaxPool", "Resize")) {
 		return reason.New(reason.Quantization, o.Value, "input 0 is quantized, but the operator is not between DequantizeLinear and QuantizeLinear")
 	}
 	return nil

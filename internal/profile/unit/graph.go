@@ -5,7 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/pattern"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/slab"
@@ -107,18 +107,8 @@ func (g *Graph) plain(v *graph.Value) Operand {
 
 // Integers returns the integer side of a QuantizeLinear or a DequantizeLinear.
 func (g *Graph) Integers(quantizer *graph.Node) Operand {
-	o := g.plain(quantizer.Input(0))
-	if ops.IsQuantize(quantizer) {
-		o = g.plain(quantizer.Output(0))
-	}
-	o.Layout, o.Quantizer = PerTensor, quantizer
-	scale := g.plain(quantizer.Input(1)).Shape()
-	switch {
-	case ops.Int(quantizer, "block_size") > 0:
-		o.Layout = PerBlock
-	case len(scale) > 1 || len(scale) == 1 && scale[0] != 1:
-		o.Layout = PerChannel
-	}
+	o := g.plain(quant.Integers(quantizer))
+	o.Layout, o.Quantizer = quant.LayoutOf(quantizer, g.plain(quant.Of(quantizer).Scale).Shape()), quantizer
 	return o
 }
 

@@ -92,7 +92,7 @@ func standard(n *graph.Node) Selector {
 }
 
 // FirstQuantized reports whether the unit's first input is quantized.
-func FirstQuantized(_ *Graph, u *Unit) bool { return u.Input(0).Layout != Plain }
+func FirstQuantized(_ *Graph, u *Unit) bool { return u.Input(0).Layout != quant.Plain }
 
 func plainBias(_ *Graph, u *Unit) bool {
 	return u.Input(2).Value == nil || ops.Float(u.Node, "beta") == 1

@@ -5,26 +5,16 @@ package unit
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/internal/shape"
-)
-
-// A Layout says which elements of a tensor share a scale.
-type Layout uint8
-
-// The layouts.
-const (
-	Plain Layout = iota // not quantized
-	PerTensor
-	PerChannel
-	PerBlock
 )
 
 // An Operand is an input or an output of a unit. If it is omitted, Value is nil and the Fact says nothing.
 type Operand struct {
 	Value *graph.Value // beyond the DequantizeLinear or QuantizeLinear, if there is one
 	*shape.Fact
-	Layout    Layout
+	Layout    quant.Layout
 	Quantizer *graph.Node // the node of the unit that gives the scale; may be nil
 }
 

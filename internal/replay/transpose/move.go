@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/internal/sym"
 )
@@ -98,7 +99,7 @@ func (m move) quantize() bool {
 	if m.Rank(m.node.Input(1)) == 0 || m.node.Domain() == "" && m.node.Opset() < 13 {
 		return m.finish(m.perm)
 	}
-	_, ok := m.moveAxis(quantizedAxis(m.node))
+	_, ok := m.moveAxis(quant.WrittenAxis(m.node))
 	return ok && m.finish(m.perm)
 }
 

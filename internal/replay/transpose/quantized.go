@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/ops/quant"
 	"github.com/onnxtool/onnxtool/internal/shape"
 )
 
@@ -24,22 +24,15 @@ func (o *optimizer) axisOf(n *graph.Node) int {
 	if n == nil || n.Input(0) == nil {
 		return noAxis
 	}
-	scale := o.Facts.Of(n.Input(1))
+	scale := o.Facts.Of(quant.Of(n).Scale)
 	if scale.Rank() == 0 || scale.Rank() == 1 && scale.Dim(0).Is(1) {
 		return perTensor
 	}
-	axis, ok := ops.Axis(quantizedAxis(n), o.Rank(n.Input(0)))
-	if !ok || !scale.Ranked || n.Attr("block_size").Int() != 0 {
+	axis, ok := quant.Axis(n, o.Rank(n.Input(0)))
+	if !ok || !scale.Ranked || quant.BlockSize(n) != 0 {
 		return noAxis
 	}
 	return axis
-}
-
-func quantizedAxis(n *graph.Node) int64 {
-	if a := n.Attr("axis"); a != nil {
-		return a.Int()
-	}
-	return 1
 }
 
 // plainDQ returns the DequantizeLinear that computes v, if it is per tensor or per axis.
