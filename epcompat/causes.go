@@ -45,7 +45,7 @@ func (l *causeList) add(n *graph.Node, why *profile.Reason) *causeEntry {
 	entry := l.byKey[key]
 	if entry == nil {
 		entry = &causeEntry{Cause: explain()}
-		entry.ByDesign = why.ByDesign
+		entry.ByDesign, entry.Mild = why.ByDesign, why.Mild
 		if l.adviser == nil {
 			entry.Advice = Advice{}
 		}

@@ -60,6 +60,8 @@ type Cause struct {
 	Remedy  string
 	Advice  Advice // the remedy in parts
 	Fatal   bool   // the model does not load
+	// Mild marks a hazard that strikes only for data that most models never produce.
+	Mild bool
 	// ByDesign marks what the provider leaves to the CPU on purpose, and at no real cost.
 	ByDesign bool
 	Nodes    []*graph.Node

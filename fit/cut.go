@@ -17,7 +17,7 @@ func (s *search) cut(now *state, allow []Kind) *state {
 	var all problem
 	var each []problem
 	for _, p := range now.problems {
-		if !slices.Contains(doubts, p.code) {
+		if !p.mild {
 			all.nodes, each = append(all.nodes, p.nodes...), append(each, p)
 		}
 	}

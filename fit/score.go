@@ -3,14 +3,9 @@ package fit
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 )
-
-// doubts are the hazards that strike only for some data, which most models never
-// produce. They are worth curing, but not worth leaving a node on the CPU for.
-var doubts = []string{"large-angle", "square-overflow", "negative-index", "cast-negative-to-bool", "isnan-infinity", "integer-through-float"}
 
 // A score is what is wrong with a placement. Less is better in every field.
 type score struct {
@@ -19,7 +14,7 @@ type score struct {
 	macs       float64 // off the provider
 	partitions int
 	nodes      int // off the provider, unless by design
-	doubts     int
+	doubts     int // nodes with a mild hazard, which is worth curing, but not worth leaving a node on the CPU for
 }
 
 func scoreOf(r *epcompat.Report) score {
@@ -38,7 +33,7 @@ func scoreOf(r *epcompat.Report) score {
 		}
 	}
 	for _, h := range r.Hazards {
-		if slices.Contains(doubts, h.Code) {
+		if h.Mild {
 			s.doubts += len(h.Nodes) + h.AddedNodes
 		} else {
 			s.hazards += len(h.Nodes) + h.AddedNodes

@@ -29,6 +29,7 @@ type step struct {
 type problem struct {
 	problemKey
 	nodes []int // ids, sorted; they survive a clone of the model
+	mild  bool
 }
 
 type problemKey struct {
@@ -50,7 +51,7 @@ func problemsOf(r *epcompat.Report) []problem {
 		}
 	}
 	for _, h := range r.Hazards {
-		if slices.Contains(doubts, h.Code) {
+		if h.Mild {
 			doubtful = append(doubtful, newProblem(h))
 		} else {
 			hazards = append(hazards, newProblem(h))
@@ -60,7 +61,7 @@ func problemsOf(r *epcompat.Report) []problem {
 }
 
 func newProblem(c epcompat.Cause) problem {
-	p := problem{problemKey: keyOf(c)}
+	p := problem{problemKey: keyOf(c), mild: c.Mild}
 	for _, n := range c.Nodes {
 		p.nodes = append(p.nodes, n.ID())
 	}

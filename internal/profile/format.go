@@ -3,6 +3,8 @@
 // docs/profiles.md describes the format.
 package profile
 
+import "slices"
+
 // FormatVersion is the newest version of the format.
 const FormatVersion = 1
 
@@ -241,4 +243,16 @@ type Finding struct {
 	Message  string `json:"message"`
 	Remedy   string `json:"remedy,omitempty"`
 	ByDesign bool   `json:"by_design,omitempty"`
+	// Mild marks a hazard that strikes only for rare data. If it is omitted, mildUnlessStated decides.
+	Mild *bool `json:"mild,omitempty"`
+}
+
+// mildUnlessStated are the codes that were mild before a profile could say so. No code is to be added.
+var mildUnlessStated = []string{"large-angle", "square-overflow", "negative-index", "cast-negative-to-bool", "isnan-infinity", "integer-through-float"}
+
+func (f *Finding) isMild() bool {
+	if f.Mild != nil {
+		return *f.Mild
+	}
+	return slices.Contains(mildUnlessStated, f.Code)
 }

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
 )
@@ -34,6 +35,18 @@ func TestParseRefuses(t *testing.T) {
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func TestAHazardIsMildIfItSaysSoOrItsCodeAlwaysWas(t *testing.T) {
+	for members, want := range map[string]bool{
+		`"code": "mine"`: false, `"code": "mine", "mild": true`: true,
+		`"code": "large-angle"`: true, `"code": "large-angle", "mild": false`: false,
+	} {
+		var f Finding
+		if err := json.Unmarshal([]byte("{"+members+"}"), &f); err != nil || f.reason().Mild != want {
+			t.Errorf("%s: mild is not %v, or %v", members, want, err)
 		}
 	}
 }

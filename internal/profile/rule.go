@@ -54,7 +54,7 @@ func (j *judge) find(f *Finding, u *unit.Unit) *Reason {
 }
 
 func (f *Finding) reason() *Reason {
-	return &Reason{Code: f.Code, Message: f.Message, Remedy: f.Remedy, ByDesign: f.ByDesign}
+	return &Reason{Code: f.Code, Message: f.Message, Remedy: f.Remedy, ByDesign: f.ByDesign, Mild: f.isMild()}
 }
 
 // unheard reports whether a refusal only makes a condition false, and so needs no words.

@@ -38,6 +38,8 @@ type Reason struct {
 	Value   *graph.Value // the offending input or output; may be nil
 	// ByDesign marks what the provider leaves to the CPU on purpose.
 	ByDesign bool
+	// Mild marks a hazard that strikes only for data that most models never produce.
+	Mild bool
 }
 
 // New returns a reason. The value may be nil.
