@@ -60,7 +60,8 @@ type Rewrite struct {
 	Notes []string // what a user must know, such as the name of a new input
 }
 
-// A Remainder is a cause or a hazard that no allowed rule removed.
+// A Remainder is a cause or a hazard that no allowed rule removed. Its Remedy says what is left to do, while
+// its Advice is still that of the prediction.
 type Remainder struct {
 	epcompat.Cause
 	Hazard   bool
@@ -73,6 +74,8 @@ type Remainder struct {
 type Decline struct {
 	Rule   string `json:"rule"`
 	Reason string `json:"reason"`
+
+	lackedSizes bool
 }
 
 // A Suggestion tells what allowing more kinds would gain.

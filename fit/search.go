@@ -328,6 +328,6 @@ func (s *search) noteDeclined(p problem, c *cure.Cure, why error) {
 	known := func(d Decline) bool { return d.Rule == c.Name }
 	idle := errors.Is(why, errNoChange) || c == cure.Fold && errors.Is(why, errNoGain) // it folded something elsewhere
 	if !idle && !slices.ContainsFunc(s.declined[p.problemKey], known) {
-		s.declined[p.problemKey] = append(s.declined[p.problemKey], Decline{c.Name, why.Error()})
+		s.declined[p.problemKey] = append(s.declined[p.problemKey], Decline{c.Name, why.Error(), errors.Is(why, cure.ErrNotFixed)})
 	}
 }

@@ -62,7 +62,7 @@ func (r *Result) noteCured(reached *state, kinds []Kind) {
 
 // completeRemedies replaces the prediction's advice, which has been tried, by what is left to do.
 func (r *Result) completeRemedies(dimsOpen bool) {
-	lackedSizes := func(d Decline) bool { return d.Reason == cure.ErrNotFixed.Error() }
+	lackedSizes := func(d Decline) bool { return d.lackedSizes }
 	targetNeedsSizes := slices.ContainsFunc(r.Remaining, func(left Remainder) bool { return left.Code == reason.DynamicShape })
 	for i, left := range r.Remaining {
 		advice, remedy := left.Advice, left.Advice.ByHand
@@ -75,7 +75,7 @@ func (r *Result) completeRemedies(dimsOpen bool) {
 		case dimsOpen && advice.Rule != "" && (targetNeedsSizes || slices.ContainsFunc(left.Declined, lackedSizes)):
 			remedy = "give the dims their sizes first, and then " + advice.String()
 		case r.uncappable[origin] != nil:
-			r.Remaining[i].Declined = append(left.Declined, Decline{cure.CapLength.Name, r.uncappable[origin].Error()})
+			r.Remaining[i].Declined = append(left.Declined, Decline{Rule: cure.CapLength.Name, Reason: r.uncappable[origin].Error()})
 		}
 		r.Remaining[i].Remedy = cmp.Or(remedy, cure.ByHand(left.Code, r.After.Target.EP, left.Op))
 	}
