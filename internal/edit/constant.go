@@ -2,7 +2,9 @@ package edit
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -107,4 +109,13 @@ func (e *Editor) Freeze() int {
 // Overridable reports whether v is an input whose initializer is only a default.
 func Overridable(v *graph.Value) bool {
 	return v.IsInput() && query.HasInitializer(v) && v.Graph().Model().IRVersion() >= 4
+}
+
+// Table adds a constant with an element for each number, in row-major order.
+func (b Builder) Table(elem tensorvalue.Type, dims []int64, element func(i int64) float64) *graph.Value {
+	numbers := make([]float64, ops.Product(dims))
+	for i := range numbers {
+		numbers[i] = element(int64(i))
+	}
+	return b.Deferred(elem, dims, func() (*tensorvalue.Value, error) { return tensors.New(elem, dims, numbers) })
 }

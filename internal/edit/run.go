@@ -19,9 +19,6 @@ type Rule struct {
 	// Cures lists the codes of the refusals that the rule removes.
 	Cures   []string
 	Rewrite Rewrite
-	// Match looks at n and must not edit. It returns the edit to make, or an
-	// error that tells a user why a near miss was left, or neither.
-	Match func(e *Editor, n *graph.Node) (apply func(), declined error)
 }
 
 // RunOptions adjust Run.
@@ -163,11 +160,7 @@ func (d *driver) offer(n *graph.Node) error {
 	}
 	label := d.labelOf(n)
 	for _, r := range d.rulesFor(n) {
-		rewrite := r.Rewrite
-		if rewrite == nil {
-			rewrite = func(s Site) error { apply, err := r.Match(s.Editor, s.Node); _ = s.Do(apply); return err }
-		}
-		changed, reason := d.Apply(n, rewrite)
+		changed, reason := d.Apply(n, r.Rewrite)
 		if reason != nil {
 			d.result.Declined = append(d.result.Declined, Decline{r, n, reason})
 		}

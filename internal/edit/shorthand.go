@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/query"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -80,4 +81,54 @@ func Int64s(list []int) []int64 {
 		wide[i] = int64(x)
 	}
 	return wide
+}
+
+// Cut slices one axis.
+func (b Builder) Cut(x *graph.Value, axis int, start, end int64) *graph.Value {
+	return b.Slice(x, []int64{start}, []int64{end}, []int{axis}, nil)
+}
+
+// Backwards slices one axis from start down to but not including end.
+func (b Builder) Backwards(x *graph.Value, axis int, start, end int64) *graph.Value {
+	return b.Slice(x, []int64{start}, []int64{end}, []int{axis}, []int64{-1})
+}
+
+// Pick takes some indices of an axis: with nothing, a Slice or a Gather, whichever is the least that does.
+func (b Builder) Pick(x *graph.Value, axis int, indices []int64) *graph.Value {
+	step := int64(1)
+	if len(indices) > 1 {
+		step = indices[1] - indices[0]
+	}
+	for i, index := range indices {
+		if step < 1 || index != indices[0]+int64(i)*step {
+			return b.OnAxis(axis).Op("Gather", x, b.Ints(indices...))
+		}
+	}
+	if size, _ := b.Size(x, axis); size == int64(len(indices)) {
+		return x
+	}
+	return b.Slice(x, []int64{indices[0]}, []int64{indices[len(indices)-1] + 1}, []int{axis}, []int64{step})
+}
+
+// Swap exchanges two axes. If x lacks one, the result is a node that is not valid.
+func (b Builder) Swap(x *graph.Value, i, j int) *graph.Value {
+	if i == j {
+		return x
+	}
+	perm := ops.Span(0, max(b.Editor.Rank(x), i+1, j+1))
+	perm[i], perm[j] = j, i
+	return b.Transpose(x, perm...)
+}
+
+// Clip adds a Clip between two numbers.
+func (b Builder) Clip(x *graph.Value, low, high float64) *graph.Value {
+	return b.With(graph.FloatAttr("min", float32(low)), graph.FloatAttr("max", float32(high))).Op("Clip", x)
+}
+
+// AsScalar gives a value of one element the rank 0.
+func (b Builder) AsScalar(v *graph.Value) *graph.Value {
+	if b.Editor.Rank(v) == 0 {
+		return v
+	}
+	return b.Op("Reshape", v, b.Ints())
 }

@@ -53,3 +53,11 @@ func (b Builder) Chain(op string, values ...*graph.Value) (y *graph.Value) {
 	}
 	return y
 }
+
+// Wide gives 16-bit floats as float32, for sums that may pass their range on the way to a result within it.
+func (b Builder) Wide(x *graph.Value) *graph.Value {
+	if elem := b.Editor.Elem(x); elem.IsFloat() && elem.Bits() < 32 {
+		return b.Cast(x, tensorvalue.Float32)
+	}
+	return x
+}

@@ -24,7 +24,7 @@ func TestBodiesGiveWhatKernelsDo(t *testing.T) {
 				t.Fatal(err)
 			}
 			n := e.Model.NodeByID(0)
-			if _, err := e.Apply(n, func(edit.Site) error { return Body.Apply(e, n) }); err != nil || !n.Removed() {
+			if _, err := e.Apply(n, Body); err != nil || !n.Removed() {
 				t.Fatalf("the node stays: %v", err)
 			}
 			trials := edgeTrials(t, m, map[string]string{"x": "0 | 1000 1001 1003 | -inf | 2 -1 nan | 100 -100 0.5 | inf 1 2", "s": "1"})

@@ -22,25 +22,26 @@ var ifAsWhere = &Cure{Rule: edit.Rule{
 	Doc:   "compute both branches of an If, and select with Where",
 	Ops:   []string{"If"},
 	Cures: []string{reason.Subgraph, reason.DataDependent, reason.NoBuilder, reason.NoKernel, reason.Arity, reason.Type},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		varies := func(v *graph.Value) bool { return !e.Facts.Of(v).IsStatic() }
 		if n.Opset() < 9 || len(n.Subgraphs()) != 2 || !isSingle(e, n.Input(0)) {
-			return nil, nil
+			return nil
 		}
 		if slices.ContainsFunc(n.Outputs(), varies) {
-			return nil, errBranchShapes
+			return errBranchShapes
 		}
 		for _, branch := range n.Subgraphs() {
 			if len(branch.Inputs()) > 0 || len(branch.Outputs()) != len(n.Outputs()) {
-				return nil, nil
+				return nil
 			}
 			for inner := range branch.AllNodes() {
 				if slices.ContainsFunc(inner.Outputs(), func(v *graph.Value) bool { return v != nil && varies(v) }) || mayFail(e, inner) {
-					return nil, errBranchFails
+					return errBranchFails
 				}
 			}
 		}
-		return func() { selectBranch(e, n) }, nil
+		return s.Do(func() { selectBranch(e, n) })
 	},
 }}
 

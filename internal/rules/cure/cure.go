@@ -31,7 +31,8 @@ func (k Kind) String() string {
 	return [...]string{"exact", "freeze", "approximate", "interface"}[k]
 }
 
-// A Cure is a rule with what it costs. It has either Rule.Match or Whole.
+// A Cure is a rule with what it costs. It has either Whole, or a Rule.Rewrite that
+// edits only within Site.Do, so that fit can ask it before it copies the model.
 type Cure struct {
 	edit.Rule
 	Kind Kind
@@ -99,8 +100,8 @@ func (c *Cure) Matches(e *edit.Editor, nodes []*graph.Node) (bool, error) {
 		if c.Whole != nil {
 			return true, nil
 		}
-		apply, err := c.Match(e, n)
-		if apply != nil {
+		would, err := e.Ask(n, c.Rewrite)
+		if would {
 			return true, nil
 		}
 		if declined == nil {
@@ -125,7 +126,7 @@ func ImportStandard(m *graph.Model) {
 // Apply runs the cure, once for each node of the case at which it matches.
 func (c *Cure) Apply(e *edit.Editor, at Case) (Outcome, error) {
 	if c.Whole == nil {
-		count, err := runAt(e, &c.Rule, at.Nodes)
+		count, err := runOnce(e, &c.Rule, at.Nodes)
 		return Outcome{Count: count}, err
 	}
 	outcome, err := c.Whole(e, at)
@@ -137,21 +138,13 @@ func (c *Cure) Apply(e *edit.Editor, at Case) (Outcome, error) {
 	return outcome, e.Model.Graph().Sort()
 }
 
-// runAt applies a rule at most once at each of the nodes, and returns how often it did.
-func runAt(e *edit.Editor, rule *edit.Rule, nodes []*graph.Node) (int, error) {
-	pending := make(map[*graph.Node]bool, len(nodes))
+// runOnce applies a rule at most once at each of the nodes, and returns how often it did.
+func runOnce(e *edit.Editor, rule *edit.Rule, nodes []*graph.Node) (int, error) {
+	chosen := make(map[*graph.Node]bool, len(nodes))
 	for _, n := range nodes {
-		pending[n] = true
+		chosen[n] = true
 	}
-	once := *rule
-	once.Match = func(e *edit.Editor, n *graph.Node) (func(), error) {
-		apply, err := rule.Match(e, n)
-		if apply != nil {
-			delete(pending, n)
-		}
-		return apply, err
-	}
-	result, err := e.Run([]*edit.Rule{&once}, edit.RunOptions{Only: func(n *graph.Node) bool { return pending[n] }})
+	result, err := e.Run([]*edit.Rule{rule}, edit.RunOptions{Only: func(n *graph.Node) bool { return chosen[n] }, Once: true})
 	return len(result.Steps), err
 }
 

@@ -29,21 +29,21 @@ var AgreeOnShapes = &Cure{
 }
 
 func agreeOnShape(s site) error {
-	switch s.n.Op() {
+	switch s.Node.Op() {
 	case "AveragePool", "MaxPool", "LpPool":
-		if err := padForCeilMode(s); err == nil || s.n.Is("LpPool") {
+		if err := padForCeilMode(s); err == nil || s.Node.Is("LpPool") {
 			return err
 		}
 		return poolBySlices(s)
 	case "ConvTranspose":
 		return dropOutputPadding(s)
 	case "STFT":
-		s.e.SetAttr(s.n, graph.IntAttr("onesided", s.int("onesided")))
+		s.Editor.SetAttr(s.Node, graph.IntAttr("onesided", s.Int("onesided")))
 	case "Squeeze":
-		s.e.SetInputs(s.n, s.in(0))
-		s.e.RemoveAttr(s.n, "axes")
+		s.Editor.SetInputs(s.Node, s.In(0))
+		s.Editor.RemoveAttr(s.Node, "axes")
 	case "Einsum":
-		return opset.Einsum.Apply(s.e, s.n)
+		return opset.Einsum(s.Site)
 	}
 	return nil
 }

@@ -30,35 +30,36 @@ var undoDynamic = &Cure{
 				}
 			}
 		}
-		count, err := runAt(e, &edit.Rule{Ops: []string{"MatMulInteger", "ConvInteger"}, Match: matchDynamicProduct}, products)
+		count, err := runOnce(e, &edit.Rule{Ops: []string{"MatMulInteger", "ConvInteger"}, Rewrite: matchDynamicProduct}, products)
 		return Outcome{Count: count}, err
 	},
 }
 
 // matchDynamicProduct matches Cast(product(quantize(x), weights) + any bias) * (scale of x * scale of the weights).
-func matchDynamicProduct(e *edit.Editor, n *graph.Node) (func(), error) {
+func matchDynamicProduct(s edit.Site) error {
+	e, n := s.Editor, s.Node
 	sum := cmp.Or(pattern.Next(n, "Add"), n)
 	quantize, cast := edit.Producer(n.Input(0), "DynamicQuantizeLinear"), pattern.Next(sum, "Cast")
 	rescale := pattern.Next(cast, "Mul")
 	if quantize == nil || rescale == nil || n.Input(2) != quantize.Output(2) || e.Elem(cast.Output(0)) != tensorvalue.Float32 {
-		return nil, nil
+		return nil
 	}
 	scales := edit.Producer(pattern.Other(rescale, cast.Output(0)), "Mul")
 	if scales == nil || !e.SameShape(rescale.Output(0), n.Output(0)) {
-		return nil, nil
+		return nil
 	}
 	scale, zero := pattern.Other(scales, quantize.Output(1)), n.Input(3)
 	byColumn := func(v *graph.Value) bool { return isSingle(e, v) || n.Is("MatMulInteger") && e.Rank(v) == 1 }
 	if scale == nil || !byColumn(scale) || zero != nil && !byColumn(zero) {
-		return nil, nil
+		return nil
 	}
 	var bias, layout *graph.Value
 	if sum != n {
 		if bias, layout = dynamicBias(e, pattern.Other(sum, n.Output(0)), scales.Output(0)); bias == nil || !isSingle(e, scale) {
-			return nil, nil
+			return nil
 		}
 	}
-	return func() {
+	return s.Do(func() {
 		b := e.At(rescale)
 		weights := b.Cast(n.Input(1), tensorvalue.Float32)
 		if zero != nil {
@@ -70,7 +71,7 @@ func matchDynamicProduct(e *edit.Editor, n *graph.Node) (func(), error) {
 			y = b.Op("Add", y, b.Op("Reshape", bias, layout))
 		}
 		e.Replace(rescale.Output(0), y)
-	}, nil
+	})
 }
 
 // dynamicBias matches Reshape(Cast(Floor(bias / scale)), layout), or returns nil.

@@ -42,26 +42,26 @@ func touchesEmpty(e *edit.Editor, n *graph.Node) bool {
 }
 
 func dropEmpty(s site) error {
-	empty := func(v *graph.Value) bool { return isEmpty(s.e, v) }
-	switch y := s.n.Output(0); {
-	case s.storeEmptyResults() || !edit.Needed(s.n):
-	case s.n.Is("Split"):
+	empty := func(v *graph.Value) bool { return isEmpty(s.Editor, v) }
+	switch y := s.Node.Output(0); {
+	case s.storeEmptyResults() || !edit.Needed(s.Node):
+	case s.Node.Is("Split"):
 		s.splitWithoutEmpty()
 	case empty(y):
-	case s.n.Is("Concat"):
-		if parts := slices.DeleteFunc(slices.Clone(s.n.Inputs()), empty); len(parts) == 1 {
-			return s.replace(parts[0])
+	case s.Node.Is("Concat"):
+		if parts := slices.DeleteFunc(slices.Clone(s.Node.Inputs()), empty); len(parts) == 1 {
+			return s.Replace(parts[0])
 		} else if len(parts) > 1 {
-			s.e.SetInputs(s.n, parts...)
+			s.Editor.SetInputs(s.Node, parts...)
 		}
-	case ops.IsScatter(s.n) && empty(s.in(2)), s.n.Is("TensorScatter") && empty(s.in(1)):
-		return s.replace(s.in(0))
-	case s.n.Is("Shape", "Size") && s.e.Facts.Constant(y) != nil:
-		return s.replace(s.Const(s.e.Facts.Constant(y)))
+	case ops.IsScatter(s.Node) && empty(s.In(2)), s.Node.Is("TensorScatter") && empty(s.In(1)):
+		return s.Replace(s.In(0))
+	case s.Node.Is("Shape", "Size") && s.Editor.Facts.Constant(y) != nil:
+		return s.Replace(s.Const(s.Editor.Facts.Constant(y)))
 	default:
-		dims, fixed := s.e.Facts.Of(y).Static()
+		dims, fixed := s.Fact(y).Static()
 		if fill := s.resultOfNothing(); fixed && fill != nil {
-			return s.replace(s.Op("Expand", fill, s.Ints(dims...)))
+			return s.Replace(s.Op("Expand", fill, s.Ints(dims...)))
 		}
 	}
 	return nil
@@ -69,13 +69,13 @@ func dropEmpty(s site) error {
 
 // storeEmptyResults makes a constant of each empty output of fixed shape, and reports whether there was one.
 func (s site) storeEmptyResults() (stored bool) {
-	for _, v := range slices.Clone(s.n.Outputs()) {
-		dims, fixed := s.e.Facts.Of(v).Static()
-		if !v.IsUsed() || !fixed || !isEmpty(s.e, v) || s.n.Is("Identity") && s.in(0).Constant() != nil && v.IsOutput() {
+	for _, v := range slices.Clone(s.Node.Outputs()) {
+		dims, fixed := s.Fact(v).Static()
+		if !v.IsUsed() || !fixed || !isEmpty(s.Editor, v) || s.Node.Is("Identity") && s.In(0).Constant() != nil && v.IsOutput() {
 			continue
 		}
-		if value, err := tensorvalue.Zeros(s.e.Elem(v), dims); err == nil {
-			s.e.SetConstant(v, graph.NewTensor(value))
+		if value, err := tensorvalue.Zeros(s.Editor.Elem(v), dims); err == nil {
+			s.Editor.SetConstant(v, graph.NewTensor(value))
 			stored = true
 		}
 	}
@@ -84,11 +84,11 @@ func (s site) storeEmptyResults() (stored bool) {
 
 // splitWithoutEmpty leaves out the parts of length 0, if nothing reads them.
 func (s site) splitWithoutEmpty() {
-	axis, err := s.axis()
+	axis, err := s.Axis()
 	var kept []*graph.Value
 	var sizes []int64
-	for _, v := range s.n.Outputs() {
-		size, fixed := s.e.Facts.Of(v).Dim(axis).Int()
+	for _, v := range s.Node.Outputs() {
+		size, fixed := s.Fact(v).Dim(axis).Int()
 		if err != nil || !fixed || size == 0 && v.IsUsed() {
 			return
 		}
@@ -97,37 +97,37 @@ func (s site) splitWithoutEmpty() {
 		}
 	}
 	if len(kept) == 1 {
-		s.e.Replace(kept[0], s.in(0))
-	} else if len(kept) > 1 && len(kept) < len(s.n.Outputs()) {
-		for i, part := range s.Split(s.in(0), axis, sizes...) {
-			s.e.Replace(kept[i], part)
+		s.Editor.Replace(kept[0], s.In(0))
+	} else if len(kept) > 1 && len(kept) < len(s.Node.Outputs()) {
+		for i, part := range s.Split(s.In(0), axis, sizes...) {
+			s.Editor.Replace(kept[i], part)
 		}
 	}
 }
 
 // resultOfNothing returns what fills the result of a node that has no elements to work on, or nil.
 func (s site) resultOfNothing() *graph.Value {
-	y := s.n.Output(0)
-	if !isEmpty(s.e, s.in(0)) && !s.n.Is("Einsum") {
+	y := s.Node.Output(0)
+	if !isEmpty(s.Editor, s.In(0)) && !s.Node.Is("Einsum") {
 		return nil
 	}
-	switch query.OpName(s.n) {
+	switch query.OpName(s.Node) {
 	case "MatMul", "MatMulInteger", "com.microsoft::FusedMatMul", "Einsum", "ReduceSum", "ReduceL1", "ReduceL2", "ReduceSumSquare", "ReduceMean":
-		return s.number(y, 0) // ONNX leaves the mean open, and ONNX Runtime gives 0
+		return s.Number(y, 0) // ONNX leaves the mean open, and ONNX Runtime gives 0
 	case "Gemm":
-		if s.in(2) == nil || s.float("beta") == 0 {
-			return s.number(y, 0)
+		if s.In(2) == nil || s.Float("beta") == 0 {
+			return s.Number(y, 0)
 		}
-		return s.in(2) // which ONNX Runtime does not scale then
+		return s.In(2) // which ONNX Runtime does not scale then
 	case "Conv", "ConvTranspose":
-		if s.in(2) == nil {
-			return s.number(y, 0)
+		if s.In(2) == nil {
+			return s.Number(y, 0)
 		}
-		return s.Reshape(s.in(2), column(-1, s.rank()-2)...)
+		return s.Reshape(s.In(2), column(-1, s.Rank()-2)...)
 	case "Pad":
-		return cmp.Or(s.in(2), s.number(y, s.float("value")))
+		return cmp.Or(s.In(2), s.Number(y, s.Float("value")))
 	case "ReduceProd":
-		return s.number(y, 1)
+		return s.Number(y, 1)
 	case "ReduceMin":
 		return s.endOfRange(1)
 	case "ReduceMax", "ReduceLogSum", "ReduceLogSumExp":
@@ -138,7 +138,7 @@ func (s site) resultOfNothing() *graph.Value {
 
 // endOfRange gives the greatest value of the node's type for a positive sign, and else the least.
 func (s site) endOfRange(sign int) *graph.Value {
-	elem, bounds := s.elem(), intervalOfType(s.elem())
+	elem, bounds := s.Elem(), intervalOfType(s.Elem())
 	switch {
 	case sign < 0:
 		return s.Scalar(elem, bounds.low)

@@ -107,7 +107,7 @@ func newRanges(e *edit.Editor) *ranges {
 }
 
 // boundsOf is for a site with one question.
-func (s site) boundsOf(v *graph.Value) interval { return newRanges(s.e).of(v) }
+func (s site) boundsOf(v *graph.Value) interval { return newRanges(s.Editor).of(v) }
 
 // of gives 0 for nil, which suits an omitted bias or zero point.
 func (r *ranges) of(v *graph.Value) interval {

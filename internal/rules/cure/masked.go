@@ -162,7 +162,7 @@ func (s *selection) rewrite() error {
 		at := e.At(n)
 		e.SetInput(n, 2, at.Op("Where", at.Reshape(rows, column(s.size, e.Rank(n.Input(0))-1)...), n.Input(2), n.Input(0)))
 	}
-	e.Replace(s.nonZero.Output(0), site{b, e, s.nonZero}.table(tensorvalue.Int64, []int64{int64(rank), s.size}, func(i int64) float64 {
+	e.Replace(s.nonZero.Output(0), b.Table(tensorvalue.Int64, []int64{int64(rank), s.size}, func(i int64) float64 {
 		axis := i / s.size
 		return float64(i % s.size / ops.Product(s.dims[axis+1:]) % s.dims[axis])
 	}))

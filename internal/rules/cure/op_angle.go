@@ -22,14 +22,14 @@ type turn struct{ sin, cos *graph.Value }
 const maxDetour = 6
 
 func anglesByTable(s site) error {
-	t, ok := s.turnOf(s.in(0), maxDetour)
+	t, ok := s.turnOf(s.In(0), maxDetour)
 	switch {
 	case !ok:
 		return errors.New("its angle is not an integer times a constant")
-	case s.n.Is("Sin"):
-		return s.replace(t.sin)
+	case s.Node.Is("Sin"):
+		return s.Replace(t.sin)
 	}
-	return s.replace(t.cos)
+	return s.Replace(t.cos)
 }
 
 // turnOf repeats on the sine and cosine the moves that lead from a product to v.
@@ -40,11 +40,11 @@ func (s site) turnOf(v *graph.Value, steps int) (turn, bool) {
 		return turn{}, false
 	case n.Is("Mul") || n.Is("MatMul") && s.isOuterProduct(n):
 		for i := range 2 {
-			if positions := s.integersOf(n.Input(i), maxDetour); positions != nil && s.e.Facts.Of(n.Input(1-i)).IsConstant() {
+			if positions := s.integersOf(n.Input(i), maxDetour); positions != nil && s.Fact(n.Input(1-i)).IsConstant() {
 				return s.tabulated(positions, n.Input(1-i), v)
 			}
 		}
-	case n.Is("Cast") && s.e.Elem(v) == s.e.Elem(n.Input(0)):
+	case n.Is("Cast") && s.Editor.Elem(v) == s.Editor.Elem(n.Input(0)):
 		return s.turnOf(n.Input(0), steps-1)
 	case isPlainMover(n):
 		sines, cosines, seen := slices.Clone(n.Inputs()), slices.Clone(n.Inputs()), map[*graph.Value]turn{}
@@ -68,19 +68,19 @@ func isPlainMover(n *graph.Node) bool {
 }
 
 func (s site) isOuterProduct(n *graph.Node) bool {
-	rank := s.e.Rank(n.Input(0))
-	return rank >= 2 && s.e.Rank(n.Input(1)) >= 2 && s.e.Dims(n.Input(0))[rank-1].Is(1)
+	rank := s.Editor.Rank(n.Input(0))
+	return rank >= 2 && s.Editor.Rank(n.Input(1)) >= 2 && s.Editor.Dims(n.Input(0))[rank-1].Is(1)
 }
 
 // integersOf returns the integers that the floats of v were cast from, or nil.
 func (s site) integersOf(v *graph.Value, steps int) *graph.Value {
 	n := v.Producer()
 	switch {
-	case s.e.Elem(v) == tensorvalue.Uint64:
+	case s.Editor.Elem(v) == tensorvalue.Uint64:
 		return nil
-	case s.e.Elem(v).IsInteger():
-		return s.as(v, tensorvalue.Int64)
-	case n == nil || steps == 0 || s.e.Elem(v).Bits() < 32:
+	case s.Editor.Elem(v).IsInteger():
+		return s.converted(v, tensorvalue.Int64)
+	case n == nil || steps == 0 || s.Editor.Elem(v).Bits() < 32:
 		return nil
 	case n.Is("Cast"):
 		return s.integersOf(n.Input(0), steps-1)
@@ -102,19 +102,19 @@ const (
 // by rounding, or all of it for a position beyond the tables.
 func (s site) tabulated(positions, frequencies, angle *graph.Value) (total turn, ok bool) {
 	const fastest = 64 // beyond it the rest is no longer small
-	rates, dims := knownNumbers(s.e, frequencies), s.e.Facts.Constant(frequencies).Shape()
+	rates, dims := knownNumbers(s.Editor, frequencies), s.Editor.Facts.Constant(frequencies).Shape()
 	count := int64(len(rates))
 	if count == 0 || count > maxTable/(2*digitBase) || !s.boundsOf(frequencies).within(fastest) {
 		return total, false
 	}
-	which := s.table(tensorvalue.Int64, dims, func(i int64) float64 { return float64(i) })
-	near := s.clipped(positions, -maxPosition, maxPosition)
+	which := s.Table(tensorvalue.Int64, dims, func(i int64) float64 { return float64(i) })
+	near := s.Clip(positions, -maxPosition, maxPosition)
 	isNear := s.Op("Equal", near, positions)
-	digits := s.digitsOf(s.Op("Where", isNear, near, s.number(near, 0)))
+	digits := s.digitsOf(s.Op("Where", isNear, near, s.Number(near, 0)))
 	for place, digit := range digits {
-		entries := s.Op("Add", s.by("Mul", digit, float64(count)), which)
+		entries := s.Op("Add", s.By("Mul", digit, float64(count)), which)
 		lookUp := func(f func(float64) float64) *graph.Value {
-			return s.Op("Gather", s.table(s.elem(), []int64{2 * digitBase * count}, func(i int64) float64 {
+			return s.Op("Gather", s.Table(s.Elem(), []int64{2 * digitBase * count}, func(i int64) float64 {
 				return f(signedRow(i/count, 2*digitBase) * math.Pow(digitBase, float64(place)) * rates[i%count])
 			}), entries)
 		}
@@ -126,16 +126,16 @@ func (s site) tabulated(positions, frequencies, angle *graph.Value) (total turn,
 
 // turnByTangent needs neither of the operators that the target gets wrong.
 func (s site) turnByTangent(angle *graph.Value) turn {
-	tangent := s.Op("Tan", s.by("Mul", angle, 0.5))
-	share := s.Op("Div", s.number(angle, 2), s.by("Add", s.Op("Mul", tangent, tangent), 1))
-	return turn{s.Op("Mul", tangent, share), s.by("Sub", share, 1)}
+	tangent := s.Op("Tan", s.By("Mul", angle, 0.5))
+	share := s.Op("Div", s.Number(angle, 2), s.By("Add", s.Op("Mul", tangent, tangent), 1))
+	return turn{s.Op("Mul", tangent, share), s.By("Sub", share, 1)}
 }
 
 // digitsOf lists the lowest digit first.
 func (s site) digitsOf(positions *graph.Value) (digits []*graph.Value) {
 	for range positionDigits - 1 {
-		higher := s.by("Div", positions, digitBase)
-		digits, positions = append(digits, s.Op("Sub", positions, s.by("Mul", higher, digitBase))), higher
+		higher := s.By("Div", positions, digitBase)
+		digits, positions = append(digits, s.Op("Sub", positions, s.By("Mul", higher, digitBase))), higher
 	}
 	return append(digits, positions)
 }
@@ -145,8 +145,8 @@ func (s site) digitsOf(positions *graph.Value) (digits []*graph.Value) {
 func (s site) roundingOf(angle *graph.Value, digits []*graph.Value, rates []float64, dims []int64) *graph.Value {
 	rest := angle
 	take := func(place int, part func(rate float64) float64) {
-		factors := s.table(s.elem(), dims, func(i int64) float64 { return part(rates[i]) * math.Pow(digitBase, float64(place)) })
-		rest = s.Op("Sub", rest, s.Op("Mul", s.Cast(digits[place], s.elem()), factors))
+		factors := s.Table(s.Elem(), dims, func(i int64) float64 { return part(rates[i]) * math.Pow(digitBase, float64(place)) })
+		rest = s.Op("Sub", rest, s.Op("Mul", s.Cast(digits[place], s.Elem()), factors))
 	}
 	head := func(rate float64) float64 {
 		fraction, exponent := math.Frexp(rate)
@@ -159,7 +159,7 @@ func (s site) roundingOf(angle *graph.Value, digits []*graph.Value, rates []floa
 		}
 	}
 	take(0, tail)
-	return s.Op("Where", s.Op("Less", s.Op("Abs", rest), s.by("Mul", s.Op("Abs", angle), 0x1p-23)), rest, s.number(rest, 0))
+	return s.Op("Where", s.Op("Less", s.Op("Abs", rest), s.By("Mul", s.Op("Abs", angle), 0x1p-23)), rest, s.Number(rest, 0))
 }
 
 // signedRow returns the index that reaches a row of a table whose second half serves the negative ones.

@@ -29,72 +29,72 @@ type attention struct {
 
 func expandAttention(s site) error {
 	const weights, bias, mask, past, attentionBias = 1, 2, 3, 4, 5
-	if s.int("do_rotary") != 0 || s.int("past_present_share_buffer") != 0 {
+	if s.Int("do_rotary") != 0 || s.Int("past_present_share_buffer") != 0 {
 		return errors.New("it rotates its keys, or shares a buffer for them")
 	}
-	width, fixed := s.size(s.in(weights), 1)
-	widths := ops.Ints(s.n, "qkv_hidden_sizes")
+	width, fixed := s.Size(s.In(weights), 1)
+	widths := ops.Ints(s.Node, "qkv_hidden_sizes")
 	if len(widths) != 3 {
 		widths = []int64{width / 3, width / 3, width / 3}
 	}
-	if !fixed || s.rank() != 3 {
+	if !fixed || s.Rank() != 3 {
 		return ErrNotFixed
 	}
 	var parts [3]*graph.Value
 	start := int64(0)
 	for i, width := range widths {
-		y := s.Op("MatMul", s.in(0), s.cut(s.in(weights), 1, start, start+width))
+		y := s.Op("MatMul", s.In(0), s.Cut(s.In(weights), 1, start, start+width))
 		var err error
-		if parts[i], err = s.heads(y, s.in(bias), start); err != nil {
+		if parts[i], err = s.heads(y, s.In(bias), start); err != nil {
 			return err
 		}
 		start += width
 	}
-	a := attention{query: parts[0], key: parts[1], value: parts[2], mask: s.in(mask), bias: s.in(attentionBias)}
-	if s.in(past) != nil {
-		a.pastKey, a.pastValue = s.Squeeze(s.cut(s.in(past), 0, 0, 1), 0), s.Squeeze(s.cut(s.in(past), 0, 1, 2), 0)
+	a := attention{query: parts[0], key: parts[1], value: parts[2], mask: s.In(mask), bias: s.In(attentionBias)}
+	if s.In(past) != nil {
+		a.pastKey, a.pastValue = s.Squeeze(s.Cut(s.In(past), 0, 0, 1), 0), s.Squeeze(s.Cut(s.In(past), 0, 1, 2), 0)
 	}
 	y, keys, values, err := s.attend(a)
 	if err != nil {
 		return err
 	}
-	return s.replace(y, s.Concat(0, s.Unsqueeze(keys, 0), s.Unsqueeze(values, 0)))
+	return s.Replace(y, s.Concat(0, s.Unsqueeze(keys, 0), s.Unsqueeze(values, 0)))
 }
 
 func expandMultiHead(s site) error {
 	const bias, mask, attentionBias, pastKey, pastValue, pastLength = 3, 4, 5, 6, 7, 8
-	if s.rank() != 3 || s.in(2) == nil || s.in(pastLength) != nil {
+	if s.Rank() != 3 || s.In(2) == nil || s.In(pastLength) != nil {
 		return errors.New("its inputs are packed, or share a buffer")
 	}
 	var parts [3]*graph.Value
 	start := int64(0)
 	for i := range parts {
-		if parts[i] = s.in(i); s.e.Rank(parts[i]) == 4 { // split into heads already, and biased
+		if parts[i] = s.In(i); s.Editor.Rank(parts[i]) == 4 { // split into heads already, and biased
 			continue
 		}
 		var err error
-		if parts[i], err = s.heads(s.in(i), s.in(bias), start); err != nil {
+		if parts[i], err = s.heads(s.In(i), s.In(bias), start); err != nil {
 			return err
 		}
-		width, _ := s.size(s.in(i), 2)
+		width, _ := s.Size(s.In(i), 2)
 		start += width
 	}
-	y, keys, values, err := s.attend(attention{parts[0], parts[1], parts[2], s.in(pastKey), s.in(pastValue), s.in(mask), s.in(attentionBias)})
+	y, keys, values, err := s.attend(attention{parts[0], parts[1], parts[2], s.In(pastKey), s.In(pastValue), s.In(mask), s.In(attentionBias)})
 	if err != nil {
 		return err
 	}
-	return s.replace(y, keys, values)
+	return s.Replace(y, keys, values)
 }
 
 // heads adds to [batch, tokens, width] its part of a bias, if any, and splits the width.
 func (s site) heads(x, bias *graph.Value, start int64) (*graph.Value, error) {
-	count := s.int("num_heads")
-	width, fixed := s.size(x, 2)
+	count := s.Int("num_heads")
+	width, fixed := s.Size(x, 2)
 	if !fixed || count < 1 || width%count != 0 {
 		return nil, ErrNotFixed
 	}
 	if bias != nil {
-		x = s.Op("Add", x, s.cut(bias, 0, start, start+width))
+		x = s.Op("Add", x, s.Cut(bias, 0, start, start+width))
 	}
 	return s.Transpose(s.Reshape(x, 0, 0, count, width/count), 0, 2, 1, 3), nil
 }
@@ -105,55 +105,55 @@ func (s site) attend(a attention) (y, keys, values *graph.Value, err error) {
 	if a.pastKey != nil && a.pastValue != nil {
 		keys, values = s.Concat(2, a.pastKey, keys), s.Concat(2, a.pastValue, values)
 	}
-	if s.e.Rank(keys) != 4 {
-		return nil, nil, nil, errNoRank
+	if s.Editor.Rank(keys) != 4 {
+		return nil, nil, nil, edit.ErrNoRank
 	}
-	scores := s.chain("Add", s.scores(a.query, keys), s.wide(a.bias))
+	scores := s.Chain("Add", s.scores(a.query, keys), s.Wide(a.bias))
 	if a.mask != nil {
 		seen, err := s.visibleKeys(a.mask, keys)
 		if err != nil {
 			return nil, nil, nil, err
 		}
-		filter := cmp.Or(s.float("mask_filter_value"), -10000)
-		scores = s.Op("Add", scores, s.Op("Where", seen, s.number(scores, 0), s.number(scores, filter)))
+		filter := cmp.Or(s.Float("mask_filter_value"), -10000)
+		scores = s.Op("Add", scores, s.Op("Where", seen, s.Number(scores, 0), s.Number(scores, filter)))
 	}
-	if s.int("unidirectional") != 0 {
+	if s.Int("unidirectional") != 0 {
 		queries := s.places(a.query, 2)
 		if a.pastKey != nil {
-			queries = s.Op("Add", queries, s.dims(a.pastKey, 2, 3))
+			queries = s.Op("Add", queries, s.DimsFrom(a.pastKey, 2, 3))
 		}
 		later := s.Op("Greater", s.places(keys, 2), s.Unsqueeze(queries, 1))
-		scores = s.Op("Add", scores, s.Op("Where", later, s.number(scores, -math.MaxFloat32), s.number(scores, 0)))
+		scores = s.Op("Add", scores, s.Op("Where", later, s.Number(scores, -math.MaxFloat32), s.Number(scores, 0)))
 	}
-	y = s.Op("MatMul", s.as(s.onAxis(3).Op("Softmax", scores), s.elem()), values)
+	y = s.Op("MatMul", s.converted(s.OnAxis(3).Op("Softmax", scores), s.Elem()), values)
 	return s.planes(s.Transpose(y, 0, 2, 1, 3), 3), keys, values, nil
 }
 
 // scores gives the scaled product of each query with each key, in 32 bits or more.
 func (s site) scores(queries, keys *graph.Value) *graph.Value {
-	scale := s.float("scale")
-	if size, _ := s.size(queries, 3); scale == 0 {
+	scale := s.Float("scale")
+	if size, _ := s.Size(queries, 3); scale == 0 {
 		scale = 1 / math.Sqrt(float64(size))
 	}
-	return s.by("Mul", s.Op("MatMul", s.wide(queries), s.swapped(s.wide(keys), 2, 3)), scale)
+	return s.By("Mul", s.Op("MatMul", s.Wide(queries), s.Swap(s.Wide(keys), 2, 3)), scale)
 }
 
 // places gives 0, 1, ... for one dim of x.
 func (s site) places(x *graph.Value, axis int) *graph.Value {
-	if size, fixed := s.size(x, axis); fixed && size <= maxTable {
+	if size, fixed := s.Size(x, axis); fixed && size <= maxTable {
 		return s.counting(tensorvalue.Int64, size, 0)
 	}
-	size := s.Squeeze(s.dims(x, axis, axis+1), 0)
-	return s.Op("Range", s.number(size, 0), size, s.number(size, 1))
+	size := s.Squeeze(s.DimsFrom(x, axis, axis+1), 0)
+	return s.Op("Range", s.Number(size, 0), size, s.Number(size, 1))
 }
 
 // visibleKeys turns a mask of lengths, of keys, or of queries and keys into bools that broadcast with the scores.
 func (s site) visibleKeys(mask, keys *graph.Value) (*graph.Value, error) {
-	switch rank := s.e.Rank(mask); {
-	case rank == 1 && edit.SameDim(s.e.Dims(mask)[0], s.e.Dims(keys)[0]):
-		return s.Op("Less", s.as(s.places(keys, 2), tensorvalue.Int32), s.Unsqueeze(mask, 1, 2, 3)), nil
+	switch rank := s.Editor.Rank(mask); {
+	case rank == 1 && edit.SameDim(s.Editor.Dims(mask)[0], s.Editor.Dims(keys)[0]):
+		return s.Op("Less", s.converted(s.places(keys, 2), tensorvalue.Int32), s.Unsqueeze(mask, 1, 2, 3)), nil
 	case rank == 2 || rank == 3:
-		return s.by("Greater", s.Unsqueeze(mask, ops.Span(1, 5-rank)...), 0), nil
+		return s.By("Greater", s.Unsqueeze(mask, ops.Span(1, 5-rank)...), 0), nil
 	}
 	return nil, errors.New("its mask holds neither one length for each sequence nor a flag for each key")
 }

@@ -32,18 +32,18 @@ func isSmall(t tensorvalue.Type) bool {
 }
 
 func castByInt32(s site) error {
-	to := s.e.Elem(s.n.Output(0))
-	if !isSmall(s.elem()) || to == tensorvalue.Int32 || ops.IsQuantize(s.in(0).Producer()) {
+	to := s.Editor.Elem(s.Node.Output(0))
+	if !isSmall(s.Elem()) || to == tensorvalue.Int32 || ops.IsQuantize(s.In(0).Producer()) {
 		return nil
 	}
-	return s.replace(s.Like(s.n, s.Cast(s.in(0), tensorvalue.Int32)))
+	return s.Replace(s.Like(s.Node, s.Cast(s.In(0), tensorvalue.Int32)))
 }
 
 func castAsComparison(s site) error {
-	if s.e.Elem(s.n.Output(0)) != tensorvalue.Bool || !s.elem().IsInteger() && !s.elem().IsFloat() {
+	if s.Editor.Elem(s.Node.Output(0)) != tensorvalue.Bool || !s.Elem().IsInteger() && !s.Elem().IsFloat() {
 		return nil
 	}
-	return s.replace(s.Op("Not", s.by("Equal", s.in(0), 0)))
+	return s.Replace(s.Op("Not", s.By("Equal", s.In(0), 0)))
 }
 
 func (s site) truncated(x *graph.Value) *graph.Value {
@@ -51,8 +51,8 @@ func (s site) truncated(x *graph.Value) *graph.Value {
 }
 
 func truncateBeforeCast(s site) error {
-	if s.elem().IsFloat() && s.e.Elem(s.n.Output(0)).IsInteger() && s.e.Elem(s.n.Output(0)).Bits() >= 8 { // narrower ones are rounded
-		s.e.SetInput(s.n, 0, s.truncated(s.in(0)))
+	if s.Elem().IsFloat() && s.Editor.Elem(s.Node.Output(0)).IsInteger() && s.Editor.Elem(s.Node.Output(0)).Bits() >= 8 { // narrower ones are rounded
+		s.Editor.SetInput(s.Node, 0, s.truncated(s.In(0)))
 	}
 	return nil
 }
@@ -77,33 +77,33 @@ func dataInputs(n *graph.Node) (list []int) {
 
 // retyped replaces the node by one on converted data, and casts the results back.
 func (s site) retyped(convert func(*graph.Value) *graph.Value) error {
-	inputs := slices.Clone(s.n.Inputs())
-	for _, i := range dataInputs(s.n) {
+	inputs := slices.Clone(s.Node.Inputs())
+	for _, i := range dataInputs(s.Node) {
 		inputs[i] = convert(inputs[i])
 	}
-	results := s.again(inputs...)
+	results := s.Again(inputs...)
 	for i, v := range results {
-		if s.wants(i) {
-			results[i] = s.as(v, s.e.Elem(s.n.Output(i)))
+		if s.Wants(i) {
+			results[i] = s.converted(v, s.Editor.Elem(s.Node.Output(i)))
 		}
 	}
-	return s.replace(results...)
+	return s.Replace(results...)
 }
 
 // castAround leaves quantized data, whose Cast means something else to an accelerator.
 func castAround(to tensorvalue.Type) rewrite {
 	return func(s site) error {
 		const float16Counts = 2048 // an accelerator may compute float32 in 16 bits
-		data := dataInputs(s.n)
+		data := dataInputs(s.Node)
 		readsAsQuantized := func(use graph.Use) bool { return ops.IsDequantize(use.Node) }
-		if len(data) == 0 || cmp.Or(s.text("reduction"), "none") != "none" || mayReduceNothing(s.e, s.n) || slices.ContainsFunc(s.n.Output(0).Uses(), readsAsQuantized) {
+		if len(data) == 0 || cmp.Or(s.Text("reduction"), "none") != "none" || mayReduceNothing(s.Editor, s.Node) || slices.ContainsFunc(s.Node.Output(0).Uses(), readsAsQuantized) {
 			return nil
 		}
 		for _, i := range data {
-			v := s.in(i)
-			fits := isSmall(s.e.Elem(v))
+			v := s.In(i)
+			fits := isSmall(s.Editor.Elem(v))
 			if to.IsFloat() {
-				fits = !s.e.Elem(v).IsFloat() && s.boundsOf(v).within(float16Counts)
+				fits = !s.Editor.Elem(v).IsFloat() && s.boundsOf(v).within(float16Counts)
 			}
 			if !fits || ops.IsQuantize(v.Producer()) {
 				return nil
@@ -115,28 +115,28 @@ func castAround(to tensorvalue.Type) rewrite {
 
 // selectAsQuantized uses no Cast, through which a runtime would push its Transposes to where the target cannot take them.
 func selectAsQuantized(s site) error {
-	if s.elem().Bits() != 8 || !s.elem().IsInteger() || s.text("mode") == "cubic" || s.int("antialias") != 0 || ops.IsQuantize(s.in(0).Producer()) {
+	if s.Elem().Bits() != 8 || !s.Elem().IsInteger() || s.Text("mode") == "cubic" || s.Int("antialias") != 0 || ops.IsQuantize(s.In(0).Producer()) {
 		return nil
 	}
-	scale, zero := s.Scalar(tensorvalue.Float32, 1), s.number(s.in(0), 0)
-	inputs := slices.Clone(s.n.Inputs())
-	inputs[0] = s.Op("DequantizeLinear", s.in(0), scale, zero)
-	y := s.Like(s.n, inputs...)
-	if s.text("mode") == "linear" {
+	scale, zero := s.Scalar(tensorvalue.Float32, 1), s.Number(s.In(0), 0)
+	inputs := slices.Clone(s.Node.Inputs())
+	inputs[0] = s.Op("DequantizeLinear", s.In(0), scale, zero)
+	y := s.Like(s.Node, inputs...)
+	if s.Text("mode") == "linear" {
 		y = s.truncated(y)
 	}
-	return s.replace(s.Op("QuantizeLinear", y, scale, zero))
+	return s.Replace(s.Op("QuantizeLinear", y, scale, zero))
 }
 
 func widenFloats(s site) error {
-	if len(s.n.Inputs()) == 0 || len(s.n.Subgraphs()) > 0 || s.n.Is("Cast", "CastLike", "BitCast") || ops.IsQuantize(s.n) {
+	if len(s.Node.Inputs()) == 0 || len(s.Node.Subgraphs()) > 0 || s.Node.Is("Cast", "CastLike", "BitCast") || ops.IsQuantize(s.Node) {
 		return nil
 	}
 	isHalf := func(v *graph.Value) bool {
-		return s.e.Facts.Of(v).Kind == graph.TensorKind && s.e.Elem(v).IsFloat() && s.e.Elem(v).Bits() == 16
+		return s.Fact(v).Kind == graph.TensorKind && s.Editor.Elem(v).IsFloat() && s.Editor.Elem(v).Bits() == 16
 	}
-	isOdd := func(v *graph.Value) bool { return v != nil && s.e.Facts.Of(v).Kind != graph.TensorKind }
-	if data := dataInputs(s.n); len(data) == 0 || !isHalf(s.in(data[0])) || slices.ContainsFunc(s.n.Outputs(), isOdd) {
+	isOdd := func(v *graph.Value) bool { return v != nil && s.Fact(v).Kind != graph.TensorKind }
+	if data := dataInputs(s.Node); len(data) == 0 || !isHalf(s.In(data[0])) || slices.ContainsFunc(s.Node.Outputs(), isOdd) {
 		return nil
 	}
 	return s.retyped(func(v *graph.Value) *graph.Value { return s.Cast(v, tensorvalue.Float32) })
@@ -144,13 +144,13 @@ func widenFloats(s site) error {
 
 // copyToOutput uses Max, since runtimes remove an Identity, and an Add of 0 too.
 func copyToOutput(s site) error {
-	if y := s.n.Output(0); len(s.n.Outputs()) != 1 || !y.IsOutput() || s.e.Elem(y) != tensorvalue.Int64 {
+	if y := s.Node.Output(0); len(s.Node.Outputs()) != 1 || !y.IsOutput() || s.Editor.Elem(y) != tensorvalue.Int64 {
 		return nil
 	}
-	inputs := slices.Clone(s.n.Inputs())
-	if s.elem().IsFloat() {
+	inputs := slices.Clone(s.Node.Inputs())
+	if s.Elem().IsFloat() {
 		inputs[0] = s.truncated(inputs[0])
 	}
-	y := s.Like(s.n, inputs...)
-	return s.replace(s.Op("Max", y, y))
+	y := s.Like(s.Node, inputs...)
+	return s.Replace(s.Op("Max", y, y))
 }

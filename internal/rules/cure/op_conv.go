@@ -22,16 +22,16 @@ func convCures() []*Cure {
 }
 
 func stuffKernel(s site) error {
-	kernel, fixed := s.sizes(s.in(1), 2)
+	kernel, fixed := s.Sizes(s.In(1), 2)
 	if !fixed {
 		return ErrNotFixed
 	}
-	w, err := ops.WindowOf(s.n, kernel)
+	w, err := ops.WindowOf(s.Node, kernel)
 	if err != nil || ops.Product(w.Dilations) == 1 {
 		return err
 	}
 	const maxExtent = 256
-	weights, extents := s.in(1), make([]int64, len(kernel))
+	weights, extents := s.In(1), make([]int64, len(kernel))
 	for i, step := range w.Dilations {
 		if extents[i] = w.Extent(i); extents[i] > maxExtent {
 			return errTooLarge
@@ -43,18 +43,18 @@ func stuffKernel(s site) error {
 		for k := range kernel[i] {
 			sources[k*step] = k
 		}
-		zeros := s.by("Mul", s.cut(weights, 2+i, 0, 1), 0)
-		weights = s.pick(s.Concat(2+i, weights, zeros), 2+i, sources)
+		zeros := s.By("Mul", s.Cut(weights, 2+i, 0, 1), 0)
+		weights = s.Pick(s.Concat(2+i, weights, zeros), 2+i, sources)
 	}
-	return s.replace(s.except("dilations").With(graph.IntsAttr("kernel_shape", extents...)).Op(s.n.Op(), s.in(0), weights, s.in(2)))
+	return s.Replace(s.Except("dilations").With(graph.IntsAttr("kernel_shape", extents...)).Op(s.Node.Op(), s.In(0), weights, s.In(2)))
 }
 
 func windowAs2D(s site) error {
-	if s.rank() != 3 || s.wants(1) {
+	if s.Rank() != 3 || s.Wants(1) {
 		return nil
 	}
-	b := s.except()
-	for _, a := range s.n.Attrs() {
+	b := s.Except()
+	for _, a := range s.Node.Attrs() {
 		switch list := a.Ints(); {
 		case a.Name() == "pads" && len(list) == 2:
 			b = b.With(graph.IntsAttr("pads", 0, list[0], 0, list[1]))
@@ -64,11 +64,11 @@ func windowAs2D(s site) error {
 			b = b.With(graph.IntsAttr(a.Name(), 1, list[len(list)-1]))
 		}
 	}
-	inputs := slices.Clone(s.n.Inputs())
+	inputs := slices.Clone(s.Node.Inputs())
 	for i := range min(len(inputs), 2) {
 		inputs[i] = s.Unsqueeze(inputs[i], 2)
 	}
-	return s.replace(s.Squeeze(b.Op(s.n.Op(), inputs...), 2))
+	return s.Replace(s.Squeeze(b.Op(s.Node.Op(), inputs...), 2))
 }
 
 // A blockGrid is a Col2Im of fixed sizes.
@@ -80,12 +80,12 @@ type blockGrid struct {
 }
 
 func (s site) blockGrid() (g blockGrid, err error) {
-	dims, fixed := s.sizes(s.n.Output(0), 0)
-	block, known := s.e.Facts.Ints(s.in(2))
+	dims, fixed := s.Sizes(s.Node.Output(0), 0)
+	block, known := s.Editor.Facts.Ints(s.In(2))
 	if !fixed || !known || len(dims) != 2+len(block) {
 		return g, ErrNotFixed
 	}
-	if g.Window, err = ops.WindowOf(s.n, block); err != nil {
+	if g.Window, err = ops.WindowOf(s.Node, block); err != nil {
 		return g, err
 	}
 	g.dims = dims
@@ -112,16 +112,16 @@ func (g blockGrid) pixel(element int64) (index int64) {
 // col2ImAsConv makes each channel an image of its own, whose channels are the places in a block.
 func col2ImAsConv(s site) error {
 	g, err := s.blockGrid()
-	if err != nil || !s.elem().IsFloat() {
+	if err != nil || !s.Elem().IsFloat() {
 		return err
 	}
 	count := ops.Product(g.Kernel)
 	if count > maxTable/count {
 		return errTooLarge
 	}
-	identity := s.table(s.elem(), append([]int64{count, 1}, g.Kernel...), func(i int64) float64 { return float64(1 - min(i%(count+1), 1)) })
-	images := s.Reshape(s.in(0), append([]int64{g.dims[0] * g.dims[1], count}, g.blocks...)...)
-	return s.replace(s.Reshape(s.except().With(graph.IntsAttr("output_padding", g.unreached...)).Op("ConvTranspose", images, identity), g.dims...))
+	identity := s.Table(s.Elem(), append([]int64{count, 1}, g.Kernel...), func(i int64) float64 { return float64(1 - min(i%(count+1), 1)) })
+	images := s.Reshape(s.In(0), append([]int64{g.dims[0] * g.dims[1], count}, g.blocks...)...)
+	return s.Replace(s.Reshape(s.Except().With(graph.IntsAttr("output_padding", g.unreached...)).Op("ConvTranspose", images, identity), g.dims...))
 }
 
 // col2ImAsGather adds up layers: the first element that falls on each pixel, the second, and so on.
@@ -149,5 +149,5 @@ func col2ImAsGather(s site) error {
 		layers[depths[at]][at] = element
 		depths[at]++
 	}
-	return s.replace(s.Reshape(s.chain("Add", s.pickOrZero(s.Reshape(s.in(0), -1, elements), 1, layers...)...), g.dims...))
+	return s.Replace(s.Reshape(s.Chain("Add", s.pickOrZero(s.Reshape(s.In(0), -1, elements), 1, layers...)...), g.dims...))
 }

@@ -53,24 +53,24 @@ func unsorted(sorted []int64, count, absent int64) []int64 {
 }
 
 func dilationByPhases(s site) error {
-	kernel, fixedKernel := s.sizes(s.in(1), 2)
-	from, fixedInput := s.sizes(s.in(0), 2)
-	to, fixedOutput := s.sizes(s.n.Output(0), 2)
+	kernel, fixedKernel := s.Sizes(s.In(1), 2)
+	from, fixedInput := s.Sizes(s.In(0), 2)
+	to, fixedOutput := s.Sizes(s.Node.Output(0), 2)
 	if !fixedKernel || !fixedInput || !fixedOutput {
 		return ErrNotFixed
 	}
-	w, err := ops.WindowOf(s.n, kernel)
+	w, err := ops.WindowOf(s.Node, kernel)
 	if err != nil || ops.Product(w.Dilations) == 1 {
 		return err
 	}
 	if slices.Max(slices.Concat(from, to, w.Dilations, w.Strides)) > maxTable/slices.Max(kernel) {
 		return errTooLarge
 	}
-	transposed := s.n.Is("ConvTranspose")
-	if err := unless(!transposed || s.boundsOf(s.in(1)).finite(), "its weights are not known to be finite"); err != nil {
+	transposed := s.Node.Is("ConvTranspose")
+	if err := unless(!transposed || s.boundsOf(s.In(1)).finite(), "its weights are not known to be finite"); err != nil {
 		return err
 	}
-	x, results := s.in(0), make([][]int64, len(kernel))
+	x, results := s.In(0), make([][]int64, len(kernel))
 	strides, begin, end, extra := slices.Clone(w.Strides), slices.Clone(w.Begin), slices.Clone(w.End), slices.Clone(w.OutputPadding)
 	for i := range kernel {
 		if w.Dilations[i] == 1 && !w.Same() && w.OutputShape == nil {
@@ -80,17 +80,17 @@ func dilationByPhases(s site) error {
 		reads, results[i], strides[i] = undilated(w, transposed, i, from[i], to[i])
 		x, begin[i], end[i], extra[i] = s.pickOrZero(x, 2+i, reads)[0], 0, 0, 0
 	}
-	b := s.except("dilations", "auto_pad", "output_shape").With(graph.IntsAttr("strides", strides...), graph.IntsAttr("pads", slices.Concat(begin, end)...))
-	if ops.Has(s.n, "output_padding") {
+	b := s.Except("dilations", "auto_pad", "output_shape").With(graph.IntsAttr("strides", strides...), graph.IntsAttr("pads", slices.Concat(begin, end)...))
+	if ops.Has(s.Node, "output_padding") {
 		b = b.With(graph.IntsAttr("output_padding", extra...))
 	}
-	y := b.Op(s.n.Op(), x, s.in(1), s.in(2))
+	y := b.Op(s.Node.Op(), x, s.In(1), s.In(2))
 	for i, places := range results {
 		if places != nil {
-			y = s.pick(y, 2+i, places)
+			y = s.Pick(y, 2+i, places)
 		}
 	}
-	return s.replace(y)
+	return s.Replace(y)
 }
 
 // undilated returns, for one axis, what the plain convolution reads, which of its results count, and its stride.

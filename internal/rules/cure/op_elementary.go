@@ -9,11 +9,11 @@ import (
 // The formulas here overflow only where their function does, and keep the digits of a result near 0.
 
 func mathFormula(s site, x *graph.Value) *graph.Value {
-	one, size := s.number(x, 1), s.Op("Abs", x)
-	switch s.n.Op() {
+	one, size := s.Number(x, 1), s.Op("Abs", x)
+	switch s.Node.Op() {
 	case "Acosh": // log x + log(1 + sqrt(1 - 1/x²)), whose root is 1 long before x is infinite
-		_, counts := floatLimits(s.elem())
-		near := s.by("Min", x, min(math.Sqrt(counts)*8, counts))
+		_, counts := floatLimits(s.Elem())
+		near := s.By("Min", x, min(math.Sqrt(counts)*8, counts))
 		root := s.Op("Mul", s.Op("Sqrt", s.Op("Sub", near, one)), s.Op("Sqrt", s.Op("Add", near, one)))
 		return s.Op("Add", s.Op("Log", x), s.log1p(s.Op("Div", root, near)))
 	case "Asinh": // log(|x| + sqrt(x² + 1)), with the larger of |x| and 1 taken out
@@ -23,12 +23,12 @@ func mathFormula(s site, x *graph.Value) *graph.Value {
 		excess := s.Op("Add", smaller, s.Op("Div", square, s.Op("Add", s.Op("Sqrt", s.Op("Add", square, one)), one)))
 		return s.Op("Mul", s.Op("Sign", x), s.Op("Add", s.Op("Log", larger), s.log1p(excess)))
 	case "Atanh":
-		return s.by("Mul", s.Op("Sub", s.log1p(x), s.log1p(s.Op("Neg", x))), 0.5)
+		return s.By("Mul", s.Op("Sub", s.log1p(x), s.log1p(s.Op("Neg", x))), 0.5)
 	case "Cosh", "Sinh":
-		root := s.Op("Exp", s.by("Mul", size, 0.5))
-		half := s.Op("Mul", s.by("Mul", root, 0.5), root)
-		cosh := s.Op("Add", half, s.Op("Div", s.number(x, 0.25), half))
-		if s.n.Is("Cosh") {
+		root := s.Op("Exp", s.By("Mul", size, 0.5))
+		half := s.Op("Mul", s.By("Mul", root, 0.5), root)
+		cosh := s.Op("Add", half, s.Op("Div", s.Number(x, 0.25), half))
+		if s.Node.Is("Cosh") {
 			return cosh
 		}
 		return s.Op("Mul", cosh, s.Op("Tanh", x)) // a difference of powers would cancel near 0
@@ -38,23 +38,23 @@ func mathFormula(s site, x *graph.Value) *graph.Value {
 		return s.Op("Div", s.Op("Sin", x), s.Op("Cos", x))
 	}
 	floor := s.Op("Floor", x)
-	fraction, odd := s.Op("Sub", x, floor), s.Op("Sub", floor, s.by("Mul", s.Op("Floor", s.by("Mul", floor, 0.5)), 2))
-	return s.Op("Add", floor, s.Op("Where", s.by("Equal", fraction, 0.5), odd, s.Cast(s.by("Greater", fraction, 0.5), s.elem())))
+	fraction, odd := s.Op("Sub", x, floor), s.Op("Sub", floor, s.By("Mul", s.Op("Floor", s.By("Mul", floor, 0.5)), 2))
+	return s.Op("Add", floor, s.Op("Where", s.By("Equal", fraction, 0.5), odd, s.Cast(s.By("Greater", fraction, 0.5), s.Elem())))
 }
 
 // log1p gives log(1 + x) for a finite x, with a correction for what the sum has rounded away. Below 1/2 that is nothing.
 func (s site) log1p(x *graph.Value) *graph.Value {
-	sum := s.by("Add", x, 1)
-	lost := s.Op("Sub", x, s.by("Sub", sum, 1))
-	return s.Op("Add", s.Op("Log", sum), s.Op("Div", lost, s.by("Max", sum, 0.5)))
+	sum := s.By("Add", x, 1)
+	lost := s.Op("Sub", x, s.By("Sub", sum, 1))
+	return s.Op("Add", s.Op("Log", sum), s.Op("Div", lost, s.By("Max", sum, 0.5)))
 }
 
 // arcFormula takes a part of the angle, so that it divides by no 0 at the ends.
 func arcFormula(s site, x *graph.Value) *graph.Value {
-	one := s.number(x, 1)
+	one := s.Number(x, 1)
 	below, above := s.Op("Sub", one, x), s.Op("Add", one, x)
-	if s.n.Is("Acos") {
-		return s.by("Mul", s.Op("Atan", s.Op("Div", s.Op("Sqrt", below), s.by("Add", s.Op("Sqrt", above), math.Sqrt2))), 4)
+	if s.Node.Is("Acos") {
+		return s.By("Mul", s.Op("Atan", s.Op("Div", s.Op("Sqrt", below), s.By("Add", s.Op("Sqrt", above), math.Sqrt2))), 4)
 	}
-	return s.by("Mul", s.Op("Atan", s.Op("Div", x, s.Op("Add", one, s.Op("Sqrt", s.Op("Mul", below, above))))), 2)
+	return s.By("Mul", s.Op("Atan", s.Op("Div", x, s.Op("Add", one, s.Op("Sqrt", s.Op("Mul", below, above))))), 2)
 }

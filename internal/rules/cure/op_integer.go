@@ -31,14 +31,14 @@ func integerCures() []*Cure {
 
 // isRoundTrip reports whether a QuantizeLinear is read only by DequantizeLinears, all of one float32 scale each.
 func (s site) isRoundTrip() bool {
-	q := s.n.Output(0)
+	q := s.Node.Output(0)
 	plain := func(n *graph.Node) bool {
-		return isSingle(s.e, n.Input(1)) && s.e.Elem(n.Input(1)) == tensorvalue.Float32
+		return isSingle(s.Editor, n.Input(1)) && s.Editor.Elem(n.Input(1)) == tensorvalue.Float32
 	}
 	other := func(use graph.Use) bool {
-		return !ops.IsDequantize(use.Node) || use.Index != 0 || !plain(use.Node) || s.e.Elem(use.Node.Output(0)) != tensorvalue.Float32
+		return !ops.IsDequantize(use.Node) || use.Index != 0 || !plain(use.Node) || s.Editor.Elem(use.Node.Output(0)) != tensorvalue.Float32
 	}
-	return ops.IsQuantize(s.n) && s.e.Elem(q).IsInteger() && s.elem() == tensorvalue.Float32 && plain(s.n) &&
+	return ops.IsQuantize(s.Node) && s.Editor.Elem(q).IsInteger() && s.Elem() == tensorvalue.Float32 && plain(s.Node) &&
 		!q.IsOutput() && !slices.ContainsFunc(q.Uses(), other)
 }
 
@@ -46,34 +46,34 @@ func roundInFloats(s site) error {
 	if !s.isRoundTrip() {
 		return nil
 	}
-	q := s.n.Output(0)
-	lowest, highest := ops.IntegerRange(s.e.Elem(q))
-	steps := s.Op("Round", s.Op("Div", s.in(0), asScalar(s.e, s.Builder, s.in(1))))
-	if steps = s.shifted("Add", steps, s.in(2)); s.boundsOf(steps).nan { // which runtimes quantize to the lowest step
-		steps = s.Op("Where", s.by("Greater", steps, lowest), steps, s.number(steps, lowest))
+	q := s.Node.Output(0)
+	lowest, highest := ops.IntegerRange(s.Editor.Elem(q))
+	steps := s.Op("Round", s.Op("Div", s.In(0), s.AsScalar(s.In(1))))
+	if steps = s.shifted("Add", steps, s.In(2)); s.boundsOf(steps).nan { // which runtimes quantize to the lowest step
+		steps = s.Op("Where", s.By("Greater", steps, lowest), steps, s.Number(steps, lowest))
 	}
-	steps = s.clipped(steps, lowest, highest)
+	steps = s.Clip(steps, lowest, highest)
 	for _, use := range slices.Clone(q.Uses()) {
-		dq := site{s.e.At(use.Node), s.e, use.Node}
-		s.e.Replace(dq.n.Output(0), dq.Op("Mul", dq.shifted("Sub", steps, dq.in(2)), asScalar(s.e, dq.Builder, dq.in(1))))
+		dq := site{s.Editor.Site(use.Node)}
+		s.Editor.Replace(dq.Node.Output(0), dq.Op("Mul", dq.shifted("Sub", steps, dq.In(2)), dq.Builder.AsScalar(dq.In(1))))
 	}
 	return nil
 }
 
 // shifted adds or subtracts a single zero point, which may be nil.
 func (s site) shifted(op string, x, zero *graph.Value) *graph.Value {
-	if zero == nil || slices.Equal(knownNumbers(s.e, zero), []float64{0}) {
+	if zero == nil || slices.Equal(knownNumbers(s.Editor, zero), []float64{0}) {
 		return x
 	}
-	return s.Op(op, x, s.as(asScalar(s.e, s.Builder, zero), tensorvalue.Float32))
+	return s.Op(op, x, s.converted(s.AsScalar(zero), tensorvalue.Float32))
 }
 
 // quantizeByArithmetic leaves the pairs to round-in-floats, which needs no integer type.
 func quantizeByArithmetic(s site) error {
-	if s.isRoundTrip() || ops.IsQuantize(s.in(0).Producer()) {
+	if s.isRoundTrip() || ops.IsQuantize(s.In(0).Producer()) {
 		return nil
 	}
-	return opset.Quantization.Apply(s.e, s.n)
+	return opset.Quantization(s.Site)
 }
 
 // removeQuantizers is for the quantizers that a runtime adds, beside any DequantizeLinear that is left.
@@ -93,16 +93,16 @@ func removeQuantizers(e *edit.Editor, at Case) (Outcome, error) {
 
 // centredFactors gives the operands of an integer product as floats, less their zero points.
 func (s site) centredFactors() (x, w *graph.Value, err error) {
-	if s.rank() < 0 || s.e.Rank(s.in(1)) < 0 {
-		return nil, nil, errNoRank
+	if s.Rank() < 0 || s.Editor.Rank(s.In(1)) < 0 {
+		return nil, nil, edit.ErrNoRank
 	}
-	if s.in(2) != nil && !isSingle(s.e, s.in(2)) {
+	if s.In(2) != nil && !isSingle(s.Editor, s.In(2)) {
 		return nil, nil, errors.New("its first input has a zero point for each row")
 	}
-	x, w = s.shifted("Sub", s.Cast(s.in(0), tensorvalue.Float32), s.in(2)), s.Cast(s.in(1), tensorvalue.Float32)
-	if zero := s.in(3); zero != nil {
-		if s.n.Is("ConvInteger") {
-			zero = s.Reshape(zero, column(-1, max(s.rank()-1, 0))...)
+	x, w = s.shifted("Sub", s.Cast(s.In(0), tensorvalue.Float32), s.In(2)), s.Cast(s.In(1), tensorvalue.Float32)
+	if zero := s.In(3); zero != nil {
+		if s.Node.Is("ConvInteger") {
+			zero = s.Reshape(zero, column(-1, max(s.Rank()-1, 0))...)
 		}
 		w = s.Op("Sub", w, s.Cast(zero, tensorvalue.Float32))
 	}
@@ -110,7 +110,7 @@ func (s site) centredFactors() (x, w *graph.Value, err error) {
 }
 
 func (s site) wholeProduct(x, w *graph.Value) *graph.Value {
-	return s.Cast(s.except().Op(strings.TrimSuffix(s.n.Op(), "Integer"), x, w), tensorvalue.Int32)
+	return s.Cast(s.Except().Op(strings.TrimSuffix(s.Node.Op(), "Integer"), x, w), tensorvalue.Int32)
 }
 
 func integerProductAtOnce(s site) error {
@@ -118,7 +118,7 @@ func integerProductAtOnce(s site) error {
 	if err != nil {
 		return err
 	}
-	return s.replace(s.wholeProduct(x, w))
+	return s.Replace(s.wholeProduct(x, w))
 }
 
 // integerProductInParts divides the summed axis so that no partial sum is rounded, and adds the parts as integers.
@@ -128,22 +128,22 @@ func integerProductInParts(s site) error {
 	if err != nil {
 		return err
 	}
-	xAxis, wAxis, groups, area, fixedArea := s.rank()-1, max(s.e.Rank(w)-2, 0), int64(1), []int64(nil), true
-	if s.n.Is("ConvInteger") {
-		xAxis, wAxis, groups = 1, 1, s.int("group")
-		area, fixedArea = s.sizes(w, 2)
+	xAxis, wAxis, groups, area, fixedArea := s.Rank()-1, max(s.Editor.Rank(w)-2, 0), int64(1), []int64(nil), true
+	if s.Node.Is("ConvInteger") {
+		xAxis, wAxis, groups = 1, 1, s.Int("group")
+		area, fixedArea = s.Sizes(w, 2)
 	}
-	length, fixed := s.size(w, wAxis)
+	length, fixed := s.Size(w, wAxis)
 	if !fixed || !fixedArea {
 		return ErrNotFixed
 	}
-	r := newRanges(s.e)
+	r := newRanges(s.Editor)
 	_, counts := floatLimits(tensorvalue.Float32)
-	term := r.of(s.in(0)).minus(r.of(s.in(2))).times(r.of(s.in(1)).minus(r.of(s.in(3)))).reach()
+	term := r.of(s.In(0)).minus(r.of(s.In(2))).times(r.of(s.In(1)).minus(r.of(s.In(3)))).reach()
 	step := int64(counts / max(term*float64(ops.Product(area)), 1))
 	switch {
 	case length <= step:
-		return s.replace(s.wholeProduct(x, w))
+		return s.Replace(s.wholeProduct(x, w))
 	case length > step*maxParts:
 		return errTooLarge
 	}
@@ -154,7 +154,7 @@ func integerProductInParts(s site) error {
 		for i := range groups * (end - start) {
 			channels = append(channels, i/(end-start)*length+start+i%(end-start))
 		}
-		sum = s.chain("Add", sum, s.wholeProduct(s.pick(x, xAxis, channels), s.cut(w, wAxis, start, end)))
+		sum = s.Chain("Add", sum, s.wholeProduct(s.Pick(x, xAxis, channels), s.Cut(w, wAxis, start, end)))
 	}
-	return s.replace(sum)
+	return s.Replace(sum)
 }

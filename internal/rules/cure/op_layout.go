@@ -32,23 +32,23 @@ func layoutCures() []*Cure {
 }
 
 func padBySlices(s site) error {
-	if s.rank() < 0 {
-		return errNoRank
+	if s.Rank() < 0 {
+		return edit.ErrNoRank
 	}
-	pad, err := ops.PadOf(s.n, s.e.Facts, s.rank())
+	pad, err := ops.PadOf(s.Node, s.Editor.Facts, s.Rank())
 	if err != nil || pad.Mode == "wrap" {
 		return err
 	}
-	y := s.in(0)
+	y := s.In(0)
 	for axis, begin := range pad.Begin {
 		end := pad.End[axis]
 		if begin < 0 || end < 0 { // runtimes crop first
-			if size, fixed := s.size(y, axis); !fixed || size+min(begin, 0)+min(end, 0) < 0 {
+			if size, fixed := s.Size(y, axis); !fixed || size+min(begin, 0)+min(end, 0) < 0 {
 				return errors.New("it may crop more than its input holds")
 			}
-			y = s.cut(y, axis, max(-begin, 0), cmp.Or(min(end, 0), math.MaxInt64))
+			y = s.Cut(y, axis, max(-begin, 0), cmp.Or(min(end, 0), math.MaxInt64))
 		}
-		if size, fixed := s.size(y, axis); pad.Mode == "reflect" && fixed && max(begin, end) >= size {
+		if size, fixed := s.Size(y, axis); pad.Mode == "reflect" && fixed && max(begin, end) >= size {
 			return errors.New("it reflects more than its input holds")
 		}
 		parts := []*graph.Value{y}
@@ -62,58 +62,58 @@ func padBySlices(s site) error {
 			y = s.Concat(axis, parts...)
 		}
 	}
-	return s.replace(y)
+	return s.Replace(y)
 }
 
 // border gives what a Pad adds beside the edge of an axis, which is index 0 or -1.
 func (s site) border(x *graph.Value, mode string, axis int, width, edge int64) *graph.Value {
 	switch {
 	case mode == "reflect" && edge == 0:
-		return s.backwards(x, axis, width, 0)
+		return s.Backwards(x, axis, width, 0)
 	case mode == "reflect":
-		return s.backwards(x, axis, -2, -2-width)
+		return s.Backwards(x, axis, -2, -2-width)
 	case mode == "edge":
-		return s.onAxis(axis).Op("Gather", x, s.Op("Expand", s.Ints(edge), s.Ints(width)))
+		return s.OnAxis(axis).Op("Gather", x, s.Op("Expand", s.Ints(edge), s.Ints(width)))
 	}
-	fill := cmp.Or(s.in(2), s.number(x, s.float("value")))
-	return s.Op("Expand", fill, s.Concat(0, s.dims(x, 0, axis), s.Ints(width), s.dims(x, axis+1, s.rank())))
+	fill := cmp.Or(s.In(2), s.Number(x, s.Float("value")))
+	return s.Op("Expand", fill, s.Concat(0, s.DimsFrom(x, 0, axis), s.Ints(width), s.DimsFrom(x, axis+1, s.Rank())))
 }
 
 func splitAsSlices(s site) error {
-	axis, err := s.axis()
+	axis, err := s.Axis()
 	if err != nil {
 		return err
 	}
-	size, fixed := s.size(s.in(0), axis)
+	size, fixed := s.Size(s.In(0), axis)
 	if !fixed {
 		size = -1
 	}
-	sizes, err := ops.SplitOf(s.n, s.e.Facts, size)
+	sizes, err := ops.SplitOf(s.Node, s.Editor.Facts, size)
 	if err != nil {
 		return err
 	}
 	parts, start := make([]*graph.Value, len(sizes)), int64(0)
 	for i, size := range sizes {
-		parts[i], start = s.cut(s.in(0), axis, start, start+size), start+size
+		parts[i], start = s.Cut(s.In(0), axis, start, start+size), start+size
 	}
-	return s.replace(parts...)
+	return s.Replace(parts...)
 }
 
 func sliceAsGather(s site) error {
-	slice, err := ops.SliceOf(s.n, s.e.Facts, max(s.rank(), 0))
+	slice, err := ops.SliceOf(s.Node, s.Editor.Facts, max(s.Rank(), 0))
 	if err != nil {
 		return err
 	}
-	y := s.in(0)
+	y := s.In(0)
 	for i, axis := range slice.Axes {
-		size, fixed := s.size(y, axis)
+		size, fixed := s.Size(y, axis)
 		if !fixed || size > maxTable {
 			return ErrNotFixed
 		}
 		r := ops.Clamp(slice.Starts[i], slice.Ends[i], slice.Steps[i], size)
-		y = s.onAxis(axis).Op("Gather", y, s.table(tensorvalue.Int64, []int64{r.Len}, func(j int64) float64 { return float64(r.Start + j*r.Step) }))
+		y = s.OnAxis(axis).Op("Gather", y, s.Table(tensorvalue.Int64, []int64{r.Len}, func(j int64) float64 { return float64(r.Start + j*r.Step) }))
 	}
-	return s.replace(y)
+	return s.Replace(y)
 }
 
 // A window is a Range, or a Slice along one axis, whose end is its start plus a constant.
@@ -124,16 +124,16 @@ type window struct {
 }
 
 func (s site) window() (w window, ok bool) {
-	start, end, steps := s.in(0), s.in(1), s.in(2)
+	start, end, steps := s.In(0), s.In(1), s.In(2)
 	axes, knownAxes := []int64(nil), true
-	if s.n.Is("Slice") {
-		start, end, steps = s.in(1), s.in(2), s.in(4)
-		axes, knownAxes = ops.Axes(s.n, s.e.Facts)
+	if s.Node.Is("Slice") {
+		start, end, steps = s.In(1), s.In(2), s.In(4)
+		axes, knownAxes = ops.Axes(s.Node, s.Editor.Facts)
 	}
 	length, fixed := s.distance(start, end)
 	step, known := []int64{1}, true
 	if steps != nil {
-		step, known = s.e.Facts.Ints(steps)
+		step, known = s.Editor.Facts.Ints(steps)
 	}
 	if !fixed || !known || !knownAxes || len(step) != 1 || step[0] < 1 || length < 1 || length > maxTable {
 		return w, false
@@ -147,12 +147,12 @@ func windowIsWhole(s site) error {
 		return nil
 	}
 	start, length := s.boundsOf(w.start), float64(w.length)
-	if s.n.Is("Range") {
-		_, most := ops.IntegerRange(s.elem())
+	if s.Node.Is("Range") {
+		_, most := ops.IntegerRange(s.Elem())
 		_, counts := floatLimits(tensorvalue.Float64) // in which runtimes compute its length
 		return unless(start.within(counts-length) && start.high+length <= most, "its end is not known to fit its type")
 	}
-	size, fixed := s.size(s.in(0), w.axis)
+	size, fixed := s.Size(s.In(0), w.axis)
 	fromFront, fromBack := start.low >= 0 && start.high+length <= float64(size), start.low >= float64(-size) && start.high+length < 0
 	return unless(fixed && (fromFront || fromBack), "its window is not known to lie within its input")
 }
@@ -162,17 +162,17 @@ func movingWindow(s site) error {
 	if !ok {
 		return nil
 	}
-	offsets := s.table(s.e.Elem(w.start), []int64{(w.length-1)/w.step + 1}, func(i int64) float64 { return float64(i * w.step) })
+	offsets := s.Table(s.Editor.Elem(w.start), []int64{(w.length-1)/w.step + 1}, func(i int64) float64 { return float64(i * w.step) })
 	places := s.Op("Add", w.start, offsets)
-	if s.n.Is("Range") {
-		return s.replace(places)
+	if s.Node.Is("Range") {
+		return s.Replace(places)
 	}
-	return s.replace(s.onAxis(w.axis).Op("Gather", s.in(0), places))
+	return s.Replace(s.OnAxis(w.axis).Op("Gather", s.In(0), places))
 }
 
 // distance returns end - start, for single integers of which one is the other plus a constant.
 func (s site) distance(start, end *graph.Value) (int64, bool) {
-	if start == nil || !isSingle(s.e, start) {
+	if start == nil || !isSingle(s.Editor, start) {
 		return 0, false
 	}
 	bare := func(v *graph.Value) *graph.Value {
@@ -183,7 +183,7 @@ func (s site) distance(start, end *graph.Value) (int64, bool) {
 	}
 	if sum := edit.Producer(bare(end), "Add"); sum != nil {
 		for i := range 2 {
-			if length, known := s.e.Facts.Ints(sum.Input(i)); known && len(length) == 1 && bare(sum.Input(1-i)) == bare(start) {
+			if length, known := s.Editor.Facts.Ints(sum.Input(i)); known && len(length) == 1 && bare(sum.Input(1-i)) == bare(start) {
 				return length[0], true
 			}
 		}

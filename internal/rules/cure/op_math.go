@@ -1,7 +1,6 @@
 package cure
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -36,87 +35,83 @@ func mathCures() []*Cure {
 // formula makes a rewrite of an expression in the first input, which is nil where it does not hold.
 func formula(expression func(s site, x *graph.Value) *graph.Value) rewrite {
 	return func(s site) error {
-		if !s.elem().Valid() {
-			return errors.New("the type of its input is not known")
+		if !s.Elem().Valid() {
+			return edit.ErrNoType
 		}
-		if y := expression(s, s.in(0)); y != nil {
-			return s.replace(y)
+		if y := expression(s, s.In(0)); y != nil {
+			return s.Replace(y)
 		}
 		return nil
 	}
 }
 
 func chainOperands(s site) error {
-	inputs := s.n.Inputs()
+	inputs := s.Node.Inputs()
 	switch {
-	case s.n.Is("Sum"):
-		return s.replace(s.chain("Add", inputs...))
-	case s.n.Is("Mean"):
-		return s.replace(s.by("Div", s.chain("Add", inputs...), float64(len(inputs))))
+	case s.Node.Is("Sum"):
+		return s.Replace(s.Chain("Add", inputs...))
+	case s.Node.Is("Mean"):
+		return s.Replace(s.By("Div", s.Chain("Add", inputs...), float64(len(inputs))))
 	case len(inputs) != 2:
-		return s.replace(s.chain(s.n.Op(), inputs...))
+		return s.Replace(s.Chain(s.Node.Op(), inputs...))
 	}
 	return nil
 }
 
 func activationFormula(s site, x *graph.Value) *graph.Value {
-	alpha, positive, negative := s.float("alpha"), s.Op("Relu", x), s.by("Min", x, 0)
-	switch s.n.Op() {
+	alpha, positive, negative := s.Float("alpha"), s.Op("Relu", x), s.By("Min", x, 0)
+	switch s.Node.Op() {
 	case "Celu":
 		return lower.Celu(s.Builder, x, alpha)
 	case "Elu":
-		return s.Op("Add", positive, s.by("Mul", s.by("Sub", s.Op("Exp", negative), 1), alpha))
+		return s.Op("Add", positive, s.By("Mul", s.By("Sub", s.Op("Exp", negative), 1), alpha))
 	case "Selu":
-		return s.by("Mul", s.With(graph.FloatAttr("alpha", float32(alpha))).Op("Elu", x), s.float("gamma"))
+		return s.By("Mul", s.With(graph.FloatAttr("alpha", float32(alpha))).Op("Elu", x), s.Float("gamma"))
 	case "HardSigmoid":
-		return s.clipped(s.by("Add", s.by("Mul", x, alpha), s.float("beta")), 0, 1)
+		return s.Clip(s.By("Add", s.By("Mul", x, alpha), s.Float("beta")), 0, 1)
 	case "HardSwish":
 		return s.Op("Mul", x, s.With(graph.FloatAttr("alpha", 1.0/6)).Op("HardSigmoid", x))
 	case "LeakyRelu":
-		return s.Op("Add", positive, s.by("Mul", negative, alpha))
+		return s.Op("Add", positive, s.By("Mul", negative, alpha))
 	case "PRelu":
-		if !s.boundsOf(s.in(1)).finite() {
-			return s.Op("Where", s.by("Greater", x, 0), x, s.Op("Mul", x, s.in(1)))
+		if !s.boundsOf(s.In(1)).finite() {
+			return s.Op("Where", s.By("Greater", x, 0), x, s.Op("Mul", x, s.In(1)))
 		}
-		return s.Op("Add", positive, s.Op("Mul", negative, s.in(1)))
+		return s.Op("Add", positive, s.Op("Mul", negative, s.In(1)))
 	case "Mish":
 		return s.Op("Mul", x, s.Op("Tanh", s.Op("Softplus", x)))
 	case "Softplus":
 		return s.Op("Add", positive, s.log1p(s.Op("Exp", s.Op("Neg", s.Op("Abs", x)))))
 	case "Softsign":
-		return s.Op("Div", x, s.by("Add", s.Op("Abs", x), 1))
+		return s.Op("Div", x, s.By("Add", s.Op("Abs", x), 1))
 	case "Shrink":
-		if !s.elem().IsFloat() {
+		if !s.Elem().IsFloat() {
 			return nil
 		}
-		return lower.Shrink(s.Builder, x, s.float("bias"), s.float("lambd"))
+		return lower.Shrink(s.Builder, x, s.Float("bias"), s.Float("lambd"))
 	}
 	return lower.ThresholdedRelu(s.Builder, x, alpha)
 }
 
-func (s site) clipped(x *graph.Value, low, high float64) *graph.Value {
-	return s.With(graph.FloatAttr("min", float32(low)), graph.FloatAttr("max", float32(high))).Op("Clip", x)
-}
-
 func signFormula(s site, x *graph.Value) *graph.Value {
-	switch elem := s.elem(); {
-	case s.n.Is("Neg"):
-		return s.Op("Sub", s.number(x, math.Copysign(0, -1)), x) // which also turns 0 into -0
+	switch elem := s.Elem(); {
+	case s.Node.Is("Neg"):
+		return s.Op("Sub", s.Number(x, math.Copysign(0, -1)), x) // which also turns 0 into -0
 	case elem == tensorvalue.Int32 || elem == tensorvalue.Int64:
-		return s.clipped(x, -1, 1)
+		return s.Clip(x, -1, 1)
 	case elem.IsFloat(): // zero and NaN stay
-		return s.Op("Where", s.by("Greater", x, 0), s.number(x, 1), s.Op("Where", s.by("Less", x, 0), s.number(x, -1), x))
+		return s.Op("Where", s.By("Greater", x, 0), s.Number(x, 1), s.Op("Where", s.By("Less", x, 0), s.Number(x, -1), x))
 	}
 	return nil
 }
 
 func logicFormula(s site, a *graph.Value) *graph.Value {
-	if s.elem() != tensorvalue.Bool {
+	if s.Elem() != tensorvalue.Bool {
 		return nil
 	}
-	b := s.in(1)
+	b := s.In(1)
 	either := s.Op("Not", s.Op("And", s.Op("Not", a), s.Op("Not", b)))
-	switch s.n.Op() {
+	switch s.Node.Op() {
 	case "Or":
 		return either
 	case "Xor":
@@ -127,13 +122,13 @@ func logicFormula(s site, a *graph.Value) *graph.Value {
 
 func testFormula(s site, x *graph.Value) *graph.Value {
 	// Exporters widen to float64 first, which changes neither answer.
-	if cast := edit.Producer(x, "Cast"); cast != nil && s.elem() == tensorvalue.Float64 && s.e.Elem(cast.Input(0)).IsFloat() && s.e.Elem(cast.Input(0)).Bits() <= 32 {
-		x = s.as(cast.Input(0), tensorvalue.Float32)
+	if cast := edit.Producer(x, "Cast"); cast != nil && s.Elem() == tensorvalue.Float64 && s.Editor.Elem(cast.Input(0)).IsFloat() && s.Editor.Elem(cast.Input(0)).Bits() <= 32 {
+		x = s.converted(cast.Input(0), tensorvalue.Float32)
 	}
-	if s.n.Is("IsNaN") {
+	if s.Node.Is("IsNaN") {
 		return s.Op("Not", s.Op("Equal", x, x))
 	}
-	switch positive, negative := s.int("detect_positive") != 0, s.int("detect_negative") != 0; {
+	switch positive, negative := s.Int("detect_positive") != 0, s.Int("detect_negative") != 0; {
 	case positive && negative:
 		x = s.Op("Abs", x)
 	case negative:
@@ -143,7 +138,7 @@ func testFormula(s site, x *graph.Value) *graph.Value {
 	}
 	// Of the positive numbers, only infinity does not shrink when halved. The Where and the Min
 	// keep that true on accelerators for which every comparison with infinity is false.
-	return s.by("Greater", s.Op("Where", s.Op("Greater", x, s.by("Mul", x, 0.5)), s.number(x, 0), s.by("Min", x, 1)), 0)
+	return s.By("Greater", s.Op("Where", s.Op("Greater", x, s.By("Mul", x, 0.5)), s.Number(x, 0), s.By("Min", x, 1)), 0)
 }
 
 func erfFormula(s site, x *graph.Value) *graph.Value {
@@ -153,16 +148,16 @@ func erfFormula(s site, x *graph.Value) *graph.Value {
 func clipAsMinMax(s site) error {
 	const boundsAsInputs = 11
 	if s.Opset() >= boundsAsInputs {
-		return opset.Clip.Apply(s.e, s.n)
+		return opset.Clip(s.Site)
 	}
-	return s.replace(s.by("Min", s.by("Max", s.in(0), s.float("min")), s.float("max")))
+	return s.Replace(s.By("Min", s.By("Max", s.In(0), s.Float("min")), s.Float("max")))
 }
 
 // wholePower returns the exponent of a Pow that a few Muls can replace, or 0.
 func (s site) wholePower() int {
 	const highest = 64
-	exponent := knownNumbers(s.e, s.in(1))
-	if len(exponent) != 1 || exponent[0] != math.Trunc(exponent[0]) || exponent[0] < 1 || exponent[0] > highest || !s.e.SameShape(s.in(0), s.n.Output(0)) {
+	exponent := knownNumbers(s.Editor, s.In(1))
+	if len(exponent) != 1 || exponent[0] != math.Trunc(exponent[0]) || exponent[0] < 1 || exponent[0] > highest || !s.Editor.SameShape(s.In(0), s.Node.Output(0)) {
 		return 0
 	}
 	return int(exponent[0])
@@ -170,37 +165,37 @@ func (s site) wholePower() int {
 
 func powerIsKept(s site) error {
 	const multiplied = 3 // runtimes compute higher powers of integers in float64
-	power, exponent := s.wholePower(), s.e.Elem(s.in(1))
-	if s.elem().IsInteger() {
-		_, most := ops.IntegerRange(s.elem())
+	power, exponent := s.wholePower(), s.Editor.Elem(s.In(1))
+	if s.Elem().IsInteger() {
+		_, most := ops.IntegerRange(s.Elem())
 		_, counts := floatLimits(tensorvalue.Float64)
-		return unless(power <= multiplied || math.Pow(s.boundsOf(s.in(0)).reach(), float64(power)) <= min(most, counts), "its result is not known to fit")
+		return unless(power <= multiplied || math.Pow(s.boundsOf(s.In(0)).reach(), float64(power)) <= min(most, counts), "its result is not known to fit")
 	}
-	_, counts := floatLimits(s.elem())
-	given := knownNumbers(s.e, s.in(1))
-	held := exponent == s.elem() || exponent.Bits() < s.elem().Bits() || exponent.IsInteger() && s.elem().Bits() >= 32 ||
-		s.boundsOf(s.in(1)).wholeWithin(counts) || given != nil && slices.Equal(given, knownNumbers(s.e, s.as(s.in(1), s.elem())))
+	_, counts := floatLimits(s.Elem())
+	given := knownNumbers(s.Editor, s.In(1))
+	held := exponent == s.Elem() || exponent.Bits() < s.Elem().Bits() || exponent.IsInteger() && s.Elem().Bits() >= 32 ||
+		s.boundsOf(s.In(1)).wholeWithin(counts) || given != nil && slices.Equal(given, knownNumbers(s.Editor, s.converted(s.In(1), s.Elem())))
 	return unless(held, "the type of its base is not known to hold its exponent")
 }
 
 func powAsMul(s site) error {
-	x, exponent := s.in(0), s.in(1)
+	x, exponent := s.In(0), s.In(1)
 	var y *graph.Value
 	for bits := s.wholePower(); bits > 0; bits, x = bits/2, s.Op("Mul", x, x) {
 		if bits%2 == 1 {
-			y = s.chain("Mul", y, x)
+			y = s.Chain("Mul", y, x)
 		}
 	}
-	_, counts := floatLimits(s.elem())
+	_, counts := floatLimits(s.Elem())
 	switch {
 	case y != nil:
-		return s.replace(y)
-	case !s.elem().IsFloat():
-	case s.e.Elem(exponent).IsInteger() && !s.boundsOf(exponent).within(counts): // an odd one would be rounded to an even one
-		even := s.by("Mul", s.by("Div", exponent, 2), 2)
-		return s.replace(s.Op("Mul", s.Op("Pow", x, s.as(even, s.elem())), s.Op("Pow", x, s.as(s.Op("Sub", exponent, even), s.elem()))))
+		return s.Replace(y)
+	case !s.Elem().IsFloat():
+	case s.Editor.Elem(exponent).IsInteger() && !s.boundsOf(exponent).within(counts): // an odd one would be rounded to an even one
+		even := s.By("Mul", s.By("Div", exponent, 2), 2)
+		return s.Replace(s.Op("Mul", s.Op("Pow", x, s.converted(even, s.Elem())), s.Op("Pow", x, s.converted(s.Op("Sub", exponent, even), s.Elem()))))
 	default:
-		s.e.SetInput(s.n, 1, s.as(exponent, s.elem()))
+		s.Editor.SetInput(s.Node, 1, s.converted(exponent, s.Elem()))
 	}
 	return nil
 }

@@ -21,34 +21,34 @@ func (s site) remainder(a, b *graph.Value) *graph.Value {
 
 func modAtOnce(s site) error {
 	switch {
-	case !s.elem().IsFloat():
-		return opset.IntegerMod.Apply(s.e, s.n)
-	case s.int("fmod") == 0:
-		return s.replace(s.remainder(s.in(0), s.in(1)))
+	case !s.Elem().IsFloat():
+		return opset.IntegerMod(s.Site)
+	case s.Int("fmod") == 0:
+		return s.Replace(s.remainder(s.In(0), s.In(1)))
 	}
-	return s.replace(s.Op("Mul", s.Op("Sign", s.in(0)), s.remainder(s.Op("Abs", s.in(0)), s.Op("Abs", s.in(1)))))
+	return s.Replace(s.Op("Mul", s.Op("Sign", s.In(0)), s.remainder(s.Op("Abs", s.In(0)), s.Op("Abs", s.In(1)))))
 }
 
 // exactMod is a long division: it takes off large multiples of the divisor first, so that no quotient is too long.
 func exactMod(s site) error {
-	largest, counts := floatLimits(s.elem())
-	dividend := s.boundsOf(s.in(0))
-	if !s.elem().IsFloat() || dividend.wholeWithin(counts/2) && s.boundsOf(s.in(1)).wholeWithin(counts/2) {
+	largest, counts := floatLimits(s.Elem())
+	dividend := s.boundsOf(s.In(0))
+	if !s.Elem().IsFloat() || dividend.wholeWithin(counts/2) && s.boundsOf(s.In(1)).wholeWithin(counts/2) {
 		return modAtOnce(s)
 	}
-	given := knownNumbers(s.e, s.in(1))
-	if len(given) != 1 || s.int("fmod") == 0 || !s.e.SameShape(s.in(0), s.n.Output(0)) {
+	given := knownNumbers(s.Editor, s.In(1))
+	if len(given) != 1 || s.Int("fmod") == 0 || !s.Editor.SameShape(s.In(0), s.Node.Output(0)) {
 		return errors.New("its divisor is not one constant, and its operands are not known to be small whole numbers")
 	}
 	multiples := divisorsOfSteps(math.Abs(given[0]), min(dividend.reach(), largest), counts)
 	if multiples == nil {
 		return errors.New("its divisor has too many digits for the range of its dividend")
 	}
-	rest := s.Op("Abs", s.in(0))
+	rest := s.Op("Abs", s.In(0))
 	for i := len(multiples) - 1; i > 0; i-- { // the Where hides a multiple that is infinite in an accelerator's 16 bits
-		rest = s.Op("Where", s.by("Greater", rest, multiples[i]/2), s.remainder(rest, s.number(rest, multiples[i])), rest)
+		rest = s.Op("Where", s.By("Greater", rest, multiples[i]/2), s.remainder(rest, s.Number(rest, multiples[i])), rest)
 	}
-	return s.replace(s.Op("Mul", s.Op("Sign", s.in(0)), s.remainder(rest, s.number(rest, multiples[0]))))
+	return s.Replace(s.Op("Mul", s.Op("Sign", s.In(0)), s.remainder(rest, s.Number(rest, multiples[0]))))
 }
 
 // divisorsOfSteps lists the divisor and its multiples by powers of two, up to a reach, or is nil if that takes too many.

@@ -41,18 +41,18 @@ type narrowing struct {
 // narrowInt64 takes a dim that is not fixed to be at most longest.
 func narrowInt64(byTable bool, longest float64) rewrite {
 	return func(s site) error {
-		w := narrowing{s.e, newRanges(s.e), byTable}
+		w := narrowing{s.Editor, newRanges(s.Editor), byTable}
 		w.ranges.longest = longest
-		if data := dataInputs(s.n); len(data) == 0 || s.e.Elem(s.in(data[0])) != tensorvalue.Int64 {
+		if data := dataInputs(s.Node); len(data) == 0 || s.Editor.Elem(s.In(data[0])) != tensorvalue.Int64 {
 			return nil
 		}
-		if !w.canNarrow(s.n) {
+		if !w.canNarrow(s.Node) {
 			return errors.New("its values are not known to fit in 32 bits")
 		}
-		if s.n.Is("Cast") && s.e.Elem(s.n.Output(0)) == tensorvalue.Int32 && !w.spares(s.in(0)) {
+		if s.Node.Is("Cast") && s.Editor.Elem(s.Node.Output(0)) == tensorvalue.Int32 && !w.spares(s.In(0)) {
 			return nil // it would give the same Cast again
 		}
-		return w.narrow(s.n, maxProof)
+		return w.narrow(s.Node, maxProof)
 	}
 }
 
@@ -92,7 +92,7 @@ func (w narrowing) narrow(n *graph.Node, steps int) error {
 			}
 		}
 	}
-	s := site{w.e.At(n), w.e, n}
+	s := site{w.e.Site(n)}
 	return s.retyped(func(v *graph.Value) *graph.Value {
 		if cast := edit.Producer(v, "Cast"); cast != nil && w.e.Elem(cast.Input(0)) != tensorvalue.Int64 {
 			v = cast.Input(0)
@@ -104,10 +104,10 @@ func (w narrowing) narrow(n *graph.Node, steps int) error {
 // lookedUp converts int64 values of a small range with a Gather, for targets that do nothing else with that type.
 func (w narrowing) lookedUp(s site, v *graph.Value) *graph.Value {
 	if !w.looksUp(v) {
-		return s.as(v, tensorvalue.Int32)
+		return s.converted(v, tensorvalue.Int32)
 	}
 	rows := 2 * (int64(w.ranges.of(v).reach()) + 1)
-	return s.Op("Gather", s.table(tensorvalue.Int32, []int64{rows}, func(row int64) float64 { return signedRow(row, rows) }), v)
+	return s.Op("Gather", s.Table(tensorvalue.Int32, []int64{rows}, func(row int64) float64 { return signedRow(row, rows) }), v)
 }
 
 // narrowInputs changes the inputs from which the nodes' int64 data come, and then the nodes.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/eval"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/opset"
@@ -32,7 +33,7 @@ func poolCures() []*Cure {
 var errAutoPad = errors.New("runtimes disagree on its automatic padding")
 
 func padForCeilMode(s site) error {
-	w, err := ops.WindowOf(s.n, nil)
+	w, err := ops.WindowOf(s.Node, nil)
 	if err != nil || !w.Ceil {
 		return err
 	}
@@ -40,20 +41,20 @@ func padForCeilMode(s site) error {
 		return errAutoPad
 	}
 	for i, kernel := range w.Kernel {
-		if size, fixed := s.size(s.in(0), 2+i); fixed && !w.Same() && (w.Output(i, size)-1)*w.Strides[i]+w.Extent(i)-size-w.Begin[i] >= kernel {
+		if size, fixed := s.Size(s.In(0), 2+i); fixed && !w.Same() && (w.Output(i, size)-1)*w.Strides[i]+w.Extent(i)-size-w.Begin[i] >= kernel {
 			return errors.New("its padding would be as wide as its kernel, which runtimes refuse")
 		}
 	}
-	return opset.CeilMode.Apply(s.e, s.n)
+	return opset.CeilMode(s.Site)
 }
 
 // fixedWindow decodes a pool or a Conv whose spatial dims are fixed, and states its padding.
 func (s site) fixedWindow() (w ops.Window, dims []int64, err error) {
-	kernel, _ := s.sizes(s.in(1), 2)
-	if w, err = ops.WindowOf(s.n, kernel); err != nil {
+	kernel, _ := s.Sizes(s.In(1), 2)
+	if w, err = ops.WindowOf(s.Node, kernel); err != nil {
 		return w, nil, err
 	}
-	dims, fixed := s.sizes(s.in(0), 2)
+	dims, fixed := s.Sizes(s.In(0), 2)
 	if !fixed || len(dims) != len(w.Kernel) {
 		return w, nil, ErrNotFixed
 	}
@@ -73,11 +74,11 @@ func (s site) fixedWindow() (w ops.Window, dims []int64, err error) {
 
 // poolByPlanes pools each plane, and then across the planes. Maxima and means both separate so.
 func poolByPlanes(s site) error {
-	if s.rank() != 5 || s.wants(1) {
+	if s.Rank() != 5 || s.Wants(1) {
 		return nil
 	}
 	w, dims, err := s.fixedWindow()
-	channels, fixed := s.size(s.in(0), 1)
+	channels, fixed := s.Size(s.In(0), 1)
 	if err != nil || !fixed {
 		return cmp.Or(err, ErrNotFixed)
 	}
@@ -85,20 +86,20 @@ func poolByPlanes(s site) error {
 		if ops.Product(kernel) == 1 && ops.Product(strides) == 1 {
 			return x
 		}
-		b := s.except("auto_pad", "dilations", "storage_order").With(graph.IntsAttr("kernel_shape", kernel...),
+		b := s.Except("auto_pad", "dilations", "storage_order").With(graph.IntsAttr("kernel_shape", kernel...),
 			graph.IntsAttr("strides", strides...), graph.IntsAttr("pads", pads...))
 		if ops.Product(dilations) > 1 {
 			b = b.With(graph.IntsAttr("dilations", dilations...))
 		}
-		return b.Op(s.n.Op(), x)
+		return b.Op(s.Node.Op(), x)
 	}
 	depth, height, width := w.Output(0, dims[0]), w.Output(1, dims[1]), w.Output(2, dims[2])
-	y := pool(s.Reshape(s.in(0), 0, channels*dims[0], dims[1], dims[2]), w.Kernel[1:], w.Strides[1:], w.Dilations[1:], slices.Concat(w.Begin[1:], w.End[1:]))
+	y := pool(s.Reshape(s.In(0), 0, channels*dims[0], dims[1], dims[2]), w.Kernel[1:], w.Strides[1:], w.Dilations[1:], slices.Concat(w.Begin[1:], w.End[1:]))
 	if w.Kernel[0] > 1 || w.Strides[0] > 1 {
 		y = pool(s.Reshape(y, 0, channels, dims[0], height*width),
 			[]int64{w.Kernel[0], 1}, []int64{w.Strides[0], 1}, []int64{w.Dilations[0], 1}, []int64{w.Begin[0], 0, w.End[0], 0})
 	}
-	return s.replace(s.Reshape(y, 0, channels, depth, height, width))
+	return s.Replace(s.Reshape(y, 0, channels, depth, height, width))
 }
 
 // A poolAxis lists what the windows along one axis read.
@@ -125,7 +126,7 @@ func (s site) poolAxis(w ops.Window, i int, size int64) (poolAxis, error) {
 			return p, errors.New("one of its windows holds only padding")
 		}
 		divisor := end - first
-		if s.int("count_include_pad") != 0 {
+		if s.Int("count_include_pad") != 0 {
 			divisor = below(size + w.End[i])
 		}
 		for k := range w.Kernel[i] {
@@ -149,24 +150,24 @@ func poolBySlices(s site) error {
 			return err
 		}
 	}
-	if s.wants(1) {
+	if s.Wants(1) {
 		return s.maxWithIndices(axes, dims)
 	}
-	y := s.in(0)
+	y := s.In(0)
 	for _, p := range slices.Backward(axes) {
-		if s.n.Is("AveragePool") {
+		if s.Node.Is("AveragePool") {
 			y = s.weighed(y, p.axis, p.shares)
 		} else {
 			y, _ = s.maxAlong(y, nil, p)
 		}
 	}
-	return s.replace(y)
+	return s.Replace(y)
 }
 
 // maxWithIndices takes the last axis first, so that of equal maxima the first in row-major order wins. It works on
 // a list of planes: a runtime cannot push its Transposes into that, and QNN's compiler fails where it does.
 func (s site) maxWithIndices(axes []poolAxis, dims []int64) error {
-	result, fixed := s.sizes(s.n.Output(0), 0)
+	result, fixed := s.Sizes(s.Node.Output(0), 0)
 	if !fixed {
 		return ErrNotFixed
 	}
@@ -174,19 +175,19 @@ func (s site) maxWithIndices(axes []poolAxis, dims []int64) error {
 	if max(planes, area) > maxTable || planes*area > math.MaxInt32 {
 		return errTooLarge
 	}
-	y := s.Reshape(s.in(0), append([]int64{planes}, dims...)...)
-	indices := s.table(tensorvalue.Int32, append([]int64{1}, dims...), func(i int64) float64 { return float64(s.storedAt(i, dims)) })
+	y := s.Reshape(s.In(0), append([]int64{planes}, dims...)...)
+	indices := s.Table(tensorvalue.Int32, append([]int64{1}, dims...), func(i int64) float64 { return float64(s.storedAt(i, dims)) })
 	for _, p := range slices.Backward(axes) {
 		p.axis--
 		y, indices = s.maxAlong(y, indices, p)
 	}
-	starts := s.table(tensorvalue.Int32, column(planes, len(dims)), func(i int64) float64 { return float64(i * area) })
-	return s.replace(s.Reshape(y, result...), s.Cast(s.Reshape(s.Op("Add", indices, starts), result...), tensorvalue.Int64))
+	starts := s.Table(tensorvalue.Int32, column(planes, len(dims)), func(i int64) float64 { return float64(i * area) })
+	return s.Replace(s.Reshape(y, result...), s.Cast(s.Reshape(s.Op("Add", indices, starts), result...), tensorvalue.Int64))
 }
 
 // storedAt returns the index that a MaxPool reports for element i of a plane.
 func (s site) storedAt(i int64, dims []int64) (index int64) {
-	if s.int("storage_order") == 0 {
+	if s.Int("storage_order") == 0 {
 		return i
 	}
 	for _, size := range slices.Backward(dims) {
@@ -198,38 +199,38 @@ func (s site) storedAt(i int64, dims []int64) (index int64) {
 // maxAlong carries the indices along, unless they are nil.
 func (s site) maxAlong(x, indices *graph.Value, p poolAxis) (best, at *graph.Value) {
 	for k, reads := range p.reads {
-		next := s.pick(x, p.axis, reads)
+		next := s.Pick(x, p.axis, reads)
 		switch {
 		case indices == nil:
 		case k == 0:
-			at = s.pick(indices, p.axis, reads)
+			at = s.Pick(indices, p.axis, reads)
 		default:
-			at = s.Op("Where", s.Op("Greater", next, best), s.pick(indices, p.axis, reads), at)
+			at = s.Op("Where", s.Op("Greater", next, best), s.Pick(indices, p.axis, reads), at)
 		}
-		best = s.chain("Max", best, next)
+		best = s.Chain("Max", best, next)
 	}
 	return best, at
 }
 
 func globalPoolAsReduce(s site) error {
-	if s.rank() < 3 {
-		return errNoRank
+	if s.Rank() < 3 {
+		return edit.ErrNoRank
 	}
 	op := "ReduceMean"
-	if s.n.Is("GlobalMaxPool") {
+	if s.Node.Is("GlobalMaxPool") {
 		op = "ReduceMax"
 	}
-	y := s.Along(op, s.planes(s.in(0), 3), 2)
-	return s.replace(s.Reshape(y, append([]int64{0}, column(0, s.rank()-2)...)...))
+	y := s.Along(op, s.planes(s.In(0), 3), 2)
+	return s.Replace(s.Reshape(y, append([]int64{0}, column(0, s.Rank()-2)...)...))
 }
 
 func unpoolAsScatter(s site) error {
-	dims, fixed := s.sizes(s.n.Output(0), 0)
+	dims, fixed := s.Sizes(s.Node.Output(0), 0)
 	if !fixed {
 		return ErrNotFixed
 	}
-	zeros := s.Op("Expand", s.number(s.in(0), 0), s.Ints(ops.Product(dims)))
+	zeros := s.Op("Expand", s.Number(s.In(0), 0), s.Ints(ops.Product(dims)))
 	// The indices are never negative, and Abs shows that to the target.
-	places := s.Reshape(s.Op("Abs", s.in(1)), -1, 1)
-	return s.replace(s.Reshape(s.Op("ScatterND", zeros, places, s.Reshape(s.in(0), -1)), dims...))
+	places := s.Reshape(s.Op("Abs", s.In(1)), -1, 1)
+	return s.Replace(s.Reshape(s.Op("ScatterND", zeros, places, s.Reshape(s.In(0), -1)), dims...))
 }

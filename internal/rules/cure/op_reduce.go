@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
@@ -27,10 +28,10 @@ func reduceCures() []*Cure {
 }
 
 func (s site) reduction() (ops.Reduce, error) {
-	if s.rank() < 0 {
-		return ops.Reduce{}, errNoRank
+	if s.Rank() < 0 {
+		return ops.Reduce{}, edit.ErrNoRank
 	}
-	return ops.ReduceOf(s.n, s.e.Facts, s.rank())
+	return ops.ReduceOf(s.Node, s.Editor.Facts, s.Rank())
 }
 
 // reduced replaces a reduction by y, which still has the reduced axes.
@@ -38,7 +39,7 @@ func (s site) reduced(y *graph.Value, r ops.Reduce) error {
 	if !r.KeepDims && len(r.Axes) > 0 {
 		y = s.Squeeze(y, r.Axes...)
 	}
-	return s.replace(s.as(y, s.elem()))
+	return s.Replace(s.converted(y, s.Elem()))
 }
 
 // over reduces some axes, which may be none, and keeps them.
@@ -54,12 +55,12 @@ func expandReduction(s site) error {
 	if err != nil {
 		return err
 	}
-	x := s.in(0)
-	if s.n.Is("ReduceL2", "ReduceLogSum") {
-		x = s.wide(x)
+	x := s.In(0)
+	if s.Node.Is("ReduceL2", "ReduceLogSum") {
+		x = s.Wide(x)
 	}
 	sum := func(v *graph.Value) *graph.Value { return s.over("ReduceSum", v, r.Axes) }
-	switch s.n.Op() {
+	switch s.Node.Op() {
 	case "ReduceL1":
 		return s.reduced(sum(s.Op("Abs", x)), r)
 	case "ReduceSumSquare":
@@ -70,13 +71,13 @@ func expandReduction(s site) error {
 		return s.reduced(s.Op("Log", sum(x)), r)
 	}
 	top := s.over("ReduceMax", x, r.Axes)
-	top = s.Op("Where", s.by("Less", s.Op("Abs", top), math.Inf(1)), top, s.number(x, 0)) // Inf - Inf is NaN
+	top = s.Op("Where", s.By("Less", s.Op("Abs", top), math.Inf(1)), top, s.Number(x, 0)) // Inf - Inf is NaN
 	return s.reduced(s.Op("Add", s.Op("Log", sum(s.Op("Exp", s.Op("Sub", x, top)))), top), r)
 }
 
 // productStaysFinite holds for integers, which wrap around alike in any order, and for factors that only shrink.
 func productStaysFinite(s site) error {
-	return unless(!s.elem().IsFloat() || s.boundsOf(s.in(0)).reach() <= 1, "its factors are not known to lie between -1 and 1")
+	return unless(!s.Elem().IsFloat() || s.boundsOf(s.In(0)).reach() <= 1, "its factors are not known to lie between -1 and 1")
 }
 
 func productInOrder(s site) error {
@@ -85,9 +86,9 @@ func productInOrder(s site) error {
 	if err != nil {
 		return err
 	}
-	factors := []*graph.Value{s.wide(s.in(0))}
+	factors := []*graph.Value{s.Wide(s.In(0))}
 	for _, axis := range r.Axes {
-		size, fixed := s.size(s.in(0), axis)
+		size, fixed := s.Size(s.In(0), axis)
 		if !fixed {
 			return ErrNotFixed
 		}
@@ -97,12 +98,12 @@ func productInOrder(s site) error {
 		var parts []*graph.Value
 		for _, factor := range factors {
 			for i := range size {
-				parts = append(parts, s.pick(factor, axis, []int64{i}))
+				parts = append(parts, s.Pick(factor, axis, []int64{i}))
 			}
 		}
 		factors = parts
 	}
-	return s.reduced(s.chain("Mul", factors...), r)
+	return s.reduced(s.Chain("Mul", factors...), r)
 }
 
 func productByHalves(s site) error {
@@ -110,67 +111,67 @@ func productByHalves(s site) error {
 	if err != nil {
 		return err
 	}
-	y := s.in(0)
+	y := s.In(0)
 	for _, axis := range r.Axes {
-		size, fixed := s.size(y, axis)
+		size, fixed := s.Size(y, axis)
 		if !fixed {
 			return ErrNotFixed
 		}
 		var odd *graph.Value
 		for ; size > 1; size /= 2 {
 			if size%2 == 1 {
-				odd = s.chain("Mul", odd, s.cut(y, axis, size-1, size))
+				odd = s.Chain("Mul", odd, s.Cut(y, axis, size-1, size))
 			}
-			y = s.Op("Mul", s.cut(y, axis, 0, size/2), s.cut(y, axis, size/2, size/2*2))
+			y = s.Op("Mul", s.Cut(y, axis, 0, size/2), s.Cut(y, axis, size/2, size/2*2))
 		}
-		y = s.chain("Mul", y, odd)
+		y = s.Chain("Mul", y, odd)
 	}
 	return s.reduced(y, r)
 }
 
 func meanAsGlobalPool(s site) error {
 	r, err := s.reduction()
-	if err != nil || s.rank() < 3 || !slices.Equal(r.Axes, ops.Span(2, s.rank())) {
+	if err != nil || s.Rank() < 3 || !slices.Equal(r.Axes, ops.Span(2, s.Rank())) {
 		return err
 	}
-	if _, fixed := s.sizes(s.in(0), 1); !fixed { // a pool fails on an empty image
+	if _, fixed := s.Sizes(s.In(0), 1); !fixed { // a pool fails on an empty image
 		return ErrNotFixed
 	}
-	y := s.Op("GlobalAveragePool", s.in(0))
+	y := s.Op("GlobalAveragePool", s.In(0))
 	if !r.KeepDims {
 		y = s.Op("Flatten", y)
 	}
-	return s.replace(y)
+	return s.Replace(y)
 }
 
 func (s site) cumSumAxis() (int, error) {
-	given, known := s.e.Facts.Ints(s.in(1))
+	given, known := s.Editor.Facts.Ints(s.In(1))
 	if !known || len(given) != 1 {
 		return 0, ops.ErrNotConstant
 	}
-	axis, ok := ops.Axis(given[0], s.rank())
+	axis, ok := ops.Axis(given[0], s.Rank())
 	if !ok {
-		return 0, errNoRank
+		return 0, edit.ErrNoRank
 	}
 	return axis, nil
 }
 
 func plainCumSum(s site) error {
 	axis, err := s.cumSumAxis()
-	if err != nil || s.int("exclusive") == 0 && s.int("reverse") == 0 {
+	if err != nil || s.Int("exclusive") == 0 && s.Int("reverse") == 0 {
 		return err
 	}
 	turned := func(x *graph.Value) *graph.Value {
-		if s.int("reverse") == 0 {
+		if s.Int("reverse") == 0 {
 			return x
 		}
-		return s.backwards(x, axis, -1, math.MinInt64)
+		return s.Backwards(x, axis, -1, math.MinInt64)
 	}
-	y := turned(s.in(0))
-	if s.int("exclusive") != 0 {
-		y = s.cut(s.Concat(axis, s.border(y, "constant", axis, 1, 0), y), axis, 0, -1)
+	y := turned(s.In(0))
+	if s.Int("exclusive") != 0 {
+		y = s.Cut(s.Concat(axis, s.border(y, "constant", axis, 1, 0), y), axis, 0, -1)
 	}
-	return s.replace(turned(s.Op("CumSum", y, s.in(1))))
+	return s.Replace(turned(s.Op("CumSum", y, s.In(1))))
 }
 
 // cumSumByDoubling holds, after each step, the sums of twice as many elements as before.
@@ -179,39 +180,39 @@ func cumSumByDoubling(s site) error {
 	if err != nil {
 		return err
 	}
-	size, fixed := s.size(s.in(0), axis)
+	size, fixed := s.Size(s.In(0), axis)
 	if !fixed {
 		return ErrNotFixed
 	}
 	// The parts are counted in the direction of the sum.
 	part := func(x *graph.Value, start, end int64) *graph.Value {
-		if s.int("reverse") != 0 {
+		if s.Int("reverse") != 0 {
 			start, end = size-end, size-start
 		}
-		return s.cut(x, axis, start, end)
+		return s.Cut(x, axis, start, end)
 	}
 	joined := func(first, second *graph.Value) *graph.Value {
-		if s.int("reverse") != 0 {
+		if s.Int("reverse") != 0 {
 			first, second = second, first
 		}
 		return s.Concat(axis, first, second)
 	}
-	y := s.in(0)
-	if s.int("exclusive") != 0 {
+	y := s.In(0)
+	if s.Int("exclusive") != 0 {
 		y = joined(s.border(y, "constant", axis, 1, 0), part(y, 0, size-1))
 	}
 	for apart := int64(1); apart < size; apart *= 2 {
 		y = joined(part(y, 0, apart), s.Op("Add", part(y, apart, size), part(y, 0, size-apart)))
 	}
-	return s.replace(y)
+	return s.Replace(y)
 }
 
 func cumSumAsMatMul(s site) error {
 	axis, err := s.cumSumAxis()
-	if err != nil || !s.elem().IsFloat() {
+	if err != nil || !s.Elem().IsFloat() {
 		return err
 	}
-	size, fixed := s.size(s.in(0), axis)
+	size, fixed := s.Size(s.In(0), axis)
 	if !fixed {
 		return ErrNotFixed
 	}
@@ -221,8 +222,8 @@ func cumSumAsMatMul(s site) error {
 	if err := finite(0)(s); err != nil {
 		return err
 	}
-	exclusive, reverse := s.int("exclusive") != 0, s.int("reverse") != 0
-	return s.replace(s.timesMatrix(s.in(0), axis, s.table(s.elem(), []int64{size, size}, func(i int64) float64 {
+	exclusive, reverse := s.Int("exclusive") != 0, s.Int("reverse") != 0
+	return s.Replace(s.timesMatrix(s.In(0), axis, s.Table(s.Elem(), []int64{size, size}, func(i int64) float64 {
 		if from, to := i/size, i%size; from == to && exclusive || from != to && from > to != reverse {
 			return 0
 		}
@@ -231,22 +232,22 @@ func cumSumAsMatMul(s site) error {
 }
 
 func softmaxOnLastAxis(s site) error {
-	if first, end, err := ops.SoftmaxAxes(s.n, max(s.rank(), 0)); err != nil || end != first+1 {
+	if first, end, err := ops.SoftmaxAxes(s.Node, max(s.Rank(), 0)); err != nil || end != first+1 {
 		return err
 	}
-	return opset.InnerSoftmax.Apply(s.e, s.n)
+	return opset.InnerSoftmax(s.Site)
 }
 
 func expandSoftmax(s site) error {
-	first, end, err := ops.SoftmaxAxes(s.n, max(s.rank(), 0))
+	first, end, err := ops.SoftmaxAxes(s.Node, max(s.Rank(), 0))
 	if err != nil {
 		return err
 	}
-	shifted := s.Op("Sub", s.in(0), s.over("ReduceMax", s.in(0), ops.Span(first, end)))
+	shifted := s.Op("Sub", s.In(0), s.over("ReduceMax", s.In(0), ops.Span(first, end)))
 	powers := s.Op("Exp", shifted)
 	sum := s.over("ReduceSum", powers, ops.Span(first, end))
-	if s.n.Is("Softmax") {
-		return s.replace(s.Op("Div", powers, sum))
+	if s.Node.Is("Softmax") {
+		return s.Replace(s.Op("Div", powers, sum))
 	}
-	return s.replace(s.Op("Sub", shifted, s.Op("Log", sum)))
+	return s.Replace(s.Op("Sub", shifted, s.Op("Log", sum)))
 }

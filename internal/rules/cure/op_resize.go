@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/eval"
 	"github.com/onnxtool/onnxtool/internal/ops"
 	"github.com/onnxtool/onnxtool/internal/opset"
@@ -17,7 +18,7 @@ import (
 func resizeCures() []*Cure {
 	codes := lacking(reason.Attribute, reason.InputValue, reason.Shape, reason.Rank, reason.Type, reason.Context, "resize-nearest", "resize-linear-3d")
 	selectsOrIsFinite := func(s site) error {
-		if s.text("mode") == "nearest" {
+		if s.Text("mode") == "nearest" {
 			return nil
 		}
 		return finite(0)(s)
@@ -33,18 +34,18 @@ func resizeCures() []*Cure {
 
 // plainResize decodes a Resize that only stretches.
 func (s site) plainResize() (ops.Resize, error) {
-	if s.rank() < 0 {
-		return ops.Resize{}, errNoRank
+	if s.Rank() < 0 {
+		return ops.Resize{}, edit.ErrNoRank
 	}
-	if fold, _ := foldQuantizedSizes.Match(s.e, s.n); fold != nil {
-		fold()
+	if err := foldQuantizedSizes.Rewrite(s.Site); err != nil {
+		return ops.Resize{}, err
 	}
-	r, err := ops.ResizeOf(s.n, s.e.Facts, s.rank())
+	r, err := ops.ResizeOf(s.Node, s.Editor.Facts, s.Rank())
 	switch {
 	case err != nil:
 	case r.ROI != nil || r.Policy != "stretch":
 		err = errors.New("it crops, or keeps the aspect ratio")
-	case r.Mode != "nearest" && !s.elem().IsFloat():
+	case r.Mode != "nearest" && !s.Elem().IsFloat():
 		err = errors.New("it interpolates integers")
 	}
 	return r, err
@@ -60,8 +61,8 @@ type stretch struct {
 // stretches lists the axes that change.
 func (s site) stretches(r ops.Resize) (list []stretch, err error) {
 	for i, axis := range r.Axes {
-		from, fixed := s.size(s.in(0), axis)
-		to, fixedResult := s.size(s.n.Output(0), axis)
+		from, fixed := s.Size(s.In(0), axis)
+		to, fixedResult := s.Size(s.Node.Output(0), axis)
 		switch {
 		case r.Scales != nil && r.Scales[i] == 1 || r.Sizes != nil && fixed && from == to:
 		case !fixed || !fixedResult:
@@ -82,14 +83,14 @@ func resizeByAxes(s site) error {
 		return err
 	}
 	list, err := s.stretches(r)
-	y := s.in(0)
+	y := s.In(0)
 	for i := 0; i < len(list) && err == nil; i++ {
 		y, err = s.resizeAxis(y, r, list[i].i, list[i].from, list[i].to)
 	}
 	if err != nil {
 		return err
 	}
-	return s.replace(y)
+	return s.Replace(y)
 }
 
 func resizeByTaps(s site) error {
@@ -105,11 +106,11 @@ func resizeByTaps(s site) error {
 	for _, st := range list {
 		along[r.Axes[st.i]] = st
 	}
-	y := s.in(0)
-	for _, axis := range interpolatedAxes(r, s.rank(), along) {
+	y := s.In(0)
+	for _, axis := range interpolatedAxes(r, s.Rank(), along) {
 		st, changes := along[axis]
 		if !changes {
-			size, fixed := s.size(y, axis)
+			size, fixed := s.Size(y, axis)
 			if !fixed {
 				return ErrNotFixed
 			}
@@ -127,7 +128,7 @@ func resizeByTaps(s site) error {
 		}
 		y = s.weighed(y, axis, rows)
 	}
-	return s.replace(y)
+	return s.Replace(y)
 }
 
 // interpolatedAxes lists the axes along which ONNX Runtime weighs neighbours. Without antialiasing,
@@ -164,13 +165,13 @@ func (s site) resizeAxis(x *graph.Value, r ops.Resize, i int, from, to int64) (*
 		if err != nil {
 			return nil, err
 		}
-		return s.pick(x, r.Axes[i], indices), nil
+		return s.Pick(x, r.Axes[i], indices), nil
 	}
 	identity := make([]float32, from*from)
 	for j := range from {
 		identity[j*from+j] = 1
 	}
-	matrix, err := resizeRows(r, i, identity, from, s.elem())
+	matrix, err := resizeRows(r, i, identity, from, s.Elem())
 	if err != nil {
 		return nil, err
 	}

@@ -8,23 +8,23 @@ import (
 )
 
 func expandRotary(s site) error {
-	x, positions := s.in(0), s.in(1)
-	half, fixed := s.size(s.in(2), 1)
-	width, fixedWidth := s.size(x, s.rank()-1)
-	if !fixed || !fixedWidth || s.e.Rank(positions) < 0 || s.int("is_packed_batching") != 0 {
+	x, positions := s.In(0), s.In(1)
+	half, fixed := s.Size(s.In(2), 1)
+	width, fixedWidth := s.Size(x, s.Rank()-1)
+	if !fixed || !fixedWidth || s.Editor.Rank(positions) < 0 || s.Int("is_packed_batching") != 0 {
 		return ErrNotFixed
 	}
-	r := rotation{cos: s.in(2), sin: s.in(3), half: half, size: width, tokenAxis: 2, interleaved: s.int("interleaved") != 0}
-	if s.rank() == 3 {
-		if r.size, r.tokenAxis = 2*half, 1; s.int("rotary_embedding_dim") > 0 && s.int("num_heads") > 0 {
-			r.size = width / s.int("num_heads")
+	r := rotation{cos: s.In(2), sin: s.In(3), half: half, size: width, tokenAxis: 2, interleaved: s.Int("interleaved") != 0}
+	if s.Rank() == 3 {
+		if r.size, r.tokenAxis = 2*half, 1; s.Int("rotary_embedding_dim") > 0 && s.Int("num_heads") > 0 {
+			r.size = width / s.Int("num_heads")
 		}
 		x = s.Reshape(x, 0, 0, width/r.size, r.size)
 	}
-	if rotated := cmp.Or(s.int("rotary_embedding_dim"), r.size); rotated != 2*half || rotated > r.size {
+	if rotated := cmp.Or(s.Int("rotary_embedding_dim"), r.size); rotated != 2*half || rotated > r.size {
 		return errors.New("its tables are not as wide as half of what it rotates")
 	}
-	if s.e.Rank(positions) < 2 { // the position of the first token
+	if s.Editor.Rank(positions) < 2 { // the position of the first token
 		positions = s.Unsqueeze(s.Op("Add", s.places(x, r.tokenAxis), positions), 0)
 	}
 	return s.replaceReshaped(s.rotated(x, positions, r))
@@ -49,12 +49,12 @@ func (s site) rotated(x, positions *graph.Value, r rotation) *graph.Value {
 		}
 	}
 	lookUp := func(table *graph.Value) *graph.Value {
-		return s.Unsqueeze(s.pick(s.Op("Gather", table, positions), 2, angles), 3-r.tokenAxis)
+		return s.Unsqueeze(s.Pick(s.Op("Gather", table, positions), 2, angles), 3-r.tokenAxis)
 	}
-	signs := s.table(s.elem(), []int64{count}, func(i int64) float64 { return float64(cmp.Compare(i, partners[i])) })
-	y := s.Op("Add", s.Op("Mul", s.cut(x, 3, 0, count), lookUp(r.cos)), s.chain("Mul", lookUp(r.sin), signs, s.pick(x, 3, partners)))
+	signs := s.Table(s.Elem(), []int64{count}, func(i int64) float64 { return float64(cmp.Compare(i, partners[i])) })
+	y := s.Op("Add", s.Op("Mul", s.Cut(x, 3, 0, count), lookUp(r.cos)), s.Chain("Mul", lookUp(r.sin), signs, s.Pick(x, 3, partners)))
 	if count < r.size {
-		y = s.Concat(3, y, s.cut(x, 3, count, r.size))
+		y = s.Concat(3, y, s.Cut(x, 3, count, r.size))
 	}
 	return y
 }

@@ -29,8 +29,8 @@ func spellingCures() []*Cure {
 }
 
 func respellWindow(s site) error {
-	kernel, _ := s.sizes(s.in(1), 2)
-	w, err := ops.WindowOf(s.n, kernel)
+	kernel, _ := s.Sizes(s.In(1), 2)
+	w, err := ops.WindowOf(s.Node, kernel)
 	if err != nil {
 		return err
 	}
@@ -39,48 +39,48 @@ func respellWindow(s site) error {
 			return err
 		}
 	}
-	if cmp.Or(s.text("auto_pad"), ops.NotSet) != ops.NotSet {
-		s.e.SetAttr(s.n, graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...))
+	if cmp.Or(s.Text("auto_pad"), ops.NotSet) != ops.NotSet {
+		s.Editor.SetAttr(s.Node, graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...))
 	}
-	if !ops.Has(s.n, "kernel_shape") {
-		s.e.SetAttr(s.n, graph.IntsAttr("kernel_shape", w.Kernel...))
+	if !ops.Has(s.Node, "kernel_shape") {
+		s.Editor.SetAttr(s.Node, graph.IntsAttr("kernel_shape", w.Kernel...))
 	}
-	idle := map[string]bool{"auto_pad": true, "dilations": ops.Product(w.Dilations) == 1, "ceil_mode": !w.Ceil, "storage_order": !s.wants(1)}
-	for _, a := range slices.Clone(s.n.Attrs()) {
+	idle := map[string]bool{"auto_pad": true, "dilations": ops.Product(w.Dilations) == 1, "ceil_mode": !w.Ceil, "storage_order": !s.Wants(1)}
+	for _, a := range slices.Clone(s.Node.Attrs()) {
 		if idle[a.Name()] {
-			s.e.RemoveAttr(s.n, a.Name())
+			s.Editor.RemoveAttr(s.Node, a.Name())
 		}
 	}
 	return nil
 }
 
 func countAxesFromFront(s site) error {
-	if !ops.Has(s.n, "axis") && s.int("axis") < 0 && s.rank() > 0 {
-		s.e.SetAttr(s.n, graph.IntAttr("axis", s.int("axis")))
+	if !ops.Has(s.Node, "axis") && s.Int("axis") < 0 && s.Rank() > 0 {
+		s.Editor.SetAttr(s.Node, graph.IntAttr("axis", s.Int("axis")))
 	}
-	if !ops.Has(s.n, "axis") && !ops.Has(s.n, "axes") {
+	if !ops.Has(s.Node, "axis") && !ops.Has(s.Node, "axes") {
 		return nil
 	}
-	return opset.NegativeAxes.Apply(s.e, s.n)
+	return opset.NegativeAxes(s.Site)
 }
 
 func stateShape(s site) error {
-	dims, fixed := s.sizes(s.n.Output(0), 0)
+	dims, fixed := s.Sizes(s.Node.Output(0), 0)
 	if !fixed {
 		return ErrNotFixed
 	}
-	if s.n.Is("Reshape") && s.in(1).Constant() != nil && s.int("allowzero") == 0 {
-		if target, _ := s.e.Facts.Ints(s.in(1)); slices.Equal(target, dims) {
+	if s.Node.Is("Reshape") && s.In(1).Constant() != nil && s.Int("allowzero") == 0 {
+		if target, _ := s.Editor.Facts.Ints(s.In(1)); slices.Equal(target, dims) {
 			return nil
 		}
 	}
-	return s.replace(s.Reshape(s.in(0), dims...))
+	return s.Replace(s.Reshape(s.In(0), dims...))
 }
 
 func copyRepeatedInput(s site) error {
-	for i, v := range slices.Clone(s.n.Inputs()) {
-		if v != nil && slices.Contains(s.n.Inputs()[:i], v) {
-			s.e.SetInput(s.n, i, s.Op("Identity", v))
+	for i, v := range slices.Clone(s.Node.Inputs()) {
+		if v != nil && slices.Contains(s.Node.Inputs()[:i], v) {
+			s.Editor.SetInput(s.Node, i, s.Op("Identity", v))
 		}
 	}
 	return nil

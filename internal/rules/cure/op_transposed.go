@@ -16,47 +16,47 @@ func transposedCures() []*Cure {
 }
 
 func dropOutputPadding(s site) error {
-	sizes, fixed := s.sizes(s.in(0), 2)
-	kernel, fixedKernel := s.sizes(s.in(1), 2)
+	sizes, fixed := s.Sizes(s.In(0), 2)
+	kernel, fixedKernel := s.Sizes(s.In(1), 2)
 	if !fixed || !fixedKernel || len(sizes) != len(kernel) {
 		return ErrNotFixed
 	}
-	w, err := ops.WindowOf(s.n, kernel)
+	w, err := ops.WindowOf(s.Node, kernel)
 	if err != nil {
 		return err
 	}
-	count, changed := len(kernel), !ops.AllAre(w.OutputPadding, 0) || s.e.Facts.IsMisinferred(s.n)
+	count, changed := len(kernel), !ops.AllAre(w.OutputPadding, 0) || s.Editor.Facts.IsMisinferred(s.Node)
 	pads, unreached := make([]int64, 2*count), make([]int64, count)
 	for i, size := range sizes {
 		output, begin, _ := w.Transposed(i, size)
 		reach := (size-1)*w.Strides[i] + w.Extent(i) - begin
-		if begin < 0 || reach < 1 || !s.e.Facts.Of(s.n.Output(0)).Dim(2+i).Is(output) {
+		if begin < 0 || reach < 1 || !s.Fact(s.Node.Output(0)).Dim(2+i).Is(output) {
 			return nil
 		}
 		pads[i], pads[count+i], unreached[i] = begin, max(reach-output, 0), max(output-reach, 0)
 		changed = changed || unreached[i] > 0
 	}
 	convolve := func(x, bias *graph.Value) *graph.Value {
-		return s.except("output_padding", "output_shape", "auto_pad").With(graph.IntsAttr("pads", pads...)).Op("ConvTranspose", x, s.in(1), bias)
+		return s.Except("output_padding", "output_shape", "auto_pad").With(graph.IntsAttr("pads", pads...)).Op("ConvTranspose", x, s.In(1), bias)
 	}
 	switch {
 	case !changed:
 		return nil
 	case ops.AllAre(unreached, 0):
-		return s.replace(convolve(s.in(0), s.in(2)))
-	case s.readsGrid() && ops.IsDequantized(s.in(1)):
+		return s.Replace(convolve(s.In(0), s.In(2)))
+	case s.readsGrid() && ops.IsDequantized(s.In(1)):
 		// A longer input keeps the operator quantized. Zeros lie on every grid, and add nothing with weights that are integers.
 		for i := range unreached {
 			steps := (unreached[i] + w.Strides[i] - 1) / w.Strides[i]
 			pads[count+i], unreached[i] = pads[count+i]+steps*w.Strides[i]-unreached[i], steps
 		}
-		return s.replace(convolve(s.onGrid(s.padEnds(s.in(0), unreached)), s.in(2)))
+		return s.Replace(convolve(s.onGrid(s.padEnds(s.In(0), unreached)), s.In(2)))
 	}
-	y := s.padEnds(convolve(s.in(0), nil), unreached)
-	if s.in(2) != nil {
-		y = s.Op("Add", y, s.Reshape(s.in(2), column(-1, count)...))
+	y := s.padEnds(convolve(s.In(0), nil), unreached)
+	if s.In(2) != nil {
+		y = s.Op("Add", y, s.Reshape(s.In(2), column(-1, count)...))
 	}
-	return s.replace(y)
+	return s.Replace(y)
 }
 
 // padEnds appends zeros to the spatial axes of x.
@@ -66,8 +66,8 @@ func (s site) padEnds(x *graph.Value, amounts []int64) *graph.Value {
 
 func splitGroups(s site) error {
 	const maxGroups = 1024
-	groups := s.int("group")
-	weights, fixed := s.sizes(s.in(1), 0)
+	groups := s.Int("group")
+	weights, fixed := s.Sizes(s.In(1), 0)
 	switch {
 	case groups < 2:
 		return nil
@@ -76,19 +76,19 @@ func splitGroups(s site) error {
 	case groups > maxGroups:
 		return errTooLarge
 	}
-	inputs := slices.Clone(s.n.Inputs())
+	inputs := slices.Clone(s.Node.Inputs())
 	for i, v := range inputs[1:] {
 		if storedSource(v) != nil {
-			inputs[1+i] = computedOnce(s.e, v)
+			inputs[1+i] = computedOnce(s.Editor, v)
 		}
 	}
 	results, in, out := make([]*graph.Value, groups), weights[0]/groups, weights[1]
 	for g := range groups {
-		own := []*graph.Value{s.cut(inputs[0], 1, g*in, (g+1)*in), s.cut(inputs[1], 0, g*in, (g+1)*in)}
-		if s.in(2) != nil {
-			own = append(own, s.cut(inputs[2], 0, g*out, (g+1)*out))
+		own := []*graph.Value{s.Cut(inputs[0], 1, g*in, (g+1)*in), s.Cut(inputs[1], 0, g*in, (g+1)*in)}
+		if s.In(2) != nil {
+			own = append(own, s.Cut(inputs[2], 0, g*out, (g+1)*out))
 		}
-		results[g] = s.except("group").Op("ConvTranspose", own...)
+		results[g] = s.Except("group").Op("ConvTranspose", own...)
 	}
-	return s.replace(s.Concat(1, results...))
+	return s.Replace(s.Concat(1, results...))
 }

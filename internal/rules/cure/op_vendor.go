@@ -34,25 +34,25 @@ func vendorCures() []*Cure {
 }
 
 func splitActivation(s site) error {
-	op, linear := s.text("activation"), s.except("activation", "activation_params", "activation_alpha", "activation_beta", "activation_gamma")
+	op, linear := s.Text("activation"), s.Except("activation", "activation_params", "activation_alpha", "activation_beta", "activation_gamma")
 	var attrs []*graph.Attribute
-	if s.n.Op() == "FusedGemm" {
-		for _, a := range s.n.Attrs() {
+	if s.Node.Op() == "FusedGemm" {
+		for _, a := range s.Node.Attrs() {
 			if name, ok := strings.CutPrefix(a.Name(), "activation_"); ok {
 				attrs = append(attrs, a.WithName(name))
 			}
 		}
-		return s.replace(s.activated(linear.Op("Gemm", s.n.Inputs()...), op, attrs))
+		return s.Replace(s.activated(linear.Op("Gemm", s.Node.Inputs()...), op, attrs))
 	}
 	names := map[string][]string{"LeakyRelu": {"alpha"}, "HardSigmoid": {"alpha", "beta"}, "Clip": {"min", "max"}}[op]
-	values := ops.Floats(s.n, "activation_params")
+	values := ops.Floats(s.Node, "activation_params")
 	if len(values) < len(names) {
 		return fmt.Errorf("its activation needs %d parameters", len(names))
 	}
 	for i, name := range names {
 		attrs = append(attrs, graph.FloatAttr(name, values[i]))
 	}
-	return s.replace(s.activated(s.chain("Add", linear.Op("Conv", s.in(0), s.in(1), s.in(2)), s.in(3)), op, attrs))
+	return s.Replace(s.activated(s.Chain("Add", linear.Op("Conv", s.In(0), s.In(1), s.In(2)), s.In(3)), op, attrs))
 }
 
 func (s site) activated(x *graph.Value, op string, attrs []*graph.Attribute) *graph.Value {
@@ -65,52 +65,52 @@ func (s site) activated(x *graph.Value, op string, attrs []*graph.Attribute) *gr
 func expandFusedMatMul(s site) error {
 	var factors [2]*graph.Value
 	for i, side := range []string{"A", "B"} {
-		x, rank := s.in(i), s.e.Rank(s.in(i))
+		x, rank := s.In(i), s.Editor.Rank(s.In(i))
 		if rank < 0 {
-			return errNoRank
+			return edit.ErrNoRank
 		}
 		perm := ops.Span(0, rank)
-		if s.int("transBatch"+side) != 0 && rank > 2 {
+		if s.Int("transBatch"+side) != 0 && rank > 2 {
 			perm = append(ops.Span(1, rank-1), 0, rank-1)
 		}
-		if s.int("trans"+side) != 0 && rank > 1 {
+		if s.Int("trans"+side) != 0 && rank > 1 {
 			perm[rank-2], perm[rank-1] = perm[rank-1], perm[rank-2]
 		}
 		if factors[i] = x; !slices.IsSorted(perm) {
 			factors[i] = s.Transpose(x, perm...)
 		}
 	}
-	return s.replace(s.scaledProduct(factors[0], factors[1], s.float("alpha")))
+	return s.Replace(s.scaledProduct(factors[0], factors[1], s.Float("alpha")))
 }
 
 func expandIntegerProduct(s site) error {
-	x, xScale, xZero, scale, zero, bias := s.in(0), s.in(2), s.in(4), s.in(3), s.in(5), s.in(6)
-	if s.n.Op() == "DynamicQuantizeMatMul" {
+	x, xScale, xZero, scale, zero, bias := s.In(0), s.In(2), s.In(4), s.In(3), s.In(5), s.In(6)
+	if s.Node.Op() == "DynamicQuantizeMatMul" {
 		quantized := s.Multi("DynamicQuantizeLinear", 3, x)
-		x, xScale, xZero, scale, zero, bias = quantized[0], quantized[1], quantized[2], s.in(2), s.in(3), s.in(4)
+		x, xScale, xZero, scale, zero, bias = quantized[0], quantized[1], quantized[2], s.In(2), s.In(3), s.In(4)
 	}
-	if !isSingle(s.e, xScale) || s.e.Rank(scale) > 1 {
+	if !isSingle(s.Editor, xScale) || s.Editor.Rank(scale) > 1 {
 		return errors.New("it has a scale for each row or each matrix")
 	}
-	product := s.Cast(s.Op("MatMulInteger", x, s.in(1), xZero, zero), s.e.Elem(scale))
-	return s.replace(s.chain("Add", s.Op("Mul", product, s.Op("Mul", xScale, scale)), bias))
+	product := s.Cast(s.Op("MatMulInteger", x, s.In(1), xZero, zero), s.Editor.Elem(scale))
+	return s.Replace(s.Chain("Add", s.Op("Mul", product, s.Op("Mul", xScale, scale)), bias))
 }
 
 func expandFusedBias(s site) error {
-	x := s.chain("Add", s.n.Inputs()...)
-	switch s.n.Op() {
+	x := s.Chain("Add", s.Node.Inputs()...)
+	switch s.Node.Op() {
 	case "BiasAdd":
-		return s.replace(x)
+		return s.Replace(x)
 	case "FastGelu":
-		return s.replace(s.gelu(x, "tanh"))
+		return s.Replace(s.gelu(x, "tanh"))
 	case "BiasSplitGelu":
-		width, fixed := s.size(s.in(1), 0)
+		width, fixed := s.Size(s.In(1), 0)
 		if !fixed {
 			return ErrNotFixed
 		}
-		return s.replace(s.Op("Mul", s.cut(x, 2, 0, width/2), s.gelu(s.cut(x, 2, width/2, width), "none")))
+		return s.Replace(s.Op("Mul", s.Cut(x, 2, 0, width/2), s.gelu(s.Cut(x, 2, width/2, width), "none")))
 	}
-	return s.replace(s.gelu(x, "none"))
+	return s.Replace(s.gelu(x, "none"))
 }
 
 // gelu adds the operator, or before its opset the nodes that providers recognise.
@@ -122,45 +122,45 @@ func (s site) gelu(x *graph.Value, approximate string) *graph.Value {
 }
 
 func expandSkipNorm(s site) error {
-	centred, beta, bias := s.n.Op() == "SkipLayerNormalization", s.in(3), s.in(4)
+	centred, beta, bias := s.Node.Op() == "SkipLayerNormalization", s.In(3), s.In(4)
 	if !centred {
-		beta, bias = nil, s.in(3)
+		beta, bias = nil, s.In(3)
 	}
-	sum := s.chain("Add", s.in(0), s.in(1), bias)
-	return s.replace(s.normalized(sum, s.in(2), beta, centred), nil, nil, sum)
+	sum := s.Chain("Add", s.In(0), s.In(1), bias)
+	return s.Replace(s.normalized(sum, s.In(2), beta, centred), nil, nil, sum)
 }
 
 // normalized adds a layer norm or an RMS norm over the last axis, with the node's epsilon.
 func (s site) normalized(x, scale, bias *graph.Value, centred bool) *graph.Value {
-	op, elem, epsilon := "RMSNormalization", s.e.Elem(x), s.float("epsilon")
+	op, elem, epsilon := "RMSNormalization", s.Editor.Elem(x), s.Float("epsilon")
 	if centred {
 		op = "LayerNormalization"
 	}
-	if edit.Has(s.n, op, elem) {
+	if edit.Has(s.Node, op, elem) {
 		return s.With(graph.FloatAttr("epsilon", float32(epsilon))).Op(op, x, scale, bias)
 	}
-	y, _, _ := lower.Norm{Centred: centred, Axes: []int{-1}, Epsilon: epsilon, Scale: scale, Bias: bias, Elem: elem}.Of(s.Builder, s.wide(x))
+	y, _, _ := lower.Norm{Centred: centred, Axes: []int{-1}, Epsilon: epsilon, Scale: scale, Bias: bias, Elem: elem}.Of(s.Builder, s.Wide(x))
 	return y
 }
 
 func expandEmbedding(s site) error {
 	const ids, segmentIDs, words, positions, segments, gamma, beta, mask, positionIDs = 0, 1, 2, 3, 4, 5, 6, 7, 8
-	if s.rank() != 2 {
-		return errNoRank
+	if s.Rank() != 2 {
+		return edit.ErrNoRank
 	}
-	sum := s.Op("Gather", s.in(words), s.in(ids))
-	if s.in(positionIDs) != nil {
-		sum = s.Op("Add", sum, s.Op("Gather", s.in(positions), s.in(positionIDs)))
+	sum := s.Op("Gather", s.In(words), s.In(ids))
+	if s.In(positionIDs) != nil {
+		sum = s.Op("Add", sum, s.Op("Gather", s.In(positions), s.In(positionIDs)))
 	} else {
-		sum = s.Op("Add", sum, s.Op("Slice", s.in(positions), s.Ints(0), s.dims(s.in(ids), 1, 2), s.Ints(0)))
+		sum = s.Op("Add", sum, s.Op("Slice", s.In(positions), s.Ints(0), s.DimsFrom(s.In(ids), 1, 2), s.Ints(0)))
 	}
-	if s.in(segments) != nil && s.in(segmentIDs) != nil {
-		sum = s.Op("Add", sum, s.Op("Gather", s.in(segments), s.in(segmentIDs)))
+	if s.In(segments) != nil && s.In(segmentIDs) != nil {
+		sum = s.Op("Add", sum, s.Op("Gather", s.In(segments), s.In(segmentIDs)))
 	}
-	lengths := s.Op("Expand", s.Scalar(tensorvalue.Int32, 0), s.dims(s.in(ids), 0, 1))
-	if s.in(mask) != nil {
-		ones := s.Cast(s.by("Equal", s.in(mask), 1), tensorvalue.Int32)
+	lengths := s.Op("Expand", s.Scalar(tensorvalue.Int32, 0), s.DimsFrom(s.In(ids), 0, 1))
+	if s.In(mask) != nil {
+		ones := s.Cast(s.By("Equal", s.In(mask), 1), tensorvalue.Int32)
 		lengths = s.With(graph.IntAttr("keepdims", 0)).Along("ReduceSum", ones, 1)
 	}
-	return s.replace(s.normalized(sum, s.in(gamma), s.in(beta), true), lengths, sum)
+	return s.Replace(s.normalized(sum, s.In(gamma), s.In(beta), true), lengths, sum)
 }

@@ -22,8 +22,7 @@ var operatorCures = sync.OnceValue(func() []*Cure {
 		integerCures(), castCures(), narrowingCures(), definitionCures())
 })
 
-// A rewrite replaces or changes the node of a site, leaves one that it is not
-// meant for, or says why it cannot. What it builds and does not use is pruned.
+// A rewrite is an edit.Rewrite that has the methods of site at hand.
 type rewrite func(s site) error
 
 // operator declares an exact cure. Operators is a list divided by spaces; an empty one means all.
@@ -50,7 +49,7 @@ func rewriteEach(e *edit.Editor, nodes []*graph.Node, apply rewrite) (count int,
 			continue
 		}
 		firstNew := e.Model.NodeIDs()
-		changed, err := e.Apply(n, func(edit.Site) error { return apply(site{e.At(n), e, n}) })
+		changed, err := e.Apply(n, func(s edit.Site) error { return apply(site{s}) })
 		if !changed {
 			declined = cmp.Or(declined, err)
 			continue
@@ -79,8 +78,8 @@ func lacking(more ...string) []string {
 }
 
 // lowered is the rewrite that the opset converter has for the same purpose.
-func lowered(l opset.Lowering) rewrite {
-	return func(s site) error { return l.Apply(s.e, s.n) }
+func lowered(l edit.Rewrite) rewrite {
+	return func(s site) error { return l(s.Site) }
 }
 
 // checkBuilt spares each rewrite the question of which opset first had an operator, attribute or type.
@@ -115,21 +114,11 @@ func definitionCures() []*Cure {
 
 // expandFunction leaves the operators that are defined as a Loop, which is slower and which no accelerator takes.
 func expandFunction(s site) error {
-	if s.n.Is("Range", "SequenceMap") {
+	if s.Node.Is("Range", "SequenceMap") {
 		return nil
 	}
-	if s.n.Is("ReduceL1") { // its definition passes on omitted axes, which crashes ONNX Runtime on an empty input
+	if s.Node.Is("ReduceL1") { // its definition passes on omitted axes, which crashes ONNX Runtime on an empty input
 		return expandReduction(s)
 	}
-	return opset.Body.Apply(s.e, s.n)
-}
-
-// runOnce applies a rule at most once at each of the nodes, and returns how often it did.
-func runOnce(e *edit.Editor, rule *edit.Rule, nodes []*graph.Node) (int, error) {
-	chosen := make(map[*graph.Node]bool, len(nodes))
-	for _, n := range nodes {
-		chosen[n] = true
-	}
-	result, err := e.Run([]*edit.Rule{rule}, edit.RunOptions{Only: func(n *graph.Node) bool { return chosen[n] }, Once: true})
-	return len(result.Steps), err
+	return opset.Body(s.Site)
 }

@@ -39,8 +39,8 @@ func unless(holds bool, reason string) error {
 // finite is the proof for a rewrite that multiplies these inputs by zeros.
 func finite(inputs ...int) proof {
 	return func(s site) error {
-		r := newRanges(s.e)
-		doubtful := func(i int) bool { return s.in(i) != nil && !r.of(s.in(i)).finite() }
+		r := newRanges(s.Editor)
+		doubtful := func(i int) bool { return s.In(i) != nil && !r.of(s.In(i)).finite() }
 		return unless(!slices.ContainsFunc(inputs, doubtful), "its input is not known to be finite")
 	}
 }

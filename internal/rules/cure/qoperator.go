@@ -76,22 +76,23 @@ var qoperatorToQDQ = &Cure{
 				break
 			}
 		}
-		o.Count, err = runAt(e, &edit.Rule{Match: matchQLinear}, slices.Collect(e.Model.Graph().AllNodes()))
+		o.Count, err = runOnce(e, &edit.Rule{Rewrite: matchQLinear}, slices.Collect(e.Model.Graph().AllNodes()))
 		return o, err
 	},
 }
 
-func matchQLinear(e *edit.Editor, n *graph.Node) (func(), error) {
+func matchQLinear(s edit.Site) error {
+	e, n := s.Editor, s.Node
 	q, ok := qlinearOf(n)
 	if !ok {
-		return nil, nil
+		return nil
 	}
 	for i, at := range q.operands {
 		if e.Elem(n.Input(at+1)) != tensorvalue.Float32 || !isSingle(e, n.Input(at+1)) && (i == 0 || e.Rank(n.Input(at+1)) != 1 || e.Rank(n.Input(at)) < 2) {
-			return nil, nil
+			return nil
 		}
 	}
-	return func() { e.Replace(n.Output(0), q.build(e, n)) }, nil
+	return s.Do(func() { e.Replace(n.Output(0), q.build(e, n)) })
 }
 
 func (q qlinear) build(e *edit.Editor, n *graph.Node) *graph.Value {
@@ -124,7 +125,7 @@ func (q qlinear) build(e *edit.Editor, n *graph.Node) *graph.Value {
 	if zero == nil {
 		zero = b.Scalar(e.Elem(n.Input(q.operands[0])), 0)
 	}
-	return b.Op("QuantizeLinear", y, asScalar(e, b, n.Input(q.result)), asScalar(e, b, zero))
+	return b.Op("QuantizeLinear", y, b.AsScalar(n.Input(q.result)), b.AsScalar(zero))
 }
 
 // channelAxis returns the axis of the weights along which their scale may vary.
@@ -141,10 +142,10 @@ func dequantized(e *edit.Editor, b edit.Builder, x, scale, zero *graph.Value, ax
 		zero = b.Scalar(e.Elem(x), 0)
 	}
 	if isSingle(e, scale) {
-		return b.Op("DequantizeLinear", x, asScalar(e, b, scale), asScalar(e, b, zero))
+		return b.Op("DequantizeLinear", x, b.AsScalar(scale), b.AsScalar(zero))
 	}
 	if isSingle(e, zero) {
 		zero = b.Op("Expand", zero, b.Op("Shape", scale))
 	}
-	return b.With(graph.IntAttr("axis", int64(axis))).Op("DequantizeLinear", x, scale, zero)
+	return b.OnAxis(axis).Op("DequantizeLinear", x, scale, zero)
 }

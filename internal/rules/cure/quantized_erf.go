@@ -19,11 +19,11 @@ import (
 // formula, or a fused Gelu, tips some roundings over, and a deep model amplifies that.
 var quantizedErf = &Cure{
 	Rule: edit.Rule{
-		Name:  "quantized-erf",
-		Doc:   "compute an Erf between 8-bit quantizers with a Tanh that rounds every value alike",
-		Ops:   []string{"Erf"},
-		Cures: []string{reason.NoBuilder, reason.NoKernel},
-		Match: matchQuantizedErf,
+		Name:    "quantized-erf",
+		Doc:     "compute an Erf between 8-bit quantizers with a Tanh that rounds every value alike",
+		Ops:     []string{"Erf"},
+		Cures:   []string{reason.NoBuilder, reason.NoKernel},
+		Rewrite: matchQuantizedErf,
 	},
 	Suits: func(n *graph.Node) bool { return n.Is("Erf") && ops.IsQuantize(pattern.Reader(n.Output(0))) },
 }
@@ -33,22 +33,23 @@ const gridPoints = 256
 // erfTerms are the coefficients of a P, highest first, for which tanh(x * P(x²)) is within 3e-6 of Erf(x).
 var erfTerms = [...]float32{3.22442159e-05, -0.000415139081, -0.000496821691, 0.102932929, 1.12835817}
 
-func matchQuantizedErf(e *edit.Editor, n *graph.Node) (func(), error) {
+func matchQuantizedErf(s edit.Site) error {
+	e, n := s.Editor, s.Node
 	q := pattern.Reader(n.Output(0))
 	result, known := gridOf(e, q)
 	points := possibleInputs(e, n)
 	if !known || !ops.IsQuantize(q) || e.Elem(q.Output(0)).Bits() != 8 || !e.Elem(q.Output(0)).IsInteger() || points == nil {
-		return nil, nil
+		return nil
 	}
 	// A value that lies close to a tie is brought to its side by a nudge to the last coefficient.
 	for _, nudge := range []float32{0, 1, -1, 2, -2, 4, -4, 8, -8} {
 		terms := erfTerms
 		terms[len(terms)-1] += nudge * 4e-6
 		if !slices.ContainsFunc(points, func(x float64) bool { return !roundsLikeErf(terms[:], x, result.Scale) }) {
-			return func() { e.Replace(n.Output(0), tanhOfPolynomial(e.At(n), n.Input(0), terms[:])) }, nil
+			return s.Do(func() { e.Replace(n.Output(0), tanhOfPolynomial(e.At(n), n.Input(0), terms[:])) })
 		}
 	}
-	return nil, errors.New("some value would round to another step")
+	return errors.New("some value would round to another step")
 }
 
 func roundsLikeErf(terms []float32, x, step float64) bool {

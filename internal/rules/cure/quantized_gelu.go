@@ -26,20 +26,21 @@ var fuseQuantizedGelu = &Cure{
 		var starts []*graph.Value
 		for _, n := range c.Nodes {
 			if n.Is("Erf") && e.Sound(n) {
-				if apply, _ := matchQuantizedGelu(e, n); apply != nil {
+				if would, _ := e.Ask(n, matchQuantizedGelu); would {
 					starts = append(starts, n.Output(0))
 				}
 			}
 		}
 		if len(starts) > 0 {
-			o.Notes, o.Count, err = raiseAndRun(e, geluOpset, &edit.Rule{Ops: []string{"Erf"}, Match: matchQuantizedGelu}, starts)
+			o.Notes, o.Count, err = raiseAndRun(e, geluOpset, &edit.Rule{Ops: []string{"Erf"}, Rewrite: matchQuantizedGelu}, starts)
 		}
 		return o, err
 	},
 }
 
 // matchQuantizedGelu matches x * (Erf(x / √2) + 1) * 0.5, with the factors in any order.
-func matchQuantizedGelu(e *edit.Editor, erf *graph.Node) (func(), error) {
+func matchQuantizedGelu(s edit.Site) error {
+	e, erf := s.Editor, s.Node
 	var x *graph.Value
 	switch scale := unrounded(erf.Input(0)).Producer(); {
 	case scale.Is("Div") && isAbout(e, scale.Input(1), math.Sqrt2):
@@ -49,7 +50,7 @@ func matchQuantizedGelu(e *edit.Editor, erf *graph.Node) (func(), error) {
 	}
 	add := nextUnrounded(erf)
 	if x == nil || !add.Is("Add") || besides(e, add, 1) == nil {
-		return nil, nil
+		return nil
 	}
 	isX := func(v *graph.Value) bool { return v != nil && unrounded(v) == unrounded(x) }
 	last, xs, halves := add, 0, 0
@@ -66,13 +67,13 @@ func matchQuantizedGelu(e *edit.Editor, erf *graph.Node) (func(), error) {
 		case half != nil && isX(besides(e, half, 0.5)):
 			xs, halves = xs+1, halves+1
 		default:
-			return nil, nil
+			return nil
 		}
 	}
 	if xs != 1 || halves != 1 || !e.SameShape(x, last.Output(0)) {
-		return nil, nil
+		return nil
 	}
-	return func() { e.Replace(last.Output(0), e.At(last).Op("Gelu", x)) }, nil
+	return s.Do(func() { e.Replace(last.Output(0), e.At(last).Op("Gelu", x)) })
 }
 
 // unrounded returns what was quantized and dequantized to give v, or else v.

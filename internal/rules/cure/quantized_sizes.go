@@ -16,19 +16,20 @@ var foldQuantizedSizes = &edit.Rule{
 	Name: "fold-quantized-sizes",
 	Doc:  "compute the sizes that a quantizer has taken for data",
 	Ops:  []string{"Cast", "Resize", "Upsample"},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		i := quantizedScales(n)
 		if n.Is("Cast") && e.Elem(n.Input(0)).IsFloat() && isIndex(e.Elem(n.Output(0))) {
 			i = 0
 		}
 		if i < 0 || e.Facts.Of(n.Input(i)).IsConstant() {
-			return nil, nil
+			return nil
 		}
 		value := (&sizeArithmetic{e: e, known: map[*graph.Value]*tensorvalue.Value{}}).compute(n.Input(i))
 		if value == nil {
-			return nil, nil
+			return nil
 		}
-		return func() { e.SetInput(n, i, e.At(n).Const(value)) }, nil
+		return s.Do(func() { e.SetInput(n, i, s.Const(value)) })
 	},
 }
 

@@ -19,13 +19,14 @@ var mergeAxes = &Cure{
 	Variants: 3,
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		limit := 5 - c.Variant
-		lower := &edit.Rule{Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		lower := &edit.Rule{Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			if !isFixedAndFilled(e, n) {
-				return nil, nil
+				return nil
 			}
-			return lowering{e, e.At(n), n, limit}.match(), nil
+			return s.Do(lowering{e, e.At(n), n, limit}.match())
 		}}
-		count, err := runAt(e, lower, highRegion(e, c.Nodes, limit))
+		count, err := runOnce(e, lower, highRegion(e, c.Nodes, limit))
 		return Outcome{Count: count}, err
 	},
 }

@@ -93,7 +93,7 @@ func (l lowering) withAxis(x *graph.Value, axes []int) []*graph.Value {
 			inputs[1+i] = l.reshaped(v, dims)
 		}
 	}
-	return l.b.With(l.n.Attrs()...).With(graph.IntAttr("axis", int64(axes[0]))).Multi(l.n.Op(), len(l.n.Outputs()), inputs...)
+	return l.b.With(l.n.Attrs()...).OnAxis(axes[0]).Multi(l.n.Op(), len(l.n.Outputs()), inputs...)
 }
 
 // grownAxes is workingAxes for Pad and Tile, which list an amount for every axis.

@@ -15,11 +15,11 @@ import (
 
 var requantizeWeights = &Cure{
 	Rule: edit.Rule{
-		Name:  "requantize-weights",
-		Doc:   "quantize the weights of a product again, to symmetric int8 with one scale",
-		Ops:   []string{"Conv", "ConvTranspose", "MatMul", "Gemm"},
-		Cures: []string{reason.Quantization, reason.Target, "scales-along-sum"},
-		Match: matchRequantize,
+		Name:    "requantize-weights",
+		Doc:     "quantize the weights of a product again, to symmetric int8 with one scale",
+		Ops:     []string{"Conv", "ConvTranspose", "MatMul", "Gemm"},
+		Cures:   []string{reason.Quantization, reason.Target, "scales-along-sum"},
+		Rewrite: matchRequantize,
 	},
 	Suits: func(n *graph.Node) bool {
 		return ops.IsWeighted(n) && isStoredQuantized(n.Input(1))
@@ -28,10 +28,11 @@ var requantizeWeights = &Cure{
 	Bound: "each weight moves by at most 1/254 of the largest in its tensor",
 }
 
-func matchRequantize(e *edit.Editor, n *graph.Node) (func(), error) {
+func matchRequantize(s edit.Site) error {
+	e, n := s.Editor, s.Node
 	input, quantized := gridOf(e, n.Input(0).Producer())
 	if !quantized || !isStoredQuantized(n.Input(1)) || n.Input(2) != nil && !isStoredQuantized(n.Input(2)) {
-		return nil, nil
+		return nil
 	}
 	weights, err := dequantizedNumbers(e, n.Input(1).Producer())
 	var bias []float64
@@ -39,19 +40,19 @@ func matchRequantize(e *edit.Editor, n *graph.Node) (func(), error) {
 		bias, err = dequantizedNumbers(e, n.Input(2).Producer())
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	scale := float32(cmp.Or(largestMagnitude(weights), 1) / math.MaxInt8)
 	biasScale := scale * float32(input.Scale)
 	if largestMagnitude(bias) >= float64(biasScale)*math.MaxInt32 {
-		return nil, errors.New("the bias would not fit in int32")
+		return errors.New("the bias would not fit in int32")
 	}
-	return func() {
+	return s.Do(func() {
 		e.SetInput(n, 1, quantizedLike[int8](e, n, n.Input(1), weights, scale))
 		if bias != nil {
 			e.SetInput(n, 2, quantizedLike[int32](e, n, n.Input(2), bias, biasScale))
 		}
-	}, nil
+	})
 }
 
 func isStoredQuantized(v *graph.Value) bool {

@@ -37,13 +37,13 @@ func isBias(use graph.Use) bool {
 
 // flattenBias changes the Gemms that read a row, whichever of its readers is refused.
 func flattenBias(s site) error {
-	for _, v := range slices.Clone(s.n.Inputs()) {
-		if v == nil || len(v.Uses()) < 2 || s.e.Rank(v) != 2 || !s.e.Dims(v)[0].Is(1) {
+	for _, v := range slices.Clone(s.Node.Inputs()) {
+		if v == nil || len(v.Uses()) < 2 || s.Editor.Rank(v) != 2 || !s.Editor.Dims(v)[0].Is(1) {
 			continue
 		}
 		for _, use := range slices.Clone(v.Uses()) {
-			if isBias(use) && (use.Index == 2 || s.e.Rank(use.Node.Input(1-use.Index)) > 1) {
-				s.e.SetInput(use.Node, use.Index, s.e.At(use.Node).Squeeze(v, 0))
+			if isBias(use) && (use.Index == 2 || s.Editor.Rank(use.Node.Input(1-use.Index)) > 1) {
+				s.Editor.SetInput(use.Node, use.Index, s.Editor.At(use.Node).Squeeze(v, 0))
 			}
 		}
 	}
@@ -89,15 +89,15 @@ var copyWeight = &Cure{
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		copies := map[weightReading]*graph.Value{}
 		count, err := rewriteEach(e, c.Nodes, func(s site) error {
-			for i, v := range weightsOf(s.n) {
+			for i, v := range weightsOf(s.Node) {
 				if !isSharedWeight(v) {
 					continue
 				}
-				key := weightReading{v, s.n.Graph(), s.n.Op(), i, s.n.Is("Gemm") && s.int("transA") != 0, s.n.Is("Gemm") && s.int("transB") != 0}
-				if copies[key] == nil || !e.Available(copies[key], s.n) {
+				key := weightReading{v, s.Node.Graph(), s.Node.Op(), i, s.Node.Is("Gemm") && s.Int("transA") != 0, s.Node.Is("Gemm") && s.Int("transB") != 0}
+				if copies[key] == nil || !e.Available(copies[key], s.Node) {
 					copies[key] = s.derivedAgain(v, func(source *graph.Value) *graph.Value { return s.Tensor(source.Constant()) })
 				}
-				e.SetInput(s.n, i, copies[key])
+				e.SetInput(s.Node, i, copies[key])
 			}
 			return nil
 		})
@@ -149,12 +149,12 @@ func isTinyWeight(v *graph.Value) bool {
 }
 
 func cutFromLonger(s site) error {
-	for i, v := range weightsOf(s.n) {
+	for i, v := range weightsOf(s.Node) {
 		if isTinyWeight(v) {
-			s.e.SetInput(s.n, i, s.derivedAgain(v, func(source *graph.Value) *graph.Value {
+			s.Editor.SetInput(s.Node, i, s.derivedAgain(v, func(source *graph.Value) *graph.Value {
 				t := source.Constant()
 				copies := slices.Repeat([]*graph.Value{s.Tensor(t)}, int(maxMerged/t.Len()+1))
-				return s.cut(settled(s.e, s.Concat(0, copies...)), 0, 0, t.Shape()[0])
+				return s.Cut(settled(s.Editor, s.Concat(0, copies...)), 0, 0, t.Shape()[0])
 			}))
 		}
 	}
@@ -167,18 +167,19 @@ var storeRequantized = &Cure{
 		Doc:   "store weights as they are after the model has quantized them again",
 		Ops:   productsAndQuantizers,
 		Cures: []string{"computed-weights", reason.ConstantInput, reason.Quantization},
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			integers := requantized(n)
 			if len(integers) == 0 {
-				return nil, nil
+				return nil
 			}
-			return func() {
+			return s.Do(func() {
 				for _, v := range integers {
 					if t := computedOnce(e, v).Constant(); t != nil && v.Constant() == nil {
 						e.SetConstant(v, t)
 					}
 				}
-			}, nil
+			})
 		},
 	},
 	Suits: func(n *graph.Node) bool { return len(requantized(n)) > 0 },
@@ -214,29 +215,29 @@ var separateScales = operator("separate-scales", "convert integers that are read
 	suiting(readsDequantized)
 
 func separateScale(s site) error {
-	readers := []*graph.Node{s.n}
-	for _, v := range s.n.Inputs() {
+	readers := []*graph.Node{s.Node}
+	for _, v := range s.Node.Inputs() {
 		readers = append(readers, v.Producer())
 	}
 	for _, dq := range readers {
-		own, known := gridOf(s.e, dq)
+		own, known := gridOf(s.Editor, dq)
 		if !known || !ops.IsDequantize(dq) || dq.Input(0).Constant() != nil {
 			continue
 		}
 		x := dq.Input(0)
-		elem := s.e.Elem(x)
-		first, found := firstGrid(s.e, x, own)
+		elem := s.Editor.Elem(x)
+		first, found := firstGrid(s.Editor, x, own)
 		if !found || !elem.IsInteger() || elem.Bits() > 16 {
 			continue
 		}
 		// The numbers land within rounding of the second grid's, so quantizing them gives the same integers.
-		at := site{s.e.At(dq), s.e, dq}
+		at := site{s.Editor.Site(dq)}
 		from, to := paramsAt(at.Builder, first, elem), paramsAt(at.Builder, own, elem)
-		y := at.by("Mul", at.Like(dq, x, from.Scale, from.Zero), own.Scale/first.Scale)
+		y := at.By("Mul", at.Like(dq, x, from.Scale, from.Zero), own.Scale/first.Scale)
 		if own.Zero != first.Zero {
-			y = at.by("Add", y, (first.Zero-own.Zero)*own.Scale)
+			y = at.By("Add", y, (first.Zero-own.Zero)*own.Scale)
 		}
-		s.e.SetInput(dq, 0, at.Op(quantizerFor(dq), y, to.Scale, to.Zero))
+		s.Editor.SetInput(dq, 0, at.Op(quantizerFor(dq), y, to.Scale, to.Zero))
 	}
 	return nil
 }
@@ -246,14 +247,14 @@ var rescaleResult = operator("rescale-result", "pass the quantized result of a S
 
 // passThroughMax needs an operator, as the runtime would merge two pairs of quantizers in a row.
 func passThroughMax(s site) error {
-	for _, use := range slices.Clone(s.n.Output(0).Uses()) {
+	for _, use := range slices.Clone(s.Node.Output(0).Uses()) {
 		q := use.Node
-		if _, known := gridOf(s.e, q); !known || !ops.IsQuantize(q) || use.Index != 0 {
+		if _, known := gridOf(s.Editor, q); !known || !ops.IsQuantize(q) || use.Index != 0 {
 			continue
 		}
-		b := s.e.At(q)
+		b := s.Editor.At(q)
 		y := b.Op(strings.Replace(query.OpName(q), "Quantize", "Dequantize", 1), append([]*graph.Value{b.Like(q, q.Inputs()...)}, q.Inputs()[1:]...)...)
-		s.e.SetInput(q, 0, b.Op("Max", y, y))
+		s.Editor.SetInput(q, 0, b.Op("Max", y, y))
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ const maxTaps = 32
 // A short row shares out the weight of its last tap, since a weight of 0 would turn an infinity into NaN.
 func (s site) weighed(x *graph.Value, axis int, rows [][]eval.Tap) (sum *graph.Value) {
 	const highest = 4 // QNN's compiler crashes on this arithmetic at a higher rank
-	if dims, fixed := s.sizes(x, 0); fixed && len(dims) > highest {
+	if dims, fixed := s.Sizes(x, 0); fixed && len(dims) > highest {
 		lines := s.Reshape(x, ops.Product(dims[:axis]), dims[axis], ops.Product(dims[axis+1:]))
 		return s.Reshape(s.weighed(lines, 1, rows), slices.Concat(dims[:axis], []int64{int64(len(rows))}, dims[axis+1:])...)
 	}
@@ -28,8 +28,8 @@ func (s site) weighed(x *graph.Value, axis int, rows [][]eval.Tap) (sum *graph.V
 				weights[j] /= float64(most - len(row) + 1)
 			}
 		}
-		factors := s.table(s.e.Elem(x), column(int64(len(rows)), s.e.Rank(x)-1-axis), func(j int64) float64 { return weights[j] })
-		sum = s.chain("Add", sum, s.Op("Mul", s.pick(x, axis, indices), factors))
+		factors := s.Table(s.Editor.Elem(x), column(int64(len(rows)), s.Editor.Rank(x)-1-axis), func(j int64) float64 { return weights[j] })
+		sum = s.Chain("Add", sum, s.Op("Mul", s.Pick(x, axis, indices), factors))
 	}
 	return sum
 }
@@ -39,8 +39,8 @@ const nowhere = -1
 
 // pickOrZero is pick along an axis of fixed size, for indices that may be nowhere.
 func (s site) pickOrZero(x *graph.Value, axis int, lists ...[]int64) (picked []*graph.Value) {
-	size, _ := s.size(x, axis)
-	pads := make([]int64, 2*s.e.Rank(x))
+	size, _ := s.Size(x, axis)
+	pads := make([]int64, 2*s.Editor.Rank(x))
 	pads[len(pads)/2+axis] = 1
 	padded := s.With(graph.IntsAttr("pads", pads...)).Op("Pad", x)
 	for _, indices := range lists {
@@ -51,7 +51,7 @@ func (s site) pickOrZero(x *graph.Value, axis int, lists ...[]int64) (picked []*
 				from, indices[i] = padded, size
 			}
 		}
-		picked = append(picked, s.pick(from, axis, indices))
+		picked = append(picked, s.Pick(from, axis, indices))
 	}
 	return picked
 }

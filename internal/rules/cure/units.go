@@ -66,13 +66,14 @@ var quantizeMover = &Cure{Rule: edit.Rule{
 	Doc:   "put an operator that moves quantized integers between DequantizeLinear and QuantizeLinear",
 	Ops:   ops.ScaleKeepers(),
 	Cures: []string{reason.Type, reason.Quantization, reason.NoFloat16},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		elem := e.Elem(n.Input(0))
 		near, ok := gridNear(e, n)
 		if !ok || !elem.IsInteger() || elem.Bits() < 8 || elem.Bits() > 16 || !edit.Has(n, "DequantizeLinear", elem) || n.Is("MaxPool") && n.Output(1) != nil {
-			return nil, nil
+			return nil
 		}
-		return func() {
+		return s.Do(func() {
 			b := e.At(n)
 			g, inputs := paramsAt(b, near, elem), slices.Clone(n.Inputs())
 			for i, v := range inputs {
@@ -85,7 +86,7 @@ var quantizeMover = &Cure{Rule: edit.Rule{
 				results[i] = b.Op("QuantizeLinear", v, g.Scale, g.Zero)
 			}
 			e.ReplaceNode(n, results...)
-		}, nil
+		})
 	},
 }}
 
@@ -95,20 +96,21 @@ var closeUnit = &Cure{Rule: edit.Rule{
 	Doc:   "quantize the result of an operator that moves dequantized values, on the grid of its input",
 	Ops:   slices.DeleteFunc(ops.ScaleKeepers(), func(op string) bool { return op == "Concat" || op == "Split" }),
 	Cures: []string{reason.Type, reason.Quantization, reason.Context, reason.NoFloat16},
-	Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+	Rewrite: func(s edit.Site) error {
+		e, n := s.Editor, s.Node
 		dq := n.Input(0).Producer()
 		own, ok := gridOf(e, dq)
 		if !ok || !dq.Is("DequantizeLinear") || len(n.Outputs()) > 1 || e.Elem(dq.Input(0)).Bits() > 16 || !e.Elem(dq.Input(0)).IsInteger() {
-			return nil, nil
+			return nil
 		}
 		if next, ok := gridOf(e, pattern.Reader(n.Output(0))); ok && own == next {
-			return nil, nil
+			return nil
 		}
-		return func() {
+		return s.Do(func() {
 			b := e.At(n)
 			g := paramsAt(b, own, e.Elem(dq.Input(0)))
 			e.Replace(n.Output(0), b.Op("DequantizeLinear", b.Op("QuantizeLinear", b.Like(n, n.Inputs()...), g.Scale, g.Zero), g.Scale, g.Zero))
-		}, nil
+		})
 	},
 }}
 
@@ -118,21 +120,22 @@ var stateZeroPoint = &Cure{
 		Doc:   "write out the zero point that a quantizer omits",
 		Ops:   productsAndQuantizers,
 		Cures: []string{reason.Quantization, reason.Arity, reason.ConstantInput, "int4-sign"},
-		Match: func(e *edit.Editor, n *graph.Node) (func(), error) {
+		Rewrite: func(s edit.Site) error {
+			e, n := s.Editor, s.Node
 			if !ops.IsQuantizer(n) { // a product speaks for its weights
 				if n = n.Input(1).Producer(); !ops.IsDequantize(n) || e.Elem(n.Input(0)) != tensorvalue.Int4 {
-					return nil, nil
+					return nil
 				}
 			}
 			dims, static := e.Facts.Of(n.Input(1)).Static()
 			if n.Input(2) != nil || !static {
-				return nil, nil
+				return nil
 			}
 			zero, err := tensorvalue.Zeros(e.Elem(quant.Integers(n)), dims)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			return func() { e.SetInputs(n, n.Input(0), n.Input(1), e.At(n).Const(zero)) }, nil
+			return s.Do(func() { e.SetInputs(n, n.Input(0), n.Input(1), s.Const(zero)) })
 		},
 	},
 }

@@ -84,7 +84,7 @@ func makeUnsigned(e *edit.Editor, x *graph.Value) *graph.Value {
 			zero = numbers[0]
 		}
 		b := e.At(n)
-		e.SetInputs(n, n.Input(0), asScalar(e, b, n.Input(1)), b.Scalar(unsigned, zero+quant.Middle(unsigned)))
+		e.SetInputs(n, n.Input(0), b.AsScalar(n.Input(1)), b.Scalar(unsigned, zero+quant.Middle(unsigned)))
 	}
 	uses := slices.Clone(x.Uses())
 	for _, use := range uses {

@@ -32,14 +32,6 @@ func knownNumbers(e *edit.Editor, v *graph.Value) []float64 { return ops.Numbers
 // isSingle reports whether v is known to have one element.
 func isSingle(e *edit.Editor, v *graph.Value) bool { return e.Facts.Of(v).Count().Is(1) }
 
-// asScalar gives a value of one element the rank 0.
-func asScalar(e *edit.Editor, b edit.Builder, v *graph.Value) *graph.Value {
-	if e.Rank(v) == 0 {
-		return v
-	}
-	return b.Op("Reshape", v, b.Ints())
-}
-
 // settled returns a node's result as a constant, however large, if its inputs are known; otherwise v itself.
 func settled(e *edit.Editor, v *graph.Value) *graph.Value {
 	n := v.Producer()
