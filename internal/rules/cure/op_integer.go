@@ -55,7 +55,7 @@ func roundInFloats(s site) error {
 	steps = s.Clip(steps, lowest, highest)
 	for _, use := range slices.Clone(q.Uses()) {
 		dq := site{s.Editor.Site(use.Node)}
-		s.Editor.Replace(dq.Node.Output(0), dq.Op("Mul", dq.shifted("Sub", steps, dq.In(2)), dq.Builder.AsScalar(dq.In(1))))
+		s.Editor.Replace(dq.Node.Output(0), dq.Op("Mul", dq.shifted("Sub", steps, dq.In(2)), dq.AsScalar(dq.In(1))))
 	}
 	return nil
 }
