@@ -4,11 +4,11 @@
 //   - [github.com/onnxtool/onnxtool/graph] opens, builds, edits and saves models.
 //   - [github.com/onnxtool/onnxtool/attr] and [github.com/onnxtool/onnxtool/tensorvalue] read attributes and tensors.
 //   - [github.com/onnxtool/onnxtool/schema] has the operators' signatures.
-//   - [github.com/onnxtool/onnxtool/onnxpb] has ONNX's protobuf messages.
+//   - [github.com/onnxtool/onnxtool/onnxpb] has ONNX's protobuf messages, and [github.com/onnxtool/onnxtool/schema] its operators.
 //   - [github.com/onnxtool/onnxtool/infer], [github.com/onnxtool/onnxtool/check] and
 //     [github.com/onnxtool/onnxtool/diff] give shapes and cost, errors, and differences.
 //   - [github.com/onnxtool/onnxtool/transform] simplifies, converts, cuts and joins models, and
-//     [github.com/onnxtool/onnxtool/rewrite] builds nodes for any opset, and applies rules of your own.
+//     [github.com/onnxtool/onnxtool/rewrite] builds nodes for any opset, and builds nodes and applies rules of your own.
 //   - [github.com/onnxtool/onnxtool/epcompat] predicts placement, [github.com/onnxtool/onnxtool/fit] rewrites
 //     what a target refuses, and [github.com/onnxtool/onnxtool/device] chooses a target.
 //   - [github.com/onnxtool/onnxtool/live] asks the real ONNX Runtime. No other package needs it.
