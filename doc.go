@@ -8,7 +8,7 @@
 //   - [github.com/onnxtool/onnxtool/infer], [github.com/onnxtool/onnxtool/check] and
 //     [github.com/onnxtool/onnxtool/diff] give shapes and cost, errors, and differences.
 //   - [github.com/onnxtool/onnxtool/transform] simplifies, converts, cuts and joins models, and
-//     [github.com/onnxtool/onnxtool/rewrite] builds nodes for any opset, and builds nodes and applies rules of your own.
+//     [github.com/onnxtool/onnxtool/rewrite] builds nodes for any opset, and applies rules of your own.
 //   - [github.com/onnxtool/onnxtool/epcompat] predicts placement, [github.com/onnxtool/onnxtool/fit] rewrites
 //     what a target refuses, and [github.com/onnxtool/onnxtool/device] chooses a target.
 //   - [github.com/onnxtool/onnxtool/live] asks the real ONNX Runtime. No other package needs it.
