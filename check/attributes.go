@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
-	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/internal/shape/constraint"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape/constraint"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // checkAttributeForms checks what holds for the attributes of any node, whatever its operator.

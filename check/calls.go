@@ -6,9 +6,9 @@ import (
 
 	"github.com/onnxtool/onnxtool/attr"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/internal/shape"
-	"github.com/onnxtool/onnxtool/internal/shape/constraint"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape/constraint"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 )
 
 // checkCall checks a node against the function that it calls.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/orttest"
 	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )

@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // oldestOpset is the first that ONNX Runtime promises to load.

@@ -1,6 +1,6 @@
 package check
 
-import "github.com/onnxtool/onnxtool/internal/jsonfile/document"
+import "github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 
 type findingJSON struct {
 	Code     string   `json:"code"`

@@ -2,7 +2,7 @@ package check
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
 // checkOrder reports each cycle, or else that nodes are stored out of order.

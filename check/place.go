@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
 // A place is what a finding is about. The zero place is the model. It is put

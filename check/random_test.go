@@ -8,8 +8,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -3,7 +3,7 @@ package check
 import (
 	"fmt"
 
-	"github.com/onnxtool/onnxtool/internal/suggest"
+	"github.com/onnxtool/onnxtool/internal/base/suggest"
 )
 
 // A Rule is a kind of finding. Its code and meaning stay the same from release to release.

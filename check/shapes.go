@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/shape/constraint"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape/constraint"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
 // checkShapes reports what inference finds at a node that is otherwise sound,

@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/jsonfile"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile"
 	"github.com/onnxtool/onnxtool/internal/profile"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/testenv"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/testenv"
 )
 
 // host takes devices as "type", "type:vendor" or "type:vendor:chip", and the runnable providers.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 func TestCompiledPartsAreComparedByContent(t *testing.T) {

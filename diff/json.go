@@ -2,7 +2,7 @@ package diff
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 )
 
 type resultJSON struct {

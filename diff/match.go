@@ -3,7 +3,7 @@ package diff
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
 // A matcher pairs the nodes of two sides. Each pair proposes its neighbours, and

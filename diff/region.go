@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // A region is connected nodes without twins, and those in their place on the other side.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
 // A side is one model as a single graph of vertices. The nodes of subgraphs

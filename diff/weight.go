@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/tensors"
+	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 // Options say what to assume about the model's inputs, and how much to work out.

@@ -2,8 +2,8 @@ package epcompat
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 func compiles(provider *profile.Target) bool { return provider.Traits.Kind == profile.Compiling }

@@ -3,7 +3,7 @@ package epcompat
 import (
 	"fmt"
 
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // Gates turn a placement into a yes or a no. One that is nil is open.

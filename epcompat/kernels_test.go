@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 // A targetCase is a model, with the outline of its report and some words of its first cause.

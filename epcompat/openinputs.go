@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
-	"github.com/onnxtool/onnxtool/internal/query"
 )
 
 // openInputs names the dims of the inputs that are not fixed, and the flags that fix them.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 // A file in testdata/providers holds paragraphs, each a model after one or more lines of this form:

@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 // Advice is what to do about a cause, in parts that a program can act on.

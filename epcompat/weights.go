@@ -3,9 +3,9 @@ package epcompat
 import (
 	"math"
 
-	"github.com/onnxtool/onnxtool/internal/cost"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/analysis/cost"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
 )
 
 // nodeWeights says how much of the model's work each node is.

@@ -14,9 +14,9 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/ort/orttest"
-	"github.com/onnxtool/onnxtool/internal/ruletest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/orttest"
+	"github.com/onnxtool/onnxtool/internal/testing/ruletest"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )

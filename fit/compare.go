@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/opset"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
+	"github.com/onnxtool/onnxtool/internal/pass/opset"
 )
 
 // runTimePadOpset is the first in which Pad and Slice take their amounts as inputs.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
 )
 
 // cut moves what is still refused, with all that follows it, into a second model. It

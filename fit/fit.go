@@ -15,9 +15,9 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
-	"github.com/onnxtool/onnxtool/internal/suggest"
+	"github.com/onnxtool/onnxtool/internal/base/suggest"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/transform"
 )
 

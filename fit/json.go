@@ -2,7 +2,7 @@ package fit
 
 import (
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 )
 
 type resultJSON struct {

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -9,12 +9,12 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/randomgraph"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
-	"github.com/onnxtool/onnxtool/internal/ruletest"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
+	"github.com/onnxtool/onnxtool/internal/runtime/randomgraph"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/ruletest"
 )
 
 var seeds = flag.Uint64("seeds", 24, "how many random graphs to try")

@@ -7,8 +7,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 // A Result is a fitted model, with what was done to it and what remains.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/opset"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
+	"github.com/onnxtool/onnxtool/internal/pass/opset"
 )
 
 // These bound the search for one problem, and count work rather than time so that results repeat.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 // Narrowing the Transpose leaves a Cast from int64, and narrowing that Cast would leave another.

@@ -6,8 +6,8 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 // A state is a model with its prediction, and the steps that led to it. It never changes.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
-	"github.com/onnxtool/onnxtool/internal/rules/cure"
 )
 
 // suggest goes on from the uncut result with each further kind, and then with all of them.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/onnxtool/onnxtool/internal/wire"
+	"github.com/onnxtool/onnxtool/internal/base/wire"
 )
 
 // An AttrKind is what an attribute holds. The numbers are ONNX's.

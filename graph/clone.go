@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/slab"
+	"github.com/onnxtool/onnxtool/internal/base/slab"
 )
 
 // Clone returns an independent copy with the same node and value ids. Tensors

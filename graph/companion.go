@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/onnxtool/onnxtool/internal/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
 )
 
 // A companion is a file that a saved model reads: its weights, a shard of them, or a compiled part.

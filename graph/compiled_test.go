@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 // compiled opens a model, in a folder of its own, whose two nodes name one compiled part.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/slab"
-	"github.com/onnxtool/onnxtool/internal/wire"
+	"github.com/onnxtool/onnxtool/internal/base/slab"
+	"github.com/onnxtool/onnxtool/internal/base/wire"
 )
 
 // maxNesting bounds the depth of subgraphs and of types, and so all recursion over them.

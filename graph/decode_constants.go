@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/wire"
+	"github.com/onnxtool/onnxtool/internal/base/wire"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/atomicfile"
-	"github.com/onnxtool/onnxtool/internal/sniff"
+	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/base/sniff"
 )
 
 // A folder tells a save which files it may use, replace and remove. It reads

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/onnxtool/onnxtool/internal/wire"
+	"github.com/onnxtool/onnxtool/internal/base/wire"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

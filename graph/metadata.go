@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/onnxtool/onnxtool/internal/wire"
+import "github.com/onnxtool/onnxtool/internal/base/wire"
 
 // A Property is one entry of metadata_props.
 type Property struct{ Key, Value string }

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/onnxtool/onnxtool/internal/sniff"
+	"github.com/onnxtool/onnxtool/internal/base/sniff"
 )
 
 // absent holds the files that a saved model goes on naming, because they cannot be read to be copied.

@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/onnxtool/onnxtool/internal/wire"
+	"github.com/onnxtool/onnxtool/internal/base/wire"
 )
 
 // A Model is a main graph with its functions and metadata.

@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/wire"
+	"github.com/onnxtool/onnxtool/internal/base/wire"
 )
 
 // A Node applies an operator, or calls a function.

@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/wire"
+	"github.com/onnxtool/onnxtool/internal/base/wire"
 )
 
 // An Opset is the version of an operator domain that a model or function imports.

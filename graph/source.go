@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/onnxtool/onnxtool/internal/atomicfile"
-	"github.com/onnxtool/onnxtool/internal/sniff"
+	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/base/sniff"
 )
 
 // A source is the files that one opened model reads. They stay open, so that

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/wire"
+	"github.com/onnxtool/onnxtool/internal/base/wire"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

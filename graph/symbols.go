@@ -4,7 +4,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 
-	"github.com/onnxtool/onnxtool/internal/slab"
+	"github.com/onnxtool/onnxtool/internal/base/slab"
 )
 
 // A symbol is a name in the file, and the value that it means in the scope being resolved.

@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/onnxtool/onnxtool/internal/jsonfile/document"
+import "github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 
 // MarshalJSON gives the number, the name, or null.
 func (d Dim) MarshalJSON() ([]byte, error) { return document.Marshal(d.document()) }

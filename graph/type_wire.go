@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/wire"
+	"github.com/onnxtool/onnxtool/internal/base/wire"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -2,9 +2,9 @@ package infer
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/cost"
-	"github.com/onnxtool/onnxtool/internal/shape"
-	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/analysis/cost"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
 )
 
 // An Amount is a number, an expression in dim names, or (the zero Amount) unknown.

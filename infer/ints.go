@@ -7,8 +7,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/attr"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
 // ErrVaries reports integers that are not known before the model runs.

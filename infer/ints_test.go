@@ -7,7 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/attr"
 	"github.com/onnxtool/onnxtool/infer"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 func TestInts(t *testing.T) {

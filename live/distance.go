@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/ort"
-	"github.com/onnxtool/onnxtool/internal/tensors"
+	"github.com/onnxtool/onnxtool/internal/model/tensors"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

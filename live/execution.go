@@ -8,7 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 )
 
 // ErrNothingPlaced means that a provider took no node of a model, which would thus run on the CPU alone.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/device"
-	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 )
 
 // Host describes this machine: its hardware, and for each provider whether it

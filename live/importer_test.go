@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/onnxtool/onnxtool/internal/ort/orttest"
-	"github.com/onnxtool/onnxtool/internal/testenv"
+	"github.com/onnxtool/onnxtool/internal/testing/orttest"
+	"github.com/onnxtool/onnxtool/internal/testing/testenv"
 )
 
 // buildImporter returns a folder with two programs: app, from the archive, and onnxtool.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/ort"
 	"github.com/onnxtool/onnxtool/internal/profile"
-	"github.com/onnxtool/onnxtool/internal/session"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
+	"github.com/onnxtool/onnxtool/internal/runtime/session"
 )
 
 // An Installation names the files of an ONNX Runtime, for a program that loads them itself.

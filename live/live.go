@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/ort"
-	"github.com/onnxtool/onnxtool/internal/session"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
+	"github.com/onnxtool/onnxtool/internal/runtime/session"
 )
 
 var (

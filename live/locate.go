@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/session"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/runtime/session"
 )
 
 // probesPerRound bounds the inner values that are in memory at once.

@@ -5,9 +5,9 @@ import (
 	"maps"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ort"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/sample"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
+	"github.com/onnxtool/onnxtool/internal/runtime/sample"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

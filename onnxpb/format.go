@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/onnxtool/onnxtool/internal/sniff"
+	"github.com/onnxtool/onnxtool/internal/base/sniff"
 )
 
 // A Format is a serialisation of a model.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/scan"
+	"github.com/onnxtool/onnxtool/internal/base/scan"
 )
 
 // maxNesting bounds graphs within graphs and types within types, because a

@@ -3,7 +3,7 @@ package onnxpb
 import (
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/scan"
+	"github.com/onnxtool/onnxtool/internal/base/scan"
 )
 
 // listKinds pairs each kind of single value with the kind of a list of them.

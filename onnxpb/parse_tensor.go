@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/scan"
+	"github.com/onnxtool/onnxtool/internal/base/scan"
 )
 
 // tensorData reads {elements}, or the ["key": "value"] entries of external

@@ -3,7 +3,7 @@ package onnxpb
 import (
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/scan"
+	"github.com/onnxtool/onnxtool/internal/base/scan"
 )
 
 // enumValue looks up a word of the syntax, which spells the schema's enum

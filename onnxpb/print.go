@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/scan"
+	"github.com/onnxtool/onnxtool/internal/base/scan"
 )
 
 // A printer writes ONNX's text syntax. It keeps its first error.

@@ -3,7 +3,7 @@ package ortgo_test
 import (
 	"testing"
 
-	"github.com/onnxtool/onnxtool/internal/promises"
+	"github.com/onnxtool/onnxtool/internal/testing/promises"
 )
 
 func TestExportedAPI(t *testing.T) { promises.API(t, ".", "testdata/api.txt") }

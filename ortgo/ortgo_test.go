@@ -11,7 +11,7 @@ import (
 	ort "github.com/yalue/onnxruntime_go"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/ortgo"
 	"github.com/onnxtool/onnxtool/tensorvalue"

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/check"
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // Check lists the findings by code, and ends with the verdict.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // Compat writes where a model runs, and why not on the chip. Several reports give one table

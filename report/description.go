@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // Description writes what a target takes. If d has been narrowed to some operators, name them in asked.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/diff"
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // Diff lists the changes from one model to another, after their tally.

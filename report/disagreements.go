@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // maxDisagreementsShown keeps a report on one screen, unless all nodes are asked for.

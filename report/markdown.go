@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // CompatMarkdown is Compat in Markdown, as for a comment on a pull request. It lists every cause.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/view"
 )
 

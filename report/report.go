@@ -10,7 +10,7 @@ import (
 	"cmp"
 	"io"
 
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // Options adjust a text.

@@ -2,8 +2,8 @@ package rewrite
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/shape"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/ruletest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/ruletest"
 	"github.com/onnxtool/onnxtool/onnxpb"
 	. "github.com/onnxtool/onnxtool/rewrite"
 	"github.com/onnxtool/onnxtool/tensorvalue"

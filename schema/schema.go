@@ -9,8 +9,8 @@ import (
 	"iter"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
-	table "github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	table "github.com/onnxtool/onnxtool/internal/op/schema"
 )
 
 // An Op is one version of an operator. It applies from opset Since until the next version.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	table "github.com/onnxtool/onnxtool/internal/schema"
+	table "github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
 // keepCompiledParts mends a piece that was cut from whole. A provider compiles all its

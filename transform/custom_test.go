@@ -7,7 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/transform"
 )
 

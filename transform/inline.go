@@ -6,7 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/rules"
+	"github.com/onnxtool/onnxtool/internal/pass/rules"
 )
 
 // InlineFunctions replaces each call of one of the model's functions by the

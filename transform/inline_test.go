@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/transform"
 )
 

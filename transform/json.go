@@ -1,6 +1,6 @@
 package transform
 
-import "github.com/onnxtool/onnxtool/internal/jsonfile/document"
+import "github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 
 type simplifyJSON struct {
 	Before   countsJSON `json:"before"`

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
 // A Join feeds an output of the first model to an input of the second.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 )
 
 // alignVersions gives both models the same opsets and IR version.

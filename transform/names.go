@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
 // Rename gives a value another name: an input, an output, a weight or any other.

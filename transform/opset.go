@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/opset"
+	"github.com/onnxtool/onnxtool/internal/pass/opset"
 )
 
 // OpsetOptions adjust ConvertOpset.

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/opset"
-	"github.com/onnxtool/onnxtool/internal/precision"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/internal/suggest"
+	"github.com/onnxtool/onnxtool/internal/base/suggest"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
+	"github.com/onnxtool/onnxtool/internal/pass/opset"
+	"github.com/onnxtool/onnxtool/internal/pass/precision"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

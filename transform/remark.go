@@ -1,6 +1,6 @@
 package transform
 
-import "github.com/onnxtool/onnxtool/internal/opset"
+import "github.com/onnxtool/onnxtool/internal/pass/opset"
 
 // A Remark says the same of some nodes of one operator.
 type Remark struct {

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/ruletest"
-	"github.com/onnxtool/onnxtool/internal/testenv"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/ruletest"
+	"github.com/onnxtool/onnxtool/internal/testing/testenv"
 	"github.com/onnxtool/onnxtool/onnxpb"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"

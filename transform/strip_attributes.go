@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/internal/tensors"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/model/tensors"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

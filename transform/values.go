@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/base/suggest"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/suggest"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
 // ErrName marks a name that the model lacks, has twice, or may not take.

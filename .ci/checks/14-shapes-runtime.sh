@@ -1,2 +1,2 @@
 # Inferred shapes equal those of real runs, and runtime mode knows what ONNX Runtime knows.
-go test ./internal/facts -run 'OfARun|RuntimeModeOn|RandomGraphs' -thorough
+go test ./internal/analysis/facts -run 'OfARun|RuntimeModeOn|RandomGraphs' -thorough

@@ -8,8 +8,8 @@ debian_packages chromium-common
 
 ask() {
 	export PATH=$CACHE/$1/bin:$PATH
-	go test ./internal/ort -count=1 -skip TestQNN
-	go test ./internal/session -count=1 -run 'TestRecordedPlacements|TestFloat16' -target "$2"
+	go test ./internal/runtime/ort -count=1 -skip TestQNN
+	go test ./internal/runtime/session -count=1 -run 'TestRecordedPlacements|TestFloat16' -target "$2"
 	"$ONNXTOOL" probe --ep "${2/-/:}" --sample 100 --seed 2 --min-agreement 95
 }
 

@@ -20,7 +20,7 @@ fi
 # It also lacks the call by which package testing removes a test's folder, so that is told to use the older one.
 echo 'package testing; import "internal/syscall/windows"; func init() { windows.TestDeleteatFallback = true }' >"$CACHE/wine-testing.go"
 printf '{"Replace": {"%s": "%s"}}' "$(go env GOROOT)/src/testing/wine.go" "$CACHE/wine-testing.go" >"$dir/overlay.json"
-GOOS=windows go test -overlay "$dir/overlay.json" -vet off -count 1 -exec wine ./internal/atomicfile ./graph -run 'Save|Commit|Interrupt|Data|Weights'
+GOOS=windows go test -overlay "$dir/overlay.json" -vet off -count 1 -exec wine ./internal/base/atomicfile ./graph -run 'Save|Commit|Interrupt|Data|Weights'
 GOOS=windows go build -o "$dir/onnxtool.exe" ./cmd/onnxtool
 
 mkdir "$dir/models"

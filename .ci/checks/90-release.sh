@@ -6,7 +6,7 @@ trap 'rm -rf "$elsewhere" "$repository/dist"' EXIT
 go run -C tools ./release v0.0.0 linux_amd64 windows_arm64
 GOOS=darwin GOARCH=arm64 go build ./device ./live
 GOOS=js GOARCH=wasm go build ./...
-go vet -tags noort ./internal/ort
+go vet -tags noort ./internal/runtime/ort
 
 (cd dist && sha256sum --check SHA256SUMS)
 tar -xzf dist/onnxtool_v0.0.0_linux_amd64.tar.gz -C "$elsewhere"

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/internal/cli"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/randomgraph"
-	"github.com/onnxtool/onnxtool/internal/testenv"
+	"github.com/onnxtool/onnxtool/internal/runtime/randomgraph"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/testenv"
 	"github.com/onnxtool/onnxtool/onnxpb"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 )
 
 const (

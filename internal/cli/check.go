@@ -7,7 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 	"github.com/onnxtool/onnxtool/report"
 )
 

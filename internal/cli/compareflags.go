@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/sample"
+	"github.com/onnxtool/onnxtool/internal/runtime/sample"
 	"github.com/onnxtool/onnxtool/live"
 )
 

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+	"github.com/onnxtool/onnxtool/internal/testing/orttest"
 )
 
 const splitByErf = `g (float[n,8] x) => (float[n,8] y) { r = Relu(x) e = Erf(r) y = Neg(e) }`

@@ -9,8 +9,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/report"
 )

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
-	"github.com/onnxtool/onnxtool/internal/npy"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/model/npy"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/transform"
 )

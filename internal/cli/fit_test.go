@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/orttest"
 )
 
 const windowsModel = `g (float[n,16,4] x) => (float[?,4,4] y) <int64[6] grid = {-1,2,2,2,2,4}, int64[3] tiles = {-1,4,4}> {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/summary"
+	"github.com/onnxtool/onnxtool/internal/analysis/summary"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // printNodeList writes a whole line for each node, for grep.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/summary"
+	"github.com/onnxtool/onnxtool/internal/analysis/summary"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // Limits that keep the summary to about a screen. JSON has everything.

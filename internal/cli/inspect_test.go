@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 const inspected = `g (float[N,2] x) => (float[N,2] y) <float[2,2] w = {1, 2, 3, 4}> {

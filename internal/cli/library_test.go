@@ -11,8 +11,8 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/infer"
-	"github.com/onnxtool/onnxtool/internal/jsonfile/document"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"
 )

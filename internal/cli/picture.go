@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
 )
 
 // The kinds of picture, by extension.

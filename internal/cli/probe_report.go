@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/probe"
+	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/runtime/probe"
 )
 
 // shownPerOp limits the disagreements that the text shows for one operator.

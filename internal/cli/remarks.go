@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/transform"
 )
 

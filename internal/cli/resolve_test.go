@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/device"
-	"github.com/onnxtool/onnxtool/internal/ort"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 )
 
 func hostFile(t *testing.T, content string) string {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/onnxtool/onnxtool/internal/atomicfile"
-	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/heap"
+	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/heap"
 )
 
 type namedCommand struct {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/onnxtool/onnxtool/internal/ort"
-	"github.com/onnxtool/onnxtool/internal/session"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
+	"github.com/onnxtool/onnxtool/internal/runtime/session"
 	"github.com/onnxtool/onnxtool/live"
 )
 

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/ort/orttest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/orttest"
 )
 
 const untidyModel = `g (float[n,2] x, float[2] w) => (float[n,2] y) <float[2] w = {1, 2}> { k = Neg(w)  i = Identity(x)  y = Add(i, k) }`

@@ -3,7 +3,7 @@ package cli
 import (
 	"io"
 
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // A statusLine says on a terminal what the command is doing, until it does something else or writes anything.

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/summary"
+	"github.com/onnxtool/onnxtool/internal/analysis/summary"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/transform"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/onnxtool/onnxtool/internal/testenv"
+	"github.com/onnxtool/onnxtool/internal/testing/testenv"
 )
 
 const viewedModel = `g (float[1,8] x) => (float[1,8] y) { a = Relu(x)  b = Erf(a)  ["last"] y = Add(a, b) }`

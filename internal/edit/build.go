@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/query"
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

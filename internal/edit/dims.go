@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
 )
 
 // DimsAt gives some dims of x as a vector. They are counted from the front.

@@ -17,7 +17,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 )
 
 // An Editor edits one model in place. After a direct edit of the model, call Touch.

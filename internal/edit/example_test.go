@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/onnxpb"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/internal/suggest"
+	"github.com/onnxtool/onnxtool/internal/base/suggest"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 )
 
 // A Pattern describes a value, as package rewrite documents. It never changes.

@@ -2,7 +2,7 @@ package edit
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

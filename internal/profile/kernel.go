@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
-	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
 // Host returns which operands the target's kernel for a node keeps in the host's memory.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 )
 
 // Built-in profiles are not checked when they are loaded, so this does it.

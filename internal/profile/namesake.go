@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
-	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
 // namesake returns the entry of an operator that has the node's name in another domain, or nil.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/jsonfile"
-	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/internal/suggest"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile"
+	"github.com/onnxtool/onnxtool/internal/base/suggest"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 )
 
 // Parse reads and checks a profile. An error names the line and the field.

@@ -1,7 +1,7 @@
 package profile
 
 import (
-	"github.com/onnxtool/onnxtool/internal/facts"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 

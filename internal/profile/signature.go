@@ -3,8 +3,8 @@ package profile
 import (
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
-	"github.com/onnxtool/onnxtool/internal/schema"
 )
 
 func (j *judge) typeVariables(r *Rule, u *unit.Unit) *Reason {

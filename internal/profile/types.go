@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops/quant"
+	"github.com/onnxtool/onnxtool/internal/op/quant"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
-	"github.com/onnxtool/onnxtool/internal/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/slab"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
-	"github.com/onnxtool/onnxtool/internal/slab"
 )
 
 // A group is the units that a provider takes together: a partition, or one unit for a kernel provider.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/replay/transpose"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // askChannelsLast changes the layout of what a provider asked for, and returns its second and final answer.

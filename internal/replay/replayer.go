@@ -5,11 +5,11 @@ import (
 	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay/prepare"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // A Replayer places one model for several lists of providers, and does the

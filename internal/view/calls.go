@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
 )
 
 // inferCalls finds what holds of the values inside functions at every call that the model makes.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/limits"
-	"github.com/onnxtool/onnxtool/internal/query"
+	"github.com/onnxtool/onnxtool/internal/model/limits"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
 // The kinds of cell.

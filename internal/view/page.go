@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 //go:embed assets

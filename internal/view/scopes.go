@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/summary"
+	"github.com/onnxtool/onnxtool/internal/analysis/summary"
 )
 
 // The kinds of group.

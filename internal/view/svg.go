@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/console"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // Distances in an SVG file, in pixels.

@@ -9,8 +9,8 @@ package view
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
 )
 
 // Options say what to draw.

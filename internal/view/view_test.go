@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/randomgraph"
+	"github.com/onnxtool/onnxtool/internal/runtime/randomgraph"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 func draw(t testing.TB, m *graph.Model, o Options) *Picture {

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/console"
-	"github.com/onnxtool/onnxtool/internal/summary"
+	"github.com/onnxtool/onnxtool/internal/analysis/summary"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
 // A weight is a tensor that is too long to show, with the number of its value.

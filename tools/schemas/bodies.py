@@ -1,6 +1,6 @@
-"""Writes the fixed function bodies of ONNX's operators for internal/ops.
+"""Writes the fixed function bodies of ONNX's operators for internal/op/ops.
 
-Run it through `go generate ./internal/ops`. Only the sequence of operators is kept: values are
+Run it through `go generate ./internal/op/ops`. Only the sequence of operators is kept: values are
 numbered afresh, and the inputs are called in0, in1 and so on.
 """
 

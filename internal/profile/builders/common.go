@@ -3,10 +3,10 @@ package builders
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
-	"github.com/onnxtool/onnxtool/internal/sym"
 )
 
 // dim returns the size of an operand's axis, which may count from the back, or -1 if it is not fixed.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/epcompat"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 // The provider declares each output of a partition to Core ML, and fails on one that has no shape.

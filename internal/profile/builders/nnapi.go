@@ -3,7 +3,7 @@ package builders
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 	"github.com/onnxtool/onnxtool/tensorvalue"

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/eval"
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/analysis/eval"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
-	"github.com/onnxtool/onnxtool/internal/shape"
-	"github.com/onnxtool/onnxtool/internal/sym"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -3,7 +3,7 @@ package qnn
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 

@@ -2,8 +2,8 @@ package unit
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/ops/quant"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/op/quant"
 )
 
 // Symmetric reports whether a quantized operand's zero points all lie at the middle of its type's range.

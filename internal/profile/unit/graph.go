@@ -4,11 +4,11 @@ import (
 	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/facts"
-	"github.com/onnxtool/onnxtool/internal/ops/quant"
-	"github.com/onnxtool/onnxtool/internal/pattern"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/base/slab"
+	"github.com/onnxtool/onnxtool/internal/edit/pattern"
+	"github.com/onnxtool/onnxtool/internal/op/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
-	"github.com/onnxtool/onnxtool/internal/slab"
 )
 
 // A Graph is one graph, divided into units.

@@ -5,9 +5,9 @@ package unit
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops/quant"
-	"github.com/onnxtool/onnxtool/internal/schema"
-	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
+	"github.com/onnxtool/onnxtool/internal/op/quant"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 )
 
 // An Operand is an input or an output of a unit. If it is omitted, Value is nil and the Fact says nothing.

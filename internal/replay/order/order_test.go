@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 const model = `g (float x, bool c) => (float y, float z) {

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
-	"github.com/onnxtool/onnxtool/internal/pattern"
-	"github.com/onnxtool/onnxtool/internal/tensors"
+	"github.com/onnxtool/onnxtool/internal/edit/pattern"
+	"github.com/onnxtool/onnxtool/internal/model/tensors"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -2,7 +2,7 @@ package prepare
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
 const mlDomain = "ai.onnx.ml"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/ort"
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 	"github.com/onnxtool/onnxtool/onnxpb"
 )
 

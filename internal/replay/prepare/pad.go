@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // fusePad moves zero padding into the convolution or pool that follows, also across a Cast.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // checkGatheredCounts follows the releases whose inference takes one dim, gathered from a shape, for a scalar.

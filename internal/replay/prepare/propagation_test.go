@@ -3,7 +3,7 @@ package prepare_test
 import (
 	"testing"
 
-	"github.com/onnxtool/onnxtool/internal/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 )
 
 // The answers are those of ONNX Runtime 1.23.2, 1.24.1, 1.27.0 and 1.28.0.

@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/modeltest"
-	"github.com/onnxtool/onnxtool/internal/ort"
-	"github.com/onnxtool/onnxtool/internal/ort/orttest"
-	"github.com/onnxtool/onnxtool/internal/randomgraph"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
+	"github.com/onnxtool/onnxtool/internal/runtime/randomgraph"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/internal/testing/orttest"
 	"github.com/onnxtool/onnxtool/onnxpb"
 )
 

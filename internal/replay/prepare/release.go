@@ -2,8 +2,8 @@ package prepare
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // knows reports whether n is op in a version that a fusion has in its list. Until

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

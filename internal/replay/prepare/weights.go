@@ -4,9 +4,9 @@ import (
 	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
-	"github.com/onnxtool/onnxtool/internal/ops/quant"
-	"github.com/onnxtool/onnxtool/internal/tensors"
+	"github.com/onnxtool/onnxtool/internal/model/tensors"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/op/quant"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

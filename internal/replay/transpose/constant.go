@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/eval"
+	"github.com/onnxtool/onnxtool/internal/analysis/eval"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 

@@ -2,8 +2,8 @@ package transpose
 
 import (
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
-	"github.com/onnxtool/onnxtool/internal/schema"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // A handler knows how a Transpose gets past one kind of operator. The zero handler does not.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/shape"
-	"github.com/onnxtool/onnxtool/internal/sym"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
 )
 
 // transposeInput makes n read input i transposed by p, with as few new nodes as the runtime manages.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
 // A perm is the attribute of a Transpose: axis i of the result is axis perm[i] of the input.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/ops/quant"
-	"github.com/onnxtool/onnxtool/internal/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
+	"github.com/onnxtool/onnxtool/internal/op/quant"
 )
 
 // The runtime recognises these two by name, in any domain.

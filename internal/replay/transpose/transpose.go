@@ -12,8 +12,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/ort/release"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // MinOpset is the oldest opset in which the runtime moves Transposes. In an

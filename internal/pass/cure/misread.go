@@ -1,0 +1,128 @@
+package cure
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// misreadCures respell what a provider takes and then misreads.
+func misreadCures() []*Cure {
+	return slices.Concat(sharingCures(), transposedCures(), []*Cure{
+		operator("flatten-first", "put a Flatten, which no Transpose passes, before a Reshape to a vector", "Reshape", flattenFirst, reason.Context),
+		operator("scale-as-vector", "give the scalar of the Mul before a Softmax the shape [1], so that the two are not fused", "Softmax", scaleAsVector,
+			reason.Context, "scaled-softmax"),
+		operator("expand-operands", "expand the inputs of a Min or Max to the shape of its result", "Min Max", expandOperands, reason.Context),
+		operator("drop-idle-tile", "remove a Tile that repeats nothing", "Tile", dropIdleTile, reason.InputValue),
+		operator("spell-dequantize", "write a DequantizeLinear whose scale is not finite as Cast, Sub and Mul", "DequantizeLinear", spellDequantize,
+			reason.Quantization),
+		operator("couple-gates", "give an LSTM's forget gate the negated weights of its input gate, in place of input_forget", "LSTM", coupleGates,
+			"lstm-input-forget"),
+	})
+}
+
+func flattenFirst(s site) error {
+	dims, fixed := s.Sizes(s.Node.Output(0), 0)
+	if !fixed || len(dims) > 1 || s.Rank() < 2 || s.In(0).Producer().Is("Flatten") {
+		return nil
+	}
+	flat := s.OnAxis(0).Op("Flatten", s.In(0))
+	if s.readsGrid() {
+		flat = s.onGrid(flat)
+	}
+	return s.Replace(s.Reshape(flat, dims...))
+}
+
+// readsGrid reports whether the node's first input is dequantized from narrow integers on a known grid.
+func (s site) readsGrid() bool {
+	dq := s.In(0).Producer()
+	_, known := gridOf(s.Editor, dq)
+	return known && ops.IsDequantize(dq) && s.Editor.Elem(dq.Input(0)).IsInteger() && s.Editor.Elem(dq.Input(0)).Bits() <= 16
+}
+
+// onGrid quantizes and dequantizes x, whose values lie on that grid, so that the nodes on both sides stay quantized.
+func (s site) onGrid(x *graph.Value) *graph.Value {
+	dq := s.In(0).Producer()
+	own, _ := gridOf(s.Editor, dq)
+	g := paramsAt(s.Builder, own, s.Editor.Elem(dq.Input(0)))
+	return s.Like(dq, s.Op(quantizerFor(dq), x, g.Scale, g.Zero), g.Scale, g.Zero)
+}
+
+func scaleAsVector(s site) error {
+	mul := s.In(0).Producer()
+	for i := 0; i < 2 && mul.Is("Mul") && s.Rank() > 0; i++ {
+		if factor := mul.Input(i); s.Editor.Rank(factor) == 0 {
+			s.Editor.SetInput(mul, i, settled(s.Editor, s.Editor.At(mul).Reshape(factor, 1)))
+		}
+	}
+	return nil
+}
+
+func expandOperands(s site) error {
+	dims, fixed := s.Sizes(s.Node.Output(0), 0)
+	if !fixed {
+		return ErrNotFixed
+	}
+	for i, v := range slices.Clone(s.Node.Inputs()) {
+		if v.Constant() == nil && !s.Editor.SameShape(v, s.Node.Output(0)) {
+			s.Editor.SetInput(s.Node, i, s.Op("Expand", v, s.Ints(dims...)))
+		}
+	}
+	return nil
+}
+
+func dropIdleTile(s site) error {
+	if repeats, known := s.Editor.Facts.Ints(s.In(1)); !known || !ops.AllAre(repeats, 1) || len(s.Node.Inputs()) != 2 {
+		return nil
+	}
+	return s.Replace(s.In(0))
+}
+
+func spellDequantize(s site) error {
+	scale := knownNumbers(s.Editor, s.In(1))
+	if len(scale) != 1 || !math.IsInf(scale[0], 0) && !math.IsNaN(scale[0]) || !s.Elem().IsInteger() || s.Editor.Elem(s.Node.Output(0)) != s.Editor.Elem(s.In(1)) {
+		return nil
+	}
+	steps := s.converted(s.In(0), tensorvalue.Int32)
+	if s.In(2) != nil {
+		steps = s.Op("Sub", steps, s.converted(s.AsScalar(s.In(2)), tensorvalue.Int32))
+	}
+	return s.Replace(s.Op("Mul", s.converted(steps, s.Editor.Elem(s.In(1))), s.AsScalar(s.In(1))))
+}
+
+// coupleGates rests on 1 - Sigmoid(x) = Sigmoid(-x).
+func coupleGates(s site) error {
+	const gates, forget = 4, 2 // the input gate comes first
+	if s.Int("input_forget") == 0 {
+		return nil
+	}
+	for i, name := range ops.Strings(s.Node, "activations") {
+		if i%3 == 0 && !strings.EqualFold(name, "Sigmoid") {
+			return errors.New("its gates are no Sigmoids")
+		}
+	}
+	width, fixed := s.Size(s.In(recurrentR), 2)
+	if !fixed {
+		return ErrNotFixed
+	}
+	inputs := slices.Clone(s.Node.Inputs())
+	for _, each := range [][2]int{{recurrentW, gates}, {recurrentR, gates}, {recurrentBias, 2 * gates}, {recurrentPeepholes, gates - 1}} {
+		v, parts := s.In(each[0]), make([]*graph.Value, each[1])
+		if v == nil {
+			continue
+		}
+		for i := range int64(len(parts)) {
+			if parts[i] = s.Cut(v, 1, i*width, (i+1)*width); i%gates == forget {
+				parts[i] = s.Op("Neg", parts[i-forget])
+			}
+		}
+		inputs[each[0]] = s.Concat(1, parts...)
+	}
+	return s.Replace(s.Except("input_forget").Multi("LSTM", len(s.Node.Outputs()), inputs...)...)
+}

@@ -1,0 +1,88 @@
+package cure
+
+import (
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/pass/rules"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+)
+
+// PinDims takes the sizes from the editor's options.
+var PinDims = &Cure{
+	Rule: edit.Rule{Name: "pin-dims", Doc: "give the inputs the sizes that were asked for"},
+	Whole: func(e *edit.Editor, _ Case) (Outcome, error) {
+		inputs := e.Model.Graph().Inputs()
+		declared := make([]graph.Type, len(inputs))
+		for i, v := range inputs {
+			declared[i] = v.Type()
+		}
+		e.Pin()
+		var o Outcome
+		for i, v := range inputs {
+			if !v.Type().Equal(declared[i]) {
+				o.Count++
+			}
+		}
+		return o, nil
+	},
+}
+
+// Fold does in the file what a runtime does only where its own inference reaches.
+var Fold = &Cure{
+	Rule: edit.Rule{
+		Name:  "fold",
+		Doc:   "compute the shapes, constants and conditions that are known before a run",
+		Cures: []string{reason.DynamicShape, reason.InferenceGap, reason.DataDependent, reason.UnknownShape, reason.ConstantInput, reason.Subgraph, reason.NoKernel},
+	},
+	Suits: func(n *graph.Node) bool { return quantizedScales(n) >= 0 },
+	Whole: func(e *edit.Editor, _ Case) (Outcome, error) {
+		count, err := foldAll(e)
+		return Outcome{Count: count}, err
+	},
+}
+
+func foldAll(e *edit.Editor) (int, error) {
+	result, err := e.Run(append(foldingRules(e), rules.InlineIf, rules.FoldReshapeTarget, rules.FoldSequences, foldQuantizedSizes), edit.RunOptions{})
+	return len(result.Steps), err
+}
+
+func foldingRules(e *edit.Editor) []*edit.Rule {
+	return []*edit.Rule{rules.FoldShapes, rules.FoldConstants(&rules.Budget{Bytes: rules.DefaultBudget(e.Model)})}
+}
+
+// StoreShapes tells a runtime what it cannot infer.
+var StoreShapes = &Cure{
+	Rule: edit.Rule{
+		Name:  "store-shapes",
+		Doc:   "write the shape of every value into the model",
+		Cures: []string{reason.InferenceGap},
+	},
+	Suits: always,
+	Whole: func(e *edit.Editor, _ Case) (Outcome, error) { return Outcome{Count: storeShapes(e)}, nil },
+}
+
+// storeShapes leaves out what ONNX's own inference would contradict, since its checker then refuses the model.
+func storeShapes(e *edit.Editor) (count int) {
+	disputed := e.Facts.Disputed()
+	for n := range e.Model.Graph().AllNodes() {
+		for _, v := range n.Outputs() {
+			if v == nil || disputed[v] || n.Is("Constant") || v.IsOutput() && n.Graph().Owner() != nil {
+				continue
+			}
+			if t := e.Facts.TypeOf(v); saysMore(t, v.Type()) {
+				v.SetType(t)
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func saysMore(known, declared graph.Type) bool {
+	if known.Kind != graph.TensorKind || !known.Ranked || !known.Elem.Valid() {
+		return false
+	}
+	_, static := known.Static()
+	return !declared.Ranked || static && !known.Equal(declared) || query.ShapesConflict(known, declared)
+}

@@ -1,0 +1,48 @@
+// Package session hands models to the real runtime, and traces its record of
+// them back to their nodes.
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
+)
+
+// A Runtime takes models where [ort.Runtime] takes files.
+type Runtime struct{ *ort.Runtime }
+
+// ProvidersOf returns the providers of a target in order, each with the options
+// that select its chip.
+func ProvidersOf(t epcompat.Target) ([]ort.Provider, error) {
+	var providers []ort.Provider
+	for _, each := range slices.Concat([]epcompat.Target{t}, t.Then) {
+		p, err := profile.Select(profile.Query{
+			EP: each.EP, Device: each.Device, SoC: each.SoC, Options: each.Options, File: each.Profile,
+		})
+		if err != nil {
+			return nil, err
+		}
+		providers = append(providers, ort.Provider{Name: p.EP, Device: p.Device, Options: p.RuntimeOptions()})
+	}
+	return providers, nil
+}
+
+// CheckAll keeps a provider that has no device from passing for a model's fault.
+func (r Runtime) CheckAll(ctx context.Context, providers []ort.Provider) error {
+	var errs []error
+	for _, p := range providers {
+		errs = append(errs, r.Check(ctx, p))
+	}
+	return errors.Join(errs...)
+}
+
+// IsRefusal reports whether an error is the runtime's answer to a model, as
+// opposed to a failure to ask it.
+func IsRefusal(err error) bool {
+	_, refused := errors.AsType[*ort.Error](err)
+	return refused || errors.Is(err, ort.ErrCrashed)
+}
