@@ -108,11 +108,13 @@ func (r *resolver) possibleTargets(s *standing) ([]epcompat.Target, error) {
 	chips := profile.PossibleChips(profile.Query{
 		EP: t.EP, Device: t.Device, SoC: t.SoC, EPVersion: t.EPVersion, Options: t.Options, File: t.Profile,
 	})
-	if _, err := t.WithDefaults(); errors.Is(err, epcompat.ErrName) && t.SoC != "" {
+	_, err := t.WithDefaults()
+	if errors.Is(err, epcompat.ErrName) && t.SoC != "" {
 		r.notes = append(r.notes, fmt.Sprintf("%s does not know the chip %q; judging by its default, if the model loads on every kind of chip", t.EP, t.SoC))
 		t.SoC = ""
+		_, err = t.WithDefaults()
 	}
-	if _, err := t.WithDefaults(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	targets := []epcompat.Target{t}

@@ -131,7 +131,7 @@ func (f *convertFlags) run(a *app, path string, m *graph.Model) error {
 		return err
 	}
 	if before != m {
-		if err := staysValid(before, m); err != nil {
+		if err := staysValid(m, before); err != nil {
 			return err
 		}
 		a.warnIfUnloadable(before, m)

@@ -117,7 +117,7 @@ func (e *editing) run(a *app, path string, m *graph.Model) error {
 }
 
 func (e *editing) save(a *app, before, m *graph.Model) (*product, error) {
-	if err := staysValid(before, m); err != nil {
+	if err := staysValid(m, before); err != nil {
 		return nil, err
 	}
 	verified, err := a.verify(&e.verify, func() (live.Change, error) { return live.Edited(before, m) })

@@ -72,7 +72,7 @@ func (f *extractFlags) run(a *app, path string, m *graph.Model) error {
 	}
 	verified := make([]*live.Comparison, len(parts))
 	for i, part := range parts {
-		if err := staysValid(m, part); err != nil {
+		if err := staysValid(part, m); err != nil {
 			return err
 		}
 		if verified[i], err = a.verify(&f.verify, func() (live.Change, error) { return live.Extracted(m, part) }); err != nil {

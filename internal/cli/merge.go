@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -54,8 +53,8 @@ func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) err
 	if err != nil {
 		return surgeryFailure(err)
 	}
-	if err := transform.StaysValid(m, first, second); err != nil {
-		return fmt.Errorf("the result would not be valid, so nothing was written: %w", err)
+	if err := staysValid(m, first, second); err != nil {
+		return err
 	}
 	for _, w := range report.Warnings {
 		a.warnf("%s at %s: %s", w.Op, console.Some(w.Nodes), w.Message)

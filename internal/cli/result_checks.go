@@ -10,8 +10,8 @@ import (
 )
 
 // staysValid fails if a change has given a model a kind of error that it did not have.
-func staysValid(before, after *graph.Model) error {
-	err := transform.StaysValid(after, before)
+func staysValid(after *graph.Model, before ...*graph.Model) error {
+	err := transform.StaysValid(after, before...)
 	if _, invalid := errors.AsType[*transform.InvalidError](err); invalid {
 		return fmt.Errorf("the result would not be valid, so nothing was written: %w", err)
 	}

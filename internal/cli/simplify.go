@@ -60,7 +60,7 @@ func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
 	if err != nil {
 		return err
 	}
-	if err := staysValid(before, m); err != nil {
+	if err := staysValid(m, before); err != nil {
 		return err
 	}
 	verified, err := a.verify(&f.verify, func() (live.Change, error) { return live.Simplified(before, m, options, done), nil })

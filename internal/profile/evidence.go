@@ -30,10 +30,3 @@ func (t *Target) otherRelease(q Query) bool {
 	return q.EPVersion != "" && !sameVersion(t.EPVersion, q.EPVersion) ||
 		t.Evidence == Measured && !sameRelease(t.profile.ORTVersion, t.ORTVersion)
 }
-
-// sameRelease overlooks patches, as 1.24.4 beside 1.24.1.
-func sameRelease(a, b string) bool {
-	x, y := versionNumbers(a), versionNumbers(b)
-	common := min(len(x), len(y), 2)
-	return slices.Equal(x[:common], y[:common])
-}

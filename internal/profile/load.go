@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -199,9 +200,14 @@ func (p *profile) base() (*profile, error) {
 func CompareVersions(a, b string) int { return slices.Compare(versionNumbers(a), versionNumbers(b)) }
 
 // sameVersion reports whether asked, such as "2.7", names the version have, such as "2.7.0".
-func sameVersion(have, asked string) bool {
+func sameVersion(have, asked string) bool { return sameNumbers(have, asked, math.MaxInt) }
+
+// sameRelease overlooks patches, as 1.24.4 beside 1.24.1.
+func sameRelease(have, asked string) bool { return sameNumbers(have, asked, 2) }
+
+func sameNumbers(have, asked string, most int) bool {
 	a, b := versionNumbers(have), versionNumbers(asked)
-	common := min(len(a), len(b))
+	common := min(len(a), len(b), most)
 	return slices.Equal(a[:common], b[:common])
 }
 

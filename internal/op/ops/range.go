@@ -27,3 +27,16 @@ func Largest(t tensorvalue.Type) float64 {
 	}
 	return math.MaxFloat32
 }
+
+// WholeUpTo returns how far a floating-point type of 16 bits or more holds every integer.
+func WholeUpTo(t tensorvalue.Type) float64 {
+	switch t {
+	case tensorvalue.Float64:
+		return 1 << 53
+	case tensorvalue.Float16:
+		return 1 << 11
+	case tensorvalue.BFloat16:
+		return 1 << 8
+	}
+	return 1 << 24
+}

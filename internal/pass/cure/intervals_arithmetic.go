@@ -8,22 +8,9 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// floatLimits returns the largest number of a float type of 16 bits or more, and how far it holds every integer.
-func floatLimits(t tensorvalue.Type) (largest, counts float64) {
-	switch t {
-	case tensorvalue.Float64:
-		return math.MaxFloat64, 1 << 53
-	case tensorvalue.Float16:
-		return 65504, 1 << 11
-	case tensorvalue.BFloat16:
-		return 0x1.fep127, 1 << 8
-	}
-	return math.MaxFloat32, 1 << 24
-}
-
 // rounded widens the interval of exact results by what a float type makes of them.
 func rounded(a interval, t tensorvalue.Type) interval {
-	largest, counts := floatLimits(t)
+	largest, counts := ops.Largest(t), ops.WholeUpTo(t)
 	if !t.IsFloat() || a.wholeWithin(counts) {
 		return a
 	}

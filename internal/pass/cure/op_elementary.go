@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
 // The formulas here overflow only where their function does, and keep the digits of a result near 0.
@@ -12,7 +13,7 @@ func mathFormula(s site, x *graph.Value) *graph.Value {
 	one, size := s.Number(x, 1), s.Op("Abs", x)
 	switch s.Node.Op() {
 	case "Acosh": // log x + log(1 + sqrt(1 - 1/x²)), whose root is 1 long before x is infinite
-		_, counts := floatLimits(s.Elem())
+		counts := ops.WholeUpTo(s.Elem())
 		near := s.By("Min", x, min(math.Sqrt(counts)*8, counts))
 		root := s.Op("Mul", s.Op("Sqrt", s.Op("Sub", near, one)), s.Op("Sqrt", s.Op("Add", near, one)))
 		return s.Op("Add", s.Op("Log", x), s.log1p(s.Op("Div", root, near)))

@@ -138,7 +138,7 @@ func integerProductInParts(s site) error {
 		return ErrNotFixed
 	}
 	r := newRanges(s.Editor)
-	_, counts := floatLimits(tensorvalue.Float32)
+	counts := ops.WholeUpTo(tensorvalue.Float32)
 	term := r.of(s.In(0)).minus(r.of(s.In(2))).times(r.of(s.In(1)).minus(r.of(s.In(3)))).reach()
 	step := int64(counts / max(term*float64(ops.Product(area)), 1))
 	switch {

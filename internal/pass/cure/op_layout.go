@@ -149,7 +149,7 @@ func windowIsWhole(s site) error {
 	start, length := s.boundsOf(w.start), float64(w.length)
 	if s.Node.Is("Range") {
 		_, most := ops.IntegerRange(s.Elem())
-		_, counts := floatLimits(tensorvalue.Float64) // in which runtimes compute its length
+		counts := ops.WholeUpTo(tensorvalue.Float64) // in which runtimes compute its length
 		return unless(start.within(counts-length) && start.high+length <= most, "its end is not known to fit its type")
 	}
 	size, fixed := s.Size(s.In(0), w.axis)

@@ -168,10 +168,10 @@ func powerIsKept(s site) error {
 	power, exponent := s.wholePower(), s.Editor.Elem(s.In(1))
 	if s.Elem().IsInteger() {
 		_, most := ops.IntegerRange(s.Elem())
-		_, counts := floatLimits(tensorvalue.Float64)
+		counts := ops.WholeUpTo(tensorvalue.Float64)
 		return unless(power <= multiplied || math.Pow(s.boundsOf(s.In(0)).reach(), float64(power)) <= min(most, counts), "its result is not known to fit")
 	}
-	_, counts := floatLimits(s.Elem())
+	counts := ops.WholeUpTo(s.Elem())
 	given := knownNumbers(s.Editor, s.In(1))
 	held := exponent == s.Elem() || exponent.Bits() < s.Elem().Bits() || exponent.IsInteger() && s.Elem().Bits() >= 32 ||
 		s.boundsOf(s.In(1)).wholeWithin(counts) || given != nil && slices.Equal(given, knownNumbers(s.Editor, s.converted(s.In(1), s.Elem())))
@@ -186,7 +186,7 @@ func powAsMul(s site) error {
 			y = s.Chain("Mul", y, x)
 		}
 	}
-	_, counts := floatLimits(s.Elem())
+	counts := ops.WholeUpTo(s.Elem())
 	switch {
 	case y != nil:
 		return s.Replace(y)

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/pass/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
@@ -31,7 +32,7 @@ func modAtOnce(s site) error {
 
 // exactMod is a long division: it takes off large multiples of the divisor first, so that no quotient is too long.
 func exactMod(s site) error {
-	largest, counts := floatLimits(s.Elem())
+	largest, counts := ops.Largest(s.Elem()), ops.WholeUpTo(s.Elem())
 	dividend := s.boundsOf(s.In(0))
 	if !s.Elem().IsFloat() || dividend.wholeWithin(counts/2) && s.boundsOf(s.In(1)).wholeWithin(counts/2) {
 		return modAtOnce(s)

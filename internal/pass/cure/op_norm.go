@@ -109,7 +109,7 @@ func scaleBeforeSquaring(s site) error {
 	}
 	floor := s.Number(x, math.Sqrt(epsilon))
 	largest := s.Op("Max", s.Along("ReduceMax", s.Op("Abs", x), r.Axes...), floor)
-	if half, _ := floatLimits(tensorvalue.Float16); s.Elem() != tensorvalue.Float16 { // what is larger is left to overflow as it did
+	if half := ops.Largest(tensorvalue.Float16); s.Elem() != tensorvalue.Float16 { // what is larger is left to overflow as it did
 		largest = s.Op("Where", s.By("Greater", largest, half), s.Number(x, 1), largest)
 	}
 	squared := func(v *graph.Value) *graph.Value {

@@ -41,7 +41,7 @@ func (s site) addend() (*graph.Value, error) {
 // scalesWeights reports whether a Gemm's alpha can go into its second factor without an overflow, or a loss of small ones.
 func (s site) scalesWeights() bool {
 	alpha := math.Abs(s.Float("alpha"))
-	largest, _ := floatLimits(s.Elem())
+	largest := ops.Largest(s.Elem())
 	return alpha == 1 || s.Elem().Bits() >= 32 && alpha > 0x1p-24 && s.boundsOf(s.In(1)).within(largest/alpha)
 }
 

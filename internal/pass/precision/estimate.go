@@ -18,9 +18,9 @@ type format struct {
 
 func formatOf(t tensorvalue.Type) format {
 	if t == tensorvalue.Float16 {
-		return format{0x1p-24, 0x1p-14, 65504, 2048}
+		return format{0x1p-24, 0x1p-14, ops.Largest(tensorvalue.Float16), ops.WholeUpTo(tensorvalue.Float16)}
 	}
-	return format{0x1p-133, 0x1p-126, 0x1.fep127, 256}
+	return format{0x1p-133, 0x1p-126, ops.Largest(tensorvalue.BFloat16), ops.WholeUpTo(tensorvalue.BFloat16)}
 }
 
 // headroom is how large an input or the result of a layer may be, and still fit after any scaling that is converted.
