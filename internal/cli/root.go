@@ -15,7 +15,6 @@ import (
 
 	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
 	"github.com/onnxtool/onnxtool/internal/base/console"
-	"github.com/onnxtool/onnxtool/internal/base/heap"
 )
 
 type namedCommand struct {
@@ -63,7 +62,7 @@ func neededCommands(args []string) []namedCommand {
 func Main() int {
 	const interrupted = 130
 	atomicfile.ExitOnSignal(interrupted)
-	beforeLargeModel = sync.OnceFunc(heap.Tune)
+	beforeLargeModel = sync.OnceFunc(delayCollections)
 	return Run(os.Args[1:], os.Stdout, os.Stderr)
 }
 
