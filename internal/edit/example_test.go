@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/onnxpb"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // fuseSoftsign is the rule that docs/architecture.md shows.
@@ -22,8 +23,8 @@ var fuseSoftsign = &edit.Rule{
 		switch {
 		case m == nil || !s.Editor.SameShape(m.Value(x), y):
 			return nil // not meant for this node
-		case !s.Elem().IsFloat():
-			return errors.New("it divides integers") // a near miss, which the user is told of
+		case s.Elem() != tensorvalue.Float32:
+			return errors.New("Softsign needs float32") // a near miss, which the user is told of
 		}
 		return s.Replace(s.Op("Softsign", m.Value(x)))
 	},
@@ -47,5 +48,5 @@ func ExampleRule() {
 	fmt.Println(result.Declined[0].Reason)
 	// Output:
 	// Softsign Abs Add Div <nil>
-	// it divides integers
+	// Softsign needs float32
 }

@@ -91,7 +91,20 @@ func Golden(t testing.TB, path, got string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got != strings.ReplaceAll(string(want), "\r\n", "\n") {
-		t.Errorf("differs from %s (-update rewrites it)\ngot:\n%s\nwant:\n%s", path, got, want)
+	if want := strings.ReplaceAll(string(want), "\r\n", "\n"); got != want {
+		line, got, want := differingLines(got, want)
+		t.Errorf("differs from %s:%d (-update rewrites it)\ngot:\n%s\nwant:\n%s", path, line, got, want)
 	}
+}
+
+// differingLines cuts off the lines with which both texts start and end, and gives the number of the first that is left.
+func differingLines(a, b string) (line int, restOfA, restOfB string) {
+	x, y := strings.SplitAfter(a, "\n"), strings.SplitAfter(b, "\n")
+	for line = 1; len(x) > 0 && len(y) > 0 && x[0] == y[0]; line++ {
+		x, y = x[1:], y[1:]
+	}
+	for len(x) > 0 && len(y) > 0 && x[len(x)-1] == y[len(y)-1] {
+		x, y = x[:len(x)-1], y[:len(y)-1]
+	}
+	return line, strings.Join(x, ""), strings.Join(y, "")
 }
