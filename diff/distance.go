@@ -3,9 +3,9 @@ package diff
 import (
 	"errors"
 	"io"
-	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -23,7 +23,7 @@ func distance(a, b *graph.Tensor) (*Distance, error) {
 	first, second := stream(a), stream(b)
 	defer func() { _, _ = first.Close(), second.Close() }()
 	d := &Distance{Elements: a.Len()}
-	var product, squaresA, squaresB float64
+	var sums tensors.Sums
 	for left := d.Elements; left > 0; left -= chunk {
 		xs, errA := readNumbers(first, a.Type(), min(left, chunk))
 		ys, errB := readNumbers(second, b.Type(), min(left, chunk))
@@ -31,23 +31,12 @@ func distance(a, b *graph.Tensor) (*Distance, error) {
 			return nil, err
 		}
 		for i, x := range xs {
-			y := ys[i]
-			gap := math.Abs(x - y)
-			if gap < math.Inf(1) {
-				product, squaresA, squaresB = product+x*y, squaresA+x*x, squaresB+y*y
-			} else {
-				gap = math.Inf(1)
-			}
-			if x != y && (!math.IsNaN(x) || !math.IsNaN(y)) {
-				d.Differing, d.MaxError = d.Differing+1, max(d.MaxError, gap)
+			if sums.Add(x, ys[i]) > 0 {
+				d.Differing++
 			}
 		}
 	}
-	if squaresA > 0 && squaresB > 0 {
-		d.Cosine = product / math.Sqrt(squaresA) / math.Sqrt(squaresB)
-	} else if squaresA == squaresB {
-		d.Cosine = 1
-	}
+	d.MaxError, d.Cosine = sums.MaxError, sums.Cosine()
 	return d, nil
 }
 

@@ -19,7 +19,9 @@ import (
 type CompareOptions struct {
 	// Inputs are the caller's own, by name; the rest are made up from Seed.
 	Inputs map[string]*tensorvalue.Value
-	Seed   uint64
+	// Samples, if not nil, are many sets of such inputs, which are read one at a time.
+	Samples Samples
+	Seed    uint64
 	// Dims and Shapes fix dimensions. Any other dynamic one is tried at two sizes,
 	// unless the second model has fixed it.
 	Dims   map[string]int64
@@ -106,6 +108,14 @@ func (r *Runtime) Compare(ctx context.Context, a, b *graph.Model, o CompareOptio
 	providers, err := r.providers(ctx, o.Target)
 	if err != nil {
 		return nil, err
+	}
+	if o.Samples != nil {
+		if o.Samples.Len() != 1 {
+			return nil, errors.New("a comparison takes one sample")
+		}
+		if o.Inputs, err = o.Samples.At(0); err != nil {
+			return nil, err
+		}
 	}
 	c, err := newComparer(r, a, b, providers, o)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 // A tally adds up the errors in the tensors of one value.
 type tally struct {
 	Difference
-	wantSquares, gotSquares, errorSquares, product float64
+	sums tensors.Sums
 }
 
 func (t tolerance) difference(want, got ort.Value) Difference {
@@ -22,14 +22,8 @@ func (t tolerance) difference(want, got ort.Value) Difference {
 		return Difference{Mismatch: mismatch}
 	}
 	d := sum.Difference
-	d.Equal, d.Blank, d.Cosine = d.Differing == 0, d.Blank && d.Elements > 0, 1
-	if sum.errorSquares > 0 {
-		d.RelativeError = math.Sqrt(sum.errorSquares / sum.wantSquares)
-		d.Cosine = 0
-		if norms := math.Sqrt(sum.wantSquares) * math.Sqrt(sum.gotSquares); norms > 0 {
-			d.Cosine = max(-1, min(sum.product/norms, 1))
-		}
-	}
+	d.Equal, d.Blank = d.Differing == 0, d.Blank && d.Elements > 0
+	d.MaxError, d.RelativeError, d.Cosine = sum.sums.MaxError, sum.sums.RelativeError(), sum.sums.Cosine()
 	return d
 }
 
@@ -94,22 +88,9 @@ func (t tolerance) addTensor(sum *tally, want, got *tensorvalue.Value) {
 
 func (sum *tally) addElement(want, got, allowed float64) {
 	sum.Blank = sum.Blank && (want == 0 || math.IsNaN(want))
-	distance := math.Abs(got - want)
-	if math.IsNaN(distance) || math.IsInf(distance, 0) {
-		if want != got && (!math.IsNaN(want) || !math.IsNaN(got)) {
-			sum.Differing++
-			sum.MaxError = math.Inf(1)
-		}
-		return
-	}
-	if distance > allowed {
+	if distance := sum.sums.Add(want, got); distance > allowed || math.IsInf(distance, 0) {
 		sum.Differing++
 	}
-	sum.MaxError = max(sum.MaxError, distance)
-	sum.wantSquares += want * want
-	sum.gotSquares += got * got
-	sum.errorSquares += distance * distance
-	sum.product += want * got
 }
 
 // typicalMagnitude gives the scale of rounding errors in a tensor: an element

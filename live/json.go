@@ -67,3 +67,34 @@ func (d Difference) document() differenceJSON {
 	}
 	return j
 }
+
+type accuracyJSON struct {
+	Samples  int                `json:"samples"`
+	SQNR     document.Measure   `json:"sqnr"`
+	Cosine   document.Measure   `json:"cosine"`
+	MaxError document.Measure   `json:"max_error"`
+	Top1     *float64           `json:"top1,omitempty"`
+	Rows     int64              `json:"top1_rows,omitempty"`
+	Worst    sampleAccuracyJSON `json:"worst_sample"`
+}
+
+type sampleAccuracyJSON struct {
+	Name   string           `json:"name"`
+	Index  int              `json:"index"`
+	SQNR   document.Measure `json:"sqnr"`
+	Cosine document.Measure `json:"cosine"`
+}
+
+// MarshalJSON gives "Infinity" or "-Infinity" for an SQNR that is not finite, and "top1" only where it applies.
+func (a Accuracy) MarshalJSON() ([]byte, error) { return document.Marshal(a.document()) }
+
+func (a Accuracy) document() accuracyJSON {
+	j := accuracyJSON{
+		Samples: a.Samples, SQNR: document.Measure(a.SQNR), Cosine: document.Measure(a.Cosine), MaxError: document.Measure(a.MaxError), Rows: a.Rows,
+		Worst: sampleAccuracyJSON{a.Worst.Name, a.Worst.Index, document.Measure(a.Worst.SQNR), document.Measure(a.Worst.Cosine)},
+	}
+	if a.Rows > 0 {
+		j.Top1 = &a.Top1
+	}
+	return j
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/base/suggest"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
+	"github.com/onnxtool/onnxtool/internal/runtime/sample"
 	"github.com/onnxtool/onnxtool/internal/runtime/session"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -42,6 +43,7 @@ type Session struct {
 	names     []string // of the results
 	level     ort.Level
 	execution *Execution
+	unread    Tensors // stand in for inputs that no node reads
 }
 
 // Load hands a model to the runtime once, for any number of runs. The model is not
@@ -66,6 +68,7 @@ func (r *Runtime) Load(ctx context.Context, m *graph.Model, o LoadOptions) (*Ses
 		s.Close()
 		return nil, err
 	}
+	s.unread = sample.Unread(m, o.Dims)
 	return s, nil
 }
 
@@ -76,10 +79,15 @@ func (s *Session) Execution() *Execution { return s.execution }
 func (s *Session) Close() { s.loaded.Close() }
 
 // Run computes the model's outputs, or LoadOptions.Values. They belong to the caller.
-// Inputs that the runtime refuses give an error, and leave the session usable.
+// An input that no node reads may be left out. Inputs that the runtime refuses give an error, and leave the session usable.
 func (s *Session) Run(ctx context.Context, inputs Tensors) (Tensors, error) {
 	fed := ort.Tensors(inputs)
 	maps.DeleteFunc(fed, func(_ string, v ort.Value) bool { return v.Tensor == nil })
+	for name, zeros := range s.unread {
+		if inputs[name] == nil && !slices.Contains(s.names, name) {
+			fed[name] = ort.Value{Kind: ort.Tensor, Tensor: zeros}
+		}
+	}
 	values, err := s.run(ctx, fed)
 	if err != nil {
 		return nil, fmt.Errorf("the model does not run: %w", err)

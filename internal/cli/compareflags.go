@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/runtime/sample"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -12,7 +11,7 @@ import (
 type compareFlags struct {
 	runtime    runtimeFlags
 	rtol, atol *float64
-	feeds      []string
+	feed       feedFlags
 	seed       uint64
 }
 
@@ -21,7 +20,7 @@ func (c *compareFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.Func("rtol", "allow a relative error of `NUMBER` (default 1e-4; 1e-2 with fp16, 5e-2 if quantized)", toleranceFlag(&c.rtol))
 	flags.Func("atol", "allow an absolute error of `NUMBER` (default: rtol times the tensor's typical magnitude)", toleranceFlag(&c.atol))
-	flags.StringArrayVar(&c.feeds, "feed", nil, "take inputs from `[NAME=]FILE`: .npy, .npz, .pb or a folder of them (repeatable)")
+	c.feed.register(command, "run on")
 	flags.Uint64Var(&c.seed, "seed", 0, "make up the other inputs from seed `N`")
 }
 
@@ -29,6 +28,6 @@ func (c *compareFlags) register(command *cobra.Command) {
 func (c *compareFlags) options(first *graph.Model, o live.CompareOptions) (live.CompareOptions, error) {
 	o.RTol, o.ATol, o.Seed = c.rtol, c.atol, c.seed
 	var err error
-	o.Inputs, err = sample.ReadFiles(first, c.feeds)
+	o.Samples, err = c.feed.open(first)
 	return o, err
 }

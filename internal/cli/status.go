@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/live"
 )
 
 // A statusLine says on a terminal what the command is doing, until it does something else or writes anything.
@@ -25,6 +27,20 @@ func (s *statusLine) show(step string) {
 func (s *statusLine) update(text string) {
 	if s.progress != nil {
 		s.progress.Set(text)
+	}
+}
+
+// follow returns a function that shows the library's progress. Each new step starts the clock again.
+func (s *statusLine) follow() live.Progress {
+	var shown string
+	return func(step string, done, total int) {
+		if step != shown || s.progress == nil {
+			s.show(step)
+			shown = step
+		}
+		if total > 1 {
+			s.update(fmt.Sprintf("%s: %d of %d", step, done, total))
+		}
 	}
 }
 

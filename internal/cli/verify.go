@@ -31,7 +31,7 @@ type delivered struct {
 // verify returns nil and no error without --verify, and only describes the change with it.
 func (a *app) verify(flags *verifyFlags, describe func() (live.Change, error)) (result *live.Comparison, err error) {
 	if !flags.enabled {
-		if len(flags.feeds) > 0 || flags.rtol != nil || flags.atol != nil {
+		if flags.feed.given() || flags.rtol != nil || flags.atol != nil {
 			a.warnOncef("nothing was verified: --feed, --rtol and --atol go with --verify")
 		}
 		return nil, nil

@@ -26,63 +26,96 @@ type Array struct {
 	Value *tensorvalue.Value
 }
 
+// An Entry describes an array that has not been read.
+type Entry struct {
+	Name  string
+	Type  tensorvalue.Type
+	Shape []int64
+}
+
 // ReadFile returns the arrays of a .npz file in their stored order, or the one
 // array of a .npy file, named after the file. The content decides which it is.
 func ReadFile(path string) ([]Array, error) {
-	f, err := os.Open(path)
+	var arrays []Array
+	if err := walkFile(path, readInto(&arrays)); err != nil {
+		return nil, err
+	}
+	return arrays, nil
+}
+
+func readInto(arrays *[]Array) visitor {
+	return func(name string, r io.Reader) error {
+		v, err := Read(r)
+		if err != nil {
+			return err
+		}
+		*arrays = append(*arrays, Array{name, v})
+		// Reaching the end verifies an archive's checksum.
+		if _, err := io.CopyN(io.Discard, r, 1); !errors.Is(err, io.EOF) {
+			return err
+		}
+		return nil
+	}
+}
+
+// List describes what ReadFile would return, from the headers alone.
+func List(path string) ([]Entry, error) {
+	var entries []Entry
+	err := walkFile(path, func(name string, r io.Reader) error {
+		h, err := readHeader(r)
+		entries = append(entries, Entry{name, h.typ, h.shape})
+		return err
+	})
 	if err != nil {
 		return nil, err
+	}
+	return entries, nil
+}
+
+// A visitor is given an array's name, and its bytes in the .npy format.
+type visitor func(name string, r io.Reader) error
+
+func walkFile(path string, visit visitor) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
 	}
 	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	arrays, err := readArrays(f, info.Size(), filepath.Base(path))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err := walk(f, info.Size(), filepath.Base(path), visit); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	return arrays, nil
+	return nil
 }
 
-func readArrays(r io.ReaderAt, size int64, name string) ([]Array, error) {
+func walk(r io.ReaderAt, size int64, name string, visit visitor) error {
 	stream := bufio.NewReader(io.NewSectionReader(r, 0, size))
 	if start, _ := stream.Peek(len(archiveMagic)); string(start) != archiveMagic {
-		v, err := Read(stream)
-		if err != nil {
-			return nil, err
-		}
-		return []Array{{strings.TrimSuffix(name, arraySuffix), v}}, nil
+		return visit(strings.TrimSuffix(name, arraySuffix), stream)
 	}
 	archive, err := zip.NewReader(r, size)
 	if err != nil {
-		return nil, fmt.Errorf("the archive is damaged, so save or copy it again: %w", err)
+		return fmt.Errorf("the archive is damaged, so save or copy it again: %w", err)
 	}
-	arrays := make([]Array, len(archive.File))
-	for i, member := range archive.File {
-		arrays[i].Name = strings.TrimSuffix(member.Name, arraySuffix)
-		if arrays[i].Value, err = readMember(member); err != nil {
-			return nil, fmt.Errorf("array %q: %w", arrays[i].Name, err)
+	for _, member := range archive.File {
+		name := strings.TrimSuffix(member.Name, arraySuffix)
+		if err := visitMember(member, name, visit); err != nil {
+			return fmt.Errorf("array %q: %w", name, err)
 		}
 	}
-	return arrays, nil
+	return nil
 }
 
-func readMember(member *zip.File) (*tensorvalue.Value, error) {
+func visitMember(member *zip.File, name string, visit visitor) error {
 	r, err := member.Open()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer r.Close()
-	v, err := Read(r)
-	if err != nil {
-		return nil, err
-	}
-	_, err = io.CopyN(io.Discard, r, 1) // reaching the end verifies the checksum
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return v, nil
+	return visit(name, r)
 }
 
 // WriteFile writes an archive if path ends in .npz, and otherwise the one array

@@ -36,6 +36,11 @@ var files = map[string][]byte{
 	"damaged":                       []byte("PK\x03\x04"),
 }
 
+func readArrays(r *bytes.Reader, size int64, name string) (arrays []Array, err error) {
+	err = walk(r, size, name, readInto(&arrays))
+	return arrays, err
+}
+
 func TestRead(t *testing.T) {
 	for want, data := range files {
 		arrays, err := readArrays(bytes.NewReader(data), int64(len(data)), "x.npy")

@@ -45,7 +45,11 @@ func TestReadFiles(t *testing.T) {
 		"x=set/input_1.pb": "takes float32[2], and this is int64[3]",
 		"set/output_0.pb":  "not an ONNX TensorProto",
 	} {
-		given, err := sample.ReadFiles(m, strings.Fields(sources))
+		var given map[string]*tensorvalue.Value
+		files, err := sample.Open(m, strings.Fields(sources))
+		if err == nil {
+			given, err = files.At(0)
+		}
 		var found []string
 		for _, name := range slices.Sorted(maps.Keys(given)) {
 			found = append(found, name+" "+given[name].Type().String())

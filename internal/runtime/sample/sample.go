@@ -103,6 +103,13 @@ func New(m *graph.Model, o Options) (*Sampler, error) {
 // Complete reports whether nothing is left to make up.
 func (s *Sampler) Complete() bool { return len(s.required) == 0 }
 
+// Idle reports whether the model reads none of the inputs that are left to make up.
+func (s *Sampler) Idle() bool {
+	return !slices.ContainsFunc(s.required, func(in input) bool { return isRead(in.value) })
+}
+
+func isRead(v *graph.Value) bool { return len(v.Uses()) > 0 || v.IsOutput() }
+
 // Switches returns settings of the inputs that are a single bool: all of them
 // up to three inputs, and beyond that eight in which each takes both values.
 func (s *Sampler) Switches() []map[string]bool {
@@ -138,6 +145,46 @@ func (s *Sampler) Inputs(t Trial) (map[string]ort.Value, error) {
 		inputs[name] = ort.Value{Kind: ort.Tensor, Tensor: v}
 	}
 	return inputs, nil
+}
+
+// Fill returns the given inputs, and the first choice for each other tensor that the model needs.
+func Fill(m *graph.Model, o Options) (map[string]*tensorvalue.Value, error) {
+	s, err := New(m, o)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := s.Inputs(Trial{Sizes: s.Sizings()[0][0], Switches: s.Switches()[0]})
+	filled := make(map[string]*tensorvalue.Value, len(inputs))
+	for name, v := range inputs {
+		if v.Tensor != nil {
+			filled[name] = v.Tensor
+		}
+	}
+	return filled, err
+}
+
+// Unread returns zeros for each input that a model needs and no node reads. Free dims are as in dims, or else 1.
+func Unread(m *graph.Model, dims map[string]int64) map[string]*tensorvalue.Value {
+	zeros := map[string]*tensorvalue.Value{}
+	for _, v := range query.RequiredInputs(m) {
+		if isRead(v) || v.Type().Kind != graph.TensorKind {
+			continue
+		}
+		shape := make([]int64, len(v.Type().Shape))
+		for axis, d := range v.Type().Shape {
+			size, fixed := d.Size()
+			if !fixed {
+				size, fixed = dims[query.DimName(d)]
+			}
+			if shape[axis] = 1; fixed {
+				shape[axis] = size
+			}
+		}
+		if value, err := tensorvalue.Zeros(v.Type().Elem, shape); err == nil {
+			zeros[v.Name()] = value
+		}
+	}
+	return zeros
 }
 
 // rng gives each input a stream of its own, so that their order does not matter.

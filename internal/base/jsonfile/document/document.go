@@ -74,7 +74,9 @@ func (m Measure) MarshalJSON() ([]byte, error) {
 	switch {
 	case math.IsNaN(float64(m)):
 		return []byte(`"NaN"`), nil
-	case math.IsInf(float64(m), 0):
+	case math.IsInf(float64(m), -1):
+		return []byte(`"-Infinity"`), nil
+	case math.IsInf(float64(m), 1):
 		return []byte(`"Infinity"`), nil
 	}
 	return strconv.AppendFloat(nil, float64(m), 'g', -1, 64), nil
