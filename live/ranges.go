@@ -1,0 +1,115 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/infer"
+	"github.com/onnxtool/onnxtool/internal/base/suggest"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+)
+
+// RangeOptions adjust MeasureRanges.
+type RangeOptions struct {
+	// Values names the values of the main graph to measure. By default they are
+	// the inputs and all that nodes compute, apart from Constant nodes.
+	Values []string
+	// Each, if not nil, is given the ranges of each sample alone, and may keep them.
+	Each     func(sample int, ranges infer.Ranges)
+	Progress Progress
+}
+
+// MeasureRanges runs the model on the CPU, each node as it is written, and sums up its values over the samples.
+// Each value is reduced to a few numbers inside the runtime as soon as it is computed, so memory stays near
+// that of one plain run. Only tensors of numbers whose type can be inferred are measured. The model is not changed.
+func (r *Runtime) MeasureRanges(ctx context.Context, m *graph.Model, samples Samples, o RangeOptions) (infer.Ranges, error) {
+	values := query.ValuesByName(m)
+	for _, name := range o.Values {
+		if values[name] == nil {
+			return nil, fmt.Errorf("in the main graph: %s", suggest.Unknown("value", name, slices.Sorted(maps.Keys(values))))
+		}
+	}
+	meter := &rangeMeter{runtime: r, model: m, values: o.Values, careful: map[string]bool{}}
+	defer meter.close()
+	all := infer.Ranges{}
+	for i := range samples.Len() {
+		o.Progress.Report("measuring ranges", i, samples.Len())
+		inputs, err := samples.At(i)
+		if err != nil {
+			return nil, err
+		}
+		ranges, err := meter.measure(ctx, inputs)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", samples.Name(i), err)
+		}
+		for name, one := range ranges {
+			all[name] = all[name].Join(one)
+		}
+		if o.Each != nil {
+			o.Each(i, ranges)
+		}
+	}
+	o.Progress.Report("measuring ranges", samples.Len(), samples.Len())
+	return all, nil
+}
+
+// A rangeMeter starts with quick probes, and loads the model again with careful ones for the values that turn out to need them.
+type rangeMeter struct {
+	runtime *Runtime
+	model   *graph.Model
+	values  []string
+	careful map[string]bool
+	reloads int
+
+	probes  *rangeProbes
+	session *Session
+}
+
+// After so many reloads all probes are careful, so that samples which each spoil another value cost no more of them.
+const maxReloads = 3
+
+func (m *rangeMeter) measure(ctx context.Context, inputs Tensors) (infer.Ranges, error) {
+	for {
+		if m.session == nil {
+			if err := m.load(ctx); err != nil {
+				return nil, err
+			}
+		}
+		if len(m.probes.list) == 0 {
+			return infer.Ranges{}, nil
+		}
+		results, err := m.session.Run(ctx, inputs)
+		if err != nil {
+			return nil, err
+		}
+		ranges, spoiled, err := m.probes.read(results[m.probes.output])
+		if err != nil || len(spoiled) == 0 {
+			return ranges, err
+		}
+		for _, name := range spoiled {
+			m.careful[name] = true
+		}
+		m.reloads++
+		m.close()
+	}
+}
+
+func (m *rangeMeter) load(ctx context.Context) (err error) {
+	probed := m.model.Clone()
+	m.probes, err = addRangeProbes(probed, m.values, func(name string) bool { return m.careful[name] || m.reloads >= maxReloads })
+	if err != nil {
+		return err
+	}
+	m.session, err = m.runtime.Load(ctx, probed, LoadOptions{Unoptimized: true})
+	return err
+}
+
+func (m *rangeMeter) close() {
+	if m.session != nil {
+		m.session.Close()
+		m.session = nil
+	}
+}

@@ -1,0 +1,60 @@
+package live_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/onnxtool/onnxtool/infer"
+	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+func TestRangesSumUpEachValueOverSamplesOfAnySize(t *testing.T) {
+	r := open(t)
+	for _, opset := range []int{9, 13, 21} {
+		m := modeltest.Parse(t, fmt.Sprintf(`<ir_version: 10, opset_import: ["": %d]> g (float[n] x) => (float[n] y, bool[n] b) {
+			inner = Neg(x) y = Relu(inner) whole = Cast<to=7>(inner) half = Cast<to=10>(whole) b = Cast<to=9>(half) }`, opset))
+		before := modeltest.Text(t, m)
+		var peaks []float64
+		got, err := r.MeasureRanges(t.Context(), m, live.SamplesOf(feed(1, -3), feed(), feed(8, 8, 8, 8, 8, 8)), live.RangeOptions{
+			Each: func(_ int, one infer.Ranges) { peaks = append(peaks, one["y"].Peak()) },
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		inner := infer.Range{Min: -8, Max: 3, Typical: 6.5, Faintest: 2, Finite: 8}
+		if len(got) != 5 || got["inner"] != inner || got["whole"] != inner || got["half"] != inner || got["x"].Max != 8 || got["y"].Faintest != 1.5 {
+			t.Errorf("opset %d gives %+v", opset, got)
+		}
+		if fmt.Sprint(peaks) != "[3 0 0]" || modeltest.Text(t, m) != before {
+			t.Errorf("the peaks of the samples are %v, and the model is\n%s", peaks, modeltest.Text(t, m))
+		}
+	}
+}
+
+func TestRangesCountWhatIsNotFiniteApart(t *testing.T) {
+	inf, nan := float32(math.Inf(1)), float32(math.NaN())
+	samples := live.SamplesOf(feed(2), feed(nan, -4, inf, inf, -inf), feed(nan), feed())
+	got, err := open(t).MeasureRanges(t.Context(), modeltest.Parse(t, negatedRelu), samples, live.RangeOptions{Values: []string{"inner"}})
+	want := infer.Range{Min: -2, Max: 4, Typical: 3, Faintest: 2, Finite: 2, NaNs: 2, PlusInfs: 1, MinusInfs: 2}
+	if err != nil || len(got) != 1 || got["inner"] != want {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+}
+
+func TestRangesOfAMaskWhoseSumOverflows(t *testing.T) {
+	samples := live.SamplesOf(feed(-math.MaxFloat32, -math.MaxFloat32, 0, 0))
+	got, err := open(t).MeasureRanges(t.Context(), modeltest.Parse(t, negatedRelu), samples, live.RangeOptions{})
+	if x := got["x"]; err != nil || x.Min != -math.MaxFloat32 || x.Typical != math.MaxFloat32/2 || x.NonFinite() != 0 {
+		t.Errorf("got %+v, %v", x, err)
+	}
+}
+
+func TestRangesOfAnUnknownValueAreRefused(t *testing.T) {
+	_, err := open(t).MeasureRanges(t.Context(), modeltest.Parse(t, negatedRelu), live.SamplesOf(feed(1)), live.RangeOptions{Values: []string{"iner"}})
+	if err == nil || !strings.Contains(err.Error(), `"inner"`) {
+		t.Errorf("got %v", err)
+	}
+}
