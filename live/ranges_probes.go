@@ -68,7 +68,7 @@ func measurable(e *edit.Editor, names []string) []*graph.Value {
 	}
 	values := query.RequiredInputs(e.Model)
 	for v := range g.Values() {
-		if query.HasInitializer(v) && (v.IsInput() || wanted[v.Name()]) {
+		if edit.Overridable(v) || query.HasInitializer(v) && wanted[v.Name()] {
 			values = append(values, v)
 		}
 	}
