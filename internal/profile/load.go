@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"bytes"
 	"cmp"
 	"embed"
 	"encoding/json"
@@ -16,7 +15,7 @@ import (
 	"sync"
 )
 
-// The built-in profiles are data/<ep>/[<device>-]<version>.json, indented as Marshal does and with "ops" last.
+// The built-in profiles are data/<ep>/[<device>-]<version>.json.
 //
 //go:embed data
 var builtIn embed.FS
@@ -75,26 +74,22 @@ func builtInProfiles(ep, device string) ([]*profile, error) {
 	return load.(func() ([]*profile, error))() //nolint:forcetypeassert // nothing else is stored
 }
 
-// decodeBuiltIn splits the file by its indentation, which is many times quicker than decoding it.
-// The tests compare the result with that of Parse.
+// decodeBuiltIn leaves the operators as text. Unlike Parse, it checks nothing: the tests do.
 func decodeBuiltIn(path string) (*profile, error) {
 	data, err := builtIn.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	head, ops, _ := bytes.Cut(data, []byte("\n  \"ops\": {"))
-	var file File
-	if err := json.Unmarshal(append(slices.Clip(head), `"ops":null}`...), &file); err != nil {
+	var file struct {
+		File
+		Ops map[string]json.RawMessage `json:"ops"`
+	}
+	if err := json.Unmarshal(data, &file); err != nil {
 		return nil, err
 	}
-	p := newProfile(&file)
-	ops, _, _ = bytes.Cut(ops, []byte("\n  }"))
-	members := bytes.Split(ops, []byte("\n    \""))[1:]
-	entries := make([]entry, len(members))
-	for i, member := range members {
-		names, text, _ := bytes.Cut(member, []byte(`":`))
-		entries[i].text = bytes.TrimRight(text, ",\r\n")
-		p.add(string(names), &entries[i])
+	p := newProfile(&file.File)
+	for names, text := range file.Ops {
+		p.add(names, &entry{text: text})
 	}
 	return p, nil
 }

@@ -26,19 +26,19 @@ func TestBuiltInProfiles(t *testing.T) {
 				t.Errorf("the profile of %q lies in the wrong folder (%v)", f.EP, err)
 			}
 			checkNames(t, f)
-			checkQuickDecoding(t, path, newProfile(f))
+			checkLazyDecoding(t, path, newProfile(f))
 		})
 	}
 }
 
-func checkQuickDecoding(t *testing.T, path string, want *profile) {
+func checkLazyDecoding(t *testing.T, path string, want *profile) {
 	t.Helper()
 	got, err := decodeBuiltIn(path)
 	if err != nil {
-		t.Fatalf("indent the file by two spaces, with ops last: %v", err)
+		t.Fatal(err)
 	}
 	if text(t, got) != text(t, want) {
-		t.Errorf("indent the file by two spaces, with ops last; it reads as\n%s", text(t, got))
+		t.Errorf("it is loaded otherwise than it is parsed:\n%s", text(t, got))
 	}
 }
 
