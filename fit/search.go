@@ -73,10 +73,7 @@ func (s *search) begin(m *graph.Model) (*state, error) {
 			return nil, err
 		}
 	}
-	now, err := s.predict(e, nil)
-	if err != nil {
-		return nil, err
-	}
+	now := &state{editor: e} // mostly not worth predicting, as a step follows
 	if pinned.Count > 0 {
 		now.steps = []step{{cure.PinDims, pinned}}
 		now, _ = s.prepare(now, cure.Fold)
@@ -84,7 +81,20 @@ func (s *search) begin(m *graph.Model) (*state, error) {
 	now, _ = s.prepare(now, cure.AgreeOnShapes)
 	now, _ = s.prepare(now, cure.DropEmpty)
 	now, s.storesShapes = s.prepare(now, cure.StoreShapes)
-	return now, nil
+	return s.predicted(now)
+}
+
+// predicted returns a state that may lack its prediction, with it.
+func (s *search) predicted(now *state) (*state, error) {
+	if now.report != nil {
+		return now, nil
+	}
+	return s.predict(now.editor, now.steps)
+}
+
+func (s *search) loads(now *state) bool {
+	now, err := s.predicted(now)
+	return err == nil && now.score.fatal == 0
 }
 
 // prepare takes a step that the other cures build on, unless it is skipped or keeps the model from loading.
@@ -93,7 +103,7 @@ func (s *search) prepare(now *state, c *cure.Cure) (next *state, taken bool) {
 		return now, false
 	}
 	next, err := s.apply(now, c, problem{}, 0)
-	if err != nil || now.score.fatal == 0 && next.score.fatal > 0 {
+	if err != nil || !s.loads(next) && s.loads(now) {
 		return now, errors.Is(err, errNoChange)
 	}
 	return next, true
@@ -309,6 +319,9 @@ func (s *search) predict(e *edit.Editor, steps []step) (*state, error) {
 
 // advised returns the report of a state with the remedies that the search does without.
 func (s *search) advised(now *state) *epcompat.Report {
+	if len(now.report.Causes)+len(now.report.Hazards) == 0 {
+		return now.report
+	}
 	report, _ := epcompat.Analyze(now.editor.Model, s.target, epcompat.Options{}) // the same call has succeeded for now
 	return report
 }

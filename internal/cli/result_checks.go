@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
@@ -32,4 +33,43 @@ func (a *app) warnIfUnloadable(before, after *graph.Model) {
 	if cause := fatal(after); cause != nil && fatal(before) == nil {
 		a.warnf("the result is valid, but ONNX Runtime would not load it on the CPU alone (%s); see `onnxtool compat --ep cpu`", cause.Message)
 	}
+}
+
+// An original is a model as it was before a command changed it. Few runs need it, so a file is read again rather than copied.
+type original struct {
+	path     string
+	model    *graph.Model
+	reopened bool
+}
+
+func keepOriginal(path string, m *graph.Model) *original {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return &original{path: path}
+	}
+	return &original{model: m.Clone()}
+}
+
+func (o *original) get() (_ *graph.Model, err error) {
+	if o.model == nil {
+		o.model, err = graph.Open(o.path)
+		o.reopened = err == nil
+	}
+	return o.model, err
+}
+
+func (o *original) close() {
+	if o.reopened {
+		_ = o.model.Close()
+	}
+}
+
+func (o *original) staysValid(after *graph.Model) error {
+	if transform.StaysValid(after) == nil {
+		return nil
+	}
+	before, err := o.get()
+	if err != nil {
+		return err
+	}
+	return staysValid(after, before)
 }

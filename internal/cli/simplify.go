@@ -54,16 +54,23 @@ func simplifyCommand(a *app) *cobra.Command {
 func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
 	options := f.options
 	options.Dims, options.Shapes = f.shapes.dims, f.shapes.shapes
-	before := m.Clone()
+	original := keepOriginal(path, m)
+	defer original.close()
 	a.status.show("simplifying")
 	done, err := transform.Simplify(m, options)
 	if err != nil {
 		return err
 	}
-	if err := staysValid(m, before); err != nil {
+	if err := original.staysValid(m); err != nil {
 		return err
 	}
-	verified, err := a.verify(&f.verify, func() (live.Change, error) { return live.Simplified(before, m, options, done), nil })
+	verified, err := a.verify(&f.verify, func() (live.Change, error) {
+		before, err := original.get()
+		if err != nil {
+			return live.Change{}, err
+		}
+		return live.Simplified(before, m, options, done), nil
+	})
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,10 @@ type Mark struct {
 func NewWriter(kept Fields) *Writer { return &Writer{kept: kept} }
 
 func (w *Writer) tag(number int, kind uint64) {
+	const usualField = 64
+	if cap(w.buffer)-len(w.buffer) < usualField && len(w.buffer) > usualField {
+		w.buffer = slices.Grow(w.buffer, len(w.buffer)) // append adds only a quarter to a long one
+	}
 	for len(w.kept) > 0 {
 		tag, _, size := w.kept.cut()
 		if int(tag>>3) >= number {

@@ -57,7 +57,7 @@ func Topological(g *graph.Graph) []*graph.Node {
 	}
 	slices.SortFunc(producers, byID)
 
-	var stack []visit
+	stack := make([]visit, 0, g.NumNodes())
 	for _, leaf := range producers {
 		stack = append(stack, visit{node: leaf})
 	}
