@@ -65,23 +65,30 @@ func (m *Meter) Add(sample string, want, got *tensorvalue.Value) error {
 
 // addTensor adds to the sums of a sample. The numbers are nil if the tensors hold none.
 func (m *Meter) addTensor(sums *tensors.Sums, want, got *tensorvalue.Value, wants, gots []float64) {
-	// Masks are -1e9 or less, and become -65504 or -10000 in float16.
-	const masked, maskedIn16Bits = -1e9, -1e4
 	if wants == nil && !want.Equal(got) {
 		sums.MaxError = math.Inf(1)
 	}
 	floats := want.Type().IsFloat()
 	for i, x := range wants {
-		if !floats || !(x <= masked && gots[i] <= maskedIn16Bits) {
+		if !floats || !isMasked(x, gots[i]) {
 			sums.Add(x, gots[i])
 		}
 	}
-	if shape := want.Shape(); floats && len(wants) > 0 {
+	if sourceOf(m.value).Is("ArgMax") {
+		for i, class := range wants {
+			if m.rows++; class == gots[i] {
+				m.agreed++
+			}
+		}
+	} else if shape := want.Shape(); floats && len(wants) > 0 {
 		if axis, ok := scoreAxis(m.value, shape); ok {
 			m.addRows(wants, gots, int(shape[axis]), int(ops.Product(shape[axis+1:])))
 		}
 	}
 }
+
+// isMasked knows masks as -1e9 or less, which become -65504 or -10000 in float16.
+func isMasked(want, got float64) bool { return want <= -1e9 && got <= -1e4 }
 
 func (m *Meter) addSample(name string, sums tensors.Sums) {
 	if this := (SampleAccuracy{name, m.samples, sums.SQNR(), cosineOf(sums)}); m.samples == 0 || this.SQNR < m.worst.SQNR {
@@ -135,10 +142,7 @@ func scoreAxis(v *graph.Value, shape []int64) (axis int, ok bool) {
 	if v == nil || len(shape) == 0 {
 		return 0, false
 	}
-	source := v.Producer()
-	for source != nil && (ops.IsQuantizer(source) || ops.IsCast(source) || source.Is("Identity")) {
-		source = source.Input(0).Producer()
-	}
+	source := sourceOf(v)
 	name := strings.ToLower(v.Name())
 	named := strings.Contains(name, "logit") || strings.Contains(name, "prob") || strings.Contains(name, "score")
 	switch axis = len(shape) - 1; {
@@ -152,4 +156,14 @@ func scoreAxis(v *graph.Value, shape []int64) (axis int, ok bool) {
 		return 0, false
 	}
 	return axis, shape[axis] > 1
+}
+
+// sourceOf returns the node that computes v, behind any change of type, or nil.
+func sourceOf(v *graph.Value) *graph.Node {
+	seen := map[*graph.Node]bool{} // a broken model may have a cycle
+	n := v.Producer()
+	for n != nil && !seen[n] && (ops.IsQuantizer(n) || ops.IsCast(n) || n.Is("Identity")) {
+		seen[n], n = true, n.Input(0).Producer()
+	}
+	return n
 }

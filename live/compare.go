@@ -11,7 +11,6 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
-	"github.com/onnxtool/onnxtool/internal/runtime/session"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -20,6 +19,7 @@ type CompareOptions struct {
 	// Inputs are the caller's own, by name; the rest are made up from Seed.
 	Inputs map[string]*tensorvalue.Value
 	// Samples, if not nil, are many sets of such inputs, which are read one at a time.
+	// Inputs then go with each that lacks them.
 	Samples Samples
 	Seed    uint64
 	// Dims and Shapes fix dimensions. Any other dynamic one is tried at two sizes,
@@ -32,6 +32,14 @@ type CompareOptions struct {
 	// quantized, if only inside an operator.
 	// If nil, ATol is RTol times the typical magnitude of the tensor.
 	RTol, ATol *float64
+	// Overall forgives elements beyond the default tolerance, where the arithmetic is coarser than
+	// float32, if the output as a whole is as near as that of a healthy model: see docs/right.md.
+	Overall bool
+	// Gates decide in place of the default tolerance, for the outputs to which one applies.
+	Gates AccuracyGates
+	// Outputs limits the comparison to these values of the first model. A name may be that of an
+	// inner value which has a counterpart, or hold "*" for any text.
+	Outputs []string
 
 	// Target, if not nil, runs the second model, with the runtime's optimizations
 	// on. The first always runs on the CPU. It is a Failure if the target takes no node.
@@ -43,6 +51,9 @@ type CompareOptions struct {
 	// Counterpart gives the value of the second model that stands for an inner
 	// value of the first, or nil. By default it is the one of the same name.
 	Counterpart func(*graph.Value) *graph.Value
+	Progress    Progress
+
+	oneTrial bool // of made-up inputs, where a run is slow
 }
 
 // A Comparison says how far apart the results of two models are.
@@ -51,6 +62,8 @@ type Comparison struct {
 	Outputs []Difference
 	// Trials describes each set of inputs that was tried, as in "batch=2, flag=true".
 	Trials []string
+	// Samples counts the caller's own that were run, and Skipped those that VerifyOnTarget left out.
+	Samples, Skipped int
 	// Failure says why the second model did not load or run, or that none of it ran on the target.
 	Failure string
 	// Execution says what ran the second model. It is nil without a target, or if the model did not load.
@@ -61,6 +74,8 @@ type Comparison struct {
 	RTol float64
 	// ORTVersion is that of the runtime which ran both.
 	ORTVersion string
+
+	cause error // of Failure
 }
 
 // Equal reports whether the second model ran and every output agreed.
@@ -71,7 +86,11 @@ func (c *Comparison) Equal() bool {
 // A Difference is the distance between a value and its counterpart.
 type Difference struct {
 	A, B  *graph.Value // in each model; one is nil if that model lacks the output
-	Equal bool         // within the tolerance
+	Equal bool         // within the tolerance, or near enough by CompareOptions.Overall or Gates
+	// Accuracy is that of all trials together. It is nil if there was a mismatch.
+	Accuracy *Accuracy
+	// Shortfall says which figure is not good enough, as in "SQNR 18.9 dB is below 30".
+	Shortfall string
 	// Mismatch is set if the two cannot be compared element by element, as in
 	// "float32[2,3] became float32[3,2]". The figures below are then zero.
 	Mismatch string
@@ -103,43 +122,36 @@ func (d Difference) Name() string {
 //
 // Inputs and outputs are matched by name, or else by position. One of b may
 // also be an inner value of a, as when b was cut out of it. Random operators
-// get the same seeds in both. It is an error if a itself does not run.
+// get the same seeds in both. Each model is loaded once for all samples. It is an
+// error if a itself does not run, or if a sample does not suit a size that b has fixed.
 func (r *Runtime) Compare(ctx context.Context, a, b *graph.Model, o CompareOptions) (*Comparison, error) {
 	providers, err := r.providers(ctx, o.Target)
 	if err != nil {
 		return nil, err
 	}
-	if o.Samples != nil {
-		if o.Samples.Len() != 1 {
-			return nil, errors.New("a comparison takes one sample")
-		}
-		if o.Inputs, err = o.Samples.At(0); err != nil {
-			return nil, err
-		}
-	}
 	c, err := newComparer(r, a, b, providers, o)
 	if err != nil {
 		return nil, err
 	}
-	trials, err := c.reference(ctx)
-	if err != nil {
-		return nil, err
-	}
-	result := &Comparison{RTol: c.tolerance.relative, ORTVersion: r.Version()}
-	for _, t := range trials {
-		result.Trials = append(result.Trials, t.label)
-	}
-	result.Outputs, err = c.measure(ctx, c.outputs, trials)
+	result := &Comparison{RTol: c.tolerance.relative, ORTVersion: r.Version(), Samples: c.fed()}
+	scores, err := c.score(ctx, c.outputs, c.trials(ctx, &result.Trials), o.Progress)
 	result.Execution = c.execution
-	if session.IsRefusal(err) || errors.Is(err, ErrNothingPlaced) {
-		result.Failure = err.Error()
+	if failed, ok := errors.AsType[secondFailed](err); ok {
+		result.Failure, result.cause = failed.Error(), failed.error
 		return result, nil
 	} else if err != nil {
 		return nil, err
 	}
+	if err := o.Gates.check(scores); err != nil {
+		return nil, err
+	}
+	var worst []trial // for each output, the trial in which it did worst
+	for _, s := range scores {
+		result.Outputs, worst = append(result.Outputs, c.judge(s)), append(worst, s.trial)
+	}
 	result.Outputs = append(result.Outputs, c.unmatched...)
 	if o.Locate {
-		result.First, err = c.locate(ctx, result.Outputs, trials)
+		result.First, err = c.locate(ctx, result.Outputs, worst)
 	}
 	return result, err
 }
@@ -170,8 +182,11 @@ func newComparer(r *Runtime, a, b *graph.Model, providers []ort.Provider, o Comp
 	if c.tolerance, err = toleranceFor(a, b, providers, o); err != nil {
 		return nil, err
 	}
+	if o.Samples != nil && o.Samples.Len() == 0 {
+		return nil, errors.New("there are no samples to compare on")
+	}
 	c.matchOutputs()
-	return c, c.matchInputs()
+	return c, cmp.Or(c.chooseOutputs(), c.matchInputs())
 }
 
 // load opens a session that gives the values.
@@ -189,6 +204,11 @@ func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Val
 	}
 	m = m.Clone()
 	dropRepeatedNames(m)
+	for _, p := range c.inputs {
+		if shape := c.options.Shapes[p.a.Name()]; shape != nil && second && len(c.providers) > 0 {
+			m.Graph().Value(p.b.Name()).SetType(graph.TensorType(p.b.Type().Elem, graph.Dims(shape...)...))
+		}
+	}
 	for id, seed := range seeded {
 		m.NodeByID(id).SetAttr(seed)
 	}
@@ -203,39 +223,4 @@ func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Val
 		return nil, fmt.Errorf("was not compared, as %w", err)
 	}
 	return s, nil
-}
-
-// measure runs the second model on trials that hold the first one's results.
-func (c *comparer) measure(ctx context.Context, pairs []pair, trials []trial) ([]Difference, error) {
-	values := make([]*graph.Value, len(pairs))
-	for i, p := range pairs {
-		values[i] = p.b
-	}
-	session, err := c.load(ctx, c.b, values, true)
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
-	worst := make([]Difference, len(pairs))
-	for number, t := range trials {
-		inputs, err := c.inputsOfB(t)
-		if err != nil {
-			return nil, err
-		}
-		got, err := session.run(ctx, inputs)
-		if err != nil {
-			return nil, fmt.Errorf("does not run with %s: %w", t.label, err)
-		}
-		for i, p := range pairs {
-			d := c.tolerance.difference(t.values[p.a.Name()], got[p.b.Name()])
-			d.A, d.B, d.Trial = p.a, p.b, t.label
-			if !d.Equal && c.seeds.excuse(p) {
-				d.Equal, d.Random = true, true
-			}
-			if number == 0 || d.worseThan(worst[i]) {
-				worst[i] = d
-			}
-		}
-	}
-	return worst, nil
 }

@@ -10,21 +10,29 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// A tally adds up the errors in the tensors of one value.
+// A tally adds up the errors in the tensors of one value, in one trial.
 type tally struct {
 	Difference
 	sums tensors.Sums
+	// gross counts the elements that are off by more than any rounding explains.
+	gross int64
+	// meter, if not nil, is told of the scores, and unmasked is what it is to be given for the sample.
+	meter    *Meter
+	unmasked tensors.Sums
 }
 
 func (t tolerance) difference(want, got ort.Value) Difference {
-	sum := tally{Difference: Difference{Blank: true}}
+	return t.tally(want, got, nil).Difference
+}
+
+func (t tolerance) tally(want, got ort.Value, meter *Meter) tally {
+	sum := tally{Difference: Difference{Blank: true}, meter: meter}
 	if mismatch := t.add(&sum, want, got); mismatch != "" {
-		return Difference{Mismatch: mismatch}
+		return tally{Difference: Difference{Mismatch: mismatch}}
 	}
-	d := sum.Difference
-	d.Equal, d.Blank = d.Differing == 0, d.Blank && d.Elements > 0
-	d.MaxError, d.RelativeError, d.Cosine = sum.sums.MaxError, sum.sums.RelativeError(), sum.sums.Cosine()
-	return d
+	sum.Equal, sum.Blank = sum.Differing == 0, sum.Blank && sum.Elements > 0
+	sum.MaxError, sum.RelativeError, sum.Cosine = sum.sums.MaxError, sum.sums.RelativeError(), sum.sums.Cosine()
+	return sum
 }
 
 // add returns a mismatch if the two values are not of one form.
@@ -64,6 +72,9 @@ func (t tolerance) addTensor(sum *tally, want, got *tensorvalue.Value) {
 	// Strings and complex numbers give no floats, and must be identical.
 	wants, _ := want.Float64s()
 	gots, _ := got.Float64s()
+	if sum.meter != nil {
+		sum.meter.addTensor(&sum.unmasked, want, got, wants, gots)
+	}
 	relative, absolute := 0.0, 0.0
 	switch elem := want.Type(); {
 	case elem.IsFloat() && t.absolute != nil:
@@ -88,8 +99,13 @@ func (t tolerance) addTensor(sum *tally, want, got *tensorvalue.Value) {
 
 func (sum *tally) addElement(want, got, allowed float64) {
 	sum.Blank = sum.Blank && (want == 0 || math.IsNaN(want))
+	// Small probabilities are far off in proportion even in a healthy model.
+	const grossFactor, negligible = 10, 1e-2
 	if distance := sum.sums.Add(want, got); distance > allowed || math.IsInf(distance, 0) {
 		sum.Differing++
+		if distance > max(grossFactor*allowed, negligible) && !isMasked(want, got) {
+			sum.gross++
+		}
 	}
 }
 
@@ -109,15 +125,4 @@ func typicalMagnitude(numbers []float64) float64 {
 	}
 	slices.Sort(sizes)
 	return 3 * sizes[(len(sizes)-1)/2]
-}
-
-// worseThan orders the results of one value in different trials.
-func (d Difference) worseThan(other Difference) bool {
-	switch {
-	case d.Equal != other.Equal:
-		return other.Equal
-	case d.Blank != other.Blank:
-		return other.Blank
-	}
-	return other.Mismatch == "" && (d.Mismatch != "" || d.MaxError > other.MaxError)
 }

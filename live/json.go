@@ -10,6 +10,8 @@ type comparisonJSON struct {
 	ORTVersion string       `json:"ort_version"`
 	RTol       float64      `json:"rtol"`
 	Trials     []string     `json:"trials"`
+	Samples    int          `json:"samples"`
+	Skipped    int          `json:"samples_skipped,omitempty"`
 	Failure    string       `json:"failure,omitempty"`
 	Execution  *Execution   `json:"execution,omitempty"`
 	Outputs    []Difference `json:"outputs"`
@@ -20,7 +22,7 @@ type comparisonJSON struct {
 func (c Comparison) MarshalJSON() ([]byte, error) { return document.Marshal(c.document()) }
 
 func (c Comparison) document() comparisonJSON {
-	return comparisonJSON{c.Equal(), c.ORTVersion, c.RTol, c.Trials, c.Failure, c.Execution, document.List(c.Outputs), c.First}
+	return comparisonJSON{c.Equal(), c.ORTVersion, c.RTol, document.List(c.Trials), c.Samples, c.Skipped, c.Failure, c.Execution, document.List(c.Outputs), c.First}
 }
 
 type executionJSON struct {
@@ -42,6 +44,8 @@ type differenceJSON struct {
 	Node          string           `json:"node,omitempty"` // the producer in the first model
 	OpType        string           `json:"op_type,omitempty"`
 	Equal         bool             `json:"equal"`
+	Accuracy      *Accuracy        `json:"accuracy,omitempty"`
+	Shortfall     string           `json:"shortfall,omitempty"`
 	Mismatch      string           `json:"mismatch,omitempty"`
 	Random        bool             `json:"random,omitempty"`
 	Blank         bool             `json:"blank,omitempty"`
@@ -58,7 +62,7 @@ func (d Difference) MarshalJSON() ([]byte, error) { return document.Marshal(d.do
 
 func (d Difference) document() differenceJSON {
 	j := differenceJSON{
-		Name: d.Name(), Equal: d.Equal, Mismatch: d.Mismatch, Random: d.Random, Blank: d.Blank,
+		Name: d.Name(), Equal: d.Equal, Accuracy: d.Accuracy, Shortfall: d.Shortfall, Mismatch: d.Mismatch, Random: d.Random, Blank: d.Blank,
 		Elements: d.Elements, Differing: d.Differing, Trial: d.Trial,
 		MaxError: document.Measure(d.MaxError), RelativeError: document.Measure(d.RelativeError), Cosine: document.Measure(d.Cosine),
 	}

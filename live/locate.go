@@ -14,14 +14,14 @@ const probesPerRound = 64
 
 // locate walks back from an output that differs to where the difference begins.
 // Each round compares a spread of the values that lead to the best find so far.
-func (c *comparer) locate(ctx context.Context, outputs []Difference, trials []trial) (*Difference, error) {
+func (c *comparer) locate(ctx context.Context, outputs []Difference, worst []trial) (*Difference, error) {
 	at := slices.IndexFunc(outputs, func(d Difference) bool { return !d.Equal && d.A != nil && d.B != nil })
 	if at < 0 {
 		return nil, nil
 	}
 	output := outputs[at]
-	at = slices.IndexFunc(trials, func(t trial) bool { return t.label == output.Trial })
-	trials = trials[at : at+1]
+	trials := worst[at : at+1]
+	c.options.Progress.Report("looking for where the difference begins", 0, 0)
 	kin := newKinship(c.innerPairs(), c.outputs)
 	measured := map[*graph.Value]*Difference{output.A: &output}
 	agreed := func(v *graph.Value) bool { return measured[v] != nil && measured[v].Equal }

@@ -1,11 +1,17 @@
 package live
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/suggest"
 	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 	"github.com/onnxtool/onnxtool/internal/runtime/sample"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -49,6 +55,42 @@ func (c *comparer) matchOutputs() {
 	}
 }
 
+// chooseOutputs narrows the outputs to those of CompareOptions.Outputs.
+func (c *comparer) chooseOutputs() error {
+	if len(c.options.Outputs) == 0 {
+		return nil
+	}
+	outputs, unmatched := c.outputs, c.unmatched
+	chosen := map[string]bool{}
+	for _, pattern := range c.options.Outputs {
+		names := namesLike(pattern, query.Names(c.a.Graph().Outputs()))
+		if inner := c.a.Graph().Value(pattern); len(names) == 0 && inner == nil {
+			return fmt.Errorf("in the first model: %s", suggest.Unknown("output", pattern, query.Names(c.a.Graph().Outputs())))
+		} else if len(names) == 0 && !chosen[pattern] {
+			other := c.b.Graph().Value(pattern)
+			if c.options.Counterpart != nil {
+				other = cmp.Or(c.options.Counterpart(inner), other)
+			}
+			if other == nil {
+				return fmt.Errorf("the second model has no value that stands for %q", pattern)
+			}
+			names, outputs = []string{pattern}, append(outputs, pair{inner, other})
+		}
+		for _, name := range names {
+			chosen[name] = true
+		}
+	}
+	c.outputs = slices.DeleteFunc(outputs, func(p pair) bool { return !chosen[p.a.Name()] })
+	c.unmatched = slices.DeleteFunc(unmatched, func(d Difference) bool { return d.A == nil || !chosen[d.A.Name()] })
+	return nil
+}
+
+// namesLike returns the names that a pattern fits, in which "*" stands for any text.
+func namesLike(pattern string, names []string) []string {
+	like, err := regexp.Compile("^(?s:" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + ")$")
+	return slices.DeleteFunc(names, func(name string) bool { return name != pattern && (err != nil || !like.MatchString(name)) })
+}
+
 func (c *comparer) matchInputs() error {
 	c.inputs = c.counterparts(query.RequiredInputs(c.a), query.RequiredInputs(c.b))
 	for _, p := range c.inputs {
@@ -66,8 +108,8 @@ func (c *comparer) matchInputs() error {
 }
 
 // sampleOptions holds the first model to the dimensions that the second has fixed.
-func (c *comparer) sampleOptions() sample.Options {
-	o := sample.Options{Dims: map[string]int64{}, Shapes: c.options.Shapes, Given: c.options.Inputs, Seed: c.options.Seed}
+func (c *comparer) sampleOptions(given Tensors) sample.Options {
+	o := sample.Options{Dims: map[string]int64{}, Shapes: c.options.Shapes, Given: given, Seed: c.options.Seed}
 	for _, p := range c.inputs {
 		was, now := p.a.Type().Shape, p.b.Type().Shape
 		for axis := range now {
@@ -84,6 +126,30 @@ func (c *comparer) sampleOptions() sample.Options {
 	}
 	maps.Copy(o.Dims, c.options.Dims)
 	return o
+}
+
+// checkSizes refuses a given input whose size the first model leaves free, and the second has fixed at another.
+func (c *comparer) checkSizes(given Tensors) error {
+	for _, p := range c.inputs {
+		v, was, now := given[p.a.Name()], p.a.Type(), p.b.Type()
+		if v == nil || len(now.Shape) != v.Rank() || query.ShapesConflict(was, now) || query.ShapesConflict(was, tensors.TypeOf(v)) {
+			continue
+		}
+		if shape := c.options.Shapes[p.a.Name()]; len(c.providers) > 0 && shape != nil {
+			now.Shape = graph.Dims(shape...)
+		} else if len(c.providers) > 0 {
+			now.Shape = slices.Clone(now.Shape)
+			for axis, d := range now.Shape {
+				if size, fixed := c.options.Dims[query.DimName(d)]; fixed {
+					now.Shape[axis] = graph.Dims(size)[0]
+				}
+			}
+		}
+		if query.ShapesConflict(now, tensors.TypeOf(v)) {
+			return fmt.Errorf("input %q: %w", p.a.Name(), sample.Suits(v.Type(), v.Shape(), now))
+		}
+	}
+	return nil
 }
 
 // innerInputs lists the inputs of b that a has to compute.

@@ -36,11 +36,13 @@ func (e *VerifyError) complaint() string {
 	if c == nil {
 		return fmt.Sprintf("the result does not load on %s: %s", e.refusal.Target.Label(), e.refusal.Causes[0].Message)
 	} else if c.Failure != "" {
-		return "the result " + c.Failure
+		return e.place() + "the result " + c.Failure
 	}
 	output := c.Outputs[slices.IndexFunc(c.Outputs, func(d Difference) bool { return !d.Equal })]
-	text := "output " + output.String()
-	if output.Mismatch == "" {
+	text := e.place() + "output " + output.String()
+	if output.Shortfall != "" {
+		text += " (" + output.Trial + ")"
+	} else if output.Mismatch == "" {
 		text += fmt.Sprintf(" (rtol %g; %s)", c.RTol, output.Trial)
 	}
 	if c.First != nil && c.First.Name() != output.Name() {
@@ -49,12 +51,21 @@ func (e *VerifyError) complaint() string {
 	return text
 }
 
+func (e *VerifyError) place() string {
+	if e.Comparison.Execution == nil {
+		return ""
+	}
+	return "on " + e.Comparison.Execution.Target.Label() + ", "
+}
+
 // Verify shows that a change has kept a model's results. If it has not, the error is a *VerifyError,
 // which says where the difference begins and which rule is at fault. What o leaves open, such as
-// sizes and the tolerance, follows from the change.
+// sizes and the tolerance, follows from the change: one that makes the arithmetic coarser is
+// judged as by CompareOptions.Overall, and any other element by element.
 func (r *Runtime) Verify(ctx context.Context, c Change, o CompareOptions) (*Comparison, error) {
 	o.Dims, o.Shapes = overlaid(c.options.Dims, o.Dims), overlaid(c.options.Shapes, o.Shapes)
 	o.RTol, o.Part, o.Locate = cmp.Or(o.RTol, c.options.RTol), o.Part || c.options.Part, true
+	o.Overall = o.Overall || o.Target != nil || precisionOf(c.After) > precisionOf(c.Before)
 	var outputs []Difference
 	var last *Comparison
 	for _, m := range append([]*graph.Model{c.After}, c.others...) {
@@ -83,7 +94,8 @@ func (r *Runtime) blame(ctx context.Context, c Change, o CompareOptions) string 
 	if c.Without == nil {
 		return ""
 	}
-	o.Locate = false
+	o.Progress.Report("looking for the rule at fault", 0, 0)
+	o.Locate, o.Progress = false, nil
 	var err error
 	count := sort.Search(len(c.Rules), func(count int) bool {
 		var m *graph.Model

@@ -18,29 +18,41 @@ import (
 type diffFlags struct {
 	options  diff.Options
 	all, run bool
+	alone    bool // there is one model
 	page     outputFlags
 	shapes   shapeFlags
 	target   targetFlags
 	compare  compareFlags
+	outputs  []string
+	gates    live.AccuracyGates
 }
 
 func diffCommand(a *app) *cobra.Command {
 	var f diffFlags
 	command := &cobra.Command{
-		Use:   "diff A B",
+		Use:   "diff A [B]",
 		Short: "Show how two models differ, in structure or in results",
 		Long: `Show how two models differ. Nodes are matched by structure, so the names and
 the order of inner nodes and values do not matter.
 
-The exit status is 1 if the models differ. With --run, their results decide,
-and with --ep it is also 1 if that provider takes no node of B.`,
+--run also runs both, and gives the SQNR, the cosine and the top-1 agreement of each output.
+With one model and --ep, it compares that provider's results with the CPU's.
+
+The exit status is 1 if the models differ. With --run, their results decide: in float32 each
+element counts, and in float16, quantized or on a provider the error of the whole output, unless
+you set a gate or a tolerance. With --ep it is also 1 if that provider takes no node of B.`,
 		Example: `  onnxtool diff old.onnx new.onnx
   onnxtool diff old.onnx new.onnx -o changes.html
   onnxtool diff model.onnx fp16.onnx --run
-  onnxtool diff model.onnx model.onnx --run --ep webgpu`,
-		Args: models(2, 2),
+  onnxtool diff model.onnx int8.onnx --run --feed samples/ --outputs logits --min-top1 99%
+  onnxtool diff model.onnx --run --ep qnn --feed samples/`,
+		Args: models(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
-			for _, flag := range []string{"ep", "profile", "feed", "rtol", "atol", "seed", "dim", "shape"} {
+			if len(args) == 1 && !f.runsOnTarget() {
+				return usagef("diff needs 2 model files, or one and --ep, to compare that provider with the CPU")
+			}
+			f.run = f.run || len(args) == 1
+			for _, flag := range []string{"ep", "profile", "feed", "rtol", "atol", "seed", "dim", "shape", "outputs", "min-sqnr", "min-cosine", "min-top1"} {
 				if command.Flags().Changed(flag) && !f.run {
 					return usagef("--%s is about running the models; add --run", flag)
 				}
@@ -53,13 +65,16 @@ and with --ep it is also 1 if that provider takes no node of B.`,
 			if pictureKind(f.page.path) != pageFile {
 				return usagef("-o %s: diff draws a page, so end the name in .html", f.page.path)
 			}
-			return a.withTwoModels(args, f.diff)
+			f.alone = len(args) == 1
+			return a.withTwoModels([]string{args[0], args[len(args)-1]}, f.diff)
 		},
 	}
 	flags := command.Flags()
 	flags.BoolVar(&f.options.Names, "names", false, "count another name for an inner node or value as a change")
 	flags.BoolVar(&f.all, "all", false, "list every change, not only the first few of each kind")
 	flags.BoolVar(&f.run, "run", false, "run both in ONNX Runtime on the same inputs (B on --ep, if given), and find where they diverge")
+	flags.StringSliceVar(&f.outputs, "outputs", nil, "with --run, compare only these `NAMES`, in which * stands for any text")
+	registerAccuracyGates(command, &f.gates)
 	f.page.registerAs(command, "also draw the changes on a page, `FILE`.html")
 	f.shapes.register(command)
 	f.target.registerOne(command)
@@ -111,10 +126,14 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 }
 
 func (f *diffFlags) print(a *app, result *diff.Result, doc diffed) error {
-	err := report.Diff(a.out, report.Options{All: f.all}, result)
-	if err == nil && doc.Run != nil {
-		a.out.Printf("\n")
-		err = doc.Run.WriteText(a.out)
+	var err error
+	if doc.Run != nil {
+		if err = doc.Run.WriteText(a.out); !f.alone {
+			a.out.Printf("\n")
+		}
+	}
+	if err == nil && !f.alone {
+		err = report.Diff(a.out, report.Options{All: f.all}, result)
 	}
 	if doc.Output != nil {
 		a.printWritten(*doc.Output)
@@ -135,7 +154,10 @@ func (a *app) writeDiffPage(page outputFlags, paths []string, first, second *gra
 func (f *diffFlags) runsOnTarget() bool { return f.target.list != "" || f.target.common.Profile != "" }
 
 func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Result) (result *live.Comparison, err error) {
-	options, err := f.compare.options(first, live.CompareOptions{Dims: f.shapes.dims, Shapes: f.shapes.shapes, Locate: true, Counterpart: match.Value})
+	options, err := f.compare.options(first, live.CompareOptions{
+		Dims: f.shapes.dims, Shapes: f.shapes.shapes, Outputs: f.outputs, Gates: f.gates, Overall: true,
+		Locate: true, Counterpart: match.Value, Progress: a.status.follow(),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +172,6 @@ func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Resu
 		options.Target = &target
 	}
 	err = f.compare.runtime.with(func(runtime *live.Runtime) error {
-		a.showComparing(runtime)
 		result, err = runtime.Compare(context.Background(), first, second, options)
 		return err
 	})

@@ -21,6 +21,7 @@ func flagGroups() []flagGroup {
 		{"Target", []string{"soc", "ep", "device", "ep-option", "ep-version", "ort-version", "profile"}},
 		{"Sizes of the inputs", []string{"dim", "shape"}},
 		{"Gates", []string{"min-coverage", "max-partitions"}},
+		{"Gates on the results", []string{"min-cosine", "min-sqnr", "min-top1"}},
 		{"Comparing results", []string{"rtol", "verify", "no-compile", "atol", "feed", "seed"}},
 		{"ONNX Runtime", []string{"ort-lib", "ep-lib", "timeout"}},
 	}

@@ -14,6 +14,8 @@ import (
 // verifyFlags are --verify and its settings, for every command that writes a model.
 type verifyFlags struct {
 	enabled bool
+	// feedsMore is set by a command that has a use for --feed without --verify.
+	feedsMore bool
 	compareFlags
 }
 
@@ -31,7 +33,9 @@ type delivered struct {
 // verify returns nil and no error without --verify, and only describes the change with it.
 func (a *app) verify(flags *verifyFlags, describe func() (live.Change, error)) (result *live.Comparison, err error) {
 	if !flags.enabled {
-		if flags.feed.given() || flags.rtol != nil || flags.atol != nil {
+		if tolerant := flags.rtol != nil || flags.atol != nil; tolerant && flags.feedsMore {
+			a.warnOncef("nothing was verified: --rtol and --atol go with --verify")
+		} else if tolerant || flags.feed.given() && !flags.feedsMore {
 			a.warnOncef("nothing was verified: --feed, --rtol and --atol go with --verify")
 		}
 		return nil, nil
@@ -40,16 +44,15 @@ func (a *app) verify(flags *verifyFlags, describe func() (live.Change, error)) (
 	if err != nil {
 		return nil, verifyFailure(err)
 	}
-	options, err := flags.options(change.Before, live.CompareOptions{})
+	options, err := flags.options(change.Before, live.CompareOptions{Progress: a.status.follow()})
 	if err != nil {
 		return nil, err
 	}
 	err = flags.runtime.with(func(runtime *live.Runtime) error {
-		a.showComparing(runtime)
 		result, err = runtime.Verify(context.Background(), change, options)
 		return verifyFailure(err)
 	})
-	if err == nil && slices.ContainsFunc(result.Outputs, func(d live.Difference) bool { return d.Blank }) {
+	if err == nil && !flags.feed.given() && slices.ContainsFunc(result.Outputs, func(d live.Difference) bool { return d.Blank }) {
 		a.warnf("an output was only zeros or NaN, which shows little; --feed gives the model real inputs")
 	}
 	return result, err
@@ -62,10 +65,6 @@ func verifyFailure(err error) error {
 		return usagef("%w", err)
 	}
 	return err
-}
-
-func (a *app) showComparing(runtime *live.Runtime) {
-	a.status.show("running both models in ONNX Runtime " + runtime.Version())
 }
 
 // printDelivered ends the text of a command that writes a model.

@@ -8,6 +8,7 @@ type Sums struct {
 	MaxError float64
 
 	wantSquares, gotSquares, errorSquares, product float64
+	count                                          int64
 }
 
 // Add returns the distance between two numbers. Two NaN, or equal infinities, are 0 apart.
@@ -19,6 +20,7 @@ func (s *Sums) Add(want, got float64) (distance float64) {
 		s.gotSquares += got * got
 		s.errorSquares += distance * distance
 		s.product += want * got
+		s.count++
 	} else if distance = math.Inf(1); want == got || math.IsNaN(want) && math.IsNaN(got) {
 		return 0
 	}
@@ -35,6 +37,13 @@ func (s *Sums) Merge(other Sums) {
 	s.gotSquares += other.gotSquares
 	s.errorSquares += other.errorSquares
 	s.product += other.product
+	s.count += other.count
+}
+
+// Power returns the mean squares of the wanted numbers and of their errors.
+func (s *Sums) Power() (signal, noise float64) {
+	count := float64(max(s.count, 1))
+	return s.wantSquares / count, s.errorSquares / count
 }
 
 // RelativeError returns the norm of the error over that of the wanted numbers.
