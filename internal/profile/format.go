@@ -26,6 +26,8 @@ type File struct {
 	Traits     *Traits           `json:"traits,omitempty"`
 	Variants   []Variant         `json:"variants,omitempty"`
 
+	Quantization *Quantization `json:"quantization,omitempty"`
+
 	// Every applies to each operator that has an entry, before that entry.
 	Every *Op `json:"every,omitempty"`
 	// Fusions are tried in this order.

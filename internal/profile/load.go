@@ -158,7 +158,7 @@ func (p *profile) inherit(ancestors int) (*profile, error) {
 	merged.Evidence, merged.Source = cmp.Or(p.Evidence, base.Evidence), cmp.Or(p.Source, base.Source)
 	merged.Traits, merged.Every = cmp.Or(p.Traits, base.Traits), cmp.Or(p.Every, base.Every)
 	merged.SoCs, merged.Variants = given(p.SoCs, base.SoCs), given(p.Variants, base.Variants)
-	merged.Fusions = given(p.Fusions, base.Fusions)
+	merged.Fusions, merged.Quantization = given(p.Fusions, base.Fusions), cmp.Or(p.Quantization, base.Quantization)
 	if p.SoCs == nil {
 		merged.DefaultSoC = cmp.Or(p.DefaultSoC, base.DefaultSoC)
 	}

@@ -122,6 +122,7 @@ func (c *checker) body(f *File) {
 			c.traits(field+".traits", v.Traits)
 		}
 	}
+	c.quantization(f.Quantization)
 	c.op("every", f.Every)
 	for i := range f.Fusions {
 		c.op(fmt.Sprintf("fusions[%d]", i), &f.Fusions[i].Op)

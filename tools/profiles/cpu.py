@@ -11,6 +11,23 @@ import onnxruntime
 from kernel_table import Kernel, add_checks, entries, type_name, write
 from onnxruntime.capi._pybind_state import get_all_opkernel_def
 
+MOVERS = ["Expand", "Flatten", "Gather", "MaxPool", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"]
+# The operators that the runtime fuses into integer kernels. Signed weights can saturate on x86-64 without VNNI.
+QUANTIZATION = {
+    "precisions": ["w8a8", "w8a16", "w4a16"],
+    "activations": ["uint8"],
+    "demands": [
+        {
+            "ops": ["Conv", "Gemm", "MatMul"],
+            "inputs": {"1": {"weights": "per-channel", "unsigned": True, "max_bits": 8}, "2": {"bias": True}},
+        },
+        {"ops": ["Gemm", "MatMul"], "inputs": {"1": {"int4": "block"}}},
+        {"ops": ["Add", "AveragePool", "Concat", "GlobalAveragePool", "LeakyRelu", "Mul", "Sigmoid"]},
+        {"ops": MOVERS, "same_grid": True},
+        {"ops": ["Resize"], "inputs": {"1+": {"float": True}}},
+    ],
+}
+
 
 def kernels() -> Iterator[Kernel]:
     for kernel in get_all_opkernel_def():
@@ -30,6 +47,7 @@ def main(folder: Path) -> None:
         "evidence": "measured",
         "source": "The runtime's own kernel table on x86-64, written by tools/profiles/cpu.py.",
         "traits": {"kind": "kernel", "subgraphs": True},
+        "quantization": QUANTIZATION,
     }
     ops = entries(kernels())
     # A kernel checks this only when it is built, which fails the load.
