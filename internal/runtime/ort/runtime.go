@@ -54,11 +54,20 @@ func Start(ctx context.Context, c Config) (*Runtime, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the program for ONNX Runtime to work in: %w", err)
 	}
+	return start(ctx, program, libraries, cmp.Or(c.Timeout, DefaultTimeout))
+}
+
+// Fork starts the same runtime in another worker, which shares no state with this one. The caller must call Close.
+func (r *Runtime) Fork(ctx context.Context) (*Runtime, error) {
+	return start(ctx, r.program, r.libraries, r.timeout)
+}
+
+func start(ctx context.Context, program string, libraries Libraries, timeout time.Duration) (*Runtime, error) {
 	folder, err := newFolder()
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for ONNX Runtime to work in: %w", err)
 	}
-	r := &Runtime{program: program, libraries: libraries, timeout: cmp.Or(c.Timeout, DefaultTimeout), folder: folder}
+	r := &Runtime{program: program, libraries: libraries, timeout: timeout, folder: folder}
 	if r.version, err = r.startWorker(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}

@@ -7,16 +7,20 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/onnxtool/onnxtool/internal/runtime/ort/native"
 )
 
 // Loaded is what loading a model reveals.
 type Loaded struct {
-	Assignment      []Group  // subgraphs included, in no useful order
-	Inputs, Outputs []string // Inputs leaves out those that have an initializer
-	Log             string   // see Options.Log
-	Optimized       []byte   // see Options.Optimized
+	Assignment      []Group       // subgraphs included, in no useful order
+	Inputs, Outputs []string      // Inputs leaves out those that have an initializer
+	Log             string        // see Options.Log
+	Optimized       []byte        // see Options.Optimized
+	Took            time.Duration // in the runtime
+	// With Options.Production, the most memory that the worker had held before the load, and after it.
+	BaseBytes, PeakBytes int64
 }
 
 // A Session is a loaded model. It lasts until it is closed or its worker dies.
@@ -69,6 +73,7 @@ func (r *Runtime) load(ctx context.Context, m Model, o Options) (*Session, error
 	if err != nil {
 		return nil, err
 	}
+	loaded.Took, loaded.BaseBytes, loaded.PeakBytes = answer.Times[0], answer.BaseBytes, answer.PeakBytes
 	r.worker.sessions++
 	return &Session{Loaded: loaded, runtime: r, worker: r.worker, id: answer.Session}, nil
 }
@@ -96,27 +101,38 @@ func (r *Runtime) Run(ctx context.Context, m Model, o Options, inputs map[string
 // Run computes the named outputs, or all of them in order if none is named.
 // If the runtime refuses, the error is an [*Error].
 func (s *Session) Run(ctx context.Context, inputs map[string]Value, outputs ...string) ([]Value, error) {
-	q := native.Request{Verb: native.VerbRun, Session: s.id, Inputs: map[string]native.Value{}, Outputs: outputs}
-	if len(outputs) == 0 {
+	answer, err := s.ask(ctx, native.Request{Verb: native.VerbRun, Outputs: outputs}, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return convertAll(answer.Values, fromWire)
+}
+
+// Time runs the model again and again inside the worker: once, and then until it has made the runs or used
+// the budget. It returns the time of each, and the most memory that the worker has held, or 0 if that is not known.
+func (s *Session) Time(ctx context.Context, inputs map[string]Value, runs int, budget time.Duration) (times []time.Duration, peakBytes int64, err error) {
+	answer, err := s.ask(ctx, native.Request{Verb: native.VerbTime, Runs: runs, Budget: budget}, inputs)
+	return answer.Times, answer.PeakBytes, err
+}
+
+func (s *Session) ask(ctx context.Context, q native.Request, inputs map[string]Value) (native.Reply, error) {
+	q.Session, q.Inputs = s.id, map[string]native.Value{}
+	if len(q.Outputs) == 0 {
 		q.Outputs = s.Outputs
 	}
 	for name, v := range inputs {
 		w, err := v.wire()
 		if err != nil {
-			return nil, fmt.Errorf("input %q: %w", name, err)
+			return native.Reply{}, fmt.Errorf("input %q: %w", name, err)
 		}
 		q.Inputs[name] = w
 	}
 	s.runtime.mu.Lock()
 	defer s.runtime.mu.Unlock()
 	if !s.alive() {
-		return nil, errors.New("the session is closed, or was lost when ONNX Runtime stopped; load the model again")
+		return native.Reply{}, errors.New("the session is closed, or was lost when ONNX Runtime stopped; load the model again")
 	}
-	answer, err := s.runtime.ask(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	return convertAll(answer.Values, fromWire)
+	return s.runtime.ask(ctx, q)
 }
 
 // Close frees the session. It may be called again.

@@ -30,6 +30,8 @@ type Options struct {
 	// same, but failures of the compiler go unseen, and the session computes
 	// nothing. Other providers are not affected.
 	SkipCompile bool
+	// Production leaves the runtime its memory arena and its spinning threads, as an application would.
+	Production bool
 	// Log asks for the verbose log of the load.
 	Log bool
 	// Optimized asks for the model as the runtime has rewritten it. The runtime

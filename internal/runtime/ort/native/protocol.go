@@ -1,8 +1,10 @@
 package native
 
+import "time"
+
 // Protocol tells releases apart whose workers cannot stand in for each other. Raise it
 // with any change to what a Request or a Reply holds or means: gob skips unknown fields.
-const Protocol = 1
+const Protocol = 2
 
 // WorkerVariable holds the two pipes of a worker. They are not its standard
 // streams, because providers print to those.
@@ -22,6 +24,7 @@ const (
 	VerbRun
 	VerbRelease
 	VerbGreet
+	VerbTime
 )
 
 // A Request is a message to a worker.
@@ -31,9 +34,11 @@ type Request struct {
 	Libraries Libraries // open
 	Model     Model     // load
 	Options   Options   // load
-	Session   int       // run, release
+	Session   int       // run, time, release
 	Inputs    map[string]Value
 	Outputs   []string
+	Runs      int           // time: the most to make
+	Budget    time.Duration // time: no run starts after it
 }
 
 // A Fault says whose fault a failed request is.
@@ -59,6 +64,9 @@ type Reply struct {
 	Assignment      []Group
 	Inputs, Outputs []string
 	Values          []Value
+	Times           []time.Duration // of the load, or of each run
+	BaseBytes       int64           // as PeakBytes, before a load
+	PeakBytes       int64           // the most memory that the worker has held; only for Options.Production and VerbTime
 }
 
 // A Node is a node as the runtime has it when it asks the providers. Its name

@@ -96,6 +96,8 @@ func (s *server) answer(q Request) (r Reply) {
 		r, blame = s.load(q.Model, q.Options)
 	case VerbRun:
 		r.Values = s.run(s.sessions[q.Session], q.Inputs, q.Outputs)
+	case VerbTime:
+		r.Times, r.PeakBytes = s.time(s.sessions[q.Session], q), peakMemory()
 	case VerbRelease:
 		s.get(fnReleaseSession, s.sessions[q.Session])
 		delete(s.sessions, q.Session)

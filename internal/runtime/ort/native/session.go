@@ -5,8 +5,10 @@ package native
 import (
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
 )
 
 func (s *server) load(m Model, o Options) (Reply, Fault) {
@@ -19,7 +21,12 @@ func (s *server) load(m Model, o Options) (Reply, Fault) {
 	if s.err != nil {
 		return Reply{}, FaultProvider
 	}
+	memory := func() int64 { return 0 }
+	if o.Production {
+		memory = peakMemory
+	}
 	var session handle
+	base, start := memory(), time.Now()
 	if len(m.Bytes) > 0 {
 		session = s.out(fnCreateSessionFromArray, s.env, m.Bytes, len(m.Bytes), options)
 	} else if session = s.out(fnCreateSession, s.env, nativePath(m.Path), options); s.err != nil {
@@ -29,9 +36,13 @@ func (s *server) load(m Model, o Options) (Reply, Fault) {
 	if s.err != nil {
 		return Reply{}, FaultModel
 	}
+	took := time.Since(start)
 	s.lastSession++
 	s.sessions[s.lastSession] = session
 	return Reply{
+		Times:      []time.Duration{took},
+		BaseBytes:  base,
+		PeakBytes:  memory(),
 		Session:    s.lastSession,
 		Assignment: s.assignment(session),
 		Inputs:     s.names(session, fnSessionGetInputCount, fnSessionGetInputName),
@@ -48,10 +59,10 @@ func (s *server) configure(options handle, o Options) {
 	s.do(fnSetSessionLogSeverityLevel, options, severity)
 	s.do(fnSetSessionGraphOptimizationLevel, options, map[Level]int{LevelNone: 0, LevelBasic: 1, LevelAll: 99}[o.Level])
 	s.do(fnSetIntraOpNumThreads, options, o.Threads)
-	s.do(fnDisableCpuMemArena, options) // an arena would hold on to the peak of every session
-	config := map[string]string{
-		"session.record_ep_graph_assignment_info": "1",
-		"session.intra_op.allow_spinning":         "0",
+	config := map[string]string{"session.record_ep_graph_assignment_info": "1"}
+	if !o.Production {
+		s.do(fnDisableCpuMemArena, options) // an arena would hold on to the peak of every session
+		config["session.intra_op.allow_spinning"] = "0"
 	}
 	maps.Copy(config, o.Config)
 	for key, value := range config {
@@ -91,15 +102,38 @@ func (s *server) names(session handle, count, name function) []string {
 	return names
 }
 
-func (s *server) run(session handle, inputs map[string]Value, outputs []string) []Value {
-	var names []string
-	var arguments []handle
+// arguments copies inputs into the runtime's memory. The caller releases them.
+func (s *server) arguments(inputs map[string]Value) (names []string, arguments []handle) {
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		if inputs[name].Kind != None {
 			names = append(names, name)
 			arguments = append(arguments, s.newValue(inputs[name]))
 		}
 	}
+	return names, arguments
+}
+
+// time runs a session at least once, and reads no result.
+func (s *server) time(session handle, q Request) (times []time.Duration) {
+	names, arguments := s.arguments(q.Inputs)
+	defer s.release(arguments)
+	// The names are made ready once, so that only the runtime's own work is timed.
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	results := make([]handle, len(q.Outputs))
+	call := []any{session, 0, word(&pinner, names), word(&pinner, arguments), len(names), word(&pinner, q.Outputs), len(q.Outputs), word(&pinner, results)}
+	for begin := time.Now(); s.err == nil && (len(times) == 0 || len(times) < q.Runs && time.Since(begin) < q.Budget); {
+		start := time.Now()
+		s.do(fnRun, call...)
+		times = append(times, time.Since(start))
+		s.release(results)
+		clear(results)
+	}
+	return times
+}
+
+func (s *server) run(session handle, inputs map[string]Value, outputs []string) []Value {
+	names, arguments := s.arguments(inputs)
 	defer s.release(arguments)
 	results := make([]handle, len(outputs))
 	defer s.release(results)
