@@ -34,6 +34,10 @@ const (
 	recurrent
 	controlFlow
 	random
+	homogeneous
+	saturates
+	flatBelow
+	rectifies
 )
 
 // A kinship is the operators that have the same traits.
@@ -45,20 +49,27 @@ type kinship struct {
 // standardKin says what ONNX's operators are like. Each is named at most once. What ONNX Runtime or a
 // provider believes of an operator is a fact about them, and belongs in the replay or a profile.
 var standardKin = []kinship{
-	{unary, `Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Gelu HardSigmoid HardSwish IsInf IsNaN
-		LeakyRelu Log Mish Neg Not Reciprocal Relu Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu`},
-	{unary | cast, "Cast CastLike"},
+	{unary, `Acos Acosh Asin Asinh Atan Atanh BitwiseNot Cos Cosh IsInf IsNaN Log Not Reciprocal Shrink Sin Sinh Softsign Sqrt Tan ThresholdedRelu`},
+	{unary | homogeneous, "Abs LeakyRelu Neg"},
+	{unary | homogeneous | flatBelow, "Relu"},
+	{unary | saturates, "Erf HardSigmoid Sigmoid Sign Tanh"},
+	{unary | flatBelow, "Celu Elu Exp Mish Selu"},
+	{unary | flatBelow | rectifies, "Gelu HardSwish Softplus Swish"},
+	{unary | homogeneous | cast, "Cast CastLike"},
 	{unary | rounding, "Ceil Floor Round"},
 	{unary | selects, "Clip"},
 	{unary | selects | rearrange, "Identity"},
 
-	{broadcast, "BitShift Div Mod Pow PRelu Sub"},
-	{broadcast | commutative, "Add And BitwiseAnd BitwiseOr BitwiseXor Mean Mul Or Sum Xor"},
+	{broadcast, "BitShift Div Pow"},
+	{broadcast | homogeneous, "Mod PRelu Sub"},
+	{broadcast | commutative, "And BitwiseAnd BitwiseOr BitwiseXor Mul Or Xor"},
+	{broadcast | commutative | homogeneous, "Add Mean Sum"},
 	{broadcast | selects, "Where"},
 	{broadcast | selects | commutative, "Equal Max Min"},
 	{broadcast | selects | inequality, "Greater GreaterOrEqual Less LessOrEqual"},
 
-	{reduce, "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceProd ReduceSum ReduceSumSquare"},
+	{reduce, "ReduceLogSum ReduceLogSumExp ReduceProd ReduceSumSquare"},
+	{reduce | homogeneous, "ReduceL1 ReduceL2 ReduceMean ReduceSum"},
 	{reduce | selects, "ReduceMax ReduceMin"},
 
 	{selects, "ArgMax ArgMin Pad TopK Trilu"},
@@ -73,7 +84,8 @@ var standardKin = []kinship{
 	{scatter | selects, "ScatterElements ScatterND"},
 
 	{weighted, "Conv ConvTranspose Gemm MatMul"},
-	{pool, "AveragePool LpPool"},
+	{homogeneous, "CumSum Dropout GlobalAveragePool GlobalLpPool GlobalMaxPool GridSample Resize RoiAlign RotaryEmbedding Upsample"},
+	{pool | homogeneous, "AveragePool LpPool"},
 	{pool | selects | keepsScale, "MaxPool"},
 	{softmax, "Hardmax LogSoftmax Softmax"},
 	{normalization, "GroupNormalization InstanceNormalization LayerNormalization MeanVarianceNormalization RMSNormalization"},
