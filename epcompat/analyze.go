@@ -7,8 +7,10 @@ import (
 	"sync/atomic"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
+	"github.com/onnxtool/onnxtool/internal/pass/rescale"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay"
 )
@@ -17,6 +19,9 @@ import (
 type Options struct {
 	Dims   map[string]int64   // sizes for named dims
 	Shapes map[string][]int64 // shapes for inputs
+	// Ranges, if not nil, is what MeasureRanges of package live found for this very model. It adds the hazards of values
+	// that do not fit the target's numbers, and settles those that depend on data. The weights are then read.
+	Ranges infer.Ranges
 	// SkipRemedies leaves the Remedy of every cause and hazard empty, and changes nothing else. Remedies can be
 	// most of the work, so set it when only the placement matters, as in a search.
 	SkipRemedies bool
@@ -34,17 +39,38 @@ func Analyze(m *graph.Model, target Target, options Options) (*Report, error) {
 
 // AnalyzeAll is Analyze for each target, on all cores, with their common work done once.
 func AnalyzeAll(m *graph.Model, targets []Target, options Options) ([]*Report, error) {
-	table, err := facts.Infer(m, facts.Options{Dims: options.Dims, Shapes: options.Shapes})
+	if options.Ranges == nil || len(m.Functions()) == 0 {
+		reports, _, err := analyzeAll(m, targets, options)
+		return reports, err
+	}
+	unmeasured := options
+	unmeasured.Ranges = nil
+	reports, weights, err := analyzeAll(m, targets, unmeasured)
 	if err != nil {
 		return nil, err
+	}
+	return reports, addRangesOfCalls(reports, m, targets, options, weights.macs)
+}
+
+func analyzeAll(m *graph.Model, targets []Target, options Options) (reports []*Report, weights nodeWeights, err error) {
+	table, err := facts.Infer(m, facts.Options{Dims: options.Dims, Shapes: options.Shapes})
+	if err == nil && options.Ranges != nil {
+		options.Ranges, err = rescale.WithConstants(m, options.Ranges)
+	}
+	if err != nil {
+		return nil, weights, err
 	}
 	orders := make([][]*profile.Target, len(targets))
 	for i, target := range targets {
 		if orders[i], err = target.providers(); err != nil {
-			return nil, err
+			return nil, weights, err
 		}
 	}
 	weights, replayer := weigh(table), replay.New(table.Clone(m), orders)
+	surveyed := make([]*facts.Table, len(targets)) // a table serves one goroutine
+	for i := 0; i < len(targets) && options.Ranges != nil; i++ {
+		surveyed[i] = table.Clone(m)
+	}
 	var adviser *cure.Adviser
 	if !options.SkipRemedies {
 		adviser = cure.NewAdviser(table)
@@ -53,13 +79,16 @@ func AnalyzeAll(m *graph.Model, targets []Target, options Options) ([]*Report, e
 	inParallel(len(targets), func(i int) {
 		var result *replay.Result
 		if result, errs[i] = replayer.Place(i); errs[i] == nil {
-			reports[i] = newReport(targets[i].resolved(orders[i]), newMapping(m, result), weights, adviser)
+			placed := newMapping(m, result)
+			if reports[i] = newReport(targets[i].resolved(orders[i]), placed, weights, adviser); options.Ranges != nil {
+				errs[i] = reports[i].addRanges(placed, surveyed[i], options, weights.macs)
+			}
 		}
 	})
 	if err := cmp.Or(errs...); err != nil {
-		return nil, err
+		return nil, weights, err
 	}
-	return reports, nil
+	return reports, weights, nil
 }
 
 // inParallel does each of count jobs once, on all cores. It starts no goroutine for a single one.

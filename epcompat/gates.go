@@ -11,6 +11,8 @@ type Gates struct {
 	// MinCoverage is the least effective coverage, from 0 to 1, of both the nodes and the MACs.
 	MinCoverage   *float64
 	MaxPartitions *int
+	// MaxHazards is the most that Report.HazardNodes may be.
+	MaxHazards *int
 }
 
 // Judge reports whether r passes, and records in r.GatesMissed how it does not.
@@ -37,6 +39,9 @@ func (g Gates) missed(r *Report) []string {
 	}
 	if g.MaxPartitions != nil && r.Partitions > *g.MaxPartitions {
 		missed = append(missed, fmt.Sprintf("there are %s, above --max-partitions %d", console.Count(r.Partitions, "partition"), *g.MaxPartitions))
+	}
+	if g.MaxHazards != nil && r.HazardNodes() > *g.MaxHazards {
+		missed = append(missed, fmt.Sprintf("there are hazards at %s, above --max-hazards %d", console.Count(r.HazardNodes(), "node"), *g.MaxHazards))
 	}
 	return missed
 }

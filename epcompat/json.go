@@ -59,6 +59,7 @@ type reportJSON struct {
 	Disagreements []Disagreement `json:"disagreements,omitzero"`
 	Causes        []causeJSON    `json:"causes"`
 	Hazards       []causeJSON    `json:"hazards"`
+	OutOfRange    []OutOfRange   `json:"out_of_range,omitzero"`
 	Boundaries    []boundaryJSON `json:"boundaries"`
 	Nodes         []nodeJSON     `json:"nodes"`
 }
@@ -85,10 +86,30 @@ func (r Report) document() reportJSON {
 		Boundaries:  document.Each(r.Boundaries, Boundary.document),
 		Nodes:       document.Each(nodes, Node.document),
 	}
+	if r.Measured {
+		j.OutOfRange = document.List(r.OutOfRange)
+	}
 	if r.Live {
 		j.Disagreements = document.List(r.Disagreements)
 	}
 	return j
+}
+
+type outOfRangeJSON struct {
+	Value         string  `json:"value"`
+	Node          string  `json:"node"`
+	Op            string  `json:"op"`
+	Squares       bool    `json:"squares"`
+	Code          string  `json:"code"`
+	Size          float64 `json:"size"`
+	ReachesOutput bool    `json:"reaches_output"`
+}
+
+// MarshalJSON names the node by its path.
+func (v OutOfRange) MarshalJSON() ([]byte, error) { return document.Marshal(v.document()) }
+
+func (v OutOfRange) document() outOfRangeJSON {
+	return outOfRangeJSON{v.Value, v.Node.Path(), v.Node.Op(), v.Squares, v.Code, v.Size, v.ReachesOutput}
 }
 
 type coverageJSON struct {

@@ -14,6 +14,7 @@ type Advice struct {
 	Rule   string
 	Effect string // what the rule does
 	Allow  string // the kind of rewrite that fit must be allowed for the rule; empty for an exact one
+	Feed   bool   // the rule needs samples
 	ByHand string // what to do without fit; may be empty if there is a Rule
 }
 
@@ -23,6 +24,9 @@ func (a Advice) String() string {
 		return a.ByHand
 	}
 	text := "try `onnxtool fit"
+	if a.Feed {
+		text += " --feed"
+	}
 	if a.Allow != "" {
 		text += " --allow " + a.Allow
 	}

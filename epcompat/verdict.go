@@ -23,6 +23,11 @@ type Report struct {
 	Hazards  []Cause
 	Warnings []string
 
+	// Measured is true if Options.Ranges was given. OutOfRange then lists the values
+	// that do not fit the target's numbers, harmless ones too, in the order of their making.
+	Measured   bool
+	OutOfRange []OutOfRange
+
 	// Live is true if the placement is the real runtime's, as package live gives it.
 	// Disagreements then lists all that the prediction got wrong.
 	Live          bool
@@ -30,6 +35,7 @@ type Report struct {
 	// GatesMissed says how the report falls short of the last Gates that judged it.
 	GatesMissed []string
 
+	halves      halves
 	about       *graph.Node // the only one that the JSON lists, if not nil
 	sharesKnown bool        // the nodes' shares of the MACs do not depend on a dim that is not fixed
 }

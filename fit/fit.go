@@ -2,7 +2,7 @@
 //
 // It predicts the placement, takes the costliest cause of fallback, tries the
 // rules that cure it, and keeps a step only if the prediction improves. It
-// needs no runtime or device.
+// needs no runtime or device, unless it is to measure samples.
 package fit
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/base/suggest"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
@@ -47,6 +48,9 @@ type Options struct {
 	Caps map[string]int64
 	// Skip names rules to leave out; see Rules.
 	Skip []string
+	// Measure, if not nil, returns the ranges of a model's values on real samples, as MeasureRanges of package live does.
+	// Run calls it for m and for a few rewritten models, and rescales the values that do not fit the target's float16.
+	Measure func(*graph.Model) (infer.Ranges, error)
 	// Suggest asks for Result.Suggestions, which takes more time.
 	Suggest bool
 }
@@ -84,6 +88,10 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 	if err != nil {
 		return nil, err
 	}
+	given, err := o.measure(m)
+	if err != nil {
+		return nil, err
+	}
 	s := newSearch(ctx, target, o)
 	start, err := s.begin(m)
 	if err != nil {
@@ -95,14 +103,21 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 		}
 	}
 	uncut := s.fit(start, o.Allow)
+	if o.Measure != nil {
+		scaled, err := s.rescale(uncut, given)
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+		uncut, s.ranges = scaled.state, scaled.ranges
+	}
 	end := s.cut(uncut, o.Allow)
 	result := s.result(m, before, start, end)
 	if err := result.staysValid(m); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	result.Sized, result.Unmasked = before, unmaskedDims(m, o)
-	if len(o.Dims)+len(o.Shapes) > 0 {
-		if result.Sized, err = epcompat.Analyze(m, target, epcompat.Options{Dims: o.Dims, Shapes: o.Shapes, SkipRemedies: true}); err != nil {
+	if len(o.Dims)+len(o.Shapes) > 0 || given != nil {
+		if result.Sized, err = epcompat.Analyze(m, target, epcompat.Options{Dims: o.Dims, Shapes: o.Shapes, Ranges: given, SkipRemedies: true}); err != nil {
 			return nil, err
 		}
 	}
@@ -111,6 +126,7 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 		s.suggest(result, uncut, end)
 	}
 	result.completeRemedies(cure.HasOpenDims(end.editor.Facts, end.editor.Model))
+	result.explainRanges()
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
@@ -32,6 +33,7 @@ type search struct {
 	stopped func() error // not nil once the caller has given up
 	target  epcompat.Target
 	options Options
+	ranges  infer.Ranges // of the fitted model, once it has been measured
 
 	allowed          []Kind
 	costly           bool // cures that slow the model down are allowed too
@@ -322,7 +324,7 @@ func (s *search) advised(now *state) *epcompat.Report {
 	if len(now.report.Causes)+len(now.report.Hazards) == 0 {
 		return now.report
 	}
-	report, _ := epcompat.Analyze(now.editor.Model, s.target, epcompat.Options{}) // the same call has succeeded for now
+	report, _ := epcompat.Analyze(now.editor.Model, s.target, epcompat.Options{Ranges: s.ranges}) // the same call has succeeded for now
 	return report
 }
 

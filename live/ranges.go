@@ -15,7 +15,7 @@ import (
 // RangeOptions adjust MeasureRanges.
 type RangeOptions struct {
 	// Values names the values of the main graph to measure. By default they are
-	// the inputs and all that nodes compute, apart from Constant nodes.
+	// the inputs and all that nodes compute, apart from Constant nodes. Values inside functions get names of their own.
 	Values []string
 	// Each, if not nil, is given the ranges of each sample alone, and may keep them.
 	Each     func(sample int, ranges infer.Ranges)

@@ -6,10 +6,10 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/infer"
-	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
+	"github.com/onnxtool/onnxtool/internal/pass/rescale"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -32,10 +32,10 @@ const quickNumbers, carefulNumbers = 4, 7
 func addRangeProbes(m *graph.Model, names []string, careful func(string) bool) (*rangeProbes, error) {
 	cure.ImportStandard(m)
 	g := m.Graph()
-	if err := g.Sort(); err != nil {
-		return nil, err
+	e, err := rescale.Inline(m)
+	if err == nil {
+		err = g.Sort()
 	}
-	e, err := edit.New(m, facts.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,7 @@ func (p printer) printReport(path string, r *epcompat.Report, everything bool) {
 	p.printFigures(r)
 	p.printCauses(r, "Causes", r.Causes, everything)
 	p.printCauses(r, "Hazards (the provider takes these, then gets them wrong or fails)", r.Hazards, everything)
+	p.printOutOfRange(r, everything)
 	if everything {
 		p.printPlacements(r)
 		p.printBoundaries(r.Boundaries)

@@ -23,7 +23,7 @@ func (p printer) printFitted(path string, result *fit.Result) {
 	if result.Tail != nil {
 		tail = ", " + tailWords(result.Tail.Graph().NumNodes())
 	}
-	p.Printf("%s on %s: %s before, %s now%s\n\n", path, result.After.Target.Label(), verdictWords(result.Before), styledVerdict(result.Placement()), tail)
+	p.Printf("%s on %s: %s before, %s now%s\n\n", path, result.After.Target.Label(), verdictWords(verdictBefore(result)), styledVerdict(result.Placement()), tail)
 	p.printBeforeAndAfter(result, result.Placement())
 	p.printRewrites(result.Rewrites)
 	p.printUnmasked(result.Unmasked)
@@ -31,6 +31,13 @@ func (p printer) printFitted(path string, result *fit.Result) {
 	p.printSuggestions(result)
 	p.printDisagreements(result.Placement(), false)
 	p.printMissedGates(result.Placement())
+}
+
+// verdictBefore returns the prediction for the model as it was given, with the hazards that sizes and samples show.
+func verdictBefore(result *fit.Result) *epcompat.Report {
+	before := *result.Before
+	before.Hazards = result.Sized.Hazards
+	return &before
 }
 
 func (p printer) printBeforeAndAfter(fitted *fit.Result, after *epcompat.Report) {

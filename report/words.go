@@ -26,6 +26,8 @@ func verdictWords(r *epcompat.Report) string {
 		return fmt.Sprintf("split in %d", r.Partitions)
 	case verdict == epcompat.Split:
 		return "partly on CPU"
+	case verdict == epcompat.Whole && r.HazardNodes() > 0:
+		return "whole with hazards"
 	case verdict == epcompat.AllOnCPU:
 		return "all on CPU"
 	default:
@@ -36,7 +38,9 @@ func verdictWords(r *epcompat.Report) string {
 func styledVerdict(r *epcompat.Report) console.Styled {
 	switch r.Verdict() {
 	case epcompat.Whole:
-		return console.Good(verdictWords(r))
+		if r.HazardNodes() == 0 {
+			return console.Good(verdictWords(r))
+		}
 	case epcompat.WillNotLoad, epcompat.AllOnCPU:
 		return console.Bad(verdictWords(r))
 	}

@@ -43,6 +43,7 @@ type precisionJSON struct {
 	Nodes      int          `json:"nodes"`
 	Tensors    int          `json:"tensors"`
 	Casts      int          `json:"casts"`
+	Rescaled   int          `json:"rescaled,omitempty"`
 	Kept       []Remark     `json:"kept"`
 	OutOfRange []OutOfRange `json:"out_of_range"`
 }
@@ -51,7 +52,7 @@ type precisionJSON struct {
 func (r PrecisionReport) MarshalJSON() ([]byte, error) { return document.Marshal(r.document()) }
 
 func (r PrecisionReport) document() precisionJSON {
-	return precisionJSON{r.To.String(), r.Nodes, r.Tensors, r.Casts, document.List(r.Kept), document.List(r.OutOfRange)}
+	return precisionJSON{r.To.String(), r.Nodes, r.Tensors, r.Casts, r.Rescaled, document.List(r.Kept), document.List(r.OutOfRange)}
 }
 
 type outOfRangeJSON struct {

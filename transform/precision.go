@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/base/suggest"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/schema"
@@ -21,6 +22,9 @@ type PrecisionOptions struct {
 	// KeepOps names operators ("Op" or "domain::Op"), and KeepNodes names nodes
 	// (by path or unique name), that stay as they are, with all that they hold or call.
 	KeepOps, KeepNodes []string
+	// Ranges, if not nil, is what MeasureRanges of package live found for this very model. Values that do not fit
+	// float16 are then scaled by powers of two, or else stay in float32. It has no effect on the other types.
+	Ranges infer.Ranges
 }
 
 // A PrecisionReport tells what ConvertPrecision did, and what it left.
@@ -28,6 +32,7 @@ type PrecisionReport struct {
 	To             tensorvalue.Type
 	Nodes, Tensors int      // that were converted
 	Casts          int      // that were added
+	Rescaled       int      // values that were given a factor, as Ranges called for
 	KeptDefaults   int      // initializers that were not converted because they are inputs too
 	Kept           []Remark // why nodes were not converted
 	OutOfRange     []OutOfRange
@@ -60,11 +65,24 @@ func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (
 		return nil, err
 	}
 	original := m.Clone()
+	measured := o.Ranges != nil && to == tensorvalue.Float16
+	if measured && len(o.KeepOps)+len(o.KeepNodes) == 0 { // what is kept may be a call
+		if err := inlineIfUnfit(m, o.Ranges); err != nil {
+			return nil, err
+		}
+		original = m.Clone()
+	}
 	e, err := newEditor(m)
 	if err != nil {
 		return nil, err
 	}
-	r, err := precision.Convert(e, precision.Options{To: to, Interface: o.Interface, Keep: keep})
+	options, rescaled := precision.Options{To: to, Interface: o.Interface, Keep: keep}, 0
+	if measured {
+		if rescaled, options.Unfit, err = fitHalves(e, o.Ranges, keep); err != nil {
+			return nil, err
+		}
+	}
+	r, err := precision.Convert(e, options)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +95,7 @@ func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (
 			kept[i].Node = original.NodeByID(calls[0]).Path()
 		}
 	}
-	report := &PrecisionReport{To: to, Nodes: r.Nodes, Tensors: r.Tensors, Casts: r.Casts, KeptDefaults: r.Defaults, Kept: groupRemarks(kept)}
+	report := &PrecisionReport{To: to, Nodes: r.Nodes, Tensors: r.Tensors, Casts: r.Casts, Rescaled: rescaled, KeptDefaults: r.Defaults, Kept: groupRemarks(kept)}
 	outcomes := map[precision.Outcome]string{precision.Unconverted: "kept", precision.Clamped: "clamped", precision.Raised: "raised"}
 	for _, misfit := range r.Misfits {
 		report.OutOfRange = append(report.OutOfRange, OutOfRange{misfit.Name, misfit.Count, float64(misfit.Extreme), outcomes[misfit.Outcome]})

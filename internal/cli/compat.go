@@ -20,6 +20,7 @@ type compatFlags struct {
 	shapes  shapeFlags
 	gates   epcompat.Gates
 	live    liveFlags
+	feed    feedFlags
 	nodes   bool
 	node    string
 	ops     []string
@@ -31,13 +32,15 @@ func compatCommand(a *app) *cobra.Command {
 		Use:   "compat [MODEL...]",
 		Short: "Predict where each node will run, and say why not on the chip",
 		Long: `Predict which nodes ONNX Runtime puts on an execution provider, and say why it
-refuses the rest. It needs no runtime, device or weights. With no model, list what
-the target takes. Without --ep, the targets are those of ` + device.TargetsVariable + `, else all.
+refuses the rest. It needs no runtime, device or weights, unless --feed has it run
+samples on the CPU. With no model, list what the target takes.
+Without --ep, the targets are those of ` + device.TargetsVariable + `, else all.
 
 The exit status is 1 if the model would not load on a named target, or a gate is missed.`,
 		Example: `  onnxtool compat --ep qnn model.onnx
   onnxtool compat --ep qnn --soc SM8650 --dim batch=1 model.onnx
   onnxtool compat --ep qnn --live model.onnx
+  onnxtool compat --ep qnn --feed samples/ --max-hazards 0 model.onnx
   onnxtool compat --ep all model.onnx
   onnxtool compat --ep qnn --min-coverage 100 --format markdown models/*.onnx
   onnxtool compat --ep qnn --op Resize`,
@@ -48,6 +51,7 @@ The exit status is 1 if the model would not load on a named target, or a gate is
 	f.shapes.register(command)
 	registerGates(command, &f.gates)
 	f.live.register(command)
+	f.feed.register(command, "find the values that overflow or vanish on the target, by running")
 	command.Flags().BoolVar(&f.nodes, "nodes", false, "list every node, and every tensor that crosses to or from the CPU")
 	command.Flags().StringVar(&f.node, "node", "", "explain one `NODE`, by name or by id such as '#12'")
 	command.Flags().StringSliceVar(&f.ops, "op", nil, "with no model, describe only these `OPS`")
@@ -59,8 +63,8 @@ func (f *compatFlags) run(a *app, paths []string) error {
 	switch {
 	case err != nil:
 		return err
-	case len(paths) == 0 && (f.gates != epcompat.Gates{} || f.nodes || f.node != "" || f.live.enabled):
-		return usagef("--nodes, --node, --live and the gates need a model; name one")
+	case len(paths) == 0 && (f.gates != epcompat.Gates{} || f.nodes || f.node != "" || f.live.enabled || f.feed.given()):
+		return usagef("--nodes, --node, --live, --feed and the gates need a model; name one")
 	case f.live.noCompile && !f.live.enabled:
 		return usagef("--no-compile goes with --live")
 	case len(paths) == 0:
@@ -69,7 +73,11 @@ func (f *compatFlags) run(a *app, paths []string) error {
 		return usagef("--op describes a target, and takes no model; use --nodes or --node with a model")
 	}
 	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
-		reports, err := a.predict(m, chosen, f.shapes)
+		ranges, err := a.measure(m, &f.feed, &f.live.runtime)
+		if err != nil {
+			return err
+		}
+		reports, err := a.predict(m, chosen, epcompat.Options{Dims: f.shapes.dims, Shapes: f.shapes.shapes, Ranges: ranges})
 		if err == nil && f.live.enabled {
 			reports, err = f.confirm(a, m, reports, chosen.survey)
 		}
@@ -87,7 +95,7 @@ func (f *compatFlags) run(a *app, paths []string) error {
 }
 
 // predict analyses a model for each target, and passes on the warnings about those that were named.
-func (a *app) predict(m *graph.Model, chosen selection, shapes shapeFlags) ([]*epcompat.Report, error) {
+func (a *app) predict(m *graph.Model, chosen selection, options epcompat.Options) ([]*epcompat.Report, error) {
 	targets := chosen.targets
 	if chosen.survey {
 		targets = slices.DeleteFunc(slices.Clone(targets), func(t epcompat.Target) bool {
@@ -98,7 +106,7 @@ func (a *app) predict(m *graph.Model, chosen selection, shapes shapeFlags) ([]*e
 			return errors.Is(err, epcompat.ErrNoProfile)
 		})
 	}
-	reports, err := epcompat.AnalyzeAll(m, targets, epcompat.Options{Dims: shapes.dims, Shapes: shapes.shapes})
+	reports, err := epcompat.AnalyzeAll(m, targets, options)
 	if err != nil {
 		return nil, targetFailure(err)
 	}

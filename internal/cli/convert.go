@@ -42,6 +42,7 @@ func convertCommand(a *app) *cobra.Command {
 OUT's extension picks the serialisation: .onnx, .json, .textproto or .onnxtxt.`,
 		Example: `  onnxtool convert model.onnx -o old.onnx --opset 13 --verify
   onnxtool convert model.onnx -o half.onnx --fp16 --keep-ops Softmax
+  onnxtool convert model.onnx -o half.onnx --fp16 --feed samples/
   onnxtool convert model.onnx -o split.onnx --external-data --shard-size 1GB
   onnxtool convert model.onnx -o model.onnxtxt`,
 		Args: models(1, 1),
@@ -213,6 +214,12 @@ func (f *convertFlags) changePrecision(a *app, m *graph.Model, result *converted
 			return usagef("opset %d replaces node %s; convert the precision first, in a run of its own", f.opset, options.KeepNodes[i])
 		}
 		options.KeepNodes[i] = n.Path()
+	}
+	if f.fp16 {
+		var err error
+		if options.Ranges, err = a.measure(m, &f.verify.feed, &f.verify.runtime); err != nil {
+			return err
+		}
 	}
 	report, err := transform.ConvertPrecision(m, f.target(), options)
 	if err != nil {

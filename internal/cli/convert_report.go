@@ -72,6 +72,9 @@ func (a *app) printOpCounts(title string, counts map[string]int) {
 func (a *app) printPrecision(p *transform.PrecisionReport) {
 	a.out.Printf("Converted %s and %s to %s, with %s.\n",
 		console.Count(p.Nodes, "node"), console.Count(p.Tensors, "tensor"), p.To, console.Count(p.Casts, "new Cast"))
+	if p.Rescaled > 0 {
+		a.out.Printf("Scaled %s by powers of two, so that those of the samples fit.\n", console.Count(p.Rescaled, "value"))
+	}
 	if len(p.Kept) > 0 {
 		a.out.Printf("Not converted:\n")
 		a.printRemarks(p.Kept)

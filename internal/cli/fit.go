@@ -10,6 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/report"
@@ -39,8 +40,11 @@ placement improves. Results stay the same unless --allow says otherwise:
   approximate  results may move, within a bound that the report states
   interface    inputs and outputs may be added, and a tail may go to OUT.2.onnx
 
+With --feed it runs the samples, and rescales the values that do not fit the chip's float16.
+
 The exit status is 1 if the result would not load, a gate is missed or --verify fails.`,
 		Example: `  onnxtool fit model.onnx --ep qnn --dim batch=1 -o model.qnn.onnx
+  onnxtool fit model.onnx --ep qnn --feed samples/ -o model.qnn.onnx
   onnxtool fit model.onnx --ep qnn --allow freeze,approximate --verify -o model.qnn.onnx
   onnxtool fit voice.onnx --ep qnn --allow interface --cap frames=256 -o voice.qnn.onnx
   onnxtool fit model.onnx --ep coreml --dry-run
@@ -127,9 +131,19 @@ func (f *fitFlags) run(a *app, paths []string) error {
 func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fit.Result, error) {
 	options := f.options
 	options.Suggest = true
+	var unmeasured error
+	if f.verify.feed.given() {
+		options.Measure = func(m *graph.Model) (ranges infer.Ranges, _ error) {
+			defer a.status.show("fitting to " + target.Label())
+			ranges, unmeasured = a.measure(m, &f.verify.feed, &f.verify.runtime)
+			return ranges, unmeasured
+		}
+	}
 	a.status.show("fitting to " + target.Label())
 	result, err := fit.Run(context.Background(), m, target, options)
-	if errors.Is(err, fit.ErrOption) {
+	if unmeasured != nil {
+		return nil, unmeasured
+	} else if errors.Is(err, fit.ErrOption) {
 		text := strings.TrimPrefix(err.Error(), fit.ErrOption.Error()+": ")
 		if errors.As(err, new(*transform.InvalidError)) {
 			return nil, failure{statusNo, "invalid-result", errors.New(text)}

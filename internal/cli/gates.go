@@ -24,12 +24,17 @@ func registerGates(command *cobra.Command, g *epcompat.Gates) {
 		g.MinCoverage = new(percent / 100)
 		return nil
 	})
-	command.Flags().Func("max-partitions", "exit with 1 if the provider needs more than `N` partitions", func(text string) error {
+	command.Flags().Func("max-partitions", "exit with 1 if the provider needs more than `N` partitions", countGate(&g.MaxPartitions))
+	command.Flags().Func("max-hazards", "exit with 1 if there are hazards at more than `N` nodes", countGate(&g.MaxHazards))
+}
+
+func countGate(most **int) func(string) error {
+	return func(text string) error {
 		count, err := strconv.Atoi(text)
 		if err != nil || count < 0 {
 			return errors.New("write a whole number of zero or more")
 		}
-		g.MaxPartitions = &count
+		*most = &count
 		return nil
-	})
+	}
 }

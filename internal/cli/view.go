@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/report"
@@ -113,7 +114,7 @@ func (f *viewFlags) draw(a *app, path string, m *graph.Model, chosen selection) 
 		}
 	}
 	if len(chosen.targets) > 0 {
-		if options.Reports, err = a.predict(m, chosen, f.shapes); err != nil {
+		if options.Reports, err = a.predict(m, chosen, epcompat.Options{Dims: f.shapes.dims, Shapes: f.shapes.shapes}); err != nil {
 			return nil, err
 		}
 	}

@@ -35,8 +35,9 @@ type Decision struct {
 	// Fatal is set if the provider takes the unit and then fails to compile it, so that the model does not load.
 	Fatal   *Reason
 	Hazards []Reason
-	Fusion  string // the name of the fusion that takes the unit; may be empty
-	Anchor  bool   // the unit makes its partition worth taking; see Runs
+	Fusion  string      // the name of the fusion that takes the unit; may be empty
+	Start   *graph.Node // at which that fusion was matched, which tells it from others of its name
+	Anchor  bool        // the unit makes its partition worth taking; see Runs
 }
 
 // Claim judges the nodes of g, but not those of its subgraphs. Each node that skip, which may be nil,

@@ -26,7 +26,7 @@ func (j *judge) fuse() map[*unit.Unit]Decision {
 			}
 			d := j.apply(whole, &f.Op)
 			if d.Verdict == Accepted {
-				d.Fusion = f.Name
+				d.Fusion, d.Start = f.Name, start.Node
 				unit.Fuse(parts)
 			}
 			for _, part := range parts {

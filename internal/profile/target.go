@@ -28,6 +28,7 @@ type Target struct {
 	Evidence, Source      string
 	Options               map[string]string // those given, and the defaults of the profile's
 	Traits                Traits
+	Float16               *Float16 // nil unless it computes float32 in float16
 	Warnings              []string
 
 	profile *profile
@@ -56,6 +57,7 @@ func Select(q Query) (*Target, error) {
 	for _, v := range p.Variants {
 		if t.within(&v.If) {
 			t.Traits, t.Evidence = *cmp.Or(v.Traits, &t.Traits), cmp.Or(v.Evidence, t.Evidence)
+			t.Float16 = cmp.Or(v.Float16, t.Float16)
 		}
 	}
 	t.every = t.narrowed(p.Every)

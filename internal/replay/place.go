@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -119,6 +120,7 @@ func (r *Result) assign(taken group, provider *profile.Target) {
 	for _, d := range taken {
 		for _, n := range d.Nodes {
 			take(n)
+			r.Of(n).Kernel = cmp.Or(d.Start, d.Main)
 		}
 		if d.Fatal != nil {
 			r.fail(d.Main, *d.Fatal)

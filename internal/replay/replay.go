@@ -24,6 +24,8 @@ type Assignment struct {
 	Provider *profile.Target
 	// Partition numbers the group in which a compiling provider took the node, from 1.
 	Partition int
+	// Kernel is the same node for all that the provider computes as one: a unit, or a fusion of units.
+	Kernel *graph.Node
 	// Refusal says why the first provider did not take the node.
 	Refusal *profile.Reason
 	// Unit is the operator of the refused unit, which may be another node.

@@ -11,8 +11,10 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/pass/rescale"
 )
 
 // A Kind says what a cure may change.
@@ -65,6 +67,8 @@ type Case struct {
 	Variant int
 	// Caps bounds the data-dependent lengths of the named values.
 	Caps map[string]int64
+	// Measured has the ranges of the values, for the cures that need them.
+	Measured rescale.Conditions
 }
 
 // An Outcome tells what a cure did.
@@ -75,6 +79,8 @@ type Outcome struct {
 	Changes []Change
 	// Tail is a second model, which takes the outputs of the edited one.
 	Tail *graph.Model
+	// Ranges, if not nil, are those of the case as they hold for the edited model.
+	Ranges infer.Ranges
 }
 
 // A Change is an input or an output that a cure has added.

@@ -21,6 +21,7 @@ func graphCures() []*Cure {
 func fallbackCures() []*Cure {
 	return []*Cure{
 		computeInFloat, requantizeWeights, undoDynamic, doubleToFloat,
+		SplitForScale, Rescale,
 		noiseAsInput, CapLength, maskAsWhere, CutTail,
 	}
 }

@@ -22,7 +22,14 @@ type Options struct {
 	To        tensorvalue.Type // Float16, BFloat16 or Float32
 	Interface bool             // also convert the model's inputs and outputs
 	// Keep selects nodes to leave as they are, with all that they hold or call.
-	Keep func(*graph.Node) bool
+	Keep  func(*graph.Node) bool
+	Unfit Unfit
+}
+
+// Unfit is what measurements show not to fit the new type.
+type Unfit struct {
+	Nodes  map[*graph.Node]string // with the reason
+	Values map[*graph.Value]bool
 }
 
 // A Kept node stays in the type that it had.

@@ -130,6 +130,7 @@ func (w *writer) read(b edit.Builder, want scaled) *graph.Value {
 	case t != nil:
 		w.made[want] = b.Deferred(t.Type(), t.Shape(), func() (*tensorvalue.Value, error) { return scaledTensor(t, want.exponent) })
 		w.made[want].Rename(w.e.Model.FreshName(v.Name() + "_scaled"))
+		w.Ranges[w.made[want].Name()] = scaledRange(w.plan.of(v).Range, want.exponent)
 		w.Constants++
 	default:
 		step := window{-maxStep, maxStep}.nearest(want.exponent - has)

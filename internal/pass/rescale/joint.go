@@ -15,7 +15,7 @@ type joint struct {
 	result   *class // nil if the results keep their scale
 	// givesOutput says that a result must get its own scale back, as it is an output of the model.
 	givesOutput bool
-	cost int
+	cost        int
 }
 
 // An operand is a floating-point input of a joint.

@@ -1,6 +1,7 @@
 package rescale
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -228,4 +229,26 @@ func (p *plan) shift(m move) (worse []*joint) {
 		p.effort--
 	}
 	return worse
+}
+
+// Obstacle says what holds a value at its scale, or is "" if nothing does.
+func Obstacle(v *graph.Value) string {
+	commutes := func(n *graph.Node) bool {
+		law := ops.ScalingOf(n, ops.Given(n, nil))
+		return law.Invariant || len(law.Factors)+len(law.Alike) > 0 || n.Is("Constant", "Pow", "Exp", "Log")
+	}
+	switch {
+	case v.IsInput():
+		return fmt.Sprintf("%q is an input of the model, so only its caller can scale it", v.Name())
+	case isCaptured(v):
+		return fmt.Sprintf("a subgraph reads %q", v.Name())
+	case v.IsOutput():
+		return fmt.Sprintf("%q is an output of the model, so it must have its true size", v.Name())
+	}
+	for _, n := range (Finding{Value: v}).Nodes() {
+		if !commutes(n) {
+			return fmt.Sprintf("%s commutes with no factor, so %q must have its true size", n.Op(), v.Name())
+		}
+	}
+	return ""
 }

@@ -48,8 +48,8 @@ func (e *extent) isInfinite(d side) bool {
 }
 func (e *extent) isHuge(d side) bool { return e.extreme(d) >= maskFrom || e.isInfinite(d) }
 
-// isMask needs the answer for what v is computed from.
-func (s *Survey) isMask(v *graph.Value) bool {
+// findMask needs the answer for what v is computed from.
+func (s *Survey) findMask(v *graph.Value) bool {
 	e, n := s.of(v), v.Producer()
 	masks := func(in *graph.Value) bool { return s.of(in).mask }
 	switch {

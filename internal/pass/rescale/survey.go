@@ -5,15 +5,12 @@
 package rescale
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
-	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
-	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // The range of float16, and the margins that are kept within it.
@@ -95,11 +92,14 @@ type extent struct {
 	needs, divisor float64
 }
 
-// Look surveys the model of a table of facts. It reads each weight once.
+// Look surveys the model of a table of facts.
 func Look(table *facts.Table, c Conditions) (*Survey, error) {
 	g := table.Model().Graph()
 	nodes, err := g.Sorted()
 	if err != nil {
+		return nil, err
+	}
+	if c.Ranges, err = WithConstants(table.Model(), c.Ranges); err != nil {
 		return nil, err
 	}
 	s := &Survey{Conditions: c, facts: table, nodes: nodes, values: make([]extent, table.Model().ValueIDs())}
@@ -118,10 +118,8 @@ func Look(table *facts.Table, c Conditions) (*Survey, error) {
 			continue
 		}
 		floats = append(floats, v)
-		if s.of(v).Range, err = s.rangeOf(v); err != nil {
-			return nil, fmt.Errorf("tensor %q: %w", v.Name(), err)
-		}
-		s.of(v).mask = s.isMask(v)
+		s.of(v).Range = c.Ranges[v.Name()]
+		s.of(v).mask = s.findMask(v)
 	}
 	for i := len(floats) - 1; i >= 0; i-- {
 		s.findEnough(floats[i])
@@ -139,7 +137,7 @@ func (s *Survey) isFloat(v *graph.Value) bool {
 		return false
 	}
 	f := s.facts.Of(v)
-	return f.Kind == graph.TensorKind && (f.Elem == tensorvalue.Float32 || f.Elem == tensorvalue.Float16)
+	return f.Kind == graph.TensorKind && isFloatType(f.Elem)
 }
 
 func (s *Survey) of(v *graph.Value) *extent {
@@ -149,32 +147,8 @@ func (s *Survey) of(v *graph.Value) *extent {
 	return &s.values[v.ID()]
 }
 
-func (s *Survey) rangeOf(v *graph.Value) (all infer.Range, err error) {
-	t := v.Constant()
-	if t == nil || t.ByteSize() == 0 {
-		return s.Ranges[v.Name()], nil
-	}
-	all.Min, all.Max = math.Inf(1), math.Inf(-1)
-	err = tensors.InPieces(t, t.Type(), func(numbers []float64) {
-		for _, x := range numbers {
-			switch size := math.Abs(x); {
-			case size <= math.MaxFloat64:
-				all.Min, all.Max, all.Typical = min(all.Min, x), max(all.Max, x), all.Typical+size
-				all.Finite++
-			case x < 0:
-				all.MinusInfs++
-			case x > 0:
-				all.PlusInfs++
-			}
-		}
-	})
-	if all.Finite == 0 {
-		all.Min, all.Max = 0, 0
-	}
-	all.Typical /= float64(max(all.Finite, 1))
-	all.Faintest = all.Typical
-	return all, err
-}
+// IsMask reports whether the huge elements of a value stand for infinity.
+func (s *Survey) IsMask(v *graph.Value) bool { return s.of(v).mask }
 
 func (s *Survey) judge(v *graph.Value) {
 	e := s.of(v)

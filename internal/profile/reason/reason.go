@@ -29,6 +29,13 @@ const (
 	Unknown       = "unknown"        // the profile cannot tell
 )
 
+// The codes of the hazards that only measured ranges show.
+const (
+	Overflow  = "float16-overflow"  // values pass the range
+	Underflow = "float16-underflow" // values vanish below it
+	Headroom  = "float16-headroom"  // values come near its end
+)
+
 // A Reason says why a node is refused, fails or is at risk. The message names no node or value,
 // so that equal causes have equal reasons.
 type Reason struct {
