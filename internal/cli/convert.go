@@ -50,6 +50,7 @@ OUT's extension picks the serialisation: .onnx, .json, .textproto or .onnxtxt.`,
 			if err := cmp.Or(f.output.check(), f.check(command.Flags().Changed)); err != nil {
 				return err
 			}
+			f.verify.feedsMore = f.fp16
 			return a.eachModel(args, f.run)
 		},
 	}

@@ -61,6 +61,7 @@ The exit status is 1 if the result would not load, a gate is missed or --verify 
 	flags.Func("cap", "with --allow interface, fix a length that depends on the data, as `VALUE=N` (repeatable)", f.addCap)
 	flags.StringSliceVar(&f.options.Skip, "skip", nil, "leave out a `RULE` (repeatable; see --list)")
 	flags.BoolVar(&f.list, "list", false, "list the rules")
+	f.verify.feedsMore = true
 	f.verify.register(command)
 	flags.BoolVar(&f.noCompile, "no-compile", false, "with --verify, skip QNN's compiler: much quicker, but its failures go unseen")
 	complete(command, "allow", oneOf("freeze", "approximate", "interface"))
