@@ -43,7 +43,8 @@ func (m *mapping) halves(table *facts.Table) halves {
 		held := computed && v.IsOutput()
 		for _, use := range v.Uses() {
 			reader, computes := kernel(use.Node)
-			held = held || reader != source && (computed || computes) && !ops.IsQuantize(use.Node)
+			folded := use.Node.Is("BatchNormalization") && use.Index == 4 && v.Constant() != nil // into the scale, when the model is compiled
+			held = held || reader != source && (computed || computes) && !ops.IsQuantize(use.Node) && !folded
 		}
 		h.values[v.ID()] = held && isHalf(v) && !ops.IsDequantized(v)
 	}

@@ -65,7 +65,7 @@ func (s *search) rescale(now *state, original infer.Ranges) (measured, error) {
 		} else if err == nil && next.better(best) {
 			best = next
 		}
-		if !slices.ContainsFunc(best.seen.Hazards, isOutOfRange) {
+		if !slices.ContainsFunc(best.seen.Hazards, isOutOfRange) && len(best.newSince(now)) == 0 {
 			break
 		}
 	}

@@ -321,7 +321,7 @@ func (s *search) predict(e *edit.Editor, steps []step) (*state, error) {
 
 // advised returns the report of a state with the remedies that the search does without.
 func (s *search) advised(now *state) *epcompat.Report {
-	if len(now.report.Causes)+len(now.report.Hazards) == 0 {
+	if s.ranges == nil && len(now.report.Causes)+len(now.report.Hazards) == 0 {
 		return now.report
 	}
 	report, _ := epcompat.Analyze(now.editor.Model, s.target, epcompat.Options{Ranges: s.ranges}) // the same call has succeeded for now

@@ -78,7 +78,7 @@ func ConvertPrecision(m *graph.Model, to tensorvalue.Type, o PrecisionOptions) (
 	}
 	options, rescaled := precision.Options{To: to, Interface: o.Interface, Keep: keep}, 0
 	if measured {
-		if rescaled, options.Unfit, err = fitHalves(e, o.Ranges, keep); err != nil {
+		if rescaled, options.Measured, err = fitHalves(e, o.Ranges, keep); err != nil {
 			return nil, err
 		}
 	}

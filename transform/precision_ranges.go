@@ -19,7 +19,7 @@ func inlineIfUnfit(m *graph.Model, ranges infer.Ranges) error {
 		return err
 	}
 	survey, err := surveyHalves(e, ranges, func(*graph.Node) bool { return false })
-	if err == nil && len(unfit(survey).Nodes) > 0 {
+	if err == nil && len(measuredOf(e.Model, survey).Kept) > 0 {
 		_, err = rescale.Inline(m)
 	}
 	return err
@@ -42,7 +42,7 @@ func surveyHalves(e *edit.Editor, ranges infer.Ranges, keep func(*graph.Node) bo
 }
 
 // fitHalves rescales what does not fit float16, and returns how many values it scaled, and what must stay in float32 even so.
-func fitHalves(e *edit.Editor, ranges infer.Ranges, keep func(*graph.Node) bool) (rescaled int, left precision.Unfit, err error) {
+func fitHalves(e *edit.Editor, ranges infer.Ranges, keep func(*graph.Node) bool) (rescaled int, left precision.Measured, err error) {
 	survey, err := surveyHalves(e, ranges, keep)
 	if err != nil {
 		return 0, left, err
@@ -54,12 +54,17 @@ func fitHalves(e *edit.Editor, ranges infer.Ranges, keep func(*graph.Node) bool)
 	if err != nil {
 		return 0, left, err
 	}
-	return outcome.Values, unfit(survey), nil
+	return outcome.Values, measuredOf(e.Model, survey), nil
 }
 
-// unfit includes harmless overflow, as the infinity that a processor makes of it may turn into NaN. Masks have rules of their own.
-func unfit(s *rescale.Survey) precision.Unfit {
-	left := precision.Unfit{Nodes: map[*graph.Node]string{}, Values: map[*graph.Value]bool{}}
+// measuredOf keeps the nodes of harmless overflow too, as the infinity that a processor makes of it may turn into NaN. Masks have rules of their own.
+func measuredOf(m *graph.Model, s *rescale.Survey) precision.Measured {
+	left := precision.Measured{Fits: map[*graph.Value]bool{}, Kept: map[*graph.Node]string{}}
+	for v := range m.Graph().Values() {
+		if r, measured := s.Ranges[v.Name()]; measured && r.NonFinite() == 0 && !s.IsMask(v) && s.InHalves(v) {
+			left.Fits[v] = true
+		}
+	}
 	reasons := [...]string{
 		rescale.Overflow:     "its values overflow float16 on the samples",
 		rescale.Vanishing:    "its values vanish in float16 on the samples",
@@ -69,9 +74,11 @@ func unfit(s *rescale.Survey) precision.Unfit {
 		if !f.Harms && (f.Kind != rescale.Overflow || s.IsMask(f.Value)) {
 			continue
 		}
-		left.Values[f.Value] = left.Values[f.Value] || f.Inside == nil
+		if f.Inside == nil {
+			left.Fits[f.Value] = false
+		}
 		for _, n := range f.Nodes() {
-			left.Nodes[n] = reasons[f.Kind]
+			left.Kept[n] = reasons[f.Kind]
 		}
 	}
 	return left

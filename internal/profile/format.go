@@ -144,9 +144,10 @@ type Runs struct {
 
 // A Variant replaces the traits or the evidence for some devices, chips or options.
 type Variant struct {
-	If       Scope   `json:"if"`
-	Traits   *Traits `json:"traits,omitempty"`
-	Evidence string  `json:"evidence,omitempty"`
+	If       Scope    `json:"if"`
+	Traits   *Traits  `json:"traits,omitempty"`
+	Evidence string   `json:"evidence,omitempty"`
+	Float16  *Float16 `json:"float16,omitempty"`
 }
 
 // A Scope selects targets. An empty field selects all.

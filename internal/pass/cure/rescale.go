@@ -28,7 +28,19 @@ var Rescale = &Cure{
 // SplitForScale prepares for Rescale.
 var SplitForScale = &Cure{
 	Rule:  edit.Rule{Name: "split-for-scale", Doc: "split a Softmax or a smooth Relu, so that its input can be rescaled", Cures: []string{reason.Overflow}},
-	Whole: surveyed(func(e *edit.Editor, s *rescale.Survey) (Outcome, error) { return Outcome{Count: s.Open(e)}, nil }),
+	Whole: surveyed(splitForScale),
+}
+
+// splitForScale first fuses a Gelu that is spelled out, since a provider that recognises one would overlook a factor in its constants.
+func splitForScale(e *edit.Editor, s *rescale.Survey) (Outcome, error) {
+	fused, err := fuseGelu.Apply(e, Case{Nodes: s.Overflowing()})
+	if err == nil && fused.Count > 0 {
+		s, err = rescale.Look(e.Facts, s.Conditions)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{Count: s.Open(e), Notes: fused.Notes}, nil
 }
 
 // surveyed makes a cure that does nothing without measurements.

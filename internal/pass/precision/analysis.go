@@ -19,8 +19,9 @@ type analysis struct {
 	format
 	*boundaries
 
-	estimates []estimate // by value id
-	pins      []pin      // by node id
+	fits      map[*graph.Value]bool // by measurement
+	estimates []estimate            // by value id
+	pins      []pin                 // by node id
 	pending   []*graph.Node
 	misfits   map[*graph.Value]*Misfit
 	epsilons  map[*graph.Value]bool
@@ -38,10 +39,10 @@ type argument struct {
 	name     string
 }
 
-func analyze(table *facts.Table, to tensorvalue.Type) (*analysis, error) {
+func analyze(table *facts.Table, to tensorvalue.Type, fits map[*graph.Value]bool) (*analysis, error) {
 	m := table.Model()
 	a := &analysis{
-		facts: table, to: to, format: formatOf(to), boundaries: findBoundaries(m), epsilons: map[*graph.Value]bool{},
+		facts: table, to: to, fits: fits, format: formatOf(to), boundaries: findBoundaries(m), epsilons: map[*graph.Value]bool{},
 		estimates: make([]estimate, m.ValueIDs()), pins: make([]pin, m.NodeIDs()),
 		misfits: map[*graph.Value]*Misfit{}, arguments: map[argument]estimate{}, entered: map[*graph.Graph]bool{},
 	}
@@ -192,10 +193,18 @@ func (a *analysis) compute(n *graph.Node) {
 	}
 	for _, v := range n.Outputs() {
 		if v != nil {
-			a.estimates[v.ID()] = a.estimateOf(v, lineage, scale)
+			a.estimates[v.ID()] = a.tempered(v, a.estimateOf(v, lineage, scale))
 		}
 	}
 	a.pin(n, a.pinFor(n))
+}
+
+// tempered drops the fear for the size of a value that was seen to fit. Integers may still be rounded.
+func (a *analysis) tempered(v *graph.Value, e estimate) estimate {
+	if a.fits[v] && e.traits&(counted|whole) == 0 {
+		e.traits, e.gain = e.traits&^(large|small), 1
+	}
+	return e
 }
 
 // call goes through a function again only if this call brings something new, which can happen but a few times.

@@ -24,7 +24,7 @@ func (c *conversion) retype(g *graph.Graph) {
 		case c.gives(v):
 			c.now[v.ID()] = c.To
 			c.retypeAttribute(v.Producer())
-		case v.IsInput() && c.convertsPort(g, c.source(v)) && v.SparseInitializer() == nil && c.misfits[v] == nil && !c.Unfit.Values[v]:
+		case v.IsInput() && c.convertsPort(g, c.source(v)) && v.SparseInitializer() == nil && c.misfits[v] == nil && !c.Measured.misfits(v):
 			c.now[v.ID()] = c.To
 			if t := v.Initializer(); t != nil {
 				c.store(v, t)

@@ -65,6 +65,7 @@ func (a *analysis) pinFor(n *graph.Node) pin {
 		}
 	}
 	switch {
+	case ops.Normalizes(n) && a.fits[n.Input(0)] && !a.isAuthored(n): // an epsilon that has followed a factor is as small as the variance needs
 	case slices.ContainsFunc(n.Attrs(), func(attribute *graph.Attribute) bool { return a.isMisfit(n, attribute) }):
 		return pin{reason: fmt.Sprintf("an attribute does not fit %v", a.to)}
 	case n.Is("BatchNormalization") && a.of(n.Input(4)).has(floored) && ops.Float(n, "epsilon") < float32(a.least*100):
@@ -149,6 +150,10 @@ func (a *analysis) demand(v *graph.Value, p pin) {
 		return
 	}
 	n, e := v.Producer(), a.of(v)
+	fearsSize := p.reason == a.rangeReason(ordinary(large)) || p.reason == a.rangeReason(ordinary(small))
+	if fearsSize && a.fits[v] && !e.has(outOfRange|floored|counted|whole|authored) {
+		return
+	}
 	isLater := n != nil && (isProduct(n) || a.isLayer(n)) && a.anyHas(n.Inputs(), learned)
 	isEmbedding := ops.Moves(n) && a.isLayer(n) && p.reason != countsReason
 	leads := p.deep && len(v.Uses()) == 1 && !isLater && !isEmbedding

@@ -116,8 +116,8 @@ func (c *conversion) reasonToKeep(n *graph.Node) string {
 		return "it is quantized"
 	case typeAttribute(n) != "" && !n.Is("Cast", "ConstantOfShape"):
 		return "runtimes generate only wider numbers"
-	case c.Unfit.Nodes[n] != "":
-		return c.Unfit.Nodes[n]
+	case c.Measured.Kept[n] != "":
+		return c.Measured.Kept[n]
 	case c.pins[n.ID()].reason != "":
 		return c.pins[n.ID()].reason
 	case c.To == tensorvalue.Float16 && c.failsInHalves(n):
@@ -185,7 +185,7 @@ func (c *conversion) convertsPort(g *graph.Graph, p *port) bool {
 
 // convertsOutput leaves a result of the model that may not fit.
 func (c *conversion) convertsOutput(g *graph.Graph, i int) bool {
-	return c.convertsPort(g, c.leaving(g, i)) && !c.of(g.Outputs()[i]).has(outOfRange) && !c.Unfit.Values[g.Outputs()[i]]
+	return c.convertsPort(g, c.leaving(g, i)) && !c.of(g.Outputs()[i]).has(outOfRange) && !c.Measured.misfits(g.Outputs()[i])
 }
 
 // typeIf returns the new type if v is one to take it and converts is true, and otherwise v's own.

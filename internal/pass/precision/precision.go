@@ -22,14 +22,19 @@ type Options struct {
 	To        tensorvalue.Type // Float16, BFloat16 or Float32
 	Interface bool             // also convert the model's inputs and outputs
 	// Keep selects nodes to leave as they are, with all that they hold or call.
-	Keep  func(*graph.Node) bool
-	Unfit Unfit
+	Keep     func(*graph.Node) bool
+	Measured Measured
 }
 
-// Unfit is what measurements show not to fit the new type.
-type Unfit struct {
-	Nodes  map[*graph.Node]string // with the reason
-	Values map[*graph.Value]bool
+// Measured is what samples show of the new type's range. It overrules what the model alone suggests.
+type Measured struct {
+	Fits map[*graph.Value]bool  // has each value that was measured
+	Kept map[*graph.Node]string // the nodes that meet one which does not, with the reason
+}
+
+func (m Measured) misfits(v *graph.Value) bool {
+	fits, measured := m.Fits[v]
+	return measured && !fits
 }
 
 // A Kept node stays in the type that it had.
@@ -78,7 +83,7 @@ func Convert(e *edit.Editor, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.analysis, err = analyze(e.Facts, o.To); err != nil {
+	if c.analysis, err = analyze(e.Facts, o.To, o.Measured.Fits); err != nil {
 		return nil, err
 	}
 	for _, g := range roots {

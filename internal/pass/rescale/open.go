@@ -6,10 +6,8 @@ import (
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
-// Open splits each Softmax and each smooth Relu whose input overflows into a part that commutes with a factor, and
-// one that sees only small numbers. It returns how many there were. The new values must be measured before Rescale.
-func (s *Survey) Open(e *edit.Editor) (count int) {
-	var readers []*graph.Node
+// Overflowing returns the nodes that read a computed value whose overflow reaches an output.
+func (s *Survey) Overflowing() (readers []*graph.Node) {
 	for _, f := range s.Findings {
 		if f.Kind == Overflow && f.Harms && f.Inside == nil && f.Value.Producer() != nil {
 			for _, use := range f.Value.Uses() {
@@ -17,7 +15,13 @@ func (s *Survey) Open(e *edit.Editor) (count int) {
 			}
 		}
 	}
-	for _, n := range readers {
+	return readers
+}
+
+// Open splits each Softmax and each smooth Relu whose input overflows into a part that commutes with a factor, and
+// one that sees only small numbers. It returns how many there were. The new values must be measured before Rescale.
+func (s *Survey) Open(e *edit.Editor) (count int) {
+	for _, n := range s.Overflowing() {
 		site := e.Site(n)
 		switch {
 		case n.Graph() != e.Model.Graph():
