@@ -119,7 +119,7 @@ func (r *Runtime) startWorker(ctx context.Context) (version string, err error) {
 	if err = r.greet(ctx, r.folder); errors.Is(err, ErrCrashed) && isFolder(startFolder) {
 		err = r.greet(ctx, startFolder)
 	}
-	var answer native.Reply
+	var answer reply
 	if err == nil {
 		answer, err = r.ask(ctx, native.Request{Verb: native.VerbOpen, Libraries: r.libraries})
 	}
@@ -157,16 +157,16 @@ func (r *Runtime) stopWorker() {
 }
 
 // ask makes one request, of a new worker if need be. The caller holds r.mu.
-func (r *Runtime) ask(ctx context.Context, q native.Request) (native.Reply, error) {
+func (r *Runtime) ask(ctx context.Context, q native.Request) (reply, error) {
 	if r.closed {
-		return native.Reply{}, errors.New("the runtime is closed")
+		return reply{}, errors.New("the runtime is closed")
 	}
 	if err := ctx.Err(); err != nil {
-		return native.Reply{}, err
+		return reply{}, err
 	}
 	if r.worker == nil {
 		if _, err := r.startWorker(ctx); err != nil {
-			return native.Reply{}, err
+			return reply{}, err
 		}
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("%w within %v", ErrTimeout, r.timeout))
@@ -174,7 +174,7 @@ func (r *Runtime) ask(ctx context.Context, q native.Request) (native.Reply, erro
 	answer, err := r.worker.exchange(ctx, q)
 	if err != nil {
 		r.stopWorker()
-		return native.Reply{}, err
+		return reply{}, err
 	}
-	return answer, errorIn(answer)
+	return answer, errorIn(answer.Reply)
 }

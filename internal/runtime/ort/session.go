@@ -105,7 +105,10 @@ func (s *Session) Run(ctx context.Context, inputs map[string]Value, outputs ...s
 	if err != nil {
 		return nil, err
 	}
-	return convertAll(answer.Values, fromWire)
+	if answer.unread != nil {
+		return nil, answer.unread
+	}
+	return answer.values, nil
 }
 
 // Time runs the model again and again inside the worker: once, and then until it has made the runs or used
@@ -115,7 +118,7 @@ func (s *Session) Time(ctx context.Context, inputs map[string]Value, runs int, b
 	return answer.Times, answer.PeakBytes, err
 }
 
-func (s *Session) ask(ctx context.Context, q native.Request, inputs map[string]Value) (native.Reply, error) {
+func (s *Session) ask(ctx context.Context, q native.Request, inputs map[string]Value) (reply, error) {
 	q.Session, q.Inputs = s.id, map[string]native.Value{}
 	if len(q.Outputs) == 0 {
 		q.Outputs = s.Outputs
@@ -123,14 +126,14 @@ func (s *Session) ask(ctx context.Context, q native.Request, inputs map[string]V
 	for name, v := range inputs {
 		w, err := v.wire()
 		if err != nil {
-			return native.Reply{}, fmt.Errorf("input %q: %w", name, err)
+			return reply{}, fmt.Errorf("input %q: %w", name, err)
 		}
 		q.Inputs[name] = w
 	}
 	s.runtime.mu.Lock()
 	defer s.runtime.mu.Unlock()
 	if !s.alive() {
-		return native.Reply{}, errors.New("the session is closed, or was lost when ONNX Runtime stopped; load the model again")
+		return reply{}, errors.New("the session is closed, or was lost when ONNX Runtime stopped; load the model again")
 	}
 	return s.runtime.ask(ctx, q)
 }

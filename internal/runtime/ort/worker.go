@@ -3,7 +3,6 @@ package ort
 import (
 	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
@@ -17,11 +16,10 @@ import (
 
 // A worker is the parent's end of a worker process.
 type worker struct {
-	cmd      *exec.Cmd
-	requests *gob.Encoder
-	replies  *gob.Decoder
-	logPath  string
-	stop     func() // kills the process and waits for it; may be called again
+	cmd     *exec.Cmd
+	pipe    *native.Pipe
+	logPath string
+	stop    func() // kills the process and waits for it; may be called again
 
 	loads, sessions int // all so far, and those still open
 }
@@ -57,7 +55,9 @@ func spawn(program, dir, folder string, libraries Libraries) (*worker, error) {
 		closeAll(toChild, fromChild)
 		return nil, err
 	}
-	w.requests, w.replies = gob.NewEncoder(toChild), gob.NewDecoder(fromChild)
+	widen(toChild)
+	widen(fromChild)
+	w.pipe = native.NewPipe(fromChild, toChild)
 	w.stop = sync.OnceFunc(func() {
 		_ = w.cmd.Process.Kill() // it may be dead already
 		_ = w.cmd.Wait()
@@ -87,26 +87,26 @@ func closeAll(files ...*os.File) {
 
 // exchange sends a request and waits for the reply. After an error the worker
 // is dead.
-func (w *worker) exchange(ctx context.Context, q native.Request) (native.Reply, error) {
+func (w *worker) exchange(ctx context.Context, q native.Request) (reply, error) {
 	if q.Verb != native.VerbGreet { // a new process may have spoken already
 		_ = os.Truncate(w.logPath, 0) // at worst the log starts with older lines
 	}
 	spare := context.AfterFunc(ctx, w.stop)
-	var answer native.Reply
-	err := w.requests.Encode(q)
+	var answer reply
+	err := w.pipe.Send(q, q.Values())
 	if err == nil {
-		err = w.replies.Decode(&answer)
+		answer, err = receive(w.pipe)
 	}
 	if !spare() {
 		w.stop()
 		if err = context.Cause(ctx); errors.Is(err, ErrTimeout) {
 			err = fmt.Errorf("%w%s", err, aside(tail(w.log())))
 		}
-		return native.Reply{}, err
+		return reply{}, err
 	}
 	if err != nil {
 		w.stop()
-		return native.Reply{}, fmt.Errorf("%w: %s", ErrCrashed, lastWords(w.log(), w.cmd.ProcessState.String()))
+		return reply{}, fmt.Errorf("%w: %s", ErrCrashed, lastWords(w.log(), w.cmd.ProcessState.String()))
 	}
 	return answer, nil
 }

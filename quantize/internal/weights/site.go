@@ -8,15 +8,23 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/quantize/internal/matrix"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-const (
-	longestPart   = 1152    // terms; that is 128 channels of a 3 x 3 kernel
-	batchElements = 1 << 21 // of rows, in one product
-)
+// batchElements bounds the rows of one product.
+const batchElements = 1 << 20
+
+// budget returns the most terms in a part, and the most rows to record. A wide kernel has many terms
+// for its weights, and finds most of the help that it needs among its own taps.
+func budget(p *job) (terms, rows int) {
+	if p.Window != nil && ops.Product(p.Window.Kernel) > 1 {
+		return 576, 1280
+	}
+	return 1024, 2048
+}
 
 // A site is the products that multiply the same rows, as query, key and value do, and a record of some of those rows.
 type site struct {
@@ -62,7 +70,8 @@ func sitesOf(requests []Request, results []Rounded) (sites []*site, err error) {
 
 // partsOf cuts long sums into equal parts, since the work grows with the cube of their length.
 func partsOf(p *job) (parts []part) {
-	count := (p.Depth + longestPart - 1) / longestPart
+	longest, _ := budget(p)
+	count := (p.Depth + longest - 1) / longest
 	for group := range p.Groups {
 		for i := range count {
 			parts = append(parts, part{group, i * p.Depth / count, (i + 1) * p.Depth / count})
@@ -104,7 +113,8 @@ func (d *Data) record(ctx context.Context, m *graph.Model, sites []*site, file *
 
 // rowsWanted bounds the record, however many samples there are.
 func (s *site) rowsWanted() int {
-	return min(max(16*s.layers[0].Depth, 512), 2*longestPart)
+	_, most := budget(s.layers[0])
+	return min(max(16*s.layers[0].Depth, 512), most)
 }
 
 // take records up to so many rows of one sample's input.

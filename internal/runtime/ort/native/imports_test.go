@@ -9,7 +9,7 @@ import (
 
 // See the package's comment before adding to the list.
 func TestImportsStayFew(t *testing.T) {
-	allowed := strings.Fields(`cmp encoding/gob errors fmt maps os os/signal path/filepath reflect runtime slices strings time unsafe
+	allowed := strings.Fields(`bufio cmp encoding/gob errors fmt io maps os os/signal path/filepath reflect runtime slices strings time unsafe
 		github.com/ebitengine/purego unicode/utf16 golang.org/x/sys/windows syscall`)
 	p, err := build.ImportDir(".", 0)
 	if err != nil {

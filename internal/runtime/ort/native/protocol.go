@@ -4,7 +4,7 @@ import "time"
 
 // Protocol tells releases apart whose workers cannot stand in for each other. Raise it
 // with any change to what a Request or a Reply holds or means: gob skips unknown fields.
-const Protocol = 2
+const Protocol = 3
 
 // WorkerVariable holds the two pipes of a worker. They are not its standard
 // streams, because providers print to those.
@@ -94,12 +94,14 @@ const (
 // An Element is a type of a tensor's elements, as ONNX numbers them.
 type Element int32
 
-// A Value is an input or an output of a model, with nothing hidden from the encoder.
+// A Value is an input or an output of a model, as it goes through a Pipe.
 type Value struct {
 	Kind    Kind
 	Type    Element
 	Shape   []int64
-	Data    []byte
+	Size    int // of data
 	Strings []string
 	Items   []Value
+
+	data []byte
 }

@@ -4,7 +4,6 @@ package native
 
 import (
 	"cmp"
-	"encoding/gob"
 	"fmt"
 	"os"
 	"os/signal"
@@ -29,13 +28,13 @@ func init() {
 // serve answers requests, and never returns.
 func serve(in, out *os.File) {
 	signal.Ignore(os.Interrupt) // the parent decides what an interrupt means
-	requests := make(chan Request)
+	pipe, requests := NewPipe(in, out), make(chan Request)
 	// Reading goes on during a request, to notice at once that the parent is gone.
 	go func() {
-		decoder, folder := gob.NewDecoder(in), ""
-		for {
-			var q Request
-			if decoder.Decode(&q) != nil {
+		var buffer []byte // the parent waits for each reply, so no two requests need it at once
+		for folder := ""; ; {
+			q, err := pipe.receiveRequest(&buffer)
+			if err != nil {
 				leave(folder)
 			}
 			folder = cmp.Or(q.Folder, folder)
@@ -43,11 +42,12 @@ func serve(in, out *os.File) {
 		}
 	}()
 	s := &server{sessions: map[int]handle{}}
-	encoder := gob.NewEncoder(out)
 	for q := range requests {
-		if encoder.Encode(s.answer(q)) != nil {
+		if r := s.answer(q); pipe.Send(r, r.Values) != nil {
 			leave(s.folder)
 		}
+		s.release(s.sending)
+		s.sending = nil
 	}
 }
 
@@ -80,6 +80,7 @@ type server struct {
 
 	sessions    map[int]handle
 	lastSession int
+	sending     []handle // values whose memory the reply points into
 }
 
 func (s *server) answer(q Request) (r Reply) {

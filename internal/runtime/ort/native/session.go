@@ -136,7 +136,6 @@ func (s *server) run(session handle, inputs map[string]Value, outputs []string) 
 	names, arguments := s.arguments(inputs)
 	defer s.release(arguments)
 	results := make([]handle, len(outputs))
-	defer s.release(results)
 	s.do(fnRun, session, 0, names, arguments, len(names), outputs, len(outputs), results)
 	values := make([]Value, len(results))
 	for i, result := range results {

@@ -58,13 +58,14 @@ func (s *server) newTensor(w Value) handle {
 	if w.Type == onnxString {
 		s.do(fnFillStringTensor, tensor, w.Strings, len(w.Strings))
 	} else if data := s.out(fnGetTensorMutableData, tensor); data != 0 {
-		copy(view[byte](data, len(w.Data)), w.Data)
+		copy(view[byte](data, len(w.data)), w.data)
 	}
 	return tensor
 }
 
-// readValue copies a value out of the runtime's memory.
+// readValue takes over a value, and keeps it until the reply has been sent.
 func (s *server) readValue(value handle) Value {
+	s.sending = append(s.sending, value)
 	if value == 0 || s.out(fnHasValue, value) == 0 {
 		return Value{Kind: None}
 	}
@@ -80,9 +81,7 @@ func (s *server) readValue(value handle) Value {
 		s.fail(errors.New("an output is sparse or opaque, and cannot be read"))
 	}
 	for i := range s.out(fnGetValueCount, value) {
-		item := s.out(fnGetValue, value, i, s.allocator)
-		w.Items = append(w.Items, s.readValue(item))
-		s.get(fnReleaseValue, item)
+		w.Items = append(w.Items, s.readValue(s.out(fnGetValue, value, i, s.allocator)))
 	}
 	return w
 }
@@ -102,7 +101,7 @@ func (s *server) readTensor(tensor handle) Value {
 	}
 	size := s.out(fnGetTensorSizeInBytes, tensor)
 	if data := s.out(fnGetTensorMutableData, tensor); data != 0 {
-		w.Data = slices.Clone(view[byte](data, int(size)))
+		w.SetData(view[byte](data, int(size)))
 	}
 	return w
 }

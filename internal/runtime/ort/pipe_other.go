@@ -1,0 +1,7 @@
+//go:build !linux
+
+package ort
+
+import "os"
+
+func widen(*os.File) {}
