@@ -45,7 +45,7 @@ type Operand struct {
 	Float bool `json:"float,omitempty"` // not at all
 	// Bias asks for int32, at the product of the scales of inputs 0 and 1.
 	Bias bool `json:"bias,omitempty"`
-	// Symmetric puts the zero point in the middle, if it has 16 bits. It may then have 8 beside 16-bit activations too.
+	// Symmetric makes it int16 with the zero point 0, if it has 16 bits. It may have 8 beside 16-bit activations too.
 	Symmetric bool `json:"symmetric,omitempty"`
 	MaxBits   int  `json:"max_bits,omitempty"`
 	// Weights, if the input is constant, gives it symmetric scales "per-channel" or "per-tensor".

@@ -1,0 +1,45 @@
+package quantize
+
+import (
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+type resultJSON struct {
+	Precision   Precision        `json:"precision"`
+	Failure     *Failure         `json:"failure,omitempty"`
+	Calibrated  int              `json:"calibration_samples"`
+	HeldOut     int              `json:"held_out_samples"`
+	Outputs     []Output         `json:"outputs"`
+	Weights     map[int]int64    `json:"weights_by_bits"`
+	Activations map[int]int64    `json:"product_inputs_by_bits"`
+	FloatNodes  map[string]int   `json:"float_nodes"`
+	Mask        float64          `json:"mask,omitempty"`
+	Placement   *epcompat.Report `json:"placement"`
+	Verified    *Verification    `json:"verified,omitempty"`
+	Warnings    []string         `json:"warnings"`
+}
+
+// MarshalJSON gives what `onnxtool quantize` prints of the result.
+func (r Result) MarshalJSON() ([]byte, error) { return document.Marshal(r.document()) }
+
+func (r Result) document() resultJSON {
+	return resultJSON{
+		Precision: r.Precision, Failure: r.Failure, Calibrated: r.Calibrated, HeldOut: r.HeldOut, Outputs: document.List(r.Outputs),
+		Weights: r.Weights, Activations: r.Activations, FloatNodes: r.FloatNodes, Mask: r.Mask,
+		Placement: r.Placement, Verified: r.Verified, Warnings: document.List(r.Warnings),
+	}
+}
+
+type outputJSON struct {
+	Name    string `json:"name"`
+	Resized int    `json:"resized_samples,omitempty"`
+}
+
+// MarshalJSON gives the name beside the members of a live.Accuracy.
+func (o Output) MarshalJSON() ([]byte, error) { return document.Join(o.document()) }
+
+func (o Output) document() (outputJSON, live.Accuracy) {
+	return outputJSON{o.Name, o.Resized}, o.Accuracy
+}
