@@ -22,6 +22,7 @@ type saveJob struct {
 	plan         *layout
 	progress     progress
 	madeExternal bool
+	followers    []*saveJob // the models that read this one's data
 
 	encoded *wire.Writer           // with the first choice of each name; nil if it must be made again
 	drafts  map[string]*modelDraft // by the companions' names
@@ -55,7 +56,7 @@ func (j *saveJob) draft() error {
 			return err
 		}
 	}
-	if slices.ContainsFunc(j.plan.shards, func(s *shard) bool { return s.wantsChecksum }) {
+	if slices.ContainsFunc(slices.Concat(j.plan.shards, j.plan.borrowed), func(s *shard) bool { return s.wantsChecksum }) {
 		j.encoded = nil
 	}
 	_, err := j.draftModel()
@@ -75,6 +76,9 @@ func (j *saveJob) draftModel() (*modelDraft, error) {
 	var names strings.Builder
 	for _, c := range j.plan.companions {
 		names.WriteString(c.name + "\x00")
+	}
+	for _, s := range j.plan.borrowed {
+		names.WriteString(s.name + "\x00")
 	}
 	if draft := j.drafts[names.String()]; draft != nil {
 		return draft, nil
@@ -229,9 +233,26 @@ func (j *saveJob) moveHome() {
 		}
 	}
 	swap()
-	if draft, err := j.draftModel(); err == nil && draft.CommitAs(j.path) == nil {
-		j.written = draft
-	} else {
+	if rewriteModels(append([]*saveJob{j}, j.followers...)) != nil {
 		swap()
 	}
+}
+
+// rewriteModels switches all the models or none to the names that their companions have now.
+func rewriteModels(jobs []*saveJob) error {
+	drafts, files := make([]*modelDraft, len(jobs)), make([]*atomicfile.File, len(jobs))
+	for i, j := range jobs {
+		var err error
+		if drafts[i], err = j.draftModel(); err != nil {
+			return err
+		}
+		files[i] = drafts[i].File
+	}
+	if err := atomicfile.CommitAll(files...); err != nil {
+		return err
+	}
+	for i, j := range jobs {
+		j.written = drafts[i]
+	}
+	return nil
 }

@@ -29,6 +29,7 @@ type layout struct {
 	ranges     map[*Tensor]*dataRange // nil for a tensor that moves inline
 	parts      map[*Attribute]*companion
 	companions []*companion // the shards, then the parts
+	borrowed   []*shard     // those that the model reads, and another of the same save writes
 	absent
 }
 
@@ -46,13 +47,15 @@ type dataRange struct {
 	offset int64
 }
 
-func (m *Model) planLayout(path string, tensors []*Tensor, parts []CompiledPart, options SaveOptions) (*layout, error) {
+func (m *Model) planLayout(path string, tensors []*Tensor, parts []CompiledPart, options SaveOptions, shared *layout) (*layout, error) {
 	plan := &layout{ranges: map[*Tensor]*dataRange{}, parts: map[*Attribute]*companion{}, absent: absent{path: path}}
 	anyExternal, err := plan.checkExternal(tensors, options)
 	if err != nil {
 		return nil, err
 	}
-	if len(plan.unmoved) == 0 {
+	if shared != nil {
+		plan.adopt(shared)
+	} else if len(plan.unmoved) == 0 {
 		// An edit may have replaced all external tensors.
 		plan.addTensors(tensors, anyExternal || m.source != nil && len(m.source.external) > 0, options)
 	}

@@ -33,6 +33,9 @@ type SaveOptions struct {
 	Alignment int64 // of each tensor in a data file; 0 means 64 KiB from 1 MiB on, 4096 from 4096 on, and else 64
 	ShardSize int64 // the most bytes in a data file, unless one tensor has more; 0 means one file
 	DryRun    bool  // report what would be written, and write nothing
+	// ShareData makes the models of one SaveAll read the same data file, which is named after the
+	// first, and holds equal tensors once. It implies WeightsExternal.
+	ShareData bool
 	// Progress, if set, is told how many bytes have been written.
 	Progress func(done, total int64)
 }
@@ -77,16 +80,26 @@ func SaveAll(outputs []Output, options SaveOptions) ([]Saved, error) {
 	if err := checkRequest(outputs, options); err != nil || len(outputs) == 0 {
 		return nil, err
 	}
+	var shared *layout
+	var err error
+	if options.ShareData {
+		options.Weights = WeightsExternal
+		if shared, err = planShared(outputs, options); err != nil {
+			return nil, err
+		}
+	}
 	jobs, total := make([]*saveJob, len(outputs)), int64(0)
 	for i, output := range outputs {
-		j, err := newSaveJob(output, options)
+		j, err := newSaveJob(output, options, shared)
 		if err != nil {
 			return nil, err
 		}
 		defer j.release()
 		jobs[i], total = j, total+j.plan.dataSize()+j.encoded.Size()
 	}
-	var err error
+	if options.ShareData {
+		jobs[0].followers = jobs[1:]
+	}
 	if options.DryRun {
 		err = rehearse(jobs)
 	} else {
@@ -123,15 +136,20 @@ func checkRequest(outputs []Output, options SaveOptions) error {
 
 var errTooLarge = errors.New("the model's own file would reach 2 GiB, which other programs cannot read; lower the threshold for external data")
 
-func newSaveJob(output Output, options SaveOptions) (*saveJob, error) {
-	m := output.Model
-	j := &saveJob{model: m, path: output.Path, drafts: map[string]*modelDraft{}}
-	var tensors []*Tensor
+// storedTensors lists those that the model's file states, in its order.
+func (m *Model) storedTensors() (tensors []*Tensor) {
 	m.encode(func(t *Tensor) (storage, bool) {
 		tensors = append(tensors, t)
 		return storage{}, true // no elements are needed yet
 	}, nil)
-	parts := m.compiledFiles()
+	return tensors
+}
+
+// newSaveJob puts the tensors where shared says, unless that is nil.
+func newSaveJob(output Output, options SaveOptions, shared *layout) (*saveJob, error) {
+	m := output.Model
+	j := &saveJob{model: m, path: output.Path, drafts: map[string]*modelDraft{}}
+	tensors, parts := m.storedTensors(), m.compiledFiles()
 	j.addInput(m.source)
 	for _, t := range tensors {
 		j.addInput(t.source)
@@ -141,7 +159,7 @@ func newSaveJob(output Output, options SaveOptions) (*saveJob, error) {
 	}
 	for {
 		var err error
-		if j.plan, err = m.planLayout(j.path, tensors, parts, options); err != nil {
+		if j.plan, err = m.planLayout(j.path, tensors, parts, options, shared); err != nil {
 			return nil, err
 		}
 		if j.encoded = j.plan.encode(m); j.encoded.Size() <= maxMessageSize {
