@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit/lower"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -42,8 +43,8 @@ func expandGroupedQuery(s site) error {
 		if !fixed || 2*half > g.headSize || !s.Editor.SameShape(s.In(groupedCos), s.In(groupedSin)) || s.In(groupedPositions) != nil {
 			return errors.New("it takes its positions as an input, or lacks two tables of one fixed shape")
 		}
-		r := rotation{s.In(groupedCos), s.In(groupedSin), half, g.headSize, 2, s.Int("rotary_interleaved") != 0}
-		queries, keys = s.rotated(queries, g.places, r), s.rotated(keys, g.places, r)
+		r := lower.Rotation{Cos: s.In(groupedCos), Sin: s.In(groupedSin), Half: half, Size: g.headSize, TokenAxis: 2, Interleaved: s.Int("rotary_interleaved") != 0}
+		queries, keys = r.Of(s.Builder, queries, g.places), r.Of(s.Builder, keys, g.places)
 	}
 	keys = g.cached(s.In(groupedPastKey), keys)
 	values := g.cached(s.In(groupedPastValue), g.part(2, g.heads+g.groups, g.groups))

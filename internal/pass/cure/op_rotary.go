@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit/lower"
 )
 
 func expandRotary(s site) error {
@@ -14,47 +14,18 @@ func expandRotary(s site) error {
 	if !fixed || !fixedWidth || s.Editor.Rank(positions) < 0 || s.Int("is_packed_batching") != 0 {
 		return ErrNotFixed
 	}
-	r := rotation{cos: s.In(2), sin: s.In(3), half: half, size: width, tokenAxis: 2, interleaved: s.Int("interleaved") != 0}
+	r := lower.Rotation{Cos: s.In(2), Sin: s.In(3), Half: half, Size: width, TokenAxis: 2, Interleaved: s.Int("interleaved") != 0}
 	if s.Rank() == 3 {
-		if r.size, r.tokenAxis = 2*half, 1; s.Int("rotary_embedding_dim") > 0 && s.Int("num_heads") > 0 {
-			r.size = width / s.Int("num_heads")
+		if r.Size, r.TokenAxis = 2*half, 1; s.Int("rotary_embedding_dim") > 0 && s.Int("num_heads") > 0 {
+			r.Size = width / s.Int("num_heads")
 		}
-		x = s.Reshape(x, 0, 0, width/r.size, r.size)
+		x = s.Reshape(x, 0, 0, width/r.Size, r.Size)
 	}
-	if rotated := cmp.Or(s.Int("rotary_embedding_dim"), r.size); rotated != 2*half || rotated > r.size {
+	if rotated := cmp.Or(s.Int("rotary_embedding_dim"), r.Size); rotated != 2*half || rotated > r.Size {
 		return errors.New("its tables are not as wide as half of what it rotates")
 	}
 	if s.Editor.Rank(positions) < 2 { // the position of the first token
-		positions = s.Unsqueeze(s.Op("Add", s.places(x, r.tokenAxis), positions), 0)
+		positions = s.Unsqueeze(s.Op("Add", s.places(x, r.TokenAxis), positions), 0)
 	}
-	return s.replaceReshaped(s.rotated(x, positions, r))
-}
-
-// A rotation turns the first 2*half of the size elements of each head, by angles from two tables.
-type rotation struct {
-	cos, sin    *graph.Value
-	half, size  int64
-	tokenAxis   int // 1 or 2; the heads are on the other
-	interleaved bool
-}
-
-// rotated takes positions as [batch, tokens].
-func (s site) rotated(x, positions *graph.Value, r rotation) *graph.Value {
-	// Each element has an angle, and a partner that it turns towards or away from.
-	count := 2 * r.half
-	angles, partners := make([]int64, count), make([]int64, count)
-	for i := range count {
-		if angles[i], partners[i] = i%r.half, (i+r.half)%count; r.interleaved {
-			angles[i], partners[i] = i/2, i^1
-		}
-	}
-	lookUp := func(table *graph.Value) *graph.Value {
-		return s.Unsqueeze(s.Pick(s.Op("Gather", table, positions), 2, angles), 3-r.tokenAxis)
-	}
-	signs := s.Table(s.Elem(), []int64{count}, func(i int64) float64 { return float64(cmp.Compare(i, partners[i])) })
-	y := s.Op("Add", s.Op("Mul", s.Cut(x, 3, 0, count), lookUp(r.cos)), s.Chain("Mul", lookUp(r.sin), signs, s.Pick(x, 3, partners)))
-	if count < r.size {
-		y = s.Concat(3, y, s.Cut(x, 3, count, r.size))
-	}
-	return y
+	return s.replaceReshaped(r.Of(s.Builder, x, positions))
 }
