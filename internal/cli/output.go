@@ -77,8 +77,8 @@ func (a *app) save(m *graph.Model, flags outputFlags, options graph.SaveOptions)
 	return all[0], nil
 }
 
-// saveAll writes all the models or none.
-func (a *app) saveAll(outputs []graph.Output, flags outputFlags, options graph.SaveOptions) ([]written, error) {
+// saving begins a save on the status line, and adds to its options what the flags ask for.
+func (a *app) saving(flags outputFlags, options graph.SaveOptions) graph.SaveOptions {
 	a.status.show("writing " + flags.path)
 	options.DryRun = flags.dryRun
 	shown := int64(0)
@@ -88,7 +88,12 @@ func (a *app) saveAll(outputs []graph.Output, flags outputFlags, options graph.S
 			a.status.update(fmt.Sprintf("writing %s: %d%% of %s", flags.path, percent, console.Bytes(total)))
 		}
 	}
-	results, err := graph.SaveAll(outputs, options)
+	return options
+}
+
+// saveAll writes all the models or none.
+func (a *app) saveAll(outputs []graph.Output, flags outputFlags, options graph.SaveOptions) ([]written, error) {
+	results, err := graph.SaveAll(outputs, a.saving(flags, options))
 	var all []written
 	for i, saved := range results {
 		if saved.MadeExternal {

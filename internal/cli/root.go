@@ -28,6 +28,7 @@ func commands() []namedCommand {
 		{"inspect", inspectCommand},
 		{"compat", compatCommand},
 		{"fit", fitCommand},
+		{"decoder", decoderCommand},
 		{"check", checkCommand},
 		{"simplify", simplifyCommand},
 		{"convert", convertCommand},

@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxtool/onnxtool/decoder"
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/fit"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/live"
+)
+
+type decoderFlags struct {
+	output   outputFlags
+	targets  targetFlags
+	shapes   shapeFlags
+	gates    epcompat.Gates
+	runtime  runtimeFlags
+	options  decoder.Options
+	first    string
+	noVerify bool
+}
+
+// defaultPrefill is the number of tokens in a call of prefill.onnx, unless the context is smaller.
+const defaultPrefill = 64
+
+func decoderCommand(a *app) *cobra.Command {
+	var f decoderFlags
+	command := &cobra.Command{
+		Use:   "decoder MODEL --context N -o FOLDER",
+		Short: "Give a language or speech model a cache of a fixed size",
+		Long: `Turn a decoder whose cache grows into prefill.onnx, for the prompt, and decode.onnx, for each
+token after it. Both have fixed shapes and read one data file; decoder.json describes them.
+With --ep they are fitted to that target.
+
+If ONNX Runtime is installed, some steps are compared with the original's first. The exit
+status is 1 if the model is refused, the results differ, a graph would not load or a gate is missed.`,
+		Example: `  onnxtool decoder model.onnx --context 1024 --prefill 64 --ep qnn -o out
+  onnxtool decoder decoder_model_merged.onnx --context 448 --prefill 4 --dim encoder_sequence_length=1500 --ep qnn -o out`,
+		Args: models(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if !command.Flags().Changed("prefill") {
+				f.options.Prefill = min(defaultPrefill, f.options.Context)
+			}
+			return f.run(a, args)
+		},
+	}
+	flags := command.Flags()
+	flags.Int64Var(&f.options.Context, "context", 0, "give each cache room for `N` tokens, of prompt and answer together")
+	flags.Int64Var(&f.options.Prefill, "prefill", defaultPrefill, "let prefill.onnx take `N` tokens in a call")
+	f.output.registerAs(command, "write the files into `FOLDER`")
+	flags.Func("dim", "give another named dim a size, as `NAME=SIZE` (repeatable)", f.shapes.addDim)
+	flags.StringVar(&f.first, "first", "", "take the caches of cross-attention from the export for the first step, such as decoder_model.onnx, in `FILE`")
+	f.targets.registerOne(command)
+	flags.Func("allow", "also fit with rewrites of this `KIND`: approximate", func(kind string) error {
+		f.options.Allow = append(f.options.Allow, fit.Kind(kind))
+		return nil
+	})
+	complete(command, "allow", oneOf("approximate"))
+	registerGates(command, &f.gates)
+	flags.BoolVar(&f.noVerify, "no-verify", false, "do not compare with the original in ONNX Runtime")
+	f.runtime.register(command)
+	return command
+}
+
+func (f *decoderFlags) check() error {
+	if f.options.Context == 0 {
+		return usagef("say how many tokens the cache is to hold, as in --context 1024")
+	}
+	if f.output.path == "" && !f.output.dryRun {
+		return usagef("name the folder to write into with -o FOLDER, or add --dry-run")
+	}
+	info, err := os.Stat(f.output.path)
+	if err == nil && !info.IsDir() || err != nil && (f.output.path == "-" || filepath.Ext(f.output.path) == ".onnx") {
+		return usagef("-o %s: the result is several files, so name a folder", f.output.path)
+	}
+	return nil
+}
+
+func (f *decoderFlags) run(a *app, paths []string) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	if f.targets.given() {
+		target, err := a.oneTarget(&f.targets)
+		if err != nil {
+			return err
+		}
+		f.options.Target = &target
+	} else if f.gates.MinCoverage != nil || f.gates.MaxPartitions != nil {
+		return usagef("a gate needs a target, as in --ep qnn")
+	}
+	f.options.Dims, f.options.Progress = f.shapes.dims, a.status.follow()
+	if f.first == "" {
+		return a.eachModel(paths, f.convert)
+	}
+	return a.withTwoModels([]string{paths[0], f.first}, func(a *app, paths []string, m, first *graph.Model) error {
+		f.options.First = first
+		return f.convert(a, paths[0], m)
+	})
+}
+
+type decoderDelivered struct {
+	Verified *decoder.Verification `json:"verified,omitempty"`
+	Output   written               `json:"output"`
+}
+
+func (f *decoderFlags) convert(a *app, path string, m *graph.Model) error {
+	result, err := decoder.Convert(context.Background(), m, f.options)
+	if err != nil {
+		return decoderFailure(err)
+	}
+	passed := true
+	for _, fitted := range result.Fitted {
+		passed = f.gates.Judge(fitted.Placement()) && fitted.Placement().Loads != epcompat.No && passed
+		for _, warning := range fitted.After.Warnings {
+			a.warnOncef("%s", warning)
+		}
+	}
+	var d decoderDelivered
+	if d.Verified, err = f.verify(a, result); err != nil {
+		return err
+	}
+	saved, err := result.Save(f.output.path, a.saving(f.output, graph.SaveOptions{}))
+	if err != nil {
+		return err
+	}
+	d.Output = written{f.output.path, saved.Bytes, saved.DataFiles, f.output.dryRun}
+	if a.json() {
+		err = a.writeJSON(newHeader(path), result, d)
+	} else {
+		err = a.printDecoder(path, result, d)
+	}
+	if err == nil && !passed {
+		return errNo
+	}
+	return err
+}
+
+// verify gives nil without a runtime, unless one was named.
+func (f *decoderFlags) verify(a *app, result *decoder.Result) (v *decoder.Verification, err error) {
+	if f.noVerify {
+		return nil, nil
+	}
+	err = f.runtime.with(func(runtime *live.Runtime) error {
+		v, err = result.Verify(context.Background(), runtime, f.options.Progress)
+		return err
+	})
+	switch {
+	case errors.Is(err, live.ErrNotFound) && f.runtime.Library == "":
+		a.warnf("ONNX Runtime was not found, so the result was not compared with the original")
+		return nil, nil
+	case errors.Is(err, decoder.ErrDiffers):
+		return nil, failure{statusNo, "verification-failed", fmt.Errorf("%w; nothing was written", err)}
+	case err != nil:
+		return nil, fmt.Errorf("%w; nothing was written, and --no-verify skips this comparison", err)
+	}
+	return v, nil
+}
+
+func decoderFailure(err error) error {
+	switch {
+	case errors.Is(err, decoder.ErrOption):
+		return usagef("%s", strings.TrimPrefix(err.Error(), decoder.ErrOption.Error()+": "))
+	case errors.Is(err, decoder.ErrRefused):
+		return failure{statusNo, "refused", err}
+	}
+	return targetFailure(err)
+}

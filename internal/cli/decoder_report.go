@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/decoder"
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/fit"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/report"
+)
+
+func (a *app) printDecoder(path string, r *decoder.Result, d decoderDelivered) error {
+	a.out.Printf("%s: %s of %s slots (%s in all), and %s logits\n\n", path, console.Count(len(r.Caches), "cache"),
+		console.Number(r.Context), console.Bytes(r.CacheBytes()), console.Number(r.Vocabulary))
+	a.printPairFiles(r)
+	a.printPairInputs(r)
+	for _, file := range r.Files() {
+		if fitted := r.Fitted[file]; fitted != nil && needsAttention(fitted) {
+			a.out.Printf("\n")
+			if err := report.Fit(a.out, report.Options{Model: file}, fitted); err != nil {
+				return err
+			}
+		}
+	}
+	a.out.Printf("\n")
+	if v := d.Verified; v != nil {
+		a.out.Printf("Verified in ONNX Runtime %s: %s agree with the original, to a relative error of %.2g.\n", v.Runtime, console.Count(v.Calls, "call"), v.Error)
+	}
+	if d.Output.DryRun {
+		a.printWritten(d.Output)
+		return nil
+	}
+	files := r.Files()
+	for _, path := range d.Output.DataFiles {
+		files = append(files, filepath.Base(path))
+	}
+	a.out.Printf("Wrote %s into %s (%s).\n", strings.Join(files, ", "), d.Output.Path, console.Bytes(d.Output.Bytes))
+	return nil
+}
+
+func needsAttention(fitted *fit.Result) bool {
+	approximates := slices.ContainsFunc(fitted.Rewrites, func(r fit.Rewrite) bool { return r.Kind == fit.Approximate })
+	return approximates || len(fitted.Remaining)+len(fitted.Placement().GatesMissed) > 0 || fitted.Placement().Loads == epcompat.No
+}
+
+func (a *app) printPairFiles(r *decoder.Result) {
+	table := &console.Table{Indent: 2}
+	for _, file := range r.Files() {
+		job := "once for each sequence"
+		for _, stage := range []decoder.Stage{r.Prefill, r.Decode} {
+			if slices.Contains(stage.Files, file) {
+				job = console.Count(int(stage.Tokens), "token") + " a call"
+			}
+		}
+		placed := ""
+		if fitted := r.Fitted[file]; fitted != nil {
+			placed = fmt.Sprintf("%s on %s", fitted.Placement().Verdict(), fitted.After.Target.Label())
+		}
+		table.Row(file, job, placed)
+	}
+	a.out.Table(table)
+}
+
+func (a *app) printPairInputs(r *decoder.Result) {
+	const most = 4
+	var names []string
+	lacksCross := false
+	for _, input := range r.Inputs {
+		names = append(names, fmt.Sprintf("%s %s", input.Name, graph.Dims(input.Shape...)))
+		lacksCross = lacksCross || len(input.Shape) == 4
+	}
+	list := func(lead string, names []string) {
+		if len(names) > most {
+			names = append(names[:most-1:most-1], fmt.Sprintf("and %d more", len(names)-most+1))
+		}
+		if len(names) > 0 {
+			a.out.Printf("\n")
+			a.out.Paragraph(lead, strings.Join(names, ", "))
+		}
+	}
+	list("The host also feeds: ", names)
+	if lacksCross {
+		a.out.Paragraph("", "This export does not compute the caches of cross-attention. To get cross.onnx, which does, "+
+			"add --first decoder_model.onnx, or start from decoder_model_merged.onnx.")
+	}
+	list("Outputs left out: ", r.Dropped)
+}
