@@ -25,9 +25,9 @@ var order = strings.Fields(`
 	internal/runtime/randomgraph internal/runtime/sample
 	infer check diff internal/analysis/summary
 	internal/edit/pattern internal/edit internal/testing/ruletest rewrite internal/replay/order internal/profile
-	internal/pass/opset internal/pass/precision internal/pass/dynamic internal/pass/rules internal/pass/rescale internal/pass/cure transform
+	internal/pass/opset internal/pass/precision internal/pass/dynamic internal/pass/rules internal/pass/rescale internal/pass/cure internal/pass/fixedcache transform
 	internal/replay/transpose internal/replay/prepare internal/replay
-	epcompat device fit internal/runtime/session live internal/runtime/probe
+	epcompat device fit internal/runtime/session live internal/runtime/probe decoder
 	internal/view report internal/cli cmd
 	internal/testing
 `)
