@@ -51,6 +51,9 @@ func openFile(m *graph.Model, path, input string) (file, error) {
 	f := file{path: path}
 	for _, entry := range entries {
 		v, guessed := namedInput(m, cmp.Or(input, entry.Name)), false
+		if v == nil && isProto(path) {
+			v = namedInput(m, stem(path)) // the name inside may be from before a renaming
+		}
 		if v == nil && only != nil {
 			v, only, guessed = only, nil, true
 		} else if v == nil {

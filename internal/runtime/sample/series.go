@@ -103,9 +103,12 @@ func (s series) check(m *graph.Model, longest series) error {
 			len(longest), longest[0].inputs(false), longest[0].name, len(s), s[0].inputs(false), s[0].name)
 	}
 	// Among many samples, an archive with another name in it is likely to hold something else.
+	// So is a file that lies beside one which is named after the input.
+	first := s[0].files[0].arrays[0].input
+	named := slices.ContainsFunc(s, func(p part) bool { return stem(p.name) == first })
 	for _, p := range s {
 		for _, file := range p.files {
-			if i := slices.IndexFunc(file.arrays, func(b binding) bool { return b.guessed }); i >= 0 && isArchive(file.path) {
+			if i := slices.IndexFunc(file.arrays, func(b binding) bool { return b.guessed }); i >= 0 && (named || isArchive(file.path)) {
 				return noInput(m, file.path, file.arrays[i].Name)
 			}
 		}
@@ -175,7 +178,10 @@ func openFolder(m *graph.Model, folder, input string, depth int) ([]part, error)
 	whole := part{name: folder}
 	for _, path := range paths {
 		file, err := openFile(m, path, input)
-		if err != nil {
+		if err != nil && slices.ContainsFunc(folders, isDataSet) {
+			paths, whole.files = nil, nil // a model, or data in another layout, lies beside the sets
+			break
+		} else if err != nil {
 			return nil, err
 		}
 		whole.files = append(whole.files, file)
@@ -224,16 +230,17 @@ func listFolder(folder string) (files, folders []string, err error) {
 			files = append(files, path)
 		}
 	}
-	isSet := func(path string) bool { return strings.HasPrefix(filepath.Base(path), "test_data_set_") }
-	if slices.ContainsFunc(folders, isSet) {
-		folders = slices.DeleteFunc(folders, func(path string) bool { return !isSet(path) })
+	if slices.ContainsFunc(folders, isDataSet) {
+		folders = slices.DeleteFunc(folders, func(path string) bool { return !isDataSet(path) })
 	}
 	return files, folders, nil
 }
 
+func isDataSet(path string) bool { return strings.HasPrefix(filepath.Base(path), "test_data_set_") }
+
 func isArchive(path string) bool { return strings.EqualFold(filepath.Ext(path), ".npz") }
 
-// compareNaturally orders runs of digits by their value. The collator of x/text would add a megabyte of tables.
+// compareNaturally orders runs of digits by their value. A collator would link large tables for this.
 func compareNaturally(a, b string) int {
 	const digits = "0123456789"
 	for a != "" && b != "" {
