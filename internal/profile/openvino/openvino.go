@@ -25,6 +25,7 @@ func Dialect() unit.Dialect {
 			{Name: "openvino-axes-name", Doc: `no input named "axes"`, Check: axesName},
 			{Name: "openvino-only-node", Doc: "the only node of its graph", Check: onlyNode},
 			{Name: "openvino-even-split", Doc: "equal parts, unless their sizes are given", Check: evenSplit},
+			{Name: "openvino-concat-once", Doc: "a quantized result that is not quantized again at once", Check: concatQuantizedOnce},
 			{Name: "openvino-spatial-resize", Doc: "the batch and the channels as they are", Check: spatialResize},
 		},
 	}
