@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
@@ -26,7 +27,7 @@ func (l *causeList) openInputs() Cause {
 		switch {
 		case t.Kind != graph.TensorKind:
 		case !t.Ranked:
-			add("the shape of "+v.Name(), "--shape "+shellWord(v.Name()+"=N,N,..."))
+			add("the shape of "+v.Name(), "--shape "+console.ShellWord(v.Name()+"=N,N,..."))
 		case slices.ContainsFunc(t.Shape, query.IsNameless):
 			sizes := make([]string, len(t.Shape))
 			for i, d := range t.Shape {
@@ -35,11 +36,11 @@ func (l *causeList) openInputs() Cause {
 					sizes[i] = strconv.FormatInt(size, 10)
 				}
 			}
-			add("the shape of "+v.Name(), "--shape "+shellWord(v.Name()+"="+strings.Join(sizes, ",")))
+			add("the shape of "+v.Name(), "--shape "+console.ShellWord(v.Name()+"="+strings.Join(sizes, ",")))
 		default:
 			for _, d := range t.Shape {
 				if d.Name() != "" {
-					add(d.Name(), "--dim "+shellWord(d.Name()+"=N"))
+					add(d.Name(), "--dim "+console.ShellWord(d.Name()+"=N"))
 				}
 			}
 		}
@@ -53,12 +54,4 @@ func (l *causeList) openInputs() Cause {
 		Message: "the provider needs fixed shapes here, and the inputs have dynamic dims: " + strings.Join(names, ", "),
 		Advice:  Advice{ByHand: "give each a size: " + strings.Join(flags, " ")},
 	}
-}
-
-// shellWord quotes a flag's value if a shell would take it apart.
-func shellWord(word string) string {
-	if strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~\\") {
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return word
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/runtime/session"
 )
 
@@ -54,6 +55,12 @@ func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcomp
 	if p.Failure != "" {
 		actual.Disagreements = recordFailure(&actual, p)
 		return &Confirmation{&actual, actual.Disagreements}, nil
+	}
+	if slices.ContainsFunc(predicted.Causes, func(c epcompat.Cause) bool { return c.Fatal && c.Code == reason.CompiledFor }) {
+		// An emulator loads a binary of any generation, and a chip can only answer for itself.
+		actual.Evidence = epcompat.Documented
+		actual.Warnings = append(slices.Clone(actual.Warnings), "the model loads on this machine, which is not the chip that was asked about")
+		return &Confirmation{Report: &actual}, nil
 	}
 	seen := observe(p, predicted.Target.EP)
 	actual.Loads, actual.Nodes = epcompat.Yes, seen.place(predicted.Nodes)

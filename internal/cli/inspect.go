@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/summary"
 )
@@ -62,7 +63,7 @@ func (f *inspectFlags) inspect(a *app, path string, m *graph.Model) error {
 	case f.node != "":
 		return a.showNode(path, in, f.node)
 	default:
-		return f.showModel(a, path, in)
+		return f.showModel(a, path, m, in)
 	}
 }
 
@@ -70,11 +71,15 @@ type inspectDocument struct {
 	header
 	FileBytes int64 `json:"file_bytes"`
 	*summary.Summary
-	Nodes []summary.Node `json:"nodes,omitzero"`
+	CompiledFor *epcompat.CompiledFor `json:"compiled_for,omitempty"`
+	Nodes       []summary.Node        `json:"nodes,omitzero"`
 }
 
-func (f *inspectFlags) showModel(a *app, path string, in *summary.Inspector) error {
+func (f *inspectFlags) showModel(a *app, path string, m *graph.Model, in *summary.Inspector) error {
 	document := inspectDocument{header: newHeader(path), Summary: in.Summary()}
+	if len(document.Compiled) > 0 {
+		document.CompiledFor = epcompat.CompiledTarget(m)
+	}
 	if info, err := os.Stat(path); err == nil {
 		document.FileBytes = info.Size()
 	}

@@ -29,7 +29,7 @@ func (a *app) printCostLines(c summary.Cost) {
 		sizes = append(sizes, fmt.Sprintf("%s=%d", name, c.Assumed[name]))
 	}
 	if len(sizes) > 0 {
-		a.summaryLine("Assuming", joinUpTo(sizes, summaryItems)+" (set others with --dim or --shape)")
+		a.summaryLine("Assuming", console.JoinUpTo(sizes, summaryItems)+" (set others with --dim or --shape)")
 	}
 }
 

@@ -49,7 +49,7 @@ func (a *app) showNode(path string, in *summary.Inspector, idOrName string) erro
 	a.summaryLine("Cost", nodeCostLine(n.NodeCost))
 	a.printOperands("Inputs", n.Inputs, func(v summary.Value) string { return "from " + v.Source + " " + v.Preview })
 	a.printOperands("Outputs", n.Outputs, func(v summary.Value) string {
-		return "to " + cmp.Or(joinUpTo(v.Readers, summaryPorts), "nothing")
+		return "to " + cmp.Or(console.JoinUpTo(v.Readers, summaryPorts), "nothing")
 	})
 	a.printAttributes(n.Attributes)
 	if len(n.Metadata) > 0 {

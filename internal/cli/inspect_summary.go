@@ -33,6 +33,9 @@ func (a *app) printSummary(d inspectDocument, allCosts bool) {
 	a.summaryLine("Weights", weightsLine(s))
 	a.summaryLine("Stored", storageLine(s.Weights))
 	a.summaryLine("Compiled", compiledLine(s.Compiled))
+	if d.CompiledFor != nil {
+		a.summaryLine("Made for", d.CompiledFor.String())
+	}
 	a.summaryLine("Precision", precisionLine(s))
 	for _, q := range s.Quantization {
 		a.summaryLine("Quantized", quantizationLine(q))
@@ -53,20 +56,12 @@ func (a *app) summaryLine(label, text string) {
 	}
 }
 
-// joinUpTo joins items, and counts those beyond the limit.
-func joinUpTo(items []string, limit int) string {
-	if len(items) > limit+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
-	}
-	return strings.Join(items, ", ")
-}
-
 func formatLine(s *summary.Summary) string {
 	parts := []string{fmt.Sprintf("IR %d", s.IRVersion)}
 	for _, domain := range slices.Sorted(maps.Keys(s.Opsets)) {
 		parts = append(parts, fmt.Sprintf("%s %d", cmp.Or(domain, "opset"), s.Opsets[domain]))
 	}
-	return joinUpTo(parts, summaryItems)
+	return console.JoinUpTo(parts, summaryItems)
 }
 
 func metadataLine(metadata map[string]string) string {
@@ -75,7 +70,7 @@ func metadataLine(metadata map[string]string) string {
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		parts = append(parts, key+"="+console.Shorten(metadata[key], valueLen))
 	}
-	return joinUpTo(parts, summaryItems)
+	return console.JoinUpTo(parts, summaryItems)
 }
 
 func graphLine(s *summary.Summary) string {
@@ -102,7 +97,7 @@ func operatorsLine(s *summary.Summary) string {
 	for _, op := range summary.Commonest(counts) {
 		parts = append(parts, op+"×"+strconv.Itoa(counts[op]))
 	}
-	return joinUpTo(parts, summaryOps)
+	return console.JoinUpTo(parts, summaryOps)
 }
 
 func weightsLine(s *summary.Summary) string {
@@ -117,7 +112,7 @@ func weightsLine(s *summary.Summary) string {
 		types = append(types, t.Type+" "+console.Bytes(t.Bytes))
 	}
 	return fmt.Sprintf("%s parameters in %s: %s",
-		console.Magnitude(s.Parameters), console.Count(w.Tensors, "tensor"), joinUpTo(types, summaryItems))
+		console.Magnitude(s.Parameters), console.Count(w.Tensors, "tensor"), console.JoinUpTo(types, summaryItems))
 }
 
 func storageLine(w summary.Weights) string {
@@ -135,7 +130,7 @@ func storageLine(w summary.Weights) string {
 		}
 		files = append(files, text)
 	}
-	return joinUpTo(files, summaryItems) + "; " + console.Bytes(w.InlineBytes) + " in the model file"
+	return console.JoinUpTo(files, summaryItems) + "; " + console.Bytes(w.InlineBytes) + " in the model file"
 }
 
 func compiledLine(parts []summary.CompiledPart) string {
@@ -153,7 +148,7 @@ func compiledLine(parts []summary.CompiledPart) string {
 		}
 		texts = append(texts, text)
 	}
-	return joinUpTo(texts, summaryItems) + "; no other figure here counts what is compiled"
+	return console.JoinUpTo(texts, summaryItems) + "; no other figure here counts what is compiled"
 }
 
 func precisionLine(s *summary.Summary) string {

@@ -126,7 +126,9 @@ func (j *judge) precompiled() []Decision {
 	decisions := make([]Decision, len(j.Units))
 	for i, u := range j.Units {
 		decisions[i] = Decision{Nodes: u.Nodes, Main: u.Node, Verdict: Accepted}
-		if !own(u.Node) {
+		if own(u.Node) {
+			decisions[i].Fatal, decisions[i].Hazards = j.target.judgeBuilds(j.Model())
+		} else {
 			decisions[i].Verdict = Refused
 			decisions[i].Reason = Reason{Code: reason.Context, Message: "in a precompiled model the provider takes only its EPContext nodes"}
 		}

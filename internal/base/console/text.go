@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -110,4 +111,32 @@ func Some(items []string) string {
 		return strings.Join(items, " and ")
 	}
 	return fmt.Sprintf("%s and %s more", items[0], Number(len(items)-1))
+}
+
+// ShellWord quotes a word of a command line if a shell would take it apart.
+func ShellWord(word string) string {
+	if strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~\\") {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
+}
+
+// JoinUpTo joins items, and counts those beyond the limit.
+func JoinUpTo(items []string, limit int) string {
+	if len(items) > limit+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+	}
+	return strings.Join(items, ", ")
+}
+
+// Duration writes a time with three digits, as "12.3 ms".
+func Duration(d time.Duration) string {
+	amount, units := float64(d)/float64(time.Microsecond), []string{"µs", "ms", "s"}
+	for ; amount >= 999.5 && len(units) > 1; units = units[1:] {
+		amount /= 1000
+	}
+	if amount >= 99.95 {
+		return fmt.Sprintf("%.0f %s", amount, units[0])
+	}
+	return fmt.Sprintf("%#.3g %s", amount, units[0])
 }
