@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/model/query"
@@ -48,8 +49,12 @@ type CompareOptions struct {
 	Part bool
 	// Locate asks for Comparison.First, which costs more loads and runs.
 	Locate bool
-	// Counterpart gives the value of the second model that stands for an inner
-	// value of the first, or nil. By default it is the one of the same name.
+	// Rank asks for Comparison.Culprits and Values. It examines the worst samples, and brings the work to at most ten runs
+	// of a model for each sample, Locate included. It leaves out models that are Equal to 40 dB, unless
+	// one is quantized and both run on the CPU, or RankAlways is set too.
+	Rank, RankAlways bool
+	// Counterpart gives the value of the second model that may stand for an inner value
+	// of the first, or nil; see diff.Result.Value. The one of the same name is tried in any case.
 	Counterpart func(*graph.Value) *graph.Value
 	Progress    Progress
 
@@ -70,6 +75,11 @@ type Comparison struct {
 	Execution *Execution
 	// First is the earliest value that differs although all before it agree, of those that both models have.
 	First *Difference
+	// Values are all that both models have, in the order in which the first computes them. Culprits
+	// are those among them that cause at least a thousandth of the outputs' error, the worst first.
+	Values, Culprits []diff.Culprit
+	// Unranked says why there are none, if the runtime refused to show inner values.
+	Unranked string
 	// RTol is the relative tolerance that was applied.
 	RTol float64
 	// ORTVersion is that of the runtime which ran both.
@@ -145,15 +155,11 @@ func (r *Runtime) Compare(ctx context.Context, a, b *graph.Model, o CompareOptio
 	if err := o.Gates.check(scores); err != nil {
 		return nil, err
 	}
-	var worst []trial // for each output, the trial in which it did worst
 	for _, s := range scores {
-		result.Outputs, worst = append(result.Outputs, c.judge(s)), append(worst, s.trial)
+		result.Outputs = append(result.Outputs, c.judge(s))
 	}
 	result.Outputs = append(result.Outputs, c.unmatched...)
-	if o.Locate {
-		result.First, err = c.locate(ctx, result.Outputs, worst)
-	}
-	return result, err
+	return result, c.explain(ctx, result)
 }
 
 // A pair is a value of the first model and its counterpart in the second.
@@ -174,6 +180,7 @@ type comparer struct {
 	inputs    []pair // all that b can be given
 	outputs   []pair
 	unmatched []Difference
+	exhibits  exhibits
 }
 
 func newComparer(r *Runtime, a, b *graph.Model, providers []ort.Provider, o CompareOptions) (*comparer, error) {
@@ -189,7 +196,7 @@ func newComparer(r *Runtime, a, b *graph.Model, providers []ort.Provider, o Comp
 	return c, cmp.Or(c.chooseOutputs(), c.matchInputs())
 }
 
-// load opens a session that gives the values.
+// load opens a session of one of the models, or of a part of it, that gives the values.
 func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Value, second bool) (*Session, error) {
 	how := loading{values: query.Names(values), options: ort.Options{Level: ort.LevelNone}, orBasic: !second || c.needsOptimizer}
 	seeded := c.seeds.a
@@ -205,12 +212,14 @@ func (c *comparer) load(ctx context.Context, m *graph.Model, values []*graph.Val
 	m = m.Clone()
 	dropRepeatedNames(m)
 	for _, p := range c.inputs {
-		if shape := c.options.Shapes[p.a.Name()]; shape != nil && second && len(c.providers) > 0 {
-			m.Graph().Value(p.b.Name()).SetType(graph.TensorType(p.b.Type().Elem, graph.Dims(shape...)...))
+		if shape, input := c.options.Shapes[p.a.Name()], m.Graph().Value(p.b.Name()); shape != nil && input != nil && second && len(c.providers) > 0 {
+			input.SetType(graph.TensorType(p.b.Type().Elem, graph.Dims(shape...)...))
 		}
 	}
 	for id, seed := range seeded {
-		m.NodeByID(id).SetAttr(seed)
+		if n := m.NodeByID(id); n != nil {
+			n.SetAttr(seed)
+		}
 	}
 	s, err := c.runtime.load(ctx, m, how)
 	if err != nil {

@@ -1,28 +1,31 @@
 package live
 
 import (
+	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 )
 
 type comparisonJSON struct {
-	Equal      bool         `json:"equal"`
-	ORTVersion string       `json:"ort_version"`
-	RTol       float64      `json:"rtol"`
-	Trials     []string     `json:"trials"`
-	Samples    int          `json:"samples"`
-	Skipped    int          `json:"samples_skipped,omitempty"`
-	Failure    string       `json:"failure,omitempty"`
-	Execution  *Execution   `json:"execution,omitempty"`
-	Outputs    []Difference `json:"outputs"`
-	First      *Difference  `json:"first_divergence,omitempty"`
+	Equal      bool           `json:"equal"`
+	ORTVersion string         `json:"ort_version"`
+	RTol       float64        `json:"rtol"`
+	Trials     []string       `json:"trials"`
+	Samples    int            `json:"samples"`
+	Skipped    int            `json:"samples_skipped,omitempty"`
+	Failure    string         `json:"failure,omitempty"`
+	Execution  *Execution     `json:"execution,omitempty"`
+	Outputs    []Difference   `json:"outputs"`
+	First      *Difference    `json:"first_divergence,omitempty"`
+	Culprits   []diff.Culprit `json:"culprits,omitzero"` // nil unless they were asked for
+	Unranked   string         `json:"unranked,omitempty"`
 }
 
 // MarshalJSON gives "run" in `onnxtool diff`, which is "verified" in the commands that write a model.
 func (c Comparison) MarshalJSON() ([]byte, error) { return document.Marshal(c.document()) }
 
 func (c Comparison) document() comparisonJSON {
-	return comparisonJSON{c.Equal(), c.ORTVersion, c.RTol, document.List(c.Trials), c.Samples, c.Skipped, c.Failure, c.Execution, document.List(c.Outputs), c.First}
+	return comparisonJSON{c.Equal(), c.ORTVersion, c.RTol, document.List(c.Trials), c.Samples, c.Skipped, c.Failure, c.Execution, document.List(c.Outputs), c.First, c.Culprits, c.Unranked}
 }
 
 type executionJSON struct {

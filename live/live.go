@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 	"github.com/onnxtool/onnxtool/internal/runtime/session"
 )
@@ -44,7 +45,10 @@ type Config struct {
 
 // A Runtime is an open ONNX Runtime. It is safe for concurrent use, and loads
 // or runs one model at a time.
-type Runtime struct{ session session.Runtime }
+type Runtime struct {
+	session session.Runtime
+	watch   func(*graph.Model) // if not nil, is told of each run; tests count them
+}
 
 // Open finds the runtime and starts it. The context bounds only the start.
 // The caller must call Close.
@@ -53,7 +57,7 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runtime{session.Runtime{Runtime: r}}, nil
+	return &Runtime{session: session.Runtime{Runtime: r}}, nil
 }
 
 // Version returns the version of ONNX Runtime, such as "1.29.0".

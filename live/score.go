@@ -11,13 +11,13 @@ import (
 	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 	"github.com/onnxtool/onnxtool/internal/runtime/session"
+	"github.com/onnxtool/onnxtool/live/internal/culprit"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // A score is what all trials have shown of one pair of values.
 type score struct {
 	worst Difference
-	trial trial // that of worst, without its values
 	sqnr  float64
 
 	elem                       tensorvalue.Type // in the first model; undefined for what is no tensor
@@ -36,19 +36,6 @@ func ofSecond(err error) error {
 		return secondFailed{err}
 	}
 	return err
-}
-
-// measure runs the second model on trials that hold the first one's results, and gives each pair's worst.
-func (c *comparer) measure(ctx context.Context, pairs []pair, trials []trial) ([]Difference, error) {
-	scores, err := c.score(ctx, pairs, func(yield func(trial, error) bool) {
-		for i := 0; i < len(trials) && yield(trials[i], nil); i++ {
-		}
-	}, nil)
-	worst := make([]Difference, len(scores))
-	for i, s := range scores {
-		worst[i] = s.worst
-	}
-	return worst, err
 }
 
 // score loads the second model once the first has given a trial, and runs it on each.
@@ -84,14 +71,17 @@ func (c *comparer) score(ctx context.Context, pairs []pair, trials iter.Seq2[tri
 		if err != nil {
 			return nil, ofSecond(fmt.Errorf("does not run with %s: %w", t.label, err))
 		}
+		agree := true
 		for i, p := range pairs {
-			c.add(scores[i], p, t, got[p.b.Name()])
+			agree = c.add(scores[i], p, t, got[p.b.Name()]) && agree
 		}
+		c.keep(t.label, culprit.Sample{InputsA: t.inputs, InputsB: inputs, Want: t.values, Got: got}, !agree)
 	}
 	return scores, nil
 }
 
-func (c *comparer) add(s *score, p pair, t trial, got ort.Value) {
+// add reports whether the values are within the tolerance.
+func (c *comparer) add(s *score, p pair, t trial, got ort.Value) bool {
 	want, meter := t.values[p.a.Name()], s.meter
 	if t.aside {
 		meter = &Meter{}
@@ -107,10 +97,10 @@ func (c *comparer) add(s *score, p pair, t trial, got ort.Value) {
 		worse = sqnr < s.sqnr
 	}
 	if s.worst.A == nil || worse {
-		s.worst, s.sqnr, s.trial = d, sqnr, trial{label: t.label, inputs: t.inputs}
+		s.worst, s.sqnr = d, sqnr
 	}
 	if d.Mismatch != "" {
-		return
+		return false
 	}
 	if want.Kind == ort.Tensor {
 		s.elem = want.Tensor.Type()
@@ -118,6 +108,7 @@ func (c *comparer) add(s *score, p pair, t trial, got ort.Value) {
 	meter.addSample(t.label, sum.unmasked)
 	s.each = append(s.each, sum.unmasked)
 	s.elements, s.differing, s.gross = s.elements+d.Elements, s.differing+d.Differing, s.gross+sum.gross
+	return d.Equal
 }
 
 // worseThan orders the results of one value in different trials.

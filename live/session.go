@@ -44,6 +44,7 @@ type Session struct {
 	level     ort.Level
 	execution *Execution
 	unread    Tensors // stand in for inputs that no node reads
+	ran       func()  // may be nil; see Runtime.watch
 }
 
 // Load hands a model to the runtime once, for any number of runs. The model is not
@@ -126,6 +127,9 @@ func (s *Session) Stream(ctx context.Context, samples iter.Seq2[Tensors, error])
 
 // run is Run for values of any kind.
 func (s *Session) run(ctx context.Context, inputs map[string]ort.Value) (map[string]ort.Value, error) {
+	if s.ran != nil {
+		s.ran()
+	}
 	outputs, err := s.loaded.Run(ctx, inputs, s.names...)
 	if err != nil {
 		return nil, err
@@ -150,6 +154,9 @@ func (r *Runtime) load(ctx context.Context, m *graph.Model, how loading) (*Sessi
 	s := &Session{names: slices.Compact(slices.Sorted(slices.Values(how.values)))}
 	if err := expose(m, s.names); err != nil {
 		return nil, err
+	}
+	if r.watch != nil {
+		s.ran = func() { r.watch(m) }
 	}
 	err := r.session.Stage(m, func(file ort.Model) (err error) {
 		o := how.options

@@ -50,7 +50,7 @@ func (d Difference) String() string {
 	return text
 }
 
-// WriteText writes a row for each output, and where the difference begins, as `onnxtool diff --run` does.
+// WriteText writes a row for each output, and the culprits or where the difference begins, as `onnxtool diff --run` does.
 func (c *Comparison) WriteText(w io.Writer) error { return console.Write(w, c.printTable) }
 
 // WriteVerified sums up in a line what a successful Verify returned.
@@ -66,7 +66,7 @@ func (c *Comparison) printTable(p *console.Printer) {
 		return
 	}
 	p.Table(c.table())
-	if c.First != nil {
+	if !c.printCulprits(p) && c.First != nil {
 		p.Paragraph("", fmt.Sprintf("The first value that diverges is %s, with %s.", c.First, c.First.Trial))
 	}
 }
@@ -104,9 +104,9 @@ func (c *Comparison) table() *console.Table {
 				agreement = console.Percent(a.Top1)
 			}
 			if a.MaxError > 0 {
-				sample = fmt.Sprintf("%s (%s)", c.shortName(a.Worst.Name), decibelWords(a.Worst.SQNR))
+				sample = fmt.Sprintf("%s (%s)", c.shortName(a.Worst.Name), console.Decibels(a.Worst.SQNR))
 			}
-			cells = shown(d.Name(), decibelWords(a.SQNR), fmt.Sprintf("%.6f", a.Cosine), agreement, errorWords(a.MaxError), sample)
+			cells = shown(d.Name(), console.Decibels(a.SQNR), fmt.Sprintf("%.6f", a.Cosine), agreement, errorWords(a.MaxError), sample)
 		} else if d.Mismatch == "" && !d.Random {
 			cells = shown(d.Name(), "", fmt.Sprintf("%.6f", d.Cosine), "", errorWords(d.MaxError), "")
 		}
@@ -130,15 +130,6 @@ func (c *Comparison) shortName(name string) string {
 		return name
 	}
 	return file
-}
-
-func decibelWords(sqnr float64) string {
-	if math.IsInf(sqnr, 1) {
-		return "exact"
-	} else if math.IsInf(sqnr, -1) {
-		return "-inf dB"
-	}
-	return fmt.Sprintf("%.1f dB", sqnr)
 }
 
 func executionWords(e *Execution) string {
@@ -165,7 +156,7 @@ func (c *Comparison) printVerified(p *console.Printer) {
 	}
 	outcome := "identical results"
 	if worst > 0 && (forgiven || c.Execution != nil) {
-		outcome = fmt.Sprintf("SQNR %s, largest error %s", decibelWords(lowest), errorWords(worst))
+		outcome = fmt.Sprintf("SQNR %s, largest error %s", console.Decibels(lowest), errorWords(worst))
 	} else if worst > 0 {
 		outcome = fmt.Sprintf("largest error %s (rtol %g)", errorWords(worst), c.RTol)
 	}

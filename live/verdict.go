@@ -53,7 +53,7 @@ func (g AccuracyGates) shortfall(a Accuracy, elem tensorvalue.Type) (missed stri
 }
 
 func belowWords(sqnr, least float64) string {
-	return fmt.Sprintf("SQNR %s is below %g", decibelWords(sqnr), least)
+	return fmt.Sprintf("SQNR %s is below %g", console.Decibels(sqnr), least)
 }
 
 // A standard is what the outputs of a healthy model reach, in some arithmetic.

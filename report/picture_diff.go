@@ -12,8 +12,18 @@ import (
 
 // DiffPage writes one HTML page that switches between the two models of a result, with the changes marked.
 func DiffPage(w io.Writer, firstTitle, secondTitle string, first, second *graph.Model, result *diff.Result) error {
+	return CulpritPage(w, firstTitle, secondTitle, first, second, result, nil)
+}
+
+// CulpritPage writes the page of DiffPage, which opens on the first model, coloured by the error of its values and with
+// that plotted along it. The values are live.Comparison.Values. Without any, it is DiffPage.
+func CulpritPage(w io.Writer, firstTitle, secondTitle string, first, second *graph.Model, result *diff.Result, values []diff.Culprit) error {
 	before, after := diffOverlays(result)
-	old, err := view.New(first, view.Options{Title: firstTitle, Overlays: []view.Overlay{before}})
+	overlays := []view.Overlay{before}
+	if len(values) > 0 {
+		overlays = []view.Overlay{errorOverlay(values), before}
+	}
+	old, err := view.New(first, view.Options{Title: firstTitle, Overlays: overlays})
 	if err != nil {
 		return err
 	}
@@ -21,7 +31,11 @@ func DiffPage(w io.Writer, firstTitle, secondTitle string, first, second *graph.
 	if err != nil {
 		return err
 	}
-	return view.WritePage(w, firstTitle+" → "+secondTitle, current, old)
+	pictures := []*view.Picture{current, old}
+	if len(values) > 0 {
+		slices.Reverse(pictures)
+	}
+	return view.WritePage(w, firstTitle+" → "+secondTitle, pictures...)
 }
 
 func diffOverlays(result *diff.Result) (before, after view.Overlay) {

@@ -35,8 +35,9 @@ func diffCommand(a *app) *cobra.Command {
 		Long: `Show how two models differ. Nodes are matched by structure, so the names and
 the order of inner nodes and values do not matter.
 
---run also runs both, and gives the SQNR, the cosine and the top-1 agreement of each output.
-With one model and --ep, it compares that provider's results with the CPU's.
+--run also runs both, and gives the SQNR, the cosine and the top-1 agreement of each output,
+and the inner values that cause most of the error. With one model and --ep, it compares that
+provider's results with the CPU's.
 
 The exit status is 1 if the models differ. With --run, their results decide: in float32 each
 element counts, and in float16, quantized or on a provider the error of the whole output, unless
@@ -72,10 +73,10 @@ you set a gate or a tolerance. With --ep it is also 1 if that provider takes no 
 	flags := command.Flags()
 	flags.BoolVar(&f.options.Names, "names", false, "count another name for an inner node or value as a change")
 	flags.BoolVar(&f.all, "all", false, "list every change, not only the first few of each kind")
-	flags.BoolVar(&f.run, "run", false, "run both in ONNX Runtime on the same inputs (B on --ep, if given), and find where they diverge")
+	flags.BoolVar(&f.run, "run", false, "run both in ONNX Runtime on the same inputs (B on --ep, if given), and name the values that cause the error")
 	flags.StringSliceVar(&f.outputs, "outputs", nil, "with --run, compare only these `NAMES`, in which * stands for any text")
 	registerAccuracyGates(command, &f.gates)
-	f.page.registerAs(command, "also draw the changes on a page, `FILE`.html")
+	f.page.registerAs(command, "also draw the changes, and with --run the error, on a page, `FILE`.html")
 	f.shapes.register(command)
 	f.target.registerOne(command)
 	f.compare.register(command)
@@ -103,14 +104,15 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 	if result.UnreadWeights > 0 {
 		a.warnf("a data file is missing, so the elements of %s were not compared", console.Count(result.UnreadWeights, "weight"))
 	}
+	var values []diff.Culprit
 	if f.run {
 		if doc.Run, err = f.runBoth(a, first, second, result); err != nil {
 			return err
 		}
-		doc.Equal = doc.Run.Equal()
+		doc.Equal, values = doc.Run.Equal(), doc.Run.Values
 	}
 	if f.page.path != "" {
-		if doc.Output, err = a.writeDiffPage(f.page, paths, first, second, result); err != nil {
+		if doc.Output, err = a.writeDiffPage(f.page, paths, first, second, result, values); err != nil {
 			return err
 		}
 	}
@@ -141,12 +143,14 @@ func (f *diffFlags) print(a *app, result *diff.Result, doc diffed) error {
 	return err
 }
 
-func (a *app) writeDiffPage(page outputFlags, paths []string, first, second *graph.Model, result *diff.Result) (*written, error) {
+func (a *app) writeDiffPage(page outputFlags, paths []string, first, second *graph.Model, result *diff.Result, values []diff.Culprit) (*written, error) {
 	titles := []string{filepath.Base(paths[0]), filepath.Base(paths[1])}
 	if titles[0] == titles[1] {
 		titles = paths
 	}
-	saved, err := a.writePicture(page, func(w io.Writer) error { return report.DiffPage(w, titles[0], titles[1], first, second, result) })
+	saved, err := a.writePicture(page, func(w io.Writer) error {
+		return report.CulpritPage(w, titles[0], titles[1], first, second, result, values)
+	})
 	return &saved, err
 }
 
@@ -156,7 +160,7 @@ func (f *diffFlags) runsOnTarget() bool { return f.target.list != "" || f.target
 func (f *diffFlags) runBoth(a *app, first, second *graph.Model, match *diff.Result) (result *live.Comparison, err error) {
 	options, err := f.compare.options(first, live.CompareOptions{
 		Dims: f.shapes.dims, Shapes: f.shapes.shapes, Outputs: f.outputs, Gates: f.gates, Overall: true,
-		Locate: true, Counterpart: match.Value, Progress: a.status.follow(),
+		Locate: true, Rank: true, RankAlways: f.page.path != "", Counterpart: match.Value, Progress: a.status.follow(),
 	})
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func TestDiffRuns(t *testing.T) {
 	orttest.Runtime(t)
 	a := modelFile(t, layered)
 	renamed := strings.NewReplacer("b = Relu", "other = Tanh", "(b,", "(other,").Replace(layered)
-	run("diff", a, modelFile(t, renamed), "--run").expect(t, 1, `diverges is "b" (Relu #1)`, "cosine")
+	run("diff", a, modelFile(t, renamed), "--run").expect(t, 1, "100%  b      Relu", "cosine")
 	run("diff", a, modelFile(t, strings.Replace(layered, "(b, bias)", "(bias, b)", 1)), "--run", "--ep", "cpu").expect(t, 0, "1 change", "identical")
 }
 

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -68,7 +69,17 @@ type overlayData struct {
 	Copies      []int            `json:"copies"`  // flows
 	Findings    []findingData    `json:"findings,omitempty"`
 	Arrangement int              `json:"arrangement"` // among the picture's partitions, or -1
+	Readings    []readingData    `json:"readings,omitempty"`
 }
+
+type readingData struct {
+	Cell  int     `json:"cell"`
+	SQNR  float64 `json:"sqnr"`
+	Share float64 `json:"share"`
+}
+
+// The decibels at which a plot ends. Less is as useless, and more is as good as exact.
+const worstSQNR, bestSQNR = -10, 100
 
 type markData struct {
 	Class   Class  `json:"look"`
@@ -173,6 +184,9 @@ func (c *catalog) describeOverlay(o *Overlay) overlayData {
 	d.Marks, d.NodeMarks = c.describeMarks(o)
 	for i, cell := range c.cells {
 		d.Classes[i] = int(o.classOf(cell))
+		if r, ok := o.Readings[cell.node]; ok {
+			d.Readings = append(d.Readings, readingData{i, math.Round(10*max(worstSQNR, min(r.SQNR, bestSQNR))) / 10, math.Round(1e4*r.Share) / 1e4})
+		}
 	}
 	for i, f := range c.flows {
 		if o.Copies[f.value] {

@@ -17,6 +17,13 @@ type Overlay struct {
 	Marks    map[*graph.Node]Mark
 	Copies   map[*graph.Value]bool // between the provider and the CPU
 	Findings []Finding
+	Readings map[*graph.Node]Reading // if there are any, they are plotted along the model
+}
+
+// A Reading is the error at a node.
+type Reading struct {
+	SQNR  float64 // in decibels; may be infinite
+	Share float64 // of the outputs' error that it causes
 }
 
 // A Tone says how welcome a verdict or a finding is.
@@ -70,6 +77,9 @@ const (
 	Changed
 	Added
 	Deleted
+	Inherits // it carries an error from elsewhere
+	Adds     // it causes some of the outputs' error
+	Culprit  // it causes much of it
 )
 
 // A look is how a class is drawn. Its hue is from Okabe and Ito's palette for
@@ -92,12 +102,15 @@ var looks = [...]look{
 	Changed:  {"changed", "≠", "#e69f00", "#fcf0d6"},
 	Added:    {"added", "+", "#0072b2", "#e0eef6"},
 	Deleted:  {"deleted", "−", "#d55e00", "#fae7d9"},
+	Inherits: {"inherits", "~", "#56b4e9", "#e6f4fc"},
+	Adds:     {"adds", "▲", "#e69f00", "#fcf0d6"},
+	Culprit:  {"culprit", "✕", "#d55e00", "#fae7d9"},
 }
 
 // classOf returns the class of a cell. A change to a constant shows in the cell that it is folded into.
 func (o *Overlay) classOf(c *cell) Class {
 	class := o.Marks[c.marked].Class
-	if class == Plain && slices.ContainsFunc(c.guests, func(n *graph.Node) bool { return o.Marks[n].Class >= Changed }) {
+	if class == Plain && slices.ContainsFunc(c.guests, func(n *graph.Node) bool { return o.Marks[n].Class >= Changed && o.Marks[n].Class <= Deleted }) {
 		return Changed
 	}
 	return class

@@ -140,6 +140,16 @@ async function followChanges(page) {
     assert.equal(await count(page, ".box.chosen.deleted"), 1);
     await photograph(page, "diff");
   });
+  const pair = [modelPath("squeezenet-op11"), modelPath("squeezenet-qdq-u8u8")];
+  await visit(page, write("culprits", 1, "diff", ...pair, "--run", "--min-sqnr", "99"), async () => {
+    assert.match(await text(page, "#verdict"), /Error/);
+    assert.ok((await count(page, "#plot polyline")) === 1 && (await count(page, "#plot rect")) > 0);
+    await page.locator(".finding").first().click();
+    assert.match(await text(page, "#panel"), /causes .* of the error/);
+    await photograph(page, "culprits");
+    await page.locator("#overlays button", { hasText: "After" }).click();
+    assert.ok(await page.locator("#plot").isHidden());
+  });
 }
 
 async function readMarkup(page) {

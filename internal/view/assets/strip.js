@@ -1,6 +1,7 @@
 // The model from left to right in execution order, with each node as wide as its work.
 import { byId, counted, faint, html, show, svg } from "./dom.js";
-import { actions, data, isNotable, signOf, state } from "./state.js";
+import { drawPlot } from "./plot.js";
+import { actions, data, isNotable, markOf, signOf, state } from "./state.js";
 
 /** The share of the width that goes by MACs. The rest is spread evenly, so that every node can be seen. */
 const BY_WORK = 0.75;
@@ -12,7 +13,8 @@ let hint = "";
 function cutPieces() {
   const { cells, nodes } = state.picture;
   const all = cells.map(({ node }, cell) => ({ cell, node, work: nodes[node]?.work ?? 0 })).filter(({ node }) => node >= 0);
-  const work = all.reduce((sum, piece) => sum + piece.work, 0);
+  // An error arises in a cheap node as well as in a costly one.
+  const work = state.overlay.readings ? 0 : all.reduce((sum, piece) => sum + piece.work, 0);
   const share = work > 0 ? BY_WORK : 0;
   let end = 0;
   for (const piece of all) {
@@ -21,6 +23,7 @@ function cutPieces() {
     piece.end = end;
   }
   hint = work > 0 ? "Execution order, sized by MACs" : "Execution order";
+  if (state.overlay.readings) hint += ". Line: SQNR, worse upwards. Bars: share of the outputs' error";
   return all;
 }
 
@@ -38,6 +41,7 @@ function barsOf(width) {
 }
 
 export function drawStrip() {
+  drawPlot(pieces); // which moves the strip
   const { clientWidth: width, clientHeight: height } = byId("strip");
   const rects = barsOf(width).map(({ look, dim, x, end, wide }) => {
     const bar = { class: `${data.looks[look].name} ${dim ? "dim" : ""} ${wide ? "wide" : ""}`, x, width: end - x - (wide ? 1 : 0) };
@@ -78,15 +82,18 @@ export function startStrip() {
   const strip = byId("strip");
   const pieceAt = (event) => pieces.find(({ end }) => end * strip.clientWidth >= event.clientX - strip.getBoundingClientRect().x);
   const say = (...words) => show(byId("legend").lastChild, words);
-  strip.addEventListener("click", (event) => {
-    const piece = pieceAt(event);
-    if (piece) actions.goToCell(piece.cell);
-  });
-  strip.addEventListener("pointermove", (event) => {
-    const piece = pieceAt(event);
-    const node = state.picture.nodes[piece?.node];
-    if (node) say(signOf(state.overlay.classes[piece.cell]), `${node.op} ${node.name ?? node.id}`);
-  });
-  strip.addEventListener("pointerleave", () => say(hint));
+  for (const area of [strip, byId("plot")]) {
+    area.addEventListener("click", (event) => {
+      const piece = pieceAt(event);
+      if (piece) actions.goToCell(piece.cell);
+    });
+    area.addEventListener("pointermove", (event) => {
+      const piece = pieceAt(event);
+      const node = state.picture.nodes[piece?.node];
+      const reading = node && state.overlay.readings && markOf(piece.node).text;
+      if (node) say(signOf(state.overlay.classes[piece.cell]), `${node.op} ${node.name ?? node.id}`, reading && `: ${reading}`);
+    });
+    area.addEventListener("pointerleave", () => say(hint));
+  }
   addEventListener("resize", drawStrip);
 }
