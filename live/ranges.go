@@ -14,8 +14,8 @@ import (
 
 // RangeOptions adjust MeasureRanges.
 type RangeOptions struct {
-	// Values names the values of the main graph to measure. By default they are
-	// the inputs and all that nodes compute, apart from Constant nodes. Values inside functions get names of their own.
+	// Values names the values of the main graph to measure. By default they are the floats that are fed or computed,
+	// and the integers that serve as indices or are cast. Values inside functions then get names of their own.
 	Values []string
 	// Each, if not nil, is given the ranges of each sample alone, and may keep them.
 	Each     func(sample int, ranges infer.Ranges)
@@ -64,7 +64,7 @@ type rangeMeter struct {
 	careful map[string]bool
 	reloads int
 
-	probes  *rangeProbes
+	probes  []rangeProbe
 	session *Session
 }
 
@@ -78,19 +78,28 @@ func (m *rangeMeter) measure(ctx context.Context, inputs Tensors) (infer.Ranges,
 				return nil, err
 			}
 		}
-		if len(m.probes.list) == 0 {
+		if len(m.probes) == 0 {
 			return infer.Ranges{}, nil
 		}
 		results, err := m.session.Run(ctx, inputs)
 		if err != nil {
 			return nil, err
 		}
-		ranges, spoiled, err := m.probes.read(results[m.probes.output])
-		if err != nil || len(spoiled) == 0 {
-			return ranges, err
+		ranges, complete := make(infer.Ranges, len(m.probes)), true
+		for _, probe := range m.probes {
+			r, spoiled, err := probe.read(results)
+			if err != nil {
+				return nil, err
+			}
+			for _, name := range probe.aliases {
+				ranges[name] = r
+			}
+			if spoiled {
+				m.careful[probe.value], complete = true, false
+			}
 		}
-		for _, name := range spoiled {
-			m.careful[name] = true
+		if complete {
+			return ranges, nil
 		}
 		m.reloads++
 		m.close()

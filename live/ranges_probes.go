@@ -1,6 +1,7 @@
 package live
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -8,28 +9,24 @@ import (
 	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/pass/rescale"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
-
-// rangeProbes are nodes that reduce values to a few numbers each, all of which leave the model in one output.
-type rangeProbes struct {
-	list   []rangeProbe
-	output string
-}
 
 // A rangeProbe gives a value's count, least and greatest element, and sum of magnitudes. A quick one needs no copy of the
 // value, and is spoiled by an element or a sum that is not finite. A careful one leaves those out, and counts them.
 type rangeProbe struct {
 	value   string
 	careful bool
+	aliases []string // values that have the same elements
+	outputs []string // of the probe's numbers
 }
 
-const quickNumbers, carefulNumbers = 4, 7
-
-// addRangeProbes makes the probes' numbers the only output of m, unless there is nothing to measure.
-func addRangeProbes(m *graph.Model, names []string, careful func(string) bool) (*rangeProbes, error) {
+// addRangeProbes makes the probes' numbers the only outputs of m, unless there is nothing to measure.
+// They are scalars and outputs each, since the time that the runtime takes to plan other values grows with the square of their number.
+func addRangeProbes(m *graph.Model, names []string, careful func(string) bool) ([]rangeProbe, error) {
 	cure.ImportStandard(m)
 	g := m.Graph()
 	e, err := rescale.Inline(m)
@@ -39,24 +36,39 @@ func addRangeProbes(m *graph.Model, names []string, careful func(string) bool) (
 	if err != nil {
 		return nil, err
 	}
-	probes, b := &rangeProbes{}, e.In(g)
-	var parts []*graph.Value
-	// The runtime starts with the producer that was made last, and so reduces and frees each value before it computes the next.
-	for _, v := range slices.Backward(measurable(e, names)) {
-		probe := rangeProbe{v.Name(), careful(v.Name())}
-		probes.list, parts = append(probes.list, probe), append(parts, probe.build(b, v))
+	var sources []*graph.Value
+	aliases := map[*graph.Value][]string{}
+	for _, v := range measurable(e, names) {
+		source := sourceOfElements(v)
+		if aliases[source] == nil {
+			sources = append(sources, source)
+		}
+		aliases[source] = append(aliases[source], v.Name())
 	}
-	if len(parts) == 0 {
-		return probes, nil
+	var probes []rangeProbe
+	b, former := e.In(g), len(g.Outputs())
+	// The runtime starts with the end that was made last, and so reduces and frees each value before it computes the next.
+	for _, v := range slices.Backward(sources) {
+		probe := rangeProbe{value: v.Name(), careful: careful(v.Name()), aliases: aliases[v]}
+		for _, number := range probe.build(b, v) {
+			g.AddOutput(number)
+			probe.outputs = append(probe.outputs, number.Name())
+		}
+		probes = append(probes, probe)
 	}
-	numbers := b.Concat(0, parts...)
-	for i := range slices.Backward(g.Outputs()) {
+	for i := former - 1; i >= 0 && len(probes) > 0; i-- {
 		g.RemoveOutput(i)
 	}
-	g.AddOutput(numbers)
 	e.PruneAll()
-	probes.output = numbers.Name()
 	return probes, nil
+}
+
+// sourceOfElements goes back through the nodes that only give elements another shape or order.
+func sourceOfElements(v *graph.Value) *graph.Value {
+	for n := v.Producer(); ops.IsReshape(n) || n.Is("Transpose", "Identity"); n = v.Producer() {
+		v = n.Input(0)
+	}
+	return v
 }
 
 // measurable lists the tensors of numbers among the named values, or among all that vary, in the order of their making.
@@ -82,49 +94,56 @@ func measurable(e *edit.Editor, names []string) []*graph.Value {
 			return true
 		}
 		f := e.Facts.Of(v)
-		return f.Kind != graph.TensorKind || !f.Elem.IsFloat() && !f.Elem.IsInteger() || f.Elem.Bits() < 8
+		counts := f.Elem.IsFloat() || f.Elem.IsInteger() && (len(names) > 0 || slices.ContainsFunc(v.Uses(), indexesOrCasts))
+		return f.Kind != graph.TensorKind || !counts || f.Elem.Bits() < 8
 	})
 }
 
-func (p rangeProbe) build(b edit.Builder, v *graph.Value) *graph.Value {
+// indexesOrCasts tells integers whose size matters from the arithmetic on shapes, which can be most of a model's nodes.
+func indexesOrCasts(use graph.Use) bool {
+	return ops.IsCast(use.Node) || use.Index == 1 && (ops.IsGather(use.Node) || ops.IsScatter(use.Node))
+}
+
+func (p rangeProbe) build(b edit.Builder, v *graph.Value) []*graph.Value {
 	wide := tensorvalue.Float64
 	if elem := b.Editor.Elem(v); !p.careful && (elem.Bits() <= 16 || elem == tensorvalue.Float32) {
 		wide = tensorvalue.Float32
 	}
-	x := b.Reshape(b.As(v, wide), -1)
-	count := b.Cast(b.Op("Shape", x), tensorvalue.Float64)
-	if !p.careful {
-		return b.Concat(0, count, b.As(b.Concat(0, b.Op("ReduceMin", x), b.Op("ReduceMax", x), b.Op("ReduceL1", x)), tensorvalue.Float64))
+	x, whole := b.As(v, wide), b.With(graph.IntAttr("keepdims", 0))
+	sums := func(x *graph.Value) []*graph.Value {
+		return []*graph.Value{b.Op("Size", x), whole.Op("ReduceMin", x), whole.Op("ReduceMax", x), whole.Op("ReduceL1", x)}
 	}
-	total := func(chosen *graph.Value) *graph.Value { return b.Op("ReduceSum", b.Cast(chosen, wide)) }
-	isFinite := b.By("Less", b.Op("Abs", x), math.Inf(1))
-	finite := b.OnAxis(0).Op("Compress", x, isFinite)
-	return b.Concat(0, total(isFinite), b.Op("ReduceMin", finite), b.Op("ReduceMax", finite), b.Op("ReduceL1", finite),
-		count, total(b.By("Greater", x, math.MaxFloat64)), total(b.By("Less", x, -math.MaxFloat64)))
+	if !p.careful {
+		return sums(x)
+	}
+	x = b.Reshape(x, -1)
+	count := func(chosen *graph.Value) *graph.Value { return whole.Op("ReduceSum", b.Cast(chosen, wide)) }
+	finite := b.OnAxis(0).Op("Compress", x, b.By("Less", b.Op("Abs", x), math.Inf(1)))
+	return append(sums(finite), b.Op("Size", x), count(b.By("Greater", x, math.MaxFloat64)), count(b.By("Less", x, -math.MaxFloat64)))
 }
 
-// read decodes the output of one run. Spoiled names the values that need a careful probe.
-func (p *rangeProbes) read(output *tensorvalue.Value) (ranges infer.Ranges, spoiled []string, err error) {
-	numbers, err := output.Float64s()
-	if err != nil {
-		return nil, nil, err
-	}
-	ranges = make(infer.Ranges, len(p.list))
-	for _, probe := range p.list {
-		var r infer.Range
-		count, sum := numbers[0], numbers[3]
-		if count > 0 {
-			typical := min(sum, math.MaxFloat64) / count
-			r = infer.Range{Min: numbers[1], Max: numbers[2], Typical: typical, Faintest: typical, Finite: int64(count)}
+// read decodes the results of one run. A probe that is spoiled needs to be a careful one.
+func (p rangeProbe) read(results Tensors) (r infer.Range, spoiled bool, err error) {
+	var numbers []float64
+	for _, name := range p.outputs {
+		number, err := results[name].Float64s()
+		if err != nil {
+			return r, false, err
 		}
-		if probe.careful {
-			r.PlusInfs, r.MinusInfs = int64(numbers[5]), int64(numbers[6])
-			r.NaNs = int64(numbers[4]) - r.Finite - r.PlusInfs - r.MinusInfs
-			numbers = numbers[carefulNumbers:]
-		} else if numbers = numbers[quickNumbers:]; math.IsNaN(sum) || math.IsInf(sum, 0) {
-			spoiled = append(spoiled, probe.value)
-		}
-		ranges[probe.value] = r
+		numbers = append(numbers, number...)
 	}
-	return ranges, spoiled, nil
+	if len(numbers) != len(p.outputs) {
+		return r, false, fmt.Errorf("the runtime does not reduce %q to single numbers", p.value)
+	}
+	count, sum := numbers[0], numbers[3]
+	if count > 0 {
+		typical := min(sum, math.MaxFloat64) / count
+		r = infer.Range{Min: numbers[1], Max: numbers[2], Typical: typical, Faintest: typical, Finite: int64(count)}
+	}
+	if !p.careful {
+		return r, count > 0 && (math.IsNaN(sum) || math.IsInf(sum, 0)), nil
+	}
+	r.PlusInfs, r.MinusInfs = int64(numbers[5]), int64(numbers[6])
+	r.NaNs = int64(numbers[4]) - r.Finite - r.PlusInfs - r.MinusInfs
+	return r, false, nil
 }

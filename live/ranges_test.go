@@ -58,3 +58,13 @@ func TestRangesOfAnUnknownValueAreRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestRangesOfScalarsEmptyMatricesAndOtherShapes(t *testing.T) {
+	m := modeltest.Parse(t, `g (float[n] x) => (float[?,?] y, float top) <int64[1] zero = {0}, int64[1] one = {1}> {
+		column = Unsqueeze(x, one)  row = Transpose(column)  y = Slice(row, zero, zero)  top = ReduceMax<keepdims = 0>(row) }`)
+	got, err := open(t).MeasureRanges(t.Context(), m, live.SamplesOf(feed(-3, -1)), live.RangeOptions{})
+	top := infer.Range{Min: -1, Max: -1, Typical: 1, Faintest: 1, Finite: 1}
+	if err != nil || len(got) != 5 || got["row"] != got["x"] || got["row"].Min != -3 || got["y"] != (infer.Range{}) || got["top"] != top {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
