@@ -179,11 +179,7 @@ func (f *quantizeFlags) deliver(a *app, path string, result *quantize.Result) (e
 	if a.json() {
 		err = a.writeJSON(newHeader(path), result, saved)
 	} else {
-		a.out.Printf("%s in %s\n\n", path, result.Precision)
-		err = result.WriteText(a.out)
-		a.out.Printf("\n")
-		err = errors.Join(err, report.Compat(a.out, report.Options{Model: "The result"}, result.Placement))
-		if a.out.Printf("\n"); saved.Output != nil {
+		if err = a.printQuantized(path, result); saved.Output != nil {
 			a.printWritten(*saved.Output)
 		}
 	}
@@ -193,6 +189,22 @@ func (f *quantizeFlags) deliver(a *app, path string, result *quantize.Result) (e
 	}
 	if err == nil && !passed {
 		return errNo
+	}
+	return err
+}
+
+func (a *app) printQuantized(path string, result *quantize.Result) error {
+	p := result.Placement
+	a.out.Printf("%s in %s, for %s\n\n", path, result.Precision, p.Target.Label())
+	err := result.WriteText(a.out)
+	a.out.Printf("\n")
+	if p.Verdict() != epcompat.Whole || len(p.Hazards)+len(p.GatesMissed) > 0 {
+		err = errors.Join(err, report.Compat(a.out, report.Options{Model: "The result"}, p))
+		a.out.Printf("\n")
+	} else if p.Live {
+		a.out.Printf("The result is %s on the real provider.\n", console.Good("whole"))
+	} else {
+		a.out.Printf("The result is predicted to be %s; --verify runs it on the real provider.\n", console.Good("whole"))
 	}
 	return err
 }

@@ -28,6 +28,7 @@ func commands() []namedCommand {
 		{"inspect", inspectCommand},
 		{"compat", compatCommand},
 		{"fit", fitCommand},
+		{"quantize", quantizeCommand},
 		{"decoder", decoderCommand},
 		{"check", checkCommand},
 		{"simplify", simplifyCommand},

@@ -9,7 +9,7 @@ func TestDemandsAddUpForEachGeneration(t *testing.T) {
 	for soc, want := range map[string]Operand{
 		"QCS6490": {Symmetric: true, MaxBits: 8, Weights: PerChannel, Int4: PerChannel},
 		"v69":     {Symmetric: true, MaxBits: 8, Weights: PerChannel, Int4: LPBQ},
-		"SM8635":  {Symmetric: true, Weights: PerChannel, Int4: LPBQ},
+		"SM8635":  {Symmetric: true, Weights: PerChannel, Int4: PerChannel},
 	} {
 		target, err := Select(Query{EP: "qnn", SoC: soc})
 		if err != nil {

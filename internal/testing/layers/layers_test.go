@@ -28,7 +28,7 @@ var order = strings.Fields(`
 	internal/pass/opset internal/pass/precision internal/pass/dynamic internal/pass/rules internal/pass/rescale internal/pass/cure internal/pass/fixedcache transform
 	internal/replay/transpose internal/replay/prepare internal/replay
 	epcompat device fit internal/runtime/session live internal/runtime/probe decoder
-	internal/view report internal/cli cmd
+	quantize internal/view report internal/cli cmd
 	internal/testing
 `)
 

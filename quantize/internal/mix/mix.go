@@ -123,6 +123,8 @@ func (v move) apply(plan qdq.Plan) {
 	}
 }
 
+func isProduct(s *qdq.Step) bool { return s != nil && ops.IsWeighted(s.Node) }
+
 func isNarrow(plan qdq.Plan, s *qdq.Step) bool { return s != nil && plan[s].Activations == 8 }
 
 func (m *Mixer) noise(plan qdq.Plan) (sum float64) {
@@ -151,7 +153,7 @@ func (m *Mixer) best(plan qdq.Plan, room float64) (best move) {
 			for _, e := range m.around[s] {
 				steps = append(steps, e.From, e.To)
 			}
-			consider(slices.DeleteFunc(steps, func(other *qdq.Step) bool { return other != s && other != nil && ops.IsWeighted(other.Node) })...)
+			consider(slices.DeleteFunc(steps, func(other *qdq.Step) bool { return other != s && isProduct(other) })...)
 		}
 	}
 	return best

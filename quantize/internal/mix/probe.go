@@ -49,13 +49,20 @@ func (m *Mixer) Measure(ctx context.Context, runtime *live.Runtime, samples live
 		if err != nil {
 			return fmt.Errorf("%s: %w", samples.Name(at), err)
 		}
-		for k := range m.edges {
+		for k, e := range m.edges {
 			progress.Report("weighing each activation", i*len(m.edges)+k, count*len(m.edges))
+			runs := count
+			if !isProduct(e.From) && !isProduct(e.To) { // a wrong choice costs little there
+				runs = 1
+			}
+			if i >= runs {
+				continue
+			}
 			rounded, _ := run(k) // a run that the rounding breaks, as by an index out of range, is ruinous
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			m.edges[k].noise += noiseOf(exact, rounded) / float64(count)
+			m.edges[k].noise += noiseOf(exact, rounded) / float64(runs)
 		}
 	}
 	return nil
@@ -63,7 +70,7 @@ func (m *Mixer) Measure(ctx context.Context, runtime *live.Runtime, samples live
 
 // affordable returns how many samples to run for each edge. It goes by the work and not by the clock, so that results repeat.
 func (m *Mixer) affordable(samples int) int {
-	const budget, elementCost, most = 1.5e11, 40, 8
+	const budget, elementCost, most = 1.2e11, 100, 4
 	work := 1.0
 	for _, s := range m.layout.Steps {
 		work += m.macs(s) + elementCost*m.layout.Elements(s.Node.Output(0))

@@ -95,7 +95,8 @@ func rewritten(m *graph.Model, rewrites []profile.Rewrite) (*edit.Editor, error)
 			return nil, err
 		}
 	}
-	return e, nil
+	_, err = cure.Fold.Apply(e, cure.Case{})
+	return e, err
 }
 
 // apply runs a rule of fit at some nodes of the main graph.

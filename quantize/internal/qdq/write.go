@@ -35,9 +35,9 @@ type writer struct {
 	weights Weights
 	copy    *edit.Editor
 
-	written   map[*graph.Value]Grid // by the steps that give them
-	forms     map[form]*graph.Value // other than the written one
-	params    map[Grid]quant.Params
+	written map[*graph.Value]Grid // by the steps that give them
+	forms   map[form]*graph.Value // other than the written one
+	params  map[Grid]quant.Params
 }
 
 type form struct {
