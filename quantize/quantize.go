@@ -21,6 +21,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/quantize/internal/calibrate"
+	"github.com/onnxtool/onnxtool/quantize/internal/equalize"
 	"github.com/onnxtool/onnxtool/quantize/internal/prepare"
 	"github.com/onnxtool/onnxtool/quantize/internal/qdq"
 	"github.com/onnxtool/onnxtool/quantize/internal/weights"
@@ -243,6 +244,11 @@ func (q *quantizer) calibrate(ctx context.Context) (err error) {
 	}
 	if q.result.Mask, err = prepare.SoftenMasks(ctx, e, q.runtime, q.some(8), q.Progress); err != nil {
 		return err
+	}
+	if data := q.data(); data != nil && q.precision != W8A16 {
+		if err := equalize.Run(ctx, e, *data, equalize.Widths(widths()[q.precision])); err != nil {
+			return err
+		}
 	}
 	if q.precision != W4A16 {
 		if q.formerly, err = prepare.FuseBiases(e); err != nil {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/op/quant"
 	"github.com/onnxtool/onnxtool/quantize/internal/calibrate"
@@ -56,7 +55,7 @@ func (l *Layout) chooseGrid(v *graph.Value, elem tensorvalue.Type, symmetric boo
 		if s := l.StepOf(origin(v)); s != nil && s.Clip != nil {
 			bounds = l.clipOf(s.Clip)
 		}
-		covered = l.Stats.Interval(origin(v).Name(), elem.Bits(), l.matters(v).Within(bounds))
+		covered = l.Stats.Interval(origin(v).Name(), elem.Bits(), calibrate.Matters(v).Within(bounds))
 	}
 	if covered.Length() == 0 {
 		covered.High = min(1, bounds.High)
@@ -106,40 +105,6 @@ func wholeGrid(elem tensorvalue.Type, seen calibrate.Interval, symmetric, withRo
 		}
 	}
 	return g, true
-}
-
-// matters returns the interval beyond which the readers of v tell no numbers apart, with a little to spare.
-func (l *Layout) matters(v *graph.Value) (all calibrate.Interval) {
-	if v.IsOutput() || !v.IsUsed() {
-		return calibrate.Everything
-	}
-	const spare = 1.1
-	for _, use := range v.Uses() {
-		one, n := calibrate.Everything, use.Node
-		switch {
-		case reorders(n):
-			one = l.matters(n.Output(0))
-		case n.Is("HardSwish"):
-			one.Low = -3 * spare
-		case n.Is("Gelu"):
-			one.Low = -5
-		case n.Is("Sigmoid"):
-			one = calibrate.Interval{Low: -12, High: 12}
-		case n.Is("Tanh"):
-			one = calibrate.Interval{Low: -6, High: 6}
-		case n.Is("HardSigmoid") && ops.Float(n, "alpha") > 0:
-			alpha, beta := float64(ops.Float(n, "alpha")), float64(ops.Float(n, "beta"))
-			one = calibrate.Interval{Low: -spare * beta / alpha, High: spare * (1 - beta) / alpha}
-		case n.Is("Mul") && isSigmoidOf(pattern.Other(n, v), v):
-			one.Low = -12
-		}
-		all = all.Join(one)
-	}
-	return all
-}
-
-func isSigmoidOf(gate, x *graph.Value) bool {
-	return gate.Producer().Is("Sigmoid") && gate.Producer().Input(0) == x
 }
 
 // resultGrid returns the grid of a result of a step that does not keep its input's.
