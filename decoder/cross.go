@@ -1,8 +1,8 @@
 package decoder
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -15,35 +15,28 @@ const crossFile = "cross.onnx"
 
 // addCross cuts from the first step what computes the caches of cross-attention from the encoder's states.
 func (r *Result) addCross(first source, o Options) error {
+	decode := r.Models[r.Decode.Files[0]]
+	wanted, err := r.crossCaches(decode)
+	if err != nil || len(wanted) == 0 && o.First == nil {
+		return err
+	} else if len(wanted) == 0 {
+		return fmt.Errorf("%w: the model reads no caches of cross-attention, so it needs no export for the first step", ErrOption)
+	}
 	m, err := first.alone()
 	if err != nil {
 		return err
 	}
-	decode := r.Models[r.Decode.Files[0]]
 	tokens := m.Graph().Value(r.roles.Tokens)
-	if tokens == nil {
+	if !tokens.IsInput() {
 		return fmt.Errorf("%w: the export for the first step has no input %q", ErrOption, r.roles.Tokens)
 	}
 	// With its sizes fixed, the graph no longer takes the batch from the tokens.
-	if err := fixSizes(m, tokens, o.Dims); err != nil {
+	if err := fixSizes(m, o.Dims); err != nil {
 		return err
 	}
 	fromTokens := descendants(m, tokens)
 	given := inOrderOfUse(m, slices.DeleteFunc(slices.Clone(m.Graph().Outputs()), func(v *graph.Value) bool { return fromTokens[v] || v.IsInput() }))
-	stepping, err := r.original.alone()
-	if err != nil {
-		return err
-	}
-	wanted := inOrderOfUse(stepping, slices.DeleteFunc(slices.Clone(stepping.Graph().Inputs()), func(v *graph.Value) bool {
-		isCache := slices.ContainsFunc(r.Caches, func(c Cache) bool { return c.Input == v.Name() })
-		return isCache || !v.Type().Elem.IsFloat() || len(v.Type().Shape) < 4 || decode.Graph().Value(v.Name()) == nil
-	}))
-	switch {
-	case len(wanted) == 0 && o.First == nil:
-		return nil
-	case len(wanted) == 0:
-		return fmt.Errorf("%w: the model reads no caches of cross-attention, so it needs no export for the first step", ErrOption)
-	case len(given) != len(wanted):
+	if len(given) != len(wanted) {
 		return fmt.Errorf("it reads %d caches of cross-attention, but the first step gives %d", len(wanted), len(given))
 	}
 	cross, err := transform.Extract(m, transform.ExtractOptions{Outputs: query.Names(given)})
@@ -64,41 +57,42 @@ func (r *Result) addCross(first source, o Options) error {
 	return nil
 }
 
-// fixSizes gives the first step batch 1, one token, and the encoder's sizes.
-func fixSizes(m *graph.Model, tokens *graph.Value, dims map[string]int64) error {
-	shapes, sizes := map[string][]int64{}, map[string]int64{}
-	maps.Copy(sizes, dims)
-	for _, d := range tokens.Type().Shape {
-		sizes[d.Name()] = 1
+// crossCaches returns the inputs of the original that attention reads as they are, and that the decode graph still has.
+func (r *Result) crossCaches(decode *graph.Model) ([]*graph.Value, error) {
+	m, err := r.original.alone()
+	if err != nil {
+		return nil, err
 	}
+	return inOrderOfUse(m, slices.DeleteFunc(slices.Clone(m.Graph().Inputs()), func(v *graph.Value) bool {
+		grows := slices.ContainsFunc(r.Caches, func(c Cache) bool { return c.Input == v.Name() })
+		return grows || !v.Type().Elem.IsFloat() || len(v.Type().Shape) < 4 || decode.Graph().Value(v.Name()) == nil
+	})), nil
+}
+
+// fixSizes gives the first step batch 1, one token, and the encoder's sizes.
+func fixSizes(m *graph.Model, dims map[string]int64) error {
+	shapes := map[string][]int64{}
 	for _, v := range slices.Clone(m.Graph().Inputs()) {
-		var err error
-		if !v.IsUsed() {
+		if v.IsUsed() {
+			shapes[v.Name()] = sized(v, dims)
+		} else {
 			m.Graph().RemoveInput(v)
-		} else if shapes[v.Name()], err = sized(v, sizes); err != nil {
-			return err
 		}
 	}
 	_, err := transform.Simplify(m, transform.SimplifyOptions{Shapes: shapes})
 	return err
 }
 
-// sized returns the shape of an input, of which an open first dim is the batch.
-func sized(v *graph.Value, dims map[string]int64) (shape []int64, err error) {
-	for axis, d := range v.Type().Shape {
-		size, known := d.Size()
-		if !known {
-			size, known = dims[d.Name()]
-		}
-		if !known && axis > 0 {
-			err = fmt.Errorf("%w: input %q is %s, and its dim %s has no size", ErrOption, v.Name(), v.Type(), d)
-		}
-		if !known {
-			size = 1
+// sized returns the shape of an input, with 1 for each open dim that has no size.
+func sized(v *graph.Value, dims map[string]int64) (shape []int64) {
+	for _, d := range v.Type().Shape {
+		size, fixed := d.Size()
+		if !fixed {
+			size = cmp.Or(dims[d.Name()], 1)
 		}
 		shape = append(shape, size)
 	}
-	return shape, err
+	return shape
 }
 
 // descendants returns the values that depend on v.

@@ -199,8 +199,7 @@ func (v *verifier) feed(s source, token, past int64, offered ...live.Tensors) (i
 		case all[name] != nil:
 			inputs[name] = all[name]
 		default:
-			shape, _ := sized(x, v.dims) // any size will do
-			inputs[name] = v.madeUp(name, x.Type().Elem, shape)
+			inputs[name] = v.madeUp(name, x.Type().Elem, sized(x, v.dims))
 		}
 		if err != nil {
 			return nil, err

@@ -52,7 +52,7 @@ func (p *Plan) Build(tokens int64) (*graph.Model, error) {
 	}
 	e.PruneAll()
 	b.setInputs()
-	return m, simplify(m)
+	return m, simplify(m, productRules...)
 }
 
 // rewrite edits the twin of a node of the plan.
@@ -74,10 +74,8 @@ func (b *builder) rewrite(n, twin *graph.Node) error {
 			twin.SetInput(i, found)
 		case v == b.last && b.tail[n]:
 			twin.SetInput(i, b.lastToken(twin.Input(i)))
-		case n.Is("Where") && v.Constant() != nil && v.Constant().Len() == 1 && b.layout(n.Output(0)).keyAxis >= 0:
-			if value := (stored{}).Constant(v); value != nil {
-				twin.SetInput(i, b.Const(boundedScores(value)))
-			}
+		case isScalar(v, func(x float64) bool { return x < hidden }) && isMasking(n):
+			twin.SetInput(i, b.Const(boundedScores(stored{}.Constant(v))))
 		}
 	}
 	if b.masked[n] {

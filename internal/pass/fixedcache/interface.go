@@ -103,11 +103,13 @@ func (f *Interface) declare(v *graph.Value, isCache bool, n namer) error {
 			return optionf("the cache %q is %s, and only the dim that grows may stay open; give the others a size with --dim", v.Name(), t)
 		}
 		f.Caches = append(f.Caches, Cache{Input: v.Name(), Elem: t.Elem, Axis: axis})
-	case last < 0:
 	case t.Elem.IsInteger() && strings.Contains(name, "position"):
 		f.Positions, growing = append(f.Positions, v.Name()), tokensDim
 	case last == 1 && IsMask(name) && n.isOwn(name, dims[1]):
 		f.Masks, growing = append(f.Masks, v.Name()), keysDim
+	case t.Elem.IsInteger() && last < 1 && !IsMask(name):
+		return fmt.Errorf("input %q may count the steps, and then one number cannot serve several tokens; "+
+			"if it is the token's position, rename it to cache_position, and otherwise make it constant", v.Name())
 	}
 	for i, d := range dims {
 		size, given := n.given[d.Name()]

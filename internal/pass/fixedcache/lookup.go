@@ -5,25 +5,21 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
-
-// hidden is the score of a key that must get no weight. Float16 holds it, and the sum of two.
-const hidden = -30000
 
 // A lookup is a table as one kind of reader needs it.
 type lookup struct {
 	*table
 	rank, tokenAxis int
-	isScore         bool
+	masks, shifts   bool // see isMasking and ignoresShift
 }
 
 // lookUp gives what a positional input of a node holds for the tokens of this call.
 func (b *builder) lookUp(n *graph.Node, v *graph.Value) (*graph.Value, error) {
 	t, y := b.tables[v], b.layout(n.Output(0))
-	l := lookup{table: t, rank: len(t.dims), tokenAxis: t.tokenAxis, isScore: y.keyAxis >= 0 && y.tokenAxis >= 0 && n.Is("Add", "Where")}
+	l := lookup{table: t, rank: len(t.dims), tokenAxis: t.tokenAxis, masks: isMasking(n) && !n.Is("Mul"), shifts: b.ignoresShift(n)}
 	// A model that was traced with one token may have no axis for them here. The reader has.
 	if broadcasts(n) && t.varies {
 		if l.rank, l.tokenAxis = len(y.dims), -1; y.hasPlainTokens() {
@@ -59,28 +55,30 @@ func (b *builder) read(l lookup) (*graph.Value, error) {
 		return b.Const(l.bounded(l.first)), nil
 	}
 	if l.keyAxis >= 0 && !l.notByKey {
+		if line := l.fromNewest(); line != nil && l.shifts && dims[l.tokenAxis] == 1 {
+			return b.byDistance(l, line, dims, keyAxis)
+		}
 		return b.gather(l.bounded(l.latest), l.keyAxis, b.keyPositions())
 	}
 	if l.tokenAxis < 0 || dims[l.tokenAxis] != 1 {
 		return nil, errors.New("applies the position of the newest token to something that is not its own")
 	}
 	if l.keyAxis < 0 {
-		return b.byPosition(l, dims, b.positions())
+		return b.byPosition(l, dims)
 	}
-	dims[keyAxis] = b.context
 	if l.notByDistance {
 		return b.byBothPositions(l, dims, keyAxis)
 	}
-	return b.byDistance(l, dims, keyAxis)
+	return b.byDistance(l, l.bounded(l.latest), dims, keyAxis)
 }
 
 // byPosition picks each token's row.
-func (b *builder) byPosition(l lookup, dims []int64, positions *graph.Value) (*graph.Value, error) {
+func (b *builder) byPosition(l lookup, dims []int64) (*graph.Value, error) {
 	rows, err := tensorvalue.FromBytes(l.first.Type(), []int64{b.context, ops.Product(dims)}, l.rows)
 	if err != nil {
 		return nil, err
 	}
-	y, err := b.gather(l.bounded(rows), 0, positions)
+	y, err := b.gather(l.bounded(rows), 0, b.positions())
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +97,8 @@ func (b *builder) spread(rows *graph.Value, dims []int64, tokenAxis int) *graph.
 
 // byBothPositions picks each token's row, and from it each key's element.
 func (b *builder) byBothPositions(l lookup, dims []int64, keyAxis int) (*graph.Value, error) {
-	rows, err := b.byPosition(l, dims, b.positions())
+	dims[keyAxis] = b.context
+	rows, err := b.byPosition(l, dims)
 	if err != nil {
 		return nil, err
 	}
@@ -107,9 +106,9 @@ func (b *builder) byBothPositions(l lookup, dims []int64, keyAxis int) (*graph.V
 }
 
 // byDistance reads the line of the last position, in which the key at distance d has the place context - 1 - d.
-func (b *builder) byDistance(l lookup, dims []int64, keyAxis int) (*graph.Value, error) {
+func (b *builder) byDistance(l lookup, line *tensorvalue.Value, dims []int64, keyAxis int) (*graph.Value, error) {
 	before, after := ops.Product(dims[:keyAxis]), ops.Product(dims[keyAxis+1:])
-	line, err := l.bounded(l.latest).Reshape([]int64{before, b.context, after})
+	line, err := line.Reshape([]int64{before, b.context, after})
 	if err != nil {
 		return nil, err
 	}
@@ -167,25 +166,8 @@ func (b *builder) gather(t *tensorvalue.Value, axis int, indices *graph.Value) (
 }
 
 func (l lookup) bounded(t *tensorvalue.Value) *tensorvalue.Value {
-	if !l.isScore {
+	if !l.masks {
 		return t
 	}
 	return boundedScores(t)
-}
-
-// boundedScores replaces what stands for minus infinity in a mask, and overflows float16.
-func boundedScores(t *tensorvalue.Value) *tensorvalue.Value {
-	numbers, err := t.Float64s()
-	least := -ops.Largest(tensorvalue.Float16)
-	if err != nil || !t.Type().IsFloat() || !slices.ContainsFunc(numbers, func(x float64) bool { return x <= least }) {
-		return t
-	}
-	numbers = slices.Clone(numbers)
-	for i, x := range numbers {
-		if x <= least {
-			numbers[i] = hidden
-		}
-	}
-	bounded, _ := tensors.New(t.Type(), t.Shape(), numbers) // of the same type and shape
-	return bounded
 }

@@ -119,13 +119,13 @@ func Flatten(m *graph.Model) (*edit.Editor, error) {
 	return e, nil
 }
 
-func simplify(m *graph.Model) error {
+func simplify(m *graph.Model, more ...*edit.Rule) error {
 	e, err := edit.New(m, facts.Options{Proven: true})
 	if err != nil {
 		return err
 	}
 	e.PruneAll()
-	_, err = e.Run(rules.Simplify(&rules.Budget{Bytes: rules.DefaultBudget(m)}), edit.RunOptions{})
+	_, err = e.Run(append(rules.Simplify(&rules.Budget{Bytes: rules.DefaultBudget(m)}), more...), edit.RunOptions{})
 	return err
 }
 

@@ -118,13 +118,16 @@ func (p *Plan) keepsZeros(n *graph.Node) bool {
 	return zeroed(0) && (ops.Moves(n) || ops.IsCast(n) || ops.IsQuantizer(n))
 }
 
-func isZero(v *graph.Value) bool {
+func isZero(v *graph.Value) bool { return isScalar(v, func(x float64) bool { return x == 0 }) }
+
+// isScalar reports whether v is a constant of one element, for which a test holds.
+func isScalar(v *graph.Value, test func(float64) bool) bool {
 	t := v.Constant()
 	if t == nil || t.Len() != 1 {
 		return false
 	}
 	numbers, err := tensors.Numbers(t)
-	return err == nil && numbers[0] == 0
+	return err == nil && test(numbers[0])
 }
 
 // proveStride follows the tokens through an axis that they share with something else, and the keys through a change of shape.

@@ -41,13 +41,15 @@ func (p *Plan) tabulate(ctx context.Context, progress func(done, total int)) err
 				continue
 			}
 			if p.tables[v] == nil {
-				l := p.layout(v)
-				p.tables[v], values = &table{layout: l, keepsRows: l.keyAxis < 0}, append(values, v)
+				p.tables[v], values = &table{layout: p.layout(v)}, append(values, v)
 			}
 			p.tables[v].isShape = p.tables[v].isShape || isShapeOperand(n, i)
 		}
 	}
 	if err := p.sweep(ctx, values, progress); err != nil {
+		return err
+	}
+	if err := p.checkAngles(); err != nil {
 		return err
 	}
 	values = slices.DeleteFunc(values, func(v *graph.Value) bool { return !p.tables[v].notByKey || !p.tables[v].notByDistance })
@@ -62,6 +64,20 @@ func (p *Plan) tabulate(ctx context.Context, progress func(done, total int)) err
 		return nil
 	}
 	return p.sweep(ctx, values, progress)
+}
+
+// checkAngles reports positions beyond the table of a fused rotation, which an accelerator would not.
+func (p *Plan) checkAngles() error {
+	for _, n := range p.nodes {
+		if n.Op() != "RotaryEmbedding" || p.tables[ops.Operand(n, "position_ids")] == nil {
+			continue
+		}
+		positions, _ := p.tables[ops.Operand(n, "position_ids")].latest.Int64s()
+		if rows := p.layout(ops.Operand(n, "cos_cache")).dims[0]; slices.ContainsFunc(positions, func(at int64) bool { return at >= rows }) {
+			return optionf("the model has only %d positions, so the context can be no larger; %s has no angles for more", rows, describe(n))
+		}
+	}
+	return nil
 }
 
 func (p *Plan) sweep(ctx context.Context, values []*graph.Value, progress func(done, total int)) error {
@@ -119,12 +135,22 @@ func (t *table) add(value *tensorvalue.Value, past, context int64) error {
 		return errors.New("is a shape that does not grow by one with each token")
 	}
 	if t.keyAxis < 0 {
-		t.varies, t.rows = t.varies || !bytes.Equal(value.Bytes(), t.first.Bytes()), append(t.rows, value.Bytes()...)
+		t.addRow(value, past)
 	} else {
 		t.addKeys(value, past, context)
 	}
 	t.latest = value
 	return nil
+}
+
+// addRow begins to keep rows when the first one differs.
+func (t *table) addRow(value *tensorvalue.Value, past int64) {
+	if !t.varies && !bytes.Equal(value.Bytes(), t.first.Bytes()) {
+		t.varies, t.rows = true, bytes.Repeat(t.first.Bytes(), int(past))
+	}
+	if t.varies {
+		t.rows = append(t.rows, value.Bytes()...)
+	}
 }
 
 // growsEvenly reports whether a shape changes by the same amount at each step, so that the probes have told the truth.
