@@ -80,6 +80,9 @@ type Comparison struct {
 	Values, Culprits []diff.Culprit
 	// Unranked says why there are none, if the runtime refused to show inner values.
 	Unranked string
+	// Reordered names the outputs that VerifyOnTarget did not hold against the model, as they lie
+	// behind a ranking of scores that agree. Outputs has those scores in their place.
+	Reordered []string
 	// RTol is the relative tolerance that was applied.
 	RTol float64
 	// ORTVersion is that of the runtime which ran both.

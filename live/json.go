@@ -13,6 +13,7 @@ type comparisonJSON struct {
 	Trials     []string       `json:"trials"`
 	Samples    int            `json:"samples"`
 	Skipped    int            `json:"samples_skipped,omitempty"`
+	Reordered  []string       `json:"reordered_outputs,omitempty"`
 	Failure    string         `json:"failure,omitempty"`
 	Execution  *Execution     `json:"execution,omitempty"`
 	Outputs    []Difference   `json:"outputs"`
@@ -25,7 +26,7 @@ type comparisonJSON struct {
 func (c Comparison) MarshalJSON() ([]byte, error) { return document.Marshal(c.document()) }
 
 func (c Comparison) document() comparisonJSON {
-	return comparisonJSON{c.Equal(), c.ORTVersion, c.RTol, document.List(c.Trials), c.Samples, c.Skipped, c.Failure, c.Execution, document.List(c.Outputs), c.First, c.Culprits, c.Unranked}
+	return comparisonJSON{c.Equal(), c.ORTVersion, c.RTol, document.List(c.Trials), c.Samples, c.Skipped, c.Reordered, c.Failure, c.Execution, document.List(c.Outputs), c.First, c.Culprits, c.Unranked}
 }
 
 type executionJSON struct {

@@ -165,6 +165,9 @@ func (c *Comparison) printVerified(p *console.Printer) {
 	} else if random > 0 {
 		outcome += fmt.Sprintf("; %s not compared", console.Count(random, "random output"))
 	}
+	if len(c.Reordered) > 0 {
+		outcome += fmt.Sprintf("; behind a ranking, %s may differ", console.Some(c.Reordered))
+	}
 	where, trials := "in ONNX Runtime "+c.ORTVersion, "in "+console.Count(len(c.Trials), "trial")
 	if e := c.Execution; e != nil && e.Emulated {
 		where = "on " + e.Target.Label() + " (emulated)"

@@ -6,7 +6,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/model/tensors"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/op/quant"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -64,18 +68,18 @@ type standard struct {
 }
 
 var (
-	in16Bits       = standard{sqnr: 30, sampleSQNR: 25, gross: 0.25, flipped: 0.01}
-	whenQuantized  = standard{sqnr: 20, sampleSQNR: 10, gross: 1, flipped: 0.05}
-	whenOffItsData = standard{sqnr: 10, sampleSQNR: 5, gross: 1, flipped: 0.25}
+	in16Bits        = standard{sqnr: 30, sampleSQNR: 25, gross: 0.25, flipped: 0.01}
+	whenQuantized   = standard{sqnr: 20, sampleSQNR: 10, gross: 1, flipped: 0.05}
+	whenRequantized = standard{sqnr: 15, sampleSQNR: 5, gross: 1, flipped: 0.1}
 )
 
 func (c *comparer) standard() standard {
 	switch {
 	case c.tolerance.relative < quantized:
 		return in16Bits
-	case c.fed() == 0 && len(c.providers) > 0 && precisionOf(c.a) == quantized:
-		// The same roundings fall differently on another device, and inputs that it was not calibrated for amplify that.
-		return whenOffItsData
+	case len(c.providers) > 0 && precisionOf(c.a) == quantized:
+		// The roundings fall differently on another device, so that each side has an error of its own.
+		return whenRequantized
 	}
 	return whenQuantized
 }
@@ -101,6 +105,8 @@ func (c *comparer) judge(s *score) Difference {
 	switch {
 	case gated:
 		d.Equal, d.Shortfall = missed == "" && (d.Equal || !c.tolerated()), missed
+	case !d.Equal && c.byWhole() && d.Accuracy.MaxError <= 1.01*stepOf(d.A):
+		d.Equal = true
 	case !d.Equal && c.byWhole():
 		d.Shortfall = c.standard().shortfall(s)
 		d.Equal = d.Shortfall == ""
@@ -109,6 +115,19 @@ func (c *comparer) judge(s *score) Difference {
 		d.Shortfall = "NaN or infinite in only one model"
 	}
 	return d
+}
+
+// stepOf returns the distance between the numbers that a dequantized value can be, or 0.
+func stepOf(v *graph.Value) float64 {
+	if !ops.IsDequantized(v) {
+		return 0
+	}
+	if scale := quant.Of(v.Producer()).Scale.Constant(); scale != nil && scale.Len() == 1 {
+		if numbers, err := tensors.Numbers(scale); err == nil {
+			return numbers[0]
+		}
+	}
+	return 0
 }
 
 func (st standard) shortfall(s *score) string {

@@ -23,6 +23,7 @@ type fitFlags struct {
 	shapes    shapeFlags
 	gates     epcompat.Gates
 	verify    verifyFlags
+	accuracy  live.AccuracyGates
 	options   fit.Options
 	noCompile bool
 	list      bool
@@ -63,7 +64,8 @@ The exit status is 1 if the result would not load, a gate is missed or --verify 
 	flags.BoolVar(&f.list, "list", false, "list the rules")
 	f.verify.feedsMore = true
 	f.verify.register(command)
-	flags.BoolVar(&f.noCompile, "no-compile", false, "with --verify, skip QNN's compiler: much quicker, but its failures go unseen")
+	registerAccuracyGates(command, &f.accuracy)
+	flags.BoolVar(&f.noCompile, "no-compile", false, "with --verify, skip QNN's compiler and the run on the provider: much quicker, but their failures go unseen")
 	complete(command, "allow", oneOf("freeze", "approximate", "interface"))
 	complete(command, "skip", func() []string { return namesOf(fit.Rules(), func(r fit.Rule) string { return r.Name }) })
 	return command
@@ -98,6 +100,9 @@ func (f *fitFlags) run(a *app, paths []string) error {
 	if f.noCompile && !f.verify.enabled {
 		return usagef("--no-compile goes with --verify")
 	}
+	if f.accuracy != (live.AccuracyGates{}) && (f.noCompile || !f.verify.enabled) {
+		return usagef("--min-sqnr, --min-cosine and --min-top1 judge the run on the provider; add --verify, without --no-compile")
+	}
 	target, err := a.oneTarget(&f.targets)
 	if err != nil {
 		return err
@@ -118,7 +123,7 @@ func (f *fitFlags) run(a *app, paths []string) error {
 		} else {
 			err = report.Fit(a.out, report.Options{Model: path}, result)
 			a.out.Printf("\n")
-			if a.printDelivered(d.delivered); d.Tail != nil {
+			if a.printDelivered(d.delivered, d.OnTarget); d.Tail != nil {
 				a.printWritten(*d.Tail)
 			}
 		}
@@ -161,7 +166,8 @@ func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fi
 
 type fitDelivered struct {
 	delivered
-	Tail *written `json:"tail,omitempty"`
+	OnTarget *live.Comparison `json:"verified_on_target,omitempty"`
+	Tail     *written         `json:"tail,omitempty"`
 }
 
 // deliver verifies the result if it is asked to, and saves the model and its tail, or neither.
@@ -170,7 +176,7 @@ func (f *fitFlags) deliver(a *app, result *fit.Result) (d fitDelivered, err erro
 		if d.Verified, err = a.verify(&f.verify, func() (live.Change, error) { return live.Fitted(result) }); err != nil {
 			return d, err
 		}
-		if err := f.confirm(a, result); err != nil {
+		if d.OnTarget, err = f.confirm(a, result); err != nil {
 			return d, err
 		}
 	}
@@ -186,19 +192,6 @@ func (f *fitFlags) deliver(a *app, result *fit.Result) (d fitDelivered, err erro
 		d.Tail = &saved[1]
 	}
 	return d, nil
-}
-
-// confirm asks the real provider, where it is installed.
-func (f *fitFlags) confirm(a *app, result *fit.Result) error {
-	return f.verify.runtime.with(func(runtime *live.Runtime) error {
-		a.status.show("loading the result on " + result.After.Target.Label())
-		err := runtime.ConfirmFit(context.Background(), result, live.ConfirmOptions{SkipCompile: f.noCompile})
-		if errors.Is(err, live.ErrUnavailable) {
-			a.warnf("%s does not run here, so the placement is only predicted", result.After.Target)
-			return nil
-		}
-		return verifyFailure(err)
-	})
 }
 
 func (a *app) listFitRules() error {

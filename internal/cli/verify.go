@@ -68,9 +68,11 @@ func verifyFailure(err error) error {
 }
 
 // printDelivered ends the text of a command that writes a model.
-func (a *app) printDelivered(d delivered) {
-	if d.Verified != nil {
-		_ = d.Verified.WriteVerified(a.out) // a failure shows again at the last flush
+func (a *app) printDelivered(d delivered, more ...*live.Comparison) {
+	for _, c := range append([]*live.Comparison{d.Verified}, more...) {
+		if c != nil {
+			_ = c.WriteVerified(a.out) // a failure shows again at the last flush
+		}
 	}
 	a.printWritten(d.Output)
 }
