@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/schema"
 )
@@ -60,11 +61,7 @@ func floatText(x float32) string {
 }
 
 func listText[T any](list []T, text func(T) string) string {
-	texts := make([]string, len(list))
-	for i, item := range list {
-		texts[i] = text(item)
-	}
-	return "[" + strings.Join(texts, " ") + "]"
+	return "[" + lists.Join(list, " ", text) + "]"
 }
 
 func (s *side) hashAttribute(a *graph.Attribute) uint64 {

@@ -3,6 +3,7 @@ package diff
 import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 type resultJSON struct {
@@ -31,7 +32,7 @@ type changeJSON struct {
 func (c Change) MarshalJSON() ([]byte, error) { return document.Marshal(c.document()) }
 
 func (c Change) document() changeJSON {
-	return changeJSON{c.Kind, c.Where, c.Message, document.Each(c.A, (*graph.Node).Path), document.Each(c.B, (*graph.Node).Path), c.Distance}
+	return changeJSON{c.Kind, c.Where, c.Message, lists.Map(c.A, (*graph.Node).Path), lists.Map(c.B, (*graph.Node).Path), c.Distance}
 }
 
 type distanceJSON struct {

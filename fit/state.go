@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
@@ -112,10 +113,4 @@ func (p problem) isGoneFrom(s *state) bool {
 }
 
 // in returns the problem's nodes in the model of a state or in a clone of it.
-func (p problem) in(m *graph.Model) []*graph.Node {
-	nodes := make([]*graph.Node, len(p.nodes))
-	for i, id := range p.nodes {
-		nodes[i] = m.NodeByID(id)
-	}
-	return nodes
-}
+func (p problem) in(m *graph.Model) []*graph.Node { return lists.Map(p.nodes, m.NodeByID) }

@@ -2,7 +2,8 @@ package graph
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // String returns the name, or "" for nil.
@@ -55,9 +56,5 @@ func (a *Attribute) valueText() string {
 }
 
 func join[T any](list []T, verb string) string {
-	texts := make([]string, len(list))
-	for i, item := range list {
-		texts[i] = fmt.Sprintf(verb, item)
-	}
-	return strings.Join(texts, ", ")
+	return lists.Join(list, ", ", func(item T) string { return fmt.Sprintf(verb, item) })
 }

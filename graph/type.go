@@ -3,8 +3,8 @@ package graph
 import (
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -27,13 +27,7 @@ func Fixed(size int64) Dim {
 func Named(name string) Dim { return Dim{name: name} }
 
 // Dims returns a fixed Dim for each size.
-func Dims(sizes ...int64) []Dim {
-	dims := make([]Dim, len(sizes))
-	for i, size := range sizes {
-		dims[i] = Fixed(size)
-	}
-	return dims
-}
+func Dims(sizes ...int64) []Dim { return lists.Map(sizes, Fixed) }
 
 // Size returns the length, if it is a number.
 func (d Dim) Size() (int64, bool) { return d.size, d.fixed }
@@ -130,9 +124,5 @@ func (t Type) shapeString() string {
 	if !t.Ranked {
 		return "[...]"
 	}
-	dims := make([]string, len(t.Shape))
-	for i, d := range t.Shape {
-		dims[i] = d.String()
-	}
-	return "[" + strings.Join(dims, ",") + "]"
+	return "[" + lists.Join(t.Shape, ",", Dim.String) + "]"
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/attr"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
@@ -77,12 +78,12 @@ func (f *Facts) defaultOf(n *graph.Node, name string) defaultRule {
 	case n.Is("Transpose") && name == "perm":
 		return func(n *graph.Node, input []graph.Dim) ([]int64, error) {
 			perm, err := ops.Perm(n, len(input))
-			return widen(perm), err
+			return lists.Convert[int64](perm), err
 		}
 	case ops.IsReduce(n) && name == "axes":
 		return func(n *graph.Node, input []graph.Dim) ([]int64, error) {
 			reduce, err := ops.ReduceOf(n, f.table, len(input))
-			return widen(reduce.Axes), err
+			return lists.Convert[int64](reduce.Axes), err
 		}
 	case n.Is("Slice") && (name == "axes" || name == "steps"):
 		return func(n *graph.Node, _ []graph.Dim) ([]int64, error) { return f.sliceInts(n, name) }
@@ -107,7 +108,7 @@ func (f *Facts) sliceInts(n *graph.Node, name string) ([]int64, error) {
 	if name == "steps" {
 		return slices.Repeat([]int64{1}, count), nil
 	}
-	return widen(ops.Span(0, count)), nil
+	return lists.Convert[int64](ops.Span(0, count)), nil
 }
 
 func unitAxes(_ *graph.Node, input []graph.Dim) (axes []int64, err error) {
@@ -131,12 +132,4 @@ func (f *Facts) evenSplit(n *graph.Node, input []graph.Dim) ([]int64, error) {
 		return nil, ErrVaries
 	}
 	return ops.SplitOf(n, f.table, size)
-}
-
-func widen(axes []int) []int64 {
-	list := make([]int64, len(axes))
-	for i, axis := range axes {
-		list[i] = int64(axis)
-	}
-	return list
 }

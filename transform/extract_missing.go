@@ -3,9 +3,9 @@ package transform
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
@@ -23,13 +23,7 @@ func (e *MissingInputsError) Error() string {
 	return "the outputs also depend on " + quoteAll(e.Nearest) + "; add that to the inputs, or " + quoteAll(e.Names) + ", from which it follows"
 }
 
-func quoteAll(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = strconv.Quote(name)
-	}
-	return strings.Join(quoted, ", ")
-}
+func quoteAll(names []string) string { return lists.Join(names, ", ", strconv.Quote) }
 
 // nearestMissing returns the values at which what follows from the missing inputs
 // alone meets what follows from the named ones. The graph is the sorted part.

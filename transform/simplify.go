@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/base/suggest"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/model/query"
@@ -37,11 +38,7 @@ type Rule struct {
 
 // SimplifyRules lists the simplifier's rules in the order in which it tries them.
 func SimplifyRules() []Rule {
-	var list []Rule
-	for _, r := range rules.Simplify(&rules.Budget{}) {
-		list = append(list, Rule{r.Name, r.Doc})
-	}
-	return list
+	return lists.Map(rules.Simplify(&rules.Budget{}), func(r *edit.Rule) Rule { return Rule{r.Name, r.Doc} })
 }
 
 // A SimplifyReport tells what Simplify did, and what it left.
@@ -144,10 +141,7 @@ func growthLimit(m *graph.Model, o SimplifyOptions) int64 {
 }
 
 func without(list []*edit.Rule, skip []string) ([]*edit.Rule, error) {
-	var names []string
-	for _, r := range list {
-		names = append(names, r.Name)
-	}
+	names := lists.Map(list, func(r *edit.Rule) string { return r.Name })
 	for _, name := range skip {
 		if !slices.Contains(names, name) {
 			return nil, fmt.Errorf("%s; `onnxtool simplify --list` names them all", suggest.Unknown("rule", name, names))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // DimsAt gives some dims of x as a vector. They are counted from the front.
@@ -12,7 +13,7 @@ func (b Builder) DimsAt(x *graph.Value, axes ...int) *graph.Value {
 	if len(axes) == 0 {
 		return b.Ints()
 	}
-	return b.Known(b.Op("Gather", b.Op("Shape", x), b.Ints(Int64s(axes)...)))
+	return b.Known(b.Op("Gather", b.Op("Shape", x), b.Ints(lists.Convert[int64](axes)...)))
 }
 
 // Dim gives one dim of x as a scalar.

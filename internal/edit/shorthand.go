@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -16,7 +17,7 @@ func (b Builder) Reshape(x *graph.Value, target ...int64) *graph.Value {
 
 // Transpose adds a Transpose.
 func (b Builder) Transpose(x *graph.Value, perm ...int) *graph.Value {
-	return b.With(graph.IntsAttr("perm", Int64s(perm)...)).Op("Transpose", x)
+	return b.With(graph.IntsAttr("perm", lists.Convert[int64](perm)...)).Op("Transpose", x)
 }
 
 // Squeeze adds a Squeeze.
@@ -31,7 +32,7 @@ func (b Builder) Unsqueeze(x *graph.Value, axes ...int) *graph.Value {
 
 // Along adds an operator that takes axes, such as a reduction.
 func (b Builder) Along(op string, x *graph.Value, axes ...int) *graph.Value {
-	return b.With(graph.IntsAttr("axes", Int64s(axes)...)).Op(op, x)
+	return b.With(graph.IntsAttr("axes", lists.Convert[int64](axes)...)).Op(op, x)
 }
 
 // Cast adds a Cast.
@@ -46,7 +47,7 @@ func (b Builder) Concat(axis int, parts ...*graph.Value) *graph.Value {
 
 // Slice adds a Slice. Steps may be nil; any but 1 needs opset 10.
 func (b Builder) Slice(x *graph.Value, starts, ends []int64, axes []int, steps []int64) *graph.Value {
-	b = b.With(graph.IntsAttr("starts", starts...), graph.IntsAttr("ends", ends...), graph.IntsAttr("axes", Int64s(axes)...))
+	b = b.With(graph.IntsAttr("starts", starts...), graph.IntsAttr("ends", ends...), graph.IntsAttr("axes", lists.Convert[int64](axes)...))
 	// Runtimes' patterns look for the steps, so they are written wherever the opset has them.
 	if b.Opset() >= 10 {
 		if steps == nil {
@@ -72,15 +73,6 @@ func (b Builder) Like(n *graph.Node, inputs ...*graph.Value) *graph.Value {
 	v.Producer().SetMetadata(n.Metadata())
 	b.Editor.heirs = append(b.Editor.heirs, [2]*graph.Node{v.Producer(), n})
 	return v
-}
-
-// Int64s widens a list of axes.
-func Int64s(list []int) []int64 {
-	wide := make([]int64, len(list))
-	for i, x := range list {
-		wide[i] = int64(x)
-	}
-	return wide
 }
 
 // Cut slices one axis.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
@@ -53,20 +54,12 @@ func AttributeValues(n *graph.Node, name string) []any {
 	case graph.AttrString:
 		return []any{ops.String(n, name)}
 	case graph.AttrInts:
-		return each(ops.Ints(n, name), integer)
+		return lists.Map(ops.Ints(n, name), integer)
 	case graph.AttrFloats:
-		return each(ops.Floats(n, name), float)
+		return lists.Map(ops.Floats(n, name), float)
 	case graph.AttrStrings:
-		return each(n.Attr(name).Texts(), func(s string) any { return s })
+		return lists.Map(n.Attr(name).Texts(), func(s string) any { return s })
 	default:
 		return []any{"given"}
 	}
-}
-
-func each[T any](list []T, convert func(T) any) []any {
-	values := make([]any, len(list))
-	for i, item := range list {
-		values[i] = convert(item)
-	}
-	return values
 }

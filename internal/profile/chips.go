@@ -16,22 +16,27 @@ func (t *Target) setSoC(q Query) error {
 	if len(socs) == 0 {
 		return nil
 	}
-	option := func(name string) string {
-		if value := strings.TrimSpace(t.Options[name]); value != "0" { // the provider's word for "not given"
-			return value
-		}
-		return ""
-	}
-	name := cmp.Or(strings.TrimSpace(q.SoC), option("soc_model"))
-	if arch := option("htp_arch"); name == "" && arch != "" {
-		name = "v" + strings.TrimLeft(arch, "vV")
-	}
-	name = cmp.Or(name, t.profile.DefaultSoC, socs[len(socs)-1].Name)
+	name := cmp.Or(namedChip(q.SoC, t.Options), t.profile.DefaultSoC, socs[len(socs)-1].Name)
 	var found bool
 	if t.SoC, t.Chip, found = t.profile.findChip(name); !found {
 		return unknownName("chip", name, t.profile.socNames())
 	}
 	return nil
+}
+
+// namedChip returns the chip or generation that is named outright, or else in the provider's options. It may be empty.
+func namedChip(soc string, options map[string]string) string {
+	option := func(name string) string {
+		if value := strings.TrimSpace(options[name]); value != "0" { // the provider's word for "not given"
+			return value
+		}
+		return ""
+	}
+	name := cmp.Or(strings.TrimSpace(soc), option("soc_model"))
+	if arch := option("htp_arch"); name == "" && arch != "" {
+		return "v" + strings.TrimLeft(arch, "vV")
+	}
+	return name
 }
 
 // findChip takes a chip's name or number, or a generation, for which its first chip stands.
@@ -89,10 +94,7 @@ func (t *Target) SoCName() string {
 // PossibleChips returns one chip of each kind that the query leaves open: of all kinds if it names no chip
 // or one that the profile lacks, and else of those in the generation that it names. It is nil if the chip is known.
 func PossibleChips(q Query) []string {
-	name := strings.TrimSpace(q.SoC)
-	if model := q.Options["soc_model"]; name == "" && model != "0" {
-		name = model
-	}
+	name := namedChip(q.SoC, q.Options)
 	t, err := Select(Query{EP: q.EP, Device: q.Device, EPVersion: q.EPVersion, File: q.File})
 	if err != nil {
 		return nil

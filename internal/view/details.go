@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/analysis/summary"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
@@ -102,13 +103,7 @@ func describeCost(c cost.Cost) (work int64, list []fact) {
 	return max(work, 0), list
 }
 
-func (c *catalog) valueList(values []*graph.Value) []int {
-	list := make([]int, len(values))
-	for i, v := range values {
-		list[i] = c.value(v)
-	}
-	return list
-}
+func (c *catalog) valueList(values []*graph.Value) []int { return lists.Map(values, c.value) }
 
 // value returns the number of a value, or -1 for nil.
 func (c *catalog) value(v *graph.Value) int {

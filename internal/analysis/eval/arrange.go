@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -68,7 +69,7 @@ func split(c *call) error {
 	}
 	strides, start := stridesOf(shape), int64(0)
 	for _, size := range sizes {
-		if err := c.emit(c.strided(c.in[0], withDim(shape, axis, size), start, strides)); err != nil {
+		if err := c.emit(c.strided(c.in[0], lists.With(shape, axis, size), start, strides)); err != nil {
 			return err
 		}
 		start += size * strides[axis]
@@ -86,9 +87,9 @@ func concat(c *call) error {
 
 // joined concatenates tensors of one type along an axis of the first.
 func (c *call) joined(parts []*tensor, axis int) (*tensor, error) {
-	shape := withDim(parts[0].Shape(), axis, 0)
+	shape := lists.With(parts[0].Shape(), axis, 0)
 	for _, part := range parts {
-		if part.Rank() != len(shape) || !slices.Equal(withDim(part.Shape(), axis, shape[axis]), shape) {
+		if part.Rank() != len(shape) || !slices.Equal(lists.With(part.Shape(), axis, shape[axis]), shape) {
 			return nil, fmt.Errorf("shapes %v and %v do not join along axis %d", parts[0].Shape(), part.Shape(), axis)
 		}
 		shape[axis] += part.Shape()[axis]

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -65,7 +66,7 @@ func selectElements(c *call) (selection, error) {
 		}
 	}
 	strides := stridesOf(shape)
-	for r := range rows(s.shape, withDim(strides, axis, 0)) {
+	for r := range rows(s.shape, lists.With(strides, axis, 0)) {
 		for i := range r.n {
 			index, err := inRange(s.offsets[r.at+i], shape[axis])
 			if err != nil {
@@ -179,7 +180,7 @@ func tensorScatter(c *call) error {
 		return fmt.Errorf("axis %d does not suit shapes %v and %v", c.int("axis"), c.shape(), c.in[1].Shape())
 	}
 	shape, count := c.shape(), c.in[1].Shape()[axis]
-	if err := errors.Join(c.needShape(1, withDim(shape, axis, count)...), c.needShape(2, shape[0])); err != nil {
+	if err := errors.Join(c.needShape(1, lists.With(shape, axis, count)...), c.needShape(2, shape[0])); err != nil {
 		return err
 	}
 	starts := make([]int64, shape[0])

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -112,7 +113,7 @@ func (c *call) transposed(x *tensor, perm ...int) (*tensor, error) {
 	if slices.IsSorted(perm) {
 		return x, nil
 	}
-	return c.strided(x, permuted(x.Shape(), perm), 0, permuted(stridesOf(x.Shape()), perm))
+	return c.strided(x, lists.Pick(x.Shape(), perm), 0, lists.Pick(stridesOf(x.Shape()), perm))
 }
 
 // expanded returns x broadcast to shape, which must allow that.
@@ -122,7 +123,7 @@ func (c *call) expanded(x *tensor, shape []int64) (*tensor, error) {
 
 // take selects slices of x along an axis. Indices are in range, or negative for a slice of fill (see filled).
 func (c *call) take(x *tensor, axis int, indices []int64, fill *tensor) (*tensor, error) {
-	out, err := c.filled(x.Type(), withDim(x.Shape(), axis, length(indices)), fill)
+	out, err := c.filled(x.Type(), lists.With(x.Shape(), axis, length(indices)), fill)
 	if err != nil {
 		return nil, err
 	}

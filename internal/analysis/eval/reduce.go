@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -131,7 +132,7 @@ func argExtreme[T number](pick func(*call, []T) T) kernel {
 		if c.in[0].Len() == 0 {
 			return declinef("runtimes disagree on an empty input")
 		}
-		shape, last := withDim(c.shape(), axis, 1), c.flag("select_last_index")
+		shape, last := lists.With(c.shape(), axis, 1), c.flag("select_last_index")
 		if !c.flag("keepdims") {
 			shape = slices.Delete(shape, axis, axis+1)
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -198,7 +199,7 @@ func (d resizedDim) taps(list []tap, index int64) []tap {
 }
 
 func interpolated[T float](c *call, d resizedDim, x *tensor) (*tensor, error) {
-	out, y, err := allocate[T](c, withDim(x.Shape(), d.axis, d.to))
+	out, y, err := allocate[T](c, lists.With(x.Shape(), d.axis, d.to))
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -46,7 +47,7 @@ func reshape(c *call) error {
 		shape[i] = c.in[0].Shape()[i]
 	}
 	if i := slices.Index(shape, -1); i >= 0 {
-		rest, err := tensorvalue.Count(withDim(shape, i, 1))
+		rest, err := tensorvalue.Count(lists.With(shape, i, 1))
 		if err != nil || rest == 0 {
 			return fmt.Errorf("the -1 in shape %v cannot be resolved", shape)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -38,7 +39,7 @@ func topK[T number](c *call) error {
 	if ops.Has(c.node, "largest") && !c.flag("largest") {
 		direction = 1
 	}
-	shape := withDim(c.shape(), axis, k)
+	shape := lists.With(c.shape(), axis, k)
 	y, err := result[T](c, shape)
 	if err != nil {
 		return err

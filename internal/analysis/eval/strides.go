@@ -15,21 +15,6 @@ func length[T any](list []T) int64 { return int64(len(list)) }
 
 func ones(count int) []int64 { return slices.Repeat([]int64{1}, count) }
 
-// withDim returns a copy of shape in which one dim has another size.
-func withDim(shape []int64, axis int, size int64) []int64 {
-	shape = slices.Clone(shape)
-	shape[axis] = size
-	return shape
-}
-
-func permuted(list []int64, perm []int) []int64 {
-	out := make([]int64, len(perm))
-	for i, from := range perm {
-		out[i] = list[from]
-	}
-	return out
-}
-
 func stridesOf(shape []int64) []int64 {
 	strides, stride := make([]int64, len(shape)), int64(1)
 	for i, dim := range slices.Backward(shape) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -251,7 +252,7 @@ func clip(c *Call) {
 		bound, known := c.in(i + 1).numbers()
 		if ok = known && len(bound.values) == 1 && bound.denominator == 1; ok {
 			scaled := bound.over(out.denominator)[0]
-			out.values, out.signed = mapped(out.values, func(e sym.Expr) sym.Expr { return limit(e, scaled) }), true
+			out.values, out.signed = lists.Map(out.values, func(e sym.Expr) sym.Expr { return limit(e, scaled) }), true
 		}
 	}
 	if ok {

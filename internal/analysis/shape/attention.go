@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -62,7 +63,7 @@ func linearAttention(c *Call) {
 func causalConv(c *Call) {
 	sameShape(c)
 	if x, ok := c.atLeast(0, 3); ok {
-		c.set(1, c.windowed(replaced(x, len(x)-1, sym.Sub(c.in(1).Dim(-1), one))...)...)
+		c.set(1, c.windowed(lists.With(x, len(x)-1, sym.Sub(c.in(1).Dim(-1), one))...)...)
 	}
 }
 
@@ -77,7 +78,7 @@ func projectedAttention(c *Call) {
 		return
 	}
 	c.agree("the hidden size and the rows of the weights", x.Dim(-1), c.in(1).Dim(0))
-	c.set(0, replaced(x.Dims, x.Rank()-1, hidden)...)
+	c.set(0, lists.With(x.Dims, x.Rank()-1, hidden)...)
 	past := c.schema.InputIndex("past")
 	if ops.Int(c.Node, "past_present_share_buffer") != 0 {
 		c.like(1, c.in(past))
@@ -121,7 +122,7 @@ func (c *Call) groupedHeads() (heads, groups, headSize sym.Expr) {
 	}
 	headSize = c.divide("the hidden size", query.Dim(-1), packed)
 	if query.Rank() > 0 {
-		c.set(0, replaced(query.Dims, query.Rank()-1, sym.Mul(heads, headSize))...)
+		c.set(0, lists.With(query.Dims, query.Rank()-1, sym.Mul(heads, headSize))...)
 	}
 	return heads, groups, headSize
 }
@@ -181,7 +182,7 @@ func skipLayerNorm(c *Call) {
 	sameShape(c)
 	c.like(3, c.in(0))
 	if x := c.in(0); x.Rank() > 0 {
-		statistics := replaced(x.Dims, x.Rank()-1, one)
+		statistics := lists.With(x.Dims, x.Rank()-1, one)
 		c.set(1, statistics...)
 		c.set(2, statistics...)
 	}

@@ -197,13 +197,6 @@ func (c *Call) setElem(i int, elem tensorvalue.Type) {
 	}
 }
 
-// replaced returns a copy of dims with d in place of dim i.
-func replaced(dims []sym.Expr, i int, d sym.Expr) []sym.Expr {
-	dims = slices.Clone(dims)
-	dims[i] = d
-	return dims
-}
-
 func (c *Call) fail(format string, args ...any) {
 	c.addFault(Fault{Message: fmt.Sprintf(format, args...)})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -18,7 +19,7 @@ func split(c *Call) {
 	}
 	offset := 0
 	for i, part := range splitSizes(c, x.Dims[axis]) {
-		c.set(i, replaced(x.Dims, axis, part)...)
+		c.set(i, lists.With(x.Dims, axis, part)...)
 		if c.tracks(i) {
 			c.moveElements(i, func(along, index int) (int, int) {
 				if along == axis {

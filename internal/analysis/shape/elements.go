@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -33,15 +34,7 @@ func (n numbers) over(denominator int64) []sym.Expr {
 	if denominator == n.denominator {
 		return n.values
 	}
-	return mapped(n.values, func(e sym.Expr) sym.Expr { return sym.Mul(e, sym.Int(denominator/n.denominator)) })
-}
-
-func mapped(values []sym.Expr, f func(sym.Expr) sym.Expr) []sym.Expr {
-	out := make([]sym.Expr, len(values))
-	for i, e := range values {
-		out[i] = f(e)
-	}
-	return out
+	return lists.Map(n.values, func(e sym.Expr) sym.Expr { return sym.Mul(e, sym.Int(denominator/n.denominator)) })
 }
 
 func isIndexType(t tensorvalue.Type) bool {

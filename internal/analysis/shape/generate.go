@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -66,7 +67,7 @@ func dft(c *Call) {
 		return
 	}
 	inverse, half := ops.Int(c.Node, "inverse") != 0, ops.Int(c.Node, "onesided") != 0
-	dims := replaced(x, len(x)-1, two)
+	dims := lists.With(x, len(x)-1, two)
 	if inverse && half {
 		dims[len(x)-1] = one
 	}

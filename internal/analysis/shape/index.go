@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -127,7 +128,7 @@ func topK(c *Call) {
 	if k.IsInt() && x.Dims[axis].IsInt() && sym.Less(x.Dims[axis], k) {
 		c.fail("k is %s, but axis %d has size %s", k, axis, x.Dims[axis])
 	}
-	dims := replaced(x.Dims, axis, k)
+	dims := lists.With(x.Dims, axis, k)
 	if c.Runtime && c.Node.Opset() >= 10 && (!k.Known() || !x.Dims[axis].IsInt()) {
 		dims = make([]sym.Expr, len(dims))
 	}
@@ -172,7 +173,7 @@ func compress(c *Call) {
 		c.set(0, c.countOfTrue(1, x.Count()))
 	} else if x.Ranked {
 		if axis, ok := c.axis(x.Rank()); ok {
-			c.set(0, replaced(x.Dims, axis, c.countOfTrue(1, x.Dims[axis]))...)
+			c.set(0, lists.With(x.Dims, axis, c.countOfTrue(1, x.Dims[axis]))...)
 		}
 	}
 }
@@ -185,7 +186,7 @@ func unique(c *Call) {
 	} else if along = (sym.Expr{}); x.Ranked {
 		if axis, ok := c.axis(x.Rank()); ok {
 			along = x.Dims[axis]
-			c.set(0, replaced(x.Dims, axis, count)...)
+			c.set(0, lists.With(x.Dims, axis, count)...)
 		}
 	}
 	if c.Runtime {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -11,7 +12,7 @@ import (
 // withLastDim gives output i the shape of input 0 with another last dim.
 func (c *Call) withLastDim(i int, last sym.Expr) {
 	if x, ok := c.atLeast(0, 1); ok {
-		c.set(i, replaced(x, len(x)-1, last)...)
+		c.set(i, lists.With(x, len(x)-1, last)...)
 	}
 }
 
@@ -109,7 +110,7 @@ func unfoldTensor(c *Call) {
 	if axis, ok := ops.Axis(ops.Int(c.Node, "dim"), x.Rank()); ok {
 		size := c.intAttr("size")
 		count := sym.Add(sym.FloorDiv(sym.Sub(x.Dims[axis], size), c.intAttr("step")), one)
-		c.set(0, append(replaced(x.Dims, axis, count), size)...)
+		c.set(0, append(lists.With(x.Dims, axis, count), size)...)
 	}
 }
 
@@ -122,14 +123,14 @@ func unsortedUnique(c *Call) {
 
 func rfft(c *Call) {
 	if x, ok := c.atLeast(0, 1); ok && ops.Int(c.Node, "onesided") != 0 {
-		c.set(0, append(replaced(x, len(x)-1, oneSided(x[len(x)-1])), two)...)
+		c.set(0, append(lists.With(x, len(x)-1, oneSided(x[len(x)-1])), two)...)
 	}
 }
 
 func irfft(c *Call) {
 	if x, ok := c.atLeast(0, 2); ok && ops.Int(c.Node, "onesided") != 0 {
 		x = x[:len(x)-1]
-		c.set(0, replaced(x, len(x)-1, sym.Mul(sym.Sub(x[len(x)-1], one), two))...)
+		c.set(0, lists.With(x, len(x)-1, sym.Mul(sym.Sub(x[len(x)-1], one), two))...)
 	}
 }
 
@@ -162,7 +163,7 @@ func reorderInput(c *Call) {
 	if !sym.Mod(channels, sym.Int(16)).Is(0) {
 		channels = sym.Expr{}
 	}
-	c.set(0, replaced(x.Dims, 1, channels)...)
+	c.set(0, lists.With(x.Dims, 1, channels)...)
 }
 
 func reorderOutput(c *Call) {
@@ -170,7 +171,7 @@ func reorderOutput(c *Call) {
 	if !ok {
 		return
 	}
-	if dims := replaced(x, 1, c.intAttr("channels")); ops.Int(c.Node, "channels_last") != 0 {
+	if dims := lists.With(x, 1, c.intAttr("channels")); ops.Int(c.Node, "channels_last") != 0 {
 		c.set(0, movedLast(dims)...)
 	} else {
 		c.set(0, dims...)

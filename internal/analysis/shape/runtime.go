@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -66,7 +67,7 @@ func (c *Call) limitToRuntime() {
 		}
 		out.Elements, out.fractions, out.data, out.hint = nil, nil, nil, nil
 		if slices.ContainsFunc(out.Dims, isCompound) {
-			out.Dims = mapped(out.Dims, func(d sym.Expr) sym.Expr {
+			out.Dims = lists.Map(out.Dims, func(d sym.Expr) sym.Expr {
 				if isCompound(d) {
 					return sym.Expr{}
 				}
@@ -105,7 +106,7 @@ func (f *Fact) Merge(old *Fact) {
 	case f.Ranked && old.Ranked && !slices.Equal(f.Dims, old.Dims):
 		for i, d := range old.Dims {
 			if d.Known() && !f.Dims[i].IsInt() && f.Dims[i] != d {
-				f.Dims = replaced(f.Dims, i, d)
+				f.Dims = lists.With(f.Dims, i, d)
 			}
 		}
 		f.FillType(old)

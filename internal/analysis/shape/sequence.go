@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -124,7 +125,7 @@ func splitToSequence(c *Call) {
 	if !ok {
 		return
 	}
-	part := func(size sym.Expr) *Fact { return Tensor(x.Elem, replaced(x.Dims, axis, size)...) }
+	part := func(size sym.Expr) *Fact { return Tensor(x.Elem, lists.With(x.Dims, axis, size)...) }
 	sizes, known := c.vector(1)
 	switch total := x.Dims[axis]; {
 	case !c.has(1) && ops.Int(c.Node, "keepdims") == 0:
@@ -170,7 +171,7 @@ func concatFromSequence(c *Call) {
 		}
 	default:
 		if axis, ok := c.axis(s.Item.Rank()); ok {
-			c.set(0, replaced(s.Item.Dims, axis, sym.Mul(s.Item.Dims[axis], s.Length))...)
+			c.set(0, lists.With(s.Item.Dims, axis, sym.Mul(s.Item.Dims[axis], s.Length))...)
 		}
 	}
 }

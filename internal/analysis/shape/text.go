@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -15,7 +16,7 @@ func stringNormalizer(c *Call) {
 	if len(ops.Strings(c.Node, "stopwords")) == 0 && !c.Runtime {
 		sameShape(c)
 	} else {
-		c.set(0, replaced(x, len(x)-1, sym.Expr{})...)
+		c.set(0, lists.With(x, len(x)-1, sym.Expr{})...)
 	}
 }
 
@@ -29,6 +30,6 @@ func stringSplit(c *Call) {
 func tfIdfVectorizer(c *Call) {
 	x, ok := c.atLeast(0, 1)
 	if indexes := ops.Ints(c.Node, "ngram_indexes"); ok && len(indexes) > 0 {
-		c.set(0, replaced(x, len(x)-1, sym.Add(sym.Int(slices.Max(indexes)), one))...)
+		c.set(0, lists.With(x, len(x)-1, sym.Add(sym.Int(slices.Max(indexes)), one))...)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -85,7 +86,7 @@ func (c *Call) window(kernel []int64, rank int) (ops.Window, bool) {
 }
 
 func (c *Call) slide(x []sym.Expr, channels sym.Expr, win *ops.Window) []sym.Expr {
-	dims := replaced(x, 1, channels)
+	dims := lists.With(x, 1, channels)
 	for i := range win.Kernel {
 		dims[i+2] = c.computed(c.windowCount(win, i, x[i+2]))
 	}
@@ -133,7 +134,7 @@ func (c *Call) convolveTransposed(weights, bias int) {
 		return
 	}
 	c.agree("the channels of the input and the first dim of the weights", x[1], w[0])
-	dims := replaced(x, 1, sym.Mul(w[1], sym.Int(win.Group)))
+	dims := lists.With(x, 1, sym.Mul(w[1], sym.Int(win.Group)))
 	c.expect(bias, dims[1])
 	for i := range win.Kernel {
 		// The output grows by one stride with each unit of the input.
@@ -176,7 +177,7 @@ func maxUnpool(c *Call) {
 		return
 	}
 	if win, ok := c.window(nil, len(x)); ok {
-		dims := replaced(x, 1, firstKnown(c.in(1).Dim(1), x[1]))
+		dims := lists.With(x, 1, firstKnown(c.in(1).Dim(1), x[1]))
 		for i := range win.Kernel {
 			grown := sym.Mul(sym.Sub(x[i+2], one), sym.Int(win.Strides[i]))
 			dims[i+2] = c.computed(sym.Add(grown, sym.Int(win.Kernel[i]-win.Begin[i]-win.End[i])))

@@ -3,10 +3,10 @@ package summary
 import (
 	"encoding/json"
 	"regexp"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // A Value is an input, an output or an edge between nodes.
@@ -93,13 +93,7 @@ func saysMore(inferred, declared graph.Type) bool {
 }
 
 // String returns a form such as "[batch,3,?]".
-func (s Shape) String() string {
-	dims := make([]string, len(s))
-	for i, d := range s {
-		dims[i] = d.String()
-	}
-	return "[" + strings.Join(dims, ",") + "]"
-}
+func (s Shape) String() string { return "[" + lists.Join(s, ",", graph.Dim.String) + "]" }
 
 // A Group is values of one type whose names differ only in their numbers.
 type Group struct {

@@ -12,6 +12,8 @@ package sym
 import (
 	"slices"
 	"unique"
+
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // An Expr is an immutable integer expression. The zero value is unknown, and
@@ -61,13 +63,7 @@ type atomData struct {
 func Int(n int64) Expr { return Expr{constant: n, known: true} }
 
 // Ints returns the expressions for ns.
-func Ints(ns []int64) []Expr {
-	out := make([]Expr, len(ns))
-	for i, n := range ns {
-		out[i] = Int(n)
-	}
-	return out
-}
+func Ints(ns []int64) []Expr { return lists.Map(ns, Int) }
 
 // Name returns the expression that is the name s. The text is not parsed.
 func Name(s string) Expr {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // HasInitializer reports whether v has a dense or a sparse initializer.
@@ -31,13 +32,7 @@ func IsSparse(v *graph.Value) bool {
 }
 
 // Names returns the name of each value.
-func Names(values []*graph.Value) []string {
-	names := make([]string, len(values))
-	for i, v := range values {
-		names[i] = v.Name()
-	}
-	return names
-}
+func Names(values []*graph.Value) []string { return lists.Map(values, (*graph.Value).Name) }
 
 // ShapesConflict reports whether two tensor types differ in rank or in a fixed dim.
 func ShapesConflict(a, b graph.Type) bool {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -76,11 +77,7 @@ func (b *bodyWriter) multi(count int, head string, inputs ...string) []string {
 	for len(inputs) > 0 && inputs[len(inputs)-1] == "" {
 		inputs = inputs[:len(inputs)-1]
 	}
-	quoted := make([]string, len(inputs))
-	for i, name := range inputs {
-		quoted[i] = strconv.Quote(name)
-	}
-	fmt.Fprintf(&b.text, "%s = %s(%s)\n", strings.Join(outputs, ", "), head, strings.Join(quoted, ", "))
+	fmt.Fprintf(&b.text, "%s = %s(%s)\n", strings.Join(outputs, ", "), head, lists.Join(inputs, ", ", strconv.Quote))
 	return outputs
 }
 
@@ -167,11 +164,7 @@ func (b *bodyWriter) along(op string, since int, x string, axis int64) string {
 }
 
 func joinInts(values []int64) string {
-	parts := make([]string, len(values))
-	for i, value := range values {
-		parts[i] = strconv.FormatInt(value, 10)
-	}
-	return strings.Join(parts, ", ")
+	return lists.Join(values, ", ", func(x int64) string { return strconv.FormatInt(x, 10) })
 }
 
 func floatLiteral(value float32) string {

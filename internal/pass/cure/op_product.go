@@ -115,25 +115,21 @@ func dftAsMatMul(s site) error {
 }
 
 func stftAsDFT(s site) error {
-	const stepInput, windowInput, lengthInput = 1, 2, 3
-	step, _ := s.Editor.Facts.Ints(s.In(stepInput))
-	length, _ := s.Size(s.In(windowInput), 0)
-	if given, _ := s.Editor.Facts.Ints(s.In(lengthInput)); len(given) == 1 {
-		length = given[0]
-	}
+	cut := opset.FramesOf(s.Site)
+	window, step, length := cut.Window, cut.Step, cut.Length
 	count, fixed := s.Size(s.Node.Output(0), 1)
 	switch {
-	case !fixed || s.Rank() < 2 || len(step) != 1 || length < 1:
+	case !fixed || s.Rank() < 2 || !cut.Fixed:
 		return ErrNotFixed
 	case count > maxTable/length:
 		return errTooLarge
 	}
-	places := s.Table(tensorvalue.Int64, []int64{count, length}, func(i int64) float64 { return float64(i/length*step[0] + i%length) })
+	places := s.Table(tensorvalue.Int64, []int64{count, length}, func(i int64) float64 { return float64(i/length*step + i%length) })
 	frames := s.OnAxis(1).Op("Gather", s.In(0), places)
 	if s.Rank() == 2 { // a real signal, as PyTorch writes it
 		frames = s.Unsqueeze(frames, 3)
 	}
-	if window := s.In(windowInput); window != nil {
+	if window != nil {
 		frames = s.Op("Mul", frames, s.Unsqueeze(window, 1))
 	}
 	return s.Replace(s.OnAxis(2).With(graph.IntAttr("onesided", s.Int("onesided"))).Op("DFT", frames))

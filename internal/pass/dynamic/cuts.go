@@ -6,7 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
-	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -89,7 +89,7 @@ func (r *repairer) sliced(x *graph.Value, starts, ends []sym.Expr, axes []int, s
 	if from == nil || to == nil || r.b.Opset() < 10 {
 		return nil
 	}
-	return r.b.Op("Slice", x, from, to, r.b.Ints(edit.Int64s(axes)...), r.b.Ints(steps...))
+	return r.b.Op("Slice", x, from, to, r.b.Ints(lists.Convert[int64](axes)...), r.b.Ints(steps...))
 }
 
 // split turns a Split with written sizes into Slices. Equal parts stay equal; otherwise the largest takes what is added.
@@ -162,7 +162,7 @@ func (r *repairer) gather(n *graph.Node) bool {
 			r.SetInput(n, 1, r.b.Const(last))
 		}
 		return err == nil
-	case size > 1 && r.Rank(indices) == 1 && slices.Equal(list, edit.Int64s(ops.Span(0, min(int(size), len(list)+1)))):
+	case size > 1 && r.Rank(indices) == 1 && slices.Equal(list, lists.Convert[int64](ops.Span(0, min(int(size), len(list)+1)))):
 		r.Replace(n.Output(0), x)
 		return true
 	}

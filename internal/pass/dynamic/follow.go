@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -47,7 +48,7 @@ func (r *repairer) extendParts(x axisOf, l layout) *graph.Value {
 	if v == nil {
 		return nil
 	}
-	return r.reshaped(v, replaced(dims, x.axis, l.dim()))
+	return r.reshaped(v, lists.With(dims, x.axis, l.dim()))
 }
 
 // reshaped gives v these dims, or returns nil.
@@ -71,7 +72,7 @@ func (r *repairer) repeat(x axisOf, d sym.Expr) *graph.Value {
 	if !r.Dims(x.value)[x.axis].Is(1) {
 		return x.value
 	}
-	return r.expanded(x.value, replaced(slices.Repeat([]sym.Expr{one}, r.Rank(x.value)), x.axis, d))
+	return r.expanded(x.value, lists.With(slices.Repeat([]sym.Expr{one}, r.Rank(x.value)), x.axis, d))
 }
 
 // expanded broadcasts v to dims, which are 1 wherever v's are not. It may return nil.
@@ -146,21 +147,21 @@ func (r *repairer) followProducer(f following) *graph.Value {
 	case ops.IsReshape(n):
 		if source := r.sameAxisIn(x, dims, f.axis); source >= 0 {
 			if v := input(0, source); v != nil {
-				return r.reshaped(v, replaced(dims, f.axis, r.Dims(v)[source]))
+				return r.reshaped(v, lists.With(dims, f.axis, r.Dims(v)[source]))
 			}
 		}
 	case n.Is("Expand"):
-		if v, target := fromEnd(0), r.vector(replaced(dims, f.axis, one)); v != nil && target != nil {
+		if v, target := fromEnd(0), r.vector(lists.With(dims, f.axis, one)); v != nil && target != nil {
 			return r.b.Op("Expand", v, target)
 		}
 	case n.Is("ConstantOfShape"):
-		return with(0, r.vector(replaced(dims, f.axis, one)))
+		return with(0, r.vector(lists.With(dims, f.axis, one)))
 	case n.Is("Tile") && r.Facts.Of(x).Dim(f.axis).Is(1) && len(r.Facts.Of(n.Input(1)).Elements) == len(dims):
-		return with(1, r.vector(replaced(r.Facts.Of(n.Input(1)).Elements, f.axis, one)))
+		return with(1, r.vector(lists.With(r.Facts.Of(n.Input(1)).Elements, f.axis, one)))
 	case n.Is("Tile") && r.Facts.Of(x).Dim(f.axis) == dims[f.axis]:
 		return with(0, input(0, f.axis))
 	case n.Is("Resize") && r.Facts.Of(x).Dim(f.axis).Is(1) && len(r.Facts.Of(n.Input(3)).Elements) == len(dims):
-		return with(3, r.vector(replaced(dims, f.axis, one)))
+		return with(3, r.vector(lists.With(dims, f.axis, one)))
 	case n.Is("Range"):
 		return r.longerRange(n, f.dim)
 	case n.Is("Slice"):
@@ -288,7 +289,7 @@ func (r *repairer) positions(f following, start, step int64) *graph.Value {
 	if elem := r.Elem(f.value); elem != tensorvalue.Int64 {
 		v = r.b.Cast(v, elem)
 	}
-	others := replaced(r.Dims(f.value), f.axis, one)
+	others := lists.With(r.Dims(f.value), f.axis, one)
 	if len(others) > 1 {
 		v = r.b.Unsqueeze(v, slices.Delete(ops.Span(0, len(others)), f.axis, f.axis+1)...)
 	}

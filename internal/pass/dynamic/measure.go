@@ -119,8 +119,4 @@ func (r *repairer) scalar(d sym.Expr) *graph.Value {
 	return nil
 }
 
-func replaced(dims []sym.Expr, axis int, d sym.Expr) []sym.Expr {
-	return slices.Replace(slices.Clone(dims), axis, axis+1, d)
-}
-
 var one = sym.Int(1)

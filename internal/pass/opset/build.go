@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -33,7 +33,7 @@ func (s *site) spread(values, fill *graph.Value, rows int, axes []int) *graph.Va
 			picks[row*rank+axis] = rows*rank + row*len(axes) + i
 		}
 	}
-	return s.Known(s.Op("Gather", s.Concat(0, fill, values), s.Ints(edit.Int64s(picks)...)))
+	return s.Known(s.Op("Gather", s.Concat(0, fill, values), s.Ints(lists.Convert[int64](picks)...)))
 }
 
 // indices gives 0, 1, ... for one dim of x.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -49,7 +50,7 @@ func (s *site) count(length *graph.Value) *graph.Value {
 	given, _ := s.Editor.Facts.Ints(length)
 	switch fixed := len(given) == 1 && given[0] >= 0; {
 	case fixed && given[0] <= maxTable:
-		return s.Ints(edit.Int64s(ops.Span(0, int(given[0])))...)
+		return s.Ints(lists.Convert[int64](ops.Span(0, int(given[0])))...)
 	case fixed: // whole rows of a table, cut to length
 		const width = 1 << 8
 		rows := s.Op("Mul", s.count(s.Integer(given[0]/width+1)), s.Integer(width))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -13,16 +14,32 @@ import (
 // maxTransform is the longest Fourier transform that is multiplied out. Its basis takes 128 MB when the model is loaded.
 const maxTransform = 1 << 12
 
+// Frames says how an STFT cuts its signal. Step and Length hold only if Fixed.
+type Frames struct {
+	Window       *graph.Value // may be nil
+	Step, Length int64
+	Fixed        bool
+}
+
+// FramesOf reads the operands of the STFT at a site.
+func FramesOf(s edit.Site) Frames {
+	const stepInput, windowInput, lengthInput = 1, 2, 3
+	f := Frames{Window: s.In(windowInput)}
+	f.Length, _ = s.Size(f.Window, 0)
+	if given, _ := s.Editor.Facts.Ints(s.In(lengthInput)); len(given) == 1 {
+		f.Length = given[0]
+	}
+	if step, _ := s.Editor.Facts.Ints(s.In(stepInput)); len(step) == 1 {
+		f.Step, f.Fixed = step[0], f.Length > 0
+	}
+	return f
+}
+
 // stft convolves a real signal with the windowed Fourier basis.
 func stft(s *site) error {
-	const stepInput, windowInput, lengthInput = 1, 2, 3
-	x, window := s.In(0), s.In(windowInput)
-	step, _ := s.Editor.Facts.Ints(s.In(stepInput))
-	length, _ := s.Fact(window).Dim(0).Int()
-	if given, _ := s.Editor.Facts.Ints(s.In(lengthInput)); len(given) == 1 {
-		length = given[0]
-	}
-	if isReal := s.Rank() == 2 || s.Rank() == 3 && s.Fact(x).Dim(2).Is(1); !isReal || len(step) != 1 || length < 1 || length > maxTransform || !s.Elem().IsFloat() {
+	x, cut := s.In(0), FramesOf(s.Site)
+	window, step, length := cut.Window, cut.Step, cut.Length
+	if isReal := s.Rank() == 2 || s.Rank() == 3 && s.Fact(x).Dim(2).Is(1); !isReal || !cut.Fixed || length > maxTransform || !s.Elem().IsFloat() {
 		return s.needs("STFT of a complex signal, or with frames that are not fixed,")
 	}
 	bins := length
@@ -35,11 +52,11 @@ func stft(s *site) error {
 	}
 	if s.Elem() == tensorvalue.Float64 { // in which ONNX Runtime has no Conv
 		signal := s.reshape(x, s.DimsAt(x, 0, 1))
-		starts := s.Op("Range", s.Integer(0), s.Op("Sub", s.Dim(x, 1), s.Integer(length-1)), s.Integer(step[0]))
+		starts := s.Op("Range", s.Integer(0), s.Op("Sub", s.Dim(x, 1), s.Integer(length-1)), s.Integer(step))
 		frames := s.OnAxis(1).Op("Gather", signal, s.Op("Add", s.Unsqueeze(starts, 1), s.indices(basis, 2)))
 		return s.replace(s.Reshape(s.Op("MatMul", frames, s.Transpose(s.Squeeze(basis, 1), 1, 0)), 0, 0, bins, 2))
 	}
-	spectra := s.With(graph.IntsAttr("strides", step...), graph.IntsAttr("kernel_shape", length)).Op("Conv", s.reshape(x, s.DimsAt(x, 0), s.Ints(1), s.DimsAt(x, 1)), basis)
+	spectra := s.With(graph.IntsAttr("strides", step), graph.IntsAttr("kernel_shape", length)).Op("Conv", s.reshape(x, s.DimsAt(x, 0), s.Ints(1), s.DimsAt(x, 1)), basis)
 	return s.replace(s.Reshape(s.Transpose(spectra, 0, 2, 1), 0, 0, bins, 2))
 }
 

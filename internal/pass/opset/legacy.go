@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -91,7 +92,7 @@ func tileAllAxes(s *site) error {
 	}
 	tiles, axis := s.As(s.Reshape(s.In(1), 1), tensorvalue.Int64), s.As(s.Reshape(s.In(2), 1), tensorvalue.Int64)
 	one, rank := s.Ints(1), s.Ints(int64(s.Rank()))
-	offsets := s.Op("Sub", s.Ints(edit.Int64s(ops.Span(0, s.Rank()))...), axis)
+	offsets := s.Op("Sub", s.Ints(lists.Convert[int64](ops.Span(0, s.Rank()))...), axis)
 	chosen := s.Op("Or", s.Op("Equal", offsets, s.Ints(0)), s.Op("Equal", offsets, rank))
 	repeats := s.Op("Add", s.Op("Mul", s.Cast(chosen, tensorvalue.Int64), s.Op("Sub", tiles, one)), one)
 	s.Editor.SetInputs(s.Node, s.In(0), s.Known(repeats))

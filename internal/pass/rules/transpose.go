@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
@@ -21,7 +22,7 @@ var mergeTransposes = &edit.Rule{
 				return forward(s, between.Input(0))
 			}
 			e.SetInput(n, 0, between.Input(0))
-			e.SetAttr(n, graph.IntsAttr("perm", edit.Int64s(perm)...))
+			e.SetAttr(n, graph.IntsAttr("perm", lists.Convert[int64](perm)...))
 			return nil
 		}
 		if !ops.IsUnary(between) || edit.Sole(n.Input(0), between.Op()) == nil {

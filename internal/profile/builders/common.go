@@ -17,15 +17,6 @@ func dim(o unit.Operand, axis int) int64 {
 	return -1
 }
 
-// count returns the number of elements of a shape.
-func count(dims []int64) int64 {
-	product := int64(1)
-	for _, size := range dims {
-		product *= size
-	}
-	return product
-}
-
 // fixedAxes refuses a unit unless these axes of its first input are fixed.
 func fixedAxes(u *unit.Unit, axes ...int) *reason.Reason {
 	for _, axis := range axes {
@@ -60,7 +51,7 @@ func fixedBeyondBatch(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 }
 
 func rowBias(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	if bias := u.Input(2).Shape(); len(bias) > 1 && count(bias) != bias[len(bias)-1] {
+	if bias := u.Input(2).Shape(); len(bias) > 1 && ops.Product(bias) != bias[len(bias)-1] {
 		return reason.New(reason.Shape, u.Input(2).Value, "the bias differs from row to row").
 			WithRemedy("add the bias in a node of its own")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit/pattern"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
@@ -44,7 +45,7 @@ func noBroadcast(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 }
 
 func oneExponent(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	if count(u.Input(1).Shape()) != 1 {
+	if ops.Product(u.Input(1).Shape()) != 1 {
 		return reason.New(reason.Shape, u.Input(1).Value, "it has more than one exponent")
 	}
 	return nil

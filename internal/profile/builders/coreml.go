@@ -99,9 +99,9 @@ func coreMLPRelu(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 		return why
 	}
 	switch slope := u.Input(1).Shape(); {
-	case count(slope) == 1 && dim(u.Input(0), -3) == 1:
+	case ops.Product(slope) == 1 && dim(u.Input(0), -3) == 1:
 		return reason.New(reason.Shape, u.Input(1).Value, "it has one slope and one channel").WithRemedy("use LeakyRelu")
-	case count(slope) != 1 && (len(slope) != 3 || count(slope) != slope[0]):
+	case ops.Product(slope) != 1 && (len(slope) != 3 || ops.Product(slope) != slope[0]):
 		return reason.New(reason.Shape, u.Input(1).Value, "the slope must have one element, or the shape [channels,1,1]")
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/eval"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -46,7 +47,7 @@ func (o *optimizer) rewrite(w weight, reader graph.Use, t *graph.Tensor, undo fu
 }
 
 func transposedTensor(t *graph.Tensor, p perm) *graph.Tensor {
-	return graph.DeferredTensor(t.Type(), pick(t.Shape(), p), func() (*tensorvalue.Value, error) {
+	return graph.DeferredTensor(t.Type(), lists.Pick(t.Shape(), p), func() (*tensorvalue.Value, error) {
 		return evaluate("Transpose", t, nil, graph.IntsAttr("perm", p...))
 	})
 }
@@ -116,5 +117,5 @@ func (o *optimizer) folded(n *graph.Node, t *graph.Tensor) *graph.Tensor {
 	kept := slices.DeleteFunc(firstAxes(len(dims)), func(axis int64) bool {
 		return dims[axis] == 1 && (len(axes) == 0 || slices.Contains(axes, axis))
 	})
-	return reshapedTensor(t, pick(dims, kept))
+	return reshapedTensor(t, lists.Pick(dims, kept))
 }

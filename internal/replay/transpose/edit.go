@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/shape"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -149,5 +150,5 @@ func (o *optimizer) permuted(v *graph.Value, p perm) *shape.Fact {
 	if f.Rank() != len(p) {
 		return f.WithoutShape()
 	}
-	return shape.Tensor(f.Elem, pick(f.Dims, p)...)
+	return shape.Tensor(f.Elem, lists.Pick(f.Dims, p)...)
 }

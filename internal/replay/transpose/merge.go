@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -16,7 +17,7 @@ func (m move) transpose() bool {
 
 // merge joins the Transpose and the node, which does the same as a Transpose by second.
 func (m move) merge(second perm) bool {
-	source, result, both := m.before.Input(0), m.node.Output(0), perm(pick(m.perm, second))
+	source, result, both := m.before.Input(0), m.node.Output(0), perm(lists.Pick(m.perm, second))
 	switch {
 	case both.isIdentity():
 		m.cancel(source, result)
@@ -94,13 +95,13 @@ func (m move) reshapeSplitting() bool {
 	if !sourceOK || !toOK || len(source) != len(m.perm) || len(to) <= len(source) || m.node.Input(1).Constant() == nil {
 		return false
 	}
-	runs := splitRuns(pick(source, m.perm), to)
+	runs := splitRuns(lists.Pick(source, m.perm), to)
 	if runs == nil {
 		return false
 	}
-	reordered := perm(slices.Concat(pick(runs, m.perm.inverse())...))
+	reordered := perm(slices.Concat(lists.Pick(runs, m.perm.inverse())...))
 	m.node.SetInput(0, m.before.Input(0))
-	m.setList(m.node, "shape", pick(to, reordered))
+	m.setList(m.node, "shape", lists.Pick(to, reordered))
 	if !reordered.isIdentity() {
 		m.transposeOutput(m.node.Output(0), reordered.inverse())
 	}
@@ -149,7 +150,7 @@ func (m move) reshapeAroundChannels() bool {
 	default:
 		return false
 	}
-	m.setList(m.node, "shape", pick(to, after.inverse()))
+	m.setList(m.node, "shape", lists.Pick(to, after.inverse()))
 	return m.finish(after)
 }
 

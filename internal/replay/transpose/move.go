@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/shape"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/op/quant"
 )
@@ -56,7 +57,7 @@ func (m move) moveAxes(written []int64) (moved []int64, ok bool) {
 	if !ok {
 		return nil, false
 	}
-	if moved = pick(m.perm, axes); !m.node.Is("Slice") {
+	if moved = lists.Pick(m.perm, axes); !m.node.Is("Slice") {
 		slices.Sort(moved)
 	}
 	m.setList(m.node, "axes", moved)
@@ -179,7 +180,7 @@ func (m move) pad() bool {
 	case m.node.Input(1) != nil:
 		m.permuteList(m.node, 1, indices)
 	case len(pads) == len(indices):
-		m.setList(m.node, "pads", pick(pads, indices))
+		m.setList(m.node, "pads", lists.Pick(pads, indices))
 	default:
 		return false
 	}

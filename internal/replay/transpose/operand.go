@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/shape"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // transposeInput makes n read input i transposed by p, with as few new nodes as the runtime manages.
@@ -26,7 +27,7 @@ func (o *optimizer) transposeInput(n *graph.Node, i int, p perm) {
 		o.bypass(source, dq, graph.Use{Node: n, Index: i}, p.inverse())
 		return
 	case dq == nil:
-		n.SetInput(i, o.addTranspose(source.Input(0), pick(earlier, p), o.permuted(v, p)).Output(0))
+		n.SetInput(i, o.addTranspose(source.Input(0), lists.Pick(earlier, p), o.permuted(v, p)).Output(0))
 		removeIfUnused(source)
 		return
 	}

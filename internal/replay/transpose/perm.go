@@ -71,15 +71,6 @@ func (p perm) inverse() perm {
 	return q
 }
 
-// pick returns the elements of list at the indices.
-func pick[T any](list []T, indices []int64) []T {
-	picked := make([]T, len(indices))
-	for i, index := range indices {
-		picked[i] = list[index]
-	}
-	return picked
-}
-
 // without returns p for an input that has lost these axes.
 func (p perm) without(axes []int64) perm {
 	kept := slices.DeleteFunc(slices.Clone(p), func(axis int64) bool { return slices.Contains(axes, axis) })
