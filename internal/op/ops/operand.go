@@ -40,6 +40,14 @@ func Numbers(c Constants, v *graph.Value) []float64 {
 	return numbers
 }
 
+// Number returns the element of a known tensor that has just one.
+func Number(c Constants, v *graph.Value) (float64, bool) {
+	if numbers := Numbers(c, v); len(numbers) == 1 {
+		return numbers[0], true
+	}
+	return 0, false
+}
+
 // Given returns the Constants in which input i of n has the value inputs[i], which may be nil.
 func Given(n *graph.Node, inputs []*tensorvalue.Value) Constants { return given{n, inputs} }
 

@@ -68,15 +68,7 @@ func scalar(e *edit.Editor, v, like *graph.Value) (float64, bool) {
 	if !static || len(shape) > max(e.Rank(like), 0) || !ops.AllAre(shape, 1) {
 		return 0, false
 	}
-	value := e.Facts.Constant(v)
-	if value == nil {
-		return 0, false
-	}
-	list, err := value.Float64s()
-	if err != nil {
-		return 0, false
-	}
-	return list[0], true
+	return ops.Number(e.Facts, v)
 }
 
 // isScalar reports whether v is a scalar that is want as nearly as a float32 can be.

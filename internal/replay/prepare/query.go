@@ -77,15 +77,7 @@ func (r *replay) single(v *graph.Value) (float64, bool) {
 	if t := v.Constant(); t == nil || t.Len() != 1 {
 		return 0, false
 	}
-	value := r.Facts.Constant(v)
-	if value == nil {
-		return 0, false
-	}
-	numbers, err := value.Float64s()
-	if err != nil {
-		return 0, false
-	}
-	return numbers[0], true
+	return ops.Number(r.Facts, v)
 }
 
 // isScalar reports whether v has rank 0, or is a vector of one element.
