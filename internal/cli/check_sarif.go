@@ -1,99 +1,35 @@
 package cli
 
 import (
-	"fmt"
-	"net/url"
-	"path/filepath"
-	"slices"
-	"strings"
+	"cmp"
 
-	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/report"
 )
 
 const formatSARIF = "sarif"
 
-// A sarifObject is any object of a SARIF 2.1.0 log. Its keys are written in sorted order.
-type sarifObject map[string]any
-
-// sarifText keeps braces from reading as a placeholder, and brackets as a link. A backslash
-// escapes a bracket only inside a link, so the link is broken by a space instead.
-func sarifText(text string) sarifObject {
-	return sarifObject{"text": strings.NewReplacer("{", "{{", "}", "}}", "](", "] (").Replace(text)}
-}
-
-func sarifLevel(s check.Severity) string {
-	if s == check.Info {
-		return "note"
-	}
-	return string(s)
-}
-
-// writeSARIF writes one log for all the models. A file that cannot be read becomes a notification.
+// writeSARIF writes one log for all the models, also those that cannot be read.
 func (f *checkFlags) writeSARIF(a *app, paths []string) error {
-	rules := check.Rules()
-	results, notifications := []sarifObject{}, []sarifObject{}
+	var files []report.CheckedFile
 	var highest exitStatus
 	for _, path := range paths {
-		var findings []check.Finding
-		m, err := graph.Open(path)
-		if err == nil {
-			findings, err = f.findings(m)
-			_ = m.Close()
-		}
-		for _, finding := range findings {
-			results = append(results, sarifResult(path, finding, rules))
-		}
-		if err != nil {
-			notifications = append(notifications, sarifObject{"level": "error", "message": sarifText(err.Error())})
-		} else {
-			err = f.verdict(findings)
-		}
-		highest = max(highest, exitStatus(a.report(path, err)))
+		file := f.checkFile(path)
+		files = append(files, file)
+		highest = max(highest, exitStatus(a.report(path, cmp.Or(file.Err, f.verdict(file.Findings)))))
 	}
-	if err := a.writeJSON(sarifObject{
-		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-		"version": "2.1.0",
-		"runs": []sarifObject{{
-			"tool":        sarifObject{"driver": sarifObject{"name": "onnxtool", "version": toolVersion(), "rules": sarifRules(rules)}},
-			"invocations": []sarifObject{{"executionSuccessful": len(notifications) == 0, "toolExecutionNotifications": notifications}},
-			"results":     results,
-		}},
-	}); err != nil {
+	if err := report.CheckSARIF(a.out, toolVersion(), files...); err != nil {
 		return err
 	}
 	return highest
 }
 
-func sarifRules(rules []check.Rule) []sarifObject {
-	list := make([]sarifObject, len(rules))
-	for i, rule := range rules {
-		list[i] = sarifObject{
-			"id":                   rule.Code,
-			"shortDescription":     sarifText(rule.Summary),
-			"fullDescription":      sarifText(rule.Why),
-			"help":                 sarifText(rule.Remedy),
-			"defaultConfiguration": sarifObject{"level": sarifLevel(rule.Severity)},
-		}
+func (f *checkFlags) checkFile(path string) report.CheckedFile {
+	m, err := graph.Open(path)
+	if err != nil {
+		return report.CheckedFile{Path: path, Err: err}
 	}
-	return list
-}
-
-func sarifResult(path string, f check.Finding, rules []check.Rule) sarifObject {
-	uri := url.URL{Path: filepath.ToSlash(path)}
-	if filepath.IsAbs(path) {
-		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
-	}
-	return sarifObject{
-		"ruleId":    f.Code,
-		"ruleIndex": slices.IndexFunc(rules, func(rule check.Rule) bool { return rule.Code == f.Code }),
-		"level":     sarifLevel(f.Severity),
-		"message":   sarifText(fmt.Sprintf("%s: %s. Remedy: %s.", f.Where, f.Message, f.Remedy)),
-		"locations": []sarifObject{{
-			// Code scanning wants a line, though a model has none.
-			"physicalLocation": sarifObject{"artifactLocation": sarifObject{"uri": uri.String()}, "region": sarifObject{"startLine": 1}},
-			"logicalLocations": []sarifObject{{"fullyQualifiedName": f.Where}},
-		}},
-		"partialFingerprints": sarifObject{"place/v1": f.Where},
-	}
+	defer m.Close()
+	findings, err := f.findings(m)
+	return report.CheckedFile{Path: path, Findings: findings, Err: err}
 }
