@@ -119,3 +119,15 @@ func BenchmarkBuilder(b *testing.B) {
 		v = builder.Op("Add", v, builder.Scalar(v, 1))
 	}
 }
+
+func TestABuilderGivesCopiesOfWhatNeverVaries(t *testing.T) {
+	b, _, x := begin(18)
+	sum := b.Op("Add", b.Ints(1, 2), b.With(graph.IntAttr("start", 1)).Op("Shape", x))
+	first := b.Constant(sum)
+	if first == nil || first == b.Constant(sum) || fmt.Sprint(first.Int64s()) != "[5 6] <nil>" {
+		t.Errorf("got %v", first)
+	}
+	if got := b.Constant(b.Op("Shape", x)); got != nil {
+		t.Errorf("a shape with a free dim is %v", got)
+	}
+}

@@ -63,6 +63,10 @@ func TestRules(t *testing.T) {
 				}
 				return r.Op("MatMul", r.Value(x), r.Const(r.Constant(r.Value(c))))
 			}), "MatMul", ""},
+		{"a new node of two outputs", `g (float[4] x) => (float[2] y) <int64[1] from = {2}, int64[1] to = {4}> { y = Slice(x, from, to) }`,
+			rule(Op("Slice", x, c, y), func(r *Rewriter) *graph.Value {
+				return r.Multi("Split", 2, r.Value(x), r.Ints(2, 2))[1]
+			}), "Split", ""},
 		{"two outputs", `g (float[4] x) => (float[2] a, float[2] b) { a, b = Split<num_outputs = 2>(x) }`,
 			rule(Op("Split", x), func(r *Rewriter) *graph.Value {
 				r.SetOutput(1, r.Op("Slice", r.Value(x), r.Ints(2), r.Ints(4)))
