@@ -8,7 +8,11 @@ trap 'wineserver --kill || true; rm -rf "$dir"' EXIT
 
 # Started by a test, Wine's services would hold on to its output.
 mkdir -p "$WINEPREFIX"
-{ wineserver --persistent && wineboot; } >/dev/null 2>&1
+if ! { wineserver --persistent && wineboot; } >/dev/null 2>&1; then
+	echo "only compiled for Windows, as Wine does not start on this machine"
+	GOOS=windows go vet ./internal/base/atomicfile ./graph ./cmd/onnxtool
+	exit
+fi
 
 # Go's runtime needs one function that Debian's Wine lacks.
 library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll

@@ -35,7 +35,8 @@ func TestMain(m *testing.M) {
 
 func capped(args ...string) *exec.Cmd {
 	command := exec.Command(os.Args[0], args...)
-	command.Env = append(os.Environ(), asCommand+"=1")
+	// Each thread's stack counts against the cap on memory, and each idle collector against that on time.
+	command.Env = append(os.Environ(), asCommand+"=1", "GOMAXPROCS=2")
 	return command
 }
 
