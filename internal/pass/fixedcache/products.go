@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
@@ -60,7 +61,7 @@ func repeated(s edit.Site, v *graph.Value) (x *graph.Value, swapped bool) {
 		if n.Is("Expand") && keepsMatrices && rank > 2 && len(to) == rank && slices.Equal(from[:rank-3], to[:rank-3]) {
 			return n.Input(0), swapped
 		}
-		if n.Is("Transpose") && slices.Equal(ops.Ints(n, "perm"), edit.Int64s(append(ops.Span(0, rank-2), rank-1, rank-2))) {
+		if n.Is("Transpose") && slices.Equal(ops.Ints(n, "perm"), lists.Convert[int64](append(ops.Span(0, rank-2), rank-1, rank-2))) {
 			swapped = !swapped
 		} else if !ops.IsReshape(n) || !keepsMatrices {
 			break
