@@ -158,7 +158,11 @@ func (r *Runtime) load(ctx context.Context, m *graph.Model, how loading) (*Sessi
 	if r.watch != nil {
 		s.ran = func() { r.watch(m) }
 	}
-	err := r.session.Stage(m, func(file ort.Model) (err error) {
+	stage := r.session.Stage
+	if how.target == nil {
+		stage = r.session.StageForCPU
+	}
+	err := stage(m, func(file ort.Model) (err error) {
 		o := how.options
 		s.loaded, err = r.session.Load(ctx, file, o)
 		// The runtime trips over a Cast from float16 to float16 unless its basic optimizations have removed it.
