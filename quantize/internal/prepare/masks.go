@@ -18,6 +18,8 @@ import (
 const (
 	// hard is the mildest number that exporters mask with.
 	hard = 9000
+	// endless is beyond all that a model compares real data with.
+	endless = 1e30
 	// margin is how far a masked score stays below all others. Its weight is then 1e-7 of theirs.
 	margin = 16
 	// unseen allows for scores beyond those of the samples.
@@ -82,7 +84,7 @@ type place struct {
 }
 
 // An ending says where a value goes.
-type ending struct{ softmax, elsewhere bool }
+type ending struct{ softmax, compared, elsewhere bool }
 
 func compares(n *graph.Node) bool { return n.Is("Equal") || ops.IsInequality(n) }
 
@@ -100,11 +102,13 @@ func (m *masks) ending(v *graph.Value) ending {
 		switch n := use.Node; {
 		case n.Is("Softmax"):
 			end.softmax = true
-		case compares(n) || n.Is("Shape", "Size") || m.editor.Elem(n.Output(0)) == tensorvalue.Bool && ops.IsCast(n):
+		case compares(n) || m.editor.Elem(n.Output(0)) == tensorvalue.Bool && ops.IsCast(n):
+			end.compared = true
+		case n.Is("Shape", "Size"):
 		case carries(n):
 			for _, result := range n.Outputs() {
 				next := m.ending(result)
-				end = ending{end.softmax || next.softmax, end.elsewhere || next.elsewhere}
+				end = ending{end.softmax || next.softmax, end.compared || next.compared, end.elsewhere || next.elsewhere}
 			}
 		default:
 			end.elsewhere = true
@@ -118,11 +122,14 @@ func (m *masks) find() error {
 	for n := range m.editor.Model.Graph().Nodes() {
 		var err error
 		end := m.ending(n.Output(0))
-		switch leads := end.softmax && !end.elsewhere && m.editor.Elem(n.Output(0)) == tensorvalue.Float32; {
+		switch {
 		case compares(n) && slices.ContainsFunc(n.Inputs(), m.isMasked):
-			_, _, err = m.constants(n)
-		case leads && (carries(n) || n.Is("ConstantOfShape")):
-			err = m.follow(n)
+			_, _, err = m.constants(n, hard)
+		case end.elsewhere || m.editor.Elem(n.Output(0)) != tensorvalue.Float32 || !carries(n) && !n.Is("ConstantOfShape"):
+		case end.softmax:
+			err = m.follow(n, hard)
+		case end.compared: // as when two masks are joined
+			err = m.follow(n, endless)
 		}
 		if err != nil {
 			return err
@@ -133,8 +140,8 @@ func (m *masks) find() error {
 
 func (m *masks) isMasked(v *graph.Value) bool { return m.gains[v] != 0 }
 
-func (m *masks) follow(n *graph.Node) error {
-	huge, span, err := m.constants(n)
+func (m *masks) follow(n *graph.Node, least float64) error {
+	huge, span, err := m.constants(n, least)
 	if err != nil || !huge && !slices.ContainsFunc(n.Inputs(), m.isMasked) {
 		return err
 	}
@@ -158,8 +165,8 @@ func (m *masks) follow(n *graph.Node) error {
 	return nil
 }
 
-// constants notes the huge constants of a node, and returns the span of their other elements and 0.
-func (m *masks) constants(n *graph.Node) (huge bool, span float64, err error) {
+// constants notes the constants of a node that reach least, and returns the span of their other elements and 0.
+func (m *masks) constants(n *graph.Node, least float64) (huge bool, span float64, err error) {
 	var candidates []place
 	if n.Is("ConstantOfShape") {
 		candidates = append(candidates, place{node: n, index: -1, tensor: ops.Fill(n)})
@@ -180,7 +187,7 @@ func (m *masks) constants(n *graph.Node) (huge bool, span float64, err error) {
 		low, high, found := 0.0, 0.0, false
 		err = tensors.InPieces(p.tensor, tensorvalue.Float32, func(numbers []float64) {
 			for _, x := range numbers {
-				if math.Abs(x) >= hard {
+				if math.Abs(x) >= least {
 					found = true
 				} else if !math.IsNaN(x) {
 					low, high = min(low, x), max(high, x)
