@@ -235,7 +235,7 @@ func (q *quantizer) data() *weights.Data {
 // calibrate makes the float model ready, and measures its values.
 func (q *quantizer) calibrate(ctx context.Context) (err error) {
 	q.Progress.Report("fitting the float model", 0, 0)
-	e, err := prepare.Fitted(ctx, q.original, q.target, q.profile.Quantization().Rewrites, transform.ShapeOptions{Dims: q.Dims, Shapes: q.Shapes})
+	e, err := prepare.Fitted(ctx, q.original, q.target, q.profile.Rewrites(), transform.ShapeOptions{Dims: q.Dims, Shapes: q.Shapes})
 	if err != nil {
 		return err
 	}

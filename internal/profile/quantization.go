@@ -20,6 +20,7 @@ type Quantization struct {
 
 // A Rewrite names a rule of fit, and the operators at which it is applied.
 type Rewrite struct {
+	If   Scope    `json:"if,omitzero"`
 	Rule string   `json:"rule"`
 	Ops  []string `json:"ops"`
 }
@@ -28,6 +29,8 @@ type Rewrite struct {
 type Demand struct {
 	If  Scope    `json:"if,omitzero"`
 	Ops []string `json:"ops"`
+	// Rank limits the demand to these ranks of input 0.
+	Rank Range `json:"rank,omitzero"`
 	// Inputs says by position what differs from an activation.
 	Inputs map[Range]Operand `json:"inputs,omitempty"`
 	// SameGrid is set if the result has the scale and zero point of input 0.
@@ -67,10 +70,16 @@ const (
 // Quantization returns nil if the profile does not say how to quantize.
 func (t *Target) Quantization() *Quantization { return t.profile.Quantization }
 
-// DemandOn sums up what the target demands of an operator with so many inputs. It is nil if that stays in floats.
-func (t *Target) DemandOn(op string, inputs int) (sum *Demand, operands []Operand) {
+// Rewrites returns those of the quantization that hold for the target.
+func (t *Target) Rewrites() []Rewrite {
+	return slices.DeleteFunc(slices.Clone(t.profile.Quantization.Rewrites), func(r Rewrite) bool { return !t.within(&r.If) })
+}
+
+// DemandOn sums up what the target demands of an operator with so many inputs, of which the first has a rank or -1.
+// It is nil if the operator stays in floats.
+func (t *Target) DemandOn(op string, inputs, rank int) (sum *Demand, operands []Operand) {
 	for _, d := range t.profile.Quantization.Demands {
-		if !slices.Contains(d.Ops, op) || !t.within(&d.If) {
+		if !slices.Contains(d.Ops, op) || !t.within(&d.If) || !d.Rank.Has(rank) {
 			continue
 		}
 		if sum == nil {
@@ -114,6 +123,9 @@ func (c *checker) quantization(q *Quantization) {
 	}
 	for i, name := range q.Activations {
 		c.oneOf("quantization.activations", "type", name, fmt.Sprint("uint", 8<<i), fmt.Sprint("int", 8<<i))
+	}
+	for i, r := range q.Rewrites {
+		c.scope(fmt.Sprintf("quantization.rewrites[%d].if", i), r.If)
 	}
 	for i, d := range q.Demands {
 		c.demand(fmt.Sprintf("quantization.demands[%d]", i), d)

@@ -15,10 +15,10 @@ func TestDemandsAddUpForEachGeneration(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if demand, operands := target.DemandOn("Gemm", 3); demand == nil || operands[0] != (Operand{}) || operands[1] != want || !operands[2].Bias {
+		if demand, operands := target.DemandOn("Gemm", 3, 2); demand == nil || operands[0] != (Operand{}) || operands[1] != want || !operands[2].Bias {
 			t.Errorf("%s: got %+v, want %+v for the weights", soc, operands, want)
 		}
-		if demand, _ := target.DemandOn("NonZero", 1); demand != nil {
+		if demand, _ := target.DemandOn("NonZero", 1, 1); demand != nil {
 			t.Errorf("%s quantizes NonZero", soc)
 		}
 	}

@@ -5,6 +5,7 @@
 package qdq
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -109,7 +110,7 @@ func NewLayout(e *edit.Editor, target *profile.Target, stats *calibrate.Statisti
 	}
 	data := dataOf(e.Model)
 	for n := range e.Model.Graph().Nodes() {
-		demand, operands := target.DemandOn(query.OpName(n), len(n.Inputs()))
+		demand, operands := target.DemandOn(query.OpName(n), len(n.Inputs()), e.Rank(n.Input(0)))
 		if demand == nil || l.steps[n] != nil || !e.Sound(n) || !data[n.Output(0)] {
 			continue
 		}
@@ -267,7 +268,7 @@ func (l *Layout) Leaders() []*Step {
 // Bits returns the width of a step's activations under a plan.
 func (l *Layout) Bits(plan Plan, s *Step) int {
 	if bits := plan[s.Leader].Activations; l.types[bits] != tensorvalue.Undefined {
-		return bits
+		return min(bits, cmp.Or(s.Leader.operands[0].MaxBits, bits))
 	}
 	return Float
 }
@@ -291,6 +292,9 @@ func (l *Layout) Typical(v *graph.Value) float64 {
 // Capped names the observed values that the target wants in 8 bits beside 16-bit activations.
 func (l *Layout) Capped() (names []string) {
 	for _, s := range l.Steps {
+		if s.operands[0].MaxBits == 8 && l.isFloat(s.Results()[0]) {
+			names = append(names, s.Results()[0].Name())
+		}
 		for _, i := range l.onGrid(s) {
 			if v := s.Node.Input(i); s.operands[i].MaxBits == 8 && v.Constant() == nil && l.HasWide() {
 				names = append(names, origin(v).Name())
