@@ -112,9 +112,27 @@ func (q *quantizer) check(ctx context.Context) (err error) {
 		return err
 	}
 	r.Failure = q.failure()
+	if o, compared := worst(r.Outputs); compared && (!q.Quick || o.SQNR < poor) {
+		if err := q.rank(ctx, o); err != nil {
+			return err
+		}
+	}
 	if r.Failure == nil && q.Verify {
 		return q.verify(ctx)
 	}
+	return nil
+}
+
+// rank finds the worst layers on the worst sample of an output.
+func (q *quantizer) rank(ctx context.Context, o Output) error {
+	const most = 10
+	sample := live.PickSamples(q.heldOut, o.Worst.Index)
+	c, err := q.runtime.Compare(ctx, q.original, q.result.Model, live.CompareOptions{Samples: sample, Rank: true, RankAlways: true, Progress: q.Progress})
+	if err != nil {
+		q.warnf("the worst layers are not known: %v", err)
+		return ctx.Err()
+	}
+	q.result.Culprits = c.Culprits[:min(len(c.Culprits), most)]
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package quantize
 
 import (
+	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 	"github.com/onnxtool/onnxtool/live"
@@ -12,6 +13,7 @@ type resultJSON struct {
 	Calibrated  int              `json:"calibration_samples"`
 	HeldOut     int              `json:"held_out_samples"`
 	Outputs     []Output         `json:"outputs"`
+	Culprits    []diff.Culprit   `json:"culprits"`
 	Weights     map[int]int64    `json:"weights_by_bits"`
 	Activations map[int]int64    `json:"product_inputs_by_bits"`
 	FloatNodes  map[string]int   `json:"float_nodes"`
@@ -27,7 +29,7 @@ func (r Result) MarshalJSON() ([]byte, error) { return document.Marshal(r.docume
 func (r Result) document() resultJSON {
 	return resultJSON{
 		Precision: r.Precision, Failure: r.Failure, Calibrated: r.Calibrated, HeldOut: r.HeldOut, Outputs: document.List(r.Outputs),
-		Weights: r.Weights, Activations: r.Activations, FloatNodes: r.FloatNodes, Mask: r.Mask,
+		Culprits: document.List(r.Culprits), Weights: r.Weights, Activations: r.Activations, FloatNodes: r.FloatNodes, Mask: r.Mask,
 		Placement: r.Placement, Verified: r.Verified, Warnings: document.List(r.Warnings),
 	}
 }

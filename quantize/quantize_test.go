@@ -248,6 +248,7 @@ func TestMasksOfEveryKindAreSoftened(t *testing.T) {
 		"where":    `keep = Cast<to = 9>(mask)  s = Where(keep, x, least)  y = Softmax(s)`,
 		"legacy":   `m = Cast<to = 1>(mask)  n = Sub(m, one)  h = Mul(n, big)  s = Add(x, h)  y = Softmax(s)`,
 		"fill":     `m = Cast<to = 1>(mask)  n = Sub(one, m)  b = Cast<to = 9>(n)  h = Where(b, least, n)  s = Add(x, h)  t = Max(s, least)  y = Softmax(t)`,
+		"joined":   `m = Cast<to = 1>(mask)  h = Mul(m, least)  hidden = Equal(h, zero)  s = Where(hidden, least, x)  y = Softmax(s)`,
 		"scaled":   `keep = Cast<to = 9>(mask)  s = Where(keep, x, least)  t = Div(s, eight)  y = Softmax(t)`,
 		"infinite": `keep = Cast<to = 9>(mask)  h = Where(keep, zero, endless)  s = Add(x, h)  p = Softmax(s)  bad = IsNaN(p)  y = Where(bad, zero, p)`,
 	} {
@@ -372,6 +373,29 @@ func TestTheSameInputAndSavedChoicesGiveTheSameBytes(t *testing.T) {
 	model, samples := build(t, `<ir_version: 8, opset_import: ["" : 17]> g (float[4] other) => (float[4] z) { z = Exp(other) }`)
 	if _, err := quantize.Run(t.Context(), r, model, qnn, quantize.Options{Samples: samples, Choices: choices}); !errors.Is(err, quantize.ErrOption) {
 		t.Errorf("another model's choices gave %v", err)
+	}
+}
+
+func TestChipsWithoutFloat16GetFormsThatTheyHave(t *testing.T) {
+	r := quantest.Runtime(t)
+	for _, text := range []string{
+		`(float[1,2,4,4,4] x, float[2,2,2,2,2] w) => (float[1,2,3,3,3] y) { y = Conv(x, w) }`,
+		`(float[1,2,4,4] x, float[2,1,1] w) => (float[1,2,4,4] y) { p = PRelu(x, w)  n = ReduceL2<axes = [1]>(p)  y = Mul(p, n) }`,
+		`(float[3,1,4] x, float[1,12,4] w, float[1,12,4] wr) => (float[3,1,1,4] y) { y = GRU<hidden_size = 4>(x, w, wr) }`,
+		`(float[1,2,4,4] x, float[2] wg, float[2] wb) => (float[1,2,4,4] y) <float[2] v = {1, 2}> { y = BatchNormalization(x, wg, wb, wb, v) }`,
+		`(float[4,4] x, float[4,4] w, float[4,1] wc) => (float[4,4] y) { y = Gemm<alpha = 0.5, transA = 1>(x, w, wc) }`,
+	} {
+		result := run(t, r, `<ir_version: 8, opset_import: ["" : 17]> g `+text, epcompat.Target{EP: "qnn", SoC: "SM8635"}, quantize.Options{Quick: true})
+		if wantSQNR(t, result, 20); result.Placement.Verdict() != epcompat.Whole || len(result.FloatNodes) > 0 {
+			t.Errorf("%s is %s, with %v in floats", text, result.Placement.Verdict(), result.FloatNodes)
+		}
+	}
+}
+
+func TestTheWorstLayerIsNamed(t *testing.T) {
+	result := run(t, quantest.Runtime(t), outlier, qnn, quantize.Options{Pins: []quantize.Pin{{Nodes: "wild", Precision: quantize.W8A8}}})
+	if len(result.Culprits) == 0 || result.Culprits[0].Name() != "wild" {
+		t.Errorf("got %v", result.Culprits)
 	}
 }
 

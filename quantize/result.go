@@ -1,6 +1,7 @@
 package quantize
 
 import (
+	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/model/query"
@@ -23,6 +24,8 @@ type Result struct {
 	Calibrated, HeldOut int
 	// Outputs compares the model, with each node computed as it is written, with the original.
 	Outputs []Output
+	// Culprits lists the values of the original at which most of the error arises. With Options.Quick, only a poor result has them.
+	Culprits []diff.Culprit
 	// Verified is nil without Options.Verify.
 	Verified *Verification
 	// Weights counts the elements of the products' weights by their bits, and Activations those of the

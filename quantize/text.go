@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -22,6 +21,7 @@ func (r *Result) WriteText(w io.Writer) error {
 			p.Printf("\nAgainst the original, on the sample that calibrated it\n")
 		}
 		printOutputs(p, r.Outputs)
+		r.printCulprits(p)
 		if v := r.Verified; v != nil && len(v.Outputs) > 0 {
 			place := v.Execution.Target.Label()
 			if v.Execution.Emulated {
@@ -78,7 +78,7 @@ func printOutputs(p *console.Printer, outputs []Output) {
 	table := &console.Table{Indent: 2, Align: "lrrrl"}
 	table.Header("Output", "SQNR", "Cosine", "Top-1", "Worst sample")
 	for _, o := range outputs {
-		top1, worst := "-", fmt.Sprintf("%s, %s", decibels(o.Worst.SQNR), o.Worst.Name)
+		top1, worst := "-", fmt.Sprintf("%s, %s", console.Decibels(o.Worst.SQNR), o.Worst.Name)
 		if o.Rows > 0 {
 			top1 = console.Percent(o.Top1)
 		}
@@ -88,15 +88,29 @@ func printOutputs(p *console.Printer, outputs []Output) {
 		if o.Samples == 0 {
 			table.Row(o.Name, "-", "-", "-", worst)
 		} else {
-			table.Row(o.Name, decibels(o.SQNR), fmt.Sprintf("%.5f", o.Cosine), top1, worst)
+			table.Row(o.Name, console.Decibels(o.SQNR), fmt.Sprintf("%.5f", o.Cosine), top1, worst)
 		}
 	}
 	p.Table(table)
 }
 
-func decibels(sqnr float64) string {
-	if math.IsInf(sqnr, 1) {
-		return "exact"
+func (r *Result) printCulprits(p *console.Printer) {
+	const most = 5
+	if len(r.Culprits) == 0 {
+		return
 	}
-	return fmt.Sprintf("%.1f dB", sqnr)
+	p.Printf("\nThe worst layers, for --pin\n")
+	table := &console.Table{Indent: 2, Align: "llr"}
+	table.Header("Value", "Operator", "Share of the error")
+	for _, c := range r.Culprits[:min(len(r.Culprits), most)] {
+		op, share := "input", console.Percent(c.Share)
+		if n := c.A.Producer(); n != nil {
+			op = n.Op()
+		}
+		if !c.Confirmed {
+			share = "~" + share
+		}
+		table.Row(c.Name(), op, share)
+	}
+	p.Table(table)
 }
