@@ -31,10 +31,10 @@ func Find(c Config) (Installation, error) {
 
 // A Provider is an execution provider, as a binding must add it to its session options.
 type Provider struct {
-	Name     string // as in "qnn"
-	FullName string // the runtime's, as in "QNNExecutionProvider"
-	Plugin   string // the library to register; empty if the runtime must have it built in
-	Options  map[string]string
+	Name     string            `json:"name"`      // as in "qnn"
+	FullName string            `json:"full_name"` // the runtime's, as in "QNNExecutionProvider"
+	Plugin   string            `json:"plugin"`    // the library to register; empty if the runtime must have it built in
+	Options  map[string]string `json:"options"`
 }
 
 // Providers returns those of a target in order of priority, without the CPU, which the runtime adds itself.

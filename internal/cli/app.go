@@ -3,9 +3,13 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"sync"
 
+	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
 	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 )
@@ -23,6 +27,9 @@ type app struct {
 	flush   func() error // passes on what out holds
 	format  string
 	started bool // the command line has been accepted
+
+	savePath string        // of --save-json
+	saved    *bytes.Buffer // the documents for that file; nil without it
 
 	warned *sync.Map // what warnOncef has said, for any model
 }
@@ -48,14 +55,39 @@ type header struct {
 
 func newHeader(model string) header { return header{1, model} }
 
-// writeJSON writes a document on one line, with the members of all the parts.
+// writeJSON writes a document on one line, with the members of all the parts, wherever the flags ask for one.
+// A command calls it in every format, since --save-json goes with any.
 func (a *app) writeJSON(parts ...any) error {
+	if !a.json() && a.saved == nil {
+		return nil
+	}
 	text, err := document.Join(parts...)
-	if err == nil {
+	if err != nil {
+		return err
+	}
+	if text = append(text, '\n'); a.saved != nil {
+		a.saved.Write(text)
+	}
+	if a.json() {
 		_, err = a.out.Write(text)
-		a.out.Printf("\n")
 	}
 	return err
+}
+
+// saveJSONTo insists on the extension, so that a forgotten argument costs no .onnx file.
+func (a *app) saveJSONTo(path string) error {
+	if extension := strings.ToLower(filepath.Ext(path)); extension != ".json" && extension != ".jsonl" {
+		return errors.New("end the name in .json or .jsonl")
+	}
+	a.savePath, a.saved = path, &bytes.Buffer{}
+	return nil
+}
+
+func (a *app) saveJSON() error {
+	if a.saved == nil || !a.started { // a line that was not understood may have named any file
+		return nil
+	}
+	return atomicfile.WriteBytes(a.savePath, a.saved.Bytes())
 }
 
 // perTarget is the part of a document that has an entry for each target.

@@ -78,11 +78,10 @@ func (f *checkFlags) run(a *app, paths []string) error {
 	}
 	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
 		findings, err := f.findings(m)
-		switch {
-		case err != nil:
-		case a.json():
-			err = a.writeJSON(checkDocument{newHeader(path), document.List(findings)})
-		default:
+		if err != nil {
+			return err
+		}
+		if err = a.writeJSON(checkDocument{newHeader(path), document.List(findings)}); err == nil && !a.json() {
 			err = report.Check(a.out, report.Options{Model: path, All: f.all}, findings)
 		}
 		return cmp.Or(err, f.verdict(findings))
@@ -111,11 +110,14 @@ func (f *checkFlags) verdict(findings []check.Finding) error {
 }
 
 func (a *app) printCheckRules(rules []check.Rule) error {
-	if a.format != formatText {
-		return a.writeJSON(struct {
-			header
-			Rules []check.Rule `json:"rules"`
-		}{newHeader(""), rules})
+	if a.format == formatSARIF { // which has no form for rules alone
+		a.format = formatJSON
+	}
+	if err := a.writeJSON(struct {
+		header
+		Rules []check.Rule `json:"rules"`
+	}{newHeader(""), rules}); err != nil || a.json() {
+		return err
 	}
 	return report.CheckRules(a.out, rules...)
 }

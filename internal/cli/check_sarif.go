@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 	"github.com/onnxtool/onnxtool/report"
 )
 
@@ -16,6 +17,9 @@ func (f *checkFlags) writeSARIF(a *app, paths []string) error {
 	for _, path := range paths {
 		file := f.checkFile(path)
 		files = append(files, file)
+		if file.Err == nil {
+			file.Err = a.writeJSON(checkDocument{newHeader(path), document.List(file.Findings)})
+		}
 		highest = max(highest, exitStatus(a.report(path, cmp.Or(file.Err, f.verdict(file.Findings)))))
 	}
 	if err := report.CheckSARIF(a.out, toolVersion(), files...); err != nil {

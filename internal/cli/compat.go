@@ -131,12 +131,14 @@ func (f *compatFlags) print(a *app, path string, m *graph.Model, reports []*epco
 			return usagef("--node: %s is inside a function; name a node that calls it", chosen.Path())
 		}
 	}
+	entries := slices.Clone(reports)
+	for i := 0; chosen != nil && i < len(entries); i++ {
+		entries[i] = entries[i].About(chosen)
+	}
+	if err := a.writeJSON(newHeader(path), perTarget[*epcompat.Report]{entries}); err != nil || a.json() {
+		return err
+	}
 	switch {
-	case a.json():
-		for i := 0; chosen != nil && i < len(reports); i++ {
-			reports[i] = reports[i].About(chosen)
-		}
-		return a.writeJSON(newHeader(path), perTarget[*epcompat.Report]{reports})
 	case a.format == formatMarkdown:
 		return report.CompatMarkdown(a.out, report.Options{Model: path}, reports...)
 	case chosen != nil:

@@ -29,9 +29,10 @@ func (a *app) describeTargets(chosen selection, ops []string) error {
 		}
 		descriptions = append(descriptions, d)
 	}
+	if err := a.writeJSON(newHeader(""), perTarget[*epcompat.Description]{descriptions}); err != nil || a.json() {
+		return err
+	}
 	switch {
-	case a.json():
-		return a.writeJSON(newHeader(""), perTarget[*epcompat.Description]{descriptions})
 	case chosen.survey && len(ops) == 0:
 		a.printCatalog(descriptions)
 	default:

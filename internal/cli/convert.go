@@ -145,8 +145,8 @@ func (f *convertFlags) run(a *app, path string, m *graph.Model) error {
 	if result.Output, err = a.save(m, f.output, f.storage); err != nil {
 		return err
 	}
-	if a.json() {
-		return a.writeJSON(result)
+	if err := a.writeJSON(result); err != nil || a.json() {
+		return err
 	}
 	a.printConverted(result)
 	return nil

@@ -30,12 +30,12 @@ type modelVersions struct {
 func versionsOf(m *graph.Model) modelVersions { return modelVersions{m.Opset(""), m.IRVersion()} }
 
 func (a *app) reportBlockers(path string, blocked *transform.BlockedError) error {
-	if a.json() {
-		return cmp.Or[error](a.writeJSON(struct {
-			header
-			Error    problem            `json:"error"`
-			Blockers []transform.Remark `json:"blockers"`
-		}{newHeader(path), problem{"blocked", blocked.Error()}, blocked.Blockers}), errNo)
+	if err := a.writeJSON(struct {
+		header
+		Error    problem            `json:"error"`
+		Blockers []transform.Remark `json:"blockers"`
+	}{newHeader(path), problem{"blocked", blocked.Error()}, blocked.Blockers}); err != nil || a.json() {
+		return cmp.Or[error](err, errNo)
 	}
 	a.out.Printf("%s to opset %d, so nothing was written:\n", console.Bad("Cannot convert"), blocked.Opset)
 	a.printRemarks(blocked.Blockers)

@@ -133,9 +133,7 @@ func (f *decoderFlags) convert(a *app, path string, m *graph.Model) error {
 		return err
 	}
 	d.Output = written{f.output.path, saved.Bytes, saved.DataFiles, f.output.dryRun}
-	if a.json() {
-		err = a.writeJSON(newHeader(path), result, d)
-	} else {
+	if err = a.writeJSON(newHeader(path), result, d); err == nil && !a.json() {
 		err = a.printDecoder(path, result, d)
 	}
 	if err == nil && !passed {

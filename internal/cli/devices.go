@@ -23,8 +23,8 @@ func devicesCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.json() {
-				return a.writeJSON(h)
+			if err := a.writeJSON(h); err != nil || a.json() {
+				return err
 			}
 			a.printHardware(h.Devices)
 			a.printProviders(h)

@@ -116,9 +116,7 @@ func (f *diffFlags) diff(a *app, paths []string, first, second *graph.Model) err
 			return err
 		}
 	}
-	if a.json() {
-		err = a.writeJSON(doc)
-	} else {
+	if err = a.writeJSON(doc); err == nil && !a.json() {
 		err = f.print(a, result, doc)
 	}
 	if err == nil && !doc.Equal {

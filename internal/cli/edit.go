@@ -105,9 +105,7 @@ func (e *editing) run(a *app, path string, m *graph.Model) error {
 			return err
 		}
 	}
-	if a.json() {
-		err = a.writeJSON(doc)
-	} else {
+	if err = a.writeJSON(doc); err == nil && !a.json() {
 		a.printEdited(doc)
 	}
 	if err == nil && len(e.stuck) > 0 {

@@ -98,9 +98,6 @@ func (f *extractFlags) run(a *app, path string, m *graph.Model) error {
 			a.printProduct(title, products[i])
 		}
 	}
-	if !a.json() {
-		return nil
-	}
 	return a.writeJSON(struct {
 		header
 		Parts []product `json:"parts"`

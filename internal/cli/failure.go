@@ -46,12 +46,10 @@ func (a *app) report(model string, err error) int {
 	}
 	f := classify(err)
 	a.log.Printf("%s %s\n", console.Bad("onnxtool:"), err)
-	if a.json() {
-		_ = a.writeJSON(struct {
-			header
-			Error problem `json:"error"`
-		}{newHeader(model), problem{f.code, err.Error()}})
-	}
+	_ = a.writeJSON(struct {
+		header
+		Error problem `json:"error"`
+	}{newHeader(model), problem{f.code, err.Error()}})
 	return f.status
 }
 

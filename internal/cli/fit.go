@@ -118,9 +118,7 @@ func (f *fitFlags) run(a *app, paths []string) error {
 			return err
 		}
 		passed := f.gates.Judge(result.Placement()) && result.Placement().Loads != epcompat.No
-		if a.json() {
-			err = a.writeJSON(newHeader(path), result, d)
-		} else {
+		if err = a.writeJSON(newHeader(path), result, d); err == nil && !a.json() {
 			err = report.Fit(a.out, report.Options{Model: path}, result)
 			a.out.Printf("\n")
 			if a.printDelivered(d.delivered, d.OnTarget); d.Tail != nil {
@@ -199,11 +197,11 @@ func (a *app) listFitRules() error {
 	for _, r := range fit.Rules() {
 		table.Row(r.Name, r.Kind, r.Doc)
 	}
-	if a.json() {
-		return a.writeJSON(struct {
-			header
-			Rules []fit.Rule `json:"rules"`
-		}{newHeader(""), fit.Rules()})
+	if err := a.writeJSON(struct {
+		header
+		Rules []fit.Rule `json:"rules"`
+	}{newHeader(""), fit.Rules()}); err != nil || a.json() {
+		return err
 	}
 	a.out.Table(table)
 	return nil

@@ -92,8 +92,8 @@ func (f *inspectFlags) showModel(a *app, path string, m *graph.Model, in *summar
 			break // the summary marks the others
 		}
 	}
-	if a.json() {
-		return a.writeJSON(document)
+	if err := a.writeJSON(document); err != nil || a.json() {
+		return err
 	}
 	a.printSummary(document, f.cost)
 	if f.nodes {

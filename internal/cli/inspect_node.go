@@ -36,11 +36,11 @@ func (a *app) showNode(path string, in *summary.Inspector, idOrName string) erro
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if a.json() {
-		return a.writeJSON(struct {
-			header
-			*summary.NodeDetail
-		}{newHeader(path), n})
+	if err := a.writeJSON(struct {
+		header
+		*summary.NodeDetail
+	}{newHeader(path), n}); err != nil || a.json() {
+		return err
 	}
 	a.out.Printf("%s %s\n", n.ID, console.Bold(n.Label()))
 	a.summaryLine("Name", n.Name)

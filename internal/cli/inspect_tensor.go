@@ -11,27 +11,26 @@ import (
 // showTensors shows the result of a look-up, which is one tensor unless an
 // attribute holds a list of them.
 func (a *app) showTensors(path string, tensors []*summary.Tensor, err error) error {
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
-	case !a.json():
+	}
+	if !a.json() {
 		for _, t := range tensors {
 			a.printTensor(t)
 		}
-		return nil
-	case len(tensors) == 1:
+	}
+	if len(tensors) == 1 {
 		return a.writeJSON(struct {
 			header
 			*summary.Tensor
 		}{newHeader(path), tensors[0]})
-	default:
-		return a.writeJSON(struct {
-			header
-			Type   string            `json:"type"`
-			Shape  []int             `json:"shape"`
-			Values []*summary.Tensor `json:"values"`
-		}{newHeader(path), "tensors", []int{len(tensors)}, tensors})
 	}
+	return a.writeJSON(struct {
+		header
+		Type   string            `json:"type"`
+		Shape  []int             `json:"shape"`
+		Values []*summary.Tensor `json:"values"`
+	}{newHeader(path), "tensors", []int{len(tensors)}, tensors})
 }
 
 func (a *app) printTensor(t *summary.Tensor) {

@@ -68,12 +68,13 @@ func (f *mergeFlags) run(a *app, paths []string, first, second *graph.Model) err
 		return err
 	}
 	p := newProduct(m, saved)
-	if p.Verified = verified; a.json() {
-		return a.writeJSON(newHeader(paths[0]), p, struct {
-			Other string `json:"other"`
-		}{paths[1]}, report, struct {
-			Opset int `json:"opset"`
-		}{m.Opset("")})
+	p.Verified = verified
+	if err := a.writeJSON(newHeader(paths[0]), p, struct {
+		Other string `json:"other"`
+	}{paths[1]}, report, struct {
+		Opset int `json:"opset"`
+	}{m.Opset("")}); err != nil || a.json() {
+		return err
 	}
 	if first.Opset("") != second.Opset("") {
 		a.out.Printf("Brought opsets %d and %d to %d.\n", first.Opset(""), second.Opset(""), m.Opset(""))

@@ -25,6 +25,8 @@ func (a *app) withModel(path string, work modelFunc) exitStatus {
 	if err == nil {
 		err = work(a, path, m)
 		_ = m.Close()
+	} else if isPattern(path) {
+		err = failure{statusFailed, "not-found", fmt.Errorf("no file matches %s", path)}
 	}
 	return exitStatus(a.report(path, err))
 }
@@ -63,6 +65,9 @@ func (a *app) eachModel(paths []string, work modelFunc) error {
 		_, _ = job.out.WriteTo(a.out)
 		_ = a.flush() // a failure shows again at the last one
 		_, _ = job.log.WriteTo(a.log)
+		if a.saved != nil {
+			_, _ = job.saved.WriteTo(a.saved)
+		}
 		highest = max(highest, job.status)
 	}
 	return highest
@@ -70,9 +75,9 @@ func (a *app) eachModel(paths []string, work modelFunc) error {
 
 // A modelJob holds what the work on one of several models has written, until its turn comes.
 type modelJob struct {
-	out, log bytes.Buffer
-	status   exitStatus
-	done     chan struct{}
+	out, log, saved bytes.Buffer
+	status          exitStatus
+	done            chan struct{}
 }
 
 func (j *modelJob) run(a app, path string, work modelFunc) {
@@ -80,6 +85,9 @@ func (j *modelJob) run(a app, path string, work modelFunc) {
 	a.out = &console.Printer{Writer: &j.out, Colour: a.out.Colour}
 	a.log = &console.Printer{Writer: &j.log, Colour: a.log.Colour}
 	a.status = &statusLine{}
+	if a.saved != nil {
+		a.saved = &j.saved
+	}
 	j.status = a.withModel(path, work)
 }
 

@@ -14,11 +14,11 @@ import (
 const shownPerOp = 3
 
 func (a *app) listCases(cases []probe.Case) error {
-	if a.json() {
-		return a.writeJSON(struct {
-			header
-			Cases []probe.Case `json:"cases"`
-		}{newHeader(""), cases})
+	if err := a.writeJSON(struct {
+		header
+		Cases []probe.Case `json:"cases"`
+	}{newHeader(""), cases}); err != nil || a.json() {
+		return err
 	}
 	table := &console.Table{Align: "lllr"}
 	table.Header("template", "op", "dtype", "opset", "form")
@@ -57,7 +57,8 @@ func (a *app) reportProbe(f *probeFlags, s *probeSubject, results []probe.Result
 	}
 	if !a.json() {
 		a.printProbe(&d)
-	} else if err := a.writeJSON(d); err != nil {
+	}
+	if err := a.writeJSON(d); err != nil {
 		return err
 	}
 	if f.output.path == "" && d.Agreement != nil && 100**d.Agreement < f.minAgreement {

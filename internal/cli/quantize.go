@@ -176,9 +176,7 @@ func (f *quantizeFlags) deliver(a *app, path string, result *quantize.Result) (e
 		}
 	}
 	passed := f.gates.Judge(result.Placement) && result.Failure == nil
-	if a.json() {
-		err = a.writeJSON(newHeader(path), result, saved)
-	} else {
+	if err = a.writeJSON(newHeader(path), result, saved); err == nil && !a.json() {
 		if err = a.printQuantized(path, result); saved.Output != nil {
 			a.printWritten(*saved.Output)
 		}

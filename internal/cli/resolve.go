@@ -2,19 +2,24 @@ package cli
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/device"
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort"
+	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/report"
 )
 
 type resolveFlags struct {
 	host    hostFlags
 	shapes  shapeFlags
-	list    string
+	targets targetFlags // only the list and the options
+	emulate string
 	request device.Request
 }
 
@@ -38,7 +43,12 @@ providers rank by the share of it that they take, and every candidate is explain
 	}
 	f.host.register(command)
 	f.shapes.register(command)
-	command.Flags().StringVar(&f.list, "ep", "", "consider only these `PROVIDERS`, in this order, as in qnn:npu,dml (default $"+device.TargetsVariable+", else all)")
+	command.Flags().Func("ep", "consider only these `PROVIDERS`, in this order, as in qnn:npu,dml (default $"+device.TargetsVariable+", else all)", func(list string) error {
+		f.targets.list = strings.Trim(f.targets.list+","+list, ",")
+		return nil
+	})
+	command.Flags().Func("ep-option", "an option of the provider that --ep names, as `KEY=VALUE` (repeatable)", f.targets.addOption)
+	command.Flags().StringVar(&f.emulate, "emulate", "", "count Qualcomm's emulator as the NPU of this `CHIP`, such as SC8380XP")
 	command.Flags().StringVar(&f.request.Device, "device", "auto", "insist on `npu|gpu|cpu`")
 	command.Flags().BoolVar(&f.request.Strict, "strict", false, "exit with 1 instead of warning about a fallback")
 	completeTargets(command, "all")
@@ -49,17 +59,25 @@ func (f *resolveFlags) run(a *app, path string, m *graph.Model) error {
 	request := f.request
 	request.Model, request.Dims, request.Shapes = m, f.shapes.dims, f.shapes.shapes
 	var warnings []string
-	switch word := strings.ToLower(strings.TrimSpace(f.list)); {
+	switch word := strings.ToLower(strings.TrimSpace(f.targets.list)); {
 	case word == "all":
-	case word != "" && !strings.ContainsAny(word, ",;:+"):
-		request.EP = f.list
+	case word != "" && !strings.ContainsAny(word, ",;:+") && f.targets.common.Options == nil:
+		request.EP = f.targets.list
 	default:
 		var err error
-		if request.Targets, warnings, err = device.Targets(f.list); err != nil {
+		if request.Targets, warnings, err = device.Targets(f.targets.list); err != nil {
 			return targetFailure(err)
 		}
 	}
+	if f.targets.common.Options != nil && len(request.Targets) == 0 {
+		return usagef("--ep-option concerns one provider; name it with --ep")
+	} else if err := f.targets.share(request.Targets); err != nil {
+		return err
+	}
 	h, err := a.host(&f.host)
+	if err == nil && f.emulate != "" {
+		h, err = withEmulator(h, f.emulate)
+	}
 	if err != nil {
 		return err
 	}
@@ -76,13 +94,48 @@ func (f *resolveFlags) run(a *app, path string, m *graph.Model) error {
 	for _, warning := range r.Warnings {
 		a.warnf("%s", warning)
 	}
-	if a.json() {
-		err = a.writeJSON(newHeader(path), r)
-	} else {
+	providers, err := f.providers(r.Target)
+	if err != nil {
+		return targetFailure(err)
+	}
+	if err = a.writeJSON(newHeader(path), r, struct {
+		Providers []live.Provider `json:"providers,omitzero"`
+	}{providers}); err == nil && !a.json() {
 		err = report.Resolution(a.out, r)
 	}
 	if err == nil && r.LoadsNowhere() {
 		return errNo
 	}
 	return err
+}
+
+// withEmulator gives a host the NPU that QNN's library emulates where there is none.
+func withEmulator(h device.Host, chip string) (device.Host, error) {
+	if _, err := (epcompat.Target{EP: "qnn", SoC: chip}).WithDefaults(); err != nil {
+		return h, targetFailure(err)
+	}
+	if !h.Provider("qnn").Built {
+		return h, failure{statusFailed, "no-provider", errors.New("the emulator comes with the QNN provider: " + ort.InstallCommand("qnn"))}
+	}
+	h.Devices = slices.Insert(h.Devices, 0, device.Device{Type: device.NPU, Vendor: "Qualcomm", SoC: chip})
+	h.Providers = slices.Insert(h.Providers, 0, device.Provider{Name: "qnn", Version: h.Provider("qnn").Version, Built: true, Runnable: true})
+	return h, nil
+}
+
+// providers returns what a session on this machine must be given to run on the target, or nil if none can be opened.
+func (f *resolveFlags) providers(target epcompat.Target) ([]live.Provider, error) {
+	if f.host.file != "" || target.EP == "" {
+		return nil, nil
+	}
+	installation, err := live.Find(f.host.runtime.Config)
+	if errors.Is(err, live.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if _, err := target.WithDefaults(); errors.Is(err, epcompat.ErrName) {
+		target.SoC = "" // the chip is newer than the profile
+	}
+	providers, err := installation.Providers(target)
+	return append([]live.Provider{}, providers...), err
 }

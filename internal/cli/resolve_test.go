@@ -7,6 +7,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
+	"github.com/onnxtool/onnxtool/internal/testing/orttest"
+	"github.com/onnxtool/onnxtool/live"
 )
 
 func hostFile(t *testing.T, content string) string {
@@ -50,4 +52,20 @@ func TestDevicesWritesAHostFileWithOrWithoutARuntime(t *testing.T) {
 			t.Errorf("got %+v, %v", h, err)
 		}
 	}
+}
+
+func TestResolveSaysWhatASessionNeeds(t *testing.T) {
+	orttest.Runtime(t, "qnn")
+	var document struct {
+		EP        string
+		Providers []live.Provider
+	}
+	run("resolve", "--ep", "qnn", "--emulate", "SC8380XP", "--ep-option", "htp_performance_mode=burst", "--format", "json").expect(t, statusDone).decode(t, &document)
+	if p := document.Providers; len(p) != 1 || p[0].FullName != "QNNExecutionProvider" || p[0].Plugin == "" ||
+		p[0].Options["soc_model"] != "60" || p[0].Options["htp_performance_mode"] != "burst" {
+		t.Errorf("got %+v", document)
+	}
+	run("resolve", "--ep", "cpu", "--format", "json").expect(t, statusDone, `"providers":[]`)
+	run("resolve", "--emulate", "nonsense").expect(t, statusFailed, "nonsense")
+	run("resolve", "--ep-option", "a=b").expect(t, statusFailed, "--ep")
 }

@@ -91,7 +91,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 		err = usagef("%s; see `%s --help`", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())
 	}
 	status := a.report("", err)
-	if err := buffered.Flush(); err != nil {
+	if err := errors.Join(buffered.Flush(), a.saveJSON()); err != nil {
 		return a.report("", fmt.Errorf("writing the result: %w", err))
 	}
 	return status
@@ -115,12 +115,13 @@ func newRoot(a *app, commands []namedCommand) *cobra.Command {
 		PersistentPreRunE: a.start,
 	}
 	root.PersistentFlags().StringVar(&a.format, "format", formatText, "write results as `FORMAT`")
+	root.PersistentFlags().Func("save-json", "also write the results as JSON to `FILE`, whatever the format", a.saveJSONTo)
 	_ = root.RegisterFlagCompletionFunc("format", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return formatsOf(command), cobra.ShellCompDirectiveNoFileComp
 	})
 	root.SetUsageFunc(writeUsage)
 	for _, c := range commands {
-		root.AddCommand(c.build(a))
+		root.AddCommand(withPatterns(c.build(a)))
 	}
 	return root
 }
@@ -132,7 +133,10 @@ func formatsOf(command *cobra.Command) []string {
 	return append([]string{formatText, formatJSON}, strings.Fields(command.Annotations[extraFormats])...)
 }
 
-func (a *app) start(command *cobra.Command, _ []string) error {
+func (a *app) start(command *cobra.Command, paths []string) error {
+	if a.saved != nil && slices.Contains(paths, a.savePath) {
+		return fmt.Errorf("--save-json would replace the model %s", a.savePath)
+	}
 	if formats := formatsOf(command); !slices.Contains(formats, a.format) {
 		return fmt.Errorf("--format %s is not one of %s", a.format, strings.Join(formats, ", "))
 	}

@@ -78,8 +78,8 @@ func (f *simplifyFlags) run(a *app, path string, m *graph.Model) error {
 	if err != nil {
 		return err
 	}
-	if a.json() {
-		return a.writeJSON(newHeader(path), done, delivered{verified, output})
+	if err := a.writeJSON(newHeader(path), done, delivered{verified, output}); err != nil || a.json() {
+		return err
 	}
 	err = report.Simplify(a.out, done)
 	a.printDelivered(delivered{verified, output})
@@ -91,11 +91,11 @@ func (a *app) listSimplifyRules() error {
 	for _, r := range transform.SimplifyRules() {
 		table.Row(r.Name, r.Doc)
 	}
-	if a.json() {
-		return a.writeJSON(struct {
-			header
-			Rules []transform.Rule `json:"rules"`
-		}{newHeader(""), transform.SimplifyRules()})
+	if err := a.writeJSON(struct {
+		header
+		Rules []transform.Rule `json:"rules"`
+	}{newHeader(""), transform.SimplifyRules()}); err != nil || a.json() {
+		return err
 	}
 	a.out.Table(table)
 	return nil

@@ -58,8 +58,8 @@ func (a *app) version() error {
 		d.Targets = append(d.Targets, epcompat.Basis{Target: description.Target, Evidence: description.Evidence})
 		table.Row(provider.Name, description.Target.Versions())
 	}
-	if a.json() {
-		return a.writeJSON(d)
+	if err := a.writeJSON(d); err != nil || a.json() {
+		return err
 	}
 	a.out.Printf("onnxtool %s (%s, %s)\nONNX up to IR %d and opset %d\n\nNewest profiles\n", d.Version, d.Go, d.Platform, d.IRVersion, d.Opset)
 	a.out.Table(table)

@@ -81,11 +81,11 @@ func (f *viewFlags) run(a *app, path string) error {
 		if err != nil {
 			return err
 		}
-		if a.json() {
-			return a.writeJSON(struct {
-				header
-				Output written `json:"output"`
-			}{newHeader(path), result})
+		if err := a.writeJSON(struct {
+			header
+			Output written `json:"output"`
+		}{newHeader(path), result}); err != nil || a.json() {
+			return err
 		}
 		a.printWritten(result)
 		return nil

@@ -38,7 +38,7 @@ type Printer struct {
 // isTerminal reports whether w is a terminal that understands escape codes.
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	return ok && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd()))
+	return ok && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) && enableEscapes(file)
 }
 
 // NewPrinter uses colour if w is a terminal and NO_COLOR is not set.

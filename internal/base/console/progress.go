@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"io"
+	"os"
 	"sync"
 	"time"
 )
@@ -12,7 +13,8 @@ const (
 	progressInterval = 100 * time.Millisecond
 )
 
-// A Progress keeps one line of status on a terminal. Elsewhere it does nothing.
+// A Progress keeps one line of status on a terminal. Elsewhere it does nothing,
+// unless ONNXTOOL_PROGRESS=1 says that a program, such as our Python module, passes it on.
 type Progress struct {
 	mutex         sync.Mutex
 	status        string
@@ -22,7 +24,7 @@ type Progress struct {
 // StartProgress shows status and the time taken until Stop is called.
 func StartProgress(w io.Writer, status string) *Progress {
 	p := &Progress{status: status}
-	if isTerminal(w) {
+	if isTerminal(w) || os.Getenv("ONNXTOOL_PROGRESS") == "1" {
 		p.stop, p.stopped = make(chan struct{}), make(chan struct{})
 		go p.show(w)
 	}

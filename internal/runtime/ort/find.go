@@ -20,8 +20,8 @@ const (
 )
 
 // Find locates the runtime and its plugins without loading them. What is not
-// given comes from the variables above, else from the Python environments on
-// PATH, else from the system's library folders.
+// given comes from the variables above, else from the command's own Python
+// environment or those on PATH, else from the system's library folders.
 func Find(library string, plugins []string) (Libraries, error) {
 	var found Libraries
 	var err error

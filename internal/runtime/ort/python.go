@@ -13,10 +13,15 @@ import (
 	"time"
 )
 
-// pythonFolders yields the folders in which the Python environments on PATH
-// keep packages, the first environment's first.
+// pythonFolders yields the folders in which Python environments keep packages:
+// that of the one which this command was installed in, and then those on PATH.
 func pythonFolders() iter.Seq[string] {
 	return func(yield func(string) bool) {
+		if executable, err := os.Executable(); err == nil {
+			if folder, ok := packagesBeside(executable); ok && !yield(folder) {
+				return
+			}
+		}
 		first := true
 		for _, bin := range slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), isRelative) {
 			python := interpreterIn(bin)
@@ -35,6 +40,21 @@ func pythonFolders() iter.Seq[string] {
 			}
 		}
 	}
+}
+
+// packagesBeside returns the folder of packages into which our wheel put an executable.
+// pipx and uv put only a link to it on PATH. On Windows it lies in its package.
+func packagesBeside(executable string) (string, bool) {
+	if target, err := filepath.EvalSymlinks(executable); err == nil {
+		executable = target
+	}
+	bin := filepath.Dir(executable)
+	for _, folder := range append([]string{filepath.Dir(bin)}, packageFolders(bin)...) {
+		if len(glob(folder, "onnxtool/__init__.py")) > 0 {
+			return folder, true
+		}
+	}
+	return "", false
 }
 
 func interpreterIn(bin string) string {
