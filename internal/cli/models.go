@@ -18,7 +18,7 @@ type modelFunc func(a *app, path string, m *graph.Model) error
 func (a *app) withModel(path string, work modelFunc) exitStatus {
 	const large = 64 << 10 // below which a run needs little memory
 	if info, err := os.Stat(path); err == nil && info.Size() > large {
-		beforeLargeModel()
+		tuneCollector(delayCollections)
 	}
 	a.status.show("working on " + path)
 	m, err := graph.Open(path)

@@ -110,6 +110,7 @@ func (f *quantizeFlags) run(a *app, paths []string) error {
 		}
 	}
 	f.options.Dims, f.options.Shapes = f.shapes.dims, f.shapes.shapes
+	tuneCollector(hastenCollections)
 	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
 		result, err := f.quantize(a, m, target)
 		if err != nil {

@@ -64,12 +64,9 @@ func neededCommands(args []string) []namedCommand {
 func Main() int {
 	const interrupted = 130
 	atomicfile.ExitOnSignal(interrupted)
-	beforeLargeModel = sync.OnceFunc(delayCollections)
+	ownCollector()
 	return Run(os.Args[1:], os.Stdout, os.Stderr)
 }
-
-// beforeLargeModel does nothing unless the command has the process to itself.
-var beforeLargeModel = func() {}
 
 // Run runs one command line and returns its exit status.
 func Run(args []string, stdout, stderr io.Writer) int {
