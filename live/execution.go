@@ -34,9 +34,23 @@ func (r *Runtime) execution(ctx context.Context, target epcompat.Target, m *grap
 	if err != nil {
 		return nil, err
 	}
+	e, err := r.describe(ctx, target, o.Providers)
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range groups {
+		if e.Nodes += len(group.Nodes); group.Provider == e.Target.EP {
+			e.Taken += len(group.Nodes)
+		}
+	}
+	return e, nil
+}
+
+// describe returns what is known of an execution before a model is loaded.
+func (r *Runtime) describe(ctx context.Context, target epcompat.Target, providers []ort.Provider) (e *Execution, err error) {
 	// Versions are left out, as a run needs no profile of them.
 	target.EPVersion, target.ORTVersion = "", ""
-	e := &Execution{}
+	e = &Execution{}
 	if e.Target, err = target.WithDefaults(); err != nil {
 		return nil, err
 	}
@@ -46,12 +60,7 @@ func (r *Runtime) execution(ctx context.Context, target epcompat.Target, m *grap
 		if err != nil {
 			return nil, err
 		}
-		e.Emulated, e.Target.EPVersion = info.Emulates(o.Providers[0]), cmp.Or(info.Version(e.Target.EP), r.Version())
-	}
-	for _, group := range groups {
-		if e.Nodes += len(group.Nodes); group.Provider == e.Target.EP {
-			e.Taken += len(group.Nodes)
-		}
+		e.Emulated, e.Target.EPVersion = info.Emulates(providers[0]), cmp.Or(info.Version(e.Target.EP), r.Version())
 	}
 	return e, nil
 }

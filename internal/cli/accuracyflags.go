@@ -13,14 +13,7 @@ import (
 
 func registerAccuracyGates(command *cobra.Command, g *live.AccuracyGates) {
 	flags := command.Flags()
-	flags.Func("min-sqnr", "exit with 1 unless each output has an SQNR of `DB` decibels", func(text string) error {
-		decibels, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(strings.ToLower(text), "db")), 64)
-		if err != nil || math.IsNaN(decibels) || math.IsInf(decibels, 0) {
-			return errors.New("write a number of decibels, as in 30")
-		}
-		g.MinSQNR = &decibels
-		return nil
-	})
+	flags.Func("min-sqnr", "exit with 1 unless each output has an SQNR of `DB` decibels", decibelsFlag(&g.MinSQNR))
 	flags.Func("min-cosine", "exit with 1 unless each output has a cosine of `NUMBER`", func(text string) error {
 		cosine, err := strconv.ParseFloat(text, 64)
 		if err != nil || !(math.Abs(cosine) <= 1) {
@@ -41,4 +34,15 @@ func registerAccuracyGates(command *cobra.Command, g *live.AccuracyGates) {
 		g.MinTop1 = &share
 		return nil
 	})
+}
+
+func decibelsFlag(into **float64) func(string) error {
+	return func(text string) error {
+		decibels, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(strings.ToLower(text), "db")), 64)
+		if err != nil || math.IsNaN(decibels) || math.IsInf(decibels, 0) {
+			return errors.New("write a number of decibels, as in 30")
+		}
+		*into = &decibels
+		return nil
+	}
 }

@@ -15,6 +15,8 @@ const (
 	statusDone   = 0
 	statusNo     = 1 // the answer is no
 	statusFailed = 2 // the question could not be asked
+
+	statusInterrupted = 130
 )
 
 // A failure is an error with a stable code and an exit status.

@@ -37,6 +37,7 @@ func commands() []namedCommand {
 		{"merge", mergeCommand},
 		{"edit", editCommand},
 		{"diff", diffCommand},
+		{"reduce", reduceCommand},
 		{"view", viewCommand},
 		{"devices", devicesCommand},
 		{"resolve", resolveCommand},
@@ -62,8 +63,7 @@ func neededCommands(args []string) []namedCommand {
 
 // Main runs the process's command line and returns its exit status.
 func Main() int {
-	const interrupted = 130
-	atomicfile.ExitOnSignal(interrupted)
+	atomicfile.ExitOnSignal(statusInterrupted)
 	ownCollector()
 	return Run(os.Args[1:], os.Stdout, os.Stderr)
 }

@@ -20,8 +20,10 @@ const temporaryPrefix, temporarySuffix = ".onnxtool-", ".tmp"
 // pending holds the temporary files that an interrupt must remove.
 var pending struct {
 	sync.Mutex
-	files  map[string]*os.File // by path; nil until the first write
-	status int                 // see ExitOnSignal
+	files     map[string]*os.File // by path; nil until the first write
+	status    int                 // see ExitOnSignal
+	watching  bool
+	intercept func() // see Intercept
 }
 
 // A File is complete, but still has a temporary name beside its destination.

@@ -14,14 +14,42 @@ func ExitOnSignal(status int) {
 	pending.status = status
 }
 
+// Intercept has the next interrupt call stop in place of ending the process, until restore is called.
+// It does nothing without ExitOnSignal.
+func Intercept(stop func()) (restore func()) {
+	set := func(f func()) {
+		pending.Lock()
+		defer pending.Unlock()
+		pending.intercept = f
+		watchSignals()
+	}
+	set(stop)
+	return func() { set(nil) }
+}
+
+func intercepted() bool {
+	pending.Lock()
+	stop := pending.intercept
+	pending.intercept = nil
+	pending.Unlock()
+	if stop != nil {
+		stop()
+	}
+	return stop != nil
+}
+
+// watchSignals is called with pending locked.
 func watchSignals() {
-	if pending.status == 0 {
+	if pending.status == 0 || pending.watching {
 		return
 	}
+	pending.watching = true
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		<-signals
+		for <-signals; intercepted(); {
+			<-signals
+		}
 		committing.Lock()
 		abandon()
 		os.Exit(pending.status)
