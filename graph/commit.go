@@ -74,7 +74,7 @@ func (j *saveJob) draftCompanion(c *companion) (err error) {
 // draftModel returns the model's own file, with the names that its companions have now.
 func (j *saveJob) draftModel() (*modelDraft, error) {
 	var names strings.Builder
-	for _, c := range j.plan.companions {
+	for _, c := range slices.Concat(j.plan.companions, j.plan.borrowedParts) {
 		names.WriteString(c.name + "\x00")
 	}
 	for _, s := range j.plan.borrowed {

@@ -69,6 +69,12 @@ func isCompanionOf(modelPath, name string) bool {
 	return found && rest != "" && afterStem().MatchString(rest)
 }
 
+// isPartOf reports whether a name is the one that ONNX Runtime gives to what a provider has compiled of the model.
+func isPartOf(modelPath, name string) bool {
+	rest, found := strings.CutPrefix(name, strings.TrimSuffix(stem(modelPath), filepath.Ext(modelPath)))
+	return found && (rest == "_qnn.bin" || strings.HasPrefix(rest, "_") && strings.HasSuffix(rest, "ExecutionProvider.bin"))
+}
+
 // candidate returns the companion's choices of name, the best first: OUT.data, OUT.1.data and so on.
 // A compiled part would rather keep its own.
 func (c *companion) candidate(modelPath string, rank int) string {
@@ -197,7 +203,7 @@ func (f *folder) name(c *companion, modelPath string, isAt func(name string) boo
 			return nil
 		case c.onlyName != "":
 			return fmt.Errorf("the compiled part of %s must be named %q, which another file is; give the result another name or folder", modelPath, c.name)
-		case !taken && c.home == "" && c.name != c.part.Location && f.isSuperseded(c.name):
+		case !taken && c.home == "" && (c.name != c.part.Location || isPartOf(modelPath, c.name)) && f.isSuperseded(c.name):
 			c.home, f.taken[key] = c.name, c
 		}
 	}

@@ -92,7 +92,7 @@ func (f *folder) isNeeded(name string) bool {
 // isSuperseded reports whether the file is data that a save made, and that only replaced models read.
 // A file that no model here reads is not: its model may have been moved away.
 func (f *folder) isSuperseded(name string) bool {
-	own := atomicfile.IsTemporary(name) || slices.ContainsFunc(f.outputs, func(path string) bool { return isCompanionOf(path, name) })
+	own := atomicfile.IsTemporary(name) || slices.ContainsFunc(f.outputs, func(path string) bool { return isCompanionOf(path, name) || isPartOf(path, name) })
 	return own && !f.unlisted && f.replacedReads(name) && f.otherReader(name) == ""
 }
 

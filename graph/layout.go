@@ -30,6 +30,8 @@ type layout struct {
 	parts      map[*Attribute]*companion
 	companions []*companion // the shards, then the parts
 	borrowed   []*shard     // those that the model reads, and another of the same save writes
+	// borrowedParts are likewise the compiled parts that another writes.
+	borrowedParts []*companion
 	absent
 }
 

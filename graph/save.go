@@ -76,6 +76,7 @@ type Output struct {
 
 // SaveAll saves models that belong together, such as the halves of one, in one
 // folder. If it fails, it has written none. Progress counts them all.
+// Models that read one compiled part go on reading one.
 func SaveAll(outputs []Output, options SaveOptions) ([]Saved, error) {
 	if err := checkRequest(outputs, options); err != nil || len(outputs) == 0 {
 		return nil, err
@@ -95,6 +96,7 @@ func SaveAll(outputs []Output, options SaveOptions) ([]Saved, error) {
 			return nil, err
 		}
 		defer j.release()
+		j.borrowParts(jobs[:i])
 		jobs[i], total = j, total+j.plan.dataSize()+j.encoded.Size()
 	}
 	if options.ShareData {
@@ -111,7 +113,7 @@ func SaveAll(outputs []Output, options SaveOptions) ([]Saved, error) {
 	saved := make([]Saved, len(jobs))
 	for i, j := range jobs {
 		saved[i] = Saved{Bytes: j.written.size + j.plan.dataSize(), MadeExternal: j.madeExternal, Missing: j.plan.missing}
-		for _, c := range j.plan.companions {
+		for _, c := range slices.Concat(j.plan.companions, j.plan.borrowedParts) {
 			saved[i].DataFiles = append(saved[i].DataFiles, j.at(c.name))
 		}
 	}

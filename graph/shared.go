@@ -3,6 +3,7 @@ package graph
 import (
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -64,4 +65,32 @@ func (l *layout) adopt(shared *layout) {
 	if len(shared.shards) > 0 {
 		shared.borrowed, shared.shards, shared.companions = shared.shards, nil, nil
 	}
+}
+
+// borrowParts leaves each compiled part that an earlier job reads too for that one to write.
+func (j *saveJob) borrowParts(earlier []*saveJob) {
+	for _, writer := range earlier {
+		for _, theirs := range writer.plan.companions {
+			i := slices.IndexFunc(j.plan.companions, theirs.isSameFile)
+			if i < 0 {
+				continue
+			}
+			for a, c := range j.plan.parts {
+				if c == j.plan.companions[i] {
+					j.plan.parts[a] = theirs
+				}
+			}
+			j.plan.companions, j.plan.borrowedParts = slices.Delete(j.plan.companions, i, i+1), append(j.plan.borrowedParts, theirs)
+			j.encoded = j.plan.encode(j.model)
+			if !slices.Contains(writer.followers, j) {
+				writer.followers = append(writer.followers, j)
+			}
+		}
+	}
+}
+
+// isSameFile reports whether two models have their compiled parts from one file, and are free to rename it.
+func (c *companion) isSameFile(other *companion) bool {
+	return c.part.Location != "" && c.part.Location == other.part.Location && c.onlyName+other.onlyName == "" &&
+		sameFile(filepath.Dir(c.part.source.path), filepath.Dir(other.part.source.path))
 }
