@@ -38,6 +38,7 @@ func commands() []namedCommand {
 		{"edit", editCommand},
 		{"diff", diffCommand},
 		{"reduce", reduceCommand},
+		{"compile", compileCommand},
 		{"view", viewCommand},
 		{"devices", devicesCommand},
 		{"resolve", resolveCommand},
