@@ -44,9 +44,7 @@ func (i Installation) Providers(target epcompat.Target) ([]Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	if target.SoC == "" && target.Options["soc_model"] == "" && target.Options["htp_arch"] == "" {
-		delete(wanted[0].Options, "soc_model") // the real chip need not be the profile's default
-	}
+	leaveChipOpen(target, wanted)
 	var providers []Provider
 	for _, p := range wanted {
 		ep, _, err := profile.LookupEP(p.Name)
@@ -62,6 +60,13 @@ func (i Installation) Providers(target epcompat.Target) ([]Provider, error) {
 		providers = append(providers, Provider{Name: ep.Name, FullName: ep.Full, Plugin: i.Plugins[ep.Name], Options: p.Settings(offered)})
 	}
 	return providers, nil
+}
+
+// leaveChipOpen has the provider find the chip of this machine, which need not be the profile's default, unless the target names one.
+func leaveChipOpen(target epcompat.Target, providers []ort.Provider) {
+	if target.SoC == "" && target.Options["soc_model"] == "" && target.Options["htp_arch"] == "" {
+		delete(providers[0].Options, "soc_model")
+	}
 }
 
 func hasNPU() bool {

@@ -39,6 +39,7 @@ func commands() []namedCommand {
 		{"diff", diffCommand},
 		{"reduce", reduceCommand},
 		{"compile", compileCommand},
+		{"bench", benchCommand},
 		{"view", viewCommand},
 		{"devices", devicesCommand},
 		{"resolve", resolveCommand},
