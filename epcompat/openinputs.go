@@ -49,9 +49,13 @@ func (l *causeList) openInputs() Cause {
 	if len(names) > maxNamed {
 		names = append(names[:maxNamed], fmt.Sprintf("%d more", len(names)-maxNamed))
 	}
+	remedy := "give each a size: " + strings.Join(flags, " ")
+	if cache := l.cacheRemedy(); cache != "" {
+		remedy = cache + ". For one length only, " + remedy
+	}
 	return Cause{
 		Code:    reason.DynamicShape,
 		Message: "the provider needs fixed shapes here, and the inputs have dynamic dims: " + strings.Join(names, ", "),
-		Advice:  Advice{ByHand: "give each a size: " + strings.Join(flags, " ")},
+		Advice:  Advice{ByHand: remedy},
 	}
 }

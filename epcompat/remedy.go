@@ -41,7 +41,7 @@ func (l *causeList) adviceOn(why *profile.Reason, n *graph.Node, op string) Advi
 	if why.ByDesign {
 		return Advice{ByHand: cmp.Or(why.Remedy, "nothing is needed")}
 	}
-	a := l.withCure(Advice{ByHand: why.Remedy}, why.Code, n)
+	a := l.withCure(Advice{ByHand: cmp.Or(l.switchRemedy(n), why.Remedy)}, why.Code, n)
 	if a == (Advice{}) {
 		a.ByHand = cure.ByHand(why.Code, l.Providers[0].EP, op)
 	}

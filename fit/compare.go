@@ -22,6 +22,11 @@ func (r *Result) Comparable() (original, fitted *graph.Model, err error) {
 	if fitted, err = r.joined(); err != nil {
 		return nil, nil, err
 	}
+	for _, name := range r.DroppedInputs {
+		if v := r.original.Graph().Value(name); v.IsInput() && v.Constant() == nil && fitted.Graph().Value(name) == nil {
+			fitted.Graph().AddInput(name, v.Type())
+		}
+	}
 	e, err := edit.New(r.original.Clone(), facts.Options{Dims: r.options.Dims, Shapes: r.options.Shapes, Proven: true})
 	if err != nil {
 		return nil, nil, err

@@ -19,6 +19,8 @@ import (
 	"github.com/onnxtool/onnxtool/internal/base/suggest"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
+	"github.com/onnxtool/onnxtool/internal/pass/fixedcache"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"
 )
 
@@ -43,7 +45,10 @@ type Options struct {
 	// Dims fixes named dims of the inputs, and Shapes whole inputs. Run guesses no sizes.
 	Dims   map[string]int64
 	Shapes map[string][]int64
-	Allow  []Kind
+	// Set makes inputs constants. A scalar fills its input, and a vector takes the input's shape. What
+	// only a branch that no longer runs has read or written leaves the interface: see Result.DroppedInputs.
+	Set   map[string]*tensorvalue.Value
+	Allow []Kind
 	// Caps gives the greatest length of values whose length depends on the data. It needs Interface.
 	Caps map[string]int64
 	// Skip names rules to leave out; see Rules.
@@ -83,6 +88,8 @@ func Rules() []Rule {
 func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options) (*Result, error) {
 	if err := o.check(m); err != nil {
 		return nil, err
+	} else if len(o.Set) > 0 {
+		return runSet(ctx, m, target, o)
 	}
 	before, err := epcompat.Analyze(m, target, epcompat.Options{})
 	if err != nil {
@@ -120,6 +127,9 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 		if result.Sized, err = epcompat.Analyze(m, target, epcompat.Options{Dims: o.Dims, Shapes: o.Shapes, Ranges: given, SkipRemedies: true}); err != nil {
 			return nil, err
 		}
+	}
+	if len(o.Dims)+len(o.Shapes) > 0 && len(fixedcache.GrowingCaches(result.Model)) == 0 {
+		result.PinnedCaches = fixedcache.GrowingCaches(m)
 	}
 	result.dropFixed(uncut)
 	if o.Suggest {

@@ -6,17 +6,20 @@ import (
 )
 
 type resultJSON struct {
-	Target        epcompat.Basis          `json:"target"`
-	Before        figuresJSON             `json:"before"`
-	After         figuresJSON             `json:"after"`
-	Live          bool                    `json:"live"`
-	Disagreements []epcompat.Disagreement `json:"disagreements,omitzero"`
-	Rewrites      []Rewrite               `json:"rewrites"`
-	Remaining     []Remainder             `json:"remaining"`
-	Suggestions   []Suggestion            `json:"suggestions"`
-	Cappable      []string                `json:"cappable"`
-	Unmasked      []UnmaskedDim           `json:"unmasked"`
-	GatesMissed   []string                `json:"gates_missed,omitempty"`
+	Target         epcompat.Basis          `json:"target"`
+	Before         figuresJSON             `json:"before"`
+	After          figuresJSON             `json:"after"`
+	Live           bool                    `json:"live"`
+	Disagreements  []epcompat.Disagreement `json:"disagreements,omitzero"`
+	Rewrites       []Rewrite               `json:"rewrites"`
+	Remaining      []Remainder             `json:"remaining"`
+	Suggestions    []Suggestion            `json:"suggestions"`
+	Cappable       []string                `json:"cappable"`
+	Unmasked       []UnmaskedDim           `json:"unmasked"`
+	PinnedCaches   []string                `json:"pinned_caches,omitempty"`
+	DroppedInputs  []string                `json:"dropped_inputs,omitempty"`
+	DroppedOutputs []string                `json:"dropped_outputs,omitempty"`
+	GatesMissed    []string                `json:"gates_missed,omitempty"`
 }
 
 // MarshalJSON gives what `onnxtool fit` prints of the result.
@@ -29,6 +32,7 @@ func (r Result) document() resultJSON {
 		Before: figuresOf(r.Before), After: figuresOf(after), Live: after.Live,
 		Rewrites: document.List(r.Rewrites), Remaining: document.List(r.Remaining), Suggestions: document.List(r.Suggestions),
 		Cappable: document.List(r.Cappable), Unmasked: document.List(r.Unmasked), GatesMissed: after.GatesMissed,
+		PinnedCaches: r.PinnedCaches, DroppedInputs: r.DroppedInputs, DroppedOutputs: r.DroppedOutputs,
 	}
 	j.Before.Hazards = r.Sized.HazardNodes()
 	if after.Live {

@@ -26,31 +26,36 @@ type Result struct {
 	Sized *epcompat.Report
 	// Unmasked lists the dims that the options fix, and to whose sizes inputs cannot be padded.
 	Unmasked []UnmaskedDim
-	Rewrites []Rewrite // in the order of first use
+	// PinnedCaches names the caches of a decoder to which the options give one length. Package decoder serves every length.
+	PinnedCaches []string
+	// DroppedInputs names those of Options.Set, and those that nothing reads after that. DroppedOutputs are then always empty.
+	DroppedInputs, DroppedOutputs []string
+	Rewrites                      []Rewrite // in the order of first use
 	// Remaining lists the causes and then the hazards of After, except those by design.
 	Remaining []Remainder
 	// Cappable names the values whose length depends on the data, and that Options.Caps could fix.
 	Cappable    []string
 	Suggestions []Suggestion
 
-	original   *graph.Model
-	target     epcompat.Target
-	options    Options
-	changes    []cure.Change
-	uncappable map[string]error // by the name of a value
+	// Given and asked are Run's arguments. In original, the inputs that are set are constants, and options suit that.
+	given, original *graph.Model
+	asked, options  Options
+	target          epcompat.Target
+	changes         []cure.Change
+	uncappable      map[string]error // by the name of a value
 }
 
 // Placement returns the best that is known of Model: Confirmed, or else After.
 func (r *Result) Placement() *epcompat.Report { return cmp.Or(r.Confirmed, r.After) }
 
-// Options returns those that Run was given.
+// Options returns those that Run was given, less Set and the sizes that only its inputs had.
 func (r *Result) Options() Options { return r.options }
 
 // Without fits the original again without some more rules, and without suggestions.
 func (r *Result) Without(ctx context.Context, rules []string) (*Result, error) {
-	fewer := r.options
+	fewer := r.asked
 	fewer.Skip, fewer.Suggest = slices.Concat(fewer.Skip, rules), false
-	return Run(ctx, r.original, r.target, fewer)
+	return Run(ctx, r.given, r.target, fewer)
 }
 
 // A Rewrite tells at how many places a rule changed the model.
@@ -91,7 +96,7 @@ func (s *search) result(original *graph.Model, before *epcompat.Report, start, e
 	cappable, obstacles := cure.Cappable(start.editor)
 	r := &Result{
 		Model: end.editor.Model, Tail: end.tail, Before: before, After: s.advised(end), Rewrites: rewritesOf(end.steps),
-		Cappable: cappable, uncappable: obstacles, original: original, target: s.target, options: s.options,
+		Cappable: cappable, uncappable: obstacles, given: original, original: original, target: s.target, asked: s.options, options: s.options,
 	}
 	for _, step := range end.steps {
 		r.changes = append(r.changes, step.Changes...)

@@ -26,7 +26,9 @@ func (p printer) printFitted(path string, result *fit.Result) {
 	p.Printf("%s on %s: %s before, %s now%s\n\n", path, result.After.Target.Label(), verdictWords(verdictBefore(result)), styledVerdict(result.Placement()), tail)
 	p.printBeforeAndAfter(result, result.Placement())
 	p.printRewrites(result.Rewrites)
+	p.printDropped(result)
 	p.printUnmasked(result.Unmasked)
+	p.printPinnedCaches(result.PinnedCaches)
 	p.printRemaining(result)
 	p.printSuggestions(result)
 	p.printDisagreements(result.Placement(), false)
@@ -96,6 +98,26 @@ func (p printer) printRewrites(rewrites []fit.Rewrite) {
 		}
 		p.Paragraph("  "+note[0]+": ", note[1])
 	}
+}
+
+func (p printer) printDropped(r *fit.Result) {
+	if len(r.DroppedInputs) == 0 {
+		return
+	}
+	p.Printf("\n%s\n", console.Bold("Gone from the interface"))
+	p.Paragraph("  Inputs: ", console.Some(r.DroppedInputs))
+	if len(r.DroppedOutputs) > 0 {
+		p.Paragraph("  Outputs, now empty: ", console.Some(r.DroppedOutputs))
+	}
+}
+
+func (p printer) printPinnedCaches(caches []string) {
+	if len(caches) == 0 {
+		return
+	}
+	p.Printf("\n%s\n", console.Bold("A decoder's cache grows"))
+	p.Paragraph("  ", fmt.Sprintf("The sizes give %s one length. `onnxtool decoder --context N` takes the original, and writes "+
+		"graphs with fixed shapes that are right at every step.", console.Count(len(caches), "cache")))
 }
 
 func (p printer) printUnmasked(dims []fit.UnmaskedDim) {

@@ -196,14 +196,23 @@ func numpyType(elem tensorvalue.Type) tensorvalue.Type {
 }
 
 func importWeight(m *graph.Model, name, path string) error {
-	arrays, err := npy.ReadFile(path)
+	value, err := readArray(name, path)
 	if err != nil {
 		return err
 	}
+	return transform.SetWeight(m, name, value)
+}
+
+// readArray returns a file's only array, or else that of the name.
+func readArray(name, path string) (*tensorvalue.Value, error) {
+	arrays, err := npy.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
 	for _, array := range arrays {
 		if array.Name == name || len(arrays) == 1 {
-			return transform.SetWeight(m, name, array.Value)
+			return array.Value, nil
 		}
 	}
-	return fmt.Errorf("%s has no array %q", path, name)
+	return nil, fmt.Errorf("%s has no array %q", path, name)
 }

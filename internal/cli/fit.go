@@ -48,6 +48,7 @@ The exit status is 1 if the result would not load, a gate is missed or --verify 
   onnxtool fit model.onnx --ep qnn --feed samples/ -o model.qnn.onnx
   onnxtool fit model.onnx --ep qnn --allow freeze,approximate --verify -o model.qnn.onnx
   onnxtool fit voice.onnx --ep qnn --allow interface --cap frames=256 -o voice.qnn.onnx
+  onnxtool fit merged.onnx --ep qnn --set use_cache_branch=false -o first.qnn.onnx
   onnxtool fit model.onnx --ep coreml --dry-run
   onnxtool fit --list`,
 		Args: modelUnless(&f.list),
@@ -58,6 +59,8 @@ The exit status is 1 if the result would not load, a gate is missed or --verify 
 	f.shapes.register(command)
 	registerGates(command, &f.gates)
 	flags := command.Flags()
+	f.options.Set = setFlag{}
+	flags.Func("set", "make an input a constant, as `INPUT=VALUE`: true, false, numbers or a .npy file (repeatable)", setFlag(f.options.Set).add)
 	flags.Func("allow", "also use rewrites of these `KINDS`: freeze, approximate, interface", f.addKinds)
 	flags.Func("cap", "with --allow interface, fix a length that depends on the data, as `VALUE=N` (repeatable)", f.addCap)
 	flags.StringSliceVar(&f.options.Skip, "skip", nil, "leave out a `RULE` (repeatable; see --list)")
@@ -109,6 +112,9 @@ func (f *fitFlags) run(a *app, paths []string) error {
 	}
 	f.options.Dims, f.options.Shapes = f.shapes.dims, f.shapes.shapes
 	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
+		if len(f.options.Set) > 0 {
+			f.verify.feed.madeFor = m
+		}
 		result, err := f.fitModel(a, m, target)
 		if err != nil {
 			return err
