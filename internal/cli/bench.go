@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -92,7 +92,7 @@ func (f *benchFlags) run(a *app, path string, m *graph.Model) error {
 	if err != nil {
 		return err
 	} else if len(absent) > 0 {
-		a.warnf("left out, as they do not run the model on a device here: %s", console.JoinUpTo(absent, summaryItems))
+		a.warnf("left out, as they do not run the model on a device here: %s", strings.Join(absent, ", "))
 	}
 	if a.json() {
 		return a.writeJSON(newHeader(path), perTarget[*live.Benchmark]{results})

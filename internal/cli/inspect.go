@@ -1,13 +1,14 @@
 package cli
 
 import (
-	"os"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/summary"
+	"github.com/onnxtool/onnxtool/internal/view/inspection"
 )
 
 type inspectFlags struct {
@@ -76,13 +77,9 @@ type inspectDocument struct {
 }
 
 func (f *inspectFlags) showModel(a *app, path string, m *graph.Model, in *summary.Inspector) error {
-	document := inspectDocument{header: newHeader(path), Summary: in.Summary()}
-	if len(document.Compiled) > 0 {
-		document.CompiledFor = epcompat.CompiledTarget(m)
-	}
-	if info, err := os.Stat(path); err == nil {
-		document.FileBytes = info.Size()
-	}
+	s := in.Summary()
+	file := inspection.FileOf(path, m, s)
+	document := inspectDocument{header: newHeader(path), FileBytes: file.Bytes, Summary: s, CompiledFor: file.CompiledFor}
 	if f.nodes {
 		document.Nodes = in.Nodes()
 	}
@@ -95,9 +92,48 @@ func (f *inspectFlags) showModel(a *app, path string, m *graph.Model, in *summar
 	if err := a.writeJSON(document); err != nil || a.json() {
 		return err
 	}
-	a.printSummary(document, f.cost)
+	inspection.Summary(a.out, file, s, f.cost)
 	if f.nodes {
-		a.printNodeList(document.Nodes)
+		inspection.Nodes(a.out, document.Nodes)
 	}
 	return nil
+}
+
+func (a *app) showNode(path string, in *summary.Inspector, idOrName string) error {
+	n, err := in.Node(idOrName)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if !a.json() {
+		inspection.Node(a.out, n)
+	}
+	return a.writeJSON(struct {
+		header
+		*summary.NodeDetail
+	}{newHeader(path), n})
+}
+
+// showTensors shows the result of a look-up, which is one tensor unless an
+// attribute holds a list of them.
+func (a *app) showTensors(path string, tensors []*summary.Tensor, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if !a.json() {
+		for _, t := range tensors {
+			inspection.Tensor(a.out, t)
+		}
+	}
+	if len(tensors) == 1 {
+		return a.writeJSON(struct {
+			header
+			*summary.Tensor
+		}{newHeader(path), tensors[0]})
+	}
+	return a.writeJSON(struct {
+		header
+		Type   string            `json:"type"`
+		Shape  []int             `json:"shape"`
+		Values []*summary.Tensor `json:"values"`
+	}{newHeader(path), "tensors", []int{len(tensors)}, tensors})
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/report"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"
 )
@@ -52,6 +54,25 @@ func TestResultsMarshalToWhatTheCommandPrints(t *testing.T) {
 		text := must(json.Marshal(result))
 		if members := text[1 : len(text)-1]; len(members) == 0 || !bytes.Contains(printed.Bytes(), members) {
 			t.Errorf("%s: the library gives\n%s\nand the command\n%s", args, text, &printed)
+		}
+	}
+}
+
+func TestPackageReportWritesWhatTheCommandPrints(t *testing.T) {
+	path := modelFile(t, `g (float[n,2] x) => (float[n,2] y) <float[1] unused = {1}> { e = Erf(x) y = Identity(e) }`)
+	m, sizes := modeltest.Open(t, path), report.InspectOptions{Dims: map[string]int64{"n": 3}}
+	for args, write := range map[string]func(io.Writer) error{
+		"inspect --dim n=3":                func(w io.Writer) error { return report.Inspect(w, report.Options{Model: path}, m, sizes) },
+		"inspect --dim n=3 --nodes --cost": func(w io.Writer) error { return report.Inspect(w, report.Options{Model: path, All: true}, m, sizes) },
+		"inspect --dim n=3 --node #0":      func(w io.Writer) error { return report.InspectNode(w, m, "#0", sizes) },
+		"check --format sarif": func(w io.Writer) error {
+			return report.CheckSARIF(w, toolVersion(), report.CheckedFile{Path: path, Findings: must(check.Model(m, check.Options{}))})
+		},
+	} {
+		var text strings.Builder
+		err := write(&text)
+		if printed := run(append(strings.Fields(args), path)...).stdout; err != nil || printed == "" || printed != text.String() {
+			t.Errorf("%s: the library gives %v\n%s\nand the command\n%s", args, err, &text, printed)
 		}
 	}
 }

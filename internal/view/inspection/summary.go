@@ -1,12 +1,17 @@
-package cli
+// Package inspection writes the text of `onnxtool inspect`.
+package inspection
 
 import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/summary"
 	"github.com/onnxtool/onnxtool/internal/base/console"
@@ -21,38 +26,60 @@ const (
 	summaryTextLen = 84
 )
 
-func (a *app) printSummary(d inspectDocument, allCosts bool) {
-	s := d.Summary
-	a.out.Printf("%s  %s\n", console.Bold(d.Model), console.Bytes(d.FileBytes))
-	a.summaryLine("Format", formatLine(s))
-	a.summaryLine("Producer", s.Producer+" "+s.ProducerVersion)
-	a.summaryLine("About", console.Shorten(strings.Join(strings.Fields(s.Doc), " "), summaryTextLen))
-	a.summaryLine("Metadata", metadataLine(s.Metadata))
-	a.summaryLine("Graph", graphLine(s))
-	a.summaryLine("Operators", operatorsLine(s))
-	a.summaryLine("Weights", weightsLine(s))
-	a.summaryLine("Stored", storageLine(s.Weights))
-	a.summaryLine("Compiled", compiledLine(s.Compiled))
-	if d.CompiledFor != nil {
-		a.summaryLine("Made for", d.CompiledFor.String())
-	}
-	a.summaryLine("Precision", precisionLine(s))
-	for _, q := range s.Quantization {
-		a.summaryLine("Quantized", quantizationLine(q))
-	}
-	a.printCostLines(s.Cost)
-	a.printPorts("Inputs", s.Inputs)
-	if n := len(s.Overridable); n > 0 {
-		a.out.Printf("  and %s that a caller may override\n", console.Count(n, "initializer"))
-	}
-	a.printPorts("Outputs", s.Outputs)
-	a.printLoads("Heaviest modules", s.HeaviestScopes, allCosts)
-	a.printLoads("Heaviest nodes", s.HeaviestNodes, allCosts)
+type printer struct{ *console.Printer }
+
+// A File is what a summary says of the model's file.
+type File struct {
+	Name        string
+	Bytes       int64
+	CompiledFor *epcompat.CompiledFor
 }
 
-func (a *app) summaryLine(label, text string) {
+// FileOf describes the file at path, which holds m. One that cannot be found has no bytes.
+func FileOf(path string, m *graph.Model, s *summary.Summary) File {
+	f := File{Name: path}
+	if len(s.Compiled) > 0 {
+		f.CompiledFor = epcompat.CompiledTarget(m)
+	}
+	if info, err := os.Stat(path); err == nil {
+		f.Bytes = info.Size()
+	}
+	return f
+}
+
+// Summary writes about a screen on a model, and more of its heaviest parts with allCosts.
+func Summary(out *console.Printer, f File, s *summary.Summary, allCosts bool) {
+	p := printer{out}
+	p.Printf("%s  %s\n", console.Bold(f.Name), console.Bytes(f.Bytes))
+	p.summaryLine("Format", formatLine(s))
+	p.summaryLine("Producer", s.Producer+" "+s.ProducerVersion)
+	p.summaryLine("About", console.Shorten(strings.Join(strings.Fields(s.Doc), " "), summaryTextLen))
+	p.summaryLine("Metadata", metadataLine(s.Metadata))
+	p.summaryLine("Graph", graphLine(s))
+	p.summaryLine("Operators", operatorsLine(s))
+	p.summaryLine("Weights", weightsLine(s))
+	p.summaryLine("Stored", storageLine(s.Weights))
+	p.summaryLine("Compiled", compiledLine(s.Compiled))
+	if f.CompiledFor != nil {
+		p.summaryLine("Made for", f.CompiledFor.String())
+	}
+	p.summaryLine("Precision", precisionLine(s))
+	for _, q := range s.Quantization {
+		p.summaryLine("Quantized", quantizationLine(q))
+	}
+	p.printCostLines(s.Cost)
+	p.printPorts("Inputs", s.Inputs)
+	if n := len(s.Overridable); n > 0 {
+		p.Printf("  and %s that a caller may override\n", console.Count(n, "initializer"))
+	}
+	p.printPorts("Outputs", s.Outputs)
+	p.printLoads("Heaviest modules", s.HeaviestScopes, allCosts)
+	p.printLoads("Heaviest nodes", s.HeaviestNodes, allCosts)
+}
+
+func (p printer) summaryLine(label, text string) {
 	if strings.TrimSpace(text) != "" {
-		a.out.Paragraph(fmt.Sprintf("  %-11s", label), text)
+		p.Paragraph(fmt.Sprintf("  %-11s", label), text)
 	}
 }
 
@@ -175,10 +202,10 @@ func quantizationLine(q summary.Quantization) string {
 	return strings.Join(parts, "; ")
 }
 
-func (a *app) printPorts(title string, ports []summary.Value) {
-	a.out.Printf("\n%s\n", console.Bold(title))
+func (p printer) printPorts(title string, ports []summary.Value) {
+	p.Printf("\n%s\n", console.Bold(title))
 	if len(ports) == 0 {
-		a.out.Printf("  none\n")
+		p.Printf("  none\n")
 	}
 	table := &console.Table{Indent: 2}
 	for _, group := range summary.GroupRepeats(ports, summaryPorts) {
@@ -191,5 +218,5 @@ func (a *app) printPorts(title string, ports []summary.Value) {
 		}
 		table.Row(name, group.Type, console.Faint(note))
 	}
-	a.out.Table(table)
+	p.Table(table)
 }

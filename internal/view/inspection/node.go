@@ -1,4 +1,4 @@
-package cli
+package inspection
 
 import (
 	"cmp"
@@ -11,9 +11,9 @@ import (
 	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
-// printNodeList writes a whole line for each node, for grep.
-func (a *app) printNodeList(nodes []summary.Node) {
-	a.out.Printf("\n%s\n", console.Bold("Nodes"))
+// Nodes writes a whole line for each node, for grep.
+func Nodes(p *console.Printer, nodes []summary.Node) {
+	p.Printf("\n%s\n", console.Bold("Nodes"))
 	table := &console.Table{Indent: 2}
 	for _, n := range nodes {
 		var inputs, outputs []string
@@ -28,37 +28,28 @@ func (a *app) printNodeList(nodes []summary.Node) {
 		line := fmt.Sprintf("%s (%s) -> %s", n.Name, strings.Join(inputs, ", "), strings.Join(outputs, ", "))
 		table.Row(n.ID, console.Bold(n.Label()), strings.TrimPrefix(line, " "))
 	}
-	a.out.Table(table)
+	p.Table(table)
 }
 
-func (a *app) showNode(path string, in *summary.Inspector, idOrName string) error {
-	n, err := in.Node(idOrName)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	if err := a.writeJSON(struct {
-		header
-		*summary.NodeDetail
-	}{newHeader(path), n}); err != nil || a.json() {
-		return err
-	}
-	a.out.Printf("%s %s\n", n.ID, console.Bold(n.Label()))
-	a.summaryLine("Name", n.Name)
-	a.summaryLine("Opset", console.Number(n.Opset))
-	a.summaryLine("About", n.Doc)
-	a.summaryLine("Cost", nodeCostLine(n.NodeCost))
-	a.printOperands("Inputs", n.Inputs, func(v summary.Value) string { return "from " + v.Source + " " + v.Preview })
-	a.printOperands("Outputs", n.Outputs, func(v summary.Value) string {
+// Node writes all about one node.
+func Node(out *console.Printer, n *summary.NodeDetail) {
+	p := printer{out}
+	p.Printf("%s %s\n", n.ID, console.Bold(n.Label()))
+	p.summaryLine("Name", n.Name)
+	p.summaryLine("Opset", console.Number(n.Opset))
+	p.summaryLine("About", n.Doc)
+	p.summaryLine("Cost", nodeCostLine(n.NodeCost))
+	p.printOperands("Inputs", n.Inputs, func(v summary.Value) string { return "from " + v.Source + " " + v.Preview })
+	p.printOperands("Outputs", n.Outputs, func(v summary.Value) string {
 		return "to " + cmp.Or(console.JoinUpTo(v.Readers, summaryPorts), "nothing")
 	})
-	a.printAttributes(n.Attributes)
+	p.printAttributes(n.Attributes)
 	if len(n.Metadata) > 0 {
-		a.out.Printf("\n%s\n", console.Bold("Metadata"))
+		p.Printf("\n%s\n", console.Bold("Metadata"))
 	}
 	for _, key := range slices.Sorted(maps.Keys(n.Metadata)) {
-		a.out.Printf("  %s = %s\n", key, n.Metadata[key])
+		p.Printf("  %s = %s\n", key, n.Metadata[key])
 	}
-	return nil
 }
 
 func nodeCostLine(c summary.NodeCost) string {
@@ -76,11 +67,11 @@ func nodeCostLine(c summary.NodeCost) string {
 	return strings.Join(parts, "; ")
 }
 
-func (a *app) printOperands(title string, values []summary.Value, link func(summary.Value) string) {
+func (p printer) printOperands(title string, values []summary.Value, link func(summary.Value) string) {
 	if len(values) == 0 {
 		return
 	}
-	a.out.Printf("\n%s\n", console.Bold(title))
+	p.Printf("\n%s\n", console.Bold(title))
 	table := &console.Table{Indent: 2}
 	for i, v := range values {
 		if v.Name == "" {
@@ -89,15 +80,15 @@ func (a *app) printOperands(title string, values []summary.Value, link func(summ
 			table.Row(i, v.Name, v.Type, link(v))
 		}
 	}
-	a.out.Table(table)
+	p.Table(table)
 }
 
-func (a *app) printAttributes(attributes []summary.Attribute) {
+func (p printer) printAttributes(attributes []summary.Attribute) {
 	const textLen = 200
 	if len(attributes) == 0 {
 		return
 	}
-	a.out.Printf("\n%s\n", console.Bold("Attributes"))
+	p.Printf("\n%s\n", console.Bold("Attributes"))
 	table := &console.Table{Indent: 2}
 	for _, attribute := range attributes {
 		text := console.Shorten(attribute.Text, textLen)
@@ -107,5 +98,5 @@ func (a *app) printAttributes(attributes []summary.Attribute) {
 			table.Row(attribute.Name, attribute.Kind, text)
 		}
 	}
-	a.out.Table(table)
+	p.Table(table)
 }

@@ -1,4 +1,4 @@
-package cli
+package inspection
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
-func (a *app) printCostLines(c summary.Cost) {
+func (p printer) printCostLines(c summary.Cost) {
 	compute := console.Magnitude(c.CountedMACs) + " MACs"
 	formula := formulaNote(c.MACs)
 	if c.Uncounted > 0 {
@@ -19,17 +19,17 @@ func (a *app) printCostLines(c summary.Cost) {
 	}
 	compute += formula
 	if c.MACs.Known() || c.CountedMACs > 0 {
-		a.summaryLine("Compute", compute)
+		p.summaryLine("Compute", compute)
 	}
 	if c.Peak > 0 {
-		a.summaryLine("Memory", console.Bytes(c.Peak)+" of activations at the peak")
+		p.summaryLine("Memory", console.Bytes(c.Peak)+" of activations at the peak")
 	}
 	var sizes []string
 	for _, name := range slices.Sorted(maps.Keys(c.Assumed)) {
 		sizes = append(sizes, fmt.Sprintf("%s=%d", name, c.Assumed[name]))
 	}
 	if len(sizes) > 0 {
-		a.summaryLine("Assuming", console.JoinUpTo(sizes, summaryItems)+" (set others with --dim or --shape)")
+		p.summaryLine("Assuming", console.JoinUpTo(sizes, summaryItems)+" (set others with --dim or --shape)")
 	}
 }
 
@@ -43,7 +43,7 @@ func formulaNote(amount summary.Amount) string {
 	return ""
 }
 
-func (a *app) printLoads(title string, loads []summary.Load, all bool) {
+func (p printer) printLoads(title string, loads []summary.Load, all bool) {
 	const nameLen = 64
 	if len(loads) == 0 || len(loads) == 1 && !all { // a lone one says nothing that the totals do not
 		return
@@ -51,11 +51,11 @@ func (a *app) printLoads(title string, loads []summary.Load, all bool) {
 	if !all {
 		loads = loads[:min(len(loads), summaryLoads)]
 	}
-	a.out.Printf("\n%s\n", console.Bold(title))
+	p.Printf("\n%s\n", console.Bold(title))
 	table := &console.Table{Indent: 2, Align: "rrr"}
 	for _, l := range loads {
 		what := strings.TrimSpace(l.ID + " " + l.Op + " " + console.Shorten(l.Name, nameLen))
 		table.Row(console.Percent(l.Share), console.Magnitude(l.MACs)+" MACs", console.Magnitude(l.Parameters)+" parameters", what)
 	}
-	a.out.Table(table)
+	p.Table(table)
 }
