@@ -16,14 +16,18 @@ import (
 const (
 	mainPackage     = "./cmd/onnxtool"
 	releaseVariable = "github.com/onnxtool/onnxtool/internal/cli.release"
+	noticesFile     = "THIRD_PARTY_LICENSES"
 )
 
-// contents have a fixed time, so that one commit always gives the same archives.
-func contents(version string, p platform) (fs.FS, error) {
+// fixedFile has a fixed time, so that one commit always gives the same archives.
+func fixedFile(mode fs.FileMode, data []byte) *fstest.MapFile {
+	return &fstest.MapFile{Data: data, Mode: mode, ModTime: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
+}
+
+// contents are the files of an archive.
+func contents(version string, p platform) (fstest.MapFS, error) {
 	files := fstest.MapFS{}
-	add := func(name string, mode fs.FileMode, data []byte) {
-		files[name] = &fstest.MapFile{Data: data, Mode: mode, ModTime: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
-	}
+	add := func(name string, mode fs.FileMode, data []byte) { files[name] = fixedFile(mode, data) }
 	executable, err := build(version, p)
 	if err != nil {
 		return nil, err
@@ -33,7 +37,7 @@ func contents(version string, p platform) (fs.FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	add("THIRD_PARTY_LICENSES", 0o644, notices)
+	add(noticesFile, 0o644, notices)
 	repository := os.DirFS(root)
 	for _, top := range []string{"LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs"} {
 		err := fs.WalkDir(repository, top, func(name string, entry fs.DirEntry, err error) error {

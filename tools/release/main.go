@@ -1,6 +1,10 @@
-// Command release builds the archives of a release, and their checksums, in dist/.
+// Command release builds the archives and wheels of a release, and their checksums, in dist/.
 //
-//	go run -C tools ./release v1.2.3
+//	go run -C tools ./release v1.2.3 [PLATFORM...]
+//
+// For pip, it builds one wheel of the checkout as it is, and prints its name:
+//
+//	go run -C tools ./release -wheel FOLDER PLATFORM
 package main
 
 import (
@@ -9,14 +13,18 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"debug/buildinfo"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"testing/fstest"
 )
 
 const root = ".."
@@ -38,63 +46,134 @@ func (p platform) String() string {
 	return p.os + "_" + p.arch
 }
 
+// An artifact is one file of a release.
+type artifact struct {
+	name string
+	data []byte
+}
+
+func (a artifact) writeTo(folder string) error {
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	fmt.Println(a.name)
+	return os.WriteFile(filepath.Join(folder, a.name), a.data, 0o666)
+}
+
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) < 2 {
-		log.Fatal("usage: go run -C tools ./release VERSION [PLATFORM...]")
+	wheelFolder := flag.String("wheel", "", "write one wheel to `FOLDER`")
+	flag.Parse()
+	var err error
+	switch args := flag.Args(); {
+	case *wheelFolder != "" && len(args) == 1:
+		err = checkoutWheel(*wheelFolder, args[0])
+	case *wheelFolder == "" && len(args) > 0:
+		err = release(args[0], args[1:])
+	default:
+		err = errors.New("usage: go run -C tools ./release VERSION [PLATFORM...], or -wheel FOLDER PLATFORM")
 	}
-	if err := release(os.Args[1], os.Args[2:]); err != nil {
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func release(version string, only []string) error {
-	dist := filepath.Join(root, "dist")
-	if err := os.MkdirAll(dist, 0o777); err != nil {
-		return err
+// named returns all platforms for no names.
+func named(names ...string) ([]platform, error) {
+	if len(names) == 0 {
+		return platforms, nil
 	}
+	var chosen []platform
+	for _, name := range names {
+		i := slices.IndexFunc(platforms, func(p platform) bool { return p.String() == name })
+		if i < 0 {
+			return nil, fmt.Errorf("%s is none of the platforms %v", name, platforms)
+		}
+		chosen = append(chosen, platforms[i])
+	}
+	return chosen, nil
+}
+
+func release(version string, only []string) error {
+	chosen, err := named(only...)
+	if _, invalid := pythonVersion(version); err != nil || invalid != nil {
+		return errors.Join(err, invalid)
+	}
+	dist := filepath.Join(root, "dist")
 	var checksums bytes.Buffer
-	for _, p := range platforms {
-		if len(only) > 0 && !slices.Contains(only, p.String()) {
-			continue
-		}
-		name, archive, err := pack(version, p)
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dist, name), archive, 0o666)
-		}
+	for _, p := range chosen {
+		files, err := contents(version, p)
 		if err != nil {
 			return fmt.Errorf("%s: %w", p, err)
 		}
-		log.Println(name)
-		fmt.Fprintf(&checksums, "%x  %s\n", sha256.Sum256(archive), name)
+		for _, pack := range []func(string, platform, fstest.MapFS) (artifact, error){packArchive, packWheel} {
+			a, err := pack(version, p, files)
+			if err == nil {
+				err = a.writeTo(dist)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", p, err)
+			}
+			fmt.Fprintf(&checksums, "%x  %s\n", sha256.Sum256(a.data), a.name)
+		}
 	}
-	if checksums.Len() == 0 {
-		return fmt.Errorf("%v is none of the platforms %v", only, platforms)
-	}
-	return os.WriteFile(filepath.Join(dist, "SHA256SUMS"), checksums.Bytes(), 0o666)
+	return artifact{"SHA256SUMS", checksums.Bytes()}.writeTo(dist)
 }
 
-func pack(version string, p platform) (name string, archive []byte, err error) {
-	files, err := contents(version, p)
+// checkoutWheel takes the version that Go reads from git's tags and commit.
+func checkoutWheel(folder, name string) error {
+	chosen, err := named(name)
 	if err != nil {
-		return "", nil, err
+		return err
+	}
+	p := chosen[0]
+	files, err := contents("", p)
+	if err != nil {
+		return err
+	}
+	version := "v0.0.0"
+	if info, err := buildinfo.Read(bytes.NewReader(files[p.executable()].Data)); err == nil && goVersion.MatchString(info.Main.Version) {
+		version = info.Main.Version
+	}
+	wheel, err := packWheel(version, p, files)
+	if err != nil {
+		return err
+	}
+	return wheel.writeTo(folder)
+}
+
+func packArchive(version string, p platform, files fstest.MapFS) (artifact, error) {
+	extension, write := ".tar.gz", writeTar
+	if p.os == "windows" {
+		extension, write = ".zip", writeZip
 	}
 	var packed bytes.Buffer
-	name = fmt.Sprintf("onnxtool_%s_%s", version, p)
-	if p.os == "windows" {
-		name, err = name+".zip", writeZip(&packed, files)
-	} else {
-		name, err = name+".tar.gz", writeTar(&packed, files)
-	}
-	return name, packed.Bytes(), err
+	err := write(&packed, files)
+	return artifact{fmt.Sprintf("onnxtool_%s_%s%s", version, p, extension), packed.Bytes()}, err
 }
 
-func writeZip(w io.Writer, files fs.FS) error {
+// writeZip lists no folders, since a wheel must record all that it lists.
+func writeZip(w io.Writer, files fstest.MapFS) error {
 	archive := zip.NewWriter(w)
-	return errors.Join(archive.AddFS(files), archive.Close())
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		file := files[name]
+		if file.Mode&fs.ModeDir != 0 {
+			continue
+		}
+		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: file.ModTime}
+		header.SetMode(file.Mode)
+		member, err := archive.CreateHeader(header)
+		if err == nil {
+			_, err = member.Write(file.Data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
 }
 
-func writeTar(w io.Writer, files fs.FS) error {
+func writeTar(w io.Writer, files fstest.MapFS) error {
 	compressed := gzip.NewWriter(w)
 	archive := tar.NewWriter(compressed)
 	return errors.Join(archive.AddFS(files), archive.Close(), compressed.Close())
