@@ -94,8 +94,8 @@ func (f *benchFlags) run(a *app, path string, m *graph.Model) error {
 	} else if len(absent) > 0 {
 		a.warnf("left out, as they do not run the model on a device here: %s", strings.Join(absent, ", "))
 	}
-	if a.json() {
-		return a.writeJSON(newHeader(path), perTarget[*live.Benchmark]{results})
+	if err := a.writeJSON(newHeader(path), perTarget[*live.Benchmark]{results}); err != nil || a.json() {
+		return err
 	}
 	for i, b := range results {
 		if i > 0 {

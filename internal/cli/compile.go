@@ -138,13 +138,13 @@ func (f *compileFlags) deliver(a *app, runtime *live.Runtime, c *live.Compilatio
 		all.Bytes, files = all.Bytes+w.Bytes, append(files, w.Path)
 		all.DataFiles = append(all.DataFiles, w.DataFiles...)
 	}
-	if a.json() {
-		return a.writeJSON(newHeader(sources[0]), c, struct {
-			Sources  []string           `json:"sources"`
-			Verified []*live.Comparison `json:"verified,omitempty"`
-			Outputs  []written          `json:"outputs"`
-			Bytes    int64              `json:"bytes"`
-		}{sources, verified, saved, all.Bytes})
+	if err := a.writeJSON(newHeader(sources[0]), c, struct {
+		Sources  []string           `json:"sources"`
+		Verified []*live.Comparison `json:"verified,omitempty"`
+		Outputs  []written          `json:"outputs"`
+		Bytes    int64              `json:"bytes"`
+	}{sources, verified, saved, all.Bytes}); err != nil || a.json() {
+		return err
 	}
 	_ = c.WriteText(a.out) // a failure shows again at the last flush
 	for _, comparison := range verified {

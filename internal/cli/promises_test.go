@@ -51,6 +51,9 @@ func TestJSONFieldsArePromised(t *testing.T) {
 	for i, file := range cli.Syntax {
 		command, _, _ := strings.Cut(strings.TrimSuffix(filepath.Base(cli.CompiledGoFiles[i]), ".go"), "_")
 		for node := range ast.Preorder(file) {
+			if branch, ok := node.(*ast.IfStmt); ok && types.ExprString(branch.Cond) == "a.json()" && command != "app" {
+				t.Errorf("%s: call writeJSON in every format, or --save-json and the Python module get nothing", cli.Fset.Position(branch.Pos()))
+			}
 			if call, ok := node.(*ast.CallExpr); ok && strings.HasSuffix(types.ExprString(call.Fun), ".writeJSON") {
 				for _, arg := range call.Args {
 					part := cli.TypesInfo.TypeOf(arg)

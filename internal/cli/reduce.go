@@ -86,12 +86,12 @@ func (f *reduceFlags) run(a *app, path string, m *graph.Model) error {
 		return err
 	}
 	command := f.reproduction(r, inputs)
-	if a.json() {
-		return a.writeJSON(newHeader(path), r, struct {
-			Inputs    string   `json:"inputs,omitempty"`
-			Reproduce []string `json:"reproduce"`
-			Output    written  `json:"output"`
-		}{inputs, command, saved})
+	if err := a.writeJSON(newHeader(path), r, struct {
+		Inputs    string   `json:"inputs,omitempty"`
+		Reproduce []string `json:"reproduce"`
+		Output    written  `json:"output"`
+	}{inputs, command, saved}); err != nil || a.json() {
+		return err
 	}
 	_ = r.WriteText(a.out) // a failure shows again at the last flush
 	if a.out.Printf("\n"); !f.output.dryRun {

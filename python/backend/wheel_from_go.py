@@ -26,7 +26,9 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
     if not go:
         sys.exit("Building onnxtool needs Go 1.26 or later on PATH (https://go.dev/dl/). A wheel of a release needs none.")
     folder = str(pathlib.Path(wheel_directory).absolute())
-    built = subprocess.run([go, "run", "-C", "tools", "./release", "-wheel", folder, target()], stdout=subprocess.PIPE, text=True)
+    built = subprocess.run(
+        [go, "run", "-C", "tools", "./release", "-wheel", folder, target()], stdout=subprocess.PIPE, text=True, check=False
+    )
     if built.returncode != 0:
         sys.exit("Go could not build onnxtool; its messages are above.")
     return built.stdout.strip()

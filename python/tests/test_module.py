@@ -23,7 +23,6 @@ from unittest import mock
 import numpy
 import onnx
 import onnxruntime
-
 import onnxtool
 from onnxtool import _process
 
@@ -205,7 +204,7 @@ class Sessions(Case):
 @unittest.skipIf(os.name == "nt", "Qualcomm's emulator runs only on Linux")
 class Npu(Case):
     def test_from_float_to_a_compiled_model_that_runs(self) -> None:
-        quantized = onnxtool.quantize(CLASSIFIER, ep="qnn", soc=CHIP, feed=images(4), quick=True)
+        quantized = onnxtool.quantize(CLASSIFIER, ep="qnn", soc=CHIP, feed=images(32), quick=True)
         compiled = onnxtool.compile(quantized, self.folder / "ctx.onnx", ep="qnn", soc=CHIP)
         reference = onnxruntime.InferenceSession(CLASSIFIER)
         sample = {reference.get_inputs()[0].name: next(images(1))}
