@@ -50,6 +50,8 @@ type Options struct {
 	// Target, if not nil, is what the graphs are fitted to, with the kinds of rewrite in Allow.
 	Target *epcompat.Target
 	Allow  []fit.Kind
+	// Parts splits the graphs, once they are fitted.
+	Parts Parts
 	// First, for an encoder-decoder, is the export for the first step, which computes the caches of cross-attention.
 	// A merged export has it inside.
 	First    *graph.Model
@@ -88,6 +90,11 @@ func Convert(ctx context.Context, m *graph.Model, o Options) (*Result, error) {
 	}
 	if o.Target != nil {
 		if err := r.fit(ctx, o); err != nil {
+			return nil, err
+		}
+	}
+	if o.Parts != (Parts{}) {
+		if err := r.split(ctx, o); err != nil {
 			return nil, err
 		}
 	}
@@ -197,6 +204,29 @@ func (r *Result) fit(ctx context.Context, o Options) error {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 		r.Fitted[file], r.Models[file] = fitted, fitted.Model
+	}
+	return nil
+}
+
+// split fits the parts too, as a cut may change what the target takes. The first of a stage tells of the rewrites of the whole.
+func (r *Result) split(ctx context.Context, o Options) error {
+	o.Progress.Report("splitting the layers", 0, 0)
+	split, err := r.Split(o.Parts)
+	if err != nil {
+		return err
+	}
+	whole, fitted := r.Manifest, r.Fitted
+	if r.Pair = *split; o.Target == nil {
+		return nil
+	} else if err := r.fit(ctx, o); err != nil {
+		return err
+	}
+	for i, stage := range r.stages() {
+		first := r.Fitted[stage.Files[0]]
+		first.Rewrites = slices.Concat(fitted[whole.stages()[i].Files[0]].Rewrites, first.Rewrites)
+	}
+	for _, file := range r.Cross {
+		r.Fitted[file], r.Models[file] = fitted[file], fitted[file].Model
 	}
 	return nil
 }

@@ -24,6 +24,8 @@ type Manifest struct {
 	Vocabulary int64 `json:"vocabulary"` // the number of logits
 	Prefill    Stage `json:"prefill"`
 	Decode     Stage `json:"decode"`
+	// Parts is how the stages were split. A host needs only their files.
+	Parts Parts `json:"parts,omitzero"`
 	// Cross lists the graphs that run once for each sequence, in order. Their outputs are inputs of the stages.
 	Cross  []string `json:"cross,omitempty"`
 	Caches []Cache  `json:"caches"`
@@ -93,6 +95,8 @@ func (m *Manifest) check(at jsonfile.Lines) error {
 		return at.Errorf("prefill.tokens", "must be from 1 to the context")
 	case m.Decode.Tokens != 1:
 		return at.Errorf("decode.tokens", "must be 1")
+	case m.Parts.MaxSize < 0:
+		return at.Errorf("parts.max_size", "must not be negative")
 	case len(m.Caches) == 0:
 		return at.Errorf("caches", "must list at least one")
 	}

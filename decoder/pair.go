@@ -69,6 +69,7 @@ func (p *Pair) check() error {
 
 // Save writes the graphs, the one data file that they share, and the manifest into a folder, which it makes if need be.
 // The graphs and their data are replaced all at once, as by graph.SaveAll. DataFiles ends with the manifest.
+// Graphs that only the manifest which it replaces names are removed.
 func (p *Pair) Save(folder string, o graph.SaveOptions) (all graph.Saved, err error) {
 	if err := p.check(); err != nil {
 		return all, err
@@ -95,6 +96,7 @@ func (p *Pair) Save(folder string, o graph.SaveOptions) (all graph.Saved, err er
 		defer manifest.Discard()
 	}
 	o.ShareData = true
+	stale := staleFiles(folder, p.Files())
 	saved, err := graph.SaveAll(outputs, o)
 	if err != nil {
 		return all, err
@@ -107,5 +109,9 @@ func (p *Pair) Save(folder string, o graph.SaveOptions) (all graph.Saved, err er
 		return all, nil
 	}
 	defer atomicfile.Acquire(folder).Release()
-	return all, manifest.CommitAs(path)
+	if err := manifest.CommitAs(path); err != nil {
+		return all, err
+	}
+	removeGraphs(folder, stale)
+	return all, nil
 }

@@ -43,6 +43,7 @@ With --ep they are fitted to that target.
 If ONNX Runtime is installed, some steps are compared with the original's first. The exit
 status is 1 if the model is refused, the results differ, a graph would not load or a gate is missed.`,
 		Example: `  onnxtool decoder model.onnx --context 1024 --prefill 64 --ep qnn -o out
+  onnxtool decoder model.onnx --context 4096 --max-size 1GB --apart embedding,head --ep qnn -o out
   onnxtool decoder decoder_model_merged.onnx --context 448 --prefill 4 --dim encoder_sequence_length=1500 --ep qnn -o out`,
 		Args: models(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -58,6 +59,9 @@ status is 1 if the model is refused, the results differ, a graph would not load 
 	f.output.registerAs(command, "write the files into `FOLDER`")
 	flags.Func("dim", "give another named dim a size, as `NAME=SIZE` (repeatable)", f.shapes.addDim)
 	flags.StringVar(&f.first, "first", "", "take the caches of cross-attention from the export for the first step, such as decoder_model.onnx, in `FILE`")
+	flags.Func("max-size", "split the layers into parts with at most `SIZE` of weights each, as in 1GB", byteSizeFlag(&f.options.Parts.MaxSize))
+	flags.Func("apart", "give these a part of their own: `embedding,head`", f.addApart)
+	complete(command, "apart", oneOf("embedding", "head"))
 	f.targets.registerOne(command)
 	flags.Func("allow", "also fit with rewrites of this `KIND`: approximate", func(kind string) error {
 		f.options.Allow = append(f.options.Allow, fit.Kind(kind))
@@ -68,6 +72,20 @@ status is 1 if the model is refused, the results differ, a graph would not load 
 	flags.BoolVar(&f.noVerify, "no-verify", false, "do not compare with the original in ONNX Runtime")
 	f.runtime.register(command)
 	return command
+}
+
+func (f *decoderFlags) addApart(list string) error {
+	for word := range strings.SplitSeq(list, ",") {
+		switch strings.ToLower(strings.TrimSpace(word)) {
+		case "embedding":
+			f.options.Parts.Embedding = true
+		case "head":
+			f.options.Parts.Head = true
+		default:
+			return errors.New("write embedding, head, or both with a comma between them")
+		}
+	}
+	return nil
 }
 
 func (f *decoderFlags) check() error {

@@ -36,6 +36,9 @@ func (a *app) printDecoder(path string, r *decoder.Result, d decoderDelivered) e
 		return nil
 	}
 	files := r.Files()
+	if len(files) > 3 {
+		files = []string{console.Count(len(files), "graph")}
+	}
 	for _, path := range d.Output.DataFiles {
 		files = append(files, filepath.Base(path))
 	}
@@ -49,21 +52,27 @@ func needsAttention(fitted *fit.Result) bool {
 }
 
 func (a *app) printPairFiles(r *decoder.Result) {
-	table := &console.Table{Indent: 2}
+	table := &console.Table{Indent: 2, Align: "llrl"}
 	for _, file := range r.Files() {
-		job := "once for each sequence"
-		for _, stage := range []decoder.Stage{r.Prefill, r.Decode} {
-			if slices.Contains(stage.Files, file) {
-				job = console.Count(int(stage.Tokens), "token") + " a call"
-			}
-		}
 		placed := ""
 		if fitted := r.Fitted[file]; fitted != nil {
 			placed = fmt.Sprintf("%s on %s", fitted.Placement().Verdict(), fitted.After.Target.Label())
 		}
-		table.Row(file, job, placed)
+		table.Row(file, jobOf(&r.Pair, file), console.Bytes(r.WeightBytes(file)), placed)
 	}
 	a.out.Table(table)
+}
+
+func jobOf(p *decoder.Pair, file string) string {
+	switch prefills, decodes := slices.Contains(p.Prefill.Files, file), slices.Contains(p.Decode.Files, file); {
+	case prefills && decodes:
+		return "the last token"
+	case prefills:
+		return console.Count(p.Prefill.Tokens, "token") + " a call"
+	case decodes:
+		return "1 token a call"
+	}
+	return "once for each sequence"
 }
 
 func (a *app) printPairInputs(r *decoder.Result) {
