@@ -22,7 +22,7 @@ func Dialect() unit.Dialect {
 			{Name: "coreml-cast", Doc: "after an ArgMax that is taken", Check: coreMLCast},
 			{Name: "coreml-clip", Doc: "different bounds", Check: coreMLClip},
 			{Name: "coreml-conv-size", Doc: "no dim above 16384", Check: coreMLConvSize},
-			{Name: "coreml-equal-pads", Doc: "all pads equal", Check: coreMLEqualPads},
+			{Name: "coreml-equal-pads", Doc: "all pads equal", Check: unit.EqualPads},
 			{Name: "coreml-pad", Doc: "only the last two axes padded", Check: coreMLPad},
 			{Name: "coreml-prelu", Doc: "a fixed number of channels, and one slope or one for each", Check: coreMLPRelu},
 			{Name: "coreml-resize", Doc: "only the last two axes resized, by whole factors (MLProgram: or to any sizes)", Check: coreMLResize},

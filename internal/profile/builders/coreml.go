@@ -71,13 +71,6 @@ func coreMLConvSize(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	return nil
 }
 
-func coreMLEqualPads(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	if pads := ops.Ints(u.Node, "pads"); len(pads) > 0 && slices.Min(pads) != slices.Max(pads) {
-		return reason.New(reason.Attribute, nil, "pads is %v; all must be equal", pads)
-	}
-	return nil
-}
-
 func coreMLPad(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if u.Input(0).Value == nil {
 		return nil

@@ -16,12 +16,12 @@ func xnnpackActivation(g *unit.Graph, u *unit.Unit) *reason.Reason {
 		WithRemedy("nothing is needed: the CPU provider runs it on the same processor")
 }
 
-func xnnpackSoftmax(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+func xnnpackSoftmax(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if ops.Version(u.Node) < 13 || u.Input(0).Value == nil {
 		return nil
 	}
-	if axis := ops.Int(u.Node, "axis"); axis != -1 && axis != int64(u.Input(0).Rank())-1 {
-		return reason.New(reason.Attribute, nil, "axis is %d; it must be the last", axis)
+	if why := unit.LastAxis(g, u); why != nil {
+		return why
 	}
 	return fixedAxes(u, -1)
 }

@@ -61,25 +61,18 @@ func broadcast(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	return nil
 }
 
-func equalPads(u *unit.Unit) *reason.Reason {
-	if pads := u.Node.Attr("pads").Ints(); len(pads) > 0 && slices.Min(pads) != slices.Max(pads) {
-		return reason.New(reason.Attribute, nil, "pads is %v; all must be equal", pads)
-	}
-	return nil
-}
-
-func conv(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+func conv(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if u.Node.Attr("kernel_shape") == nil {
 		return reason.New(reason.Attribute, nil, "kernel_shape is left out; it must be given")
 	}
-	return equalPads(u)
+	return unit.EqualPads(g, u)
 }
 
-func pool(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+func pool(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if u.Node.Attr("dilations") != nil {
 		return reason.New(reason.Attribute, nil, "dilations is given; it must be left out, even at its default")
 	}
-	return equalPads(u)
+	return unit.EqualPads(g, u)
 }
 
 func gemm(_ *unit.Graph, u *unit.Unit) *reason.Reason {

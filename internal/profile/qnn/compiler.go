@@ -38,7 +38,7 @@ func isScaledSoftmax(g *unit.Graph, u *unit.Unit) bool {
 // isMisscaledSoftmax also holds where the provider takes the last axis for the default of an old opset.
 func isMisscaledSoftmax(g *unit.Graph, u *unit.Unit) bool {
 	scale, fused := softmaxScale(g, u)
-	return fused && (scale < 0 || !ops.Has(u.Node, "axis") && lastAxis(g, u) != nil)
+	return fused && (scale < 0 || !ops.Has(u.Node, "axis") && unit.LastAxis(g, u) != nil)
 }
 
 // comparesBroadcastBound reports whether a Min or Max broadcasts a value against a constant,

@@ -18,7 +18,7 @@ func Dialect() unit.Dialect {
 		Faults: faults,
 		Predicates: append([]unit.Predicate{
 			{Name: "after-dequantize", Doc: "input 0 from a DequantizeLinear", Check: afterDequantize},
-			{Name: "last-axis", Doc: "only the last axis", Check: lastAxis},
+			{Name: "last-axis", Doc: "only the last axis", Check: unit.LastAxis},
 			{Name: "no-trailing-omission", Doc: "no empty name for the last input", Check: noTrailingOmission},
 			{Name: "finite-scales", Doc: "finite scales", Check: finiteScales},
 			{Name: "finite-input-scales", Doc: "inputs with finite scales", Check: finiteInputScales},

@@ -24,13 +24,6 @@ func isVector(dims []int64) bool {
 	return len(dims) == 0 || ops.AllAre(dims[:len(dims)-1], 1)
 }
 
-func lastAxis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
-	if axis := ops.Int(u.Node, "axis"); axis != -1 && axis != int64(u.Input(0).Rank())-1 {
-		return reason.New(reason.Attribute, nil, "axis is %d; it must be the last", axis)
-	}
-	return nil
-}
-
 func noTrailingOmission(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if last := len(u.Inputs) - 1; last >= 0 && u.Inputs[last].Value == nil {
 		return reason.New(reason.Arity, nil, "input %d is omitted by an empty name, which the provider takes for a tensor", last).
