@@ -5,7 +5,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,10 +26,13 @@ class Usage:
     megabytes: float  # peak resident
 
 
-def run(command: Command, accepted: Sequence[int]) -> float:
-    """Run a command once, in an empty folder, and give its processor time."""
+def run(command: Command, accepted: Sequence[int], watch: Callable[[int], None] | None = None) -> float:
+    """Run a command once, in an empty folder, and give its processor time. Meanwhile watch is shown its id."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         child = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=log)
+        while watch and not os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            watch(child.pid)
+            time.sleep(0.005)
         _, status, used = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode not in accepted:
@@ -47,3 +52,20 @@ def measure(command: Command, seconds: float = 0.3, accepted: Sequence[int] = (0
     while sum(times) < seconds:
         times.append(run(command, accepted))
     return Usage(statistics.median(times), megabytes)
+
+
+def resident(process: int) -> int:
+    """Give the bytes that a process and its descendants hold, mapped files included."""
+    total = 0
+    with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+        total = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        for children in Path(f"/proc/{process}/task").glob("*/children"):
+            total += sum(resident(int(child)) for child in children.read_text().split())
+    return total
+
+
+def measure_family(command: Command, accepted: Sequence[int] = (0,)) -> Usage:
+    """Run a command once, and give the most memory that it held together with its children."""
+    sizes: list[int] = []
+    seconds = run(command, accepted, lambda process: sizes.append(resident(process)))
+    return Usage(seconds, max(sizes, default=0) / 1e6)
