@@ -184,6 +184,10 @@ func (q *quantizer) checkOptions() error {
 	return nil
 }
 
+func (q *quantizer) uses(p Precision) bool {
+	return q.precision == p || slices.Contains(q.fixedPrecisions(), p)
+}
+
 func (q *quantizer) fixedPrecisions() (all []Precision) {
 	for _, pin := range q.Pins {
 		all = append(all, pin.Precision)
@@ -250,10 +254,13 @@ func (q *quantizer) calibrate(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if q.precision != W4A16 {
-		if q.formerly, err = prepare.FuseBiases(e); err != nil {
-			return err
-		}
+	if q.uses(W4A16) {
+		q.formerly, err = prepare.SplitGemms(e)
+	} else {
+		q.formerly, err = prepare.FuseBiases(e)
+	}
+	if err != nil {
+		return err
 	}
 	stats, err := calibrate.Measure(ctx, q.runtime, e.Model, qdq.Observed(e), q.calibration, q.Progress)
 	if err != nil {
@@ -266,7 +273,7 @@ func (q *quantizer) calibrate(ctx context.Context) (err error) {
 		return fmt.Errorf("%w: no node of the main graph computes on finite float32 values with an operator that %s has integers for", ErrNothingToQuantize, q.target)
 	}
 	narrow := q.layout.Capped()
-	if q.precision == W8A8 || slices.Contains(q.fixedPrecisions(), W8A8) {
+	if q.uses(W8A8) {
 		narrow = qdq.Observed(e)
 	}
 	return stats.Count(ctx, q.runtime, e.Model, narrow, q.some(12), q.Progress)

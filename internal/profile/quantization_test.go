@@ -7,15 +7,15 @@ import (
 
 func TestDemandsAddUpForEachGeneration(t *testing.T) {
 	for soc, want := range map[string]Operand{
-		"QCS6490": {Symmetric: true, MaxBits: 8, Weights: PerChannel, Int4: PerChannel},
+		"QCS6490": {Symmetric: true, MaxBits: 8, Weights: PerChannel, Int4: LPBQ},
 		"v69":     {Symmetric: true, MaxBits: 8, Weights: PerChannel, Int4: LPBQ},
-		"SM8635":  {Symmetric: true, Weights: PerChannel, Int4: PerChannel},
+		"SM8635":  {Symmetric: true, Weights: PerChannel, Int4: LPBQ},
 	} {
 		target, err := Select(Query{EP: "qnn", SoC: soc})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if demand, operands := target.DemandOn("Gemm", 3, 2); demand == nil || operands[0] != (Operand{}) || operands[1] != want || !operands[2].Bias {
+		if demand, operands := target.DemandOn("MatMul", 3, 2); demand == nil || operands[0] != (Operand{}) || operands[1] != want || !operands[2].Bias {
 			t.Errorf("%s: got %+v, want %+v for the weights", soc, operands, want)
 		}
 		if demand, _ := target.DemandOn("NonZero", 1, 1); demand != nil {

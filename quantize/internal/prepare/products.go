@@ -41,6 +41,41 @@ func FuseBiases(e *edit.Editor) (formerly map[*graph.Node][]string, err error) {
 	}})
 }
 
+// SplitGemms gives all constant matrices to MatMuls of rank 2 to 4, the only products that take 4-bit blocks everywhere.
+// It returns, for each new one, what it was called.
+func SplitGemms(e *edit.Editor) (formerly map[*graph.Node][]string, err error) {
+	const mostDims = 4
+	formerly = map[*graph.Node][]string{}
+	flatten := &edit.Rule{Name: "flatten-rows", Ops: []string{"MatMul"}, Rewrite: func(s edit.Site) error {
+		if !isMatrix(s.In(1)) || s.Rank() != 1 && s.Rank() <= mostDims {
+			return nil
+		}
+		names := []string{s.Node.Output(0).Name()}
+		gemm, err := asGemm(s, s.In(1), 0)
+		formerly[gemm] = names
+		return err
+	}}
+	split := &edit.Rule{Name: "split-gemm", Ops: []string{"Gemm"}, Rewrite: func(s edit.Site) error {
+		if !isMatrix(s.In(1)) {
+			return nil
+		}
+		weights, name := s.In(1), s.Node.Name()
+		if s.Int("transB") != 0 {
+			weights = s.Transpose(weights, 1, 0)
+		}
+		product := s.Op("MatMul", s.In(0), weights)
+		matmul := product.Producer()
+		if formerly[matmul] = formerly[s.Node]; formerly[matmul] == nil {
+			formerly[matmul] = []string{s.Node.Output(0).Name(), "Gemm"}
+		}
+		s.Node.SetName("")
+		err := s.Replace(s.Chain("Add", product, s.In(2)))
+		matmul.SetName(name)
+		return err
+	}}
+	return formerly, run(e, flatten, split, foldWeights)
+}
+
 func run(e *edit.Editor, list ...*edit.Rule) error {
 	g := e.Model.Graph()
 	only := func(n *graph.Node) bool { return n.Graph() == g && e.Elem(n.Output(0)) == tensorvalue.Float32 }

@@ -72,7 +72,7 @@ func (l *Layout) Round(ctx context.Context, plan Plan, have Weights, data *weigh
 func (l *Layout) request(s *Step, bits int) (weights.Request, error) {
 	o, n := s.operands[1], s.Node
 	r := weights.Request{Node: n, Bits: bits, PerChannel: o.Weights == profile.PerChannel}
-	if bits == 4 && o.Int4 != profile.PerChannel && l.depth(n)%block == 0 {
+	if depth, columns := matrixOf(n); bits == 4 && o.Int4 != profile.PerChannel && depth%block == 0 && columns > 1 {
 		r.Block, r.LPBQ = block, o.Int4 == profile.LPBQ
 	}
 	bias := n.Input(2)
@@ -90,12 +90,13 @@ func (l *Layout) request(s *Step, bits int) (weights.Request, error) {
 	return r, err
 }
 
-// depth returns the length of the sums of a Gemm or MatMul.
-func (l *Layout) depth(n *graph.Node) int64 {
+// matrixOf returns the length and the number of the sums of a Gemm or MatMul.
+func matrixOf(n *graph.Node) (depth, columns int64) {
+	shape := n.Input(1).Constant().Shape()
 	if n.Is("Gemm") && ops.Int(n, "transB") != 0 {
-		return n.Input(1).Constant().Shape()[1]
+		return shape[1], shape[0]
 	}
-	return n.Input(1).Constant().Shape()[0]
+	return shape[0], shape[1]
 }
 
 // finestScale returns the least scale that input 0 of a step has under any plan, within a factor of 2.
@@ -143,12 +144,18 @@ func (w *writer) dequantizedWeights(s *Step, n *graph.Node, r weights.Rounded) *
 	if s.operands[1].Unsigned && integers.Type() == tensorvalue.Int8 {
 		zero, integers = 128, unsigned(integers)
 	}
-	axis := graph.IntAttr("axis", int64(r.Axis))
-	attrs := []*graph.Attribute{axis}
+	attrs := []*graph.Attribute{graph.IntAttr("axis", int64(r.Axis))}
 	if r.Block > 0 {
 		attrs = append(attrs, graph.IntAttr("block_size", int64(r.Block)))
 	}
-	p := quant.Params{Scale: w.constant(name+"_scale", graph.NewTensor(r.Scales)), Zero: w.constant(name+"_zero", filled(integers.Type(), r.Scales.Shape(), zero))}
+	scale, shape := w.constant(name+"_scale", graph.NewTensor(r.Scales)), r.Scales.Shape()
+	if r.Multiples != nil {
+		// Only in this form does QNN keep to integers. It computes in float16 with scales of floats.
+		p := quant.Params{Scale: scale, Zero: w.constant(name+"_scale_zero", filled(tensorvalue.Uint8, shape, 0))}
+		multiples := w.constant(name+"_multiples", graph.NewTensor(r.Multiples))
+		scale, shape = w.quantizer(b, "DequantizeLinear", name+"_block_scale", multiples, p, graph.IntAttr("axis", int64(1-r.Axis))), r.Multiples.Shape()
+	}
+	p := quant.Params{Scale: scale, Zero: w.constant(name+"_zero", filled(integers.Type(), shape, zero))}
 	return w.quantizer(b, "DequantizeLinear", name+"_float", w.constant(name+"_"+integers.Type().String(), integers), p, attrs...)
 }
 
@@ -229,12 +236,4 @@ func onGrid(t *graph.Tensor, g Grid) *graph.Tensor {
 }
 
 // Step returns the mean scale of a step's weights at a width, or 0 if they have not been rounded so.
-func (w Weights) Step(s *Step, bits int) (mean float64) {
-	if r, known := w[weightKey{s, bits}]; known {
-		scales, _ := r.Scales.Float64s()
-		for _, scale := range scales {
-			mean += scale / float64(len(scales))
-		}
-	}
-	return mean
-}
+func (w Weights) Step(s *Step, bits int) float64 { return w[weightKey{s, bits}].MeanScale }

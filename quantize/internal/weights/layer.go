@@ -16,6 +16,7 @@ type layer struct {
 	// weights holds the floats, and in the place of each that has been rounded, its integer.
 	weights []float32
 	scales  []float32 // by block and channel
+	units   []float32 // with LPBQ, what the scales of each channel are multiples of
 	drift   []float64 // the mean error of each channel; nil if the bias stays
 }
 
@@ -135,6 +136,9 @@ func (l *layer) correctBias() (err error) {
 
 func (l *layer) writeScales() (err error) {
 	r := l.result
+	for _, scale := range l.scales {
+		r.MeanScale += float64(scale) / float64(len(l.scales))
+	}
 	if l.Block <= 0 {
 		if r.Scales = tensorvalue.Scalar(l.scales[0]); l.PerChannel {
 			r.Scales, r.Axis = tensorvalue.Vector(l.scales...), l.ChannelAxis
@@ -144,14 +148,20 @@ func (l *layer) writeScales() (err error) {
 	blocks, _ := l.blocks()
 	shape := slices.Clone(l.Weights.Shape())
 	shape[l.DepthAxis] = int64(blocks)
-	scales := l.scales
-	if l.ChannelAxis < l.DepthAxis {
-		scales = make([]float32, len(l.scales))
-		for i, scale := range l.scales {
-			scales[i%l.Channels*blocks+i/l.Channels] = scale
+	scales := make([]float32, len(l.scales))
+	for i, scale := range l.scales {
+		if l.LPBQ {
+			scale = nearest(scale/l.units[i%l.Channels], 1, lpbqSteps)
 		}
+		if l.ChannelAxis < l.DepthAxis {
+			i = i%l.Channels*blocks + i/l.Channels
+		}
+		scales[i] = scale
 	}
 	r.Axis, r.Block = l.DepthAxis, l.Block
-	r.Scales, err = tensorvalue.New(shape, scales)
+	if r.Scales, err = tensorvalue.New(shape, scales); err == nil && l.LPBQ {
+		r.Multiples, err = r.Scales.Convert(tensorvalue.Uint8)
+		r.Scales = tensorvalue.Vector(l.units...)
+	}
 	return err
 }

@@ -78,6 +78,7 @@ func (l *layer) narrowScales(power []float32) {
 // alignScales makes the scale of each block a whole multiple of its channel's.
 func (l *layer) alignScales() {
 	units := make([]float32, l.Channels)
+	l.units = units
 	for i, scale := range l.scales {
 		channel := i % l.Channels
 		units[channel] = max(units[channel], scale/lpbqSteps)

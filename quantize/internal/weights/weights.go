@@ -43,6 +43,9 @@ type Rounded struct {
 	Integers    *graph.Tensor      // in the weight's shape, read from a temporary file on demand
 	Scales      *tensorvalue.Value // float32, in the shape that DequantizeLinear takes
 	Axis, Block int                // the attributes of DequantizeLinear
+	// Multiples is nil but with LPBQ. It then has a uint8 for each block, and Scales has one for each channel.
+	Multiples *tensorvalue.Value
+	MeanScale float64
 	// Bias replaces that of the request, and takes out the mean error of each channel. It is nil if nothing changes.
 	Bias []float32
 }

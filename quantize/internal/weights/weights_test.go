@@ -35,9 +35,17 @@ func round(t *testing.T, m *graph.Model, q Request, d *Data) Rounded {
 func dequantized(m *graph.Model, r Rounded) *graph.Model {
 	m = m.Clone()
 	g, n := m.Graph(), request(m, Request{}).Node
+	scales := g.AddConstant("scales", r.Scales)
+	if r.Multiples != nil {
+		scales = g.InsertNode(n, graph.NodeSpec{
+			Op:     "DequantizeLinear",
+			Inputs: []*graph.Value{g.AddConstant("multiples", r.Multiples), scales},
+			Attrs:  []*graph.Attribute{graph.IntAttr("axis", int64(1-r.Axis))},
+		}).Output(0)
+	}
 	n.SetInput(1, g.InsertNode(n, graph.NodeSpec{
 		Op:     "DequantizeLinear",
-		Inputs: []*graph.Value{g.AddInitializer("integers", r.Integers), g.AddConstant("scales", r.Scales)},
+		Inputs: []*graph.Value{g.AddInitializer("integers", r.Integers), scales},
 		Attrs:  []*graph.Attribute{graph.IntAttr("axis", int64(r.Axis)), graph.IntAttr("block_size", int64(r.Block))},
 	}).Output(0))
 	if r.Bias != nil {
@@ -113,17 +121,12 @@ func TestPatchesAreWhatAConvolutionReads(t *testing.T) {
 	}
 }
 
-func TestLPBQScalesAreMultiplesOfASixteenthOfTheWidest(t *testing.T) {
+func TestLPBQMultiplesFitAnEightBitGrid(t *testing.T) {
 	m := quantest.Model(t, "float[4,128] x, float[128,3] w", "y = MatMul(x, w)")
-	scales, _ := round(t, m, Request{Bits: 4, Block: 8, LPBQ: true}, nil).Scales.Float64s()
-	widest := make([]float64, 3)
-	for i, scale := range scales {
-		widest[i%3] = max(widest[i%3], scale)
-	}
-	for i, scale := range scales {
-		if multiple := 16 * scale / widest[i%3]; len(scales) != 48 || multiple < 0.99 || math.Abs(multiple-math.Round(multiple)) > 1e-4 {
-			t.Fatalf("scale %d of %d is %v sixteenths", i, len(scales), multiple)
-		}
+	r := round(t, m, Request{Bits: 4, Block: 8, LPBQ: true}, nil)
+	multiples, _ := r.Multiples.Float64s()
+	if len(multiples) != 48 || r.Scales.Len() != 3 || slices.Min(multiples) < 1 || slices.Max(multiples) != 16 {
+		t.Errorf("%d scales, with the multiples %v", r.Scales.Len(), multiples)
 	}
 }
 
