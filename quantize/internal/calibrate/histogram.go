@@ -24,6 +24,8 @@ const (
 type histogram struct {
 	span   Interval
 	counts [bins]float32
+	// calmest is the least of the samples' greatest magnitudes.
+	calmest float64
 }
 
 // Count makes histograms of the named values, which Measure has seen, so that their 8-bit grids are chosen by their error.
@@ -42,7 +44,7 @@ func (s *Statistics) Count(ctx context.Context, runtime *live.Runtime, m *graph.
 	}
 	defer session.Close()
 	for _, name := range names {
-		s.histograms[name] = &histogram{span: s.Seen(name)}
+		s.histograms[name] = &histogram{span: s.Seen(name), calmest: math.Inf(1)}
 	}
 	for i := range samples.Len() {
 		progress.Report("counting values", i, samples.Len())
@@ -95,6 +97,7 @@ func (s *Statistics) withDraws(m *graph.Model, names []string) (probed *graph.Mo
 
 // add counts the two extremes once, and the other numbers for all that they stand for.
 func (h *histogram) add(numbers []float32, weight float32) {
+	h.calmest = min(h.calmest, float64(max(-numbers[0], numbers[1])))
 	low, density := float32(h.span.Low), float32(bins/h.span.Length())
 	for i, x := range numbers {
 		// 0 is on every grid.
@@ -108,9 +111,10 @@ func (h *histogram) add(numbers []float32, weight float32) {
 	}
 }
 
-// best returns the part of seen whose 8-bit grid has the least squared error.
+// best returns the interval whose 8-bit grid has the least squared error, on the samples and on somewhat larger data.
 func (h *histogram) best(seen, matters Interval) Interval {
 	const tries, shrink = 32, 0.93
+	seen = Interval{seen.Low * h.growth(), seen.High * h.growth()}.Within(matters)
 	best, least := seen, h.error(seen, matters)
 	for _, end := range []func(*Interval) *float64{highEnd, lowEnd, highEnd} {
 		candidate := best
@@ -125,20 +129,31 @@ func (h *histogram) best(seen, matters Interval) Interval {
 	return best
 }
 
+// growth returns by what factor other data may be larger. A value that peaks alike in all samples has a bound of its own.
+func (h *histogram) growth() float64 {
+	const most = 1.4
+	return max(min(max(-h.span.Low, h.span.High)/max(h.calmest, 1e-30), most), 1)
+}
+
 func highEnd(i *Interval) *float64 { return &i.High }
 func lowEnd(i *Interval) *float64  { return &i.Low }
 
 func (h *histogram) error(covered, matters Interval) (sum float64) {
 	// What is cut off is a network's strongest signal, and its error does not average out as rounding's does.
 	const cutWeight = 4
-	step, width := covered.Length()/255, h.span.Length()/bins
+	const grown = 0.25 // the share of the data that is taken to be larger than the samples
+	step, width, growth := covered.Length()/255, h.span.Length()/bins, h.growth()
+	cutOff := func(x float64) float64 {
+		x = min(max(x, matters.Low), matters.High)
+		cut := max(covered.Low-x, x-covered.High, 0)
+		return cut * cut
+	}
 	for i, count := range h.counts {
 		if count == 0 {
 			continue
 		}
-		x := min(max(h.span.Low+(float64(i)+0.5)*width, matters.Low), matters.High)
-		cut := max(covered.Low-x, x-covered.High, 0)
-		sum += float64(count) * (cutWeight*cut*cut + step*step/12)
+		x := h.span.Low + (float64(i)+0.5)*width
+		sum += float64(count) * (cutWeight*((1-grown)*cutOff(x)+grown*cutOff(growth*x)) + step*step/12)
 	}
 	return sum
 }

@@ -70,9 +70,17 @@ func (m *noiseModel) withRoom(sizes []float64) []float64 {
 	for i, size := range sizes {
 		noise += m.gains[i] * size * size / float64(len(sizes))
 	}
+	// Channels that answer to few samples, as the last of a classifier do, can be far larger on others.
+	const usualUnrest, steepness = 0.25, 1.3
+	more := 1.0
+	for _, p := range m.points {
+		if m.widths.Activations == 8 {
+			more = max(more, math.Exp(steepness*(p.unrest()-usualUnrest)))
+		}
+	}
 	widest, result := max(slices.Max(sizes), 1e-30), make([]float64, len(sizes))
 	for i, size := range sizes {
-		result[i] = max(min(math.Sqrt(size*size+share*noise/(m.gains[i]+1e-300)), widest), widest/255)
+		result[i] = max(min(more*math.Sqrt(size*size+share*noise/(m.gains[i]+1e-300)), widest), widest/255)
 	}
 	return result
 }

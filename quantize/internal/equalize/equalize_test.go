@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -144,5 +145,28 @@ func TestSamplesThatSayNothingChangeNothing(t *testing.T) {
 		if err := Run(t.Context(), e, weights.Data{Runtime: r, Samples: samples}, Widths{8, 8}); err != nil || modeltest.Text(t, e.Model) != modeltest.Text(t, m) {
 			t.Errorf("samples of %v change the model: %v", element, err)
 		}
+	}
+}
+
+func TestChannelsThatAnswerToFewSamplesKeepRoom(t *testing.T) {
+	ratio := func(peak func(sample, channel int) float32) float64 {
+		const n = 8
+		s := newSpectrum(n)
+		for sample := range n {
+			data := make([]float32, 200*n)
+			for channel := range n {
+				data[200*channel] = peak(sample, channel)
+			}
+			data[0] *= 10
+			s.add(data, 200)
+		}
+		m := &noiseModel{widths: Widths{8, 8}, points: []*spectrum{s}, gains: slices.Repeat([]float64{1}, n)}
+		sizes := m.withRoom(m.sizes())
+		return sizes[0] / sizes[1]
+	}
+	steady := ratio(func(int, int) float32 { return 1 })
+	restless := ratio(func(sample, channel int) float32 { return 1 / float32(1+100*(sample^channel)) })
+	if steady < 2 || restless != 1 {
+		t.Errorf("the wide channel is narrowed by %g among steady ones, and by %g among restless ones", steady, restless)
 	}
 }

@@ -17,6 +17,29 @@ type spectrum struct {
 	low, high     []float32
 	sums, squares []float64
 	count         int
+	// Sums over the samples of each channel's greatest magnitude, and of its square.
+	peaks, peakSquares []float64
+	samples            int
+}
+
+func newSpectrum(channels int) *spectrum {
+	zeros := func() []float64 { return make([]float64, channels) }
+	return &spectrum{low: make([]float32, channels), high: make([]float32, channels), sums: zeros(), squares: zeros(), peaks: zeros(), peakSquares: zeros()}
+}
+
+// unrest returns how much the peak of a channel varies between samples, as a share of its mean.
+func (s *spectrum) unrest() float64 {
+	var shares []float64
+	for i, sum := range s.peaks {
+		if sum > 0 {
+			shares = append(shares, math.Sqrt(max(s.peakSquares[i]*float64(s.samples)/(sum*sum)-1, 0)))
+		}
+	}
+	if len(shares) == 0 {
+		return 0
+	}
+	slices.Sort(shares)
+	return shares[len(shares)/2]
 }
 
 func (s *spectrum) power(channel int) float64 { return s.squares[channel] / float64(s.count) }
@@ -36,8 +59,7 @@ func measure(ctx context.Context, m *graph.Model, d weights.Data, strands []*str
 	var values []*graph.Value
 	for _, s := range strands {
 		for _, p := range s.points {
-			n := s.channels
-			spectra[p] = &spectrum{low: make([]float32, n), high: make([]float32, n), sums: make([]float64, n), squares: make([]float64, n)}
+			spectra[p] = newSpectrum(s.channels)
 			values = append(values, p.value)
 		}
 	}
@@ -64,12 +86,13 @@ func measure(ctx context.Context, m *graph.Model, d weights.Data, strands []*str
 	})
 }
 
-// add takes elements of which inner in a row are of one channel.
+// add takes a sample's elements, of which inner in a row are of one channel.
 func (s *spectrum) add(data []float32, inner int) {
 	s.count += len(data) / len(s.sums)
+	lows, highs := make([]float32, len(s.sums)), make([]float32, len(s.sums))
 	for len(data) > 0 {
 		for channel := range s.sums {
-			low, high, sum, squares := s.low[channel], s.high[channel], float32(0), float32(0)
+			low, high, sum, squares := lows[channel], highs[channel], float32(0), float32(0)
 			for _, x := range data[:inner] {
 				if x < low {
 					low = x
@@ -78,9 +101,15 @@ func (s *spectrum) add(data []float32, inner int) {
 				}
 				sum, squares = sum+x, squares+x*x
 			}
-			s.low[channel], s.high[channel], data = low, high, data[inner:]
+			lows[channel], highs[channel], data = low, high, data[inner:]
 			s.sums[channel] += float64(sum)
 			s.squares[channel] += float64(squares)
 		}
+	}
+	s.samples++
+	for i, low := range lows {
+		peak := float64(max(-low, highs[i]))
+		s.low[i], s.high[i] = min(s.low[i], low), max(s.high[i], highs[i])
+		s.peaks[i], s.peakSquares[i] = s.peaks[i]+peak, s.peakSquares[i]+peak*peak
 	}
 }
