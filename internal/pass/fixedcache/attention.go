@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -29,6 +30,9 @@ func (p *Plan) lowerAttention(e *edit.Editor) error {
 		case "com.microsoft::MultiHeadAttention":
 			rewrite = lowerMultiHead
 		default:
+			if strings.HasSuffix(n.Op(), "Attention") {
+				return fmt.Errorf("%s is a fused attention that cannot be taken apart; start from an export that was not optimized", describe(n))
+			}
 			continue
 		}
 		name := describe(n)
@@ -53,6 +57,7 @@ func inlineAttention(s edit.Site) error {
 type attention struct {
 	edit.Site
 	heads, groups, size int64
+	sink                *graph.Value // nil, or a score for each head
 }
 
 func newAttention(s edit.Site, heads, groups, headsOfQuery int64) (attention, error) {
@@ -60,7 +65,7 @@ func newAttention(s edit.Site, heads, groups, headsOfQuery int64) (attention, er
 	if !fixed || s.Rank() != 3 || groups < 1 || heads < 1 || heads%groups != 0 || width%headsOfQuery != 0 {
 		return attention{}, errors.New("the size of its heads is not known")
 	}
-	return attention{s, heads, groups, width / headsOfQuery}, nil
+	return attention{Site: s, heads: heads, groups: groups, size: width / headsOfQuery}, nil
 }
 
 // split gives x as [batch, count, length, size].
@@ -92,7 +97,11 @@ func (a attention) attend(queries, keys, values *graph.Value, adjust func(scores
 	tokens, length := a.DimsAt(queries, 2), a.DimsAt(keys, 2)
 	scores := a.Op("MatMul", a.Reshape(a.By("Mul", queries, scale), 0, a.groups, -1, a.size), a.Swap(keys, 2, 3))
 	scores = adjust(a.Op("Reshape", scores, a.Concat(0, a.Ints(0, a.heads), tokens, length)))
-	weights := a.Op("Reshape", a.OnAxis(3).Op("Softmax", scores), a.Concat(0, a.Ints(0, a.groups, -1), length))
+	weights := a.OnAxis(3).Op("Softmax", scores)
+	if a.sink != nil {
+		weights = softmaxWithSink(a.Builder, scores, a.sink, a.Concat(0, a.Ints(1, a.heads), tokens), 3)
+	}
+	weights = a.Op("Reshape", weights, a.Concat(0, a.Ints(0, a.groups, -1), length))
 	y := a.Reshape(a.Op("MatMul", weights, values), 0, a.heads, -1, a.size)
 	return a.Reshape(a.Transpose(y, 0, 2, 1, 3), 0, 0, a.heads*a.size)
 }
@@ -103,7 +112,7 @@ func (a attention) operand(name string) *graph.Value { return ops.Operand(a.Node
 func only(n *graph.Node, inputs, outputs int) error {
 	given := func(v *graph.Value) bool { return v != nil }
 	if slices.ContainsFunc(n.Inputs()[min(inputs, len(n.Inputs())):], given) {
-		return errors.New("it has a sink, a norm, or a cache that is quantized or shared")
+		return errors.New("it has a norm, or a cache that is quantized or shared")
 	}
 	if slices.ContainsFunc(n.Outputs()[min(outputs, len(n.Outputs())):], (*graph.Value).IsUsed) {
 		return errors.New("its scores are an output")
@@ -118,12 +127,17 @@ func (p *Plan) lowerGroupedQuery(s edit.Site) error {
 		headsOfQuery += 2 * groups
 	}
 	a, err := newAttention(s, heads, groups, headsOfQuery)
-	if err = errors.Join(err, only(s.Node, 11, 3)); err != nil {
+	if err = errors.Join(err, only(s.Node, 12, 3)); err != nil {
 		return err
 	}
 	pastKeys, pastValues := a.operand("past_key"), a.operand("past_value")
-	if pastKeys == nil || pastValues == nil || s.Int("smooth_softmax") > 0 || s.Int("sliding_window_cache") != 0 {
-		return errors.New("it has no cache, one that slides, or a smooth Softmax")
+	if pastKeys == nil || pastValues == nil || s.Int("sliding_window_cache") != 0 {
+		return errors.New("it has no cache, or one that slides")
+	}
+	if sink := a.operand("head_sink"); sink != nil {
+		a.sink = s.Reshape(sink, heads, 1, 1)
+	} else if s.Int("smooth_softmax") == 1 {
+		a.sink = s.Number(s.In(0), 0)
 	}
 	parts := s.Node.Inputs()[:3]
 	if packed {

@@ -81,6 +81,11 @@ func (b *builder) rewrite(n, twin *graph.Node) error {
 	if b.masked[n] {
 		b.mask(twin, b.layout(n.Input(0)))
 	}
+	if sink := b.sinks[n]; sink != nil {
+		dims := b.layout(n.Input(0)).at(at)
+		last := len(dims) - 1
+		twin.Output(0).ReplaceUses(softmaxWithSink(b.Builder, twin.Input(0), b.Tensor(sink), b.Ints(dims[:last]...), last))
+	}
 	return nil
 }
 

@@ -52,7 +52,8 @@ type Plan struct {
 	classes []class  // by value id
 	layouts []layout // by value id
 	tables  map[*graph.Value]*table
-	masked  map[*graph.Node]bool // the Softmax nodes over keys
+	masked  map[*graph.Node]bool          // the Softmax nodes over keys
+	sinks   map[*graph.Node]*graph.Tensor // of those that have one
 	demands []demand
 
 	// From the value last on, the logits need one token only. The nodes of tail follow it.
@@ -94,10 +95,13 @@ func (p *Plan) prepare(dims map[string]int64) error {
 	if err := p.find(p.model, dims); err != nil {
 		return err
 	}
-	if err := simplify(p.model); err != nil {
+	if err := simplify(p.model, dropShift); err != nil {
 		return err
 	}
 	if err := dropIdleSteps(p.model); err != nil {
+		return err
+	}
+	if err := p.liftSinks(); err != nil {
 		return err
 	}
 	p.nodes, err = p.model.Graph().Sorted()

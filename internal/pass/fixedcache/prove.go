@@ -145,7 +145,7 @@ func (p *Plan) proveStride(n *graph.Node) error {
 			to.stride = p.layout(n.Input(inputs[0])).stride
 		}
 		for _, i := range inputs {
-			if from := p.layout(n.Input(i)); from.stride != to.stride || from.dims[from.tokenAxis] != to.dims[to.tokenAxis] {
+			if from := p.layout(n.Input(i)); from.stride != to.stride || from.dims[from.tokenAxis] != to.dims[to.tokenAxis] && !n.Is("Tile") {
 				return errors.New("pairs one token with another")
 			}
 		}
@@ -237,7 +237,7 @@ func (p *Plan) keepsApart(n *graph.Node, input, axis int) bool {
 		return err == nil && input == 0 && !slices.Contains(slice.Axes, axis)
 	case "Tile":
 		repeats, known := stored{}.Ints(n.Input(1))
-		return known && input == 0 && len(repeats) == rank && repeats[axis] == 1
+		return known && input == 0 && len(repeats) == rank && (repeats[axis] == 1 || axis == p.layout(n.Input(0)).tokenAxis)
 	case "RotaryEmbedding":
 		return p.keptByRotation(n, input, axis)
 	}

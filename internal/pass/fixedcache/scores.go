@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -12,6 +13,23 @@ import (
 
 // hidden is the score of a key that must get no weight. Float16 holds it, and the sum of two.
 const hidden = -30000
+
+// dropShift leaves it to the Softmax to subtract the largest score, which it must take from the visible keys alone.
+var dropShift = &edit.Rule{Name: "drop-shift", Ops: []string{"Softmax"}, Rewrite: func(s edit.Site) error {
+	shift := edit.Producer(s.In(0), "Sub")
+	if shift == nil {
+		return nil
+	}
+	largest := edit.Producer(shift.Input(1), "ReduceMax")
+	axis, err := s.Axis()
+	if err != nil || largest == nil || largest.Input(0) != shift.Input(0) {
+		return nil
+	}
+	if reduce, err := ops.ReduceOf(largest, stored{}, s.Rank()); err != nil || !reduce.KeepDims || !slices.Contains(reduce.Axes, axis) {
+		return nil
+	}
+	return s.Replace(s.Like(s.Node, shift.Input(0)))
+}}
 
 // onlySoftmaxReads reports whether the elements of v go nowhere but into a Softmax, by way of uses for which passes is true.
 func onlySoftmaxReads(v *graph.Value, passes func(graph.Use) bool) bool {
@@ -69,7 +87,7 @@ func (p *Plan) ignoresShift(n *graph.Node) bool {
 		reader := use.Node
 		switch {
 		case reader.Is("Softmax"):
-			return p.masked[reader]
+			return p.masked[reader] && p.sinks[reader] == nil
 		case reader.Is("Mul", "Div"):
 			factor := reader.Input(1 - use.Index).Constant()
 			return factor != nil && factor.Len() == 1 && (use.Index == 0 || reader.Is("Mul"))
