@@ -119,7 +119,7 @@ func build(ctx context.Context, m *graph.Model, o Options) (*Result, error) {
 	}
 	r := &Result{Pair: Pair{Models: map[string]*graph.Model{}}, dims: o.Dims}
 	var first source
-	r.original, first = branchesOf(m)
+	r.original, first = branchesOf(fixedcache.WithWholeCaches(m))
 	if o.First != nil {
 		first = source{model: o.First}
 	}

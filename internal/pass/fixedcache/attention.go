@@ -18,6 +18,19 @@ import (
 // A demand is an output, added for the analysis, that must be true at every position.
 type demand struct{ output, otherwise string }
 
+// WithWholeCaches returns m, or a copy whose attention keeps the keys that have left its window. The results are the same.
+func WithWholeCaches(m *graph.Model) *graph.Model {
+	const attribute = "sliding_window_cache"
+	evicts := func(n *graph.Node) bool { return n.Op() == "GroupQueryAttention" && n.Attr(attribute).Int() != 0 }
+	if len(query.Nodes(m, evicts)) > 0 {
+		m = m.Clone()
+		for _, n := range query.Nodes(m, evicts) {
+			n.RemoveAttr(attribute)
+		}
+	}
+	return m
+}
+
 // lowerAttention writes fused attention as Concat, MatMul and Softmax, with a cache that still grows.
 func (p *Plan) lowerAttention(e *edit.Editor) error {
 	for _, n := range slices.Collect(p.model.Graph().Nodes()) {
@@ -131,8 +144,8 @@ func (p *Plan) lowerGroupedQuery(s edit.Site) error {
 		return err
 	}
 	pastKeys, pastValues := a.operand("past_key"), a.operand("past_value")
-	if pastKeys == nil || pastValues == nil || s.Int("sliding_window_cache") != 0 {
-		return errors.New("it has no cache, or one that slides")
+	if pastKeys == nil || pastValues == nil {
+		return errors.New("it has no cache")
 	}
 	if sink := a.operand("head_sink"); sink != nil {
 		a.sink = s.Reshape(sink, heads, 1, 1)
