@@ -98,6 +98,18 @@ func TestThePairGivesTheOriginalsResultsUpToTheLastSlot(t *testing.T) {
 	}
 }
 
+func TestACacheThatHoldsOnlyItsWindowGetsAllSlots(t *testing.T) {
+	const window = ", local_window_size = 3"
+	runtime := openRuntime(t)
+	r := convert(t, groupedQuery("Sub(total, one)", window+", sliding_window_cache = 1").model(t), small)
+	_, err := r.Verify(t.Context(), runtime, nil)
+	must(t, err)
+	s, err := r.Load(t.Context(), runtime, live.LoadOptions{})
+	must(t, err)
+	defer s.Close()
+	expectLogits(t, s, sentence, stepOriginal(t, runtime, groupedQuery("Sub(total, one)", window).model(t), r, sentence), 100, 1e-3, 9, 1, 4)
+}
+
 func TestTheSmallestSizes(t *testing.T) {
 	runtime, m := openRuntime(t), alibi.and(learnedPositions).model(t)
 	for _, o := range []Options{{Context: 1, Prefill: 1}, {Context: 2, Prefill: 2}, {Context: 5, Prefill: 1}, {Context: 5, Prefill: 5}} {
@@ -189,7 +201,10 @@ func TestWhatCannotBeProvedIsRefused(t *testing.T) {
 		"an infinity is cast":             {"scores =": `distance = Cast<to = 1>(behind) log = Log(distance) whole = Cast<to = 7>(log) bias = Cast<to = 1>(whole) scores = Add(raw, bias)`},
 		"may count the steps":             {"ids,": "ids, int64[1] step,", "x =": `where = Gather(Places, step) x = Add(words, where)`},
 		"does not count its keys":         groupedQuery("Min(past, three)", ""),
-		"draws random numbers":            {"sum =": `jitter = RandomNormalLike(y) sum = Add(y, jitter)`},
+		"a fused attention that cannot":   {"sum =": `z = com.microsoft.LinearAttention(y) sum = Add(x, z)`},
+		"different tokens": {"sum =": `width = Constant<value_ints = [-1, 32]>() rows = Reshape(y, width) twice = Constant<value_ints = [2, 1]>()
+			copies = Tile(rows, twice) pairs = Constant<value_ints = [-1, 2, 32]>() each = Reshape(copies, pairs) voted = ReduceSum<keepdims = 0>(each, axis1) sum = Add(x, voted)`},
+		"draws random numbers": {"sum =": `jitter = RandomNormalLike(y) sum = Add(y, jitter)`},
 	} {
 		if _, err := Convert(t.Context(), e.model(t), small); !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -156,10 +156,16 @@ var oneGroup = edits{
 	"float[b,2,t,16] c2, float[b,2,t,16] a2": "float[b,1,t,16] c2, float[b,1,t,16] a2",
 }
 
-func groupedQuery(lastKey, attributes string) edits {
+func groupedQuery(lastKey, attributes string, more ...string) edits {
+	inputs := strings.Join(append([]string{"q3, k3, v3, a, c, last32, total32, Cos, Sin"}, more...), ", ")
 	return fused(`last = ` + lastKey + ` last1 = Unsqueeze(last, axis0) last32 = Cast<to = 6>(last1) total32 = Cast<to = 6>(total)
-	y, a2, c2 = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1, do_rotary = 1` + attributes + `>(q3, k3, v3, a, c, last32, total32, Cos, Sin)`).and(oneGroup)
+	y, a2, c2 = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1, do_rotary = 1` + attributes + `>(` + inputs + `)`).and(oneGroup)
 }
+
+// sink gives each head one more score, and subtracts the largest before the Softmax.
+var sink = edits{"weights =": `each = Constant<value = float[1,2,1,1] {1.5, -0.5}>() dims = Shape<end = 3>(scores) column4 = Concat<axis = 0>(dims, axis1)
+	sinks = Expand(each, column4) both = Concat<axis = -1>(scores, sinks) end = Neg(axis1) top = ReduceMax(both, end) shifted = Sub(both, top)
+	all = Softmax(shifted) weights = Slice(all, axis0, end, end)`}
 
 var accepted = map[string]edits{
 	"no mask":               {},
@@ -182,8 +188,13 @@ var accepted = map[string]edits{
 	"soft cap":                 {"scores =": `near = Less(behind, three) capped = Tanh(raw) scores = Where(near, capped, lowest)`},
 	"alibi under a cap":        {"scores =": `at = Cast<to = 1>(slots) tenth = Constant<value_float = 0.1>() bias = Mul(at, tenth) biased = Add(raw, bias) scores = Tanh(biased)`},
 	"keys turned in the cache": {"keys =": `where = Gather(Cos, slots) both = Concat<axis = 1>(where, where) turned = Mul(a2, both) keys = Transpose<perm = [0, 1, 3, 2]>(turned)`},
-	"guard against NaN":        {"mixed =": `nan = IsNaN(weights) safe = Where(nan, none, weights) mixed = MatMul(safe, c2)`},
-	"last token only":          {"out =": `from = Neg(axis1) to = Constant<value_ints = [99999]>() last = Slice(sum, from, to, axis1) out = MatMul(last, Head)`, "float[b,s,20]": "float[b,1,20]"},
+	"a sink":                   sink,
+	"alibi with a sink":        alibi.and(sink),
+	"tokens repeated for each expert": {"sum =": `width = Constant<value_ints = [-1, 32]>() rows = Reshape(y, width) twice = Constant<value_ints = [2, 1]>()
+		copies = Tile(rows, twice) experts = Constant<value_ints = [2, -1, 32]>() each = Reshape(copies, experts)
+		gains = Constant<value = float[2,1,1] {1, -3}>() gained = Mul(each, gains) active = Relu(gained) voted = ReduceSum(active, axis0) sum = Add(x, voted)`},
+	"guard against NaN": {"mixed =": `nan = IsNaN(weights) safe = Where(nan, none, weights) mixed = MatMul(safe, c2)`},
+	"last token only":   {"out =": `from = Neg(axis1) to = Constant<value_ints = [99999]>() last = Slice(sum, from, to, axis1) out = MatMul(last, Head)`, "float[b,s,20]": "float[b,1,20]"},
 	"transposed keys": {
 		"float[b,2,p,16] a": "float[b,2,16,p] a", "float[b,2,t,16] a2": "float[b,2,16,t] a2", "past =": "past = Gather(pastShape, three)",
 		"a2 =": `kt = Transpose<perm = [0, 1, 3, 2]>(k) a2 = Concat<axis = 3>(a, kt)`, "keys =": "keys = Identity(a2)",
@@ -203,9 +214,11 @@ var accepted = map[string]edits{
 		"q =": `row = Unsqueeze(places, axis0) q5 = Transpose<perm = [0, 2, 1, 3]>(q4) q = RotaryEmbedding(q5, Cos, Sin, row)`,
 		"k =": `k5 = Transpose<perm = [0, 2, 1, 3]>(k4) k = com.microsoft.RotaryEmbedding(k5, row, Cos, Sin)`,
 	},
-	"GroupQueryAttention":             groupedQuery("Sub(total, one)", ""),
-	"GroupQueryAttention in a window": groupedQuery("Sub(total, one)", ", local_window_size = 3, softcap = 2.0, rotary_interleaved = 1"),
-	"MultiHeadAttention":              fused(`y, a2, c2 = com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>(q3, k3, v3, "", "", "", a, c)`),
+	"GroupQueryAttention":                       groupedQuery("Sub(total, one)", ""),
+	"GroupQueryAttention in a window":           groupedQuery("Sub(total, one)", ", local_window_size = 3, softcap = 2.0, rotary_interleaved = 1"),
+	"GroupQueryAttention with a smooth Softmax": groupedQuery("Sub(total, one)", ", smooth_softmax = 1"),
+	"GroupQueryAttention with sinks":            groupedQuery(`Sub(total, one) sinks = Constant<value_floats = [1.5, -0.5]>()`, "", `""`, `""`, "sinks"),
+	"MultiHeadAttention":                        fused(`y, a2, c2 = com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>(q3, k3, v3, "", "", "", a, c)`),
 }
 
 // crossAttention follows the attention of plainDecoder, and reads ek and ev.
