@@ -111,7 +111,7 @@ func (p *plan) join(n *graph.Node) *joint {
 			j.operands = append(j.operands, p.newOperand(n, i))
 		}
 	}
-	if len(j.Factors)+len(j.Alike) == 0 && !(j.isExp() && p.canScale(n.Output(0))) {
+	if len(j.Factors)+len(j.Alike) == 0 && (!j.isExp() || !p.canScale(n.Output(0))) {
 		return j
 	}
 	slices.SortStableFunc(j.Factors, func(a, b ops.Power) int { return j.operand(a.Input).price - j.operand(b.Input).price })
