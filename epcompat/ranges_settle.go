@@ -57,7 +57,7 @@ func settled(hazards []Cause, ranges infer.Ranges) (left []Cause) {
 			return measured && beyond == 0
 		})
 		if worst != 0 {
-			h.Mild, h.Message = false, fmt.Sprintf("%s; the samples reach %s", h.Message, console.Size(worst))
+			h.Mild, h.Message = false, fmt.Sprintf("%s; on the samples, its operand reaches %s", h.Message, console.Size(worst))
 		}
 		if len(h.Nodes)+h.AddedNodes > 0 {
 			left = append(left, h)

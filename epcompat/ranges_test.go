@@ -63,6 +63,7 @@ func TestRangesGiveAndSettleHazards(t *testing.T) {
 		{epcompat.Target{EP: "coreml"}, `a = Add(x, x)  y = Mul(a, x)`, spans{"a": huge}, "a overflow 2e+05; float16-overflow!"},
 
 		{npu, `a = Add(x, mask)  y = Softmax(a)`, spans{"a": {-1e9, 1}}, "mask overflow -1e+09 harmless; a overflow -1e+09 harmless"},
+		{npu, `off = Floor(x)  m = Mul(off, mask)  a = Add(x, m)  y = Softmax(a)`, spans{"off": {0, 0}, "m": {0, 0}}, "mask overflow -1e+09 harmless"},
 		{npu, `y = Add(x, mask)`, spans{"y": {-1e9, 1}}, "mask overflow -1e+09; y overflow -1e+09; float16-overflow!"},
 		{npu, `a = MatMul(x, x)  y = Softmax(a)`, spans{"a": {-1e5, 1}}, "a overflow -1e+05; float16-overflow!"},
 		{npu, `a = MatMul(x, x)  y = Relu(a)`, spans{"a": {-1e5, 1}, "y": {0, 1}}, "a overflow -1e+05 harmless"},

@@ -166,8 +166,11 @@ func (s *Survey) enoughForProduct(use graph.Use, d side) float64 {
 	if other.Min < 0 {
 		d = d.other()
 	}
+	masks := n.Is("Mul") && s.of(n.Input(use.Index)).mask && s.isSwitch(by)
 	switch enough := s.of(n.Output(0)).enough[d]; {
-	case n.Is("Mul") && s.of(n.Input(use.Index)).mask && s.isSwitch(by):
+	case masks && other.Peak() == 0: // no sample is padded
+		return 0
+	case masks:
 		return enough
 	case other.Min <= 0 && other.Max >= 0:
 		return unlimited
