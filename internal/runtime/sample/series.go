@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -150,7 +151,9 @@ func openSource(m *graph.Model, source string) ([]part, error) {
 		}
 		info, err = os.Stat(path)
 	}
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the samples %s: %w; give a folder of .npz files, or one such file", path, fs.ErrNotExist)
+	} else if err != nil {
 		return nil, fmt.Errorf("read samples: %w", err)
 	}
 	if !info.IsDir() {
