@@ -240,18 +240,13 @@ func TestEveryRuleHasACase(t *testing.T) {
 	}
 }
 
-func TestDocumentationListsTheRules(t *testing.T) {
-	const path, heading = "../docs/check.md", "| Code | Severity | Finds |\n|---|---|---|\n"
-	page, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	prose, _, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), heading)
-	table := heading
+// Codes are promised, so one that leaves this list is a break.
+func TestCodesAndSeveritiesAreRecorded(t *testing.T) {
+	var codes strings.Builder
 	for _, rule := range check.Rules() {
-		table += fmt.Sprintf("| `%s` | %s | %s |\n", rule.Code, rule.Severity, rule.Summary)
+		fmt.Fprintln(&codes, rule.Code, rule.Severity)
 	}
-	modeltest.Golden(t, path, prose+table)
+	modeltest.Golden(t, "testdata/codes.golden", codes.String())
 }
 
 func FuzzModel(f *testing.F) {

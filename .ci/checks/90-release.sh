@@ -3,7 +3,7 @@
 repository=$PWD
 elsewhere=$(mktemp -d)
 trap 'rm -rf "$elsewhere" "$repository/dist"' EXIT
-guides=(docs/python.md docs/ci.md)
+guides=(README.md docs/python.md docs/ci.md)
 
 go run -C tools ./release v0.0.0 linux_amd64 windows_arm64
 go test -C tools ./release
@@ -27,7 +27,7 @@ install() {
 install from-git "onnxfit @ git+file://localhost$repository"
 env PATH= from-git/bin/python -c 'import onnxtool; assert onnxtool.compat("classifier.onnx", ep="qnn").targets[0].partitions == 3'
 
-install wheel --constraint "$repository/.ci/requirements.txt" "$(echo "$repository"/dist/*manylinux*.whl)[qnn]" onnx huggingface_hub
+install wheel --constraint "$repository/.ci/requirements.txt" "$(echo "$repository"/dist/*manylinux*.whl)[qnn]" onnx transformers==5.27.1
 ln -s "$elsewhere/wheel/bin/onnxtool" linked # as pipx and uv do
 env PATH= ./linked compat classifier.onnx --ep qnn --live | grep 'as predicted'
 export PATH=$elsewhere/wheel/bin:/usr/bin:/bin

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -20,7 +19,6 @@ import (
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/internal/testing/orttest"
 	"github.com/onnxtool/onnxtool/internal/testing/ruletest"
-	"github.com/onnxtool/onnxtool/internal/testing/testenv"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 	"golang.org/x/tools/txtar"
@@ -300,17 +298,11 @@ func confirm(t *testing.T, rt *live.Runtime, m *graph.Model, target epcompat.Tar
 	}
 }
 
-func TestOperatorTableIsCurrent(t *testing.T) {
-	const heading = "| Rule | Kind | What it does |\n|---|---|---|\n"
-	path := filepath.Join(testenv.Root(t), "docs", "fit-operators.md")
-	page, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	prose, _, _ := strings.Cut(string(page), heading)
-	rows := []string{prose + heading}
+// --skip and --allow take these names and kinds, so one that leaves this list is a break.
+func TestNamesAndKindsAreRecorded(t *testing.T) {
+	var names strings.Builder
 	for _, c := range cure.OperatorCures() {
-		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s |\n", c.Name, c.Kind, strings.TrimSuffix(c.Doc+"; "+c.Bound, "; ")))
+		fmt.Fprintln(&names, c.Name, c.Kind)
 	}
-	modeltest.Golden(t, path, strings.Join(rows, ""))
+	modeltest.Golden(t, "testdata/operators.golden", names.String())
 }

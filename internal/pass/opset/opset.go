@@ -5,6 +5,13 @@
 // One that does not fit is computed in a wider type, or expanded into other
 // operators, which take the remaining steps in turn. At the end, a node that
 // has lost its kernel in ONNX Runtime is given a form that has one.
+//
+// Results are those of the runtime's CPU kernels, with a guard in the graph for each case that the facts do not
+// rule out. Expansions follow ONNX's specification where a kernel departs from it in one of these ways:
+//   - A reduction of an empty tensor along a negative axis, or along none, has the wrong shape.
+//   - QuantizeLinear of float16 does not round to the nearest step.
+//   - Attention with a past and one query ignores is_causal, and hides a key with the lowest finite number.
+//   - Pow of one integer is computed in doubles.
 package opset
 
 import (

@@ -157,7 +157,7 @@ func TestProbingAFewOperatorsDoesNotMakeTheRestMeasured(t *testing.T) {
 }
 
 // The recorded answers are those of the real provider, so that its profile is tested where it is not installed.
-// docs/probe.md says how to record them again.
+// To add one, append its line from a journal.
 func TestRecordedAnswers(t *testing.T) {
 	for _, soc := range []string{"v73", "sm8635"} {
 		t.Run(soc, func(t *testing.T) { testRecordedAnswers(t, soc) })
