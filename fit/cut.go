@@ -3,7 +3,8 @@ package fit
 import (
 	"slices"
 
-	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 )
 
@@ -24,47 +25,58 @@ func (s *search) cut(now *state, allow []Kind) *state {
 	if len(each) > 1 {
 		each = append([]problem{all}, each...)
 	}
-	best := now
+	best := cutting{now, now.score}
 	for _, p := range each {
-		next := s.cutBefore(now, p)
-		if next == nil || isIdle(next, now) {
-			continue
+		most := now.score.macs
+		if best.total.fatal+best.total.hazards == 0 {
+			most = best.total.macs
 		}
-		if next.score.macs <= now.score.macs && next.score.better(best.score) {
+		next := s.cutBefore(now, p, most)
+		if next.state != nil && !next.isIdle(now) && next.total.macs <= now.score.macs && next.total.better(best.total) {
 			best = next
 		}
 	}
-	return best
+	if s.restored(best.state, now) == now {
+		return now
+	}
+	end, judged := *best.state, *best.standing
+	judged.score = best.total
+	end.standing, end.tail = &judged, end.steps[len(now.steps)].Tail
+	return &end
+}
+
+// A cutting is the first model after a cut, with a score that counts the MACs of the second too.
+type cutting struct {
+	*state
+	total score
 }
 
 // isIdle reports whether a cut leaves the provider nothing, or none of the MACs, so that a second model gains nothing.
-func isIdle(cut, uncut *state) bool {
-	if cut.report.Verdict() == epcompat.AllOnCPU && uncut.report.Verdict() == epcompat.AllOnCPU {
-		return true
-	}
-	return cut.score.macs > 0 && !slices.ContainsFunc(cut.report.Nodes, func(n epcompat.Node) bool { return n.Placement == epcompat.OnEP && n.MACs > 0 })
+func (c cutting) isIdle(uncut *state) bool {
+	return c.score.allOnCPU() && uncut.score.allOnCPU() || c.total.macs > 0 && !c.computes
 }
 
 // cutBefore makes one cut, and cures what its new outputs bring; failing that, it cuts before those too.
-func (s *search) cutBefore(now *state, p problem) (best *state) {
+// It moves at most so many MACs.
+func (s *search) cutBefore(now *state, p problem, most float64) (best cutting) {
 	allowed := s.allowed
 	defer func() { s.allowed = allowed }()
 	s.allowed = slices.DeleteFunc(slices.Clone(allowed), func(k Kind) bool { return k == Interface })
 	for range maxChain {
-		head, err := s.apply(now, cure.CutTail, p, 0)
+		tail, moved := tailOf(now, p)
+		if moved > most { // no cure of the head wins that back, and an earlier cut moves more
+			break
+		}
+		head, err := s.try(now, now.memoOf(tail), cure.CutTail, tail, 0)
 		if err != nil {
 			break
 		}
-		moved := movedMACs(now, head)
-		if moved > now.score.macs { // no cure of the head wins that back, and an earlier cut moves more
-			break
-		}
 		s.trialsLeft = maxTrials
-		next := *s.finish(now, head, []attempt{{cure: cure.CutTail}})
-		next.tail = head.steps[len(head.steps)-1].Tail
-		next.score.macs += moved
-		if best == nil || next.score.better(best.score) {
-			best = &next
+		next := cutting{state: s.treatFresh(now, head, []attempt{{cure: cure.CutTail}})}
+		next.total = next.score
+		next.total.macs += moved
+		if best.state == nil || next.total.better(best.total) {
+			best = next
 		}
 		if len(next.newSince(now)) == 0 {
 			break
@@ -76,11 +88,14 @@ func (s *search) cutBefore(now *state, p problem) (best *state) {
 	return best
 }
 
-func movedMACs(uncut, head *state) (macs float64) {
+// tailOf returns the nodes that a cut before a problem moves, by which problems share a cut, and their MACs.
+func tailOf(uncut *state, p problem) (tail problem, macs float64) {
+	tail.nodes = lists.Map(cure.Tail(uncut.editor.Model, p.in(uncut.editor.Model)), (*graph.Node).ID)
+	slices.Sort(tail.nodes)
 	for _, n := range uncut.report.Nodes {
-		if head.editor.Model.NodeByID(n.Node.ID()) == nil {
+		if n.MACs > 0 && tail.has(cure.Outermost(n.Node).ID()) {
 			macs += float64(n.MACs)
 		}
 	}
-	return macs
+	return tail, macs
 }

@@ -137,7 +137,7 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 	}
 	result.completeRemedies(cure.HasOpenDims(end.editor.Facts, end.editor.Model))
 	result.explainRanges()
-	if err := ctx.Err(); err != nil {
+	if err := s.stopped(); err != nil {
 		return nil, err
 	}
 	return result, nil

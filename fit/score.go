@@ -64,4 +64,6 @@ func (s score) compareHarm(with score) int {
 	return cmp.Or(s.fatal-with.fatal, s.hazards-with.hazards, cmp.Compare(s.macs, with.macs))
 }
 
+func (s score) allOnCPU() bool { return s.partitions == math.MaxInt }
+
 func (s score) perfect() bool { return s == score{partitions: 1} }

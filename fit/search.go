@@ -43,6 +43,7 @@ type search struct {
 	couldApproximate bool         // a cure of that kind has matched while it was not allowed
 	hopeless         map[problemKey]failure
 	declined         map[problemKey][]Decline
+	spare, spareOf   *edit.Editor // a clone that no cure has touched, and its original
 }
 
 // A failure is a problem that is not worth another try until its nodes change,
@@ -134,14 +135,15 @@ func (s *search) fit(now *state, allow []Kind) *state {
 }
 
 // improve climbs while single steps help, then crosses the dips that only several together get over.
-func (s *search) improve(now *state) *state {
+func (s *search) improve(start *state) *state {
+	now := start
 	for {
 		now, _ = s.climb(now, score.better)
 		_, best := s.climb(now, score.nearer)
 		if best.score.better(now.score) {
 			now = best
 		} else if !s.forgetFailuresBefore(now) {
-			return now
+			return s.restored(now, start)
 		}
 	}
 }
@@ -202,18 +204,19 @@ func (a attempt) repeats(earlier attempt) bool {
 // treat returns the best state that a cure of p leads to, which may be worse
 // than from, or nil. Chain holds the attempts whose results are being finished.
 func (s *search) treat(from *state, p problem, chain []attempt) (best *state) {
-	for _, c := range s.curesOf(from, p) {
+	known := from.memoOf(p)
+	for _, c := range s.curesOf(from, known, p) {
 		this := attempt{c, p.problemKey, len(p.nodes)}
 		if slices.ContainsFunc(chain, this.repeats) {
 			continue
 		}
 		for variant := 0; variant < max(c.Variants, 1) && s.trialsLeft > 0; variant++ {
-			next, err := s.apply(from, c, p, variant)
+			next, err := s.try(from, known, c, p, variant)
 			if err == nil && !p.persistsIn(next) {
-				next = s.finish(from, next, append(slices.Clip(chain), this))
+				next = s.treatFresh(from, next, append(slices.Clip(chain), this))
 			}
 			if err == nil && len(chain) == 0 {
-				err = checkKernels(from, next, p)
+				err = s.checkKernelsOnce(from, next, known, p)
 			}
 			if len(chain) == 0 {
 				s.noteDeclined(p, c, cmp.Or(err, whyNoGain(from, next)))
@@ -243,18 +246,28 @@ func checkKernels(from, next *state, p problem) error {
 	return fmt.Errorf("it needs a %s that ONNX Runtime cannot run on the CPU", n.Op())
 }
 
-func (s *search) curesOf(now *state, p problem) []*cure.Cure {
-	list, nodes := cure.For(p.code), p.in(now.editor.Model)
-	if slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.Callee() != nil }) {
+func (s *search) curesOf(now *state, known memo, p problem) []*cure.Cure {
+	holds := func(q question, test func(*edit.Editor, []*graph.Node) bool) bool {
+		return known.ask(q, func() answer {
+			e, err := s.built(now)
+			return answer{yes: err == nil && test(e, p.in(e.Model))}
+		}).yes
+	}
+	list := cure.For(p.code)
+	if holds(question{topic: whetherCalls}, func(_ *edit.Editor, nodes []*graph.Node) bool {
+		return slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.Callee() != nil })
+	}) {
 		list = append(list, cure.InlineCalls)
 	}
 	list = slices.DeleteFunc(list, func(c *cure.Cure) bool { return c == cure.CutTail })
 	for _, c := range list {
-		if !s.uses(c) && !slices.Contains(s.missed, c) {
-			if matches, _ := c.Matches(now.editor, nodes); matches {
-				s.missed = append(s.missed, c)
-				s.couldApproximate = s.couldApproximate || kindOf(c) == Approximate
-			}
+		matches := func(e *edit.Editor, nodes []*graph.Node) bool {
+			yes, _ := c.Matches(e, nodes)
+			return yes
+		}
+		if !s.uses(c) && !slices.Contains(s.missed, c) && holds(question{topic: whetherCureMatches, cure: c}, matches) {
+			s.missed = append(s.missed, c)
+			s.couldApproximate = s.couldApproximate || kindOf(c) == Approximate
 		}
 	}
 	return slices.DeleteFunc(list, func(c *cure.Cure) bool { return !s.uses(c) })
@@ -270,6 +283,11 @@ func preferred(a, b, from score) bool {
 
 // finish treats the problems that a cure has brought or laid bare, so that all is judged together.
 func (s *search) finish(base, now *state, chain []attempt) *state {
+	return s.restored(s.treatFresh(base, now, chain), now)
+}
+
+// treatFresh is finish, but may give a recalled state.
+func (s *search) treatFresh(base, now *state, chain []attempt) *state {
 	tried := map[problemKey]bool{}
 	for len(chain) < maxChain {
 		fresh := slices.DeleteFunc(now.newSince(base), func(p problem) bool { return tried[p.problemKey] })
@@ -289,34 +307,58 @@ func (s *search) apply(from *state, c *cure.Cure, p problem, variant int) (*stat
 	if err := s.stopped(); err != nil {
 		return nil, err
 	}
-	if matches, why := c.Matches(from.editor, p.in(from.editor.Model)); !matches {
-		return nil, cmp.Or(why, errNoChange)
+	e, steps, err := s.cured(from, c, p, variant)
+	if err != nil {
+		return nil, err
 	}
-	e := from.editor.Clone()
+	s.trialsLeft--
+	return s.predict(e, steps)
+}
+
+// cured returns a copy of a state's model after one cure, and all the steps to it.
+func (s *search) cured(from *state, c *cure.Cure, p problem, variant int) (*edit.Editor, []step, error) {
+	before, err := s.built(from)
+	if err != nil {
+		return nil, nil, err
+	}
+	if matches, why := c.Matches(before, p.in(before.Model)); !matches {
+		return nil, nil, cmp.Or(why, errNoChange)
+	}
+	e := s.spare
+	if s.spareOf != before {
+		e = before.Clone()
+	}
+	s.spare, s.spareOf = nil, nil
 	firstNew := e.Model.NodeIDs()
 	outcome, err := c.Apply(e, cure.Case{Nodes: p.in(e.Model), Variant: variant, Caps: s.options.Caps})
 	if err != nil || outcome.Count == 0 {
-		return nil, cmp.Or(err, errNoChange)
+		if c.Careful && e.Untouched(before) {
+			s.spare, s.spareOf = e, before
+		}
+		return nil, nil, cmp.Or(err, errNoChange)
 	}
 	if c.Unfolded {
 		firstNew = e.Model.NodeIDs()
 	}
 	if err := cure.Tidy(e, firstNew, s.storesShapes); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if problems := e.Facts.Problems(); len(problems) > len(from.editor.Facts.Problems()) {
-		return nil, fmt.Errorf("%w: %s", errBadResult, problems[len(problems)-1].Message)
+	if problems := e.Facts.Problems(); len(problems) > len(before.Facts.Problems()) {
+		return nil, nil, fmt.Errorf("%w: %s", errBadResult, problems[len(problems)-1].Message)
 	}
-	s.trialsLeft--
-	return s.predict(e, append(slices.Clip(from.steps), step{c, outcome}))
+	return e, append(slices.Clip(from.steps), step{c, outcome}), nil
 }
 
 func (s *search) predict(e *edit.Editor, steps []step) (*state, error) {
-	report, err := epcompat.Analyze(e.Model, s.target, epcompat.Options{SkipRemedies: true})
+	report, err := s.analyze(e)
 	if err != nil {
 		return nil, err
 	}
-	return &state{editor: e, report: report, score: scoreOf(report), problems: problemsOf(report), steps: steps}, nil
+	return &state{standing: standingOf(report), editor: e, report: report, steps: steps}, nil
+}
+
+func (s *search) analyze(e *edit.Editor) (*epcompat.Report, error) {
+	return epcompat.Analyze(e.Model, s.target, epcompat.Options{SkipRemedies: true})
 }
 
 // advised returns the report of a state with the remedies that the search does without.

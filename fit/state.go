@@ -11,14 +11,28 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
-// A state is a model with its prediction, and the steps that led to it. It never changes.
+// A state is a model with its prediction, and the steps that led to it. Its model never changes.
 type state struct {
-	editor   *edit.Editor
-	report   *epcompat.Report
+	*standing
+	editor *edit.Editor
+	report *epcompat.Report
+	steps  []step
+	tail   *graph.Model
+	// rebuild is set while a recalled state lacks its editor, and the outcomes of its steps.
+	rebuild func() (*edit.Editor, []step, error)
+}
+
+// A standing is as much of a prediction as the search compares.
+type standing struct {
 	score    score
 	problems []problem // the gravest first
-	steps    []step
-	tail     *graph.Model
+	computes bool      // the provider has some MACs
+	memos    map[string]memo
+}
+
+func standingOf(r *epcompat.Report) *standing {
+	computes := slices.ContainsFunc(r.Nodes, func(n epcompat.Node) bool { return n.Placement == epcompat.OnEP && n.MACs > 0 })
+	return &standing{score: scoreOf(r), problems: problemsOf(r), computes: computes}
 }
 
 type step struct {
@@ -75,7 +89,7 @@ func newProblem(c epcompat.Cause) problem {
 }
 
 // find returns the state's problem of that key.
-func (s *state) find(key problemKey) (problem, bool) {
+func (s *standing) find(key problemKey) (problem, bool) {
 	if i := slices.IndexFunc(s.problems, func(p problem) bool { return p.problemKey == key }); i >= 0 {
 		return s.problems[i], true
 	}

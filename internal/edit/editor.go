@@ -84,6 +84,12 @@ func (e *Editor) Clone() *Editor {
 	}
 }
 
+// Untouched reports whether e, a clone of original, has made no edit and built nothing.
+func (e *Editor) Untouched(original *Editor) bool {
+	return e.edits == 0 && len(e.queue) == len(original.queue) &&
+		e.Model.NodeIDs() == original.Model.NodeIDs() && e.Model.ValueIDs() == original.Model.ValueIDs()
+}
+
 // state returns a pointer that is valid until the next node is made.
 func (e *Editor) state(n *graph.Node) *nodeState {
 	for len(e.nodes) <= n.ID() {

@@ -48,6 +48,10 @@ type Cure struct {
 	// the model in any state if it gives an error or counts nothing.
 	// Rule.Ops, if any, limits it to causes that have a node of those operators.
 	Whole func(e *edit.Editor, c Case) (Outcome, error)
+	// Everywhere marks a Whole cure that does the same whatever the nodes of the case.
+	Everywhere bool
+	// Careful marks a Whole cure that, where it counts nothing, has changed the model only through the editor, if at all.
+	Careful bool
 	// Suits tells an Adviser whether to name the cure for a node, where a rehearsal on the node's
 	// surroundings would mislead, read weights or take long. It must be quick.
 	Suits func(n *graph.Node) bool

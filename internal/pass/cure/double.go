@@ -20,8 +20,9 @@ var doubleToFloat = &Cure{
 		Doc:   "compute in float32 what was float64",
 		Cures: []string{reason.Type},
 	},
-	Kind:  Approximate,
-	Bound: "each value is rounded to 24 bits (a relative error of 6e-8), and overflows above 3.4e38",
+	Kind:    Approximate,
+	Bound:   "each value is rounded to 24 bits (a relative error of 6e-8), and overflows above 3.4e38",
+	Careful: true,
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		isDouble := func(v *graph.Value) bool { return v != nil && e.Elem(v) == tensorvalue.Float64 }
 		touches := func(n *graph.Node) bool {

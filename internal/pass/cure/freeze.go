@@ -15,9 +15,10 @@ var freeze = &Cure{
 		Doc:   "make constants of the initializers that are also inputs",
 		Cures: []string{reason.ConstantInput, reason.DynamicShape, reason.DataDependent, reason.Quantization, reason.Subgraph},
 	},
-	Kind:  Freeze,
-	Suits: func(n *graph.Node) bool { return slices.ContainsFunc(n.Inputs(), isDefaulted) },
-	Whole: func(e *edit.Editor, _ Case) (Outcome, error) { return Outcome{Count: e.Freeze()}, nil },
+	Kind:       Freeze,
+	Suits:      func(n *graph.Node) bool { return slices.ContainsFunc(n.Inputs(), isDefaulted) },
+	Everywhere: true,
+	Whole:      func(e *edit.Editor, _ Case) (Outcome, error) { return Outcome{Count: e.Freeze()}, nil },
 }
 
 // isDefaulted reports whether v is an initializer that callers may override, or is dequantized from one.

@@ -26,7 +26,7 @@ func narrowingCures() []*Cure {
 			narrowInt64(true, math.MaxInt64), reason.Type),
 		&Cure{
 			Rule: edit.Rule{Name: "narrow-inputs", Doc: "take int64 inputs as int32", Ops: narrowable, Cures: []string{reason.Type}},
-			Kind: Interface, Whole: narrowInputs,
+			Kind: Interface, Careful: true, Whole: narrowInputs,
 		},
 	)
 }

@@ -33,7 +33,7 @@ func operator(name, doc, operators string, apply rewrite, codes ...string) *Cure
 
 // rewriting makes the cure apply a rewrite at each node of its operators.
 func (c *Cure) rewriting(apply rewrite) *Cure {
-	c.rewrite = apply
+	c.rewrite, c.Careful = apply, true
 	c.Whole = func(e *edit.Editor, at Case) (Outcome, error) {
 		other := func(n *graph.Node) bool { return !c.Applies(query.OpName(n)) }
 		count, err := rewriteEach(e, slices.DeleteFunc(slices.Clone(at.Nodes), other), apply)

@@ -17,6 +17,7 @@ var mergeAxes = &Cure{
 		Cures: []string{reason.Rank},
 	},
 	Variants: 3,
+	Careful:  true,
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		limit := 5 - c.Variant
 		lower := &edit.Rule{Rewrite: func(s edit.Site) error {

@@ -35,7 +35,9 @@ var Fold = &Cure{
 		Doc:   "compute the shapes, constants and conditions that are known before a run",
 		Cures: []string{reason.DynamicShape, reason.InferenceGap, reason.DataDependent, reason.UnknownShape, reason.ConstantInput, reason.Subgraph, reason.NoKernel},
 	},
-	Suits: func(n *graph.Node) bool { return quantizedScales(n) >= 0 },
+	Suits:      func(n *graph.Node) bool { return quantizedScales(n) >= 0 },
+	Everywhere: true,
+	Careful:    true,
 	Whole: func(e *edit.Editor, _ Case) (Outcome, error) {
 		count, err := foldAll(e)
 		return Outcome{Count: count}, err
@@ -58,8 +60,9 @@ var StoreShapes = &Cure{
 		Doc:   "write the shape of every value into the model",
 		Cures: []string{reason.InferenceGap},
 	},
-	Suits: always,
-	Whole: func(e *edit.Editor, _ Case) (Outcome, error) { return Outcome{Count: storeShapes(e)}, nil },
+	Suits:      always,
+	Everywhere: true,
+	Whole:      func(e *edit.Editor, _ Case) (Outcome, error) { return Outcome{Count: storeShapes(e)}, nil },
 }
 
 // storeShapes leaves out what ONNX's own inference would contradict, since its checker then refuses the model.

@@ -23,9 +23,10 @@ var CutTail = &Cure{
 		Doc:   "move refused nodes, and all that follows them, into a second model",
 		Cures: []string{reason.DataDependent},
 	},
-	Kind:  Interface,
-	Suits: always,
-	Whole: cutTail,
+	Kind:    Interface,
+	Suits:   always,
+	Careful: true,
+	Whole:   cutTail,
 }
 
 func cutTail(e *edit.Editor, c Case) (Outcome, error) {
@@ -75,25 +76,37 @@ func cutTail(e *edit.Editor, c Case) (Outcome, error) {
 	return Outcome{Count: len(nodes), Tail: tail, Notes: []string{note}}, nil
 }
 
+// Tail returns, in order, the nodes of the main graph that CutTail moves along with some that are refused.
+func Tail(m *graph.Model, refused []*graph.Node) []*graph.Node {
+	in := make([]bool, m.NodeIDs())
+	for _, n := range refused {
+		in[Outermost(n).ID()] = true
+	}
+	follows := func(v *graph.Value) bool { return v.Producer() != nil && in[v.Producer().ID()] }
+	var tail []*graph.Node
+	all, _ := m.Graph().Sorted() // cutTail reports a cycle
+	for _, n := range all {
+		if in[n.ID()] || slices.ContainsFunc(readBy(n), follows) {
+			in[n.ID()], tail = true, append(tail, n)
+		}
+	}
+	return tail
+}
+
+// Outermost returns n, or the node outside all subgraphs that holds it.
+func Outermost(n *graph.Node) *graph.Node {
+	for n.Graph().Owner() != nil {
+		n = n.Graph().Owner()
+	}
+	return n
+}
+
 // divide returns the nodes of the tail in order, and the values that they read and that are neither theirs nor constant.
 func divide(e *edit.Editor, refused []*graph.Node) (tail []*graph.Node, crossing []*graph.Value) {
-	in := map[*graph.Node]bool{}
-	for _, n := range refused {
-		for n.Graph().Owner() != nil {
-			n = n.Graph().Owner()
-		}
+	tail = Tail(e.Model, refused)
+	in, seen := map[*graph.Node]bool{}, map[*graph.Value]bool{}
+	for _, n := range tail {
 		in[n] = true
-	}
-	all := slices.Collect(e.Model.Graph().Nodes())
-	for _, n := range all {
-		in[n] = in[n] || slices.ContainsFunc(readBy(n), func(v *graph.Value) bool { return in[v.Producer()] })
-	}
-	seen := map[*graph.Value]bool{}
-	for _, n := range all {
-		if !in[n] {
-			continue
-		}
-		tail = append(tail, n)
 		for _, v := range readBy(n) {
 			if !seen[v] && !in[v.Producer()] && constantOf(e.Facts, v) == nil {
 				crossing = append(crossing, v)
