@@ -41,6 +41,8 @@ type Change struct {
 	Message string
 	// A and B are the nodes concerned in each model. Either may be empty.
 	A, B []*graph.Node
+	// ValueA and ValueB are the input or output of each model, if the change concerns one. Either may be nil.
+	ValueA, ValueB *graph.Value
 	// Distance is set for a weight of real numbers that has kept its shape.
 	Distance *Distance
 }

@@ -41,8 +41,10 @@ func (r *reporter) compareInterface(role string, as, bs []*vertex) {
 	var order []int
 	for _, x := range as {
 		where, a := fmt.Sprintf("%s %q", role, x.value.Name()), x.value
+		first := len(r.Changes)
 		if x.twin == nil {
 			r.add(Interface, where, "removed ("+a.Type().String()+")")
+			r.concern(first, a, nil)
 			continue
 		}
 		b := x.twin.value
@@ -56,15 +58,24 @@ func (r *reporter) compareInterface(role string, as, bs []*vertex) {
 		if !x.isOutput {
 			r.compareDefaults(where, x)
 		}
+		r.concern(first, a, b)
 	}
 	for _, y := range bs {
 		if y.twin == nil {
 			r.add(Interface, fmt.Sprintf("%s %q", role, y.value.Name()), "added ("+y.value.Type().String()+")")
+			r.concern(len(r.Changes)-1, nil, y.value)
 		}
 	}
 	if !slices.IsSorted(order) {
 		name := func(x *vertex) string { return x.value.Name() }
 		r.add(Interface, "order of "+role+"s", becomes(listText(as, name), listText(bs, name)))
+	}
+}
+
+// concern names the input or output that the changes from first on are about.
+func (r *reporter) concern(first int, a, b *graph.Value) {
+	for i := first; i < len(r.Changes); i++ {
+		r.Changes[i].ValueA, r.Changes[i].ValueB = a, b
 	}
 }
 

@@ -28,6 +28,9 @@ func (r *reporter) add(kind Kind, where, message string) {
 
 func (r *reporter) addAt(x *vertex, kind Kind, message string) {
 	r.Changes = append(r.Changes, Change{Kind: kind, Where: x.String(), Message: message, A: x.nodes(), B: x.twin.nodes()})
+	if x.nodes() == nil {
+		r.concern(len(r.Changes)-1, x.value, x.twin.value)
+	}
 }
 
 func (r *reporter) compareText(kind Kind, where, before, after string) {

@@ -23,11 +23,11 @@ func CulpritPage(w io.Writer, firstTitle, secondTitle string, first, second *gra
 	if len(values) > 0 {
 		overlays = []view.Overlay{errorOverlay(values), before}
 	}
-	old, err := view.New(first, view.Options{Title: firstTitle, Overlays: overlays})
+	old, err := view.New(first, view.Options{Title: firstTitle, Overlays: overlays, Twin: result.Node})
 	if err != nil {
 		return err
 	}
-	current, err := view.New(second, view.Options{Title: secondTitle, Overlays: []view.Overlay{after}})
+	current, err := view.New(second, view.Options{Title: secondTitle, Overlays: []view.Overlay{after}, Twin: result.Node})
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func CulpritPage(w io.Writer, firstTitle, secondTitle string, first, second *gra
 
 func diffOverlays(result *diff.Result) (before, after view.Overlay) {
 	o := view.Overlay{
-		Verdict: "equal", Tone: view.Good, Marks: map[*graph.Node]view.Mark{},
+		Verdict: "equal", Tone: view.Good, Marks: map[*graph.Node]view.Mark{}, Ports: map[*graph.Value]view.Mark{},
 		Legend: map[view.Class]string{view.Plain: "Unchanged", view.Changed: "Changed", view.Added: "Added", view.Deleted: "Removed"},
 	}
 	if !result.Equal() {
@@ -54,8 +54,10 @@ func diffOverlays(result *diff.Result) (before, after view.Overlay) {
 		}
 		markChange(o.Marks, result, c.A, view.Mark{Class: view.Deleted, Text: "removed"})
 		markChange(o.Marks, result, c.B, view.Mark{Class: view.Added, Text: "added"})
+		markPorts(o.Ports, c)
 		o.Findings = append(o.Findings, view.Finding{
-			Section: "Changes", Message: c.String(), Detail: string(c.Kind), Nodes: slices.Concat(c.A, c.B),
+			Section: "Changes", Message: c.String(), Detail: string(c.Kind),
+			Nodes: slices.Concat(c.A, c.B), Ports: []*graph.Value{c.ValueA, c.ValueB},
 		})
 	}
 	for _, kind := range kinds {
@@ -64,6 +66,18 @@ func diffOverlays(result *diff.Result) (before, after view.Overlay) {
 	before, after = o, o
 	before.Name, after.Name = "Before", "After"
 	return before, after
+}
+
+func markPorts(marks map[*graph.Value]view.Mark, c diff.Change) {
+	switch {
+	case c.ValueA != nil && c.ValueB != nil:
+		changed := view.Mark{Class: view.Changed, Text: "changed"}
+		marks[c.ValueA], marks[c.ValueB] = changed, changed
+	case c.ValueA != nil:
+		marks[c.ValueA] = view.Mark{Class: view.Deleted, Text: "removed"}
+	case c.ValueB != nil:
+		marks[c.ValueB] = view.Mark{Class: view.Added, Text: "added"}
+	}
 }
 
 // markChange marks nodes as changed, or as alone if the other model has none like them.

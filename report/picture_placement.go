@@ -60,9 +60,9 @@ func placementFigures(r *epcompat.Report) (figures []view.Figure) {
 	add := func(value, label string) { figures = append(figures, view.Figure{Value: value, Label: label}) }
 	if r.Loads != epcompat.No {
 		coverage := r.Coverage()
-		add(console.Percent(coverage.Nodes), "of the nodes")
+		add(console.Percent(coverage.Nodes), "of the nodes on "+r.Target.EP)
 		if coverage.MACsKnown {
-			add(macsWords(coverage), "of the MACs")
+			add(macsWords(coverage), "of the MACs on "+r.Target.EP)
 		}
 		if r.Compiles {
 			count, noun, _ := strings.Cut(console.Count(r.Partitions, "partition"), " ")

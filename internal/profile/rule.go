@@ -70,7 +70,7 @@ func (j *judge) machine(r *Rule, _ *unit.Unit) *Reason {
 	case j.quiet:
 		return unmet
 	}
-	return reason.New(reason.Target, nil, "needs %s", j.target.outside(r.Scope))
+	return reason.New(reason.Target, nil, "needs %s", j.target.outside(r.Scope)).WithRemedy(j.target.flagsFor(r.Scope))
 }
 
 func (j *judge) scope(r *Rule, u *unit.Unit) *Reason {

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,6 +40,34 @@ func (t *Target) outside(s Scope) string {
 	}
 	slices.Sort(options)
 	return strings.Join(options, " and ")
+}
+
+// flagsFor returns the flags that give the target what outside names, or "" if no one value is known to.
+func (t *Target) flagsFor(s Scope) string {
+	device, soc, options := t.misses(&s)
+	switch {
+	case device:
+		return "use that device: --device " + s.Devices[0]
+	case soc && len(s.Lacks) > 0:
+		return ""
+	case soc:
+		return "use such a chip, as in --soc " + strings.TrimSuffix(s.SoCs[0], "+")
+	}
+	slices.Sort(options)
+	remedy := "give the provider"
+	for _, name := range options {
+		var value any
+		switch values := s.Options[name]; {
+		case len(values.List) > 0:
+			value = values.List[0]
+		case values.Min != nil || values.Max != nil:
+			value = *cmp.Or(values.Min, values.Max)
+		default:
+			return ""
+		}
+		remedy += fmt.Sprintf(" --ep-option %s=%v", name, value)
+	}
+	return remedy
 }
 
 func (t *Target) isSoC(name string) bool {

@@ -35,6 +35,9 @@ type cell struct {
 	inputs, outputs []*flow
 }
 
+// isPort reports whether a cell is an input or output of the model itself.
+func (c *cell) isPort() bool { return c.within == nil && (c.kind == inputCell || c.kind == outputCell) }
+
 // A flow is a value on its way from one cell to others.
 type flow struct {
 	index int

@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
 // This file gathers what the side panel says of nodes and values.
@@ -37,9 +38,16 @@ type valueData struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
 	caption
-	Preview    string `json:"preview,omitempty"`
-	Statistics []fact `json:"statistics,omitempty"`
-	Histogram  []int  `json:"histogram,omitempty"`
+	Preview    string     `json:"preview,omitempty"`
+	Statistics []fact     `json:"statistics,omitempty"`
+	Histogram  *histogram `json:"histogram,omitempty"`
+}
+
+// A histogram counts elements in bins of one width.
+type histogram struct {
+	Counts []int  `json:"counts"`
+	Min    string `json:"min"`
+	Max    string `json:"max"`
 }
 
 // A catalog numbers a picture's nodes and values for the page.
@@ -49,6 +57,7 @@ type catalog struct {
 	nodeIndex  map[*graph.Node]int
 	values     []valueData
 	valueIndex map[*graph.Value]int
+	ports      map[*graph.Value][]int // cells
 	weights    []weight
 	partitions [][]planData   // each arrangement once
 	arranged   map[string]int // by the cells' partitions and the name of the rest
@@ -59,6 +68,12 @@ func newCatalog(p *Picture) *catalog {
 	for g := range p.model.Graphs() {
 		for n := range g.Nodes() {
 			c.nodeIndex[n], c.nodes = len(c.nodes), append(c.nodes, n)
+		}
+	}
+	c.ports = map[*graph.Value][]int{}
+	for _, cell := range p.cells {
+		if cell.isPort() {
+			c.ports[cell.value] = append(c.ports[cell.value], cell.index)
 		}
 	}
 	return c
@@ -73,6 +88,9 @@ func (c *catalog) describeNode(n *graph.Node) nodeData {
 		d.Cell = host.index
 	}
 	for _, a := range summary.Attributes(n) {
+		if elem := namedType(n, a); elem != "" {
+			a.Text = elem
+		}
 		if a.Default {
 			a.Text += " (default)"
 		}
@@ -82,6 +100,17 @@ func (c *catalog) describeNode(n *graph.Node) nodeData {
 		d.Work, d.Cost = describeCost(cost.Of(n, c.facts))
 	}
 	return d
+}
+
+// namedType returns the name of the element type that an attribute holds as a number, or "".
+func namedType(n *graph.Node, a summary.Attribute) string {
+	switch a.Name {
+	case "to", "dtype", "output_dtype", "output_datatype", "stash_type", "precision", "softmax_precision":
+		if elem := ops.Elem(n, a.Name); n.Is(n.Op()) && a.Kind == "int" && elem.Valid() {
+			return elem.String()
+		}
+	}
+	return ""
 }
 
 func describeCost(c cost.Cost) (work int64, list []fact) {

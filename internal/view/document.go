@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // A document is all that the page's script is told. Its parts refer to each other by position.
@@ -25,7 +26,8 @@ type pictureData struct {
 	Flows      []flowData   `json:"flows"`
 	Scopes     []planData   `json:"scopes"`
 	Partitions [][]planData `json:"partitions"`
-	Around     int          `json:"around"` // a node, or -1
+	Around     int          `json:"around"`          // a node, or -1
+	Twins      []int        `json:"twins,omitempty"` // for each node, that of the other picture, or -1
 }
 
 type cellData struct {
@@ -96,18 +98,22 @@ type findingData struct {
 	Remedy  string `json:"remedy,omitempty"`
 	Origin  int    `json:"origin"` // a node, or -1
 	Nodes   []int  `json:"nodes"`  // those in this picture
+	Ports   []int  `json:"ports"`  // cells
 }
 
 func newDocument(pictures []*Picture) document {
 	d := document{Looks: looks[:]}
-	for i, p := range pictures {
-		c := newCatalog(p)
-		for _, o := range p.Overlays {
+	catalogs := lists.Map(pictures, newCatalog)
+	for i, c := range catalogs {
+		for _, o := range c.Overlays {
 			data := c.describeOverlay(&o)
 			data.Picture = i
 			d.Overlays = append(d.Overlays, data)
 		}
 		d.Pictures = append(d.Pictures, c.describePicture())
+		if other := catalogs[(i+1)%len(catalogs)]; c.Twin != nil {
+			d.Pictures[i].Twins = lists.Map(c.nodes, func(n *graph.Node) int { return other.node(c.Twin(n)) })
+		}
 	}
 	return d
 }
@@ -233,7 +239,10 @@ func (c *catalog) describeMarks(o *Overlay) (marks []markData, byNode []int) {
 func (c *catalog) describeFinding(f Finding) findingData {
 	d := findingData{
 		Section: f.Section, Tone: f.Tone, Message: console.Safe(f.Message), Detail: console.Safe(f.Detail),
-		Remedy: console.Safe(strings.TrimSpace(f.Remedy)), Origin: c.node(f.Origin), Nodes: []int{},
+		Remedy: console.Safe(strings.TrimSpace(f.Remedy)), Origin: c.node(f.Origin), Nodes: []int{}, Ports: []int{},
+	}
+	for _, v := range f.Ports {
+		d.Ports = append(d.Ports, c.ports[v]...)
 	}
 	for _, n := range f.Nodes {
 		if index := c.node(n); index >= 0 {

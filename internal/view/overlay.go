@@ -15,6 +15,7 @@ type Overlay struct {
 	Figures  []Figure
 	Legend   map[Class]string // what each class means here
 	Marks    map[*graph.Node]Mark
+	Ports    map[*graph.Value]Mark // of the model's inputs and outputs
 	Copies   map[*graph.Value]bool // between the provider and the CPU
 	Findings []Finding
 	Readings map[*graph.Node]Reading // if there are any, they are plotted along the model
@@ -60,6 +61,7 @@ type Finding struct {
 	Remedy  string
 	Origin  *graph.Node // or nil
 	Nodes   []*graph.Node
+	Ports   []*graph.Value // inputs and outputs of the model
 }
 
 // A Class decides a node's colour and sign.
@@ -109,6 +111,9 @@ var looks = [...]look{
 
 // classOf returns the class of a cell. A change to a constant shows in the cell that it is folded into.
 func (o *Overlay) classOf(c *cell) Class {
+	if c.isPort() {
+		return o.Ports[c.value].Class
+	}
 	class := o.Marks[c.marked].Class
 	if class == Plain && slices.ContainsFunc(c.guests, func(n *graph.Node) bool { return o.Marks[n].Class >= Changed && o.Marks[n].Class <= Deleted }) {
 		return Changed

@@ -23,7 +23,7 @@ func WritePage(w io.Writer, title string, pictures ...*Picture) error {
 	if err != nil {
 		return err
 	}
-	script := bundle("dom.js", "state.js", "geometry.js", "camera.js", "graph.js", "plot.js", "strip.js", "answer.js", "panel.js", "search.js", "keys.js", "main.js")
+	script := bundle("dom.js", "state.js", "geometry.js", "camera.js", "graph.js", "place.js", "plot.js", "strip.js", "answer.js", "panel.js", "search.js", "keys.js", "main.js")
 	style := pictureStyle() + asset("page.css")
 	_, err = strings.NewReplacer(
 		"{{policy}}", fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'", digest(script), digest(style)),

@@ -22,6 +22,8 @@ type Options struct {
 	// Around, if set, limits the picture to what lies within Hops of this node.
 	Around *graph.Node
 	Hops   int
+	// Twin, if set, returns the node of the page's other picture that takes the place of one of this, or nil.
+	Twin func(*graph.Node) *graph.Node
 }
 
 // A Picture is a model that is ready to be drawn. It is valid while the model is open.

@@ -41,7 +41,7 @@ func (c *catalog) describeWeights() {
 	running.Wait()
 }
 
-func describeWeight(t *graph.Tensor) ([]fact, []int) {
+func describeWeight(t *graph.Tensor) ([]fact, *histogram) {
 	const bins = 32
 	value, err := t.Value()
 	if err != nil {
@@ -49,7 +49,7 @@ func describeWeight(t *graph.Tensor) ([]fact, []int) {
 		problem, _, _ := strings.Cut(err.Error(), ":")
 		return []fact{{"Not read", label(problem, longestText)}}, nil
 	}
-	s, histogram, ok := summary.Values{Value: value}.Distribution(bins)
+	s, counts, ok := summary.Values{Value: value}.Distribution(bins)
 	if !ok {
 		return nil, nil
 	}
@@ -61,5 +61,8 @@ func describeWeight(t *graph.Tensor) ([]fact, []int) {
 	if s.Finite < value.Len() {
 		list = append(list, fact{"Not finite", console.Number(s.NaNs) + " NaN, " + console.Number(s.Infinites) + " infinite"})
 	}
-	return list, histogram
+	if counts == nil {
+		return list, nil
+	}
+	return list, &histogram{counts, s.Min, s.Max}
 }

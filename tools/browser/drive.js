@@ -5,7 +5,7 @@
 // The pages, and a light and a dark screenshot of each, go to the output folder.
 const assert = require("node:assert/strict");
 const { spawnSync } = require("node:child_process");
-const { existsSync } = require("node:fs");
+const { existsSync, writeFileSync } = require("node:fs");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { chromium } = require("playwright-core");
@@ -88,12 +88,13 @@ async function expandAScope(page) {
   assert.equal(await count(page, ".box"), closed);
 }
 
-async function searchFor(page, op) {
+async function searchFor(page, op, look) {
   await page.keyboard.press("/");
   await page.keyboard.type(op);
   await page.keyboard.press("Enter");
   assert.equal(await text(page, "#panel h2"), op);
   assert.equal(await text(page, ".box.chosen .title"), op);
+  await look?.();
   const found = await text(page, "#panel");
   await page.keyboard.press("ArrowDown");
   assert.notEqual(await text(page, "#panel"), found);
@@ -107,7 +108,7 @@ async function clickACause(page) {
   assert.ok((await text(page, "#panel")).includes(await text(page, '.finding[aria-pressed="true"] b')));
 }
 
-async function tour(page, name, op) {
+async function tour(page, name, op, more) {
   await visit(page, write(name, 0, "view", "--ep", "qnn", modelPath(name)), async () => {
     assert.match(await text(page, "#verdict"), /qnn.*: \w/);
     await expandAScope(page);
@@ -121,6 +122,7 @@ async function tour(page, name, op) {
       assert.equal(await count(page, ".box.group"), 0);
       await expectNoOverlap(page);
     }
+    await more?.(page);
   });
 }
 
@@ -150,6 +152,138 @@ async function followChanges(page) {
     await page.locator("#overlays button", { hasText: "After" }).click();
     assert.ok(await page.locator("#plot").isHidden());
   });
+}
+
+/** Whether an element lies wholly in the window, with nothing on top of its middle. */
+const isReachable = (locator) =>
+  locator.evaluate((element) => {
+    const { left, right, top, bottom } = element.getBoundingClientRect();
+    const inside = left >= 0 && top >= -1 && right <= innerWidth && bottom <= innerHeight + 1;
+    return inside && element.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
+  });
+
+const selection = (page) => page.locator(".box.chosen");
+
+async function useSmallWindows(page) {
+  await visit(page, write("all-targets", 0, "view", modelPath("yolo-nms")), async () => {
+    for (const [width, height] of [
+      [375, 667],
+      [667, 375],
+      [790, 720],
+      [1000, 720],
+    ]) {
+      await page.setViewportSize({ width, height });
+      await page.reload();
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
+      assert.ok((await count(page, "#overlay-list option")) > 20);
+      if (await page.locator("#overlay-list").isVisible()) await page.selectOption("#overlay-list", { index: 1 });
+      else await page.locator("#overlays button").nth(1).click();
+      assert.match(await text(page, "#verdict"), /qnn:gpu/);
+      await page.screenshot({ path: path.join(output, `small-${width}-top.png`) });
+      await clickACause(page);
+      await page.screenshot({ path: path.join(output, `small-${width}.png`) });
+      assert.ok((await page.locator("#stage").boundingBox()).height >= height * 0.45);
+      for (const part of [selection(page), ...(await page.locator("#search, #stage .buttons button, .close").all())]) {
+        assert.ok(await isReachable(part), `${part} is hidden at ${width} by ${height}`);
+      }
+    }
+    await page.setViewportSize(VIEWPORT);
+    await keepThePlace(page);
+  });
+}
+
+async function keepThePlace(page) {
+  await page.keyboard.press("Escape");
+  await page.click("#by-partition");
+  await page.fill("#search", "Sigmoid");
+  await page.keyboard.press("Enter");
+  const [details, spot] = [await text(page, "#panel code.faint >> nth=0"), await selection(page).boundingBox()];
+  const distance = async () => {
+    const { x, y, width } = await selection(page).boundingBox();
+    return Math.hypot(x + width / 2 - spot.x - spot.width / 2, y - spot.y);
+  };
+  for (const target of ["cpu:cpu", "onnxgo", "dml", "qnn:npu"]) {
+    await page.locator("#overlays button", { hasText: target }).first().click();
+    assert.equal(await text(page, "#panel code.faint >> nth=0"), details);
+    assert.ok((await distance()) < 3, target);
+    assert.equal(await count(page, ".box.chosen.lit"), 1);
+  }
+  assert.equal(await page.getAttribute("#by-partition", "aria-pressed"), "true");
+  for (const key of "++++--------") {
+    await page.keyboard.press(key);
+    assert.ok((await distance()) < 5, key);
+  }
+}
+
+async function surveyALargeGraph(page) {
+  await page.click("#by-scope");
+  await searchFor(page, "Cast", async () => assert.match(await text(page, "#panel .facts >> nth=0"), /to(float|int|bool)/));
+  await page.keyboard.press("/");
+  await page.keyboard.type("Mul");
+  assert.match(await text(page, "#results > .faint"), /^The first 60 of [\d,]+ results$/);
+  await page.click("#results .link");
+  assert.equal(await count(page, ".result"), 120);
+  await page.keyboard.press("Enter");
+  await page.click("#fit");
+  await photograph(page, "survey");
+  assert.ok((await page.locator("#scene").boundingBox()).width > 200);
+  for (const dots of [".dots .chosen", ".dots .cpu"]) {
+    assert.notEqual(await page.locator(dots).first().getAttribute("d"), "");
+    assert.equal(await page.locator(".dots").evaluate((element) => getComputedStyle(element).display), "inline");
+  }
+  await page.click("#canvas");
+  assert.ok(await isReachable(selection(page)));
+}
+
+/** Saves a model that is given in ONNX's text syntax. */
+function textModel(name, graph) {
+  const file = path.join(output, `${name}.onnxtxt`);
+  writeFileSync(file, `<ir_version: 10, opset_import: ["" : 20]> g ${graph}`);
+  return file;
+}
+
+async function compareInterfaces(page) {
+  const before = textModel(
+    "before",
+    "(float[1,4] x) => (float[1,4] y, float[1,4] old) { a = Relu(x) b = Elu<alpha = 1.0>(a) y = Tanh(b) old = Neg(a) }",
+  );
+  const after = textModel("after", "(float[2,4] x) => (float[2,4] y) { a = Relu(x) b = Elu<alpha = 2.0>(a) y = Tanh(b) }");
+  await visit(page, write("interface", 1, "diff", before, after), async () => {
+    const follow = async (card, side, box) => {
+      await page.locator(".finding", { hasText: card }).first().click();
+      assert.match(await text(page, "#verdict"), side);
+      assert.equal(await count(page, `.box.chosen${box}`), 1, card);
+    };
+    const turnTo = (side) => page.locator("#overlays button", { hasText: side }).click();
+    await follow('input "x"', /After/, ".input.changed");
+    await turnTo("Before");
+    assert.equal(await count(page, ".box.chosen.input.changed"), 1);
+    await follow("alpha", /Before/, ".node.changed");
+    await turnTo("After");
+    assert.match(await text(page, "#panel"), /Elu.*alpha2/);
+    await follow('output "old"', /Before/, ".output.deleted");
+    await photograph(page, "interface");
+    await follow("Neg", /Before/, ".node.deleted");
+    await turnTo("After");
+    assert.equal(await selection(page).count(), 0);
+    await turnTo("Before");
+    assert.equal(await text(page, "#panel h2"), "Neg");
+  });
+}
+
+async function readThePanel(page) {
+  const readers = Array.from({ length: 12 }, (_, i) => `n${i}`);
+  const weights = Array.from({ length: 20 }, (_, i) => i - 4.5);
+  const nodes = `h = Mul(x, w) ${readers.map((name) => `${name} = Neg(h)`).join(" ")} y = Sum(${readers})`;
+  const model = textModel("readers", `(float[20] x) => (float[20] y) <float[20] w = {${weights}}> { ${nodes} }`);
+  await visit(page, write("readers", 0, "view", "--ep", "cpu", model), () =>
+    searchFor(page, "Mul", async () => {
+      assert.deepEqual(await page.locator(".histogram span").allTextContents(), ["1", "0", "-4.5", "value", "14.5"]);
+      await page.click(".more");
+      assert.equal(await page.locator("#panel .link", { hasText: "to Neg" }).count(), readers.length);
+      await photograph(page, "readers");
+    }),
+  );
 }
 
 async function readMarkup(page) {
@@ -200,9 +334,12 @@ async function main() {
     await tour(page, "resnet50-fp32", "Conv");
     await tour(page, "swin_t-batch2", "Softmax");
     await tour(page, "gated-if", "Sigmoid");
-    await tour(page, "piper-ljspeech", "ConvTranspose");
+    await tour(page, "piper-ljspeech", "ConvTranspose", surveyALargeGraph);
     await switchTargets(page);
     await followChanges(page);
+    await compareInterfaces(page);
+    await useSmallWindows(page);
+    await readThePanel(page);
     await readMarkup(page);
     await benchmark(browser);
   } finally {

@@ -24,7 +24,8 @@ func nnapiQuantization(g *unit.Graph, u *unit.Unit) *reason.Reason {
 		case !signedWeights || u.Is("MatMul", "QLinearMatMul") || int64(len(scales)) != dim(q.Operand, 0):
 			return reason.New(reason.Quantization, q.Scale, "a tensor has more than one scale, which only int8 weights of Conv and Gemm may")
 		case g.Options["api_level"] < "29":
-			return reason.New(reason.Target, q.Scale, "a scale for each channel needs the option api_level to be at least 29")
+			return reason.New(reason.Target, q.Scale, "a scale for each channel needs the option api_level to be at least 29").
+				WithRemedy("give the provider --ep-option api_level=29")
 		}
 	}
 	return nil

@@ -1,8 +1,11 @@
 // The switch between overlays, the verdict and the findings.
 import { button, byId, faint, html, show } from "./dom.js";
-import { actions, data, state } from "./state.js";
+import { actions, data, locate, state } from "./state.js";
 
 const TONE_SIGNS = { good: "●", caution: "▲", bad: "✕" };
+
+/** A small window has a list in place of more tabs than these. */
+const MOST_TABS = 4;
 
 const toneSign = (tone) => tone && html("span", { class: `mark ${tone}` }, `${TONE_SIGNS[tone]} `);
 
@@ -10,8 +13,13 @@ export function drawAnswer() {
   const { overlay, picture } = state;
   const tab = (other) =>
     button({ "aria-pressed": other === overlay, title: other.verdict }, () => actions.showOverlay(other), toneSign(other.tone), other.name);
-  byId("overlays").hidden = data.overlays.length < 2;
+  const option = (other) => html("option", {}, TONE_SIGNS[other.tone], ` ${other.name}: ${other.verdict}`);
+  byId("switch").hidden = data.overlays.length < 2;
+  byId("switch").classList.toggle("many", data.overlays.length > MOST_TABS);
   show(byId("overlays"), data.overlays.map(tab));
+  show(byId("overlay-list"), data.overlays.map(option));
+  byId("overlay-list").selectedIndex = data.overlays.indexOf(overlay);
+  byId("overlay-list").onchange = ({ target }) => actions.showOverlay(data.overlays[target.selectedIndex]);
   show(byId("title"), picture.title);
   byId("verdict").hidden = !overlay.verdict;
   byId("verdict").className = overlay.tone;
@@ -42,6 +50,7 @@ function cardOf(finding) {
     finding.detail && faint(finding.detail),
     finding.remedy && html("span", { class: "remedy" }, "Remedy: ", withCode(finding.remedy)),
   );
+  finding.card.disabled = !locate(finding);
   return finding.card;
 }
 

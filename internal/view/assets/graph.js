@@ -8,8 +8,8 @@ let drawn;
 
 export function drawGraph() {
   const { root } = state.tree;
-  const layers = { frames: svg("g"), lines: svg("g"), captions: svg("g"), boxes: svg("g") };
-  drawn = { layers, boxes: new Map(), flows: new Map(), near: [] };
+  const layers = { frames: svg("g"), lines: svg("g"), captions: svg("g"), boxes: svg("g"), dots: svg("g", { class: "dots" }) };
+  drawn = { layers, boxes: new Map(), flows: new Map(), near: [], looks: new Map() };
   measure(root);
   root.area = { x: -root.left, y: 0, width: root.left + root.right, height: root.height, axis: 0 };
   drawGroup(root, -root.axis, 0);
@@ -78,10 +78,13 @@ function frameOf(group) {
   );
 }
 
+const lookOf = (box, counts) => (box.plan ? (counts[0]?.[0] ?? 0) : state.overlay.classes[box.cell]);
+
 function closedBoxOf(box) {
   const { kind, title, note, width, height } = box.face;
   const counts = tally(box);
-  const [look] = counts[0] ?? [0];
+  const look = lookOf(box, counts);
+  drawn.looks.set(box, look);
   const { name, sign } = data.looks[look];
   const isPort = !box.plan && kind !== "node";
   const mark = box.plan ? "▸" : sign;
@@ -120,12 +123,15 @@ function sharesOf(counts, width) {
 export function highlightGraph() {
   const { lit, picture } = state;
   const chosen = state.box && standIn(state.box);
+  const dots = [];
   for (const [box, element] of drawn.boxes) {
     const isLit = Boolean(lit) && !box.open && box.cells.some((cell) => lit.has(cell));
     element.classList.toggle("lit", isLit);
     element.classList.toggle("dim", Boolean(lit) && !isLit);
     element.classList.toggle("chosen", box === chosen);
+    if (isLit || isNotable(drawn.looks.get(box))) dots.push({ box, light: isLit ? "lit" : lit ? "dim" : "" });
   }
+  drawDots(dots, chosen);
   byId("scene").classList.toggle("quiet", Boolean(lit && state.finding));
   for (const element of drawn.near) element.classList.remove("near");
   drawn.near = [];
@@ -134,6 +140,18 @@ export function highlightGraph() {
     if (chosen && (from === chosen.cell || to.includes(chosen.cell))) drawn.near.push(...elements);
   }
   for (const element of drawn.near) element.classList.add("near");
+}
+
+/** Marks what matters with dots of one size at any scale, for when the boxes are too small to see. */
+function drawDots(dots, chosen) {
+  const classOf = ({ box, light }) => `${data.looks[drawn.looks.get(box) ?? 0].name} ${light}`;
+  const path = (name, list) => svg("path", { class: name, d: list.map(({ box }) => `M${box.area.axis} ${box.area.y}h0`).join("") });
+  const litLast = dots.toSorted((a, b) => (a.light === "lit") - (b.light === "lit"));
+  show(
+    drawn.layers.dots,
+    [...Map.groupBy(litLast, classOf)].map(([name, list]) => path(name, list)),
+    chosen && [path("chosen", [{ box: chosen }]), path(classOf({ box: chosen, light: "lit" }), [{ box: chosen }])],
+  );
 }
 
 export const closedBoxes = () => [...drawn.boxes.keys()].filter((box) => !box.open);

@@ -54,7 +54,7 @@ const COMMANDS = [
   { key: "n", label: "n  N", does: "Go to the next or previous lit node", run: () => nextLit(1) },
   { key: "N", run: () => nextLit(-1) },
   { key: "t", does: "Show the next target", run: () => actions.showOverlay(cycle(data.overlays, state.overlay, 1)) },
-  { key: "g", does: "Group by module or by partition", run: () => actions.groupBy(state.tree.plans === state.picture.scopes) },
+  { key: "g", does: "Group by module or by partition", run: () => actions.groupBy(!state.byPartition) },
   { key: "e", id: "expand", does: "Expand all", run: () => actions.openAll(true) },
   { key: "E", id: "collapse", does: "Collapse all", run: () => actions.openAll(false) },
   { key: "+", id: "zoom-in", label: "+  −", does: "Zoom; also Ctrl and the wheel, or a pinch", run: () => zoom(1.25) },
@@ -73,7 +73,7 @@ export function startKeys() {
   show(byId("key-list"), factList(COMMANDS.filter(({ does }) => does).map(({ key, label, does }) => [label ?? key, does])));
   addEventListener("keydown", (event) => {
     const command = COMMANDS.find(({ key }) => key === event.key);
-    const isTaken = event.target.matches("input") || (event.key === "Enter" && event.target.matches("button")) || byId("help").open;
+    const isTaken = event.target.matches("input, select") || (event.key === "Enter" && event.target.matches("button")) || byId("help").open;
     if (!command || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     document.activeElement.blur(); // so that Enter goes to the selection, and not to the last button

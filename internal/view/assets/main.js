@@ -1,12 +1,13 @@
 // Every change to the state, and the start of the page.
 import { drawAnswer, highlightFinding } from "./answer.js";
-import { bringIntoView, follow, frameArea, startCamera } from "./camera.js";
+import { bringIntoView, frameArea, LEAST_SCALE, pin, spotOf, startCamera } from "./camera.js";
 import { byId } from "./dom.js";
 import { drawGraph, highlightGraph } from "./graph.js";
 import { startKeys } from "./keys.js";
 import { drawPanel } from "./panel.js";
-import { startSearch } from "./search.js";
-import { actions, ancestors, cellsOfNodes, data, standIn, state, treeOf } from "./state.js";
+import { boxNearest, currentPlace, nearestTwin, twinCell } from "./place.js";
+import { search, startSearch } from "./search.js";
+import { actions, ancestors, cellsOfNodes, data, locate, nodesOf, standIn, state, treeOf } from "./state.js";
 import { drawLegend, drawStrip, startStrip } from "./strip.js";
 
 const READABLE_SCALE = 0.85;
@@ -28,17 +29,40 @@ function restart() {
   else frameArea(state.tree.root.area, READABLE_SCALE);
 }
 
-function useTree(plans) {
-  const { overlay, picture } = state;
+/** Draws again, with a cell where it was in the window. */
+function resume(place) {
+  const box = state.tree.leaves[place?.cell];
+  if (!box) return restart();
+  if (place.isOpen) for (const group of ancestors(box)) group.open = true;
+  drawGraph();
+  refresh();
+  pin(standIn(box).area, place.spot);
+  bringIntoView(standIn(box).area, false);
+}
+
+function useTree() {
+  const { overlay, picture, tree } = state;
+  const plans = (state.byPartition && overlay.partitions) || picture.scopes;
   state.tree = treeOf(plans, picture);
-  state.box = state.tree.leaves[state.box?.cell] ?? null;
+  if (state.tree !== tree) state.box = state.tree.leaves[state.box?.cell] ?? null;
   byId("grouping").hidden = !overlay.partitions;
   byId("by-scope").setAttribute("aria-pressed", plans === picture.scopes);
   byId("by-partition").setAttribute("aria-pressed", plans !== picture.scopes);
 }
 
+/** Selects the same thing in the other model. What that lacks is selected again on coming back. */
+function carrySelection(from, to) {
+  const cell = state.box?.cell >= 0 ? twinCell(from, to, state.box.cell) : -1;
+  const twin = cell >= 0 && { box: { cell }, node: from.twins[state.node] ?? -1 };
+  from.leftBehind = state.box && !twin ? { box: state.box, node: state.node } : null;
+  Object.assign(state, twin || (!state.box && to.leftBehind) || { box: null, node: -1 });
+}
+
+const cellsOfFinding = (finding) => new Set([...cellsOfNodes(nodesOf(finding)), ...finding.ports]);
+
 function goTo(cell, node) {
   Object.assign(state, { box: state.tree.leaves[cell] ?? null, node });
+  byId("main").scrollIntoView({ block: "nearest" });
   if (!state.box) return refresh();
   for (const group of ancestors(state.box)) group.open = true;
   restart();
@@ -46,31 +70,36 @@ function goTo(cell, node) {
 
 Object.assign(actions, {
   showOverlay(overlay) {
-    const picture = data.pictures[overlay.picture];
-    const byPartition = state.tree && state.tree.plans !== state.picture.scopes;
-    const before = state.tree;
-    if (picture !== state.picture) Object.assign(state, { box: null, node: -1 });
+    const [before, picture, place] = [state.picture, data.pictures[overlay.picture], currentPlace()];
+    if (before && before !== picture) {
+      carrySelection(before, picture);
+      if (place) place.cell = state.box && !place.isChosen ? state.box.cell : nearestTwin(before, picture, place.cell);
+    }
     overlay.partitions = picture.partitions?.[overlay.arrangement];
     overlay.copied ??= new Set(overlay.copies);
-    Object.assign(state, { overlay, picture, finding: null, lit: null });
-    useTree((byPartition && overlay.partitions) || picture.scopes);
+    const finding = overlay.findings?.find(({ message }) => message === state.finding?.message) ?? null;
+    Object.assign(state, { overlay, picture, finding });
+    const found = search();
+    state.lit = finding ? cellsOfFinding(finding) : found;
+    useTree();
     drawAnswer();
     drawLegend();
-    if (state.tree !== before) return restart();
-    drawGraph();
-    refresh();
+    resume(place);
+    if (finding) byId("findings").scrollTop += finding.card.getBoundingClientRect().y - byId("findings").getBoundingClientRect().y - 8;
   },
 
   groupBy(partition) {
-    useTree((partition && state.overlay.partitions) || state.picture.scopes);
-    restart();
+    const place = currentPlace();
+    state.byPartition = partition;
+    useTree();
+    resume(place);
   },
 
   toggle(group) {
-    const before = group.area;
+    const spot = spotOf(group.area);
     group.open = !group.open;
     drawGraph();
-    follow(before, group.area);
+    pin(group.area, spot);
     refresh();
   },
 
@@ -85,6 +114,7 @@ Object.assign(actions, {
 
   select(box) {
     Object.assign(state, { box, node: box?.face.node ?? -1 });
+    if (box) byId("main").scrollIntoView({ block: "nearest" });
     refresh();
     if (box) bringIntoView(box.area, false);
   },
@@ -93,25 +123,23 @@ Object.assign(actions, {
 
   goToNode: (node) => goTo(state.picture.nodes[node].cell, node),
 
-  /** Goes to a finding's origin, and lights all that it affects. A change may lie only in the other model. */
-  light(finding) {
-    const nodesOf = ({ origin, nodes }) => (origin >= 0 ? [origin, ...nodes] : nodes);
-    if (!finding) return actions.lightCells(null);
-    if (nodesOf(finding).length === 0) {
-      const position = state.overlay.findings.indexOf(finding);
-      const other = data.overlays.find(
-        ({ picture, findings }) => picture !== state.overlay.picture && nodesOf(findings[position]).length > 0,
-      );
-      if (other) {
-        actions.showOverlay(other);
-        return actions.light(other.findings[position]);
-      }
-    }
-    const nodes = nodesOf(finding);
-    Object.assign(state, { finding, lit: nodes.length > 0 ? cellsOfNodes(nodes) : null });
-    finding.card.scrollIntoView({ block: "nearest" });
+  goToSpot(spot) {
+    const box = boxNearest(spot);
+    if (box) actions.select(box);
+    if (box) bringIntoView(box.area, true);
+  },
+
+  /** Goes to a finding's origin, and lights all that it affects. */
+  light(wanted) {
+    if (!wanted) return actions.lightCells(null);
+    const [overlay, finding] = locate(wanted) ?? [state.overlay, wanted];
+    if (overlay !== state.overlay) actions.showOverlay(overlay);
+    const [nodes, lit] = [nodesOf(finding), cellsOfFinding(finding)];
+    Object.assign(state, { finding, lit: lit.size > 0 ? lit : null });
     if (nodes.length > 0) actions.goToNode(nodes[0]);
+    else if (finding.ports.length > 0) actions.goToCell(finding.ports[0]);
     else refresh();
+    finding.card.scrollIntoView({ block: "nearest" });
   },
 
   lightCells(lit) {
@@ -126,7 +154,7 @@ Object.assign(actions, {
     actions.lightCells(null);
   },
 
-  fit: () => frameArea(state.tree.root.area, 0.002),
+  fit: () => frameArea(state.tree.root.area, LEAST_SCALE),
 });
 
 startCamera();

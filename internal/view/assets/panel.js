@@ -21,22 +21,27 @@ const nameLine = (name) =>
     name.split(/(?<=.\/)/).map((piece) => [piece, html("wbr")]),
   );
 
-function nodeDetails(index) {
-  const node = state.picture.nodes[index];
-  const findings = (state.overlay.findings ?? []).filter(({ origin, nodes }) => origin === index || nodes.includes(index));
-  const findingLink = (finding) =>
+/** Links to the findings that concern the selection, which is a node unless it is -1. */
+function findingLinks(concerns, node) {
+  const link = (finding) =>
     html(
       "p",
       {},
-      button({ class: "link" }, () => actions.light(finding), finding.origin === index && "Starts here: ", finding.message),
+      button({ class: "link" }, () => actions.light(finding), node >= 0 && finding.origin === node && "Starts here: ", finding.message),
     );
+  const sections = Map.groupBy((state.overlay.findings ?? []).filter(concerns), ({ section }) => section);
+  return [...sections].map(([section, list]) => part(section, list.map(link)));
+}
+
+function nodeDetails(index) {
+  const node = state.picture.nodes[index];
   const host = state.picture.cells[node.cell];
   return [
     html("h2", {}, node.op),
     nameLine(`${node.id} ${node.name ?? ""}`),
     host && host.node !== index && html("p", {}, faint("A constant, drawn inside "), nodeLink(host.node)),
     placementOf(markOf(index)),
-    [...Map.groupBy(findings, ({ section }) => section)].map(([section, list]) => part(section, list.map(findingLink))),
+    findingLinks(({ origin, nodes }) => origin === index || nodes.includes(index), index),
     part("Attributes", node.attributes && factList(node.attributes)),
     part("Cost", node.cost && factList(node.cost)),
     part("Inputs", node.in.length > 0 && node.in.map((value) => valueDetails(value, "out"))),
@@ -69,9 +74,15 @@ function groupDetails(group) {
   ];
 }
 
-function portDetails({ face }) {
+function portDetails({ face, cell }) {
   const title = { input: "Input", output: "Output", cut: "Beyond this picture" }[face.kind];
-  return [html("h2", {}, title), part("Tensor", valueDetails(face.value, "out", "in"))];
+  const look = state.overlay.classes[cell];
+  return [
+    html("h2", {}, title),
+    look > 0 && placementOf({ look, text: state.overlay.legend[look] }),
+    findingLinks(({ ports }) => ports.includes(cell), -1),
+    part("Tensor", valueDetails(face.value, "out", "in")),
+  ];
 }
 
 function nodeLink(index, lead = "") {
@@ -97,8 +108,10 @@ function valueDetails(index, ...sides) {
   if (!value) return html("div", { class: "value faint" }, "omitted");
   const links = sides.flatMap((side) => {
     const nodes = holders(side)[index];
-    const shown = nodes.slice(0, MOST_LINKS).map((node) => nodeLink(node, side === "out" ? "from " : "to "));
-    return [...shown, nodes.length > MOST_LINKS && faint(`and ${nodes.length - MOST_LINKS} more`)];
+    const link = (node) => nodeLink(node, side === "out" ? "from " : "to ");
+    const showRest = ({ target }) => target.replaceWith(...nodes.slice(MOST_LINKS).map(link));
+    const more = nodes.length > MOST_LINKS && button({ class: "link more" }, showRest, `and ${nodes.length - MOST_LINKS} more`);
+    return [...nodes.slice(0, MOST_LINKS).map(link), more];
   });
   return html(
     "div",
@@ -112,11 +125,24 @@ function valueDetails(index, ...sides) {
   );
 }
 
-function histogramOf(counts) {
+function histogramOf({ counts, min, max }) {
   const tallest = Math.max(...counts);
   const bars = counts.map((count, x) => {
     const height = count > 0 ? Math.max(count / tallest, 0.03) : 0;
     return svg("rect", { x, y: 1 - height, width: 0.85, height });
   });
-  return svg("svg", { class: "histogram", viewBox: `0 0 ${counts.length} 1`, preserveAspectRatio: "none" }, bars);
+  const ends = (name, ...labels) =>
+    html(
+      "div",
+      { class: name },
+      labels.map((label) => html("span", {}, label)),
+    );
+  const short = (text) => String(Number.isInteger(Number(text)) ? text : Number(Number(text).toPrecision(3)));
+  return html(
+    "div",
+    { class: "histogram", role: "img", "aria-label": `How many elements have each value, from ${min} to ${max}` },
+    ends("counts", tallest.toLocaleString("en"), "0"),
+    svg("svg", { viewBox: `0 0 ${counts.length} 1`, preserveAspectRatio: "none" }, bars),
+    ends("range", short(min), "value", short(max)),
+  );
 }

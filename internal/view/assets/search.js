@@ -2,10 +2,11 @@
 import { button, byId, counted, faint, html, show } from "./dom.js";
 import { actions, markOf, signOf, state } from "./state.js";
 
-const MOST_RESULTS = 60;
+const PAGE = 60;
 
 let matches = [];
 let current = 0;
+let listed = PAGE;
 
 function searchEntries() {
   const { picture } = state;
@@ -41,29 +42,50 @@ function find(query) {
   return { all: ranks.flat(), best: best.length > 0 ? best : ranks[2] };
 }
 
-function search() {
+/** Lists the matches, and returns the cells to light, or null. */
+export function search() {
   const query = byId("search").value.trim().toLowerCase();
   const { all = [], best = [] } = query ? find(query) : {};
-  matches = all;
-  current = 0;
+  [matches, current, listed] = [all, 0, PAGE];
+  byId("results").hidden = !query || document.activeElement !== byId("search");
+  listMatches();
+  return best.length > 0 ? new Set(best.map(({ cell }) => cell)) : null;
+}
+
+function searchAndLight() {
+  const lit = search();
+  if (byId("search").value.trim() || !state.finding) actions.lightCells(lit);
+}
+
+function listMatches() {
   const row = (entry) =>
     button(
-      { tabindex: -1 },
+      { class: "result", tabindex: -1 },
       () => choose(entry),
-      entry.node >= 0 && signOf(markOf(entry.node).look),
+      signOf(entry.node >= 0 ? markOf(entry.node).look : state.overlay.classes[entry.cell]),
       html("b", {}, entry.op),
       faint(` ${entry.name || entry.id}`),
     );
-  byId("results").hidden = !query;
-  show(byId("results"), faint(counted(matches.length, "result")), matches.slice(0, MOST_RESULTS).map(row));
+  const rest = matches.length - listed;
+  show(
+    byId("results"),
+    faint(rest > 0 && `The first ${listed.toLocaleString("en")} of `, counted(matches.length, "result")),
+    matches.slice(0, listed).map(row),
+    rest > 0 && button({ class: "link", tabindex: -1 }, () => moveCurrent(listed - current), `Show ${Math.min(rest, PAGE)} more`),
+  );
   moveCurrent(0);
-  if (query || !state.finding) actions.lightCells(best.length > 0 ? new Set(best.map(({ cell }) => cell)) : null);
 }
 
+/** A step past the end of the list makes it longer. */
 function moveCurrent(step) {
-  const rows = byId("results").querySelectorAll("button");
+  const rows = byId("results").querySelectorAll(".result");
   rows[current]?.classList.remove("current");
-  current = (current + step + rows.length) % (rows.length || 1);
+  current += step;
+  if (current === listed && current < matches.length) {
+    listed += PAGE;
+    return listMatches();
+  }
+  current = (current + rows.length) % (rows.length || 1);
   rows[current]?.classList.add("current");
   rows[current]?.scrollIntoView({ block: "nearest" });
 }
@@ -76,10 +98,10 @@ function choose({ node, cell }) {
 
 export function startSearch() {
   const input = byId("search");
-  input.addEventListener("input", search);
+  input.addEventListener("input", searchAndLight);
   input.addEventListener("focus", () => {
     input.select();
-    search();
+    searchAndLight();
   });
   input.addEventListener("blur", () => {
     byId("results").hidden = true;

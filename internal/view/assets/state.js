@@ -15,6 +15,8 @@ export const state = {
   /** The finding that is lit, and the cells that it or a search lights. */
   finding: null,
   lit: null,
+  /** Whether to group by partition, where the overlay has any. */
+  byPartition: false,
 };
 
 const trees = new Map();
@@ -68,6 +70,19 @@ export function signOf(look) {
 export const isNotable = (look) => look > data.looks.findIndex(({ name }) => name === "ep");
 
 export const cellsOfNodes = (nodes) => new Set(nodes.map((node) => state.picture.nodes[node].cell).filter((cell) => cell >= 0));
+
+export const nodesOf = ({ origin, nodes }) => (origin >= 0 ? [origin, ...nodes] : nodes);
+
+export const isPlaced = (finding) => nodesOf(finding).length + finding.ports.length > 0;
+
+/** Returns the overlay in which a finding of the current one has a place, and the finding there. A change may lie only in the other model. */
+export function locate(finding) {
+  if (isPlaced(finding)) return [state.overlay, finding];
+  const position = state.overlay.findings.indexOf(finding);
+  const same = ({ findings }) => findings?.[position]?.message === finding.message && isPlaced(findings[position]);
+  const other = data.overlays.find((overlay) => overlay.picture !== state.overlay.picture && same(overlay));
+  return other && [other, other.findings[position]];
+}
 
 /** The parts of the page ask for changes through these, which main.js provides. */
 export const actions = {};
