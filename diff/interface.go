@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/onnxtool/onnxtool/graph"
 )
 
 // interfacePairs matches the models' inputs, and their outputs.

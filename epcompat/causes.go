@@ -143,7 +143,9 @@ const maxWeighedCauses = 32
 func (l *causeList) sorted(weighPartitions bool) []Cause {
 	for _, entry := range l.entries {
 		slices.SortFunc(entry.Nodes, func(a, b *graph.Node) int { return a.ID() - b.ID() })
-		entry.Nodes = slices.Compact(entry.Nodes)
+		if entry.Nodes = slices.Compact(entry.Nodes); len(entry.Nodes) == 0 {
+			entry.Near = l.fileNodesNear(entry.final)
+		}
 		for _, n := range entry.Nodes {
 			entry.MACs = addSaturating(entry.MACs, l.macs[n.ID()])
 		}

@@ -57,6 +57,27 @@ func (m *mapping) fileNodes(n *graph.Node) []*graph.Node {
 	return nodes
 }
 
+// fileNodesNear returns the nodes of the file that are the fewest steps from some of the final graph.
+func (m *mapping) fileNodesNear(added []*graph.Node) (near []*graph.Node) {
+	seen := map[*graph.Node]bool{nil: true}
+	for len(added) > 0 && len(near) == 0 {
+		var next []*graph.Node
+		for _, n := range added {
+			if seen[n] {
+				continue
+			}
+			seen[n], near = true, append(near, m.fileNodes(n)...)
+			next = append(next, n.Input(0).Producer())
+			for _, use := range n.Output(0).Uses() {
+				next = append(next, use.Node)
+			}
+		}
+		added = next
+	}
+	slices.SortFunc(near, func(a, b *graph.Node) int { return a.ID() - b.ID() })
+	return slices.Compact(near)
+}
+
 func (m *mapping) placement(n *graph.Node) Placement {
 	switch a := m.Of(n); {
 	case m.OnFirst(n):

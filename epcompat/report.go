@@ -69,6 +69,8 @@ type Cause struct {
 	Origin *graph.Node
 	// AddedNodes counts the affected nodes that the runtime made, and that stand for none of the model.
 	AddedNodes int
+	// Near has, if Nodes is empty, the model's nodes next to which the runtime adds those.
+	Near []*graph.Node
 	// MACs is the sum over Nodes.
 	MACs int64
 	// PartitionsLost estimates how many fewer partitions there would be without this cause.

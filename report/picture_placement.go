@@ -95,7 +95,7 @@ func placementMark(n epcompat.Node) view.Mark {
 }
 
 func causeFinding(r *epcompat.Report, c epcompat.Cause, section string) view.Finding {
-	f := view.Finding{Section: section, Tone: view.Caution, Message: c.Message, Remedy: c.Remedy, Origin: c.Origin, Nodes: c.Nodes}
+	f := view.Finding{Section: section, Tone: view.Caution, Message: c.Message, Remedy: c.Remedy, Origin: c.Origin, Nodes: slices.Concat(c.Nodes, c.Near)}
 	details := []string{costWords(r, c), c.Code}
 	f.Detail = strings.Join(slices.DeleteFunc(details, func(s string) bool { return s == "" }), " · ")
 	switch {

@@ -113,3 +113,17 @@ func TestANodeThatStopsTheLoadIsNoFallback(t *testing.T) {
 		t.Errorf("a copy or a fallback in %s", svg)
 	}
 }
+
+func TestACauseAboutAddedNodesHasAPlace(t *testing.T) {
+	// The runtime puts a Transpose on each side of a convolution for XNNPACK, which takes none.
+	m := modeltest.Parse(t, `g (float[1,2,4,4] x) => (float[1,1,4,4] y) <float[1,2,1,1] w = {2, 3}> { y = Conv(x, w) }`)
+	causes := must(epcompat.Analyze(m, epcompat.Target{EP: "xnnpack"}, epcompat.Options{})).Causes
+	if len(causes) != 1 || len(causes[0].Nodes) != 0 || len(causes[0].Near) != 1 || !causes[0].Near[0].Is("Conv") {
+		t.Errorf("got %+v", causes)
+	}
+}
+
+func TestARemedyNamesTheValueOfAnOption(t *testing.T) {
+	path := modelFile(t, `g (float[1,1,4,4] x) => (float[1,1,4,4] y) { y = Neg(x) }`)
+	run("compat", path, "--ep", "nnapi", "--ep-option", "api_level=27").expect(t, statusDone, "--ep-option api_level=29")
+}

@@ -62,7 +62,7 @@ func TestThePanelKnowsWeightsAndCost(t *testing.T) {
 			t.Errorf("no %v in %v", want, facts)
 		}
 	}
-	if h := weight.Histogram; h.Counts[0] != 3 || h.Counts[len(h.Counts)/2] != 3 || h.Counts[len(h)-1] != 3 {
+	if h := weight.Histogram; h.Counts[0] != 3 || h.Counts[len(h.Counts)/2] != 3 || h.Counts[len(h.Counts)-1] != 3 {
 		t.Errorf("histogram %v", h)
 	}
 }

@@ -179,10 +179,10 @@ async function useSmallWindows(page) {
       if (await page.locator("#overlay-list").isVisible()) await page.selectOption("#overlay-list", { index: 1 });
       else await page.locator("#overlays button").nth(1).click();
       assert.match(await text(page, "#verdict"), /qnn:gpu/);
-      await page.screenshot({ path: path.join(output, `small-${width}-top.png`) });
       await clickACause(page);
       await page.screenshot({ path: path.join(output, `small-${width}.png`) });
-      assert.ok((await page.locator("#stage").boundingBox()).height >= height * 0.45);
+      const stage = await page.locator("#stage").boundingBox();
+      assert.ok(stage.height >= height * 0.45 && stage.width >= 360);
       for (const part of [selection(page), ...(await page.locator("#search, #stage .buttons button, .close").all())]) {
         assert.ok(await isReachable(part), `${part} is hidden at ${width} by ${height}`);
       }

@@ -5,7 +5,7 @@ import { byId } from "./dom.js";
 import { drawGraph, highlightGraph } from "./graph.js";
 import { startKeys } from "./keys.js";
 import { drawPanel } from "./panel.js";
-import { boxNearest, currentPlace, nearestTwin, twinCell } from "./place.js";
+import { boxNearest, canvasTop, currentPlace, nearestTwin, twinCell } from "./place.js";
 import { search, startSearch } from "./search.js";
 import { actions, ancestors, cellsOfNodes, data, locate, nodesOf, standIn, state, treeOf } from "./state.js";
 import { drawLegend, drawStrip, startStrip } from "./strip.js";
@@ -36,6 +36,7 @@ function resume(place) {
   if (place.isOpen) for (const group of ancestors(box)) group.open = true;
   drawGraph();
   refresh();
+  if (!place.isChosen) place.spot.y += canvasTop() - place.top; // or a taller header would cover the top
   pin(standIn(box).area, place.spot);
   bringIntoView(standIn(box).area, false);
 }

@@ -1,7 +1,10 @@
 // Keeps the reader's place while the graph is drawn anew, in other groups or of the other model.
 import { isInView, middle, spotOf } from "./camera.js";
+import { byId } from "./dom.js";
 import { closedBoxes } from "./graph.js";
 import { standIn, state } from "./state.js";
+
+export const canvasTop = () => byId("canvas").getBoundingClientRect().y;
 
 export function boxNearest(spot) {
   const origin = spotOf({ axis: 0, y: 0 });
@@ -15,7 +18,7 @@ export function boxNearest(spot) {
 export function currentPlace() {
   const isChosen = Boolean(state.box) && isInView(standIn(state.box).area);
   const box = isChosen ? state.box : state.tree && boxNearest(middle());
-  return box ? { cell: box.cells[0], spot: spotOf(standIn(box).area), isOpen: !standIn(box).plan, isChosen } : null;
+  return box ? { cell: box.cells[0], spot: spotOf(standIn(box).area), isOpen: !standIn(box).plan, isChosen, top: canvasTop() } : null;
 }
 
 /** Returns the cell of another picture that is the same node, input or output, or -1. */
