@@ -56,6 +56,8 @@ func ScalingOf(n *graph.Node, c Constants) Scaling {
 		}
 	case n.Is("Sign", "Hardmax", "LpNormalization", "Shape", "Size", "NonZero"):
 		return Scaling{Invariant: true}
+	case IsRecurrent(n): // only its product with W is read
+		return Scaling{Invariant: true, Tied: []Power{{1, -1}}}
 	case Normalizes(n), n.Is("BatchNormalization"):
 		return normScaling(n, c)
 	case IsScatter(n) && String(n, "reduction") == "mul", n.Is("Resize") && Float(n, "extrapolation_value") != 0:

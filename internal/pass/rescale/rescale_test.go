@@ -79,12 +79,14 @@ func TestWhereTheFactorsGo(t *testing.T) {
 	}{
 		"into weights and the epsilon": {`{ big = MatMul(x, w)  y = LayerNormalization<epsilon = 0.5>(big, k, m) }`, 0},
 		"into the statistics":          {`{ big = MatMul(x, w)  y = BatchNormalization<epsilon = 0.5>(big, k, k, m, m) }`, 0},
-		"back along a product":         {`{ a = MatMul(x, w)  b = Tanh(x)  big = Mul(b, a)  y = MatMul(big, w) }`, 0},
-		"through a root":               {`{ a = MatMul(x, w)  big = Mul(a, a)  big2 = Add(big, k)  r = Sqrt(big2)  y = Div(a, r) }`, 0},
-		"a Mul for an input":           {`{ big = MatMul(x, w)  big2 = Add(big, x)  y = Mul(big2, k) }`, 1},
-		"a Mul for an output":          {`{ big = MatMul(x, w)  y = Add(big, x) }`, 2},
-		"a Mul before a Sin":           {`{ big = MatMul(x, w)  y = Sin(big) }`, 1},
-		"a term for Exp and Log":       {`{ big = Exp(x)  y = Log(big) }`, 2},
+		"into a recurrent layer": {`{ big = MatMul(x, w)  r = Constant<value = float[1,2,2] {1e-5, 2e-5, -3e-5, 1e-5}>()  back = Constant<value = float[1,2,2] {1, 0, 0, 1}>()
+			all, y = RNN<hidden_size = 2>(big, r, back) }`, 0},
+		"back along a product":   {`{ a = MatMul(x, w)  b = Tanh(x)  big = Mul(b, a)  y = MatMul(big, w) }`, 0},
+		"through a root":         {`{ a = MatMul(x, w)  big = Mul(a, a)  big2 = Add(big, k)  r = Sqrt(big2)  y = Div(a, r) }`, 0},
+		"a Mul for an input":     {`{ big = MatMul(x, w)  big2 = Add(big, x)  y = Mul(big2, k) }`, 1},
+		"a Mul for an output":    {`{ big = MatMul(x, w)  y = Add(big, x) }`, 2},
+		"a Mul before a Sin":     {`{ big = MatMul(x, w)  y = Sin(big) }`, 1},
+		"a term for Exp and Log": {`{ big = Exp(x)  y = Log(big) }`, 2},
 		"not into a subgraph": {`{ big = MatMul(x, w)  big2 = Relu(big)
 			y = If<then_branch = a () => (float[1,2,2] p) { p = Neg(big2) }, else_branch = b () => (float[1,2,2] q) { q = Abs(big2) }>(c) }`, 1},
 	} {
