@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -42,6 +43,9 @@ func (r *Runtime) MeasureRanges(ctx context.Context, m *graph.Model, samples Sam
 			return nil, err
 		}
 		ranges, err := meter.measure(ctx, inputs)
+		if err == nil && givesOnlyNaN(m, ranges) {
+			err = errors.New("the model gives only NaN for it, even in float32, so it shows no range; check the sample, or leave it out")
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", samples.Name(i), err)
 		}
@@ -54,6 +58,14 @@ func (r *Runtime) MeasureRanges(ctx context.Context, m *graph.Model, samples Sam
 	}
 	o.Progress.Report("measuring ranges", samples.Len(), samples.Len())
 	return all, nil
+}
+
+func givesOnlyNaN(m *graph.Model, ranges infer.Ranges) bool {
+	var outputs infer.Range
+	for _, v := range m.Graph().Outputs() {
+		outputs = outputs.Join(ranges[v.Name()])
+	}
+	return outputs.NaNs > 0 && outputs.Finite == 0
 }
 
 // A rangeMeter starts with quick probes, and loads the model again with careful ones for the values that turn out to need them.

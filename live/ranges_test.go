@@ -52,6 +52,15 @@ func TestRangesOfAMaskWhoseSumOverflows(t *testing.T) {
 	}
 }
 
+func TestASampleThatGivesOnlyNaNIsRefused(t *testing.T) {
+	m := modeltest.Parse(t, `g (float[n] x) => (float[n] y) { y = Sqrt(x) }`)
+	for want, samples := range map[bool]live.Samples{true: live.SamplesOf(feed(1), feed(-1, -2)), false: live.SamplesOf(feed(1, -1))} {
+		if _, err := open(t).MeasureRanges(t.Context(), m, samples, live.RangeOptions{}); (err != nil && strings.Contains(err.Error(), "only NaN")) != want {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestRangesOfAnUnknownValueAreRefused(t *testing.T) {
 	_, err := open(t).MeasureRanges(t.Context(), modeltest.Parse(t, negatedRelu), live.SamplesOf(feed(1)), live.RangeOptions{Values: []string{"iner"}})
 	if err == nil || !strings.Contains(err.Error(), `"inner"`) {

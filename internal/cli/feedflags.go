@@ -30,10 +30,11 @@ func (f *feedFlags) open(m *graph.Model) (live.Samples, error) {
 	if !f.given() {
 		return nil, nil
 	}
+	sources := expandPatterns(f.sources)
 	if f.madeFor == nil {
-		return live.OpenSamples(m, f.sources...)
+		return live.OpenSamples(m, sources...)
 	}
-	samples, err := live.OpenSamples(f.madeFor, f.sources...)
+	samples, err := live.OpenSamples(f.madeFor, sources...)
 	if err != nil {
 		return nil, err
 	}
