@@ -134,6 +134,11 @@ func TestCulprits(t *testing.T) {
 			plain("a = MatMul(x, u) b = Add(a, tiny) r = Relu(b) y = MatMul(r, v)"),
 			plain("z = MatMul(x, u) a = LeakyRelu<alpha = 0.3>(z) b = Add(a, tiny)" + round("b", "b2", "fine", "mid") + "r = Relu(b2) y = MatMul(r, v)"), "b",
 		},
+		"clipped where the activation is flat": {
+			layers("a = MatMul(x, u) b = MatMul(a, v) r = HardSwish(b) y = MatMul(r, w)", times(1), times(8), times(1)),
+			layers("a = MatMul(x, u)"+round("a", "a2", "eighth", "mid")+"c = MatMul(a2, v) k = Constant<value = float {-3.3}>() b = Max(c, k) r = HardSwish(b) y = MatMul(r, w)",
+				times(1), times(8), times(1)), "a",
+		},
 		"a clipped mask": {plain(masked), plain(strings.NewReplacer("bias = Mul(hidden, minus)", "bias = Mul(hidden, floor)",
 			"masked = Add(scores,", round("scores", "s2", "fine", "mid")+"masked = Add(s2,").Replace(masked)), "scores"},
 		"after a rescaled stretch": {plain(chain), layers(lastRounded, times(0.125), times(1), times(8)), "c"},

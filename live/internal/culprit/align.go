@@ -38,6 +38,13 @@ func (s *survey) choose(p *probe) {
 		s.takeOutput(p, want)
 		return
 	}
+	// A may spell out an activation that B has as one node.
+	p.flat = saturationOf(p.a)
+	for _, c := range p.candidates {
+		if p.flat == nil && c.shown.Name() == p.a.Name() {
+			p.flat = saturationOf(c.shown)
+		}
+	}
 	var best *alignment
 	for _, c := range p.candidates {
 		if a := s.align(p, want, c); a != nil && (best == nil || a.squares < best.squares) {

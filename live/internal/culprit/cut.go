@@ -102,7 +102,7 @@ func (s *survey) split(ctx context.Context, number int) error {
 	traceScales(probes)
 	for _, p := range probes {
 		if p.suspect() && p.got.Tensor != nil && s.runsLeft > 0 {
-			alone, err := withLocalError(s.first.value(p.a), results[p.a.Name()], p.got)
+			alone, err := p.withLocalError(s.first.value(p.a), results[p.a.Name()])
 			if err == nil {
 				p.alone, err = s.store.put(alone)
 			}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -41,18 +43,38 @@ func distance(want, got float32) float64 {
 }
 
 // A masking tells the elements that a mask has switched off. Any number that is negative enough does that.
-type masking struct{ want, got float32 }
+type masking struct {
+	want, got float32
+	flat      *saturation // may be nil
+}
+
+// A saturation holds the bounds beyond which a value's readers tell no numbers apart. A quantizer may clip there for free.
+type saturation struct{ low, high float32 }
+
+// saturationOf returns nil if the readers of v tell all numbers apart.
+func saturationOf(v *graph.Value) *saturation {
+	if low, high := pattern.Saturation(v); !math.IsInf(low, 0) {
+		return &saturation{float32(low), float32(high)}
+	}
+	return nil
+}
+
+// hides reports whether two numbers lie at or beyond the same bound. A grid may end a little short of it.
+func (s *saturation) hides(x, y float32) bool {
+	const near = 0.95
+	return s != nil && (x <= near*s.low && y <= near*s.low || x >= near*s.high && y >= near*s.high)
+}
 
 var (
-	plainMask   = masking{-1e9, -1e3}
-	softmaxMask = masking{-1e3, -8}
+	plainMask   = masking{want: -1e9, got: -1e3}
+	softmaxMask = masking{want: -1e3, got: -8}
 )
 
 func (p *probe) masking() masking {
 	if p.softmax {
 		return softmaxMask
 	}
-	return plainMask
+	return masking{plainMask.want, plainMask.got, p.flat}
 }
 
 func (m masking) hides(want, got float32) bool { return want <= m.want && got <= m.got }
@@ -64,6 +86,9 @@ func (m masking) gap(want, got []float32) (squares float64, excused bool) {
 	}
 	for i, x := range want {
 		y := got[i]
+		if m.flat.hides(x, y) {
+			continue
+		}
 		if d := float64(y) - float64(x); x > m.want && finite(d) { // the usual case, without a call
 			squares += d * d
 		} else if m.hides(x, y) {
@@ -105,8 +130,9 @@ func outputError(want, got ort.Value) float64 {
 	return min(squares/cmp.Or(norm, squares, 1), ruined)
 }
 
-// withLocalError returns want plus the distance from cut to got.
-func withLocalError(want, cut, got ort.Value) (*tensorvalue.Value, error) {
+// withLocalError returns want plus the distance from cut to what B has.
+func (p *probe) withLocalError(want, cut ort.Value) (*tensorvalue.Value, error) {
+	got := p.got
 	wants, cuts, gots := numbers(want), numbers(cut), numbers(got)
 	if !want.Tensor.Type().IsFloat() || len(cuts) != len(wants) {
 		return got.Tensor, nil
@@ -119,7 +145,7 @@ func withLocalError(want, cut, got ort.Value) (*tensorvalue.Value, error) {
 	for i, y := range gots {
 		if d := distance(cuts[i], y); math.Abs(d) >= -float64(plainMask.want) {
 			sums[i] = y // the sum would lose it
-		} else {
+		} else if !p.flat.hides(cuts[i], y) {
 			sums[i] += float32(d)
 		}
 	}

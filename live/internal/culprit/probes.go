@@ -16,6 +16,7 @@ type probe struct {
 	candidates []candidate
 	output     bool
 	softmax    bool // see feedsSoftmax
+	flat       *saturation
 	// heavy is the product that the provider fuses into this value, as a MatMul into the Add of a Gemm. It takes the blame.
 	heavy *graph.Value
 	kept  bool // b was found to stand for a

@@ -29,7 +29,16 @@ func (a *alignment) undoScale(wants []float32, m masking) {
 		}
 		return a.got != a.unscaled
 	}
-	factor := medianRatio(wants, gots)
+	telling := wants
+	if m.flat != nil { // what may have been clipped says nothing of a factor
+		telling, gots = slices.Clone(wants), slices.Clone(gots)
+		for i, x := range wants {
+			if m.flat.hides(x, x) {
+				telling[i], gots[i] = 0, 0
+			}
+		}
+	}
+	factor := medianRatio(telling, gots)
 	// Exact rewrites scale by powers of two. Such a factor is believed even if the value is also wrong.
 	if power := math.Exp2(math.Round(math.Log2(factor))); power != 1 && math.Abs(factor/power-1) < 0.02 && try([]float32{float32(power)}, 1, before) {
 		return
@@ -42,7 +51,7 @@ func (a *alignment) undoScale(wants []float32, m masking) {
 			continue
 		}
 		run, _ := tensorvalue.Count(shape[axis+1:]) // of a tensor that exists
-		if factors, left := channelFactors(wants, gots, int(shape[axis]), int(run)); left < explains*before && try(factors, int(run), explains*before) {
+		if factors, left := channelFactors(telling, gots, int(shape[axis]), int(run)); left < explains*before && try(factors, int(run), explains*before) {
 			return
 		}
 	}
