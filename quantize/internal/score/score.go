@@ -49,9 +49,23 @@ func Floats(v *tensorvalue.Value) (numbers []float32, err error) {
 
 // keptRows returns the attention mask that has a 0 or 1 for each row of an output, or nil.
 func keptRows(shape []int64, inputs live.Tensors) []float64 {
+	return maskOf(inputs, func(mask []int64) bool { return len(shape) == 3 && slices.Equal(mask, shape[:2]) })
+}
+
+// Unpadded lists those of so many rows that are no padding. It is nil unless an attention mask has an element for each.
+func Unpadded(rows int, inputs live.Tensors) (kept []int) {
+	for i, x := range maskOf(inputs, func(mask []int64) bool { return len(mask) == 2 && mask[0]*mask[1] == int64(rows) }) {
+		if x != 0 {
+			kept = append(kept, i)
+		}
+	}
+	return kept
+}
+
+func maskOf(inputs live.Tensors, fits func(shape []int64) bool) []float64 {
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		mask := inputs[name]
-		if len(shape) != 3 || !strings.HasPrefix(strings.ToLower(name), "attention_mask") || !slices.Equal(mask.Shape(), shape[:2]) {
+		if !strings.HasPrefix(strings.ToLower(name), "attention_mask") || !fits(mask.Shape()) {
 			continue
 		}
 		numbers, err := mask.Float64s()

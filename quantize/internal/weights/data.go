@@ -3,6 +3,7 @@ package weights
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -23,7 +24,7 @@ func (d *Data) report(step string, done, total int) {
 	}
 }
 
-// Observe shows visit some values of the main graph for each sample in turn, by name. It runs only the nodes that they need.
+// Observe shows visit the inputs and some values of the main graph for each sample in turn, by name. It runs only the nodes that they need.
 func (d *Data) Observe(ctx context.Context, step string, m *graph.Model, values []*graph.Value, visit func(sample int, seen live.Tensors) error) error {
 	if len(values) == 0 {
 		return nil
@@ -34,12 +35,14 @@ func (d *Data) Observe(ctx context.Context, step string, m *graph.Model, values 
 	}
 	defer session.Close()
 	for i := range d.Samples.Len() {
-		seen, err := d.Samples.At(i)
+		inputs, err := d.Samples.At(i)
 		if err != nil {
 			return err
 		}
-		if seen, err = session.Run(ctx, seen); err == nil {
-			err = visit(i, seen)
+		seen, err := session.Run(ctx, inputs)
+		if err == nil {
+			maps.Copy(inputs, seen)
+			err = visit(i, inputs)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", d.Samples.Name(i), err)

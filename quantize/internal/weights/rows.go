@@ -14,6 +14,10 @@ type rowSource struct {
 	read  func(index int, into []float32)
 }
 
+func (s rowSource) only(indices []int) rowSource {
+	return rowSource{len(indices), func(index int, into []float32) { s.read(indices[index], into) }}
+}
+
 func rowsOf(p *job, input *tensorvalue.Value) (rowSource, error) {
 	data, err := tensorvalue.Data[float32](input)
 	if err != nil || len(data) == 0 {

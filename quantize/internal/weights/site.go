@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/quantize/internal/matrix"
+	"github.com/onnxtool/onnxtool/quantize/internal/score"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -101,9 +102,17 @@ func (d *Data) record(ctx context.Context, m *graph.Model, sites []*site, file *
 	}
 	return d.Observe(ctx, "measuring what the weights multiply", m, inputs, func(sample int, seen live.Tensors) error {
 		for i, s := range sites {
+			source, err := rowsOf(s.layers[0], seen[inputs[i].Name()])
+			if err != nil {
+				return err
+			}
+			// Padding would draw the weights to rows whose results nobody reads.
+			if kept := score.Unpadded(source.count, seen); kept != nil && s.layers[0].Node.Is("MatMul", "Gemm") {
+				source = source.only(kept)
+			}
 			// The rows still wanted are spread over the samples that are left.
 			wanted, left := s.rowsWanted()-s.rows, d.Samples.Len()-sample
-			if err := s.take(seen[inputs[i].Name()], (wanted+left/2)/left, file); err != nil {
+			if err := s.take(source, (wanted+left/2)/left, file); err != nil {
 				return err
 			}
 		}
@@ -118,12 +127,8 @@ func (s *site) rowsWanted() int {
 }
 
 // take records up to so many rows of one sample's input.
-func (s *site) take(input *tensorvalue.Value, count int, file *scratch) error {
+func (s *site) take(source rowSource, count int, file *scratch) error {
 	p := s.layers[0]
-	source, err := rowsOf(p, input)
-	if err != nil {
-		return err
-	}
 	picked := spread(source.count, count, uint64(len(s.segments)))
 	if len(picked) == 0 {
 		return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/model/tensors"
+	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/quantize/internal/quantest"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -194,5 +195,20 @@ func TestBadWeightsAreNamed(t *testing.T) {
 	_, err := Round(t.Context(), m, []Request{request(m, Request{Bits: 8})}, nil)
 	if err == nil || !strings.Contains(err.Error(), "#0") || !strings.Contains(err.Error(), "NaN") {
 		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestPaddingIsNotRecorded(t *testing.T) {
+	m := quantest.Model(t, "float[1,4,2] x, int64[1,4] attention_mask, float[2,3] w", "y = MatMul(x, w)")
+	x, _ := tensorvalue.New([]int64{1, 4, 2}, []float32{9, 9, 1, 2, 1, 2, 9, 9})
+	mask, _ := tensorvalue.New([]int64{1, 4}, []int64{0, 1, 1, 0})
+	sites, _ := sitesOf([]Request{request(m, Request{Bits: 8})}, make([]Rounded, 1))
+	file, err := newScratch()
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := &Data{Runtime: quantest.Runtime(t), Samples: live.SamplesOf(live.Tensors{"x": x, "attention_mask": mask})}
+	if err := d.record(t.Context(), m, sites, file); err != nil || !slices.Equal(sites[0].sums, []float64{2, 4}) {
+		t.Errorf("the rows add up to %v: %v", sites[0].sums, err)
 	}
 }
