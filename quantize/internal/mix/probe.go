@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -18,9 +19,10 @@ import (
 const ruinous = 100
 
 // Measure finds each edge's noise by running the float model with that edge alone rounded.
-// The model is loaded once, and an input chooses the edge.
+// The model is loaded once, and an input chooses what is rounded.
 func (m *Mixer) Measure(ctx context.Context, runtime *live.Runtime, samples live.Samples, progress live.Progress) error {
-	probe, chooser, outputs := m.probe()
+	groups := m.groups()
+	probe, chooser, outputs := m.probe(groups)
 	if len(outputs) == 0 {
 		m.Guess()
 		return nil
@@ -30,15 +32,15 @@ func (m *Mixer) Measure(ctx context.Context, runtime *live.Runtime, samples live
 		return err
 	}
 	defer session.Close()
-	count := m.affordable(samples.Len())
+	count := m.affordable(samples.Len(), len(groups))
 	for i := range count {
 		at := i * samples.Len() / count
 		inputs, err := samples.At(at)
 		if err != nil {
 			return err
 		}
-		run := func(edge int) ([][]float32, error) {
-			inputs[chooser] = tensorvalue.Scalar(int64(edge))
+		run := func(group int) ([][]float32, error) {
+			inputs[chooser] = tensorvalue.Scalar(int64(group))
 			results, err := session.Run(ctx, inputs)
 			if err != nil {
 				return nil, err
@@ -49,33 +51,42 @@ func (m *Mixer) Measure(ctx context.Context, runtime *live.Runtime, samples live
 		if err != nil {
 			return fmt.Errorf("%s: %w", samples.Name(at), err)
 		}
-		for k, e := range m.edges {
-			progress.Report("weighing each activation", i*len(m.edges)+k, count*len(m.edges))
-			runs := count
-			if !isProduct(e.From) && !isProduct(e.To) { // a wrong choice costs little there
-				runs = 1
-			}
-			if i >= runs {
-				continue
-			}
+		for k, group := range groups {
+			progress.Report("weighing each activation", i*len(groups)+k, count*len(groups))
 			rounded, _ := run(k) // a run that the rounding breaks, as by an index out of range, is ruinous
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			m.edges[k].noise += noiseOf(exact, rounded) / float64(runs)
+			share := noiseOf(exact, rounded) / float64(count*len(group))
+			for j := range group {
+				group[j].noise += share
+			}
 		}
 	}
 	return nil
 }
 
-// affordable returns how many samples to run for each edge. It goes by the work and not by the clock, so that results repeat.
-func (m *Mixer) affordable(samples int) int {
-	const budget, elementCost, most = 1.2e11, 100, 4
+// groups divides the edges into those that are measured together. Each edge of a product is alone.
+// Those between two products share a run, since it costs little to widen them all.
+func (m *Mixer) groups() (groups [][]edge) {
+	alone := func(i int) bool { return isProduct(m.edges[i].From) || isProduct(m.edges[i].To) }
+	first := 0
+	for i := range m.edges {
+		if i+1 == len(m.edges) || alone(i) || alone(i+1) {
+			groups, first = append(groups, m.edges[first:i+1]), i+1
+		}
+	}
+	return groups
+}
+
+// affordable returns how many samples to run for each group. It goes by the work and not by the clock, so that results repeat.
+func (m *Mixer) affordable(samples, groups int) int {
+	const budget, elementCost, most = 5e10, 100, 4
 	work := 1.0
 	for _, s := range m.layout.Steps {
 		work += m.macs(s) + elementCost*m.layout.Elements(s.Node.Output(0))
 	}
-	return min(max(int(budget/work/float64(len(m.edges)+1)), 1), samples, most)
+	return min(max(int(budget/work/float64(groups+1)), 1), samples, most)
 }
 
 func (m *Mixer) counted(results live.Tensors, outputs []string, inputs live.Tensors) (all [][]float32, err error) {
@@ -115,8 +126,8 @@ func noiseOf(exact, rounded [][]float32) (sum float64) {
 	return min(sum, ruinous)
 }
 
-// probe returns the model with an If on each edge, the input that chooses one, and the outputs that hold floats.
-func (m *Mixer) probe() (probe *graph.Model, chooser string, outputs []string) {
+// probe returns the model with an If on each edge, the input that chooses a group, and the outputs that hold floats.
+func (m *Mixer) probe(groups [][]edge) (probe *graph.Model, chooser string, outputs []string) {
 	e := m.layout.Editor.Clone()
 	g := e.Model.Graph()
 	chosen, values := g.AddInput(e.Model.FreshName("edge"), graph.TensorType(tensorvalue.Int64)), query.ValuesByName(e.Model)
@@ -125,9 +136,13 @@ func (m *Mixer) probe() (probe *graph.Model, chooser string, outputs []string) {
 			outputs = append(outputs, v.Name())
 		}
 	}
+	var conditions []*graph.Value
+	for k, group := range groups {
+		conditions = append(conditions, slices.Repeat([]*graph.Value{e.In(g).Op("Equal", chosen, e.In(g).Integer(int64(k)))}, len(group))...)
+	}
 	for i, edge := range m.edges {
 		v := values[edge.Value.Name()]
-		y := roundedIf(e.In(g), e.In(g).Op("Equal", chosen, e.In(g).Integer(int64(i))), v, edge.Narrow)
+		y := roundedIf(e.In(g), conditions[i], v, edge.Narrow)
 		if edge.Use.Node != nil {
 			e.SetInput(e.Model.NodeByID(edge.Use.Node.ID()), edge.Use.Index, y)
 			continue
