@@ -15,9 +15,6 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// The defaults of Models.StageBytes. Memory peaks at several times that. On a provider each stage is compiled apart.
-const stageBytes, providerStageBytes = 32 << 20, 128 << 20
-
 // A pass is a kind of run. It is paid for once, as its stages make up one model.
 type pass int
 
@@ -84,11 +81,8 @@ func draws(n *graph.Node) bool { return ops.IsRandom(n) && strings.HasPrefix(n.O
 
 // divide cuts the probes into stages, and plans both models to give them.
 func (s *survey) divide(nodes []*graph.Node) {
-	limit := cmp.Or(s.StageBytes, stageBytes)
-	if s.Fused != nil {
-		limit = cmp.Or(s.StageBytes, providerStageBytes)
-	}
 	sizeOf := s.sizes()
+	limit := cmp.Or(s.StageBytes, s.stageBytes(sizeOf))
 	wantedA, wantedB, bytes := make([][]*graph.Value, 1), make([][]*graph.Value, 1), int64(0)
 	s.byStage = make([][]*probe, 1)
 	add := func(v *graph.Value) {
@@ -120,6 +114,19 @@ func (s *survey) divide(nodes []*graph.Node) {
 	}
 	s.first.plan(wantedA)
 	s.second.plan(wantedB)
+}
+
+// stageBytes is the default of Models.StageBytes. Memory peaks at several times that.
+func (s *survey) stageBytes(sizeOf func(*graph.Value) int64) int64 {
+	const least, most, stages, onProvider = 4 << 20, 32 << 20, 8, 128 << 20
+	if s.Fused != nil {
+		return onProvider // where each stage is compiled apart
+	}
+	var total int64
+	for _, p := range s.probes {
+		total += sizeOf(p.a)
+	}
+	return min(max(total/stages, least), most)
 }
 
 // sizes returns a function that gives the bytes of each value in turn. One that cannot be inferred is taken to be like the last.
