@@ -219,8 +219,12 @@ func onGrid(t *graph.Tensor, g Grid) *graph.Tensor {
 	return graph.DeferredTensor(g.Elem, t.Shape(), func() (*tensorvalue.Value, error) {
 		least, most := ops.IntegerRange(g.Elem)
 		wide := g.Elem.Bits() == 16
-		raw := make([]byte, 0, t.Len()*int64(g.Elem.Bits()/8))
-		err := tensors.InPieces(t, tensorvalue.Float32, func(numbers []float64) {
+		value, err := tensorvalue.Zeros(g.Elem, t.Shape())
+		if err != nil {
+			return nil, err
+		}
+		raw := value.Bytes()[:0]
+		err = tensors.InPieces(t, tensorvalue.Float32, func(numbers []float64) {
 			for _, x := range numbers {
 				step := min(max(int32(math.RoundToEven(x/g.Scale)+g.Zero), int32(least)), int32(most))
 				if raw = append(raw, byte(step)); wide {
@@ -228,10 +232,7 @@ func onGrid(t *graph.Tensor, g Grid) *graph.Tensor {
 				}
 			}
 		})
-		if err != nil {
-			return nil, err
-		}
-		return tensorvalue.FromBytes(g.Elem, t.Shape(), raw)
+		return value, err
 	})
 }
 

@@ -199,7 +199,8 @@ func TestBadWeightsAreNamed(t *testing.T) {
 }
 
 func TestPaddingIsNotRecorded(t *testing.T) {
-	m := quantest.Model(t, "float[1,4,2] x, int64[1,4] attention_mask, float[2,3] w", "y = MatMul(x, w)")
+	m := quantest.Model(t, "float[1,4,2] x, float[2,3] w", "y = MatMul(x, w)")
+	m.Graph().AddInput("attention_mask", graph.TensorType(tensorvalue.Int64, graph.Dims(1, 4)...))
 	x, _ := tensorvalue.New([]int64{1, 4, 2}, []float32{9, 9, 1, 2, 1, 2, 9, 9})
 	mask, _ := tensorvalue.New([]int64{1, 4}, []int64{0, 1, 1, 0})
 	sites, _ := sitesOf([]Request{request(m, Request{Bits: 8})}, make([]Rounded, 1))

@@ -10,3 +10,6 @@ func peakMemory() int64 {
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 	return usage.Maxrss
 }
+
+// returnMemory has nothing to do, as the allocator gives back large blocks by itself.
+func returnMemory() {}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/ebitengine/purego"
 )
 
 // peakMemory returns the most bytes that this process has held, or 0. Getrusage would count those of its parent too.
@@ -14,4 +16,11 @@ func peakMemory() (bytes int64) {
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	_, _ = fmt.Sscan(rest, &bytes)
 	return bytes << 10
+}
+
+// returnMemory gives back what glibc keeps of a freed session, to which the next would add its own.
+func returnMemory() {
+	if trim, err := findSymbol(purego.RTLD_DEFAULT, "malloc_trim"); err == nil {
+		purego.SyscallN(trim, 0)
+	}
 }

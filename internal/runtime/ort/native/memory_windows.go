@@ -19,3 +19,6 @@ func peakMemory() int64 {
 	_, _, _ = get.Call(uintptr(windows.CurrentProcess()), uintptr(unsafe.Pointer(&counters)), unsafe.Sizeof(counters))
 	return int64(counters.peakWorkingSet)
 }
+
+// returnMemory has nothing to do, as the allocator gives back large blocks by itself.
+func returnMemory() {}

@@ -102,6 +102,7 @@ func (s *server) answer(q Request) (r Reply) {
 	case VerbRelease:
 		s.get(fnReleaseSession, s.sessions[q.Session])
 		delete(s.sessions, q.Session)
+		returnMemory()
 	}
 	if err := s.take(); err != nil {
 		return Reply{Fault: blame, Message: err.Error()}
