@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize
-from onnxruntime.quantization.execution_providers.qnn import get_qnn_qdq_config, qnn_preprocess_model
+from onnxruntime.quantization.execution_providers.qnn import (
+    get_qnn_qdq_config,
+    qnn_preprocess_model,
+)
 
 
 class Samples(CalibrationDataReader):  # type: ignore[misc]
@@ -41,7 +44,7 @@ def main() -> None:
         model,
         Samples(options.samples),
         activation_type=QuantType.QUInt8 if options.precision == "w8a8" else QuantType.QUInt16,
-        weight_type=QuantType.QInt4 if options.precision == "w4a16" else QuantType.QInt8,
+        weight_type=QuantType.QInt8,  # also for w4a16, as this recipe has no blocks
         per_channel=True,
     )
     quantize(model, options.out, config)

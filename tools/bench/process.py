@@ -32,7 +32,7 @@ def run(command: Command, accepted: Sequence[int], watch: Callable[[int], None] 
         child = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=log)
         while watch and not os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             watch(child.pid)
-            time.sleep(0.005)
+            time.sleep(0.02)
         _, status, used = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode not in accepted:

@@ -29,8 +29,9 @@ def compare(options: argparse.Namespace, model: Path, samples: Path) -> list[str
     python: Command = [sys.executable, "-E", "-X", f"pycache_prefix={options.bytecode}"]
     measure_family([*python, HERE / "ort_quantize.py", "--help"])  # without cached bytecode it starts slowly
     peer = measure_family([*python, HERE / "ort_quantize.py", options.precision, model, samples, "out.onnx"])
-    ours: Command = [options.onnxtool, "quantize", model, "--feed", samples, "--ep", "qnn", "-o", "out.onnx"]
-    ours = [*ours, "--precision", options.precision]
+    ours: Command = [options.onnxtool, "quantize", model, "--feed", samples, "--ep", "qnn"]
+    out = options.keep.resolve() / f"{model.parent.name}.onnx" if options.keep else "out.onnx"
+    ours = [*ours, "--precision", options.precision, "-o", out]
     # Status 1 is for a result that is too inaccurate to write, which the peer does not look at.
     usages = [measure_family([*ours, *flags], accepted=(0, 1)) for flags in (["--quick"], [])]
     return [cell(peer), *(cell(usage, peer) for usage in usages)]
@@ -42,6 +43,7 @@ def main() -> None:
     parser.add_argument("--onnxtool", default="onnxtool", help="a command on PATH, or an absolute path")
     parser.add_argument("--precision", choices=["w8a16", "w8a8", "w4a16"], default="w8a16")
     parser.add_argument("--times", type=int, nargs="+", default=[1, 10], help="how often each sample is given")
+    parser.add_argument("--keep", type=Path, help="an existing folder for the last result of each model")
     parser.add_argument("--bytecode", type=Path, default=Path(tempfile.gettempdir(), "onnxtool-bytecode"))
     options = parser.parse_args()
     table(f"{options.precision}, with the ratios to ONNX Runtime", "", "Samples", "ONNX Runtime", "`--quick`", "Default")
