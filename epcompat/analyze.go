@@ -80,7 +80,8 @@ func analyzeAll(m *graph.Model, targets []Target, options Options) (reports []*R
 		var result *replay.Result
 		if result, errs[i] = replayer.Place(i); errs[i] == nil {
 			placed := newMapping(m, result)
-			if reports[i] = newReport(targets[i].resolved(orders[i]), placed, weights, adviser); options.Ranges != nil {
+			reports[i] = newReport(targets[i].resolved(orders[i]), placed, weights, adviser)
+			if errs[i] = reports[i].addTime(placed); errs[i] == nil && options.Ranges != nil {
 				errs[i] = reports[i].addRanges(placed, surveyed[i], options, weights.macs)
 			}
 		}

@@ -1,6 +1,7 @@
 package epcompat
 
 import (
+	"math"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -55,6 +56,8 @@ type reportJSON struct {
 	Partitions    *int           `json:"partitions"`
 	Copies        int            `json:"copies"`
 	Coverage      Coverage       `json:"coverage"`
+	Microseconds  *float64       `json:"microseconds"`
+	Time          *timeJSON      `json:"time,omitempty"`
 	GatesMissed   []string       `json:"gates_missed,omitempty"`
 	Disagreements []Disagreement `json:"disagreements,omitzero"`
 	Causes        []causeJSON    `json:"causes"`
@@ -86,6 +89,9 @@ func (r Report) document() reportJSON {
 		Boundaries:  document.Each(r.Boundaries, Boundary.document),
 		Nodes:       document.Each(nodes, Node.document),
 	}
+	if r.Time != nil {
+		j.Microseconds, j.Time = new(rounded(r.Time.Microseconds)), r.timeDocument()
+	}
 	if r.Measured {
 		j.OutOfRange = document.List(r.OutOfRange)
 	}
@@ -94,6 +100,37 @@ func (r Report) document() reportJSON {
 	}
 	return j
 }
+
+type timeJSON struct {
+	Chip      string       `json:"chip"`
+	Borrowed  bool         `json:"borrowed"`
+	Live      bool         `json:"live"`
+	Predicted float64      `json:"predicted"`
+	Compute   float64      `json:"compute"`
+	Copies    float64      `json:"copies"`
+	Spills    float64      `json:"spills"`
+	Overhead  float64      `json:"overhead"`
+	CPUNodes  int          `json:"cpu_nodes"`
+	Unpriced  []string     `json:"unpriced"`
+	Modules   []moduleJSON `json:"modules"`
+}
+
+type moduleJSON struct {
+	Name         string  `json:"name"`
+	Microseconds float64 `json:"microseconds"`
+}
+
+func (r Report) timeDocument() *timeJSON {
+	t := r.Time
+	return &timeJSON{
+		t.Chip, t.Borrowed, t.Live, rounded(t.Predicted), rounded(t.Compute), rounded(t.Copies), rounded(t.Spills), rounded(t.Overhead),
+		r.CPUNodes(), document.Each(t.Unpriced, (*graph.Node).Path),
+		document.Each(r.SlowestModules(), func(m ModuleTime) moduleJSON { return moduleJSON{m.Name, rounded(m.Microseconds)} }),
+	}
+}
+
+// rounded keeps nanoseconds, so that every machine writes the same.
+func rounded(microseconds float64) float64 { return math.Round(1000*microseconds) / 1000 }
 
 type outOfRangeJSON struct {
 	Value         string  `json:"value"`
@@ -133,13 +170,15 @@ type nodeJSON struct {
 	EP        string    `json:"ep,omitempty"`
 	Partition int       `json:"partition,omitempty"`
 	Reason    *string   `json:"reason"`
+
+	Microseconds float64 `json:"microseconds,omitempty"`
 }
 
 // MarshalJSON gives an entry of a report's "nodes".
 func (n Node) MarshalJSON() ([]byte, error) { return document.Marshal(n.document()) }
 
 func (n Node) document() nodeJSON {
-	return nodeJSON{n.Node.Path(), n.Node.Name(), n.Node.Op(), n.Placement, n.Becomes, n.EP, n.Partition, document.NullUnless(n.Reason != "", n.Reason)}
+	return nodeJSON{n.Node.Path(), n.Node.Name(), n.Node.Op(), n.Placement, n.Becomes, n.EP, n.Partition, document.NullUnless(n.Reason != "", n.Reason), rounded(n.Microseconds)}
 }
 
 type causeJSON struct {

@@ -50,6 +50,10 @@ type Node struct {
 	ByDesign bool
 	// MACs counts multiply-accumulates, with 1 for any dim that is not fixed.
 	MACs int64
+	// Microseconds is its part of Time.Predicted, with the copies and changes of layout that it causes.
+	Microseconds float64
+	// Unpriced marks a node on the provider that the predicted time leaves out, as it has no price.
+	Unpriced bool
 }
 
 // A Cause is one reason, with all the nodes that it applies to.

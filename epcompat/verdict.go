@@ -15,6 +15,11 @@ type Report struct {
 	// Boundaries lists the tensors that are copied between the provider and the CPU.
 	Boundaries []Boundary
 
+	// Time is nil if the target has no cost model, the model does not load, or nothing of it is on the provider.
+	// Untimed says why there is none all the same, as for a generation of chips without estimates.
+	Time    *Time
+	Untimed string
+
 	// Nodes lists each node of the main graph and its subgraphs once, in file order.
 	Nodes []Node
 	// Causes says why nodes are not on the provider: fatal causes first, then the costliest.

@@ -25,6 +25,8 @@ type ConfirmOptions struct {
 	// its compiler, which takes nearly all of the time. A model that only the
 	// compiler refuses then seems to load.
 	SkipCompile bool
+	// Estimate puts the compiler's own figure in place of a predicted time, which takes a second compile.
+	Estimate bool
 }
 
 // A Confirmation is the runtime's answer to a prediction.
@@ -53,7 +55,7 @@ func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcomp
 	actual.Evidence, actual.Live, actual.GatesMissed = epcompat.Measured, true, nil
 	actual.Target.ORTVersion, actual.Target.EPVersion = r.Version(), cmp.Or(p.Version, r.Version())
 	if p.Failure != "" {
-		actual.Disagreements = recordFailure(&actual, p)
+		actual.Time, actual.Untimed, actual.Disagreements = nil, "", recordFailure(&actual, p)
 		return &Confirmation{&actual, actual.Disagreements}, nil
 	}
 	if slices.ContainsFunc(predicted.Causes, func(c epcompat.Cause) bool { return c.Fatal && c.Code == reason.CompiledFor }) {
@@ -74,7 +76,22 @@ func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcomp
 			return nil, err
 		}
 	}
-	return &Confirmation{&actual, actual.Disagreements}, nil
+	if actual.Time != nil && o.Estimate {
+		r.confirmTime(ctx, m, &actual, predicted.Target, EstimateOptions{o.Dims, o.Shapes})
+	}
+	return &Confirmation{&actual, actual.Disagreements}, ctx.Err()
+}
+
+// confirmTime leaves the prediction, with a warning, if the compiler gives no estimate.
+func (r *Runtime) confirmTime(ctx context.Context, m *graph.Model, report *epcompat.Report, target epcompat.Target, o EstimateOptions) {
+	e, err := r.Estimate(ctx, m, target, o)
+	if err != nil {
+		report.Warnings = append(slices.Clone(report.Warnings), "the time is only predicted: "+err.Error())
+		return
+	}
+	t := *report.Time
+	t.Microseconds, t.Live, t.Chip, t.Borrowed = float64(e.Microseconds), true, e.Chip, e.Borrowed
+	report.Time = &t
 }
 
 const (

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -124,8 +125,11 @@ func (e *Estimate) read(table string) bool {
 	for line := range strings.Lines(strings.Join(blocks[len(blocks)-e.Partitions:], "\n")) {
 		const amount, label = 2, 6
 		if cells := strings.SplitN(strings.TrimSpace(line), ",", label+1); len(cells) > label {
-			number, _ := strconv.ParseInt(cells[amount], 10, 64) // the heading has none
-			totals[cells[label]] += number
+			number, _ := strconv.ParseUint(cells[amount], 10, 64) // the heading has none
+			if number > math.MaxInt64 {
+				number &= math.MaxUint32 // it has passed through a signed integer of 32 bits
+			}
+			totals[cells[label]] += int64(number) //nolint:gosec // it is in range
 		}
 	}
 	e.Microseconds = totals["Simulated (Accelerator exec time us)"]

@@ -65,7 +65,7 @@ func (o *observation) place(predicted []epcompat.Node) []epcompat.Node {
 			nodes[i] = epcompat.Node{Node: was.Node, Placement: epcompat.Removed}
 			continue
 		}
-		n := epcompat.Node{Node: was.Node, Placement: epcompat.OnCPU, Becomes: becomes, EP: s.provider, MACs: was.MACs}
+		n := epcompat.Node{Node: was.Node, Placement: epcompat.OnCPU, Becomes: becomes, EP: s.provider, MACs: was.MACs, Microseconds: was.Microseconds, Unpriced: was.Unpriced}
 		if s.provider != o.provider {
 			if was.Placement == epcompat.OnCPU {
 				n.Reason, n.ByDesign = was.Reason, was.ByDesign

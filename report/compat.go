@@ -48,6 +48,7 @@ func (p printer) printReport(path string, r *epcompat.Report, everything bool) {
 	p.printCauses(r, "Causes", r.Causes, everything)
 	p.printCauses(r, "Hazards (the provider takes these, then gets them wrong or fails)", r.Hazards, everything)
 	p.printOutOfRange(r, everything)
+	p.printTime(r)
 	if everything {
 		p.printPlacements(r)
 		p.printBoundaries(r.Boundaries)
@@ -79,6 +80,7 @@ func (p printer) printFigures(r *epcompat.Report) {
 			table.Row("Copies", crossingWords(r.Boundaries)+" to or from the CPU")
 		}
 	}
+	addTimeRows(table, r)
 	table.Row("Evidence", string(r.Evidence)+" ("+r.Target.Versions()+")")
 	p.Table(table)
 }
@@ -147,14 +149,21 @@ func placementWords(n epcompat.Node) string {
 
 func (p printer) printPlacements(r *epcompat.Report) {
 	p.Printf("\n%s\n", console.Bold("Nodes"))
-	table := &console.Table{Indent: 2}
-	table.Header("id", "op", "name", "runs on", "")
+	table, titles := &console.Table{Indent: 2}, []string{"id", "op", "name", "runs on", ""}
+	if r.Time != nil {
+		table.Align, titles = "llllr", slices.Insert(titles, len(titles)-1, "time")
+	}
+	table.Header(titles...)
 	for _, n := range r.Nodes {
 		note := n.Reason
 		if len(n.Becomes) > 0 {
 			note = strings.TrimSuffix("becomes "+strings.Join(n.Becomes, ", ")+"; "+note, "; ")
 		}
-		table.Row(n.Node.Path(), n.Node.Op(), console.Shorten(n.Node.Name(), 48), placementWords(n), note)
+		cells := []any{n.Node.Path(), n.Node.Op(), console.Shorten(n.Node.Name(), 48), placementWords(n)}
+		if r.Time != nil {
+			cells = append(cells, nodeTimeWords(n))
+		}
+		table.Row(append(cells, note)...)
 	}
 	p.Table(table)
 }
@@ -192,6 +201,9 @@ func (p printer) explainNode(r *epcompat.Report, chosen *graph.Node) {
 		p.Printf("  The runtime folds it to a constant, or drops it as redundant, before it asks a provider.\n")
 	case len(n.Becomes) > 0:
 		p.Printf("  The runtime turns it into %s.\n", strings.Join(n.Becomes, ", "))
+	}
+	if words := nodeTimeWords(n); r.Time != nil && words != "" {
+		p.Printf("  Predicted time: %s, of %s in all.\n", words, microseconds(r.Time.Predicted))
 	}
 	if n.Reason != "" {
 		p.Paragraph("  Refused: ", n.Reason)

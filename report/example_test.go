@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
-	"os"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
@@ -48,9 +47,12 @@ func ExampleCompatMarkdown() {
 
 func ExampleNode() {
 	m, r := analyzed()
-	if err := report.Node(os.Stdout, m.Graph().Value("y").Producer(), r); err != nil {
+	var text strings.Builder
+	if err := report.Node(&text, m.Graph().Value("y").Producer(), r); err != nil {
 		log.Fatal(err)
 	}
+	first, _, _ := strings.Cut(text.String(), "\n")
+	fmt.Println(first)
 	// Output: #2 Neg on qnn:npu v73: qnn, partition 2
 }
 

@@ -47,6 +47,13 @@ func (p printer) printCompatMarkdown(path string, reports []*epcompat.Report) {
 		p.markdownRow(r.Target.Label(), verdictWords(r), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(r), string(r.Evidence))
 	}
 	for _, r := range reports {
+		if r.Time != nil {
+			words := timeWords(r) + ". It is " + chipWords(r)
+			if leftOut := leftOutWords(r); leftOut != "" {
+				words += ", and leaves out " + leftOut
+			}
+			p.Printf("\n**Time** on %s: %s.\n", markdown(r.Target.Label()), markdown(words))
+		}
 		for _, missed := range r.GatesMissed {
 			p.Printf("\n**Gate missed** on %s: %s\n", markdown(r.Target.Label()), markdown(missed))
 		}

@@ -13,6 +13,8 @@ type PictureOptions struct {
 	Title string
 	// Reports about the model show where its nodes run. A page switches between them, and the other forms show the first.
 	Reports []*epcompat.Report
+	// Time colours the nodes by their predicted time, for each report that has one. A page also has the placements.
+	Time bool
 	// Dims and Shapes fix sizes, and should be those of the reports.
 	Dims   map[string]int64
 	Shapes map[string][]int64
@@ -28,6 +30,11 @@ type Picture struct{ picture *view.Picture }
 // a node to draw around that the main graph does not reach.
 func Draw(m *graph.Model, o PictureOptions) (*Picture, error) {
 	options := view.Options{Title: o.Title, Dims: o.Dims, Shapes: o.Shapes, Around: o.Around, Hops: o.Hops}
+	for _, r := range o.Reports {
+		if o.Time && r.Time != nil {
+			options.Overlays = append(options.Overlays, timeOverlay(r))
+		}
+	}
 	for _, r := range o.Reports {
 		options.Overlays = append(options.Overlays, placementOverlay(r))
 	}

@@ -28,7 +28,7 @@ func (l *liveFlags) register(command *cobra.Command) {
 // confirm replaces predictions by the runtime's answers. A survey leaves out
 // the providers that do not run here.
 func (f *compatFlags) confirm(a *app, m *graph.Model, predicted []*epcompat.Report, survey bool) (confirmed []*epcompat.Report, err error) {
-	options := live.ConfirmOptions{Dims: f.shapes.dims, Shapes: f.shapes.shapes, SkipCompile: f.live.noCompile}
+	options := live.ConfirmOptions{Dims: f.shapes.dims, Shapes: f.shapes.shapes, SkipCompile: f.live.noCompile, Estimate: !f.live.noCompile}
 	var absent []string
 	err = f.live.runtime.with(func(runtime *live.Runtime) error {
 		for _, r := range predicted {
@@ -41,6 +41,9 @@ func (f *compatFlags) confirm(a *app, m *graph.Model, predicted []*epcompat.Repo
 				return err
 			default:
 				confirmed = append(confirmed, actual.Report)
+				for _, warning := range actual.Report.Warnings[len(r.Warnings):] {
+					a.warnOncef("%s", warning)
+				}
 			}
 		}
 		return nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,14 @@ func registerGates(command *cobra.Command, g *epcompat.Gates) {
 	})
 	command.Flags().Func("max-partitions", "exit with 1 if the provider needs more than `N` partitions", countGate(&g.MaxPartitions))
 	command.Flags().Func("max-hazards", "exit with 1 if there are hazards at more than `N` nodes", countGate(&g.MaxHazards))
+	command.Flags().Func("max-time", "exit with 1 if the predicted time on the provider is above `TIME`, such as 5ms", func(text string) error {
+		most, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
+		if err != nil || most <= 0 {
+			return errors.New("write a time above zero with its unit, such as 500us, 2.5ms or 1s")
+		}
+		g.MaxTime = &most
+		return nil
+	})
 }
 
 func countGate(most **int) func(string) error {

@@ -20,7 +20,7 @@ func flagGroups() []flagGroup {
 	return []flagGroup{
 		{"Target", []string{"soc", "ep", "device", "ep-option", "ep-version", "ort-version", "profile"}},
 		{"Sizes of the inputs", []string{"dim", "shape"}},
-		{"Gates", []string{"min-coverage", "max-partitions"}},
+		{"Gates", []string{"min-coverage", "max-partitions", "max-hazards", "max-time"}},
 		{"Gates on the results", []string{"min-cosine", "min-sqnr", "min-top1"}},
 		{"Comparing results", []string{"rtol", "verify", "no-compile", "atol", "feed", "seed"}},
 		{"ONNX Runtime", []string{"ort-lib", "ep-lib", "timeout"}},

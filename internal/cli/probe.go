@@ -31,6 +31,7 @@ type probeFlags struct {
 
 	output           outputFlags
 	list, quick, all bool
+	time             bool
 	journal          string
 	minAgreement     float64
 }
@@ -44,11 +45,19 @@ func probeCommand(a *app) *cobra.Command {
 An interrupted run goes on where it stopped.`,
 		Example: `  onnxtool probe --ep qnn --op Gather,Resize
   onnxtool probe --ep qnn --soc SM8750 -o sm8750.json
+  onnxtool probe --ep qnn --soc QCS9100 --time --sample 100 --seed 1
   onnxtool probe --list --op Conv --dtype quint16`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if !command.Flags().Changed("timeout") {
 				f.runtime.Timeout = probeTimeout
+			}
+			if f.time {
+				for _, name := range []string{"op", "dtype", "template", "quick", "min-agreement"} {
+					if command.Flags().Changed(name) {
+						return usagef("--%s does not go with --time", name)
+					}
+				}
 			}
 			return a.probe(command.Context(), &f)
 		},
@@ -62,6 +71,7 @@ An interrupted run goes on where it stopped.`,
 	flags.StringSliceVar(&f.selection.Templates, "template", nil, "only these `TEMPLATES`, such as types, ranks or patterns")
 	flags.IntVar(&f.selection.Sample, "sample", 0, "only `N` of the cases, drawn at random")
 	flags.Uint64Var(&f.selection.Seed, "seed", 0, "the `NUMBER` that draws the sample")
+	flags.BoolVar(&f.time, "time", false, "check the predicted times against Qualcomm's estimates, and with -o fit them anew")
 	flags.BoolVar(&f.list, "list", false, "list the cases, and ask no provider")
 	flags.BoolVar(&f.quick, "quick", false, "skip QNN's compiler unless a failure is predicted")
 	flags.BoolVar(&f.all, "all", false, "show every answer, not only the disagreements")
@@ -74,6 +84,9 @@ An interrupted run goes on where it stopped.`,
 func (a *app) probe(ctx context.Context, f *probeFlags) error {
 	if f.selection.Sample < 0 || !(f.minAgreement >= 0 && f.minAgreement <= 100) {
 		return usagef("--sample must not be negative, and --min-agreement must be from 0 to 100")
+	}
+	if f.time {
+		return a.probeTime(ctx, f)
 	}
 	var subject probeSubject
 	if !f.list {
@@ -121,7 +134,7 @@ func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
 		return usagef("probe asks one provider, not %s", t)
 	}
 	if f.output.path != "" {
-		if t.Profile != "" {
+		if t.Profile != "" && !f.time {
 			return usagef("a profile can extend only a built-in one; use -o without --profile")
 		}
 		if info, err := os.Stat(filepath.Dir(f.output.path)); err != nil || !info.IsDir() {
@@ -141,8 +154,23 @@ func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
 	return nil
 }
 
-func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtime session.Runtime, cases []probe.Case) ([]probe.Result, error) {
+func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtime session.Runtime, cases []probe.Case) (results []probe.Result, err error) {
 	setup := fmt.Sprintf("ONNX Runtime %s, %v, quick=%t", s.ortVersion, s.provider, f.quick)
+	err = a.withJournal(f, setup, func(journal *probe.Journal) (err error) {
+		run := probe.Run{Runtime: runtime, Provider: s.provider, Quick: f.quick, Journal: journal, Progress: func(done int) {
+			a.status.update(fmt.Sprintf("case %d of %d, %s", done+1, len(cases), cases[done].Op))
+		}}
+		if s.profile != nil {
+			run.Target = &s.target
+		}
+		results, err = run.Do(ctx, cases)
+		return err
+	})
+	return results, err
+}
+
+// withJournal gives ask the journal that is named, or else one that lasts until a run of this setup ends.
+func (a *app) withJournal(f *probeFlags, setup string, ask func(*probe.Journal) error) error {
 	path := f.journal
 	if path == "" {
 		cache, _ := os.UserCacheDir()
@@ -151,23 +179,16 @@ func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtim
 	}
 	journal, err := probe.OpenJournal(path, setup)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if journal.Len() > 0 {
 		a.log.Printf("reusing %s from %s\n", console.Count(journal.Len(), "answer"), path)
 	}
 	a.status.show("starting")
-	run := probe.Run{Runtime: runtime, Provider: s.provider, Quick: f.quick, Journal: journal, Progress: func(done int) {
-		a.status.update(fmt.Sprintf("case %d of %d, %s", done+1, len(cases), cases[done].Op))
-	}}
-	if s.profile != nil {
-		run.Target = &s.target
-	}
-	results, err := run.Do(ctx, cases)
-	if err = errors.Join(err, journal.Close()); err == nil && f.journal == "" {
+	if err = errors.Join(ask(journal), journal.Close()); err == nil && f.journal == "" {
 		_ = os.Remove(path)
 	}
-	return results, err
+	return err
 }
 
 func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) (*written, error) {
@@ -186,6 +207,10 @@ func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) (*wri
 	if err != nil {
 		return nil, err
 	}
+	return f.write(learnt)
+}
+
+func (f *probeFlags) write(learnt *profile.File) (*written, error) {
 	data, err := profile.Marshal(learnt)
 	if err == nil && !f.output.dryRun {
 		err = atomicfile.WriteBytes(f.output.path, data)

@@ -3,6 +3,7 @@ package cli
 import (
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,7 @@ type viewFlags struct {
 	around  string
 	hops    int
 	expand  bool
+	time    bool
 }
 
 func viewCommand(a *app) *cobra.Command {
@@ -32,6 +34,7 @@ that needs no network or server. Without -o, it opens in the browser.
 Without --ep, a page has the targets of ` + device.TargetsVariable + `, else all; an SVG or DOT file has
 the first of ` + device.TargetsVariable + `, else none. The exit status is 0 whatever the verdict.`,
 		Example: `  onnxtool view --ep qnn model.onnx
+  onnxtool view --ep qnn --time model.onnx
   onnxtool view --ep qnn,dml --dim batch=1 model.onnx -o model.html
   onnxtool view --ep qnn --around /head/Resize model.onnx -o resize.svg`,
 		Args: models(1, 1),
@@ -48,6 +51,7 @@ the first of ` + device.TargetsVariable + `, else none. The exit status is 0 wha
 	f.output.registerAs(command, "write `FILE`.html, .svg or .dot")
 	flags.StringVar(&f.around, "around", "", "draw only the neighbourhood of `NODE`, by name or by id such as '#12'")
 	flags.IntVar(&f.hops, "hops", 3, "with --around, follow the data for `N` nodes up and down")
+	flags.BoolVar(&f.time, "time", false, "colour the nodes by their predicted time")
 	flags.BoolVar(&f.expand, "expand", false, "in an SVG file, draw every node of a large model in place of its modules")
 	return command
 }
@@ -106,7 +110,7 @@ func (f *viewFlags) choose(a *app, kind string) (selection, error) {
 }
 
 func (f *viewFlags) draw(a *app, path string, m *graph.Model, chosen selection) (*report.Picture, error) {
-	options := report.PictureOptions{Title: filepath.Base(path), Dims: f.shapes.dims, Shapes: f.shapes.shapes, Hops: f.hops}
+	options := report.PictureOptions{Title: filepath.Base(path), Dims: f.shapes.dims, Shapes: f.shapes.shapes, Hops: f.hops, Time: f.time}
 	var err error
 	if f.around != "" {
 		if options.Around, err = m.FindNode(f.around); err != nil {
@@ -117,6 +121,9 @@ func (f *viewFlags) draw(a *app, path string, m *graph.Model, chosen selection) 
 		if options.Reports, err = a.predict(m, chosen, epcompat.Options{Dims: f.shapes.dims, Shapes: f.shapes.shapes}); err != nil {
 			return nil, err
 		}
+	}
+	if f.time && !slices.ContainsFunc(options.Reports, func(r *epcompat.Report) bool { return r.Time != nil }) {
+		return nil, usagef("--time needs a target with a cost model that takes some of the model, as with --ep qnn; `onnxtool compat` says what it takes")
 	}
 	return report.Draw(m, options)
 }

@@ -27,6 +27,7 @@ type File struct {
 	Variants   []Variant         `json:"variants,omitempty"`
 
 	Quantization *Quantization `json:"quantization,omitempty"`
+	Times        []Times       `json:"times,omitempty"`
 
 	// Every applies to each operator that has an entry, before that entry.
 	Every *Op `json:"every,omitempty"`

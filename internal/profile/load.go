@@ -27,7 +27,8 @@ var ErrNoProfile = errors.New("no profile")
 // as a model uses few of them.
 type profile struct {
 	File
-	ops map[string]*entry
+	ops   map[string]*entry
+	times func() ([]Times, error) // those of a built-in profile, which lie in a file of their own; may be nil
 }
 
 // An entry is an operator's rules, or their text until they are needed.
@@ -88,6 +89,7 @@ func decodeBuiltIn(path string) (*profile, error) {
 		return nil, err
 	}
 	p := newProfile(&file.File)
+	p.times = builtInTimes(path)
 	for names, text := range file.Ops {
 		p.add(names, &entry{text: text})
 	}
@@ -159,6 +161,7 @@ func (p *profile) inherit(ancestors int) (*profile, error) {
 	merged.Traits, merged.Every = cmp.Or(p.Traits, base.Traits), cmp.Or(p.Every, base.Every)
 	merged.SoCs, merged.Variants = given(p.SoCs, base.SoCs), given(p.Variants, base.Variants)
 	merged.Fusions, merged.Quantization = given(p.Fusions, base.Fusions), cmp.Or(p.Quantization, base.Quantization)
+	merged.Times, merged.times = given(p.Times, base.Times), base.times
 	if p.SoCs == nil {
 		merged.DefaultSoC = cmp.Or(p.DefaultSoC, base.DefaultSoC)
 	}

@@ -31,6 +31,29 @@ func TestBuiltInProfiles(t *testing.T) {
 	}
 }
 
+func TestBuiltInTimes(t *testing.T) {
+	data, _ := builtIn.ReadFile("data/qnn/times/npu-2.7.0.json")
+	if _, err := Parse(data); err != nil {
+		t.Fatal(err)
+	}
+	for soc, want := range map[string]string{
+		"QCS9100": "QCS9100", "SA8255": "SA8255 QCS9100", "SM8550": "QCS9100", "v75": "",
+	} {
+		target, err := Select(Query{EP: "qnn", SoC: soc})
+		if err != nil {
+			t.Fatal(err)
+		}
+		tables, err := target.Times()
+		var chips []string
+		for _, table := range tables {
+			chips = append(chips, table.Chip)
+		}
+		if got := strings.Join(chips, " "); got != want || err != nil {
+			t.Errorf("%s has the times of %q, want %q (%v)", soc, got, want, err)
+		}
+	}
+}
+
 func checkLazyDecoding(t *testing.T, path string, want *profile) {
 	t.Helper()
 	got, err := decodeBuiltIn(path)

@@ -13,6 +13,10 @@ func withOps(ops string) string {
 		` "socs": [{"name": "old"}, {"name": "new"}], "options": {"level": {"default": "2"}},` + "\n" + `"ops": {` + ops + "}}"
 }
 
+func withTimes(fields string) string {
+	return `{"format": 1, "ep": "qnn", "devices": ["npu"], "extends": "qnn", "times": [{"megahertz": 1, "memory": 1, ` + fields + `}]}`
+}
+
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"format": 2, "later": true}`:                                   "format 2 is newer",
@@ -20,6 +24,10 @@ func TestParseRefuses(t *testing.T) {
 		`{"format": 1, "ep": "cuda", "devices": ["npu"]}`:                "devices[0]: cuda has no npu device",
 		`{"format": 1, "ep": "x", "devices": ["npu"]}`:                   "evidence: missing",
 		`{"format": 1, "ep": "x", "devices": ["npu"], "extends": "qnm"}`: `extends: unknown provider "qnm"`,
+
+		withTimes(`"chip": "QCS910"`):                                         `times[0].chip: unknown chip "QCS910" (did you mean "QCS9100"?)`,
+		withTimes(`"chip": "QCS9100", "like": "QCS9100"`):                     "is not the chip of an earlier entry",
+		withTimes(`"chip": "QCS9100", "prices": {"unary": {"elements": -1}}`): "times[0].prices.unary: a price must be above 0",
 
 		withOps(`"Add": {"opset": "7"}`):                         `line 2: ops.Add.opset: unknown field "opset" (did you mean "opsets"?)`,
 		withOps(`"Add": {"opsets": 7}`):                          "ops.Add.opsets: expected a string, found number",

@@ -72,6 +72,7 @@ type overlayData struct {
 	Findings    []findingData    `json:"findings,omitempty"`
 	Arrangement int              `json:"arrangement"` // among the picture's partitions, or -1
 	Readings    []readingData    `json:"readings,omitempty"`
+	Times       []float32        `json:"times,omitempty"` // for each cell
 }
 
 type readingData struct {
@@ -190,6 +191,9 @@ func (c *catalog) describeOverlay(o *Overlay) overlayData {
 	d.Marks, d.NodeMarks = c.describeMarks(o)
 	for i, cell := range c.cells {
 		d.Classes[i] = int(o.classOf(cell))
+		if o.Times != nil {
+			d.Times = append(d.Times, float32(o.Times[cell.node]))
+		}
 		if r, ok := o.Readings[cell.node]; ok {
 			d.Readings = append(d.Readings, readingData{i, math.Round(10*max(worstSQNR, min(r.SQNR, bestSQNR))) / 10, math.Round(1e4*r.Share) / 1e4})
 		}

@@ -19,6 +19,7 @@ type Overlay struct {
 	Copies   map[*graph.Value]bool // between the provider and the CPU
 	Findings []Finding
 	Readings map[*graph.Node]Reading // if there are any, they are plotted along the model
+	Times    map[*graph.Node]float64 // if there are any, they size the nodes along the model, in place of their MACs
 }
 
 // A Reading is the error at a node.
@@ -82,6 +83,8 @@ const (
 	Inherits // it carries an error from elsewhere
 	Adds     // it causes some of the outputs' error
 	Culprit  // it causes much of it
+	Slow     // it takes some of the time
+	Slowest  // it takes much of it
 )
 
 // A look is how a class is drawn. Its hue is from Okabe and Ito's palette for
@@ -107,6 +110,8 @@ var looks = [...]look{
 	Inherits: {"inherits", "~", "#56b4e9", "#e6f4fc"},
 	Adds:     {"adds", "▲", "#e69f00", "#fcf0d6"},
 	Culprit:  {"culprit", "✕", "#d55e00", "#fae7d9"},
+	Slow:     {"slow", "◆", "#e69f00", "#fcf0d6"},
+	Slowest:  {"slowest", "■", "#d55e00", "#fae7d9"},
 }
 
 // classOf returns the class of a cell. A change to a constant shows in the cell that it is folded into.

@@ -68,6 +68,8 @@ type Load struct {
 	MACs       int64   `json:"macs"`
 	Parameters int64   `json:"parameters"`
 	Share      float64 `json:"share"` // of the MACs of all nodes
+
+	Nodes []*graph.Node `json:"-"` // only from HeaviestScopes
 }
 
 func (in *Inspector) nodeCost(n *graph.Node) NodeCost {

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -71,8 +72,18 @@ func (t *scopeTree) add(scope []string, load Load) {
 		child.Share += load.Share
 		child.MACs += load.MACs
 		child.Parameters += load.Parameters
+		child.Nodes = append(child.Nodes, load.Nodes...)
 		t = child
 	}
+}
+
+// HeaviestScopes adds up the nodes' shares of something, and returns the few modules that have most.
+func HeaviestScopes(shares iter.Seq2[*graph.Node, float64]) []Load {
+	var modules scopeTree
+	for n, share := range shares {
+		modules.add(mergedScope(n), Load{Share: share, Nodes: []*graph.Node{n}})
+	}
+	return modules.heaviest()
 }
 
 // heaviest returns scopes that do not overlap. One that holds most of the model

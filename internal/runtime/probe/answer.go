@@ -18,6 +18,9 @@ type Answer struct {
 	Left  []string `json:"left,omitempty"`
 	// Added counts the nodes on the CPU that the runtime made.
 	Added int `json:"added_nodes,omitempty"`
+	// Cycles and Microseconds are the compiler's estimate for a network, of which all nodes on the CPU count as Added.
+	Cycles       int64 `json:"cycles,omitempty"`
+	Microseconds int64 `json:"microseconds,omitempty"`
 }
 
 func answerOf(p *session.Placement, provider string) Answer {

@@ -29,7 +29,11 @@ type builder struct {
 	results  map[string]string // what %0, %0.1, %1 and so on stand for
 	at       int               // the statement being built
 	names    int
-	err      error
+	// Only a network has these.
+	weights map[string]*graph.Tensor
+	grids   map[string]grid // of its dequantized results
+	words   []string        // of the statement being built
+	err     error
 }
 
 // Model builds the case.
@@ -41,7 +45,7 @@ func (c Case) Model() (*graph.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := builder{dtype: d, template: c.Template, results: map[string]string{}}
+	b := builder{dtype: d, template: c.Template, results: map[string]string{}, weights: map[string]*graph.Tensor{}, grids: map[string]grid{}}
 	statements := strings.Split(c.Form, ";")
 	for i, statement := range statements {
 		b.at = i
@@ -56,7 +60,16 @@ func (c Case) Model() (*graph.Model, error) {
 	for _, domain := range b.domains {
 		m.OpsetImport = append(m.OpsetImport, &onnxpb.OperatorSetIdProto{Domain: &domain, Version: new(int64(1))})
 	}
-	return graph.FromProto(m)
+	model, err := graph.FromProto(m)
+	if err != nil {
+		return nil, err
+	}
+	for v := range model.Graph().Initializers() {
+		if weight := b.weights[v.Name()]; weight != nil {
+			v.SetInitializer(weight)
+		}
+	}
+	return model, nil
 }
 
 func (b *builder) statement(words []string, last bool) {
@@ -64,6 +77,7 @@ func (b *builder) statement(words []string, last bool) {
 		b.err = errors.New("empty statement")
 		return
 	}
+	b.words = words
 	if o, err := parseOperand(words[0]); err == nil {
 		b.results[fmt.Sprint("%", b.at)] = b.operand(o, 0)
 		return
@@ -156,12 +170,18 @@ func (b *builder) quantize(name string, last bool) string {
 	if !number.quantized {
 		return name
 	}
-	s, zero := b.constant(tensorvalue.Float32, nil, step), b.constant(number.elem, nil, number.zeroPoint())
+	g := grid{step, number.zeroPoint()}
+	if b.template == Network {
+		g = b.resultGrid()
+	}
+	s, zero := b.constant(tensorvalue.Float32, nil, g.scale), b.constant(number.elem, nil, g.zero)
 	name = b.node("QuantizeLinear", []string{name, s, zero})
 	if last {
 		return name
 	}
-	return b.node("DequantizeLinear", []string{name, s, zero})
+	name = b.node("DequantizeLinear", []string{name, s, zero})
+	b.grids[name] = g
+	return name
 }
 
 func (b *builder) number(role string) number {
@@ -179,7 +199,7 @@ func (b *builder) number(role string) number {
 			return number{elem: tensorvalue.Float32}
 		}
 		n := number{elem: tensorvalue.Int32, quantized: true}
-		if d.weight.layout == "channel" {
+		if d.weight.layout == "channel" && (b.template != Network || b.words[0] == "Conv" || b.words[0] == "Gemm") {
 			n.layout = "channel"
 		}
 		return n
@@ -201,6 +221,8 @@ func (b *builder) operand(o operand, axis int) string {
 	}
 	var name string
 	switch {
+	case o.constant && b.template == Network && len(o.values) == 0:
+		name = b.weight(n.elem, o.shape)
 	case o.constant:
 		name = b.constant(n.elem, o.shape, values...)
 	case b.template == Island:
@@ -236,9 +258,13 @@ func (b *builder) dequantize(name string, n number, shape []int64, axis int) str
 	}
 	step := scale
 	if n.elem == tensorvalue.Int32 {
-		step *= scale // a bias has the scale of a product
+		step *= b.inputGrid().scale // a bias has the scale of a product
 	}
-	inputs := []string{name, b.constant(tensorvalue.Float32, steps, step), b.constant(n.elem, steps, n.zeroPoint())}
+	scales := []float64{step}
+	if b.template == Network {
+		scales = append(scales, step/2, step/3)
+	}
+	inputs := []string{name, b.constant(tensorvalue.Float32, steps, scales...), b.constant(n.elem, steps, n.zeroPoint())}
 	return b.node("DequantizeLinear", inputs, attributes...)
 }
 

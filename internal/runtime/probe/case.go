@@ -29,6 +29,7 @@ const (
 	Dynamic   = "dynamic"   // a dim that is not fixed
 	Patterns  = "patterns"  // a few operators together
 	Random    = "random"    // graphs of twenty operators, with the shape arithmetic of exporters
+	Network   = "network"   // a few layers of the sizes of real models, for their time
 )
 
 // A Case is one small model.

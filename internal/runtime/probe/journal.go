@@ -81,6 +81,21 @@ func (j *Journal) write(line any) error {
 	return encoder.Encode(line)
 }
 
+// recall returns the answer that the journal, which may be nil, has for a case; or else asks for it, and keeps it.
+func (j *Journal) recall(c Case, ask func() (Answer, error)) (Answer, error) {
+	if j == nil {
+		return ask()
+	}
+	if answer, ok := j.answers[c]; ok {
+		return answer, nil
+	}
+	answer, err := ask()
+	if err == nil {
+		err = j.write(journalEntry{c, answer})
+	}
+	return answer, err
+}
+
 // Len returns how many answers the journal held when it was opened.
 func (j *Journal) Len() int { return len(j.answers) }
 

@@ -67,18 +67,14 @@ func (r Run) one(ctx context.Context, c Case) (Result, error) {
 		}
 	}
 	quick := r.Quick && (report == nil || report.Loads != epcompat.No)
-	if result.Answer, err = r.ask(ctx, c, m, quick); err == nil && report != nil {
+	result.Answer, err = r.Journal.recall(c, func() (Answer, error) { return r.ask(ctx, m, quick) })
+	if err == nil && report != nil {
 		result.Disagreement = result.disagreement(report)
 	}
 	return result, err
 }
 
-func (r Run) ask(ctx context.Context, c Case, m *graph.Model, quick bool) (Answer, error) {
-	if r.Journal != nil {
-		if answer, ok := r.Journal.answers[c]; ok {
-			return answer, nil
-		}
-	}
+func (r Run) ask(ctx context.Context, m *graph.Model, quick bool) (Answer, error) {
 	placement, err := r.Runtime.Place(ctx, m, session.PlaceOptions{Providers: []ort.Provider{r.Provider}, SkipCompile: quick})
 	if errors.Is(err, ort.ErrTimeout) {
 		placement, err = &session.Placement{Failure: err.Error()}, nil
@@ -86,9 +82,5 @@ func (r Run) ask(ctx context.Context, c Case, m *graph.Model, quick bool) (Answe
 	if err != nil {
 		return Answer{}, err
 	}
-	answer := answerOf(placement, r.Provider.Name)
-	if r.Journal != nil {
-		err = r.Journal.write(journalEntry{c, answer})
-	}
-	return answer, err
+	return answerOf(placement, r.Provider.Name), nil
 }

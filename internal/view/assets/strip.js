@@ -3,7 +3,7 @@ import { byId, counted, faint, html, show, svg } from "./dom.js";
 import { drawPlot } from "./plot.js";
 import { actions, data, isNotable, markOf, signOf, state } from "./state.js";
 
-/** The share of the width that goes by MACs. The rest is spread evenly, so that every node can be seen. */
+/** The share of the width that goes by MACs or time. The rest is spread evenly, so that every node can be seen. */
 const BY_WORK = 0.75;
 const TAB = 8;
 
@@ -12,7 +12,9 @@ let hint = "";
 
 function cutPieces() {
   const { cells, nodes } = state.picture;
-  const all = cells.map(({ node }, cell) => ({ cell, node, work: nodes[node]?.work ?? 0 })).filter(({ node }) => node >= 0);
+  const { times } = state.overlay;
+  const workOf = (cell, node) => (times ? times[cell] : nodes[node]?.work) ?? 0;
+  const all = cells.map(({ node }, cell) => ({ cell, node, work: workOf(cell, node) })).filter(({ node }) => node >= 0);
   // An error arises in a cheap node as well as in a costly one.
   const work = state.overlay.readings ? 0 : all.reduce((sum, piece) => sum + piece.work, 0);
   const share = work > 0 ? BY_WORK : 0;
@@ -22,7 +24,7 @@ function cutPieces() {
     end += (share * piece.work) / (work || 1) + (1 - share) / all.length;
     piece.end = end;
   }
-  hint = work > 0 ? "Execution order, sized by MACs" : "Execution order";
+  hint = work > 0 ? `Execution order, sized by ${times ? "time" : "MACs"}` : "Execution order";
   if (state.overlay.readings) hint += ". Line: SQNR, worse upwards. Bars: share of the outputs' error";
   return all;
 }
@@ -90,7 +92,7 @@ export function startStrip() {
     area.addEventListener("pointermove", (event) => {
       const piece = pieceAt(event);
       const node = state.picture.nodes[piece?.node];
-      const reading = node && state.overlay.readings && markOf(piece.node).text;
+      const reading = node && (state.overlay.readings || state.overlay.times) && markOf(piece.node).text;
       if (node) say(signOf(state.overlay.classes[piece.cell]), `${node.op} ${node.name ?? node.id}`, reading && `: ${reading}`);
     });
     area.addEventListener("pointerleave", () => say(hint));

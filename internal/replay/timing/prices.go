@@ -1,0 +1,76 @@
+package timing
+
+import (
+	"strings"
+
+	"github.com/onnxtool/onnxtool/internal/profile"
+)
+
+const (
+	anyScope    = "any" // the scope that applies to every step
+	allQuantity = "all" // a factor on every quantity of a scope
+)
+
+// scopes lists the entries of a table that apply to a class.
+func (c class) scopes() []string {
+	scopes := []string{anyScope}
+	subjects := []string{c.Kind}
+	if c.op != "" {
+		subjects = append(subjects, c.op)
+	}
+	if c.numbers != "" {
+		scopes = append(scopes, anyScope+" "+c.numbers)
+		for _, subject := range subjects {
+			subjects = append(subjects, subject+" "+c.numbers)
+		}
+	}
+	scopes = append(scopes, subjects...)
+	for trait := range strings.FieldsSeq(c.traits) {
+		for _, subject := range subjects[:min(len(subjects), 3)] { // an operator with both numbers and a trait is too rare to learn
+			scopes = append(scopes, subject+" "+trait)
+		}
+	}
+	return scopes
+}
+
+// rates are the cycles that one of each quantity takes.
+type rates [quantities]float64
+
+// ratesOf multiplies all that the tables say about a class. They are zero unless a table knows its kind.
+func ratesOf(c class, tables []*profile.Times) (r rates) {
+	if len(tables) == 0 || tables[len(tables)-1].Prices[c.Kind] == nil {
+		return r
+	}
+	for q := range r {
+		r[q] = 1
+	}
+	for _, scope := range c.scopes() {
+		for _, table := range tables {
+			for name, factor := range table.Prices[scope] {
+				for q := range r {
+					if name == allQuantity || name == quantityNames[q] {
+						r[q] *= factor
+					}
+				}
+			}
+		}
+	}
+	return r
+}
+
+// Microseconds returns the time of each step, and whether it has a price. The tables are those of Target.Times.
+func Microseconds(steps []Step, tables []*profile.Times) (times []float64, priced []bool) {
+	known := map[class]*rates{}
+	times, priced = make([]float64, len(steps)), make([]bool, len(steps))
+	for i := range steps {
+		s := &steps[i]
+		if known[s.class] == nil {
+			known[s.class] = new(ratesOf(s.class, tables))
+		}
+		for q, rate := range known[s.class] {
+			times[i] += s.amounts[q] * rate / tables[0].Megahertz
+			priced[i] = priced[i] || rate > 0
+		}
+	}
+	return times, priced
+}

@@ -1,0 +1,295 @@
+package timing
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/edit/pattern"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/replay"
+	"github.com/onnxtool/onnxtool/tensorvalue"
+)
+
+// A kernel is what the provider computes as one: an operator, with the nodes that quantize it or are fused with it.
+type kernel struct {
+	Step
+	partition int
+	facts     *facts.Table
+	ins       []tensor // by the positions of the operator's inputs
+	outs      []tensor
+	layout    layout
+	follows   *kernel // the one that computes its first input that varies; may be nil
+}
+
+// A layout is the arrangement in which a kernel wants its inputs, and gives its results.
+type layout int
+
+const (
+	inRowOrder layout = iota
+	inTileOrder
+	asGiven
+)
+
+func (k *kernel) in(i int) tensor {
+	if i >= len(k.ins) {
+		return tensor{}
+	}
+	return k.ins[i]
+}
+
+// A walk goes through the kernels of a replay in order.
+type walk struct {
+	*replay.Result
+	memory  float64
+	steps   []Step
+	norms   map[*graph.Node]*graph.Node // from spelledNorms
+	makers  map[*graph.Value]*kernel
+	started map[int]bool
+	present map[placed]bool // in a partition, in one layout or the other
+}
+
+type placed struct {
+	value     *graph.Value
+	partition int
+	layout    layout
+}
+
+// Steps lists the work of the first provider's partitions, on a chip with so many bytes of its own memory.
+func Steps(r *replay.Result, memory int64) []Step {
+	w := walk{Result: r, memory: float64(memory), makers: map[*graph.Value]*kernel{}, started: map[int]bool{}, present: map[placed]bool{}}
+	w.norms = spelledNorms(r)
+	mains := map[*graph.Node]*graph.Node{} // of each kernel, the node that does most of its work
+	for n := range r.Model.Graph().Nodes() {
+		if id := w.kernelOf(n); r.OnFirst(n) && (mains[id] == nil || Rank(n) > Rank(mains[id])) {
+			mains[id] = n
+		}
+	}
+	var kernels []*kernel
+	for n := range r.Model.Graph().Nodes() {
+		if n == mains[w.kernelOf(n)] {
+			k := w.newKernel(n)
+			w.add(k)
+			kernels = append(kernels, k)
+		}
+	}
+	w.addSpills(kernels)
+	return w.steps
+}
+
+// spelledNorms finds the layer normalizations that are written out, which the compiler
+// puts together. It maps each of their nodes to the first.
+func spelledNorms(r *replay.Result) map[*graph.Node]*graph.Node {
+	norms := map[*graph.Node]*graph.Node{}
+	for n := range r.Model.Graph().Nodes() {
+		l, found := pattern.MatchLayerNorm(n)
+		if !found || !r.OnFirst(n) {
+			continue
+		}
+		nodes := slices.Concat(l.Subs, l.Casts, []*graph.Node{l.Mean, l.Pow, l.Variance, l.Epsilon, l.Sqrt, l.Div})
+		for _, affine := range []*graph.Node{l.Scale, l.Shift} {
+			if affine == nil || !slices.ContainsFunc(affine.Inputs(), func(v *graph.Value) bool { return r.Facts.Of(v).IsConstant() }) {
+				break
+			}
+			nodes = append(nodes, affine)
+		}
+		if !slices.ContainsFunc(nodes, func(part *graph.Node) bool { return r.Of(part).Partition != r.Of(n).Partition }) {
+			for _, part := range nodes {
+				norms[part] = n
+			}
+		}
+	}
+	return norms
+}
+
+// kernelOf returns the same node for all that are computed as one.
+func (w *walk) kernelOf(n *graph.Node) *graph.Node { return cmp.Or(w.norms[n], w.Of(n).Kernel) }
+
+// Rank is highest for that one of the nodes which are computed as one that does most of the work.
+func Rank(n *graph.Node) int {
+	switch {
+	case n.Is("Erf", "Transpose", "MatMulInteger", "ConvInteger") || ops.IsWeighted(n):
+		return 3
+	case ops.IsQuantizer(n):
+		return 0
+	case n.Is("Relu", "Clip") || ops.IsReshape(n):
+		return 1
+	}
+	return 2
+}
+
+func (w *walk) newKernel(main *graph.Node) *kernel {
+	k := &kernel{Step: Step{Node: main}, partition: w.Of(main).Partition, facts: w.Facts}
+	within := func(n *graph.Node) bool { return n != nil && w.kernelOf(n) == w.kernelOf(main) }
+	known := true
+	seen := func(inner, outer *graph.Value) tensor {
+		if inner == nil {
+			return tensor{}
+		}
+		dims, static := w.Facts.Of(inner).Static()
+		known = known && static
+		t := tensor{value: outer, elem: w.Facts.Of(outer).Elem, constant: w.Facts.Of(outer).IsConstant()}
+		t.quantized = !t.elem.IsFloat() && w.Facts.Of(inner).Elem.IsFloat()
+		for _, size := range dims {
+			t.dims = append(t.dims, float64(size))
+		}
+		return t
+	}
+	for _, inner := range main.Inputs() {
+		outer := inner
+		for outer != nil && within(outer.Producer()) {
+			outer = w.varyingInput(outer.Producer())
+		}
+		k.ins = append(k.ins, seen(inner, outer))
+	}
+	for _, inner := range main.Outputs() {
+		outer := inner
+		for outer != nil && len(outer.Uses()) > 0 && within(outer.Uses()[0].Node) {
+			outer = outer.Uses()[0].Node.Output(0)
+		}
+		if outer != nil {
+			k.outs = append(k.outs, seen(inner, outer))
+		}
+	}
+	if known && len(k.outs) > 0 {
+		k.follows = w.makers[k.data().value]
+		if k.op = cmp.Or(pricedAs[main.Op()], main.Op()); w.norms[main] != nil {
+			k.op, k.outs[0].dims = "LayerNormalization", k.in(0).dims
+		}
+		k.measure()
+	}
+	return k
+}
+
+// varyingInput returns the first input that is not constant, or else the first.
+func (w *walk) varyingInput(n *graph.Node) *graph.Value {
+	for _, v := range n.Inputs() {
+		if v != nil && !w.Facts.Of(v).IsConstant() {
+			return v
+		}
+	}
+	return n.Input(0)
+}
+
+// data returns the largest input that varies, or the first input of an operator whose others have roles of their own.
+func (k *kernel) data() tensor {
+	data := k.in(0)
+	for _, t := range k.ins {
+		if (ops.IsBroadcast(k.Node) || k.Node.Is("Concat")) && !t.constant && t.value != nil && (data.constant || t.elements() > data.elements()) {
+			data = t
+		}
+	}
+	return data
+}
+
+// add lists a kernel, with all that has to be moved for it.
+func (w *walk) add(k *kernel) {
+	if !w.started[k.partition] {
+		w.started[k.partition] = true
+		w.aside(k, Start, tensor{}).amounts[calls] = 1
+	}
+	if k.layout == asGiven {
+		k.layout = inRowOrder
+		if k.follows != nil && k.follows.partition == k.partition {
+			k.layout = k.follows.layout
+		}
+		k.mark("tiled", k.layout == inTileOrder)
+	}
+	for _, t := range k.ins {
+		if t.value != nil && t.elements() > 0 {
+			w.fetch(k, t)
+		}
+	}
+	w.steps = append(w.steps, k.Step)
+	for _, t := range k.outs {
+		w.makers[t.value] = k
+		w.present[placed{t.value, k.partition, k.layout}] = true
+		elsewhere := func(use graph.Use) bool { return w.Of(use.Node).Partition != k.partition }
+		if t.value.IsOutput() || slices.ContainsFunc(t.value.Uses(), elsewhere) {
+			s := w.copy(k, Output, t)
+			s.mark("tiled", k.layout == inTileOrder)
+			s.mark("after-"+k.Kind, k.Kind == transpose || k.Kind == reshape || k.Kind == dense || k.Kind == fused || k.Kind == product)
+		}
+	}
+}
+
+// fetch lists what it takes to have an input on the chip, in the kernel's layout.
+func (w *walk) fetch(k *kernel, t tensor) {
+	if t.constant {
+		if !ops.IsGather(k.Node) && t.elements() > 1 && t.elem != tensorvalue.Int64 {
+			s := w.aside(k, weights, t)
+			s.amounts[calls], s.amounts[moved] = 1, t.bytes()
+			if t.elem.Bits() == 4 {
+				s.amounts[moved] /= 2
+			}
+			s.mark("4-bit", t.elem.Bits() == 4)
+			s.mark("of-"+k.Kind, k.Kind == depthwise || k.Kind == grouped || k.Kind == binary || k.Kind == recurrent)
+		}
+		return
+	}
+	inRows, inTiles := placed{t.value, k.partition, inRowOrder}, placed{t.value, k.partition, inTileOrder}
+	if !w.present[inRows] && !w.present[inTiles] {
+		w.present[inRows] = true
+		w.copy(k, Input, t)
+	}
+	if wanted := (placed{t.value, k.partition, k.layout}); !w.present[wanted] {
+		w.present[wanted] = true
+		s := w.aside(k, [...]string{inRowOrder: untile, inTileOrder: tile}[k.layout], t)
+		s.writes(t)
+		s.markShape(t)
+	}
+}
+
+func (w *walk) copy(k *kernel, kind string, t tensor) *Step {
+	s := w.aside(k, kind, t)
+	s.writes(t)
+	s.amounts[moved] = t.bytes()
+	s.mark("converted", t.elem == tensorvalue.Float32 || t.elem == tensorvalue.Int64)
+	s.markShape(t)
+	return s
+}
+
+// aside adds a step that a kernel causes. The result is valid until the next is added.
+func (w *walk) aside(k *kernel, kind string, t tensor) *Step {
+	s := Step{class: class{Kind: kind}, Node: k.Node}
+	if t.value != nil {
+		s.numbers = t.numbers()
+	}
+	w.steps = append(w.steps, s)
+	return &w.steps[len(w.steps)-1]
+}
+
+// addSpills charges each result for the share of the live values that the chip has no room for.
+func (w *walk) addSpills(kernels []*kernel) {
+	lastReader := map[*graph.Value]*kernel{}
+	for _, k := range kernels {
+		for _, t := range k.ins {
+			lastReader[t.value] = k
+		}
+	}
+	live, sizes := 0.0, map[*graph.Value]float64{}
+	for _, k := range kernels {
+		made := 0.0
+		for _, t := range k.outs {
+			if lastReader[t.value] != nil {
+				sizes[t.value] = t.bytes()
+				if k.layout == inTileOrder {
+					sizes[t.value] = t.tiles() * tileBytes
+				}
+				made += sizes[t.value]
+			}
+		}
+		if live += made; live > w.memory && made > 0 && k.Kind != reshape {
+			s := w.aside(k, Spill, k.outs[0])
+			s.amounts[moved] = made * (1 - w.memory/live)
+			s.mark("of-"+cmp.Or(k.Kind, "other"), k.Kind == unary || k.Kind == binary || k.Kind == transpose)
+		}
+		for _, t := range k.ins {
+			if lastReader[t.value] == k {
+				live -= sizes[t.value]
+				delete(sizes, t.value)
+			}
+		}
+	}
+}
