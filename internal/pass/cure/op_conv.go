@@ -1,6 +1,7 @@
 package cure
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -17,6 +18,7 @@ func convCures() []*Cure {
 		operator("dilation-by-phases", "sort the places of a dilated convolution, so that a plain one reads them side by side", "Conv ConvTranspose",
 			dilationByPhases, reason.Attribute),
 		operator("col2im-as-gather", "write a Col2Im as a sum of the elements that fall on each pixel", "Col2Im", col2ImAsGather, lacking()...),
+		operator("pad-by-concat", "put the wide leading padding of a Conv before its input", "Conv", padByConcat, "conv-wide-padding"),
 		operator("window-as-2d", "give a 1-D convolution or pool a second axis", "Conv ConvTranspose MaxPool AveragePool", windowAs2D, reason.Rank),
 	})
 }
@@ -47,6 +49,28 @@ func stuffKernel(s site) error {
 		weights = s.Pick(s.Concat(2+i, weights, zeros), 2+i, sources)
 	}
 	return s.Replace(s.Except("dilations").With(graph.IntsAttr("kernel_shape", extents...)).Op(s.Node.Op(), s.In(0), weights, s.In(2)))
+}
+
+// padByConcat uses no Pad, which the runtime would merge into the Conv again.
+func padByConcat(s site) error {
+	w, _, err := s.fixedWindow()
+	if _, fixed := s.Sizes(s.In(0), 0); err != nil || !fixed {
+		return cmp.Or(err, ErrNotFixed)
+	}
+	x := s.In(0)
+	for i, width := range w.Begin {
+		dims, _ := s.Sizes(x, 0)
+		if dims[2+i] = width; width < w.Kernel[i] {
+			continue
+		} else if width > maxTable || ops.Product(dims) > maxTable {
+			return errTooLarge
+		}
+		x, w.Begin[i] = s.Concat(2+i, s.Table(s.Elem(), dims, func(int64) float64 { return 0 }), x), 0
+	}
+	if x == s.In(0) {
+		return nil
+	}
+	return s.Replace(s.Except("auto_pad").With(graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...)).Op("Conv", x, s.In(1), s.In(2)))
 }
 
 func windowAs2D(s site) error {

@@ -26,6 +26,7 @@ func traps() []unit.Predicate {
 		when("may-be-infinite", "an input that may be infinite in 16 bits", mayBeInfinite),
 		when("depthwise-output-padding", "a group for each channel, and padding at the end of the output", padsDepthwiseOutput),
 		when("tiled-output-padding", "a small kernel of the size of its strides, and an output beyond its reach", padsTiledOutput),
+		when("pads-beyond-kernel", "floats, with no stride or dilation, and a first window that lies in the padding", padsBeyondKernel),
 		when("same-output-padding", "output_padding beyond the size that auto_pad asks for", outgrowsKernel),
 		when("qnn-scaled-softmax", "a Mul by a constant scalar before it", isScaledSoftmax),
 		when("qnn-misscaled-softmax", "a Mul by a negative scalar before it", isMisscaledSoftmax),

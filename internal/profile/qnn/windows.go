@@ -51,6 +51,19 @@ func padsDepthwiseOutput(_ *unit.Graph, u *unit.Unit) bool {
 	return !ops.AllAre(ops.Ints(u.Node, "output_padding"), 0) || slices.Contains(unreached, true)
 }
 
+// padsBeyondKernel looks at the last two axes of a Conv. One with a single tap is a product, and is right.
+func padsBeyondKernel(_ *unit.Graph, u *unit.Unit) bool {
+	weights := u.Input(1).Shape()
+	if len(weights) < 3 || ops.IsDequantized(u.Node.Input(0)) {
+		return false
+	}
+	w, err := ops.WindowOf(u.Node, weights[2:])
+	if err != nil || ops.AllAre(w.Kernel, 1) || !ops.AllAre(w.Strides, 1) || !ops.AllAre(w.Dilations, 1) {
+		return false
+	}
+	return slices.ContainsFunc(ops.Span(max(len(w.Kernel)-2, 0), len(w.Kernel)), func(i int) bool { return w.Begin[i] >= w.Kernel[i] })
+}
+
 // padsTiledOutput reports whether a ConvTranspose that the compiler takes for a mere tiling has columns beyond its tiles.
 func padsTiledOutput(_ *unit.Graph, u *unit.Unit) bool {
 	w, unreached := unreachedAxes(u)
