@@ -50,6 +50,8 @@ type Options struct {
 	// Target, if not nil, is what the graphs are fitted to, with the kinds of rewrite in Allow.
 	Target *epcompat.Target
 	Allow  []fit.Kind
+	// EndTokens go into the manifest; see the function of that name.
+	EndTokens []int64
 	// Parts splits the graphs, once they are fitted.
 	Parts Parts
 	// First, for an encoder-decoder, is the export for the first step, which computes the caches of cross-attention.
@@ -155,7 +157,8 @@ func build(ctx context.Context, m *graph.Model, o Options) (*Result, error) {
 func (r *Result) describe(o Options) {
 	r.Manifest = Manifest{
 		Version: ManifestVersion, Context: o.Context, Vocabulary: r.roles.Vocabulary,
-		Prefill: Stage{Tokens: o.Prefill, Files: []string{"prefill.onnx"}}, Decode: Stage{Tokens: 1, Files: []string{"decode.onnx"}},
+		EndTokens: slices.DeleteFunc(slices.Clone(o.EndTokens), func(token int64) bool { return token < 0 || token >= r.roles.Vocabulary }),
+		Prefill:   Stage{Tokens: o.Prefill, Files: []string{"prefill.onnx"}}, Decode: Stage{Tokens: 1, Files: []string{"decode.onnx"}},
 	}
 	kept := []string{r.roles.Logits}
 	for _, c := range r.roles.Caches {

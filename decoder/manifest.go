@@ -22,8 +22,10 @@ type Manifest struct {
 	Version    int   `json:"version"`
 	Context    int64 `json:"context"`    // the slots of each cache
 	Vocabulary int64 `json:"vocabulary"` // the number of logits
-	Prefill    Stage `json:"prefill"`
-	Decode     Stage `json:"decode"`
+	// EndTokens end a text. The list is empty if they are not known.
+	EndTokens []int64 `json:"end_tokens,omitempty"`
+	Prefill   Stage   `json:"prefill"`
+	Decode    Stage   `json:"decode"`
 	// Parts is how the stages were split. A host needs only their files.
 	Parts Parts `json:"parts,omitzero"`
 	// Cross lists the graphs that run once for each sequence, in order. Their outputs are inputs of the stages.
@@ -47,6 +49,9 @@ type Cache struct {
 	Type   string  `json:"type"` // as tensorvalue.ParseType reads it
 	Shape  []int64 `json:"shape"`
 	Axis   int     `json:"axis"` // that of the slots
+	// Scale is 0 unless the entries are quantized. Input and Output have one grid, so a host only copies.
+	Scale     float32 `json:"scale,omitempty"`
+	ZeroPoint int64   `json:"zero_point,omitempty"`
 }
 
 // An Input is a tensor that the user of a host gives.

@@ -18,8 +18,8 @@ type Pair struct {
 	Models map[string]*graph.Model // by the names in the manifest
 }
 
-// Open reads the pair in a folder. Weights stay on disk, so it must be closed.
-func Open(folder string) (*Pair, error) {
+// ReadManifest reads that of the pair in a folder.
+func ReadManifest(folder string) (*Manifest, error) {
 	path := filepath.Join(folder, ManifestFile)
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -28,6 +28,15 @@ func Open(folder string) (*Pair, error) {
 	manifest, err := ParseManifest(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return manifest, nil
+}
+
+// Open reads the pair in a folder. Weights stay on disk, so it must be closed.
+func Open(folder string) (*Pair, error) {
+	manifest, err := ReadManifest(folder)
+	if err != nil {
+		return nil, err
 	}
 	p := &Pair{Manifest: *manifest, Models: map[string]*graph.Model{}}
 	for _, file := range p.Files() {
@@ -69,7 +78,7 @@ func (p *Pair) check() error {
 
 // Save writes the graphs, the one data file that they share, and the manifest into a folder, which it makes if need be.
 // The graphs and their data are replaced all at once, as by graph.SaveAll. DataFiles ends with the manifest.
-// Graphs that only the manifest which it replaces names are removed.
+// Graphs that only the manifest which it replaces names are removed, and so is what SaveGenAI has added to that pair.
 func (p *Pair) Save(folder string, o graph.SaveOptions) (all graph.Saved, err error) {
 	if err := p.check(); err != nil {
 		return all, err
@@ -111,6 +120,10 @@ func (p *Pair) Save(folder string, o graph.SaveOptions) (all graph.Saved, err er
 	defer atomicfile.Acquire(folder).Release()
 	if err := manifest.CommitAs(path); err != nil {
 		return all, err
+	}
+	if HasGenAI(folder) {
+		stale = append(stale, genAIBefore, genAIAfter)
+		_ = os.Remove(filepath.Join(folder, genAIFile)) // without those graphs it fails to load
 	}
 	removeGraphs(folder, stale)
 	return all, nil

@@ -82,6 +82,26 @@ func (s *Session) Close() {
 // Position returns the number of tokens in the cache.
 func (s *Session) Position() int64 { return s.position }
 
+// State returns what the next call is fed beside its tokens: the caches, which that call changes, and what Start has given and computed.
+func (s *Session) State() live.Tensors {
+	state := maps.Clone(s.caches)
+	maps.Copy(state, s.held)
+	return state
+}
+
+// Execution sums up what runs the graphs. It is nil without a target.
+func (s *Session) Execution() (sum *live.Execution) {
+	for _, g := range s.graphs {
+		if e := g.Execution(); e != nil {
+			if sum == nil {
+				sum = &live.Execution{Target: e.Target, Emulated: e.Emulated}
+			}
+			sum.Nodes, sum.Taken = sum.Nodes+e.Nodes, sum.Taken+e.Taken
+		}
+	}
+	return sum
+}
+
 // Start begins a new sequence, with the tensors of Manifest.Inputs. The first one needs no Start if there are none.
 func (s *Session) Start(ctx context.Context, inputs live.Tensors) error {
 	s.position, s.held = 0, live.Tensors{}
@@ -134,7 +154,7 @@ func (s *Session) call(ctx context.Context, stage Stage, tokens []int64) (values
 		if fresh == nil || !tensors.TypeOf(fresh).Equal(want) {
 			return nil, fmt.Errorf("no graph gives %q as %s", c.Output, want)
 		}
-		c.copySlots(s.caches[c.Input].Bytes(), s.position, fresh.Bytes(), 0, length)
+		c.Store(s.caches[c.Input].Bytes(), s.position, fresh.Bytes(), length)
 	}
 	s.position += length
 	return values, nil
@@ -162,6 +182,11 @@ func (c Cache) withSlots(count int64) []int64 {
 	shape := slices.Clone(c.Shape)
 	shape[c.Axis] = count
 	return shape
+}
+
+// Store copies the first entries of a call's output into the bytes of the cache, from a slot on.
+func (c Cache) Store(cache []byte, position int64, entries []byte, length int64) {
+	c.copySlots(cache, position, entries, 0, length)
 }
 
 // copySlots copies entries between the bytes of two tensors that differ from the cache only in their number of slots.

@@ -11,11 +11,7 @@ import (
 
 // staleFiles names the graphs of the pair in a folder that the files of a new one do not replace.
 func staleFiles(folder string, files []string) []string {
-	data, err := os.ReadFile(filepath.Join(folder, ManifestFile))
-	if err != nil {
-		return nil
-	}
-	old, err := ParseManifest(data)
+	old, err := ReadManifest(folder)
 	if err != nil {
 		return nil
 	}
