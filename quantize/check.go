@@ -160,8 +160,7 @@ func (q *quantizer) failure() *Failure {
 
 // verify asks the real provider where the nodes go, and what it computes.
 func (q *quantizer) verify(ctx context.Context) error {
-	// An emulator takes long over each sample, and has a noise of its own.
-	const samples, slack, plenty = 2, 3, 30
+	const samples = 2 // an emulator takes long over each
 	r := q.result
 	q.Progress.Report("running the result on "+r.Placement.Target.Label(), 0, 0)
 	confirmed, err := q.runtime.Confirm(ctx, r.Model, r.Placement, live.ConfirmOptions{SkipCompile: true})
@@ -173,18 +172,31 @@ func (q *quantizer) verify(ctx context.Context) error {
 	v := new(Verification)
 	v.Outputs, v.Execution, err = q.judge.compare(ctx, r.Model, &q.target, count)
 	if err != nil {
-		if ctx.Err() != nil || errors.Is(err, live.ErrTimeout) || errors.Is(err, live.ErrUnavailable) {
-			return err
-		}
-		r.Failure = &Failure{"provider", "on the real provider, " + err.Error()}
-		return nil
+		return q.failOnProvider(ctx, err)
 	}
 	simulated, _, err := q.judge.compare(ctx, r.Model, nil, count)
+	if err == nil {
+		q.judgeProvider(v, simulated)
+	}
+	return err
+}
+
+// failOnProvider makes a failure of an error that is the result's fault, and returns any other.
+func (q *quantizer) failOnProvider(ctx context.Context, err error) error {
+	if ctx.Err() != nil || errors.Is(err, live.ErrTimeout) || errors.Is(err, live.ErrUnavailable) {
+		return err
+	}
+	q.result.Failure = &Failure{"provider", "on the real provider, " + err.Error()}
+	return nil
+}
+
+func (q *quantizer) judgeProvider(v *Verification, simulated []Output) {
+	const slack, plenty = 3, 30 // a provider has a noise of its own
+	r := q.result
 	r.Verified = v
 	for i, o := range v.Outputs {
-		if err == nil && o.Float && o.SQNR < min(plenty, simulated[i].SQNR-slack) {
+		if o.Float && o.SQNR < min(plenty, simulated[i].SQNR-slack) {
 			r.Failure = &Failure{"provider", fmt.Sprintf("%q has %.1f dB on the real provider, and %.1f dB on the CPU", o.Name, o.SQNR, simulated[i].SQNR)}
 		}
 	}
-	return err
 }

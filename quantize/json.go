@@ -1,6 +1,7 @@
 package quantize
 
 import (
+	"github.com/onnxtool/onnxtool/decoder"
 	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
@@ -44,4 +45,22 @@ func (o Output) MarshalJSON() ([]byte, error) { return document.Join(o.document(
 
 func (o Output) document() (outputJSON, live.Accuracy) {
 	return outputJSON{o.Name, o.Resized}, o.Accuracy
+}
+
+type pairJSON struct {
+	Manifest decoder.Manifest `json:"manifest"`
+	Files    []fileJSON       `json:"files"`
+}
+
+type fileJSON struct {
+	File      string           `json:"file"`
+	Placement *epcompat.Report `json:"placement"`
+}
+
+// MarshalJSON adds the manifest, and each file's placement.
+func (r PairResult) MarshalJSON() ([]byte, error) { return document.Join(r.document()) }
+
+func (r PairResult) document() (resultJSON, pairJSON) {
+	files := document.Each(r.Pair.Files(), func(file string) fileJSON { return fileJSON{file, r.Placements[file]} })
+	return r.Result.document(), pairJSON{r.Pair.Manifest, files}
 }

@@ -8,8 +8,20 @@ import (
 	"github.com/onnxtool/onnxtool/quantize/internal/qdq"
 )
 
+// A trial tells how accurate a plan is on the held-out samples.
+type trial func(context.Context, qdq.Plan) ([]Output, error)
+
+func (q *quantizer) try(ctx context.Context, plan qdq.Plan) ([]Output, error) {
+	m, err := q.write(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	outputs, _, err := q.judge.compare(ctx, m, nil, q.heldOut.Len())
+	return outputs, err
+}
+
 // plan gives each step its precision.
-func (q *quantizer) plan(ctx context.Context) (qdq.Plan, error) {
+func (q *quantizer) plan(ctx context.Context, try trial) (qdq.Plan, error) {
 	plan, pinned, err := q.pinnedPlan()
 	if err != nil || len(pinned) == len(plan) || q.precision != W8A8 && q.MinSQNR == 0 {
 		return plan, err
@@ -26,22 +38,18 @@ func (q *quantizer) plan(ctx context.Context) (qdq.Plan, error) {
 	if err := q.layout.Round(ctx, plan, q.weights, q.data()); err != nil {
 		return nil, err
 	}
-	return q.cheapest(ctx, mixer.Ladder(q.weights))
+	return q.cheapest(ctx, mixer.Ladder(q.weights), try)
 }
 
 // cheapest bisects a ladder for the first plan that reaches the least SQNR. If none does, it returns the widest.
-func (q *quantizer) cheapest(ctx context.Context, ladder mix.Ladder) (qdq.Plan, error) {
+func (q *quantizer) cheapest(ctx context.Context, ladder mix.Ladder, try trial) (qdq.Plan, error) {
 	// The plan is chosen on the held-out samples, so other data would do a little worse.
 	const margin = 0.5
 	low, high := 0, ladder.Len()-1
 	for tried := 0; low < high; tried++ {
 		q.Progress.Report("trying mixes", tried, 0)
 		middle := (low + high) / 2
-		m, err := q.write(ctx, ladder.Plan(middle))
-		if err != nil {
-			return nil, err
-		}
-		outputs, _, err := q.judge.compare(ctx, m, nil, q.heldOut.Len())
+		outputs, err := try(ctx, ladder.Plan(middle))
 		if err != nil {
 			return nil, err
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/live"
@@ -90,10 +91,13 @@ func Run(ctx context.Context, runtime *live.Runtime, m *graph.Model, target epco
 		return nil, err
 	}
 	q.runtime = runtime
+	if q.judge, err = newJudge(ctx, runtime, m, q.heldOut); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
 	if err := q.calibrate(ctx); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	plan, err := q.plan(ctx)
+	plan, err := q.plan(ctx, q.try)
 	if err == nil {
 		err = q.finish(ctx, plan)
 	}
@@ -126,7 +130,8 @@ func start(m *graph.Model, target epcompat.Target, o Options) (q *quantizer, err
 	if o.Samples == nil || o.Samples.Len() == 0 {
 		return nil, ErrNoSamples
 	}
-	q.calibration, q.heldOut = split(o.Samples)
+	rest, held := split(o.Samples.Len())
+	q.calibration, q.heldOut = live.PickSamples(o.Samples, rest...), live.PickSamples(o.Samples, held...)
 	q.result = &Result{Precision: q.precision, Calibrated: q.calibration.Len(), HeldOut: o.Samples.Len() - q.calibration.Len()}
 	if few := 8; o.Samples.Len() < few {
 		q.warnf("so few samples give poor ranges and a poor check; 32 or more are usual")
@@ -201,16 +206,15 @@ func (q *quantizer) fixedPrecisions() (all []Precision) {
 }
 
 // split holds out samples at uneven distances, since files often repeat their kinds in a cycle. A single one serves for both.
-func split(all live.Samples) (calibration, heldOut live.Samples) {
+func split(count int) (rest, held []int) {
 	const most = 8
-	held := spread(all.Len(), min(max(all.Len()/8, 1), most))
-	var rest []int
-	for i := range all.Len() {
-		if !slices.Contains(held, i) || all.Len() == 1 {
+	held = spread(count, min(max(count/8, 1), most))
+	for i := range count {
+		if !slices.Contains(held, i) || count == 1 {
 			rest = append(rest, i)
 		}
 	}
-	return live.PickSamples(all, rest...), live.PickSamples(all, held...)
+	return rest, held
 }
 
 // spread picks some of the numbers below total, one from each of count equal parts.
@@ -236,30 +240,22 @@ func (q *quantizer) data() *weights.Data {
 	return &weights.Data{Runtime: q.runtime, Samples: q.calibration, Progress: q.Progress}
 }
 
-// calibrate makes the float model ready, and measures its values.
-func (q *quantizer) calibrate(ctx context.Context) (err error) {
+// calibrate makes the float model ready, and measures its values. Twins are equalized with it.
+func (q *quantizer) calibrate(ctx context.Context, twins ...*edit.Editor) (err error) {
 	q.Progress.Report("fitting the float model", 0, 0)
 	e, err := prepare.Fitted(ctx, q.original, q.target, q.profile.Rewrites(), transform.ShapeOptions{Dims: q.Dims, Shapes: q.Shapes})
 	if err != nil {
-		return err
-	}
-	if q.judge, err = newJudge(ctx, q.runtime, q.original, q.heldOut); err != nil {
 		return err
 	}
 	if q.result.Mask, err = prepare.SoftenMasks(ctx, e, q.runtime, q.some(8), q.Progress); err != nil {
 		return err
 	}
 	if data := q.data(); data != nil && q.precision != W8A16 {
-		if err := equalize.Run(ctx, e, *data, equalize.Widths(widths()[q.precision])); err != nil {
+		if err := equalize.Run(ctx, e, *data, equalize.Widths(widths()[q.precision]), twins...); err != nil {
 			return err
 		}
 	}
-	if q.uses(W4A16) {
-		q.formerly, err = prepare.SplitGemms(e)
-	} else {
-		q.formerly, err = prepare.FuseBiases(e)
-	}
-	if err != nil {
+	if q.formerly, err = q.shapeProducts(e); err != nil {
 		return err
 	}
 	stats, err := calibrate.Measure(ctx, q.runtime, e.Model, qdq.Observed(e), q.calibration, q.Progress)
@@ -277,6 +273,14 @@ func (q *quantizer) calibrate(ctx context.Context) (err error) {
 		narrow = qdq.Observed(e)
 	}
 	return stats.Count(ctx, q.runtime, e.Model, narrow, q.some(12), q.Progress)
+}
+
+// shapeProducts returns what the nodes that it replaces were called.
+func (q *quantizer) shapeProducts(e *edit.Editor) (map[*graph.Node][]string, error) {
+	if q.uses(W4A16) {
+		return prepare.SplitGemms(e)
+	}
+	return prepare.FuseBiases(e)
 }
 
 // write returns the model of a plan, before it is fitted.

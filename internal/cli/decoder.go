@@ -26,6 +26,7 @@ type decoderFlags struct {
 	options  decoder.Options
 	first    string
 	noVerify bool
+	genAI    bool
 }
 
 // defaultPrefill is the number of tokens in a call of prefill.onnx, unless the context is smaller.
@@ -68,6 +69,7 @@ status is 1 if the model is refused, the results differ, a graph would not load 
 		return nil
 	})
 	complete(command, "allow", oneOf("approximate"))
+	flags.BoolVar(&f.genAI, "genai", false, "also write genai_config.json, and what else onnxruntime-genai needs to drive the graphs")
 	registerGates(command, &f.gates)
 	flags.BoolVar(&f.noVerify, "no-verify", false, "do not compare with the original in ONNX Runtime")
 	f.runtime.register(command)
@@ -92,12 +94,16 @@ func (f *decoderFlags) check() error {
 	if f.options.Context == 0 {
 		return usagef("say how many tokens the cache is to hold, as in --context 1024")
 	}
-	if f.output.path == "" && !f.output.dryRun {
+	return f.output.checkForPair()
+}
+
+func (o *outputFlags) checkForPair() error {
+	if o.path == "" && !o.dryRun {
 		return usagef("name the folder to write into with -o FOLDER, or add --dry-run")
 	}
-	info, err := os.Stat(f.output.path)
-	if err == nil && !info.IsDir() || err != nil && (f.output.path == "-" || filepath.Ext(f.output.path) == ".onnx") {
-		return usagef("-o %s: the result is several files, so name a folder", f.output.path)
+	info, err := os.Stat(o.path)
+	if err == nil && !info.IsDir() || err != nil && (o.path == "-" || filepath.Ext(o.path) == ".onnx") {
+		return usagef("-o %s: the result is several files, so name a folder", o.path)
 	}
 	return nil
 }
@@ -131,6 +137,7 @@ type decoderDelivered struct {
 }
 
 func (f *decoderFlags) convert(a *app, path string, m *graph.Model) error {
+	f.options.EndTokens = decoder.EndTokens(filepath.Dir(path))
 	result, err := decoder.Convert(context.Background(), m, f.options)
 	if err != nil {
 		return decoderFailure(err)
@@ -146,11 +153,15 @@ func (f *decoderFlags) convert(a *app, path string, m *graph.Model) error {
 	if d.Verified, err = f.verify(a, result); err != nil {
 		return err
 	}
-	saved, err := result.Save(f.output.path, a.saving(f.output, graph.SaveOptions{}))
+	var genAI *decoder.GenAIOptions
+	if f.genAI {
+		genAI = &decoder.GenAIOptions{Target: f.options.Target, Tokenizer: filepath.Dir(path)}
+	}
+	saved, err := a.savePair(&result.Pair, f.output, genAI)
 	if err != nil {
 		return err
 	}
-	d.Output = written{f.output.path, saved.Bytes, saved.DataFiles, f.output.dryRun}
+	d.Output = *saved
 	if err = a.writeJSON(newHeader(path), result, d); err == nil && !a.json() {
 		err = a.printDecoder(path, result, d)
 	}
@@ -158,6 +169,27 @@ func (f *decoderFlags) convert(a *app, path string, m *graph.Model) error {
 		return errNo
 	}
 	return err
+}
+
+// savePair writes nothing if genAI, which may be nil, cannot be served.
+func (a *app) savePair(p *decoder.Pair, flags outputFlags, genAI *decoder.GenAIOptions) (*written, error) {
+	if genAI != nil {
+		if _, err := p.SaveGenAI(flags.path, decoder.GenAIOptions{DryRun: true}); err != nil {
+			return nil, decoderFailure(err)
+		}
+	}
+	saved, err := p.Save(flags.path, a.saving(flags, graph.SaveOptions{}))
+	if err != nil {
+		return nil, err
+	}
+	if genAI != nil && !flags.dryRun {
+		paths, err := p.SaveGenAI(flags.path, *genAI)
+		if err != nil {
+			return nil, fmt.Errorf("the graphs are written, but not all that onnxruntime-genai needs: %w", err)
+		}
+		saved.DataFiles = append(saved.DataFiles, paths...)
+	}
+	return &written{flags.path, saved.Bytes, saved.DataFiles, flags.dryRun}, nil
 }
 
 // verify gives nil without a runtime, unless one was named.

@@ -17,7 +17,12 @@ import (
 func (a *app) printDecoder(path string, r *decoder.Result, d decoderDelivered) error {
 	a.out.Printf("%s: %s of %s slots (%s in all), and %s logits\n\n", path, console.Count(len(r.Caches), "cache"),
 		console.Number(r.Context), console.Bytes(r.CacheBytes()), console.Number(r.Vocabulary))
-	a.printPairFiles(r)
+	a.printPairFiles(&r.Pair, func(file string) *epcompat.Report {
+		if fitted := r.Fitted[file]; fitted != nil {
+			return fitted.Placement()
+		}
+		return nil
+	})
 	a.printPairInputs(r)
 	for _, file := range r.Files() {
 		if fitted := r.Fitted[file]; fitted != nil && needsAttention(fitted) {
@@ -31,19 +36,23 @@ func (a *app) printDecoder(path string, r *decoder.Result, d decoderDelivered) e
 	if v := d.Verified; v != nil {
 		a.out.Printf("Verified in ONNX Runtime %s: %s agree with the original, to a relative error of %.2g.\n", v.Runtime, console.Count(v.Calls, "call"), v.Error)
 	}
-	if d.Output.DryRun {
-		a.printWritten(d.Output)
-		return nil
+	a.printPairWritten(&r.Pair, d.Output)
+	return nil
+}
+
+func (a *app) printPairWritten(p *decoder.Pair, w written) {
+	if w.DryRun {
+		a.printWritten(w)
+		return
 	}
-	files := r.Files()
+	files := p.Files()
 	if len(files) > 3 {
 		files = []string{console.Count(len(files), "graph")}
 	}
-	for _, path := range d.Output.DataFiles {
+	for _, path := range w.DataFiles {
 		files = append(files, filepath.Base(path))
 	}
-	a.out.Printf("Wrote %s into %s (%s).\n", strings.Join(files, ", "), d.Output.Path, console.Bytes(d.Output.Bytes))
-	return nil
+	a.out.Paragraph("", fmt.Sprintf("Wrote %s into %s (%s).", strings.Join(files, ", "), w.Path, console.Bytes(w.Bytes)))
 }
 
 func needsAttention(fitted *fit.Result) bool {
@@ -51,14 +60,15 @@ func needsAttention(fitted *fit.Result) bool {
 	return approximates || len(fitted.Remaining)+len(fitted.Placement().GatesMissed) > 0 || fitted.Placement().Loads == epcompat.No
 }
 
-func (a *app) printPairFiles(r *decoder.Result) {
+// printPairFiles takes the placement of each file, which may be nil.
+func (a *app) printPairFiles(p *decoder.Pair, placement func(file string) *epcompat.Report) {
 	table := &console.Table{Indent: 2, Align: "llrl"}
-	for _, file := range r.Files() {
+	for _, file := range p.Files() {
 		placed := ""
-		if fitted := r.Fitted[file]; fitted != nil {
-			placed = fmt.Sprintf("%s on %s", fitted.Placement().Verdict(), fitted.After.Target.Label())
+		if r := placement(file); r != nil {
+			placed = fmt.Sprintf("%s on %s", r.Verdict(), r.Target.Label())
 		}
-		table.Row(file, jobOf(&r.Pair, file), console.Bytes(r.WeightBytes(file)), placed)
+		table.Row(file, jobOf(p, file), console.Bytes(p.WeightBytes(file)), placed)
 	}
 	a.out.Table(table)
 }

@@ -44,11 +44,14 @@ same inputs and outputs. It needs ONNX Runtime, but not the chip.
   w8a8   8 bits for both, and 16 for the activations that need them
   w4a16  4-bit weights by block, for language models
 
+MODEL may be the folder that onnxtool decoder wrote. The samples are then sequences of tokens, and OUT is a folder.
+
 An eighth of the samples is held out to check the result. If it is rubbish, would not load,
 or misses --min-sqnr or --verify, nothing is written and the exit status is 1.`,
 		Example: `  onnxtool quantize model.onnx --feed samples/ --ep qnn --dim batch=1 -o model.q.onnx
   onnxtool quantize model.onnx --feed samples/ --ep qnn --soc QCS6490 --precision w8a8 -o model.q.onnx
   onnxtool quantize model.onnx --feed samples/ --ep qnn --min-sqnr 25 --save-choices mix.json -o model.q.onnx
+  onnxtool quantize out --feed tokens/ --ep qnn -o out.q
   onnxtool quantize model.onnx --feed samples/ --ep cpu --pin '/head/*=float' -o model.q.onnx`,
 		Args: models(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error { return f.run(a, args) },
@@ -93,7 +96,11 @@ func (f *quantizeFlags) addPin(text string) error {
 }
 
 func (f *quantizeFlags) run(a *app, paths []string) error {
-	if err := errors.Join(f.output.check(), f.checkChoicesPath(paths[0])); err != nil {
+	folder, checkOutput := pairFolder(paths[0]), f.output.check
+	if folder != "" {
+		checkOutput = f.output.checkForPair
+	}
+	if err := errors.Join(checkOutput(), f.checkChoicesPath(paths[0]), refuseStage(paths[0])); err != nil {
 		return err
 	}
 	target, err := a.oneTarget(&f.targets)
@@ -111,6 +118,9 @@ func (f *quantizeFlags) run(a *app, paths []string) error {
 	}
 	f.options.Dims, f.options.Shapes = f.shapes.dims, f.shapes.shapes
 	tuneCollector(hastenCollections)
+	if folder != "" {
+		return exitStatus(a.report(paths[0], f.runPair(a, paths[0], folder, target)))
+	}
 	return a.eachModel(paths, func(a *app, path string, m *graph.Model) error {
 		result, err := f.quantize(a, m, target)
 		if err != nil {
@@ -121,7 +131,7 @@ func (f *quantizeFlags) run(a *app, paths []string) error {
 }
 
 func (f *quantizeFlags) checkChoicesPath(model string) error {
-	if f.saveChoices != "" && (namesOneFile(f.saveChoices, model) || namesOneFile(f.saveChoices, f.output.path)) {
+	if f.saveChoices != "" && (namesOneFile(f.saveChoices, model) || namesOneFile(f.saveChoices, f.output.path) || pairFolder(f.saveChoices) != "") {
 		return usagef("--save-choices %s would replace a model; name another file", f.saveChoices)
 	}
 	return nil
@@ -163,30 +173,40 @@ func quantizeFailure(err error) error {
 	return targetFailure(err)
 }
 
-// deliver saves the result unless it has failed, and reports either way.
-func (f *quantizeFlags) deliver(a *app, path string, result *quantize.Result) (err error) {
-	for _, warning := range result.Warnings {
+type quantizeDelivered struct {
+	Output *written `json:"output,omitempty"`
+}
+
+func (a *app) warnAll(warnings []string) {
+	for _, warning := range warnings {
 		a.warnf("%s", warning)
 	}
-	var saved struct {
-		Output *written `json:"output,omitempty"`
-	}
+}
+
+// deliver saves the result unless it has failed, and reports either way.
+func (f *quantizeFlags) deliver(a *app, path string, result *quantize.Result) (err error) {
+	a.warnAll(result.Warnings)
+	var saved quantizeDelivered
 	if result.Failure == nil {
 		if saved.Output, err = f.save(a, result); err != nil {
 			return err
 		}
 	}
-	passed := f.gates.Judge(result.Placement) && result.Failure == nil
+	passed := f.gates.Judge(result.Placement)
 	if err = a.writeJSON(newHeader(path), result, saved); err == nil && !a.json() {
 		if err = a.printQuantized(path, result); saved.Output != nil {
 			a.printWritten(*saved.Output)
 		}
 	}
-	if result.Failure != nil {
+	return a.endQuantize(result.Failure, passed, err)
+}
+
+func (a *app) endQuantize(failed *quantize.Failure, passed bool, err error) error {
+	if failed != nil {
 		err = errors.Join(err, a.flush())
-		a.log.Printf("%s nothing was written: %s\n", console.Bad("onnxtool:"), result.Failure.Message)
+		a.log.Printf("%s nothing was written: %s\n", console.Bad("onnxtool:"), failed.Message)
 	}
-	if err == nil && !passed {
+	if err == nil && (!passed || failed != nil) {
 		return errNo
 	}
 	return err
@@ -210,15 +230,22 @@ func (a *app) printQuantized(path string, result *quantize.Result) error {
 
 func (f *quantizeFlags) save(a *app, result *quantize.Result) (*written, error) {
 	saved, err := a.save(result.Model, f.output, graph.SaveOptions{})
-	if err != nil || f.saveChoices == "" || f.output.dryRun {
-		return &saved, err
+	if err != nil {
+		return nil, err
 	}
-	data, err := result.Choices.Marshal()
+	return &saved, f.writeChoices(result.Choices)
+}
+
+func (f *quantizeFlags) writeChoices(choices *quantize.Choices) error {
+	if f.saveChoices == "" || f.output.dryRun {
+		return nil
+	}
+	data, err := choices.Marshal()
 	if err == nil {
 		err = atomicfile.WriteBytes(f.saveChoices, data)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is written, but not the choices: %w", f.output.path, err)
+		return fmt.Errorf("%s is written, but not the choices: %w", f.output.path, err)
 	}
-	return &saved, nil
+	return nil
 }

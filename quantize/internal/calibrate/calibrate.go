@@ -75,3 +75,20 @@ func headroom(length, typical float64) float64 {
 	}
 	return min(max(typical/steps*(1<<16)/length, least), most)
 }
+
+// Renamed returns the statistics for another graph, whose values are those that names gives for them here.
+func (s *Statistics) Renamed(names map[string]string) *Statistics {
+	other := *s
+	other.Ranges, other.histograms = renamed(s.Ranges, names), renamed(s.histograms, names)
+	return &other
+}
+
+func renamed[T any](known map[string]T, names map[string]string) map[string]T {
+	other := map[string]T{}
+	for name, own := range names {
+		if entry, has := known[own]; has {
+			other[name] = entry
+		}
+	}
+	return other
+}

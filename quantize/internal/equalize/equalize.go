@@ -19,8 +19,14 @@ import (
 type Widths struct{ Weights, Activations int }
 
 // Run equalizes the main graph. Inner values keep their names, though not their sizes.
-func Run(ctx context.Context, e *edit.Editor, d weights.Data, widths Widths) error {
-	strands := find(e, widths.Activations == 8)
+// Twins are other graphs of the same model. They get the same factors, so that all keep one set of weights.
+func Run(ctx context.Context, e *edit.Editor, d weights.Data, widths Widths, twins ...*edit.Editor) error {
+	editors := append([]*edit.Editor{e}, twins...)
+	all, err := findCommon(editors, widths.Activations == 8)
+	if err != nil {
+		return err
+	}
+	strands := all[0]
 	seen, err := measure(ctx, e.Model, d, strands, widths)
 	if err != nil {
 		return err
@@ -32,13 +38,18 @@ func Run(ctx context.Context, e *edit.Editor, d weights.Data, widths Widths) err
 			return err
 		}
 	}
-	for i, s := range strands {
-		if factors[i] != nil {
-			s.apply(e, factors[i])
+	for k, e := range editors {
+		for i, s := range all[k] {
+			if factors[i] != nil {
+				s.apply(e, factors[i])
+			}
+		}
+		e.Settle()
+		if err := e.Model.Graph().Sort(); err != nil {
+			return err
 		}
 	}
-	e.Settle()
-	return e.Model.Graph().Sort()
+	return nil
 }
 
 // find returns strands that share no value. Without addNodes, they are only those that cost nothing at run time.

@@ -51,13 +51,26 @@ func SoftenMasks(ctx context.Context, e *edit.Editor, runtime *live.Runtime, sam
 	if soft >= hard || len(m.places) == 0 {
 		return 0, nil
 	}
+	return -soft, m.soften(soft)
+}
+
+// SoftenMasksTo gives the masks of a graph the number that SoftenMasks has returned for another of the same model.
+func SoftenMasksTo(e *edit.Editor, soft float64) error {
+	m := &masks{editor: e, ends: map[*graph.Value]ending{}, gains: map[*graph.Value]float64{}}
+	if err := m.find(); err != nil || soft == 0 {
+		return err
+	}
+	return m.soften(-soft)
+}
+
+func (m *masks) soften(depth float64) error {
 	for _, p := range m.places {
-		if err := p.soften(e, soft); err != nil {
-			return 0, err
+		if err := p.soften(m.editor, depth); err != nil {
+			return err
 		}
 	}
 	m.dropGuards()
-	return -soft, nil
+	return nil
 }
 
 // isSwitch tells a mask that is multiplied by a huge number from scores that are.

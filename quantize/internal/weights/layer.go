@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/model/tensors"
+	"github.com/onnxtool/onnxtool/quantize/internal/scratch"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -81,17 +82,17 @@ func (l *layer) roundToNearest() {
 }
 
 // finish writes the integers to the file, and fills in the result.
-func (l *layer) finish(file *scratch) error {
+func (l *layer) finish(file *scratch.File) error {
 	packed, err := l.pack()
 	if err != nil {
 		return err
 	}
-	offset, err := file.add(packed)
+	offset, err := file.Add(packed)
 	if err != nil {
 		return err
 	}
 	elem, shape := packed.Type(), l.Weights.Shape()
-	l.result.Integers = graph.DeferredTensor(elem, shape, func() (*tensorvalue.Value, error) { return file.read(elem, shape, offset) })
+	l.result.Integers = graph.DeferredTensor(elem, shape, func() (*tensorvalue.Value, error) { return file.Read(elem, shape, offset) })
 	if err := l.correctBias(); err != nil {
 		return err
 	}

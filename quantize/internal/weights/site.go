@@ -12,6 +12,7 @@ import (
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/quantize/internal/matrix"
 	"github.com/onnxtool/onnxtool/quantize/internal/score"
+	"github.com/onnxtool/onnxtool/quantize/internal/scratch"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -91,7 +92,7 @@ func (s *site) bytes() (total int64) {
 }
 
 // record runs the model, and writes some rows of each site to the file.
-func (d *Data) record(ctx context.Context, m *graph.Model, sites []*site, file *scratch) error {
+func (d *Data) record(ctx context.Context, m *graph.Model, sites []*site, file *scratch.File) error {
 	sites = slices.DeleteFunc(slices.Clone(sites), func(s *site) bool {
 		p := s.layers[0]
 		return p.Batched || p.Bits > 8 || p.Node.Graph() != m.Graph() || p.Node.Input(0).Constant() != nil
@@ -127,7 +128,7 @@ func (s *site) rowsWanted() int {
 }
 
 // take records up to so many rows of one sample's input.
-func (s *site) take(source rowSource, count int, file *scratch) error {
+func (s *site) take(source rowSource, count int, file *scratch.File) error {
 	p := s.layers[0]
 	picked := spread(source.count, count, uint64(len(s.segments)))
 	if len(picked) == 0 {
@@ -164,7 +165,7 @@ func (s *site) take(source rowSource, count int, file *scratch) error {
 			}
 		})
 	}
-	offset, err := file.add(stored)
+	offset, err := file.Add(stored)
 	s.segments, s.rows = append(s.segments, segment{offset, importance}), s.rows+len(picked)
 	return err
 }

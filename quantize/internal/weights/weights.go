@@ -16,6 +16,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/quantize/internal/matrix"
+	"github.com/onnxtool/onnxtool/quantize/internal/scratch"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -61,14 +62,14 @@ func Round(ctx context.Context, m *graph.Model, requests []Request, d *Data) ([]
 		return nil, err
 	}
 	r := &rounder{}
-	if r.integers, err = newScratch(); err != nil {
+	if r.integers, err = scratch.New(); err != nil {
 		return nil, err
 	}
 	if d != nil {
-		if r.rows, err = newScratch(); err != nil {
+		if r.rows, err = scratch.New(); err != nil {
 			return nil, err
 		}
-		defer r.rows.close()
+		defer r.rows.Close()
 		if err := d.record(ctx, m, sites, r.rows); err != nil {
 			return nil, err
 		}
@@ -83,7 +84,7 @@ func Round(ctx context.Context, m *graph.Model, requests []Request, d *Data) ([]
 // A rounder has what the layers of one model share.
 type rounder struct {
 	engine         *matrix.Engine
-	rows, integers *scratch
+	rows, integers *scratch.File
 }
 
 func (r *rounder) roundAll(ctx context.Context, sites []*site, d *Data) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/quantize/internal/quantest"
+	"github.com/onnxtool/onnxtool/quantize/internal/scratch"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -177,13 +178,13 @@ func TestTheRecordDoesNotGrowWithTheSamples(t *testing.T) {
 	r := quantest.Runtime(t)
 	for _, count := range []int{20, 700} {
 		sites, _ := sitesOf([]Request{request(m, Request{Bits: 8})}, make([]Rounded, 1))
-		file, err := newScratch()
+		file, err := scratch.New()
 		if err != nil {
 			t.Fatal(err)
 		}
 		d := &Data{Runtime: r, Samples: quantest.Samples(m, 0, count)}
-		if err := d.record(t.Context(), m, sites, file); err != nil || file.size.Load() != 512*8*4 {
-			t.Errorf("%d samples take %d bytes: %v", count, file.size.Load(), err)
+		if err := d.record(t.Context(), m, sites, file); err != nil || file.Size() != 512*8*4 {
+			t.Errorf("%d samples take %d bytes: %v", count, file.Size(), err)
 		}
 	}
 }
