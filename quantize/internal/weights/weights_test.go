@@ -205,7 +205,7 @@ func TestPaddingIsNotRecorded(t *testing.T) {
 	x, _ := tensorvalue.New([]int64{1, 4, 2}, []float32{9, 9, 1, 2, 1, 2, 9, 9})
 	mask, _ := tensorvalue.New([]int64{1, 4}, []int64{0, 1, 1, 0})
 	sites, _ := sitesOf([]Request{request(m, Request{Bits: 8})}, make([]Rounded, 1))
-	file, err := newScratch()
+	file, err := scratch.New()
 	if err != nil {
 		t.Fatal(err)
 	}
