@@ -53,7 +53,7 @@ func AnalyzeAll(m *graph.Model, targets []Target, options Options) ([]*Report, e
 }
 
 func analyzeAll(m *graph.Model, targets []Target, options Options) (reports []*Report, weights nodeWeights, err error) {
-	table, err := facts.Infer(m, facts.Options{Dims: options.Dims, Shapes: options.Shapes})
+	table, err := facts.Infer(m, facts.Options{Dims: options.Dims, Shapes: options.Shapes, Runtime: true})
 	if err == nil && options.Ranges != nil {
 		options.Ranges, err = rescale.WithConstants(m, options.Ranges)
 	}
@@ -66,23 +66,25 @@ func analyzeAll(m *graph.Model, targets []Target, options Options) (reports []*R
 			return nil, weights, err
 		}
 	}
-	weights, replayer := weigh(table), replay.New(table.Clone(m), orders)
-	surveyed := make([]*facts.Table, len(targets)) // a table serves one goroutine
-	for i := 0; i < len(targets) && options.Ranges != nil; i++ {
-		surveyed[i] = table.Clone(m)
+	// Most models with fixed shapes need no more than the runtime infers. Exact is only read, since a table serves one goroutine.
+	exact := sync.OnceValue(func() *facts.Table { return table.Variant(m, false) })
+	weights, fixed := weighFixed(table)
+	if !fixed {
+		weights = weigh(exact())
 	}
-	var adviser *cure.Adviser
-	if !options.SkipRemedies {
-		adviser = cure.NewAdviser(table)
-	}
+	replayer := replay.New(table, orders)
 	reports, errs := make([]*Report, len(targets)), make([]error, len(targets))
 	inParallel(len(targets), func(i int) {
 		var result *replay.Result
 		if result, errs[i] = replayer.Place(i); errs[i] == nil {
-			placed := newMapping(m, result)
+			placed, known := newMapping(m, result), sync.OnceValue(func() *facts.Table { return exact().Clone(m) })
+			var adviser *cure.Adviser
+			if !options.SkipRemedies {
+				adviser = cure.NewAdviser(known, refusalsOn(orders[i]))
+			}
 			reports[i] = newReport(targets[i].resolved(orders[i]), placed, weights, adviser)
 			if errs[i] = reports[i].addTime(placed); errs[i] == nil && options.Ranges != nil {
-				errs[i] = reports[i].addRanges(placed, surveyed[i], options, weights.macs)
+				errs[i] = reports[i].addRanges(placed, known(), options, weights.macs)
 			}
 		}
 	})

@@ -4,13 +4,17 @@ import (
 	"cmp"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/replay"
 )
 
 // Advice is what to do about a cause, in parts that a program can act on.
 type Advice struct {
-	// Rule names the mildest rule of package fit that applies, or is empty. Only fit finds out whether it helps.
+	// Rule names the mildest rule of package fit that works on the nodes around the cause, or is empty. Only fit finds out
+	// whether the whole model gains.
 	Rule   string
 	Effect string // what the rule does
 	Allow  string // the kind of rewrite that fit must be allowed for the rule; empty for an exact one
@@ -53,10 +57,36 @@ func (l *causeList) withCure(a Advice, code string, n *graph.Node) Advice {
 	if n == nil || l.adviser == nil {
 		return a
 	}
-	if c := l.adviser.Mildest(code, l.fileNodes(n)); c != nil {
+	harmless := !l.OnFirst(n) && len(l.Failures) == 0 // fit would rather leave nodes on the CPU than a hazard or a failure
+	if c := l.adviser.Mildest(code, l.fileNodes(n), harmless); c != nil {
 		if a.Rule, a.Effect = c.Name, c.Doc; c.Kind != cure.Exact {
 			a.Allow = c.Kind.String()
 		}
 	}
 	return a
+}
+
+// refusalsOn judges an adviser's small models. It leaves out the refusals that come from their being small or lacking sizes.
+func refusalsOn(providers []*profile.Target) cure.Judge {
+	return func(m *graph.Model) (refusals []cure.Refusal) {
+		table, _ := facts.Infer(m, facts.Options{Runtime: true}) // only sizes can be wrong
+		result, err := replay.New(table, [][]*profile.Target{providers}).Place(0)
+		if err != nil {
+			return nil
+		}
+		placed := newMapping(m, result)
+		for n := range m.Graph().Nodes() {
+			decisive, _ := placed.follow(n)
+			if decisive == nil {
+				continue
+			}
+			switch why := placed.Of(decisive).Refusal; {
+			case why == nil || why.ByDesign || why.Code == reason.ConstantInput && cure.HasOpenDims(table, m):
+			case why.Code == reason.DynamicShape, why.Code == reason.Unknown, why.Code == replay.SmallPartition, why.Code == replay.CPUPreferred:
+			default:
+				refusals = append(refusals, cure.Refusal{Node: n, Code: why.Code})
+			}
+		}
+		return refusals
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/analysis/cost"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
 )
 
 // nodeWeights says how much of the model's work each node is.
@@ -41,6 +42,21 @@ func weigh(table *facts.Table) nodeWeights {
 		w.sharesKnown = w.sharesKnown && known && alsoKnown && math.Abs(ratio-scale) <= 1e-9*scale
 	}
 	return w
+}
+
+// weighFixed is weigh for the runtime's facts. It fails unless they give every node's MACs, and no declared shape seems stale.
+func weighFixed(table *facts.Table) (w nodeWeights, ok bool) {
+	m, options := table.Model(), table.Options()
+	if len(options.Dims)+len(options.Shapes)+len(table.Problems()) > 0 || cure.HasOpenDims(table, m) {
+		return w, false
+	}
+	w = nodeWeights{macs: make([]int64, m.NodeIDs()), sharesKnown: true}
+	for n := range m.Graph().AllNodes() {
+		if w.macs[n.ID()], ok = cost.MACs(n, table).Int(); !ok {
+			return w, false
+		}
+	}
+	return w, true
 }
 
 func addSaturating(a, b int64) int64 {

@@ -83,7 +83,11 @@ func (r *Replayer) prepared(order int) (*Result, error) {
 }
 
 func (r *Replayer) editClone(asRuntime bool) *edit.Editor {
-	return edit.With(r.file.Variant(r.file.Model().Clone(), asRuntime))
+	m := r.file.Model().Clone()
+	if r.file.Options().Runtime == asRuntime {
+		return edit.With(r.file.Clone(m))
+	}
+	return edit.With(r.file.Variant(m, asRuntime))
 }
 
 func (r *Result) prepare() error {

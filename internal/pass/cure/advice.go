@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
@@ -12,55 +11,67 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
-// An Adviser names cures for the nodes of one model, which it leaves as it is. It may be used from several goroutines.
+// An Adviser names cures for the nodes of one model on one target. It leaves the model as it is.
 type Adviser struct {
-	mutex     sync.Mutex
-	known     *facts.Table
+	known     func() *facts.Table
+	judge     Judge
 	rehearsed map[rehearsal]bool
 }
 
 type rehearsal struct {
-	cure *Cure
-	node *graph.Node
+	cure   *Cure
+	node   *graph.Node
+	judged bool
 }
 
-// NewAdviser takes over the facts of a model.
-func NewAdviser(known *facts.Table) *Adviser {
-	return &Adviser{known: known, rehearsed: map[rehearsal]bool{}}
+// A Judge returns the nodes of a small model that a target refuses.
+type Judge func(*graph.Model) []Refusal
+
+// A Refusal is a node with the code of its cause.
+type Refusal struct {
+	Node *graph.Node
+	Code string
 }
 
-// Mildest returns the mildest cure of a code that applies at one of the nodes, or nil. Only fit finds out whether the
-// target takes the result.
-func (a *Adviser) Mildest(code string, nodes []*graph.Node) *Cure {
+// NewAdviser asks for the model's facts only if it needs them, and then often.
+func NewAdviser(known func() *facts.Table, judge Judge) *Adviser {
+	return &Adviser{known: known, judge: judge, rehearsed: map[rehearsal]bool{}}
+}
+
+// Mildest returns the mildest cure of a code that applies at one of the nodes, or nil. If judged is set, the target must
+// also take what the cure leaves, at once or after further cures.
+func (a *Adviser) Mildest(code string, nodes []*graph.Node, judged bool) *Cure {
 	list := For(code)
 	slices.SortStableFunc(list, func(x, y *Cure) int { return int(x.Kind) - int(y.Kind) })
 	for _, c := range list {
-		if slices.ContainsFunc(nodes, func(n *graph.Node) bool { return a.applies(c, n) }) {
+		if slices.ContainsFunc(nodes, func(n *graph.Node) bool { return a.works(rehearsal{c, n, judged}) }) {
 			return c
 		}
 	}
 	return nil
 }
 
-// applies rehearses a cure on a copy of the node's surroundings, unless the cure can tell by itself.
-func (a *Adviser) applies(c *Cure, n *graph.Node) bool {
+// works rehearses a cure on a copy of the node's surroundings, unless the cure can tell by itself.
+func (a *Adviser) works(r rehearsal) bool {
+	c, n := r.cure, r.node
 	if c.Suits != nil {
 		return c.Suits(n)
 	}
 	if !c.Applies(query.OpName(n)) {
 		return false
 	}
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	applied, done := a.rehearsed[rehearsal{c, n}]
-	for variant := 0; !done && !applied && variant < max(c.Variants, 1); variant++ {
-		if e, twin := excerpt(a.known, n); e != nil {
+	worked, done := a.rehearsed[r]
+	for variant := 0; !done && !worked && variant < max(c.Variants, 1); variant++ {
+		if e, twin := excerpt(a.known(), n); e != nil {
+			firstNew, weighty := e.Model.NodeIDs(), hasMACs(e, twin) || len(n.Subgraphs()) > 0
+			s := sequel{judge: a.judge, kind: c.Kind, subject: twin.ID(), weighty: weighty, placementsLeft: maxPlacements}
 			outcome, err := c.Apply(e, Case{Nodes: []*graph.Node{twin}, Variant: variant})
-			applied = outcome.Count > 0 || errors.Is(err, ErrNotFixed) && HasOpenDims(a.known, n.Graph().Model())
+			worked = outcome.Count > 0 && (!r.judged || s.isTaken(e, c, firstNew)) ||
+				errors.Is(err, ErrNotFixed) && HasOpenDims(a.known(), n.Graph().Model())
 		}
 	}
-	a.rehearsed[rehearsal{c, n}] = applied
-	return applied
+	a.rehearsed[r] = worked
+	return worked
 }
 
 // HasOpenDims reports whether a cure that lacks sizes may yet get them from the user.
