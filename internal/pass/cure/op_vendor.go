@@ -30,6 +30,8 @@ func vendorCures() []*Cure {
 			"com.microsoft::DynamicQuantizeMatMul com.microsoft::MatMulIntegerToFloat", expandIntegerProduct, lacking()...),
 		operator("expand-embedding", "write an EmbedLayerNormalization as Gather, Add and the norm",
 			"com.microsoft::EmbedLayerNormalization", expandEmbedding, lacking()...),
+		operator("expand-quantized-gather", "look up the rows of a quantized table with Gather, and unpack and scale only those",
+			"com.microsoft::GatherBlockQuantized", expandQuantizedGather, lacking()...),
 	}
 }
 
