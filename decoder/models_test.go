@@ -193,6 +193,8 @@ var accepted = map[string]edits{
 	"tokens repeated for each expert": {"sum =": `width = Constant<value_ints = [-1, 32]>() rows = Reshape(y, width) twice = Constant<value_ints = [2, 1]>()
 		copies = Tile(rows, twice) experts = Constant<value_ints = [2, -1, 32]>() each = Reshape(copies, experts)
 		gains = Constant<value = float[2,1,1] {1, -3}>() gained = Mul(each, gains) active = Relu(gained) voted = ReduceSum(active, axis0) sum = Add(x, voted)`},
+	"a fused Gemm": {"sum =": `width = Constant<value_ints = [-1, 32]>() rows = Reshape(y, width)
+		active = com.microsoft.FusedGemm<activation = "Relu">(rows, Q) sum = Add(x, active)`},
 	"guard against NaN": {"mixed =": `nan = IsNaN(weights) safe = Where(nan, none, weights) mixed = MatMul(safe, c2)`},
 	"last token only":   {"out =": `from = Neg(axis1) to = Constant<value_ints = [99999]>() last = Slice(sum, from, to, axis1) out = MatMul(last, Head)`, "float[b,s,20]": "float[b,1,20]"},
 	"transposed keys": {

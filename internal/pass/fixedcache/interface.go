@@ -100,7 +100,7 @@ func (f *Interface) declare(v *graph.Value, isCache bool, n namer) error {
 		growing = tokensDim
 	case isCache:
 		if axis, growing = n.cacheAxis(dims), pastDim; axis < 0 {
-			return optionf("the cache %q is %s, and only the dim that grows may stay open; give the others a size with --dim", v.Name(), t)
+			return optionf("the cache %q is %s, and only the dim that grows may stay open; give the others a size at batch 1, as in --dim \"%s=N\"", v.Name(), t, n.firstOpen(dims))
 		}
 		f.Caches = append(f.Caches, Cache{Input: v.Name(), Elem: t.Elem, Axis: axis})
 	case t.Elem.IsInteger() && strings.Contains(name, "position"):
@@ -171,6 +171,16 @@ func (n namer) cacheAxis(dims []graph.Dim) int {
 		}
 	}
 	return -1
+}
+
+// firstOpen names the first dim that has no size and is not the batch.
+func (n namer) firstOpen(dims []graph.Dim) string {
+	for i, d := range dims {
+		if _, given := n.given[d.Name()]; query.DimName(d) != "" && !given && !n.isBatch(i, d) {
+			return d.Name()
+		}
+	}
+	return "NAME"
 }
 
 // carries reports whether a node hands the elements of an input on, unchanged but for their type.

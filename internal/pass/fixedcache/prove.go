@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -203,6 +204,8 @@ func (p *Plan) keepsApart(n *graph.Node, input, axis int) bool {
 	own, err := ops.AxisOf(n, rank)
 	elsewhere := err == nil && own != axis
 	switch {
+	case n.Domain() != "" && n.Domain() != schema.Microsoft:
+		return false
 	case broadcasts(n):
 		return true
 	case ops.IsReshape(n), n.Is("Transpose", "Expand"):
@@ -216,7 +219,7 @@ func (p *Plan) keepsApart(n *graph.Node, input, axis int) bool {
 		return input == 0 && (elsewhere || ops.Product(p.layout(n.Input(1)).at(probes[2])) == 1)
 	}
 	switch n.Op() {
-	case "MatMul", "FusedMatMul", "Gemm", "MatMulNBits", "MatMulBnb4":
+	case "MatMul", "FusedMatMul", "Gemm", "FusedGemm", "MatMulNBits", "MatMulBnb4":
 		return keptByProduct(n, input, axis, rank)
 	case "Einsum":
 		e, err := ops.EinsumOf(n, func(i int) int { return len(p.layout(n.Input(i)).dims) })
@@ -250,7 +253,7 @@ func keptByProduct(n *graph.Node, input, axis, rank int) bool {
 		summed = rank - 2 + input
 	}
 	if input == 2 {
-		return n.Is("Gemm")
+		return n.Op() == "Gemm" || n.Op() == "FusedGemm"
 	}
 	return input < 2 && rank > 1 && axis != summed && ops.Int(n, "transBatchA")+ops.Int(n, "transBatchB") == 0
 }
