@@ -225,6 +225,7 @@ func TestOptionsThatDoNotSuit(t *testing.T) {
 		{accepted["RotaryEmbedding"], Options{Context: 17, Prefill: 4}, "only 16 positions"},
 		{accepted["GroupQueryAttention"], Options{Context: 17, Prefill: 4}, "only 16 positions"},
 		{withPast, small, "--dim e=N"},
+		{edits{"float[b,2,p,16] a": "float[b,h,p,16] a"}, small, `--dim "h=N"`},
 		{nil, Options{Context: 8, Prefill: 4, Dims: map[string]int64{"p": 7}}, "grows with the text"},
 		{nil, Options{Context: 8, Prefill: 4, Dims: map[string]int64{"b": 2}}, "is the batch"},
 		{nil, Options{Context: 8, Prefill: 4, Dims: map[string]int64{"frames": 2}}, `"frames"`},
@@ -276,6 +277,19 @@ func TestCrossAttention(t *testing.T) {
 				t.Errorf("with keys and values swapped, got %v", err)
 			}
 		})
+	}
+}
+
+func TestVerifyIsStrictWithWeightsOfFourBits(t *testing.T) {
+	packed := strings.TrimSuffix(strings.Repeat("7, 200, 93, 41, 158, 230, 19, 116, ", 64), ", ")
+	m := edits{"v3 =": `packed = Constant<value = uint8[32,1,16] {` + packed + `}>() steps = Constant<value_floats = [` + strings.Repeat("0.1, ", 31) + `0.2]>()
+		v3 = com.microsoft.MatMulNBits<K = 32, N = 32, block_size = 32, accuracy_level = 4>(x, packed, steps)`}.model(t)
+	r := convert(t, m, small)
+	if v, err := r.Verify(t.Context(), openRuntime(t), nil); err != nil || v.Tolerance != exactTolerance {
+		t.Errorf("got %+v, %v", v, err)
+	}
+	if !strings.Contains(modeltest.Text(t, r.Models["decode.onnx"]), "accuracy_level") {
+		t.Error("the pair has lost the attribute")
 	}
 }
 

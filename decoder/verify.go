@@ -56,6 +56,7 @@ type trialCall struct {
 type verifier struct {
 	*Result
 	Verification
+	judged Pair // with its models unrounded
 	random *rand.Rand
 	inputs live.Tensors // those of the manifest
 }
@@ -63,12 +64,18 @@ type verifier struct {
 // Verify runs the original one token at a time, and the pair with noise in its unused slots: at the start of the
 // context, and at its end, where the padding passes the last slot. If they disagree, the error is ErrDiffers.
 func (r *Result) Verify(ctx context.Context, runtime *live.Runtime, progress live.Progress) (*Verification, error) {
+	if err := r.check(); err != nil {
+		return nil, err
+	}
 	v := &verifier{Result: r, random: rand.New(rand.NewPCG(1, 2)), inputs: live.Tensors{}}
 	v.Verification = Verification{Runtime: runtime.Version(), Tolerance: r.tolerance()}
+	v.judged = Pair{Manifest: r.Manifest, Models: map[string]*graph.Model{}}
+	for file, m := range r.Models {
+		v.judged.Models[file] = unrounded(m)
+	}
 	for _, input := range r.Inputs {
 		v.inputs[input.Name] = v.madeUp(input.Name, elemOf(input.Type), input.Shape)
 	}
-	progress.Report("loading the pair in ONNX Runtime "+v.Runtime, 0, 0)
 	// The pair first makes the caches of cross-attention, which the original needs too.
 	held, err := v.crossed(ctx, runtime)
 	if err != nil {
@@ -78,15 +85,9 @@ func (r *Result) Verify(ctx context.Context, runtime *live.Runtime, progress liv
 	if err := v.runOriginal(ctx, runtime, trials, held, progress); err != nil {
 		return nil, fmt.Errorf("the original: %w", err)
 	}
-	progress.Report("running the pair", 0, 0)
-	s, err := r.Load(ctx, runtime, live.LoadOptions{Unoptimized: true})
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	s.held = held
-	for _, t := range trials {
-		if err := v.runPair(ctx, s, t); err != nil {
+	for _, stage := range []Stage{r.Prefill, r.Decode} {
+		progress.Report("running "+stage.Files[0], 0, 0)
+		if err := v.runStage(ctx, runtime, stage, trials, held); err != nil {
 			return nil, err
 		}
 	}
@@ -98,6 +99,16 @@ func (r *Result) Verify(ctx context.Context, runtime *live.Runtime, progress liv
 	return &v.Verification, nil
 }
 
+// unrounded withdraws the leave that a MatMulNBits gives the CPU to round its input to 8 bits.
+// One rounding that falls the other way grows, layer by layer, to as much as a fault would give.
+func unrounded(m *graph.Model) *graph.Model {
+	m = m.Clone()
+	for _, n := range query.Nodes(m, func(n *graph.Node) bool { return n.Op() == "MatMulNBits" }) {
+		n.RemoveAttr("accuracy_level")
+	}
+	return m
+}
+
 func (r *Result) tolerance() float64 {
 	for _, fitted := range r.Fitted {
 		if slices.ContainsFunc(fitted.Rewrites, func(w fit.Rewrite) bool { return w.Kind == fit.Approximate }) {
@@ -106,7 +117,7 @@ func (r *Result) tolerance() float64 {
 	}
 	isHalf := func(t tensorvalue.Type) bool { return t.IsFloat() && t.Bits() < 32 }
 	rounds := func(n *graph.Node) bool {
-		return ops.IsQuantize(n) || n.Is("Cast") && isHalf(ops.Elem(n, "to")) || n.Attr("accuracy_level").Int() > 1
+		return ops.IsQuantize(n) || n.Is("Cast") && isHalf(ops.Elem(n, "to"))
 	}
 	if isHalf(elemOf(r.Caches[0].Type)) || len(query.Nodes(r.original.model, rounds)) > 0 {
 		return coarseTolerance
@@ -117,7 +128,7 @@ func (r *Result) tolerance() float64 {
 func (v *verifier) crossed(ctx context.Context, runtime *live.Runtime) (live.Tensors, error) {
 	s := &Session{manifest: v.Manifest, graphs: map[string]*loadedGraph{}}
 	defer s.Close()
-	if err := s.load(ctx, runtime, &v.Pair, v.Cross, live.LoadOptions{Unoptimized: true}); err != nil {
+	if err := s.load(ctx, runtime, &v.judged, v.Cross, live.LoadOptions{Unoptimized: true}); err != nil {
 		return nil, err
 	}
 	err := s.Start(ctx, v.inputs)
@@ -209,12 +220,12 @@ func (v *verifier) feed(s source, token, past int64, offered ...live.Tensors) (i
 }
 
 func (v *verifier) runOriginal(ctx context.Context, runtime *live.Runtime, trials []*trial, held live.Tensors, progress live.Progress) error {
-	progress.Report("running the original", 0, 0)
+	progress.Report("running the original in ONNX Runtime "+v.Runtime, 0, 0)
 	outputs := []string{v.roles.Logits}
 	for _, c := range v.Caches {
 		outputs = append(outputs, c.Output)
 	}
-	s, err := runtime.Load(ctx, v.original.model, live.LoadOptions{Values: outputs, Unoptimized: true})
+	s, err := runtime.Load(ctx, unrounded(v.original.model), live.LoadOptions{Values: outputs, Unoptimized: true})
 	if err != nil {
 		return err
 	}
@@ -251,13 +262,38 @@ func (c Cache) slot(from *tensorvalue.Value, slot int64) *tensorvalue.Value {
 	return entry
 }
 
-func (v *verifier) runPair(ctx context.Context, s *Session, t *trial) error {
+// runStage loads one stage alone, as the runtime holds the weights once for each.
+func (v *verifier) runStage(ctx context.Context, runtime *live.Runtime, stage Stage, trials []*trial, held live.Tensors) error {
+	s := &Session{manifest: v.Manifest, graphs: map[string]*loadedGraph{}, held: held, caches: live.Tensors{}}
+	defer s.Close()
+	if err := s.load(ctx, runtime, &v.judged, stage.Files, live.LoadOptions{Unoptimized: true}); err != nil {
+		return err
+	}
+	for _, t := range trials {
+		if err := v.runTrial(ctx, s, stage, t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runTrial makes the calls of one stage. For those of the other, the original's entries go into the cache.
+func (v *verifier) runTrial(ctx context.Context, s *Session, stage Stage, t *trial) error {
 	s.position = t.start
 	for _, c := range v.Caches {
 		s.caches[c.Input] = v.normal(elemOf(c.Type), c.Shape, noise)
 		c.copySlots(s.caches[c.Input].Bytes(), 0, t.caches[c.Input].Bytes(), 0, t.start)
 	}
 	for _, call := range t.calls {
+		if !slices.Equal(call.stage.Files, stage.Files) {
+			for _, want := range call.want {
+				for _, c := range v.Caches {
+					c.copySlots(s.caches[c.Input].Bytes(), s.position, want[c.Output].Bytes(), 0, 1)
+				}
+				s.position++
+			}
+			continue
+		}
 		where := fmt.Sprintf("%s at position %d", call.stage.Files[0], s.position)
 		got, err := s.call(ctx, call.stage, call.tokens)
 		if err != nil {
@@ -280,7 +316,7 @@ func (v *verifier) runPair(ctx context.Context, s *Session, t *trial) error {
 
 // checkFirstStep shows that each cache of cross-attention has reached the layer that it belongs to.
 func (v *verifier) checkFirstStep(ctx context.Context, runtime *live.Runtime, call trialCall) error {
-	s, err := runtime.Load(ctx, v.first.model, live.LoadOptions{Values: []string{v.roles.Logits}, Unoptimized: true})
+	s, err := runtime.Load(ctx, unrounded(v.first.model), live.LoadOptions{Values: []string{v.roles.Logits}, Unoptimized: true})
 	if err != nil {
 		return fmt.Errorf("the first step: %w", err)
 	}
