@@ -2,6 +2,7 @@ package decoder
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
 	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/live"
 )
 
 // The files that onnxruntime-genai needs beside a pair.
@@ -58,7 +60,11 @@ func (p *Pair) SaveGenAI(folder string, o GenAIOptions) (paths []string, err err
 	if err != nil {
 		return nil, err
 	}
-	config, err := json.MarshalIndent(g.config(before, after, o.Target), "", "  ")
+	qnn, err := qnnOptions(o.Target)
+	if err != nil {
+		return nil, err
+	}
+	config, err := json.MarshalIndent(g.config(before, after, qnn), "", "  ")
 	if err != nil || o.DryRun {
 		return nil, err
 	}
@@ -135,9 +141,26 @@ func (g *genAI) grownName(input string) string {
 	return ""
 }
 
+// qnnOptions is nil for any other target. Unless a chip is named, the provider finds that of the machine.
+func qnnOptions(target *epcompat.Target) (map[string]string, error) {
+	if target == nil || target.EP != "qnn" {
+		return nil, nil
+	}
+	providers, err := live.Installation{}.Providers(*target)
+	if err != nil {
+		return nil, err
+	}
+	options := map[string]string{"backend_type": cmp.Or(providers[0].Options["backend_type"], "htp")}
+	if chip := providers[0].Options["soc_model"]; target.SoC != "" && chip != "" {
+		options["soc_model"] = chip
+	}
+	maps.Copy(options, target.Options)
+	return options, nil
+}
+
 type object = map[string]any
 
-func (g *genAI) config(before, after *graph.Model, target *epcompat.Target) object {
+func (g *genAI) config(before, after *graph.Model, qnn map[string]string) object {
 	var pipeline []object
 	add := func(file string, m *graph.Model, onCPU bool) {
 		prefills, decodes := slices.Contains(g.Prefill.Files, file), slices.Contains(g.Decode.Files, file)
@@ -145,10 +168,8 @@ func (g *genAI) config(before, after *graph.Model, target *epcompat.Target) obje
 			"filename": file, "inputs": query.Names(query.RequiredInputs(m)), "outputs": query.Names(m.Graph().Outputs()),
 			"run_on_prompt": prefills || !decodes, "run_on_token_gen": decodes || !prefills,
 		}
-		if !onCPU && target != nil && target.EP == "qnn" {
-			options := map[string]string{"backend_type": "htp"}
-			maps.Copy(options, target.Options)
-			stage["session_options"] = object{"provider_options": []object{{"qnn": options}}}
+		if !onCPU && qnn != nil {
+			stage["session_options"] = object{"provider_options": []object{{"qnn": qnn}}}
 		}
 		pipeline = append(pipeline, object{strings.TrimSuffix(file, ".onnx"): stage})
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/transform"
@@ -27,8 +28,11 @@ func TestGenAIIsWrittenOnlyWhereItFits(t *testing.T) {
 	refused(convert(t, m, o), "numbered by layer")
 	must(t, errors.Join(transform.Rename(m, "a", "past.0.key"), transform.Rename(m, "c", "past.0.value")))
 	r := convert(t, m, o)
-	paths, err := r.SaveGenAI(folder, GenAIOptions{})
+	paths, err := r.SaveGenAI(folder, GenAIOptions{Target: &epcompat.Target{EP: "qnn", SoC: "SC8380XP"}})
 	must(t, err)
+	if config, _ := os.ReadFile(paths[2]); strings.Count(string(config), `"soc_model": "60"`) != 2 {
+		t.Errorf("the chip is not named for just the two graphs:\n%s", config)
+	}
 	for _, path := range paths[:2] {
 		must(t, transform.StaysValid(modeltest.Open(t, path)))
 	}

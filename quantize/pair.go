@@ -85,7 +85,7 @@ func startPair(p *decoder.Pair, target epcompat.Target, o Options) (q *pairQuant
 		return nil, err
 	}
 	rest, held := split(len(sequences))
-	q.sequences, q.heldSequences = lists.Pick(sequences, rest), lists.Pick(sequences, held)
+	q.sequences, q.heldSequences = calls.ToTheEnd(lists.Pick(sequences, rest), p.Context), calls.ToTheEnd(lists.Pick(sequences, held), p.Context)
 	return q, nil
 }
 

@@ -145,6 +145,15 @@ func TestAPairInPartsAndHalvesIsWholeOnTheProvider(t *testing.T) {
 	}
 }
 
+func TestShortSamplesServeTheWholeContext(t *testing.T) {
+	r, err := quantize.RunPair(t.Context(), quantest.Runtime(t), pairOf(t, decoder.Parts{}, tensorvalue.Float32), qnn, quantize.Options{Samples: passages(16, 2), Quick: true})
+	check(t, err)
+	// Two sequences of two calls, and one that fills the context: two calls of prefill and eight steps.
+	if o := r.Outputs[0]; o.Rows != 14 || o.SQNR < 25 || r.HeldOut != 2 {
+		t.Errorf("got %+v, of %d sequences", o, r.HeldOut)
+	}
+}
+
 func TestSamplesThatAreNoSequences(t *testing.T) {
 	float, some := pairOf(t, decoder.Parts{}, tensorvalue.Float32), tensorvalue.Vector[int64](1, 2)
 	for want, sample := range map[string]live.Tensors{

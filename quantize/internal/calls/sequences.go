@@ -89,6 +89,21 @@ func Sequences(m *decoder.Manifest, samples live.Samples) (all []Sequence, err e
 	return all, nil
 }
 
+// ToTheEnd adds a sequence that fills the context, made of the others in turn, unless one does already.
+// A range that grows with the position, as that of a bias by distance does, would else be cut off unnoticed.
+func ToTheEnd(sequences []Sequence, context int64) []Sequence {
+	if slices.ContainsFunc(sequences, func(s Sequence) bool { return int64(len(s.Tokens)) == context }) {
+		return sequences
+	}
+	long := sequences[0]
+	long.Name, long.Tokens = "the samples in a row", nil
+	for i := 0; int64(len(long.Tokens)) < context; i++ {
+		long.Tokens = append(long.Tokens, sequences[i%len(sequences)].Tokens...)
+	}
+	long.Tokens = long.Tokens[:context]
+	return append(sequences, long)
+}
+
 func rowsOf(given live.Tensors, vocabulary int64) (rows [][]int64, err error) {
 	ids, mask := given[fixedcache.TokensName], given[decoder.MaskName]
 	if ids == nil || !ids.Type().IsInteger() || ids.Rank() < 1 || ids.Rank() > 2 {
