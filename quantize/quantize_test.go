@@ -236,6 +236,16 @@ func TestTheDemandsOfQNNAreMet(t *testing.T) {
 	}
 }
 
+// The oldest chips round the factor of each channel to 11 bits, which shifts its result. These weights are exact in 8 bits.
+func TestOldChipsComputeWhatIsSimulated(t *testing.T) {
+	orttest.Runtime(t, "qnn")
+	result := run(t, quantest.Runtime(t), `<ir_version: 8, opset_import: ["" : 17]> g (float[64,2] x) => (float[64,4] y)
+		<float[2,4] k = {1, 0.3, -7, 2.1, -1, 0.3, 7, 2.1}> { y = MatMul(x, k) }`, epcompat.Target{EP: "qnn", SoC: "QCS6490"}, quantize.Options{Quick: true, Verify: true})
+	if result.Verified == nil || result.Verified.Outputs[0].SQNR < 62 {
+		t.Errorf("got %+v, %+v", result.Verified, result.Failure)
+	}
+}
+
 func TestABiasThatWouldOverflowWidensTheWeights(t *testing.T) {
 	wantSQNR(t, run(t, quantest.Runtime(t), `<ir_version: 8, opset_import: ["" : 17]>
 		g (float[4,2] x) => (float[4,2] y) <float[2,2] tiny = {1e-9, 1, 2e-9, -1}, float[2] bias = {3, 0.5}> { y = Gemm(x, tiny, bias) }`,

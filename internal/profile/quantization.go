@@ -41,6 +41,8 @@ type Demand struct {
 	Span []float64 `json:"span,omitempty"`
 	// Open ends that grid one step below the second number.
 	Open bool `json:"open,omitempty"`
+	// FactorBits, if not 0, is how many significant bits the chip keeps of the factor from a product's sums to its result's steps.
+	FactorBits int `json:"factor_bits,omitempty"`
 }
 
 // An Operand says how one input is quantized.
@@ -86,6 +88,7 @@ func (t *Target) DemandOn(op string, inputs, rank int) (sum *Demand, operands []
 			sum, operands = &Demand{}, make([]Operand, inputs)
 		}
 		sum.SameGrid, sum.FloatResult = sum.SameGrid || d.SameGrid, sum.FloatResult || d.FloatResult
+		sum.FactorBits = cmp.Or(d.FactorBits, sum.FactorBits)
 		if d.Span != nil {
 			sum.Span, sum.Open = d.Span, d.Open
 		}
@@ -139,6 +142,9 @@ func (c *checker) demand(field string, d Demand) {
 	}
 	if d.Span != nil && (len(d.Span) != 2 || d.Span[0] > 0 || d.Span[1] <= 0) {
 		c.fail(field+".span", "give two numbers with 0 between them, such as [0, 1]")
+	}
+	if d.FactorBits != 0 && (d.FactorBits < 8 || d.FactorBits > 24) {
+		c.fail(field+".factor_bits", "give a number from 8 to 24")
 	}
 	var seen Range
 	for positions, o := range d.Inputs {

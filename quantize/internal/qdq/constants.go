@@ -119,6 +119,10 @@ func (w *writer) writeWeights(s *Step, n *graph.Node, grids []Grid) error {
 	}
 	if s.HasWeights() {
 		r := w.weights[weightKey{s, w.WeightBits(w.plan, s)}]
+		if s.demand.FactorBits > 0 && grids != nil && (r.Block == 0 || r.Multiples != nil) {
+			result := w.resultGrid(s, s.Results()[0], w.Bits(w.plan, s))
+			r.Scales = withExactFactors(r.Scales, grids[0].Scale/result.Scale, s.demand.FactorBits)
+		}
 		w.copy.SetInput(n, 1, w.dequantizedWeights(s, n, r))
 		if scales, _ = r.Scales.Float64s(); r.Block > 0 {
 			scales = nil
@@ -136,6 +140,18 @@ func (w *writer) writeWeights(s *Step, n *graph.Node, grids []Grid) error {
 		return err
 	}
 	return nil
+}
+
+// withExactFactors moves each scale so that its product with ratio has only so many significant bits. A chip that
+// rounds that factor multiplies the result's zero point by it too, and so shifts a 16-bit channel by many steps.
+func withExactFactors(scales *tensorvalue.Value, ratio float64, bits int) *tensorvalue.Value {
+	numbers, _ := scales.Float64s() // they are float32
+	for i, scale := range numbers {
+		fraction, exponent := math.Frexp(scale * ratio)
+		numbers[i] = math.Ldexp(math.Round(math.Ldexp(fraction, bits)), exponent-bits) / ratio
+	}
+	moved, _ := tensors.New(tensorvalue.Float32, scales.Shape(), numbers) // as many as there were
+	return moved
 }
 
 func (w *writer) dequantizedWeights(s *Step, n *graph.Node, r weights.Rounded) *graph.Value {
