@@ -1,7 +1,6 @@
 package cure
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -14,11 +13,12 @@ func convCures() []*Cure {
 		provided(finite(0, 1), spreadsInfinity)
 	col2Im := operator("col2im-as-conv", "write a Col2Im as a ConvTranspose that puts each element of a block in its place", "Col2Im", col2ImAsConv, lacking()...).
 		provided(finite(0), spreadsInfinity)
-	return slices.Concat(stuff, col2Im, []*Cure{
+	padAfter := operator("pad-after-conv", "pad the result of a Conv in place of the windows that lie in its padding", "Conv", padAfterConv, "conv-wide-padding").
+		provided(finite(1), spreadsInfinity)
+	return slices.Concat(stuff, col2Im, padAfter, []*Cure{
 		operator("dilation-by-phases", "sort the places of a dilated convolution, so that a plain one reads them side by side", "Conv ConvTranspose",
 			dilationByPhases, reason.Attribute),
 		operator("col2im-as-gather", "write a Col2Im as a sum of the elements that fall on each pixel", "Col2Im", col2ImAsGather, lacking()...),
-		operator("pad-by-concat", "put the wide leading padding of a Conv before its input", "Conv", padByConcat, "conv-wide-padding"),
 		operator("window-as-2d", "give a 1-D convolution or pool a second axis", "Conv ConvTranspose MaxPool AveragePool", windowAs2D, reason.Rank),
 	})
 }
@@ -51,26 +51,26 @@ func stuffKernel(s site) error {
 	return s.Replace(s.Except("dilations").With(graph.IntsAttr("kernel_shape", extents...)).Op(s.Node.Op(), s.In(0), weights, s.In(2)))
 }
 
-// padByConcat uses no Pad, which the runtime would merge into the Conv again.
-func padByConcat(s site) error {
+// padAfterConv does not put the zeros before the input: by a Pad or a Concat, they would become the Conv's padding again.
+func padAfterConv(s site) error {
 	w, _, err := s.fixedWindow()
-	if _, fixed := s.Sizes(s.In(0), 0); err != nil || !fixed {
-		return cmp.Or(err, ErrNotFixed)
+	if err != nil || !ops.AllAre(w.Strides, 1) {
+		return err
 	}
-	x := s.In(0)
+	pads := make([]int64, 2*s.Rank())
 	for i, width := range w.Begin {
-		dims, _ := s.Sizes(x, 0)
-		if dims[2+i] = width; width < w.Kernel[i] {
-			continue
-		} else if width > maxTable || ops.Product(dims) > maxTable {
-			return errTooLarge
-		}
-		x, w.Begin[i] = s.Concat(2+i, s.Table(s.Elem(), dims, func(int64) float64 { return 0 }), x), 0
+		pads[2+i] = max(width-w.Extent(i)+1, 0)
+		w.Begin[i] -= pads[2+i]
 	}
-	if x == s.In(0) {
+	if ops.AllAre(pads, 0) {
 		return nil
 	}
-	return s.Replace(s.Except("auto_pad").With(graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...)).Op("Conv", x, s.In(1), s.In(2)))
+	y := s.Except("auto_pad").With(graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...)).Op("Conv", s.In(0), s.In(1))
+	y = s.With(graph.IntsAttr("pads", pads...)).Op("Pad", y)
+	if s.In(2) != nil {
+		y = s.Op("Add", y, s.Reshape(s.In(2), column(-1, len(w.Kernel))...))
+	}
+	return s.Replace(y)
 }
 
 func windowAs2D(s site) error {
