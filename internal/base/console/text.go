@@ -3,6 +3,7 @@ package console
 
 import (
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -115,7 +116,7 @@ func Some(items []string) string {
 
 // ShellWord quotes a word of a command line if a shell would take it apart.
 func ShellWord(word string) string {
-	if strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~\\") {
+	if strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~") || filepath.Separator == '/' && strings.Contains(word, `\`) {
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	return word
