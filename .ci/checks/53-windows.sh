@@ -2,7 +2,6 @@
 source .ci/lib.sh
 
 debian_packages wine wine64 binutils
-repository=$PWD
 dir=$(mktemp -d)
 export WINEPREFIX=$CACHE/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=;msvcp140,msvcp140_1,vcruntime140,vcruntime140_1=n,b'
 export CGO_ENABLED=0 GOFLAGS="${GOFLAGS:-} -trimpath" # as for a release, so that the wheel needs no second compilation
@@ -10,7 +9,7 @@ trap 'wineserver --kill || true; rm -rf "$dir"' EXIT
 
 # Started by a test, Wine's services would hold on to its output.
 mkdir -p "$WINEPREFIX"
-if ! { wineserver --persistent && wineboot; } >/dev/null 2>&1; then
+if ! { wineserver --persistent && wineboot && winecfg -v win10; } >/dev/null 2>&1; then
 	echo "only compiled for Windows, as Wine does not start on this machine"
 	GOOS=windows go vet ./internal/base/atomicfile ./graph ./internal/cli ./cmd/onnxtool
 	exit
@@ -27,12 +26,12 @@ python=$CACHE/windows-python
 # for_windows PIP-ARGUMENT...
 for_windows() {
 	pip install --quiet --disable-pip-version-check --no-compile --upgrade --target "$python/Lib/site-packages" \
-		--platform win_amd64 --python-version 3.11 --only-binary :all: --constraint "$repository/.ci/requirements.txt" "$@"
+		--platform win_amd64 --python-version 3.11 --only-binary :all: "$@"
 }
 if ! cmp --silent .ci/requirements.txt "$python/installed"; then
 	rm -rf "$python"
 	micromamba create --yes --quiet --no-pyc --prefix "$python" --platform win-64 -c conda-forge python=3.11
-	for_windows onnxruntime onnx
+	for_windows $(grep -E '^(onnx|onnxruntime)==' .ci/requirements.txt) numpy==1.26.4 # NumPy 2 calls a function that Wine lacks
 	cp .ci/requirements.txt "$python/installed"
 fi
 export WINEPATH=Z:${python//\//\\}
