@@ -110,7 +110,8 @@ func (r *Runtime) Close() error {
 	defer r.mu.Unlock()
 	r.closed = true
 	r.stopWorker()
-	return os.RemoveAll(r.folder)
+	_ = os.RemoveAll(r.folder) // a file that a virus scanner still holds must not cost the result
+	return nil
 }
 
 func (r *Runtime) startWorker(ctx context.Context) (version string, err error) {
