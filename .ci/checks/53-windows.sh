@@ -9,7 +9,7 @@ trap 'wineserver --kill || true; rm -rf "$dir"' EXIT
 
 # Started by a test, Wine's services would hold on to its output.
 mkdir -p "$WINEPREFIX"
-if ! { wineserver --persistent && wineboot && winecfg -v win10; } >/dev/null 2>&1; then
+if ! { wineserver --persistent; wineboot && winecfg -v win10; } >/dev/null 2>&1; then
 	echo "only compiled for Windows, as Wine does not start on this machine"
 	GOOS=windows go vet ./internal/base/atomicfile ./graph ./internal/cli ./cmd/onnxtool
 	exit
