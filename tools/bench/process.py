@@ -54,18 +54,30 @@ def measure(command: Command, seconds: float = 0.3, accepted: Sequence[int] = (0
     return Usage(statistics.median(times), megabytes)
 
 
-def resident(process: int) -> int:
-    """Give the bytes that a process and its descendants hold, mapped files included."""
-    total = 0
+def family(process: int) -> list[int]:
+    """Give the ids of a process and its descendants."""
+    ids = [process]
     with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
-        total = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         for children in Path(f"/proc/{process}/task").glob("*/children"):
-            total += sum(resident(int(child)) for child in children.read_text().split())
-    return total
+            ids += [member for child in children.read_text().split() for member in family(int(child))]
+    return ids
+
+
+def resident(process: int) -> int:
+    """Give the bytes that a process holds, mapped files included."""
+    with suppress(FileNotFoundError, ProcessLookupError), open(f"/proc/{process}/statm", "rb", buffering=0) as file:
+        return int(file.read(200).split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    return 0
 
 
 def measure_family(command: Command, accepted: Sequence[int] = (0,)) -> Usage:
     """Run a command once, and give the most memory that it held together with its children."""
     sizes: list[int] = []
-    seconds = run(command, accepted, lambda process: sizes.append(resident(process)))
-    return Usage(seconds, max(sizes, default=0) / 1e6)
+    members: list[int] = []
+
+    def watch(process: int) -> None:
+        if len(sizes) < 10 or len(sizes) % 25 == 0:  # looking for children is dear, and they mostly come early
+            members[:] = family(process)
+        sizes.append(sum(map(resident, members)))
+
+    return Usage(run(command, accepted, watch), max(sizes, default=0) / 1e6)
