@@ -77,6 +77,8 @@ type rangeMeter struct {
 	reloads int
 
 	probes  []rangeProbe
+	fetched []string // the outputs that hold their numbers, in order
+	count   int      // of those numbers
 	session *Session
 }
 
@@ -97,12 +99,16 @@ func (m *rangeMeter) measure(ctx context.Context, inputs Tensors) (infer.Ranges,
 		if err != nil {
 			return nil, err
 		}
+		numbers, err := numbersOf(results, m.fetched)
+		if err != nil {
+			return nil, err
+		} else if len(numbers) != m.count {
+			return nil, errors.New("the runtime does not reduce each value to single numbers")
+		}
 		ranges, complete := make(infer.Ranges, len(m.probes)), true
 		for _, probe := range m.probes {
-			r, spoiled, err := probe.read(results)
-			if err != nil {
-				return nil, err
-			}
+			r, spoiled := probe.read(numbers[:len(probe.outputs)])
+			numbers = numbers[len(probe.outputs):]
 			for _, name := range probe.aliases {
 				ranges[name] = r
 			}
@@ -120,11 +126,18 @@ func (m *rangeMeter) measure(ctx context.Context, inputs Tensors) (infer.Ranges,
 
 func (m *rangeMeter) load(ctx context.Context) (err error) {
 	probed := m.model.Clone()
-	m.probes, err = addRangeProbes(probed, m.values, func(name string) bool { return m.careful[name] || m.reloads >= maxReloads })
+	m.probes, m.fetched, err = addRangeProbes(probed, m.values, func(name string) bool { return m.careful[name] || m.reloads >= maxReloads })
 	if err != nil {
 		return err
 	}
-	m.session, err = m.runtime.Load(ctx, probed, LoadOptions{Unoptimized: true})
+	var each []string
+	for _, probe := range m.probes {
+		each = append(each, probe.outputs...)
+	}
+	if m.count = len(each); m.fetched == nil {
+		m.fetched = each
+	}
+	m.session, err = m.runtime.Load(ctx, probed, LoadOptions{Values: m.fetched, Unoptimized: true})
 	return err
 }
 

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -22,11 +21,13 @@ type rangeProbe struct {
 	careful bool
 	aliases []string // values that have the same elements
 	outputs []string // of the probe's numbers
+	count   int64    // if not 0, its numbers lack the count, and are three of a joined output
 }
 
 // addRangeProbes makes the probes' numbers the only outputs of m, unless there is nothing to measure.
 // They are scalars and outputs each, since the time that the runtime takes to plan other values grows with the square of their number.
-func addRangeProbes(m *graph.Model, names []string, careful func(string) bool) ([]rangeProbe, error) {
+// If they can be, they are also joined into one output, as fetching each takes a good part of a small model's time.
+func addRangeProbes(m *graph.Model, names []string, careful func(string) bool) (probes []rangeProbe, joined []string, err error) {
 	cure.ImportStandard(m)
 	g := m.Graph()
 	e, err := rescale.Inline(m)
@@ -34,7 +35,7 @@ func addRangeProbes(m *graph.Model, names []string, careful func(string) bool) (
 		err = g.Sort()
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var sources []*graph.Value
 	aliases := map[*graph.Value][]string{}
@@ -45,22 +46,41 @@ func addRangeProbes(m *graph.Model, names []string, careful func(string) bool) (
 		}
 		aliases[source] = append(aliases[source], v.Name())
 	}
-	var probes []rangeProbe
 	b, former := e.In(g), len(g.Outputs())
+	joins := len(sources) > 0 && m.Opset("") >= 11 && !slices.ContainsFunc(sources, func(v *graph.Value) bool {
+		return careful(v.Name()) || e.Elem(v) != tensorvalue.Float32 || fixedCount(e, v) == 0
+	})
 	// The runtime starts with the end that was made last, and so reduces and frees each value before it computes the next.
 	for _, v := range slices.Backward(sources) {
 		probe := rangeProbe{value: v.Name(), careful: careful(v.Name()), aliases: aliases[v]}
+		if joins {
+			probe.count = fixedCount(e, v)
+		}
 		for _, number := range probe.build(b, v) {
 			g.AddOutput(number)
 			probe.outputs = append(probe.outputs, number.Name())
 		}
 		probes = append(probes, probe)
 	}
+	if joins {
+		stack := b.With(graph.IntAttr("axis", 0), graph.IntAttr("new_axis", 1))
+		all := stack.Op("ConcatFromSequence", b.Op("SequenceConstruct", slices.Clone(g.Outputs()[former:])...))
+		g.AddOutput(all)
+		joined = []string{all.Name()}
+	}
 	for i := former - 1; i >= 0 && len(probes) > 0; i-- {
 		g.RemoveOutput(i)
 	}
 	e.PruneAll()
-	return probes, nil
+	return probes, joined, nil
+}
+
+// fixedCount returns the number of a value's elements, or 0 if it may vary.
+func fixedCount(e *edit.Editor, v *graph.Value) int64 {
+	if shape, fixed := e.Facts.Of(v).Static(); fixed {
+		return ops.Product(shape)
+	}
+	return 0
 }
 
 // sourceOfElements goes back through the nodes that only give elements another shape or order.
@@ -111,7 +131,11 @@ func (p rangeProbe) build(b edit.Builder, v *graph.Value) []*graph.Value {
 	}
 	x, whole := b.As(v, wide), b.With(graph.IntAttr("keepdims", 0))
 	sums := func(x *graph.Value) []*graph.Value {
-		return []*graph.Value{b.Op("Size", x), whole.Op("ReduceMin", x), whole.Op("ReduceMax", x), whole.Op("ReduceL1", x)}
+		var count []*graph.Value
+		if p.count == 0 {
+			count = append(count, b.Op("Size", x))
+		}
+		return append(count, whole.Op("ReduceMin", x), whole.Op("ReduceMax", x), whole.Op("ReduceL1", x))
 	}
 	if !p.careful {
 		return sums(x)
@@ -122,18 +146,22 @@ func (p rangeProbe) build(b edit.Builder, v *graph.Value) []*graph.Value {
 	return append(sums(finite), b.Op("Size", x), count(b.By("Greater", x, math.MaxFloat64)), count(b.By("Less", x, -math.MaxFloat64)))
 }
 
-// read decodes the results of one run. A probe that is spoiled needs to be a careful one.
-func (p rangeProbe) read(results Tensors) (r infer.Range, spoiled bool, err error) {
-	var numbers []float64
-	for _, name := range p.outputs {
-		number, err := results[name].Float64s()
+// numbersOf lists the named results of one run.
+func numbersOf(results Tensors, names []string) (numbers []float64, err error) {
+	for _, name := range names {
+		some, err := results[name].Float64s()
 		if err != nil {
-			return r, false, err
+			return nil, err
 		}
-		numbers = append(numbers, number...)
+		numbers = append(numbers, some...)
 	}
-	if len(numbers) != len(p.outputs) {
-		return r, false, fmt.Errorf("the runtime does not reduce %q to single numbers", p.value)
+	return numbers, nil
+}
+
+// read decodes a probe's numbers. A probe that is spoiled needs to be a careful one.
+func (p rangeProbe) read(numbers []float64) (r infer.Range, spoiled bool) {
+	if p.count != 0 {
+		numbers = append([]float64{float64(p.count)}, numbers...)
 	}
 	count, sum := numbers[0], numbers[3]
 	if count > 0 {
@@ -141,9 +169,9 @@ func (p rangeProbe) read(results Tensors) (r infer.Range, spoiled bool, err erro
 		r = infer.Range{Min: numbers[1], Max: numbers[2], Typical: typical, Faintest: typical, Finite: int64(count)}
 	}
 	if !p.careful {
-		return r, count > 0 && (math.IsNaN(sum) || math.IsInf(sum, 0)), nil
+		return r, count > 0 && (math.IsNaN(sum) || math.IsInf(sum, 0))
 	}
 	r.PlusInfs, r.MinusInfs = int64(numbers[5]), int64(numbers[6])
 	r.NaNs = int64(numbers[4]) - r.Finite - r.PlusInfs - r.MinusInfs
-	return r, false, nil
+	return r, false
 }

@@ -77,3 +77,17 @@ func TestRangesOfScalarsEmptyMatricesAndOtherShapes(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+func TestRangesOfFixedSizesKeepTheirValuesApart(t *testing.T) {
+	m := modeltest.Parse(t, `g (float[2] x) => (float[4] y) { inner = Neg(x) y = Concat<axis=0>(inner, inner) }`)
+	inf := float32(math.Inf(1))
+	for last, want := range map[float32]infer.Range{
+		6:   {Min: -6, Max: 3, Typical: 3, Faintest: 2, Finite: 8},
+		inf: {Min: -2, Max: 3, Typical: 2, Faintest: 2, Finite: 6, MinusInfs: 2},
+	} {
+		got, err := open(t).MeasureRanges(t.Context(), m, live.SamplesOf(feed(1, -3), feed(2, last)), live.RangeOptions{})
+		if err != nil || got["y"] != want || got["x"].Min != -3 || got["inner"].Finite != want.Finite/2 {
+			t.Errorf("got %+v, %v; want %+v", got, err, want)
+		}
+	}
+}
