@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 )
@@ -134,4 +135,20 @@ func (s *search) restored(now, otherwise *state) *state {
 func (s *search) abandon(why error) error {
 	s.stopped = func() error { return why }
 	return why
+}
+
+// A folding tells one use of cure.Fold from another.
+type folding struct {
+	count   int
+	removed []int // node ids
+}
+
+func foldsOf(before, after *graph.Model, count int) folding {
+	f := folding{count: count}
+	for n := range before.Graph().AllNodes() {
+		if after.NodeByID(n.ID()) == nil {
+			f.removed = append(f.removed, n.ID())
+		}
+	}
+	return f
 }

@@ -2,7 +2,7 @@ package fit
 
 import (
 	"encoding/binary"
-	"reflect"
+	"errors"
 	"testing"
 
 	"github.com/onnxtool/onnxtool/epcompat"
@@ -22,7 +22,7 @@ func TestWhatIsRecalledIsWhatAFullPredictionGives(t *testing.T) {
 		uncut := s.fit(start, kinds)
 		s.cut(uncut, kinds)
 		report, err := s.analyze(uncut.editor)
-		if err != nil || !sameStanding(standingOf(report), uncut.standing) {
+		if err != nil || !standingOf(report).equals(uncut.standing) {
 			t.Errorf("seed %d: the result is not placed as the search believes (%v)", seed, err)
 		}
 		var repeat func(from *state, remembered *standing)
@@ -32,12 +32,13 @@ func TestWhatIsRecalledIsWhatAFullPredictionGives(t *testing.T) {
 					if q.topic != whatCureGives {
 						continue
 					}
-					s.spare, s.spareOf = nil, nil
+					s.spare, s.spareOf, s.idleFolds = nil, nil, folding{}
 					switch next, err := s.apply(from, q.cure, problemAt(key), q.variant); {
+					case errors.Is(a.err, errNoGain) && err == nil && next.equals(from.standing):
 					case (err == nil) != (a.err == nil):
 						t.Errorf("seed %d: %s gives %v, and is recalled to give %v", seed, q.cure.Name, err, a.err)
 					case err != nil:
-					case !sameStanding(next.standing, a.reached):
+					case !next.equals(a.reached):
 						t.Errorf("seed %d: %s gives %v, and is recalled to give %v", seed, q.cure.Name, next.problems, a.reached.problems)
 					default:
 						compared++
@@ -51,10 +52,6 @@ func TestWhatIsRecalledIsWhatAFullPredictionGives(t *testing.T) {
 	if compared < 100 {
 		t.Errorf("only %d trials were compared", compared)
 	}
-}
-
-func sameStanding(a, b *standing) bool {
-	return a.score == b.score && a.computes == b.computes && reflect.DeepEqual(a.problems, b.problems)
 }
 
 func problemAt(key string) (p problem) {

@@ -20,6 +20,8 @@ import (
 const (
 	maxChain  = 5  // cures, each of what the one before left
 	maxTrials = 96 // predictions
+	// A minor problem gets predictions of so many nodes in all, but at least a few.
+	minorWork, fewTrials = 50_000, 8
 )
 
 var (
@@ -43,6 +45,7 @@ type search struct {
 	couldApproximate bool         // a cure of that kind has matched while it was not allowed
 	hopeless         map[problemKey]failure
 	declined         map[problemKey][]Decline
+	idleFolds        folding      // that the runtime makes too; it is never kept, so each later fold finds it again
 	spare, spareOf   *edit.Editor // a clone that no cure has touched, and its original
 }
 
@@ -168,7 +171,9 @@ func (s *search) climb(now *state, advance func(score, score) bool) (last, best 
 		if tried[p.problemKey] || s.isHopeless(p) {
 			continue
 		}
-		s.trialsLeft, s.missed = maxTrials, nil
+		if s.trialsLeft, s.missed = maxTrials, nil; s.isMinor(now, p) {
+			s.trialsLeft = min(max(minorWork/max(now.size, 1), fewTrials), maxTrials)
+		}
 		delete(s.declined, p.problemKey)
 		switch next := s.treat(now, p, nil); {
 		case next != nil && advance(next.score, now.score):
@@ -182,6 +187,17 @@ func (s *search) climb(now *state, advance func(score, score) bool) (last, best 
 		}
 	}
 	return now, best
+}
+
+// isMinor reports whether p costs no MACs and does no harm, and is outnumbered by what stays on the CPU in any case.
+func (s *search) isMinor(now *state, p problem) bool {
+	staying := 0
+	for _, other := range now.problems {
+		if s.isHopeless(other) && !other.mild {
+			staying += len(other.nodes)
+		}
+	}
+	return p.slight && staying > len(p.nodes)
 }
 
 func (s *search) isHopeless(p problem) bool {
@@ -312,7 +328,18 @@ func (s *search) apply(from *state, c *cure.Cure, p problem, variant int) (*stat
 		return nil, err
 	}
 	s.trialsLeft--
-	return s.predict(e, steps)
+	if c != cure.Fold || from.standing == nil {
+		return s.predict(e, steps)
+	}
+	folds := foldsOf(from.editor.Model, e.Model, steps[len(steps)-1].Count)
+	if folds.count == s.idleFolds.count && slices.Equal(folds.removed, s.idleFolds.removed) {
+		return nil, errNoGain
+	}
+	next, err := s.predict(e, steps)
+	if err == nil && next.equals(from.standing) {
+		s.idleFolds = folds
+	}
+	return next, err
 }
 
 // cured returns a copy of a state's model after one cure, and all the steps to it.

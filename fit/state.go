@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/epcompat"
@@ -27,12 +28,17 @@ type standing struct {
 	score    score
 	problems []problem // the gravest first
 	computes bool      // the provider has some MACs
+	size     int       // in nodes
 	memos    map[string]memo
 }
 
 func standingOf(r *epcompat.Report) *standing {
 	computes := slices.ContainsFunc(r.Nodes, func(n epcompat.Node) bool { return n.Placement == epcompat.OnEP && n.MACs > 0 })
-	return &standing{score: scoreOf(r), problems: problemsOf(r), computes: computes}
+	return &standing{score: scoreOf(r), problems: problemsOf(r), computes: computes, size: len(r.Nodes)}
+}
+
+func (s *standing) equals(other *standing) bool {
+	return s.score == other.score && s.computes == other.computes && reflect.DeepEqual(s.problems, other.problems)
 }
 
 type step struct {
@@ -43,8 +49,9 @@ type step struct {
 // A problem is a cause or a hazard, or the part of one that concerns some nodes.
 type problem struct {
 	problemKey
-	nodes []int // ids, sorted; they survive a clone of the model
-	mild  bool
+	nodes  []int // ids, sorted; they survive a clone of the model
+	mild   bool
+	slight bool // a refusal of nodes without MACs
 }
 
 type problemKey struct {
@@ -62,7 +69,9 @@ func problemsOf(r *epcompat.Report) []problem {
 		case c.Fatal:
 			fatal = append(fatal, newProblem(c))
 		case !c.ByDesign && c.Code != reason.Unknown:
-			refusals = append(refusals, newProblem(c))
+			p := newProblem(c)
+			p.slight = c.MACs == 0
+			refusals = append(refusals, p)
 		}
 	}
 	for _, h := range r.Hazards {
