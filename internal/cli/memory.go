@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 )
 
@@ -22,8 +23,17 @@ func hastenCollections() { debug.SetGCPercent(60) }
 
 // delayCollections suits the collector to a process that builds one large structure and then exits.
 func delayCollections() {
-	// The collector first runs at 4 MB for each hundred percent. Most runs end before 40 MB.
-	const firstPercent, laterPercent = 1000, 400
-	debug.SetGCPercent(firstPercent)
-	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
+	debug.SetGCPercent(1000) // the collector first runs at 4 MB for each hundred percent, and most runs end before 40 MB
+	paceCollections()
+}
+
+// paceCollections lets a small heap grow to five times its size after each collection, and a large one by half.
+func paceCollections() {
+	const room, leastPercent, mostPercent = 96 << 20, 50, 400
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		debug.SetGCPercent(int(min(max(100*room/(live[0].Value.Uint64()+1), leastPercent), mostPercent)))
+		paceCollections()
+	}, struct{}{})
 }
