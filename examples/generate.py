@@ -31,8 +31,9 @@ class Host:
     def call(self, stage: dict[str, Any], tokens: list[int]) -> int:
         """Append up to stage["tokens"] tokens, and return the likeliest next one."""
         length = len(tokens)
-        values = {"input_ids": np.array([tokens + [0] * (stage["tokens"] - length)], np.int64),
-                  "position": np.array([self.position], np.int32), "length": np.array([length], np.int32), **self.caches}
+        values: dict[str, Any] = {
+            "input_ids": np.array([tokens + [0] * (stage["tokens"] - length)], np.int64),
+            "position": np.array([self.position], np.int32), "length": np.array([length], np.int32), **self.caches}
         for session in (self.sessions[file] for file in stage["files"]):
             feed = {x.name: values[x.name].astype(np.int32, copy=False) if x.type == "tensor(int32)" else values[x.name]
                     for x in session.get_inputs()}
