@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import onnx
 
+_handed_out: set[object] = set()
+
 
 class Record(dict[str, Any]):
     """An object of the command's JSON. It is a dict whose keys are attributes too."""
@@ -41,11 +43,12 @@ class Result(Record):
 
     @property
     def paths(self) -> list[pathlib.Path]:
-        """The models or pictures that were written, without their data files."""
+        """The models or pictures that were written, without their data files. Temporary ones then last until Python exits."""
+        _handed_out.add(self._keep)
         return list(_written(self))
 
     def __fspath__(self) -> str:
-        paths = self.paths
+        paths = list(_written(self))
         if not paths:
             raise Error("usage", "this result stands for no model, as nothing was written")
         if len(paths) > 1:
@@ -65,7 +68,7 @@ class Result(Record):
         return self._text
 
     def _repr_html_(self) -> str:
-        for path in self.paths:
+        for path in _written(self):
             if path.suffix.lower() in (".html", ".htm", ".svg"):
                 page = html.escape(path.read_text(encoding="utf-8"))
                 style = "width: 100%; height: 720px; border: 1px solid #8886; resize: vertical"

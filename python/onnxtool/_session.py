@@ -39,7 +39,9 @@ def session(
     if "providers" not in choice:
         raise Error("no-target", f"no provider can use the {choice.device}", choice)
 
-    options = options or onnxruntime.SessionOptions()
+    if options is None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3  # errors: it warns even of the nodes that a provider leaves to the CPU by design
     for name, size in (dim or {}).items():
         options.add_free_dimension_override_by_name(name, size)
     built_in = _add_providers(onnxruntime, options, choice.providers, choice.device)

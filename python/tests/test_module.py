@@ -4,9 +4,9 @@ import contextlib
 import datetime
 import gc
 import html
+import importlib.util
 import io
 import json
-import os
 import pathlib
 import pickle
 import re
@@ -138,7 +138,7 @@ class Rewrites(Case):
         outside = onnxtool.convert(CLASSIFIER, threshold=0, external_data=True, fp16=False, opset=None)
         fitted = onnxtool.fit(outside, self.folder / "npu.onnx", ep="qnn", verify=True, no_compile=True, timeout=600)
         self.assertTrue(outside.output.data_files)
-        temporary = outside.paths[0].parent
+        temporary = pathlib.Path(outside).parent
         del outside
         gc.collect()
         self.assertFalse(temporary.exists())
@@ -155,7 +155,10 @@ class Rewrites(Case):
         parts = onnxtool.extract(scale(), split_at="h")
         with self.fails("usage", "2 models"):
             parts.load()
-        self.assertTrue(onnxtool.diff(scale(), onnxtool.merge(*parts.paths), run=True))
+        paths = parts.paths
+        del parts
+        gc.collect()
+        self.assertTrue(onnxtool.diff(scale(), onnxtool.merge(*paths), run=True))
         with self.fails("usage", "nothing was written"):
             onnxtool.simplify(scale(), dry_run=True).load()
 
@@ -201,7 +204,7 @@ class Sessions(Case):
             onnxtool.session(parse("g (float[2] x) => (float[2] y) { y = Add(x, ghost) }"))
 
 
-@unittest.skipIf(os.name == "nt", "Qualcomm's emulator runs only on Linux")
+@unittest.skipUnless(importlib.util.find_spec("onnxruntime_qnn"), "the QNN provider is not installed")
 class Npu(Case):
     def test_from_float_to_a_compiled_model_that_runs(self) -> None:
         quantized = onnxtool.quantize(CLASSIFIER, ep="qnn", soc=CHIP, feed=images(32), quick=True)
