@@ -11,6 +11,7 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 import numpy as np
+import onnx
 from huggingface_hub import hf_hub_download
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -28,6 +29,8 @@ def encode(sentence: str, vocabulary: dict[str, int]) -> dict[str, np.ndarray]:
 
 def main(folder: Path) -> None:
     shutil.copyfile(hf_hub_download(REPOSITORY, "onnx/model.onnx"), folder / "model.onnx")
+    # The scorer reads any model as if it had opset 21.
+    onnx.save(onnx.version_converter.convert_version(onnx.load(folder / "model.onnx"), 21), folder / "reference.onnx")
     vocabulary = json.loads(Path(hf_hub_download(REPOSITORY, "tokenizer.json")).read_text())["model"]["vocab"]
     text = " ".join(" ".join(topics.values()).split())
     sentences = iter(sorted(set(re.findall(r"(?<=\. )[A-Z][a-z ,]{80,}\.", text)), key=lambda sentence: sentence[::-1]))
