@@ -22,7 +22,7 @@ type Options struct {
 	// Ranges, if not nil, is what MeasureRanges of package live found for this very model. It adds the hazards of values
 	// that do not fit the target's numbers, and settles those that depend on data. The weights are then read.
 	Ranges infer.Ranges
-	// SkipRemedies leaves the Remedy of every cause and hazard empty, and changes nothing else. Remedies can be
+	// SkipRemedies leaves the Remedy of every cause and hazard empty, and Cliffs too, and changes nothing else. Remedies can be
 	// most of the work, so set it when only the placement matters, as in a search.
 	SkipRemedies bool
 }
@@ -85,6 +85,9 @@ func analyzeAll(m *graph.Model, targets []Target, options Options) (reports []*R
 			reports[i] = newReport(targets[i].resolved(orders[i]), placed, weights, adviser)
 			if errs[i] = reports[i].addTime(placed); errs[i] == nil && options.Ranges != nil {
 				errs[i] = reports[i].addRanges(placed, known(), options, weights.macs)
+			}
+			if r := reports[i]; !options.SkipRemedies && (r.Time != nil || r.Untimed != "") {
+				r.addCliffs(known())
 			}
 		}
 	})

@@ -58,6 +58,7 @@ type reportJSON struct {
 	Coverage      Coverage       `json:"coverage"`
 	Microseconds  *float64       `json:"microseconds"`
 	Time          *timeJSON      `json:"time,omitempty"`
+	Cliffs        []Cliff        `json:"cliffs,omitempty"`
 	GatesMissed   []string       `json:"gates_missed,omitempty"`
 	Disagreements []Disagreement `json:"disagreements,omitzero"`
 	Causes        []causeJSON    `json:"causes"`
@@ -89,6 +90,7 @@ func (r Report) document() reportJSON {
 		Boundaries:  document.Each(r.Boundaries, Boundary.document),
 		Nodes:       document.Each(nodes, Node.document),
 	}
+	j.Cliffs = r.Cliffs
 	if r.Time != nil {
 		j.Microseconds, j.Time = new(rounded(r.Time.Microseconds)), r.timeDocument()
 	}

@@ -25,7 +25,9 @@ type Report struct {
 	// Causes says why nodes are not on the provider: fatal causes first, then the costliest.
 	Causes []Cause
 	// Hazards are forms that the provider takes, and then gets wrong or fails on.
-	Hazards  []Cause
+	Hazards []Cause
+	// Cliffs are forms that the provider takes, and is very slow at. Options.SkipRemedies leaves them out.
+	Cliffs   []Cliff
 	Warnings []string
 
 	// Measured is true if Options.Ranges was given. OutOfRange then lists the values

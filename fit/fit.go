@@ -56,6 +56,12 @@ type Options struct {
 	// Measure, if not nil, returns the ranges of a model's values on real samples, as MeasureRanges of package live does.
 	// Run calls it for m and for a few rewritten models, and rescales the values that do not fit the target's float16.
 	Measure func(*graph.Model) (infer.Ranges, error)
+	// Faster also rewrites what the target takes but is slow at, and keeps each step only if the time falls.
+	// It is for QNN's NPU, which alone has a cost model.
+	Faster bool
+	// Estimate, if not nil, gives Faster the compiler's own time for a model, in place of the prediction,
+	// as Runtime.Estimator of package live does. It is called once for each step that is tried.
+	Estimate func(*graph.Model, epcompat.Target) (Timing, error)
 	// Suggest asks for Result.Suggestions, which takes more time.
 	Suggest bool
 }
@@ -95,6 +101,9 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 	if err != nil {
 		return nil, err
 	}
+	if err := checkFaster(before); o.Faster && err != nil {
+		return nil, err
+	}
 	given, err := o.measure(m)
 	if err != nil {
 		return nil, err
@@ -110,6 +119,12 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 		}
 	}
 	uncut := s.fit(start, o.Allow)
+	var speedup *Speedup
+	if o.Faster {
+		if uncut, speedup, err = s.quicken(uncut); err != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+	}
 	if o.Measure != nil {
 		scaled, err := s.rescale(uncut, given)
 		if err != nil {
@@ -122,7 +137,7 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 	if err := result.staysValid(m); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	result.Sized, result.Unmasked = before, unmaskedDims(m, o)
+	result.Sized, result.Unmasked, result.Speedup = before, unmaskedDims(m, o), speedup
 	if len(o.Dims)+len(o.Shapes) > 0 || given != nil {
 		if result.Sized, err = epcompat.Analyze(m, target, epcompat.Options{Dims: o.Dims, Shapes: o.Shapes, Ranges: given, SkipRemedies: true}); err != nil {
 			return nil, err

@@ -12,6 +12,7 @@ type resultJSON struct {
 	Live           bool                    `json:"live"`
 	Disagreements  []epcompat.Disagreement `json:"disagreements,omitzero"`
 	Rewrites       []Rewrite               `json:"rewrites"`
+	Speedup        *Speedup                `json:"faster,omitempty"`
 	Remaining      []Remainder             `json:"remaining"`
 	Suggestions    []Suggestion            `json:"suggestions"`
 	Cappable       []string                `json:"cappable"`
@@ -29,7 +30,7 @@ func (r Result) document() resultJSON {
 	after := r.Placement()
 	j := resultJSON{
 		Target: epcompat.Basis{Target: r.After.Target, Evidence: r.After.Evidence},
-		Before: figuresOf(r.Before), After: figuresOf(after), Live: after.Live,
+		Before: figuresOf(r.Before), After: figuresOf(after), Live: after.Live, Speedup: r.Speedup,
 		Rewrites: document.List(r.Rewrites), Remaining: document.List(r.Remaining), Suggestions: document.List(r.Suggestions),
 		Cappable: document.List(r.Cappable), Unmasked: document.List(r.Unmasked), GatesMissed: after.GatesMissed,
 		PinnedCaches: r.PinnedCaches, DroppedInputs: r.DroppedInputs, DroppedOutputs: r.DroppedOutputs,

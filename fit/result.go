@@ -31,6 +31,8 @@ type Result struct {
 	// DroppedInputs names those of Options.Set, and those that nothing reads after that. DroppedOutputs are then always empty.
 	DroppedInputs, DroppedOutputs []string
 	Rewrites                      []Rewrite // in the order of first use
+	// Speedup is nil without Options.Faster.
+	Speedup *Speedup
 	// Remaining lists the causes and then the hazards of After, except those by design.
 	Remaining []Remainder
 	// Cappable names the values whose length depends on the data, and that Options.Caps could fix.

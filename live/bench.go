@@ -53,6 +53,8 @@ type BenchOptions struct {
 // A Benchmark is the time and the memory that a model takes on this machine.
 type Benchmark struct {
 	Execution Execution
+	// Predicted is the time that the prediction gives, or nil if it gives none.
+	Predicted *epcompat.Time
 	// Shapes are those of the inputs that were used.
 	Shapes map[string][]int64
 	// Load is the time to create the session, which includes compiling.
@@ -115,6 +117,9 @@ func (r *Runtime) Bench(ctx context.Context, m *graph.Model, target epcompat.Tar
 	b.Execution, b.Load, b.BaseBytes, b.LoadedBytes = *s.execution, s.loaded.Took, s.loaded.BaseBytes, s.loaded.PeakBytes
 	if err := b.run(ctx, s.loaded, m, o); err != nil {
 		return nil, fmt.Errorf("the model does not run: %w", err)
+	}
+	if report, err := epcompat.Analyze(m, target, epcompat.Options{SkipRemedies: true}); err == nil { // a run needs no profile
+		b.Predicted = report.Time
 	}
 	return b, nil
 }
@@ -184,6 +189,7 @@ type benchmarkJSON struct {
 	P10         float64            `json:"p10_microseconds"`
 	P90         float64            `json:"p90_microseconds"`
 	Max         float64            `json:"max_microseconds"`
+	Predicted   *float64           `json:"predicted_microseconds"`
 	BaseBytes   int64              `json:"base_bytes"`
 	LoadedBytes int64              `json:"loaded_bytes"`
 	PeakBytes   int64              `json:"peak_bytes"`
@@ -195,8 +201,12 @@ func (b Benchmark) MarshalJSON() ([]byte, error) { return document.Join(b.docume
 func (b Benchmark) document() (Execution, benchmarkJSON) {
 	micro := func(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 	at := func(percent float64) float64 { return micro(b.Percentile(percent)) }
+	var predicted *float64
+	if b.Predicted != nil {
+		predicted = &b.Predicted.Microseconds
+	}
 	return b.Execution, benchmarkJSON{
-		b.Shapes, micro(b.Load), micro(b.FirstRun), len(b.Runs), at(50), at(0), at(10), at(90), at(100), b.BaseBytes, b.LoadedBytes, b.PeakBytes,
+		b.Shapes, micro(b.Load), micro(b.FirstRun), len(b.Runs), at(50), at(0), at(10), at(90), at(100), predicted, b.BaseBytes, b.LoadedBytes, b.PeakBytes,
 	}
 }
 
@@ -213,6 +223,9 @@ func (b *Benchmark) WriteText(w io.Writer) error {
 		field(p, "First run", console.Duration(b.FirstRun))
 		field(p, "Median", fmt.Sprintf("%s, of %s", at(50), console.Count(len(b.Runs), "run")))
 		field(p, "Spread", fmt.Sprintf("%s to %s for 80%% of them; %s to %s for all", at(10), at(90), at(0), at(100)))
+		if t := b.Predicted; t != nil {
+			field(p, "Predicted", fmt.Sprintf("about %s on the NPU of %s, by a model of Qualcomm's estimate", console.Duration(t.Duration()), t.Chip))
+		}
 		if b.PeakBytes > 0 {
 			field(p, "Memory", fmt.Sprintf("%s at the peak; %s after the load, and %s before it", console.Bytes(b.PeakBytes), console.Bytes(b.LoadedBytes), console.Bytes(b.BaseBytes)))
 		}

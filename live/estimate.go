@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
@@ -140,4 +141,18 @@ func (e *Estimate) read(table string) bool {
 	e.FillBytes, e.SpillBytes = totals["Intermediate Fill"], totals["Intermediate Spill"]
 	e.UnpricedOps = int(totals["Missing Ops (Number of Ops with no Costs associated)"])
 	return e.Cycles > 0
+}
+
+// Estimator returns the function for fit.Options.Estimate. Progress, which may be nil, is told of each model that is compiled.
+func (r *Runtime) Estimator(ctx context.Context, progress Progress) func(*graph.Model, epcompat.Target) (fit.Timing, error) {
+	forms := 0
+	return func(m *graph.Model, target epcompat.Target) (fit.Timing, error) {
+		forms++
+		progress.Report(fmt.Sprintf("compiling form %d of the model, for its time", forms), 0, 0)
+		e, err := r.Estimate(ctx, m, target, EstimateOptions{})
+		if err != nil {
+			return fit.Timing{}, err
+		}
+		return fit.Timing{Microseconds: float64(e.Microseconds), Chip: e.Chip, Unpriced: e.UnpricedOps}, nil
+	}
 }

@@ -49,6 +49,7 @@ func (p printer) printReport(path string, r *epcompat.Report, everything bool) {
 	p.printCauses(r, "Hazards (the provider takes these, then gets them wrong or fails)", r.Hazards, everything)
 	p.printOutOfRange(r, everything)
 	p.printTime(r)
+	p.printCliffs(r)
 	if everything {
 		p.printPlacements(r)
 		p.printBoundaries(r.Boundaries)

@@ -26,6 +26,7 @@ func (p printer) printFitted(path string, result *fit.Result) {
 	p.Printf("%s on %s: %s before, %s now%s\n\n", path, result.After.Target.Label(), verdictWords(verdictBefore(result)), styledVerdict(result.Placement()), tail)
 	p.printBeforeAndAfter(result, result.Placement())
 	p.printRewrites(result.Rewrites)
+	p.printSpeedup(result.Speedup)
 	p.printDropped(result)
 	p.printUnmasked(result.Unmasked)
 	p.printPinnedCaches(result.PinnedCaches)

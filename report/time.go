@@ -115,3 +115,14 @@ func nodeTimeWords(n epcompat.Node) string {
 	}
 	return microseconds(n.Microseconds)
 }
+
+func (p printer) printCliffs(r *epcompat.Report) {
+	for i, c := range r.Cliffs {
+		if i == 0 {
+			p.Printf("\n%s\n", console.Bold("Cliffs (the provider takes these, but an equivalent is several times faster)"))
+		}
+		p.Paragraph(fmt.Sprintf("%3d. ", i+1), c.Message)
+		p.Printf("     %s\n", console.Faint(fmt.Sprintf("%s; %s [%s]", console.Count(len(c.Nodes), "node"), whereWords(epcompat.Cause{Nodes: c.Nodes}), c.Code)))
+		p.Paragraph("     Remedy: ", "try `onnxtool fit --faster`, which has the rule "+c.Rule)
+	}
+}

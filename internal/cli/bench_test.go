@@ -12,15 +12,16 @@ func TestBench(t *testing.T) {
 	model := layer(t, "n")
 	var document struct {
 		Targets []struct {
-			EP       string
-			Emulated bool
-			Runs     int
-			Shapes   map[string][]int64
-			Load     float64 `json:"load_microseconds"`
-			Min      float64 `json:"min_microseconds"`
-			Median   float64 `json:"median_microseconds"`
-			Max      float64 `json:"max_microseconds"`
-			Peak     int64   `json:"peak_bytes"`
+			EP        string
+			Emulated  bool
+			Runs      int
+			Shapes    map[string][]int64
+			Load      float64 `json:"load_microseconds"`
+			Min       float64 `json:"min_microseconds"`
+			Median    float64 `json:"median_microseconds"`
+			Max       float64 `json:"max_microseconds"`
+			Predicted float64 `json:"predicted_microseconds"`
+			Peak      int64   `json:"peak_bytes"`
 		}
 	}
 	run("bench", model, "--ep", "cpu,qnn", "--emulator", "--dim", "n=3", "--runs", "7", "--format", "json").expect(t, statusDone).decode(t, &document)
@@ -28,7 +29,8 @@ func TestBench(t *testing.T) {
 		t.Fatalf("got %+v", document)
 	}
 	for _, b := range document.Targets {
-		if b.Runs != 7 || b.Load <= 0 || b.Median < b.Min || b.Max < b.Median || b.Peak <= 0 || !slices.Equal(b.Shapes["x"], []int64{3, 2}) || b.EP == "cpu" && b.Emulated {
+		if b.Runs != 7 || b.Load <= 0 || b.Median < b.Min || b.Max < b.Median || b.Peak <= 0 || !slices.Equal(b.Shapes["x"], []int64{3, 2}) ||
+			b.EP == "cpu" && b.Emulated || b.Predicted > 0 != (b.EP == "qnn") {
 			t.Errorf("got %+v", b)
 		}
 	}

@@ -90,14 +90,7 @@ func (f *compatFlags) run(a *app, paths []string) error {
 				answer = errNo
 			}
 		}
-		err = f.print(a, path, m, reports)
-		if a.format == formatText && f.node == "" && len(chosen.targets) == 1 && len(reports) == 1 {
-			if words := f.fitCommand(path, chosen.targets[0], reports[0]); words != nil {
-				a.out.Printf("\n")
-				a.suggest("To try these remedies", words)
-			}
-		}
-		return cmp.Or(err, answer)
+		return cmp.Or(f.print(a, path, m, reports), answer)
 	})
 }
 

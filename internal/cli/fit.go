@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"strings"
 
@@ -42,11 +41,13 @@ placement improves. Results stay the same unless --allow says otherwise:
   interface    inputs and outputs may be added, and a tail may go to OUT.2.onnx
 
 With --feed it runs the samples, and rescales the values that do not fit the chip's float16.
+With --faster it also rewrites slow forms, and keeps a step only if Qualcomm's estimate of the time falls.
 
 The exit status is 1 if the result would not load, a gate is missed or --verify fails.`,
 		Example: `  onnxtool fit model.onnx --ep qnn --dim batch=1 -o model.qnn.onnx
   onnxtool fit model.onnx --ep qnn --feed samples/ -o model.qnn.onnx
   onnxtool fit model.onnx --ep qnn --allow freeze,approximate --verify -o model.qnn.onnx
+  onnxtool fit model.onnx --ep qnn --faster --verify -o model.qnn.onnx
   onnxtool fit voice.onnx --ep qnn --allow interface --cap frames=256 -o voice.qnn.onnx
   onnxtool fit merged.onnx --ep qnn --set use_cache_branch=false -o first.qnn.onnx
   onnxtool fit model.onnx --ep coreml --dry-run
@@ -63,12 +64,13 @@ The exit status is 1 if the result would not load, a gate is missed or --verify 
 	flags.Func("set", "make an input a constant, as `INPUT=VALUE`: true, false, numbers or a .npy file (repeatable)", setFlag(f.options.Set).add)
 	flags.Func("allow", "also use rewrites of these `KINDS`: freeze, approximate, interface", f.addKinds)
 	flags.Func("cap", "with --allow interface, fix a length that depends on the data, as `VALUE=N` (repeatable)", f.addCap)
+	flags.BoolVar(&f.options.Faster, "faster", false, "also rewrite what the chip takes but is slow at")
 	flags.StringSliceVar(&f.options.Skip, "skip", nil, "leave out a `RULE` (repeatable; see --list)")
 	flags.BoolVar(&f.list, "list", false, "list the rules")
 	f.verify.feedsMore = true
 	f.verify.register(command)
 	registerAccuracyGates(command, &f.accuracy)
-	flags.BoolVar(&f.noCompile, "no-compile", false, "with --verify, skip QNN's compiler and the run on the provider: much quicker, but their failures go unseen")
+	flags.BoolVar(&f.noCompile, "no-compile", false, "skip QNN's compiler: much quicker, but --verify misses its failures and the run on the provider, and --faster goes by the prediction")
 	complete(command, "allow", oneOf("freeze", "approximate", "interface"))
 	complete(command, "skip", func() []string { return namesOf(fit.Rules(), func(r fit.Rule) string { return r.Name }) })
 	return command
@@ -100,8 +102,8 @@ func (f *fitFlags) run(a *app, paths []string) error {
 	if err := f.output.check(); err != nil {
 		return err
 	}
-	if f.noCompile && !f.verify.enabled {
-		return usagef("--no-compile goes with --verify")
+	if f.noCompile && !f.verify.enabled && !f.options.Faster {
+		return usagef("--no-compile goes with --verify or --faster")
 	}
 	if f.accuracy != (live.AccuracyGates{}) && (f.noCompile || !f.verify.enabled) {
 		return usagef("--min-sqnr, --min-cosine and --min-top1 judge the run on the provider; add --verify, without --no-compile")
@@ -150,7 +152,7 @@ func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fi
 		}
 	}
 	a.status.show("fitting to " + target.Label())
-	result, err := fit.Run(context.Background(), m, target, options)
+	result, err := f.runFit(a, m, target, options)
 	if unmeasured != nil {
 		return nil, unmeasured
 	} else if errors.Is(err, fit.ErrOption) {

@@ -5,14 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -91,8 +95,7 @@ func (f *reduceFlags) run(a *app, path string, m *graph.Model) error {
 	}
 	_ = r.WriteText(a.out) // a failure shows again at the last flush
 	if a.out.Printf("\n"); !f.output.dryRun {
-		a.suggest("To see the fault", command)
-		a.out.Printf("\n")
+		a.out.Printf("%s\n  %s\n\n", console.Bold("To see the fault"), strings.Join(document.Each(command, console.ShellWord), " "))
 	}
 	a.printWritten(saved)
 	return nil
@@ -127,8 +130,13 @@ func (f *reduceFlags) reproduction(r *live.Reduction, inputs string) []string {
 	if !r.Fault.AtLoad {
 		words = []string{"onnxtool", "diff", f.output.path, "--run"}
 	}
-	t := r.Target // whose versions are those of the installed runtime
-	words = append(words, targetWords(epcompat.Target{EP: t.EP, Device: t.Device, SoC: t.SoC, Options: t.Options, Then: t.Then})...)
+	words = append(words, "--ep", r.Target.String())
+	if r.Target.SoC != "" {
+		words = append(words, "--soc", r.Target.SoC)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Target.Options)) {
+		words = append(words, "--ep-option", name+"="+r.Target.Options[name])
+	}
 	if !r.Fault.AtLoad && inputs != "" {
 		words = append(words, "--feed", inputs)
 	}

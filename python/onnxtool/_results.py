@@ -73,7 +73,7 @@ class Result(Record):
                 page = html.escape(path.read_text(encoding="utf-8"))
                 style = "width: 100%; height: 720px; border: 1px solid #8886; resize: vertical"
                 return f'<iframe title="onnxtool" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
-        return f'<pre style="font-family: monospace; white-space: pre; overflow-x: auto">{html.escape(self._text)}</pre>'
+        return f'<pre style="white-space: pre; overflow-x: auto">{html.escape(self._text)}</pre>'
 
 
 def _written(part: object) -> Iterator[pathlib.Path]:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import pathlib
-import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -72,8 +70,6 @@ def _plugin_device(runtime: Any, provider: Record, kind: str) -> Any:
     if not provider.plugin or pathlib.Path(provider.plugin).parent.samefile(pathlib.Path(runtime.__file__).parent / "capi"):
         return None
     if all(device.ep_name != provider.full_name for device in runtime.get_ep_devices()):
-        if sys.platform == "win32":  # which does not look beside a plugin for the libraries that it opens
-            os.environ["PATH"] = os.path.dirname(provider.plugin) + os.pathsep + os.environ.get("PATH", "")
         runtime.register_execution_provider_library(provider.full_name, provider.plugin)
     offered = [device for device in runtime.get_ep_devices() if device.ep_name == provider.full_name]
     if not offered:

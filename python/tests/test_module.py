@@ -217,7 +217,3 @@ class Npu(Case):
             session = onnxtool.session(model, options, emulate=CHIP, strict=True)
             self.assertIn("QNNExecutionProvider", [part.ep_name for part in session.get_provider_graph_assignment_info()])
             numpy.testing.assert_allclose(session.run(None, sample)[0], reference.run(None, sample)[0], atol=0.02)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -3,7 +3,6 @@ package console
 
 import (
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -116,7 +115,7 @@ func Some(items []string) string {
 
 // ShellWord quotes a word of a command line if a shell would take it apart.
 func ShellWord(word string) string {
-	if strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~") || filepath.Separator == '/' && strings.Contains(word, `\`) {
+	if strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~\\") {
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	return word

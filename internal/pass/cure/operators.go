@@ -19,7 +19,7 @@ import (
 var operatorCures = sync.OnceValue(func() []*Cure {
 	return slices.Concat([]*Cure{DropEmpty, AgreeOnShapes}, spellingCures(), vendorCures(), attentionCures(), poolCures(), convCures(), resizeCures(), layoutCures(),
 		indexCures(), normCures(), productCures(), reduceCures(), mathCures(), angleCures(), recurrentCures(),
-		integerCures(), castCures(), narrowingCures(), definitionCures())
+		integerCures(), castCures(), narrowingCures(), definitionCures(), speedCures())
 })
 
 // A rewrite is an edit.Rewrite that has the methods of site at hand.

@@ -176,7 +176,7 @@ func compare(t *testing.T, rt *live.Runtime, a, b *graph.Model, o live.CompareOp
 // A rule that declines a model must not be named for it, and one that applies must be, unless another comes first.
 func TestAdviceFollowsTheRules(t *testing.T) {
 	for _, c := range operatorCases(t) {
-		if len(c.rule.Ops) == 0 || c.rule.Suits != nil {
+		if len(c.rule.Ops) == 0 || c.rule.Suits != nil || c.rule.Cures[0] == cure.Slow {
 			continue
 		}
 		m, after, _ := c.apply(t)
@@ -250,7 +250,7 @@ func TestOperatorsCureOnProfiles(t *testing.T) {
 		})
 	}
 	for _, rule := range cure.OperatorCures() {
-		if !shown[rule] && rule != cure.AgreeOnShapes { // which comes before any prediction; package fit tests it
+		if !shown[rule] && rule != cure.AgreeOnShapes && rule.Cures[0] != cure.Slow { // which need no cause; package fit tests them
 			t.Errorf("no case shows that %s cures anything", rule.Name)
 		}
 	}

@@ -15,8 +15,8 @@ var (
 	errPadWindow  = errors.New("the node's own padding cannot stand for the Pad")
 )
 
-// fusePad leaves the Pad to any other readers that it has.
-var fusePad = &edit.Rule{
+// FusePad leaves the Pad to any other readers that it has.
+var FusePad = &edit.Rule{
 	Name:    "fuse-pad",
 	Doc:     "fold a Pad with zeros into the Conv, ConvTranspose or AveragePool after it",
 	Ops:     []string{"Conv", "ConvTranspose", "AveragePool", "MaxPool"},

@@ -43,7 +43,7 @@ func Simplify(b *Budget) []*edit.Rule {
 		mergeReshapes, mergeTransposes, mergeSlices, mergeCasts, mergeConcats, mergeClips, mergeUnary,
 		dropExpand, mergeKeepDims, mergeFill,
 
-		fuseIntoConv(b), fuseIntoGemm(b), fuseIntoBatchNorm(), fusePad, fuseGemm, fuseGemmTranspose,
+		fuseIntoConv(b), fuseIntoGemm(b), fuseIntoBatchNorm(), FusePad, fuseGemm, fuseGemmTranspose,
 		FuseLayerNorm, FuseRMSNorm, FuseGelu, fuseHardSwish,
 	}
 }

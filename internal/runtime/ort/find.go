@@ -98,7 +98,7 @@ func runtimesIn(folder string) []string {
 
 func pluginsIn(folder string) []string {
 	name := native.LibraryFile("onnxruntime_providers_*")
-	files := glob(folder, name, "libs/"+libraryArch()+"*/"+name)
+	files := glob(folder, name, "libs/"+runtime.GOARCH+"*/"+name)
 	return slices.DeleteFunc(files, func(path string) bool { return PluginName(path) == "shared" })
 }
 

@@ -110,8 +110,7 @@ func (r *Runtime) Close() error {
 	defer r.mu.Unlock()
 	r.closed = true
 	r.stopWorker()
-	_ = os.RemoveAll(r.folder) // a file that a virus scanner still holds must not cost the result
-	return nil
+	return os.RemoveAll(r.folder)
 }
 
 func (r *Runtime) startWorker(ctx context.Context) (version string, err error) {

@@ -25,7 +25,7 @@ var order = strings.Fields(`
 	internal/runtime/randomgraph internal/runtime/sample
 	infer check diff internal/analysis/summary
 	internal/edit/pattern internal/edit internal/testing/ruletest rewrite internal/replay/order internal/profile
-	internal/pass/opset internal/pass/precision internal/pass/dynamic internal/pass/rules internal/pass/rescale internal/pass/cure internal/pass/fixedcache transform
+	internal/pass/opset internal/pass/precision internal/pass/dynamic internal/pass/rules internal/pass/rescale internal/pass/cure internal/pass/cliff internal/pass/fixedcache transform
 	internal/replay/transpose internal/replay/prepare internal/replay
 	epcompat device fit internal/runtime/session internal/runtime/shrink live internal/runtime/probe decoder
 	quantize internal/view report internal/cli cmd

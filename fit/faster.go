@@ -1,0 +1,183 @@
+package fit
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
+	"github.com/onnxtool/onnxtool/internal/pass/cliff"
+	"github.com/onnxtool/onnxtool/internal/pass/cure"
+)
+
+// A Timing is the time that a provider's compiler expects of a model.
+type Timing struct {
+	Microseconds float64
+	Chip         string // that the time is for
+	Unpriced     int    // the operators that it leaves out
+}
+
+// A Speedup tells what Options.Faster has gained on the model as the cures left it. Its times are
+// those that the compiler expects, and no measurements. They are 0 if the model has none.
+type Speedup struct {
+	Before float64 `json:"microseconds_before"`
+	After  float64 `json:"microseconds"`
+	Chip   string  `json:"chip"`
+	// Live is set if Options.Estimate gave the times. Otherwise they are predicted.
+	Live bool `json:"live"`
+	// Unasked says why Options.Estimate gave none.
+	Unasked string `json:"unasked,omitempty"`
+	// Untried names the rules that might have gained more, had their kind been allowed.
+	Untried []string `json:"untried"`
+}
+
+// The share of the time that a step must save. A prediction is too coarse to be trusted with little.
+const (
+	leastGain          = 0.01
+	leastPredictedGain = 0.25
+)
+
+// timedGeneration stands in for those of which no chip has estimates.
+const timedGeneration = "v73"
+
+var errNoTime = errors.New("the model has no time")
+
+// A race keeps the fastest state that it has been offered.
+type race struct {
+	*search
+	Speedup
+	clock epcompat.Target
+	// now is best, or else the first state laid open, which is worth keeping only with a step on it.
+	now, best *state
+	time      Timing // of best
+}
+
+func checkFaster(before *epcompat.Report) error {
+	if t := before.Target; t.EP != "qnn" || t.Device != "npu" {
+		return fmt.Errorf("%w: only qnn:npu has a time to make a model faster by, and %s has none", ErrOption, t.Label())
+	}
+	return nil
+}
+
+// quicken writes each slow form in the fastest of its ways.
+func (s *search) quicken(start *state) (*state, *Speedup, error) {
+	r := &race{search: s, Speedup: Speedup{Untried: []string{}}, clock: s.target, best: start}
+	if err := r.begin(); err != nil {
+		return start, &r.Speedup, s.stopped()
+	}
+	r.now = s.opened(start)
+	for _, form := range cliff.Forms() {
+		r.run(form)
+	}
+	r.After = r.time.Microseconds
+	return r.best, &r.Speedup, s.stopped()
+}
+
+// begin chooses the clock, and reads it for the first time.
+func (r *race) begin() (err error) {
+	if r.best.score.fatal > 0 || r.best.report.Verdict() == epcompat.AllOnCPU {
+		return errNoTime
+	}
+	if r.best.report.Time == nil {
+		r.clock.SoC, r.clock.Options = timedGeneration, maps.Clone(r.clock.Options)
+		maps.DeleteFunc(r.clock.Options, func(name, _ string) bool { return name == "soc_model" || name == "htp_arch" })
+	}
+	r.Live = r.options.Estimate != nil
+	if r.time, err = r.read(r.best); err != nil && r.Live {
+		r.Live, r.Unasked = false, err.Error()
+		r.time, err = r.read(r.best)
+	}
+	r.Before, r.Chip = r.time.Microseconds, r.time.Chip
+	return err
+}
+
+func (r *race) read(now *state) (Timing, error) {
+	if r.Live {
+		return r.options.Estimate(now.editor.Model, r.clock)
+	}
+	report, err := epcompat.Analyze(now.editor.Model, r.clock, epcompat.Options{SkipRemedies: true})
+	if err != nil {
+		return Timing{}, err
+	} else if report.Time == nil {
+		return Timing{}, errNoTime
+	}
+	return Timing{report.Time.Microseconds, report.Time.Chip, len(report.Time.Unpriced)}, nil
+}
+
+// run offers each way to write a form. Without the compiler, it does so only where the form is steep, if it is anywhere.
+func (r *race) run(form *cliff.Form) {
+	from, nodes := r.now, form.Nodes(r.now.editor.Facts)
+	steep := form.Steep(from.editor.Facts)
+	if !r.Live && len(steep) > 0 {
+		nodes = steep
+	}
+	covered := "" // an exact cure that has left nothing for its twin
+	for _, name := range form.Cures {
+		c := cure.Named(name)
+		if len(nodes) == 0 || covered != "" && c.Relaxes == covered {
+			continue
+		} else if !r.uses(c) && !slices.Contains(r.options.Skip, c.Relaxes) && !slices.Contains(r.options.Skip, name) && !slices.Contains(r.Untried, name) {
+			r.Untried = append(r.Untried, name)
+		}
+		next := r.harmless(from, c, form.Variant, nodes)
+		if next != nil && next.steps[len(from.steps)].Count == len(nodes) {
+			covered = name
+		}
+		if next != nil && form.Then != nil {
+			next = r.harmless(next, cure.Named(form.Then.Cures[0]), form.Then.Variant, form.Then.Nodes(next.editor.Facts))
+		}
+		if next != nil {
+			r.offer(next, len(steep) > 0)
+		}
+	}
+}
+
+// offer keeps a state that is faster, and not for having more operators that cost nothing. One that the compiler refuses is not.
+// A steep form has been measured, which counts for more than a prediction.
+func (r *race) offer(next *state, steep bool) {
+	gain := leastPredictedGain
+	if r.Live {
+		gain = leastGain
+	}
+	t, err := r.read(next)
+	if err == nil && (steep && !r.Live || t.Unpriced <= r.time.Unpriced && t.Microseconds < r.time.Microseconds*(1-gain)) {
+		r.now, r.best, r.time = next, next, t
+	}
+}
+
+// opened inlines the calls and folds what is constant, as either hides forms.
+func (s *search) opened(now *state) *state {
+	for _, c := range []*cure.Cure{cure.InlineCalls, cure.Fold} {
+		for {
+			next := s.harmless(now, c, 0, slices.Collect(now.editor.Model.Graph().Nodes()))
+			if next != nil {
+				now = next
+			}
+			if next == nil || c == cure.Fold {
+				break
+			}
+		}
+	}
+	return now
+}
+
+// harmless applies a cure, and finishes its work. The result is nil if that does nothing, or is placed worse.
+func (s *search) harmless(from *state, c *cure.Cure, variant int, nodes []*graph.Node) *state {
+	if len(nodes) == 0 || !s.uses(c) {
+		return nil
+	}
+	p := problem{nodes: lists.Map(nodes, (*graph.Node).ID)}
+	s.trialsLeft = maxTrials
+	next, err := s.apply(from, c, p, variant)
+	if err != nil {
+		return nil
+	}
+	next = s.finish(from, next, []attempt{{c, p.problemKey, len(nodes)}})
+	if from.score.better(next.score) || from.score.nearer(next.score) || checkKernels(from, next, p) != nil {
+		return nil
+	}
+	return next
+}
