@@ -104,7 +104,14 @@ func (r *race) read(now *state) (Timing, error) {
 	} else if report.Time == nil {
 		return Timing{}, errNoTime
 	}
-	return Timing{report.Time.Microseconds, report.Time.Chip, len(report.Time.Unpriced)}, nil
+	return timingOf(report), nil
+}
+
+func timingOf(r *epcompat.Report) Timing {
+	if r.Time == nil {
+		return Timing{}
+	}
+	return Timing{r.Time.Microseconds, r.Time.Chip, len(r.Time.Unpriced)}
 }
 
 // run offers each way to write a form. Without the compiler, it does so only where the form is steep, if it is anywhere.

@@ -141,3 +141,19 @@ func TestFasterNeedsConsentToApproximate(t *testing.T) {
 		t.Errorf("got %s, %+v", modeltest.Ops(r.Model), r.Speedup)
 	}
 }
+
+func TestTheCheaperCureIsTaken(t *testing.T) {
+	m := parseWithWeights(t, `g (int32[1,32,64,64] x, float[32,32,3,3] w) => (float[1,32,112,112] y) {
+		c = Cast<to=1>(x)  y = ConvTranspose<dilations=[24,24]>(c, w) }`)
+	cured := func(skip ...string) *fit.Result {
+		r, err := fit.Run(t.Context(), m, qnn, fit.Options{Skip: skip})
+		if err != nil || r.After.Verdict() != epcompat.Whole {
+			t.Fatalf("without %v: %+v, %v", skip, r, err)
+		}
+		return r
+	}
+	first, chosen := cured("dilation-by-phases"), cured()
+	if !slices.Contains(ruleNames(first.Rewrites), "stuff-kernel") || chosen.After.Time.Microseconds > first.After.Time.Microseconds/2 {
+		t.Errorf("%v takes %v, and %v takes %v", ruleNames(first.Rewrites), first.After.Time, ruleNames(chosen.Rewrites), chosen.After.Time)
+	}
+}

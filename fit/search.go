@@ -221,9 +221,13 @@ func (a attempt) repeats(earlier attempt) bool {
 // than from, or nil. Chain holds the attempts whose results are being finished.
 func (s *search) treat(from *state, p problem, chain []attempt) (best *state) {
 	known := from.memoOf(p)
+	heals := func(next *state) bool {
+		return next.score.nearer(from.score) && p.isGoneFrom(next) && len(next.newSince(from)) == 0
+	}
+	var healer *cure.Cure // once one has healed p at a price, only a cheaper rule of the operator, and no bolder, is of interest
 	for _, c := range s.curesOf(from, known, p) {
 		this := attempt{c, p.problemKey, len(p.nodes)}
-		if slices.ContainsFunc(chain, this.repeats) {
+		if slices.ContainsFunc(chain, this.repeats) || healer != nil && (len(c.Ops) == 0 || c.Kind > healer.Kind) {
 			continue
 		}
 		for variant := 0; variant < max(c.Variants, 1) && s.trialsLeft > 0; variant++ {
@@ -240,12 +244,15 @@ func (s *search) treat(from *state, p problem, chain []attempt) (best *state) {
 			if err != nil {
 				continue
 			}
-			if best == nil || preferred(next.score, best.score, from.score) {
+			if healer == nil && (best == nil || preferred(next.score, best.score, from.score)) || healer != nil && heals(next) && next.undercuts(best.standing) {
 				best = next
 			}
-			if best.score.nearer(from.score) && p.isGoneFrom(best) && len(best.newSince(from)) == 0 {
+			if !heals(best) {
+				continue
+			} else if len(chain) > 0 || !from.isMuchFaster(best.standing) {
 				return best
 			}
+			healer = cmp.Or(healer, c)
 		}
 	}
 	return best

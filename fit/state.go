@@ -29,16 +29,26 @@ type standing struct {
 	problems []problem // the gravest first
 	computes bool      // the provider has some MACs
 	size     int       // in nodes
+	time     Timing    // as predicted; zero if there is none
 	memos    map[string]memo
 }
 
 func standingOf(r *epcompat.Report) *standing {
 	computes := slices.ContainsFunc(r.Nodes, func(n epcompat.Node) bool { return n.Placement == epcompat.OnEP && n.MACs > 0 })
-	return &standing{score: scoreOf(r), problems: problemsOf(r), computes: computes, size: len(r.Nodes)}
+	return &standing{time: timingOf(r), score: scoreOf(r), problems: problemsOf(r), computes: computes, size: len(r.Nodes)}
 }
 
 func (s *standing) equals(other *standing) bool {
 	return s.score == other.score && s.computes == other.computes && reflect.DeepEqual(s.problems, other.problems)
+}
+
+func (s *standing) isMuchFaster(than *standing) bool {
+	return s.time.Microseconds < than.time.Microseconds*(1-leastPredictedGain)
+}
+
+// undercuts reports whether s is placed as well as a rival, and is much faster, and not for lack of prices.
+func (s *standing) undercuts(rival *standing) bool {
+	return !rival.score.nearer(s.score) && s.time.Microseconds > 0 && s.time.Unpriced <= rival.time.Unpriced && s.isMuchFaster(rival)
 }
 
 type step struct {
