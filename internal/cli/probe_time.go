@@ -10,8 +10,8 @@ import (
 	"github.com/onnxtool/onnxtool/live"
 )
 
-// defaultNetworks is how many networks --time asks about.
-const defaultNetworks = 3000
+// defaultNetworks is how many networks --time asks about: 25 rounds of the grammar.
+const defaultNetworks = 2025
 
 type probeTimeDocument struct {
 	header

@@ -3,6 +3,7 @@ package timing
 import (
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/internal/profile"
 )
@@ -23,10 +24,11 @@ var firstGuess = rates{
 const (
 	rounds    = 300
 	firstPace = 0.1
-	typical   = 0.4  // the error, as a logarithm, beyond which a sample counts as an outlier
-	sparsity  = 0.15 // the pull of every factor towards 1, which leaves out those that explain little
-	shrinkage = 0.4  // the further pull on large factors
-	allPull   = 0.3  // of both, on a factor for all quantities, so that the simpler explanation wins
+	typical   = 0.4   // the error, as a logarithm, beyond which a sample counts as an outlier
+	sparsity  = 0.035 // the pull of every factor towards 1, which leaves out those that explain little
+	shrinkage = 0.25  // the further pull on large factors
+	allPull   = 0.7   // of both, on a factor for all quantities, so that the simpler explanation wins
+	anyPull   = 0.1   // of both, on the rates that all steps share
 )
 
 // A factor is one number of a table, as a logarithm.
@@ -35,6 +37,18 @@ type factor struct {
 	log             float64
 	slope           float64
 	mean, magnitude float64 // of its recent slopes
+}
+
+// pull says how strongly the factor is drawn to 1. The narrower its scope, the more evidence it needs.
+func (x *factor) pull() float64 {
+	pull := 1 + 2*float64(strings.Count(x.scope, " "))
+	switch {
+	case x.scope == anyScope:
+		return anyPull
+	case x.name == allQuantity:
+		return pull * allPull
+	}
+	return pull
 }
 
 // A term is one quantity of one class. Its rate is the product of its factors.
@@ -150,10 +164,7 @@ func (f *fitting) descend(round int) {
 	pace := firstPace * (1 - float64(round)/float64(rounds))
 	warmth := 1 - math.Pow(magnitudeDecay, float64(round+1))
 	for _, x := range f.factors {
-		pull := 1.0
-		if x.name == allQuantity {
-			pull = allPull
-		}
+		pull := x.pull()
 		slope := x.slope + pull*shrinkage*x.log
 		x.slope, x.mean = 0, meanDecay*x.mean+(1-meanDecay)*slope
 		x.magnitude = magnitudeDecay*x.magnitude + (1-magnitudeDecay)*slope*slope

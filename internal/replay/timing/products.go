@@ -63,16 +63,17 @@ func (k *kernel) convolution() {
 		k.Kind = grouped
 	}
 	k.op = ""
+	padded := size * roundUp(from/groups, tileDepth) * roundUp(to, tileDepth) // the weights, as the chip lays them out
 	k.writes(out)
 	k.reads(in)
 	k.slides(w)
 	k.amounts[macs] = k.countedMACs()
-	k.amounts[tileMACs] = positions * size * groups * roundUp(from/groups, tileDepth) * roundUp(to/groups, tileDepth)
+	k.amounts[tileMACs] = positions * padded
 	k.amounts[denseMACs] = max(in.positions(), out.positions()) * size * roundUp(from, tileDepth) * roundUp(to, tileDepth)
 	k.amounts[repeats] = groups
-	k.amounts[others] = filter.bytes() / vectorBytes
+	k.amounts[others] = padded * filter.width() / vectorBytes
 	if k.Kind == depthwise {
-		k.amounts[tileMACs], k.amounts[denseMACs], k.amounts[repeats] = positions*size*tileDepth*roundUp(to, tileDepth), 0, 0
+		k.amounts[denseMACs], k.amounts[repeats] = 0, 0
 	}
 	dilation := slices.Max(w.Dilations)
 	k.mark("pointwise", size == 1)

@@ -24,7 +24,7 @@ const (
 	inVectors
 	inTiles
 	inSerial
-	others     // vectors of the second operand
+	others     // vectors of the second operand, or of the weights
 	windows    // tiles of the result, times the size of the window
 	taps       // elements of the result, times the size of the window
 	repeats    // matrices, groups or time steps, which are done one by one

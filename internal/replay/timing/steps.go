@@ -216,15 +216,16 @@ func (w *walk) add(k *kernel) {
 
 // fetch lists what it takes to have an input on the chip, in the kernel's layout.
 func (w *walk) fetch(k *kernel, t tensor) {
-	if t.constant {
-		if !ops.IsGather(k.Node) && t.elements() > 1 && t.elem != tensorvalue.Int64 {
+	if t.constant { // even of a table from which a Gather takes one row, all is fetched
+		if t.elements() > 1 && t.elem != tensorvalue.Int64 {
 			s := w.aside(k, weights, t)
 			s.amounts[calls], s.amounts[moved] = 1, t.bytes()
 			if t.elem.Bits() == 4 {
 				s.amounts[moved] /= 2
 			}
 			s.mark("4-bit", t.elem.Bits() == 4)
-			s.mark("of-"+k.Kind, k.Kind == depthwise || k.Kind == grouped || k.Kind == binary || k.Kind == recurrent)
+			s.mark("of-"+k.Kind, k.Kind == depthwise || k.Kind == grouped || k.Kind == binary || k.Kind == recurrent || k.Kind == gather || k.Kind == volume)
+			s.mark("oversized", t.bytes() > 2*w.memory)
 		}
 		return
 	}

@@ -5,6 +5,8 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/cost"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/edit/pattern"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
 // Bounds on a network, which keep the compiler quick.
@@ -48,6 +50,15 @@ func Networks(target epcompat.Target, count int, seed uint64) ([]Case, error) {
 	return cases, nil
 }
 
+// isTable reports whether a Gather takes rows from v. Tables may be as large as real ones, as they compile quickly.
+func isTable(v *graph.Value) bool {
+	reader := pattern.Reader(v)
+	if ops.IsDequantize(reader) {
+		reader = pattern.Reader(reader.Output(0))
+	}
+	return reader.Is("Gather") && (v.Constant() != nil || ops.IsDequantized(v) && v.Producer().Input(0).Constant() != nil)
+}
+
 // modest reports whether all the shapes of a model agree, and are within the bounds.
 func modest(m *graph.Model) bool {
 	table, err := facts.Infer(m, facts.Options{})
@@ -56,14 +67,16 @@ func modest(m *graph.Model) bool {
 	}
 	var weights, computed, macs int64
 	for v := range m.Graph().Initializers() {
-		weights += v.Constant().Len()
+		if !isTable(v) {
+			weights += v.Constant().Len()
+		}
 	}
 	for n := range m.Graph().Nodes() {
 		elements, known := table.Of(n.Output(0)).Count().Eval(nil)
-		if !known || elements <= 0 || elements > maxElements {
+		if !known || elements <= 0 || elements > maxElements && !isTable(n.Output(0)) {
 			return false
 		}
-		if !n.Is("QuantizeLinear", "DequantizeLinear") {
+		if !ops.IsQuantizer(n) {
 			computed += elements
 		}
 		own, _ := cost.MACs(n, table).Eval(nil)
