@@ -65,9 +65,12 @@ func (r *Report) SlowestModules() []ModuleTime {
 
 // addTime predicts the time, or says why there is none.
 func (r *Report) addTime(m *mapping) error {
+	if r.Loads == No || r.Partitions == 0 {
+		return nil
+	}
 	tables, err := m.Providers[0].Times()
 	switch all, _ := m.Providers[0].AllTimes(); {
-	case err != nil || len(all) == 0 || r.Loads == No || r.Partitions == 0:
+	case err != nil || len(all) == 0:
 		return err
 	case len(tables) == 0:
 		r.Untimed = "no chip of " + m.Providers[0].SoC + " has estimates"

@@ -37,7 +37,7 @@ func TestBuiltInTimes(t *testing.T) {
 		t.Fatal(err)
 	}
 	for soc, want := range map[string]string{
-		"QCS9100": "QCS9100", "SA8255": "SA8255 QCS9100", "SM8550": "QCS9100", "v75": "",
+		"QCS9100": "QCS9100", "SA8255": "SA8255 QCS9100", "SM8550": "QCS9100", "v68": "SA8540 QCS9100", "SM8850": "SA8797 QCS9100", "v75": "",
 	} {
 		target, err := Select(Query{EP: "qnn", SoC: soc})
 		if err != nil {

@@ -202,6 +202,10 @@ func (w *walk) add(k *kernel) {
 		}
 	}
 	w.steps = append(w.steps, k.Step)
+	if k.Kind != "" && k.Node.Is("ConvInteger", "QLinearConv") { // the runtime leaves their layout to the provider
+		w.transposing(k, k.in(0), k.lastChannels(k.in(0)))
+		w.transposing(k, k.lastChannels(k.outs[0]), k.outs[0])
+	}
 	for _, t := range k.outs {
 		w.makers[t.value] = k
 		w.present[placed{t.value, k.partition, k.layout}] = true
@@ -249,6 +253,14 @@ func (w *walk) copy(k *kernel, kind string, t tensor) *Step {
 	s.mark("converted", t.elem == tensorvalue.Float32 || t.elem == tensorvalue.Int64)
 	s.markShape(t)
 	return s
+}
+
+func (w *walk) transposing(k *kernel, from, to tensor) {
+	s := w.aside(k, transpose, to)
+	s.op, s.numbers = "Transpose", k.numbers
+	s.reads(from)
+	s.writes(to)
+	s.markShape(to)
 }
 
 // aside adds a step that a kernel causes. The result is valid until the next is added.
