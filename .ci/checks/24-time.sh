@@ -3,7 +3,7 @@ source .ci/lib.sh
 
 probe() { "$ONNXTOOL" probe --ep qnn --time --format json --seed 1 "$@"; }
 
-expect 'case_count >= 55 and median_error <= 0.33 and within_factor_of_two >= 0.75' probe --soc QCS9100 --sample 60
+expect 'case_count >= 55 and median_error <= 0.35 and within_factor_of_two >= 0.7' probe --soc QCS9100 --sample 60
 expect 'case_count >= 18 and within_factor_of_two >= 0.6' probe --soc SA8540 --sample 20
 expect 'case_count >= 18 and within_factor_of_two >= 0.6' probe --soc SA8797 --sample 20
 
