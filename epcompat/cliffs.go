@@ -6,6 +6,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/pass/cliff"
 )
 
@@ -28,7 +29,7 @@ type cliffJSON struct {
 func (c Cliff) MarshalJSON() ([]byte, error) { return document.Marshal(c.document()) }
 
 func (c Cliff) document() cliffJSON {
-	return cliffJSON{c.Code, c.Message, c.Rule, document.Each(c.Nodes, (*graph.Node).Path)}
+	return cliffJSON{c.Code, c.Message, c.Rule, lists.Map(c.Nodes, (*graph.Node).Path)}
 }
 
 // addCliffs is for a target that has a cost model, if only for other chips.

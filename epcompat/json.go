@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // A Basis is what an answer rests on. In JSON, it is how every document names a target.
@@ -29,7 +30,7 @@ func (b Basis) MarshalJSON() ([]byte, error) { return document.Marshal(b.documen
 
 func (b Basis) document() basisJSON {
 	t := b.Target
-	return basisJSON{t.EP, t.Device, document.NullUnless(t.SoC != "", t.SoC), t.EPVersion, t.ORTVersion, document.Each(t.Then, Target.String), b.Evidence}
+	return basisJSON{t.EP, t.Device, document.NullUnless(t.SoC != "", t.SoC), t.EPVersion, t.ORTVersion, lists.Map(t.Then, Target.String), b.Evidence}
 }
 
 type descriptionJSON struct {
@@ -85,10 +86,10 @@ func (r Report) document() reportJSON {
 		Copies:      len(r.Boundaries),
 		Coverage:    r.Coverage(),
 		GatesMissed: r.GatesMissed,
-		Causes:      document.Each(r.Causes, Cause.document),
-		Hazards:     document.Each(r.Hazards, Cause.document),
-		Boundaries:  document.Each(r.Boundaries, Boundary.document),
-		Nodes:       document.Each(nodes, Node.document),
+		Causes:      lists.Map(r.Causes, Cause.document),
+		Hazards:     lists.Map(r.Hazards, Cause.document),
+		Boundaries:  lists.Map(r.Boundaries, Boundary.document),
+		Nodes:       lists.Map(nodes, Node.document),
 	}
 	j.Cliffs = r.Cliffs
 	if r.Time != nil {
@@ -126,8 +127,8 @@ func (r Report) timeDocument() *timeJSON {
 	t := r.Time
 	return &timeJSON{
 		t.Chip, t.Borrowed, t.Live, rounded(t.Predicted), rounded(t.Compute), rounded(t.Copies), rounded(t.Spills), rounded(t.Overhead),
-		r.CPUNodes(), document.Each(t.Unpriced, (*graph.Node).Path),
-		document.Each(r.SlowestModules(), func(m ModuleTime) moduleJSON { return moduleJSON{m.Name, rounded(m.Microseconds)} }),
+		r.CPUNodes(), lists.Map(t.Unpriced, (*graph.Node).Path),
+		lists.Map(r.SlowestModules(), func(m ModuleTime) moduleJSON { return moduleJSON{m.Name, rounded(m.Microseconds)} }),
 	}
 }
 
@@ -200,7 +201,7 @@ type causeJSON struct {
 func (c Cause) MarshalJSON() ([]byte, error) { return document.Marshal(c.document()) }
 
 func (c Cause) document() causeJSON {
-	j := causeJSON{c.Code, c.Message, c.Remedy, c.Fatal, c.ByDesign, document.Each(c.Nodes, (*graph.Node).Path), "", c.AddedNodes, c.MACs, c.PartitionsLost}
+	j := causeJSON{c.Code, c.Message, c.Remedy, c.Fatal, c.ByDesign, lists.Map(c.Nodes, (*graph.Node).Path), "", c.AddedNodes, c.MACs, c.PartitionsLost}
 	if c.Origin != nil {
 		j.Origin = c.Origin.Path()
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 	"github.com/onnxtool/onnxtool/internal/runtime/session"
@@ -243,7 +244,7 @@ func (c *Compilation) tryLoading(ctx context.Context, r *Runtime, providers []or
 
 // Outputs returns the compiled models with their paths.
 func (c *Compilation) Outputs() []graph.Output {
-	return document.Each(c.Models, func(m Compiled) graph.Output { return m.Output })
+	return lists.Map(c.Models, func(m Compiled) graph.Output { return m.Output })
 }
 
 // Save writes all the models and their binaries, or none. A model names its binary by a relative path, so
@@ -282,10 +283,10 @@ type compiledJSON struct {
 func (c Compilation) MarshalJSON() ([]byte, error) { return document.Join(c.document()) }
 
 func (c Compilation) document() (epcompat.Basis, compilationJSON) {
-	return epcompat.Basis{Target: c.Target, Evidence: epcompat.Measured}, compilationJSON{c.Shared, document.Each(c.Models, func(m Compiled) compiledJSON {
+	return epcompat.Basis{Target: c.Target, Evidence: epcompat.Measured}, compilationJSON{c.Shared, lists.Map(c.Models, func(m Compiled) compiledJSON {
 		p := m.Placement
 		return compiledJSON{
-			m.Path, p.Verdict(), p.Partitions, p.CPUNodes(), document.Each(p.Hazards, briefly),
+			m.Path, p.Verdict(), p.Partitions, p.CPUNodes(), lists.Map(p.Hazards, briefly),
 			m.CompileTime.Seconds(), document.NullUnless(m.LoadTime > 0, m.LoadTime.Seconds()), epcompat.CompiledTarget(m.Model),
 		}
 	})}

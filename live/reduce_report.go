@@ -14,6 +14,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/npy"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/runtime/shrink"
@@ -91,14 +92,14 @@ func briefly(c epcompat.Cause) knownJSON { return knownJSON{c.Code, c.Message} }
 func (r Reduction) MarshalJSON() ([]byte, error) { return document.Join(r.document()) }
 
 func (r Reduction) document() (epcompat.Basis, reductionJSON) {
-	known := document.Each(r.Known, briefly)
+	known := lists.Map(r.Known, briefly)
 	return epcompat.Basis{Target: r.Target, Evidence: epcompat.Measured}, reductionJSON{
 		r.Emulated, r.Fault, r.Original, r.Sample, r.Nodes, r.NodesBefore, r.operators(), r.Loads, r.Complete, known, r.Holds,
 	}
 }
 
 func (r *Reduction) operators() []string {
-	return document.Each(slices.Collect(r.Model.Graph().Nodes()), query.OpName)
+	return lists.Map(slices.Collect(r.Model.Graph().Nodes()), query.OpName)
 }
 
 // WriteText describes the reduction as `onnxtool reduce` does.

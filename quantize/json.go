@@ -5,6 +5,7 @@ import (
 	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -61,6 +62,6 @@ type fileJSON struct {
 func (r PairResult) MarshalJSON() ([]byte, error) { return document.Join(r.document()) }
 
 func (r PairResult) document() (resultJSON, pairJSON) {
-	files := document.Each(r.Pair.Files(), func(file string) fileJSON { return fileJSON{file, r.Placements[file]} })
+	files := lists.Map(r.Pair.Files(), func(file string) fileJSON { return fileJSON{file, r.Placements[file]} })
 	return r.Result.document(), pairJSON{r.Pair.Manifest, files}
 }

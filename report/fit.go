@@ -10,7 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/internal/base/console"
-	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // Fit writes what was rewritten, what remains, and what allowing more would gain.
@@ -164,7 +164,7 @@ func (p printer) printSuggestions(result *fit.Result) {
 				rules = append(rules, r.Name)
 			}
 		}
-		kinds := document.Each(s.Allow, func(kind fit.Kind) string { return string(kind) })
+		kinds := lists.Map(s.Allow, func(kind fit.Kind) string { return string(kind) })
 		p.Paragraph("  --allow "+strings.Join(kinds, ",")+": ", fmt.Sprintf("%s (by %s)", gainWords(result.After, s), strings.Join(rules, ", ")))
 	}
 	allow := "--allow interface "

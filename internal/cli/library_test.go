@@ -12,7 +12,7 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/infer"
-	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/report"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -48,7 +48,7 @@ func TestResultsMarshalToWhatTheCommandPrints(t *testing.T) {
 		"inspect MODEL":                          m.Graph().Inputs()[0].Type(),
 		"inspect MODEL --nodes":                  facts.Cost(m.Graph().Value("e").Producer()),
 	} {
-		words := document.Each(strings.Fields(args+" --format json"), strings.NewReplacer("MODEL", path, "OTHER", other).Replace)
+		words := lists.Map(strings.Fields(args+" --format json"), strings.NewReplacer("MODEL", path, "OTHER", other).Replace)
 		var printed bytes.Buffer
 		json.HTMLEscape(&printed, []byte(run(words...).stdout))
 		text := must(json.Marshal(result))

@@ -16,7 +16,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
 	"github.com/onnxtool/onnxtool/internal/base/console"
-	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -95,7 +95,7 @@ func (f *reduceFlags) run(a *app, path string, m *graph.Model) error {
 	}
 	_ = r.WriteText(a.out) // a failure shows again at the last flush
 	if a.out.Printf("\n"); !f.output.dryRun {
-		a.out.Printf("%s\n  %s\n\n", console.Bold("To see the fault"), strings.Join(document.Each(command, console.ShellWord), " "))
+		a.out.Printf("%s\n  %s\n\n", console.Bold("To see the fault"), strings.Join(lists.Map(command, console.ShellWord), " "))
 	}
 	a.printWritten(saved)
 	return nil

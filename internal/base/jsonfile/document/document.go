@@ -49,15 +49,6 @@ func List[T any](items []T) []T {
 	return items
 }
 
-// Each returns the List of the items in another form.
-func Each[T, U any](items []T, form func(T) U) []U {
-	list := make([]U, len(items))
-	for i, item := range items {
-		list[i] = form(item)
-	}
-	return list
-}
-
 // NullUnless returns nil, for a null, unless the value is known.
 func NullUnless[T any](known bool, value T) *T {
 	if !known {
