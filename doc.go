@@ -14,5 +14,5 @@
 //   - [github.com/onnxtool/onnxtool/live] asks the real ONNX Runtime. No other package needs it.
 //   - [github.com/onnxtool/onnxtool/report] writes results as text, Markdown and pictures.
 //
-// The command is cmd/onnxtool. docs/converters.md has recipes for converters.
+// The command is cmd/onnxtool. docs/guides/converters.md has recipes for converters.
 package onnxtool

@@ -10,7 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile"
 )
 
-// The terms of the ranking, as shares of the model. They are judgements, which docs/devices.md states.
+// The terms of the ranking, as shares of the model. They are judgements, which docs/reference/devices.md states.
 const (
 	partitionCharge = 0.01  // for each partition after the first
 	copyCharge      = 0.002 // for each tensor that crosses to or from the CPU

@@ -75,7 +75,7 @@ func targetOf(t *testing.T, text string) epcompat.Target {
 }
 
 func TestEveryTargetHasAProfileAndADocumentedRow(t *testing.T) {
-	page, err := os.ReadFile("../docs/targets.md")
+	page, err := os.ReadFile("../docs/reference/targets.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,7 +93,7 @@ func TestEveryTargetHasAProfileAndADocumentedRow(t *testing.T) {
 			return strings.HasPrefix(row, "| `"+target.EP+"`") && strings.Contains(row, target.Device) &&
 				strings.Contains(row, string(d.Evidence)) && strings.Contains(row, d.Target.EPVersion)
 		}) {
-			t.Errorf("docs/targets.md has no row for %s %s, %s", target, d.Target.EPVersion, d.Evidence)
+			t.Errorf("docs/reference/targets.md has no row for %s %s, %s", target, d.Target.EPVersion, d.Evidence)
 		}
 	}
 }

@@ -58,7 +58,7 @@ type Node struct {
 
 // A Cause is one reason, with all the nodes that it applies to.
 type Cause struct {
-	Code    string // stable; docs/compat.md lists them
+	Code    string // stable; docs/reference/compat.md lists them
 	Op      string // the operator at fault, as the provider sees it; empty if no single one is
 	Message string
 	Remedy  string

@@ -34,7 +34,7 @@ type CompareOptions struct {
 	// If nil, ATol is RTol times the typical magnitude of the tensor.
 	RTol, ATol *float64
 	// Overall forgives elements beyond the default tolerance, where the arithmetic is coarser than
-	// float32, if the output as a whole is as near as that of a healthy model: see docs/right.md.
+	// float32, if the output as a whole is as near as that of a healthy model: see docs/guides/right.md.
 	Overall bool
 	// Gates decide in place of the default tolerance, for the outputs to which one applies.
 	Gates AccuracyGates

@@ -3,7 +3,7 @@
 repository=$PWD
 elsewhere=$(mktemp -d)
 trap 'rm -rf "$elsewhere" "$repository/dist"' EXIT
-guides=(README.md docs/python.md docs/ci.md)
+guides=(README.md docs/guides/python.md docs/guides/ci.md)
 
 go run -C tools ./release v0.0.0 linux_amd64 windows_arm64
 go test -C tools ./release

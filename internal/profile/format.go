@@ -1,6 +1,6 @@
 // Package profile knows what each execution provider takes: the catalog of
 // providers, the format of profiles, and the judging of a graph by one.
-// docs/profiles.md describes the format.
+// docs/reference/profiles.md describes the format.
 package profile
 
 import "slices"

@@ -1,6 +1,6 @@
 """Runs the commands and the Python of manual pages as a reader would, each page in a new folder.
 
-    python tools/guides/run.py README.md docs/python.md
+    python tools/guides/run.py README.md docs/guides/python.md
 
 Blocks fenced as sh, console and python run in their order, and Python's share their variables. In a console block, "$ "
 begins a command, and the lines below it must be in its output, in that order; "..." stands for any text. Lines that

@@ -2,7 +2,7 @@
 
 Usage: python tools/profiles/webgpu.py ORT_SOURCE internal/profile/data/webgpu
 
-Of ORT_SOURCE, only the C headers are read. docs/runtime.md says how to run WebGPU without a GPU.
+Of ORT_SOURCE, only the C headers are read. docs/reference/runtime.md says how to run WebGPU without a GPU.
 """
 
 import importlib.metadata

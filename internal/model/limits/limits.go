@@ -1,5 +1,5 @@
 // Package limits has the bounds that several packages share, and that keep a
-// small file from asking for endless work. docs/files.md lists all bounds.
+// small file from asking for endless work. docs/reference/files.md lists all bounds.
 package limits
 
 import (
