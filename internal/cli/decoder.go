@@ -142,6 +142,9 @@ func (f *decoderFlags) convert(a *app, path string, m *graph.Model) error {
 	if err != nil {
 		return decoderFailure(err)
 	}
+	if err := f.spareOriginals(path, result.Files()); err != nil {
+		return err
+	}
 	passed := true
 	for _, fitted := range result.Fitted {
 		passed = f.gates.Judge(fitted.Placement()) && fitted.Placement().Loads != epcompat.No && passed
@@ -169,6 +172,15 @@ func (f *decoderFlags) convert(a *app, path string, m *graph.Model) error {
 		return errNo
 	}
 	return err
+}
+
+func (f *decoderFlags) spareOriginals(path string, files []string) error {
+	for _, file := range files {
+		if !f.output.dryRun && spareSources([]string{path, f.first}, filepath.Join(f.output.path, file)) != nil {
+			return usagef("the result would replace the original %s in %s; name another folder with -o", file, f.output.path)
+		}
+	}
+	return nil
 }
 
 // savePair writes nothing if genAI, which may be nil, cannot be served.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -100,7 +101,7 @@ func (f *quantizeFlags) run(a *app, paths []string) error {
 	if folder != "" {
 		checkOutput = f.output.checkForPair
 	}
-	if err := errors.Join(checkOutput(), f.checkChoicesPath(paths[0]), refuseStage(paths[0])); err != nil {
+	if err := errors.Join(checkOutput(), f.checkPlaces(paths[0], folder != ""), refuseStage(paths[0])); err != nil {
 		return err
 	}
 	target, err := a.oneTarget(&f.targets)
@@ -130,17 +131,48 @@ func (f *quantizeFlags) run(a *app, paths []string) error {
 	})
 }
 
-func (f *quantizeFlags) checkChoicesPath(model string) error {
-	if f.saveChoices != "" && (namesOneFile(f.saveChoices, model) || namesOneFile(f.saveChoices, f.output.path) || pairFolder(f.saveChoices) != "") {
-		return usagef("--save-choices %s would replace a model; name another file", f.saveChoices)
+// checkPlaces refuses before the work what could not be written after it, or only at the cost of another file.
+func (f *quantizeFlags) checkPlaces(model string, pair bool) error {
+	if err := f.output.checkFolder(); err != nil && !pair {
+		return err
+	} else if f.saveChoices == "" {
+		return nil
 	}
-	return nil
+	path, extension := f.saveChoices, strings.ToLower(filepath.Ext(f.saveChoices))
+	if namesOneFile(path, model) || namesOneFile(path, f.output.path) || pairFolder(path) != "" || extension == ".onnx" || extension == ".data" {
+		return usagef("--save-choices %s would replace a model or its weights; name another file", path)
+	}
+	if info, err := os.Stat(path); err == nil && (info.IsDir() || extension != ".json" && info.Size() > 0 && !holdsChoices(path)) {
+		return usagef("--save-choices %s would replace something that is no file of choices; name another file", path)
+	}
+	if pair && namesOneFile(filepath.Dir(path), f.output.path) {
+		return nil
+	}
+	return (&outputFlags{path, f.output.dryRun}).checkFolder()
 }
 
+func holdsChoices(path string) bool {
+	const most = 64 << 20 // it may be a model's weights
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, most)) // a part does not parse
+	_, err = quantize.ParseChoices(data)
+	return err == nil
+}
+
+// namesOneFile also knows two spellings of a file that is not there yet.
 func namesOneFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
-	return filepath.Clean(a) == filepath.Clean(b) || errA == nil && errB == nil && os.SameFile(first, second)
+	if errA == nil && errB == nil {
+		return os.SameFile(first, second)
+	}
+	a, errA = filepath.Abs(a)
+	b, errB = filepath.Abs(b)
+	return errA == nil && errB == nil && a == b
 }
 
 func (f *quantizeFlags) quantize(a *app, m *graph.Model, target epcompat.Target) (result *quantize.Result, err error) {

@@ -23,6 +23,9 @@ func TestQuantizeTakesTheFolderOfADecoder(t *testing.T) {
 		t.Fatal(err)
 	}
 	run("decoder", model, "--context", "8", "--prefill", "2", "--apart", "head", "--no-verify", "-o", floats).expect(t, statusDone, "head.onnx")
+	original := filepath.Join(folder, "decode.onnx")
+	run("simplify", model, "-o", original).expect(t, statusDone)
+	run("decoder", original, "--context", "8", "--no-verify", "-o", folder).expect(t, statusFailed, "would replace the original decode.onnx")
 	quantize := func(path string, more ...string) outcome {
 		return run(append([]string{"quantize", path, "--ep", "qnn", "--quick"}, more...)...)
 	}

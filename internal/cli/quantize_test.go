@@ -22,6 +22,13 @@ func TestQuantizeWritesOnlyWhatIsGood(t *testing.T) {
 	quantize(good).expect(t, 2, "real samples", "--feed")
 	quantize(good, "--feed", feed, "--pin", "p").expect(t, 2, "--pin Softmax=w8a16")
 	quantize(good, "--feed", feed, "--save-choices", good).expect(t, 2, "would replace a model")
+	quantize(good, "--feed", feed, "--save-choices", out+".data").expect(t, 2, "or its weights")
+	quantize(good, "--feed", feed, "--save-choices", filepath.Join(out+".d", "choices.json")).expect(t, 2, "create its folder")
+	weights := filepath.Join(t.TempDir(), "model.onnx_data")
+	if err := os.WriteFile(weights, []byte("weights"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	quantize(good, "--feed", feed, "--save-choices", weights).expect(t, 2, "no file of choices")
 	quantize(good, "--feed", feed, "--choices", good).expect(t, 2, "--choices")
 	quantize(bad, "--feed", feed).expect(t, 1, "nothing was written")
 	if _, err := os.Stat(out); err == nil {
