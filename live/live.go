@@ -66,6 +66,12 @@ func (r *Runtime) Version() string { return r.session.Version() }
 // Close ends the child process and removes its temporary files.
 func (r *Runtime) Close() error { return r.session.Close() }
 
+// CheckTarget returns ErrUnavailable if the target's providers cannot start here, so that long work need not begin.
+func (r *Runtime) CheckTarget(ctx context.Context, target epcompat.Target) error {
+	_, err := r.providers(ctx, &target)
+	return err
+}
+
 // providers returns those of a target, which may be nil, once each has been seen to start.
 func (r *Runtime) providers(ctx context.Context, target *epcompat.Target) ([]ort.Provider, error) {
 	if target == nil {

@@ -87,7 +87,7 @@ func (q *quantizer) pinnedPlan() (plan qdq.Plan, pinned map[*qdq.Step]bool, err 
 	}
 	if c := q.Choices; c != nil && len(pinned) < len(c.Nodes) {
 		if len(pinned) == 0 {
-			return nil, nil, optionf("the choices name no node of this model; they were saved for another")
+			return nil, nil, errOtherChoices()
 		}
 		q.warnf("%d of the %d choices name no node of this model, and are passed over", len(c.Nodes)-len(pinned), len(c.Nodes))
 	}
@@ -103,37 +103,98 @@ func (q *quantizer) pinnedPlan() (plan qdq.Plan, pinned map[*qdq.Step]bool, err 
 	return plan, pinned, nil
 }
 
-// pinnedSteps finds nodes by the names that they have now, or had in the original.
+func errOtherChoices() error {
+	return optionf("the choices name no node of this model; they were saved for another")
+}
+
 func (q *quantizer) pinnedSteps(pin Pin) (steps []*qdq.Step, err error) {
+	nodes, err := q.pinnedNodes(q.layout.Editor.Model, pin)
+	for _, n := range nodes {
+		if s := q.layout.StepAt(n); s != nil {
+			steps = append(steps, s.Leader)
+		}
+	}
+	if err == nil && len(steps) == 0 && pin.Precision != Float {
+		q.warnf("%q is pinned to %s, but the target has no quantized form of it", pin.Nodes, pin.Precision)
+	}
+	return steps, err
+}
+
+// pinnedNodes finds nodes of m by the names that they have now, or had in the original.
+func (q *quantizer) pinnedNodes(m *graph.Model, pin Pin) (nodes []*graph.Node, err error) {
 	matches := pin.matcher().MatchString
-	var known []string
 	meant := map[string]bool{}
 	for n := range q.original.Graph().Nodes() {
-		if known = append(known, namesOf(n)...); slices.ContainsFunc(namesOf(n), matches) {
+		if slices.ContainsFunc(namesOf(n), matches) {
 			meant[n.Name()] = n.Name() != ""
 			for _, name := range query.Names(n.Outputs()) {
 				meant[name] = name != ""
 			}
 		}
 	}
-	found := false
-	for n := range q.layout.Editor.Model.Graph().Nodes() {
+	for n := range m.Graph().Nodes() {
 		if slices.ContainsFunc(append(namesOf(n), q.formerly[n]...), func(name string) bool { return meant[name] || matches(name) }) {
-			if found = true; q.layout.StepAt(n) != nil {
-				steps = append(steps, q.layout.StepAt(n).Leader)
-			}
+			nodes = append(nodes, n)
 		}
 	}
 	switch {
-	case len(meant) == 0 && !found:
-		slices.Sort(known)
-		return nil, optionf("cannot pin: %s", suggest.Unknown("node", pin.Nodes, slices.Compact(known)))
-	case !found:
-		return nil, optionf("cannot pin %q, which is folded or fused into other nodes; the saved choices name all that can be pinned", pin.Nodes)
-	case len(steps) == 0 && pin.Precision != Float:
-		q.warnf("%q is pinned to %s, but the target has no quantized form of it", pin.Nodes, pin.Precision)
+	case len(nodes) > 0:
+		return nodes, nil
+	case len(meant) == 0:
+		return nil, q.unknownPin(pin)
 	}
-	return steps, nil
+	return nil, optionf("cannot pin %q, which is folded or fused into other nodes; the saved choices name all that can be pinned", pin.Nodes)
+}
+
+func (q *quantizer) unknownPin(pin Pin) error {
+	return optionf("cannot pin: %s", suggest.Unknown("node", pin.Nodes, namesIn(q.original)))
+}
+
+func namesIn(models ...*graph.Model) (names []string) {
+	for _, m := range models {
+		for n := range m.Graph().Nodes() {
+			names = append(names, namesOf(n)...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// checkPins refuses, before the samples are run, a pin that names no node of the fitted model and none that it may yet get.
+// Those are called by their operator, after the node that they stand beside, and perhaps with a number.
+func (q *quantizer) checkPins(fitted *graph.Model) error {
+	if len(q.Pins) == 0 {
+		return nil
+	}
+	added := []string{"Add", "Concat", "Gemm", "MatMul", "Min", "Mul", "Relu", "Reshape", "Shape", "Transpose"}
+	known := namesIn(q.original, fitted)
+	possible := slices.Clone(added)
+	for _, name := range known {
+		for _, op := range added {
+			possible = append(possible, name+"/"+op, name[:strings.LastIndex(name, "/")+1]+op)
+		}
+	}
+	number := regexp.MustCompile(`_\d*(\*?)$`)
+	for _, pin := range q.Pins {
+		unnumbered := Pin{Nodes: number.ReplaceAllString(pin.Nodes, "$1")}
+		if !slices.ContainsFunc(known, pin.matcher().MatchString) && !slices.ContainsFunc(possible, unnumbered.matcher().MatchString) {
+			return q.unknownPin(pin)
+		}
+	}
+	return nil
+}
+
+// checkNames refuses pins and choices that miss the nodes of m, which are final, before its values are measured.
+func (q *quantizer) checkNames(m *graph.Model) error {
+	for _, pin := range q.Pins {
+		if _, err := q.pinnedNodes(m, pin); err != nil {
+			return err
+		}
+	}
+	if c := q.Choices; c != nil && len(c.Nodes) > 0 && !slices.ContainsFunc(namesIn(m), func(name string) bool { return c.Nodes[name] != "" }) {
+		return errOtherChoices()
+	}
+	return nil
 }
 
 func (q *quantizer) choices(plan qdq.Plan) *Choices {

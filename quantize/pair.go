@@ -46,7 +46,9 @@ func RunPair(ctx context.Context, runtime *live.Runtime, p *decoder.Pair, target
 	if err != nil {
 		return nil, err
 	}
-	q.runtime = runtime
+	if err := q.attach(ctx, runtime); err != nil {
+		return nil, err
+	}
 	r, err := q.run(ctx)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)

@@ -90,7 +90,9 @@ func Run(ctx context.Context, runtime *live.Runtime, m *graph.Model, target epco
 	if err != nil {
 		return nil, err
 	}
-	q.runtime = runtime
+	if err := q.attach(ctx, runtime); err != nil {
+		return nil, err
+	}
 	if q.judge, err = newJudge(ctx, runtime, m, q.heldOut); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
@@ -137,6 +139,14 @@ func start(m *graph.Model, target epcompat.Target, o Options) (q *quantizer, err
 		q.warnf("so few samples give poor ranges and a poor check; 32 or more are usual")
 	}
 	return q, nil
+}
+
+// attach takes the runtime, unless it lacks the provider that the last step needs.
+func (q *quantizer) attach(ctx context.Context, runtime *live.Runtime) error {
+	if q.runtime = runtime; !q.Verify {
+		return nil
+	}
+	return runtime.CheckTarget(ctx, q.target)
 }
 
 func (q *quantizer) warnf(format string, args ...any) {
@@ -247,6 +257,9 @@ func (q *quantizer) calibrate(ctx context.Context, twins ...*edit.Editor) (err e
 	if err != nil {
 		return err
 	}
+	if err := q.checkPins(e.Model); err != nil {
+		return err
+	}
 	if q.result.Mask, err = prepare.SoftenMasks(ctx, e, q.runtime, q.some(8), q.Progress); err != nil {
 		return err
 	}
@@ -256,6 +269,9 @@ func (q *quantizer) calibrate(ctx context.Context, twins ...*edit.Editor) (err e
 		}
 	}
 	if q.formerly, err = q.shapeProducts(e); err != nil {
+		return err
+	}
+	if err := q.checkNames(e.Model); err != nil {
 		return err
 	}
 	stats, err := calibrate.Measure(ctx, q.runtime, e.Model, qdq.Observed(e), q.calibration, q.Progress)

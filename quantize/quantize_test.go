@@ -361,6 +361,32 @@ func TestPinsHold(t *testing.T) {
 	}
 }
 
+func TestMistakesAreRefusedBeforeTheCalibration(t *testing.T) {
+	r := quantest.Runtime(t)
+	model, samples := build(t, convolutions)
+	absent := epcompat.Target{EP: "openvino", Device: "npu"}
+	for name, c := range map[string]struct {
+		quantize.Options
+		want error
+	}{
+		"a pin":      {quantize.Options{Pins: []quantize.Pin{{Nodes: "/setm/MatMul", Precision: quantize.Float}}}, quantize.ErrOption},
+		"choices":    {quantize.Options{Quick: true, Choices: &quantize.Choices{Nodes: map[string]quantize.Precision{"other": quantize.W8A8}}}, quantize.ErrOption},
+		"a provider": {quantize.Options{Verify: true}, live.ErrUnavailable},
+	} {
+		if c.Verify && r.CheckTarget(t.Context(), absent) == nil {
+			continue
+		}
+		c.Samples, c.Progress = samples, func(stage string, _, _ int) {
+			if !strings.Contains(stage, "fitting the float") {
+				t.Errorf("%s is refused only after %s", name, stage)
+			}
+		}
+		if _, err := quantize.Run(t.Context(), r, model, absent, c.Options); !errors.Is(err, c.want) {
+			t.Errorf("%s gives %v", name, err)
+		}
+	}
+}
+
 func TestTheSameInputAndSavedChoicesGiveTheSameBytes(t *testing.T) {
 	r := quantest.Runtime(t)
 	first := run(t, r, attention, qnn, quantize.Options{Precision: quantize.W8A8})
