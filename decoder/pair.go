@@ -10,6 +10,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/atomicfile"
+	"github.com/onnxtool/onnxtool/internal/pass/fixedcache"
 )
 
 // A Pair is the graphs for the prompt and for each token after it, with their manifest.
@@ -73,7 +74,30 @@ func (p *Pair) check() error {
 			}
 		}
 	}
+	return errors.Join(p.checkStage(p.Prefill), p.checkStage(p.Decode))
+}
+
+func (p *Pair) checkStage(s Stage) error {
+	for _, file := range s.Files {
+		g := p.Models[file].Graph()
+		if v := g.Value(fixedcache.TokensName); v.IsInput() && !endsIn(v, s.Tokens) {
+			return fmt.Errorf("%s takes tokens as %s, but the manifest has %d in a call; they are not of one pair", file, v.Type(), s.Tokens)
+		}
+		if v := g.Value(fixedcache.LogitsName); v.IsOutput() && !endsIn(v, p.Vocabulary) {
+			return fmt.Errorf("%s gives logits as %s, but the manifest has a vocabulary of %d; they are not of one pair", file, v.Type(), p.Vocabulary)
+		}
+	}
 	return nil
+}
+
+// endsIn reports whether the last dim of v may have that size.
+func endsIn(v *graph.Value, size int64) bool {
+	shape := v.Type().Shape
+	if len(shape) == 0 {
+		return true
+	}
+	last, fixed := shape[len(shape)-1].Size()
+	return !fixed || last == size
 }
 
 // Save writes the graphs, the one data file that they share, and the manifest into a folder, which it makes if need be.

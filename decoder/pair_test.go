@@ -37,6 +37,13 @@ func TestASavedPairOpensAndRuns(t *testing.T) {
 	if _, err := s.Feed(t.Context(), 1, 2); !errors.Is(err, ErrFull) || s.Position() != 13 {
 		t.Errorf("got %v at %d", err, s.Position())
 	}
+	for _, size := range []*int64{&p.Vocabulary, &p.Prefill.Tokens} {
+		*size--
+		if _, err := p.Load(t.Context(), runtime, live.LoadOptions{}); err == nil || !strings.Contains(err.Error(), "not of one pair") {
+			t.Errorf("with a size that the graphs contradict, got %v", err)
+		}
+		*size++
+	}
 	p.Context, p.Caches[0].Shape[2], p.Caches[1].Shape[2] = 20, 20, 20
 	if _, err := p.Load(t.Context(), runtime, live.LoadOptions{}); err == nil || !strings.Contains(err.Error(), "not of one pair") {
 		t.Errorf("with the manifest of another pair, got %v", err)
