@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/quantize/internal/score"
 )
@@ -29,7 +30,7 @@ type judge struct {
 }
 
 func newJudge(ctx context.Context, runtime *live.Runtime, original *graph.Model, samples live.Samples) (*judge, error) {
-	j := &judge{runtime: runtime, outputs: original.Graph().Outputs(), samples: samples}
+	j := &judge{runtime: runtime, outputs: tensorOutputs(original), samples: samples}
 	_, err := j.run(ctx, original, nil, samples.Len(), func(_ int, results live.Tensors) error {
 		j.wanted = append(j.wanted, results)
 		return nil
@@ -37,9 +38,14 @@ func newJudge(ctx context.Context, runtime *live.Runtime, original *graph.Model,
 	return j, err
 }
 
+// tensorOutputs leaves out sequences and maps, as a classifier's ZipMap gives.
+func tensorOutputs(m *graph.Model) []*graph.Value {
+	return slices.DeleteFunc(slices.Clone(m.Graph().Outputs()), func(v *graph.Value) bool { return v.Type().Item != nil })
+}
+
 // run shows visit the outputs, as they count, for the first samples. Without a target, each node is computed as it is written.
 func (j *judge) run(ctx context.Context, m *graph.Model, target *epcompat.Target, count int, visit func(int, live.Tensors) error) (*live.Execution, error) {
-	session, err := j.runtime.Load(ctx, m, live.LoadOptions{Target: target, Unoptimized: target == nil})
+	session, err := j.runtime.Load(ctx, m, live.LoadOptions{Target: target, Unoptimized: target == nil, Values: query.Names(j.outputs)})
 	if err != nil {
 		return nil, err
 	}

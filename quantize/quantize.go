@@ -138,6 +138,9 @@ func start(m *graph.Model, target epcompat.Target, o Options) (q *quantizer, err
 	if few := 8; o.Samples.Len() < few {
 		q.warnf("so few samples give poor ranges and a poor check; 32 or more are usual")
 	}
+	if len(tensorOutputs(m)) < len(m.Graph().Outputs()) {
+		q.warnf("outputs that are sequences, maps or optional are not checked")
+	}
 	return q, nil
 }
 
@@ -156,6 +159,9 @@ func (q *quantizer) warnf(format string, args ...any) {
 func checkModel(m *graph.Model) error {
 	if query.IsTrainable(m) {
 		return errors.New("the model has training_info, so its initializers are not constants; export it for inference")
+	}
+	if len(tensorOutputs(m)) == 0 {
+		return errors.New("no output is a tensor, so the result could not be checked; make the last tensors outputs, as `onnxtool extract --outputs` does")
 	}
 	for _, n := range query.Nodes(m, isQuantized) {
 		return fmt.Errorf("%w (%s is a %s), and a second rounding would add to its error; start from the float model, "+

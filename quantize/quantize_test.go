@@ -387,6 +387,22 @@ func TestMistakesAreRefusedBeforeTheCalibration(t *testing.T) {
 	}
 }
 
+func TestASequenceAmongTheOutputsIsNotChecked(t *testing.T) {
+	result := run(t, quantest.Runtime(t), `<ir_version: 8, opset_import: ["" : 17]>
+		g (float[4,8] x, float[8,8] w) => (seq(float[1,8]) rows, float[4,8] y) { y = MatMul(x, w)  rows = SplitToSequence(y) }`, qnn, quantize.Options{})
+	if len(result.Outputs) != 1 || result.Outputs[0].SQNR < 30 || len(result.Warnings) != 1 {
+		t.Errorf("got %+v and %q", result.Outputs, result.Warnings)
+	}
+}
+
+func TestFloat16WithoutWeightsIsQuantized(t *testing.T) {
+	result := run(t, quantest.Runtime(t), `<ir_version: 8, opset_import: ["" : 17]>
+		g (float16[4,8] x, float16[8,4] z) => (float16[4,4] y) { y = MatMul(x, z) }`, qnn, quantize.Options{Quick: true})
+	if result.Outputs[0].SQNR < 30 {
+		t.Errorf("got %+v", result.Outputs)
+	}
+}
+
 func TestTheSameInputAndSavedChoicesGiveTheSameBytes(t *testing.T) {
 	r := quantest.Runtime(t)
 	first := run(t, r, attention, qnn, quantize.Options{Precision: quantize.W8A8})

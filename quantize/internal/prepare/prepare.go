@@ -67,7 +67,11 @@ func plain(m *graph.Model, sizes transform.ShapeOptions) (*graph.Model, error) {
 
 func hasHalves(m *graph.Model) bool {
 	for v := range m.Graph().Values() {
-		if t := v.Constant(); t != nil && t.Type().IsFloat() && t.Type().Bits() == 16 {
+		elem := v.Type().Elem
+		if t := v.Constant(); t != nil {
+			elem = t.Type()
+		}
+		if elem.IsFloat() && elem.Bits() == 16 && (v.IsInput() || v.Constant() != nil) {
 			return true
 		}
 	}
