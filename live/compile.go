@@ -114,7 +114,7 @@ func (r *Runtime) Compile(ctx context.Context, models []graph.Output, target epc
 	}
 	for i := range c.Models {
 		o.Progress.Report("compiling "+c.Models[i].name()+" for "+c.Target.Label(), i, len(models))
-		s, err := fresh.loadOn(ctx, c.Models[i].Source, target, ort.Options{Providers: providers, Config: c.config(i, o.Embed)})
+		s, err := fresh.loadOn(ctx, withOwnConstants(c.Models[i].Source), target, ort.Options{Providers: providers, Config: c.config(i, o.Embed)})
 		if err != nil {
 			return nil, fmt.Errorf("%s does not compile: %w", c.Models[i].name(), err)
 		}
@@ -127,6 +127,30 @@ func (r *Runtime) Compile(ctx context.Context, models []graph.Output, target epc
 		}
 	}
 	return c, c.tryLoading(ctx, fresh, providers, o.Progress)
+}
+
+// withOwnConstants returns a clone in which the body of an If or Loop holds the constants that it reads of the main graph.
+// The runtime leaves those out of what it has compiled, and then refuses that.
+func withOwnConstants(m *graph.Model) *graph.Model {
+	m = m.Clone()
+	for body := range m.Graph().Graphs() {
+		if body == m.Graph() {
+			continue
+		}
+		own := map[*graph.Value]*graph.Value{}
+		for n := range body.Nodes() {
+			for i, v := range n.Inputs() {
+				if v == nil || v.Graph() != m.Graph() || v.Constant() == nil {
+					continue
+				}
+				if own[v] == nil {
+					own[v] = body.AddInitializer(m.FreshName(v.Name()), v.Constant())
+				}
+				n.SetInput(i, own[v])
+			}
+		}
+	}
+	return m
 }
 
 func (c Compiled) name() string { return filepath.Base(c.Path) }

@@ -84,3 +84,11 @@ func TestCompileRefusals(t *testing.T) {
 		t.Errorf("an embedded binary gives %q", got)
 	}
 }
+
+func TestCompileKeepsTheWeightsThatABranchReads(t *testing.T) {
+	orttest.Runtime(t, "qnn")
+	model := modelFile(t, `g (float[1,2] x, bool c) => (float[1,2] y) <float[2,2] w = {1, 0.3, -0.7, 2}> {
+		a = MatMul(x, w)
+		y = If(c) <then_branch = t () => (float[1,2] p) { p = MatMul(a, w) }, else_branch = e () => (float[1,2] q) { q = Neg(a) }> }`)
+	run("compile", model, "--ep", "qnn", "--allow-split", "--verify", "-o", filepath.Join(t.TempDir(), "out.onnx")).expect(t, statusDone, "Wrote")
+}
