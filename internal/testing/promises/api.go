@@ -42,7 +42,9 @@ func API(t *testing.T, dir, golden string) {
 	modeltest.Golden(t, golden, strings.Join(lines, "\n")+"\n")
 }
 
-func isInternal(path string) bool { return strings.Contains(path, "/onnxtool/") && strings.Contains(path, "/internal/") }
+func isInternal(path string) bool {
+	return strings.Contains(path, "/onnxtool/") && strings.Contains(path, "/internal/")
+}
 
 func load(t *testing.T, dir string) (public []*types.Package) {
 	t.Helper()
