@@ -14,6 +14,7 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/live"
 )
 
@@ -112,7 +113,9 @@ func compileFailure(err error, sources []string) error {
 		return targetFailure(err)
 	}
 	remedy := "`onnxtool fit` rewrites it for the chip"
-	if refused.Report.Verdict() == epcompat.Split {
+	if slices.ContainsFunc(refused.Report.Causes, func(c epcompat.Cause) bool { return c.Code == reason.DynamicShape }) {
+		remedy = "--dim NAME=SIZE fixes its sizes"
+	} else if refused.Report.Verdict() == epcompat.Split {
 		remedy += ", and --allow-split compiles it as it is"
 	}
 	return failure{statusNo, "not-whole", fmt.Errorf("%s was not compiled, as %w; %s", sources[refused.Index], err, remedy)}

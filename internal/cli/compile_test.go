@@ -74,6 +74,7 @@ func TestCompileRefusals(t *testing.T) {
 	compile := []string{"compile", source, "--ep", "qnn", "--dim", "n=1", "-o"}
 	run(append(compile, source)...).expect(t, statusFailed, "would replace")
 	run(append(compile, folder)...).expect(t, statusNo, "not whole", "Erf", "--allow-split")
+	run("compile", source, "--ep", "qnn", "-o", folder).expect(t, statusNo, "--dim NAME=SIZE")
 	run("compile", source, "--ep", "cpu", "-o", folder).expect(t, statusFailed, "nothing to compile")
 	if got := filesIn(t, folder); len(got) > 0 {
 		t.Fatalf("refusals left %q", got)
