@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/owulveryck/onnx-go v0.5.0
-	github.com/onnxtool/onnxtool v0.0.0-20261230050702-4118dd3fd248
+	github.com/onnxtool/onnxtool v0.0.0-20261230092535-1c959e97357b
 	gorgonia.org/tensor v0.9.3
 )
 

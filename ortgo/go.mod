@@ -2,7 +2,7 @@ module github.com/onnxtool/onnxtool/ortgo
 
 go 1.26.0
 
-require github.com/onnxtool/onnxtool v0.0.0-20261230050702-4118dd3fd248
+require github.com/onnxtool/onnxtool v0.0.0-20261230092535-1c959e97357b
 
 require (
 	github.com/ebitengine/purego v0.11.3 // indirect
