@@ -1,6 +1,7 @@
 package timing
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/internal/profile"
@@ -46,12 +47,9 @@ func ratesOf(c class, tables []*profile.Times) (r rates) {
 	}
 	for _, scope := range c.scopes() {
 		for _, table := range tables {
-			for name, factor := range table.Prices[scope] {
-				for q := range r {
-					if name == allQuantity || name == quantityNames[q] {
-						r[q] *= factor
-					}
-				}
+			factors := table.Prices[scope] // read in a fixed order, since rounding depends on it
+			for q := range r {
+				r[q] *= cmp.Or(factors[allQuantity], 1) * cmp.Or(factors[quantityNames[q]], 1)
 			}
 		}
 	}
