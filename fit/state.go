@@ -48,6 +48,10 @@ func (s *standing) isMuchFaster(than *standing) bool {
 
 // undercuts reports whether s is placed as well as a rival, and is much faster, and not for lack of prices.
 func (s *standing) undercuts(rival *standing) bool {
+	const steep = 3 // many small steps are predicted too low, so more nodes are worth it only to get off a cliff
+	if s.size > rival.size && steep*s.time.Microseconds > rival.time.Microseconds {
+		return false
+	}
 	return !rival.score.nearer(s.score) && s.time.Microseconds > 0 && s.time.Unpriced <= rival.time.Unpriced && s.isMuchFaster(rival)
 }
 
