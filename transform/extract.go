@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 )
@@ -55,7 +56,7 @@ func extract(m *graph.Model, o ExtractOptions, implied bool) (*graph.Model, erro
 	if err != nil {
 		return nil, err
 	}
-	named := setOf(c.inputs)
+	named := lists.Set(c.inputs)
 	needed, _ := query.Ancestry(c.outputs, func(v *graph.Value) bool { return named[v] })
 	missing := slices.DeleteFunc(query.RequiredInputs(c.Model), func(v *graph.Value) bool { return !needed[v] || named[v] })
 	inferred := slices.DeleteFunc(slices.Clone(c.outputs), func(v *graph.Value) bool { return v.IsOutput() || isTyped(o.Types[v.Name()]) })

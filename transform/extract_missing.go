@@ -28,7 +28,7 @@ func quoteAll(names []string) string { return lists.Join(names, ", ", strconv.Qu
 // nearestMissing returns the values at which what follows from the missing inputs
 // alone meets what follows from the named ones. The graph is the sorted part.
 func nearestMissing(g *graph.Graph, named, missing []*graph.Value) []*graph.Value {
-	inside, outside, entering := setOf(named), setOf(missing), map[*graph.Value]bool{}
+	inside, outside, entering := lists.Set(named), lists.Set(missing), map[*graph.Value]bool{}
 	for n := range g.Nodes() {
 		reads := query.Reads(n)
 		within := slices.ContainsFunc(reads, func(v *graph.Value) bool { return inside[v] })

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
@@ -45,7 +46,7 @@ func Split(m *graph.Model, o SplitOptions) (first, second *graph.Model, err erro
 		return nil, nil, fmt.Errorf("splitting at %q leaves one half empty", o.At)
 	}
 	needed, _ := query.Ancestry(rest, inHead)
-	named := setOf(ends)
+	named := lists.Set(ends)
 	for v := range m.Graph().Values() {
 		if inHead(v) && (needed[v] || v.IsOutput()) && !named[v] {
 			ends = append(ends, v)

@@ -68,14 +68,6 @@ func findValues(m *graph.Model, names []string) (_ []*graph.Value, err error) {
 	return values, nil
 }
 
-func setOf(values []*graph.Value) map[*graph.Value]bool {
-	set := make(map[*graph.Value]bool, len(values))
-	for _, v := range values {
-		set[v] = true
-	}
-	return set
-}
-
 // findMainValue is findValue for what is to join the interface.
 func findMainValue(m *graph.Model, name string) (*graph.Value, error) {
 	v, err := findValue(m, name)

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/check"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/report"
 )
 
@@ -52,7 +53,7 @@ With --format sarif, the findings of all the models go in one log for code scann
 }
 
 func checkCodes() []string {
-	return namesOf(check.Rules(), func(rule check.Rule) string { return rule.Code + "\t" + rule.Summary })
+	return lists.Map(check.Rules(), func(rule check.Rule) string { return rule.Code + "\t" + rule.Summary })
 }
 
 func (f *checkFlags) run(a *app, paths []string) error {

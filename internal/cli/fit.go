@@ -11,6 +11,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/report"
 	"github.com/onnxtool/onnxtool/transform"
@@ -72,7 +73,7 @@ The exit status is 1 if the result would not load, a gate is missed or --verify 
 	registerAccuracyGates(command, &f.accuracy)
 	flags.BoolVar(&f.noCompile, "no-compile", false, "skip QNN's compiler: much quicker, but --verify misses its failures and the run on the provider, and --faster goes by the prediction")
 	complete(command, "allow", oneOf("freeze", "approximate", "interface"))
-	complete(command, "skip", func() []string { return namesOf(fit.Rules(), func(r fit.Rule) string { return r.Name }) })
+	complete(command, "skip", func() []string { return lists.Map(fit.Rules(), func(r fit.Rule) string { return r.Name }) })
 	return command
 }
 

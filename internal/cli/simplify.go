@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/report"
 	"github.com/onnxtool/onnxtool/transform"
@@ -45,7 +46,7 @@ func simplifyCommand(a *app) *cobra.Command {
 	flags.Func("max-growth", "let one rewrite add at most this `SIZE`, such as 0 or 4MB (default: an eighth of the weights, from 32KiB to 1MiB)", byteSizeFlag(&f.options.MaxGrowth))
 	flags.BoolVar(&f.list, "list", false, "list the rules")
 	complete(command, "skip", func() []string {
-		return namesOf(transform.SimplifyRules(), func(r transform.Rule) string { return r.Name })
+		return lists.Map(transform.SimplifyRules(), func(r transform.Rule) string { return r.Name })
 	})
 	f.verify.register(command)
 	return command

@@ -12,6 +12,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/device"
 	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/profile"
 )
 
@@ -48,7 +49,7 @@ func (f *targetFlags) registerAs(command *cobra.Command, usage string, words ...
 
 func completeTargets(command *cobra.Command, words ...string) {
 	complete(command, "ep", func() []string {
-		return append(namesOf(epcompat.Catalog(), func(p epcompat.Provider) string { return p.Name }), words...)
+		return append(lists.Map(epcompat.Catalog(), func(p epcompat.Provider) string { return p.Name }), words...)
 	})
 	complete(command, "device", profile.Devices)
 }

@@ -36,3 +36,12 @@ func With[T any](items []T, i int, item T) []T {
 	items[i] = item
 	return items
 }
+
+// Set returns a map in which each item is true.
+func Set[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}

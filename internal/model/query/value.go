@@ -62,3 +62,8 @@ func Ancestry(outputs []*graph.Value, stop func(*graph.Value) bool) (values map[
 	}
 	return values, nodes
 }
+
+// IsCaptured reports whether a node in a subgraph reads the value.
+func IsCaptured(v *graph.Value) bool {
+	return slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Graph() != v.Graph() })
+}

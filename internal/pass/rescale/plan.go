@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -165,8 +166,7 @@ func (p *plan) canScale(v *graph.Value) bool {
 }
 
 func isCaptured(v *graph.Value) bool {
-	isInner := func(use graph.Use) bool { return use.Node.Graph() != v.Graph() }
-	return slices.ContainsFunc(v.Uses(), isInner) || v.IsOutput() && !slices.Contains(v.Graph().Outputs(), v)
+	return query.IsCaptured(v) || v.IsOutput() && !slices.Contains(v.Graph().Outputs(), v)
 }
 
 // A constant of up to so many bytes is copied for each reader that wants another scale.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
@@ -21,7 +22,7 @@ func (r *replay) duplicateDQ(dq *graph.Node) {
 		return
 	}
 	edges := order.Edges(v)
-	if !v.IsOutput() && !isCaptured(v) {
+	if !v.IsOutput() && !query.IsCaptured(v) {
 		edges = edges[1:]
 	}
 	for _, edge := range edges {

@@ -110,10 +110,6 @@ func isPlainNumber(t tensorvalue.Type) bool {
 	return isPlainFloat(t) || t == tensorvalue.Int32 || t == tensorvalue.Int64
 }
 
-func isCaptured(v *graph.Value) bool {
-	return slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Graph() != v.Graph() })
-}
-
 // isDeterministic reports whether the runtime trusts n to give the same result
 // every time. It trusts Bernoulli, and next to no operator of another domain.
 func isDeterministic(n *graph.Node) bool {

@@ -1,6 +1,9 @@
 package prepare
 
-import "github.com/onnxtool/onnxtool/graph"
+import (
+	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/model/query"
+)
 
 const maxSharedElements = 8
 
@@ -13,7 +16,7 @@ func (r *replay) shareConstants() {
 	for v := range g.Initializers() {
 		t := v.Constant()
 		if t == nil || t.Len() == 0 || t.Len() > maxSharedElements || !isPlainNumber(t.Type()) ||
-			len(v.Uses()) == 0 || v.IsOutput() || isCaptured(v) {
+			len(v.Uses()) == 0 || v.IsOutput() || query.IsCaptured(v) {
 			continue
 		}
 		value := r.Facts.Constant(v)

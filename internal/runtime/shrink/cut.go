@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/model/tensors"
@@ -83,7 +84,7 @@ func (k *cutter) cut(ctx context.Context, nodes, ahead []*graph.Node) (*Case, er
 
 // boundary returns the values that the nodes need, and those that they give to the rest of the model.
 func (k *cutter) boundary(nodes []*graph.Node) (entries, exits []*graph.Value) {
-	inside, readInside := setOf(nodes), map[*graph.Value]bool{}
+	inside, readInside := lists.Set(nodes), map[*graph.Value]bool{}
 	for _, n := range nodes {
 		for _, v := range query.Reads(n) {
 			if v != nil && !readInside[v] && !inside[v.Producer()] {
@@ -145,7 +146,7 @@ func (k *cutter) assemble(nodes []*graph.Node, entries, exits []*graph.Value) *C
 	m.SetProducer(Producer, "")
 	m.SetIRVersion(max(k.Model.IRVersion(), initializersApart))
 	c, g, copier := &Case{m, Tensors{}}, m.Graph(), &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
-	inside := setOf(nodes)
+	inside := lists.Set(nodes)
 	for _, v := range slices.Concat(entries, exits) {
 		if copier.Values[v] == nil && !inside[v.Producer()] {
 			copier.Values[v] = k.enter(c, v)
@@ -240,14 +241,6 @@ func dropMetadata(m *graph.Model) error {
 		}
 	}
 	return nil
-}
-
-func setOf(nodes []*graph.Node) nodeSet {
-	set := make(nodeSet, len(nodes))
-	for _, n := range nodes {
-		set[n] = true
-	}
-	return set
 }
 
 // inOrder lists the nodes of a set as the model has them.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
@@ -54,7 +55,7 @@ func usesOf(v *graph.Value) []graph.Use {
 
 // around returns the main nodes within some steps of a node. A step passes any quantizers.
 func (k *cutter) around(center *graph.Node, mains []*graph.Node, steps int) []*graph.Node {
-	isMain, reached := setOf(mains), nodeSet{}
+	isMain, reached := lists.Set(mains), nodeSet{}
 	var next []*graph.Node
 	var reach func(*graph.Node)
 	spread := func(n *graph.Node) {

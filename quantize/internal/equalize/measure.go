@@ -50,9 +50,7 @@ func (s *spectrum) variance(channel int) float64 {
 }
 
 // usable reports whether something was seen, and all of it finite.
-func (s *spectrum) usable() bool {
-	return s.count > 0 && !slices.ContainsFunc(s.squares, func(sum float64) bool { return !(sum < math.MaxFloat32) })
-}
+func (s *spectrum) usable() bool { return s.count > 0 && weights.AllFinite(s.squares) }
 
 func measure(ctx context.Context, m *graph.Model, d weights.Data, strands []*strand, widths Widths) (map[point]*spectrum, error) {
 	spectra := map[point]*spectrum{}

@@ -194,8 +194,11 @@ func spread(total, count int, seed uint64) (picked []int) {
 }
 
 // measured reports whether the site has rows, all of them finite.
-func (s *site) measured() bool {
-	return s.rows > 0 && !slices.ContainsFunc(s.squares, func(sum float64) bool { return !(sum < math.MaxFloat32) })
+func (s *site) measured() bool { return s.rows > 0 && AllFinite(s.squares) }
+
+// AllFinite reports whether each sum is a number below the end of float32.
+func AllFinite(sums []float64) bool {
+	return !slices.ContainsFunc(sums, func(sum float64) bool { return !(sum < math.MaxFloat32) })
 }
 
 // averages divides sums over the recorded rows by their number.
