@@ -1,15 +1,10 @@
-"""Write the CPU provider's profile from the kernel table of the installed ONNX Runtime.
+"""The CPU provider's profile, from the kernels that the installed runtime registers."""
 
-Usage: python tools/profiles/cpu.py internal/profile/data/cpu
-"""
-
-import sys
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-import onnxruntime
-from kernel_table import Kernel, add_checks, entries, type_name, write
-from onnxruntime.capi._pybind_state import get_all_opkernel_def
+import registry
+from kernel_table import Json, add_checks, entries
 
 MOVERS = ["Expand", "Flatten", "Gather", "MaxPool", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"]
 # The operators that the runtime fuses into integer kernels. Signed weights can saturate on x86-64 without VNNI.
@@ -29,17 +24,8 @@ QUANTIZATION = {
 }
 
 
-def kernels() -> Iterator[Kernel]:
-    for kernel in get_all_opkernel_def():
-        if kernel.provider == "CPUExecutionProvider":
-            types = {name: frozenset(map(type_name, allowed)) for name, allowed in kernel.type_constraints.items()}
-            first, last = kernel.version_range
-            yield Kernel(kernel.domain, kernel.op_name, first, last, types)
-
-
-def main(folder: Path) -> None:
-    version = onnxruntime.__version__
-    header = {
+def describe(version: str, _: Path | None) -> Json:
+    header: Json = {
         "ep": "cpu",
         "devices": ["cpu"],
         "ep_version": version,
@@ -49,7 +35,8 @@ def main(folder: Path) -> None:
         "traits": {"kind": "kernel", "subgraphs": True},
         "quantization": QUANTIZATION,
     }
-    ops = entries(kernels())
+    # All of its memory is the host's.
+    ops = entries(replace(kernel, host_inputs=set(), host_outputs=set()) for kernel in registry.kernels("CPUExecutionProvider"))
     # A kernel checks this only when it is built, which fails the load.
     add_checks(ops, {"GRU|LSTM|RNN": {"compiles": {"attributes": {"layout": [0]}, "predicates": ["cpu-attributes"]}}})
     add_checks(ops, {"Attention|Cast|Clip|LRN|RegexFullMatch": {"compiles": {"predicates": ["cpu-attributes"]}}})
@@ -57,8 +44,4 @@ def main(folder: Path) -> None:
     add_checks(ops, {"Div|Mod": {"compiles": {"predicates": ["cpu-divisor"]}}})
     add_checks(ops, {"AveragePool|LpPool|MaxPool": {"compiles": {"predicates": ["cpu-pool-pads"]}}})
     add_checks(ops, {"LayerNormalization": {"compiles": {"predicates": ["cpu-named-bias"]}}})
-    write(folder / f"{version}.json", header, ops)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    return header | {"ops": ops}

@@ -1,15 +1,12 @@
-"""Write the CUDA provider's profile from a copy of ONNX Runtime's source.
+"""The CUDA provider's profile, from the kernels that the installed release registers.
 
-Usage: python tools/profiles/cuda.py ORT_SOURCE VERSION internal/profile/data/cuda
-
-CHECKS follows the provider's GetCapability. Compare the two for a new version.
+CHECKS holds what the provider asks of a node beyond its kernel. `onnxtool probe` shows where a new release differs.
 """
 
-import sys
 from pathlib import Path
 
-from kernel_table import ABSENT, ON_DEVICE, Json, Kernel, add_checks, entries, write
-from published import add_host_operands, host_operands, table
+import registry
+from kernel_table import ABSENT, ON_DEVICE, Json, add_checks, entries
 
 SWITCH = {"default": "0", "values": ["0", "1"]}
 OPTIONS = {
@@ -41,27 +38,20 @@ CHECKS: dict[str, Json] = {
 }
 
 
-def main(source: Path, version: str, folder: Path) -> None:
-    kernels = table(source, "CUDAExecutionProvider")
-    kernels.append(Kernel("", "NonMaxSuppression", 10, 11))  # the table leaves out kernels without type constraints
-    folders = [source / "onnxruntime/core/providers/cuda", source / "onnxruntime/contrib_ops/cuda"]
-    add_host_operands(kernels, list(host_operands(folders)))
-    ops = entries(kernels)
+def describe(version: str, _: Path | None) -> Json:
+    ops = entries(registry.kernels("CUDAExecutionProvider"))
     add_checks(ops, CHECKS)
     del ops["Scan"]["host"]  # the sequence lengths, which only version 8 has
-    header = {
+    header: Json = {
         "ep": "cuda",
         "devices": ["gpu"],
         "ep_version": version,
         "ort_version": version,
-        "evidence": "documented",
-        "source": "ONNX Runtime's published kernel table and the provider's source, read by tools/profiles/cuda.py.",
+        "evidence": "measured",
+        "source": "The real provider, without a device: its table of kernels, checked by onnxtool probe. "
+        "What depends on the GPU's model, and errors of NVIDIA's libraries, are not known.",
         "options": OPTIONS,
         "traits": TRAITS,
         "variants": [{"if": NHWC, "traits": TRAITS | {"nhwc": True, "nhwc_exempt": CHANNELS_FIRST}}],
     }
-    write(folder / f"{version}.json", header, ops)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]))
+    return header | {"ops": ops}

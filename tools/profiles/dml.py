@@ -1,16 +1,13 @@
-"""Write the DirectML provider's profile from a copy of ONNX Runtime's source.
-
-Usage: python tools/profiles/dml.py ORT_SOURCE VERSION internal/profile/data/dml
+"""The DirectML provider's profile, from a copy of ONNX Runtime's source.
 
 CHECKS follows the Query functions of the provider's operators. Compare the two for a new version.
 """
 
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from kernel_table import ABSENT, ON_DEVICE, Json, Kernel, add_checks, entries, write
+from kernel_table import ABSENT, ON_DEVICE, Json, Kernel, add_checks, entries
 from published import add_host_operands, host_operands, table
 
 ROW = re.compile(r"^\s*\{REG_INFO(\w*)\(\s*\d+,\s*(\w+),.*requiredConstantCpuInputs\(([\d, ]+)\)", re.MULTILINE)
@@ -52,14 +49,14 @@ def host_registrations(operators: Path) -> Iterator[Kernel]:
         yield Kernel("", op, host_outputs={0})
 
 
-def main(source: Path, version: str, folder: Path) -> None:
+def describe(version: str, source: Path) -> Json:
     kernels = [kernel for kernel in table(source, "DmlExecutionProvider") if kernel.domain != "com.microsoft.dml"]
     operators = source / "onnxruntime/core/providers/dml/DmlExecutionProvider/src/Operators"
     add_host_operands(kernels, list(host_registrations(operators)))
     ops = entries(kernels)
     add_checks(ops, CHECKS)
     del ops["GroupNorm"]  # registered under a name that ONNX does not have
-    header = {
+    header: Json = {
         "ep": "dml",
         "devices": ["gpu"],
         "ep_version": version,
@@ -69,8 +66,4 @@ def main(source: Path, version: str, folder: Path) -> None:
         "The GPU is taken to have every element type.",
         "traits": ON_DEVICE,
     }
-    write(folder / f"{version}.json", header, ops)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]))
+    return header | {"ops": ops}

@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 Constraints = dict[str, frozenset[str]]
@@ -15,6 +14,7 @@ OPEN_END = 2**31 - 1
 NHWC = "com.ms.internal.nhwc"
 RENAMED = {"float": "float32", "double": "float64"}
 CONTAINERS = {"seq": "sequence", "map": "map", "optional": "optional", "sparse_tensor": "sparse"}
+HOST_MEMORY = (-2, -1)  # OrtMemTypeCPUInput and OrtMemTypeCPUOutput
 ABSENT = {"absent": True}
 # The traits of a kernel provider with memory of its own.
 ON_DEVICE = {"kind": "kernel", "subgraphs": True, "device_memory": True, "prefers_cpu": True}
@@ -126,14 +126,3 @@ def add_checks(ops: dict[str, Json], checks: dict[str, Json]) -> None:
             if fields.keys() & ops[name].keys():
                 raise ValueError(f"the checks of {name} would replace a part of its entry")
             ops[name] |= fields
-
-
-def write(path: Path, header: Json, ops: dict[str, Json]) -> None:
-    """Write a profile with one line for each entry, under the names of all operators that share it."""
-    names: dict[str, list[str]] = defaultdict(list)
-    for name in sorted(ops):
-        names[json.dumps(ops[name])].append(name)
-    fields = "".join(f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in ({"format": 1} | header).items())
-    lines = ",\n".join(f"    {json.dumps('|'.join(sharing))}: {text}" for text, sharing in names.items())
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f'{{\n{fields}  "ops": {{\n{lines}\n  }}\n}}\n')

@@ -23,11 +23,10 @@ from typing import Any
 
 import onnx
 import onnxruntime
-from kernel_table import RENAMED, Kernel
+from kernel_table import HOST_MEMORY, RENAMED, Kernel
 
 API_VERSION = 24
 MEMBER = re.compile(r"ORT_API2_STATUS\(\s*(\w+)|ORT_API_T\([^,]+,\s*(\w+)|(ORT_CLASS_RELEASE)|ORT_API_CALL\s*\*\s*(\w+)")
-HOST_MEMORY = (-2, -1)  # OrtMemTypeCPUInput and OrtMemTypeCPUOutput
 # The C interface numbers these three otherwise than ONNX.
 ELEMENTS = {24: "uint2", 25: "int2", 26: "float8e8m0"}
 

@@ -1,12 +1,5 @@
-"""Write the WebGPU provider's profile from the kernels that the installed plugin registers.
+"""The WebGPU provider's profile, from the kernels that the installed plugin registers. Of the source, only the C headers are read."""
 
-Usage: python tools/profiles/webgpu.py ORT_SOURCE internal/profile/data/webgpu
-
-Of ORT_SOURCE, only the C headers are read. docs/reference/runtime.md says how to run WebGPU without a GPU.
-"""
-
-import importlib.metadata
-import sys
 from pathlib import Path
 
 import onnxruntime
@@ -19,7 +12,6 @@ from kernel_table import (
     alternatives,
     by_name,
     entries,
-    write,
 )
 from plugin_kernels import Plugin
 
@@ -57,9 +49,8 @@ def operators(plugin: Plugin) -> dict[str, Json]:
     return ops
 
 
-def main(source: Path, folder: Path) -> None:
-    version = importlib.metadata.version("onnxruntime-ep-webgpu")
-    header = {
+def describe(version: str, source: Path) -> Json:
+    header: Json = {
         "ep": "webgpu",
         "devices": ["gpu"],
         "ep_version": version,
@@ -72,8 +63,4 @@ def main(source: Path, folder: Path) -> None:
         "every": {"predicates": ["webgpu-not-forced"]},
     }
     plugin = Plugin(onnxruntime_ep_webgpu.get_library_path(), source / "include/onnxruntime/core/session")
-    write(folder / f"{version}.json", header, operators(plugin))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    return header | {"ops": operators(plugin)}

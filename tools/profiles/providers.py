@@ -1,0 +1,54 @@
+"""How each provider's release is installed and asked. To add a provider, add a row to PROVIDERS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import standins
+
+
+@dataclass(frozen=True)
+class Provider:
+    # What pip installs for a version. Dependencies are not: numpy and onnx are those of the calling Python.
+    packages: Callable[[str], list[str]] = lambda _: []
+    # Runs once after the install, with its folder.
+    prepare: Callable[[Path], None] = lambda _: None
+    # The variables that it needs, in which {site} is that folder.
+    variables: dict[str, str] = field(default_factory=dict)
+    # A module here whose describe(version, source) returns the whole profile. It runs with the release installed.
+    table: str = ""
+    # Whether that needs a copy of ONNX Runtime's source.
+    reads_source: bool = False
+    # The flags with which `onnxtool probe` asks it, or None if it cannot.
+    probe: list[str] | None = None
+    # The profile's file under internal/profile/data.
+    file: str = "{name}/{version}.json"
+
+
+PROVIDERS = {
+    "cpu": Provider(lambda version: [f"onnxruntime=={version}"], table="cpu", probe=["--ep", "cpu"]),
+    "cuda": Provider(
+        lambda version: [f"onnxruntime-gpu=={version}"],
+        prepare=standins.build,
+        variables={"LD_LIBRARY_PATH": "{site}/standins"},
+        table="cuda",
+        probe=["--ep", "cuda"],
+    ),
+    "dml": Provider(table="dml", reads_source=True),
+    "qnn": Provider(
+        lambda version: ["onnxruntime==1.29.0", f"onnxruntime-qnn=={version}"],
+        probe=["--ep", "qnn"],
+        file="qnn/npu-{version}.json",
+    ),
+    "webgpu": Provider(
+        lambda version: ["onnxruntime==1.31.1", f"onnxruntime-ep-webgpu=={version}"],
+        variables={
+            "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": "1",
+            "LD_LIBRARY_PATH": "/usr/lib/chromium",
+            "VK_ICD_FILENAMES": "/usr/lib/chromium/vk_swiftshader_icd.json",
+        },
+        table="webgpu",
+        reads_source=True,
+        probe=["--ep", "webgpu"],
+    ),
+}
