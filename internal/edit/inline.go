@@ -61,63 +61,75 @@ func argument(call *graph.Node, f *graph.Function, name string) *graph.Attribute
 // InlineBranch replaces an If by one of its branches, and returns the new nodes
 // in order. Each stands for the node of the branch that it copies.
 func (e *Editor) InlineBranch(n *graph.Node, branch *graph.Graph) []*graph.Node {
-	c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
-	for v := range branch.Initializers() {
-		c.Values[v] = e.At(n).namedTensor(e.Model.FreshName(v.Name()), v.Constant())
-	}
-	return e.splice(c, n, branch, func(copied, original *graph.Node) {
-		e.Disown(copied)
-		e.StandFor(copied, original)
-		if name := copied.Name(); name != "" && e.nodeNameCounts()[name] > 1 {
-			copied.SetName(e.NodeName(name))
-		}
-		if schema.Of(original) == nil { // nothing could infer these
-			for i, v := range original.Outputs() {
-				if v != nil {
-					copied.Output(i).SetType(v.Type())
-				}
-			}
-		}
-	})
+	return e.splice(e.hoistInitializers(n, branch), n, branch, e.standIn)
 }
 
-// splice writes body out at the place of call, and shows each copy, nested ones too, to adjust.
-func (e *Editor) splice(c *graph.Copier, call *graph.Node, body *graph.Graph, adjust func(copied, original *graph.Node)) []*graph.Node {
-	b := e.At(call)
-	e.nodeNameCounts()
-	var adopt func(copied, original *graph.Node)
-	adopt = func(copied, original *graph.Node) {
-		if copied.Opset() == 0 && original.Opset() > 0 {
-			b.importDomain(original.Domain(), original.Opset())
-		}
-		b.adopt(copied)
-		adjust(copied, original)
-		e.inlined++
-		// A graph that the call passes as an attribute has no counterpart in the body.
-		if len(copied.Subgraphs()) != len(original.Subgraphs()) {
-			return
-		}
-		for i, sub := range copied.Subgraphs() {
-			originals, _ := original.Subgraphs()[i].Sorted()
-			for j, inner := range slices.Collect(sub.Nodes()) {
-				adopt(inner, originals[j])
+// hoistInitializers gives the graph of n the initializers of one of its subgraphs, and returns a copier that reads those.
+func (e *Editor) hoistInitializers(n *graph.Node, sub *graph.Graph) *graph.Copier {
+	c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
+	for v := range sub.Initializers() {
+		c.Values[v] = e.At(n).namedTensor(e.Model.FreshName(v.Name()), v.Constant())
+	}
+	return c
+}
+
+// standIn makes the copy of a subgraph's node count as that node.
+func (e *Editor) standIn(copied, original *graph.Node) {
+	e.Disown(copied)
+	e.StandFor(copied, original)
+	if name := copied.Name(); name != "" && e.nodeNameCounts()[name] > 1 {
+		copied.SetName(e.NodeName(name))
+	}
+	if schema.Of(original) == nil { // nothing could infer these
+		for i, v := range original.Outputs() {
+			if v != nil {
+				copied.Output(i).SetType(v.Type())
 			}
 		}
 	}
+}
+
+// An adjuster sees each node that is copied, nested ones too.
+type adjuster func(copied, original *graph.Node)
+
+// splice writes body out at the place of call.
+func (e *Editor) splice(c *graph.Copier, call *graph.Node, body *graph.Graph, adjust adjuster) []*graph.Node {
 	originals, _ := body.Sorted() // a cycle is copied as far as it can be
 	nodes := make([]*graph.Node, len(originals))
 	for i, n := range originals {
-		nodes[i] = c.Node(call.Graph(), call, n)
-		adopt(nodes[i], n)
-		e.Facts.Update(nodes[i])
+		nodes[i] = e.copyBefore(c, call, n, adjust)
 	}
 	for i, v := range body.Outputs() {
-		if copied := c.Values[v]; copied != nil {
-			v = copied
-		}
-		e.Replace(call.Output(i), v)
+		e.Replace(call.Output(i), cmp.Or(c.Values[v], v))
 	}
 	e.edits++
 	e.Remove(call)
 	return nodes
+}
+
+func (e *Editor) copyBefore(c *graph.Copier, place, n *graph.Node, adjust adjuster) *graph.Node {
+	e.nodeNameCounts()
+	copied := c.Node(place.Graph(), place, n)
+	e.At(place).adoptCopy(copied, n, adjust)
+	e.Facts.Update(copied)
+	return copied
+}
+
+func (b Builder) adoptCopy(copied, original *graph.Node, adjust adjuster) {
+	if copied.Opset() == 0 && original.Opset() > 0 {
+		b.importDomain(original.Domain(), original.Opset())
+	}
+	b.adopt(copied)
+	adjust(copied, original)
+	b.Editor.inlined++
+	// A graph that the call passes as an attribute has no counterpart in the body.
+	if len(copied.Subgraphs()) != len(original.Subgraphs()) {
+		return
+	}
+	for i, sub := range copied.Subgraphs() {
+		originals, _ := original.Subgraphs()[i].Sorted()
+		for j, inner := range slices.Collect(sub.Nodes()) {
+			b.adoptCopy(inner, originals[j], adjust)
+		}
+	}
 }

@@ -97,13 +97,15 @@ type ranges struct {
 	depth int
 	// longest stands for a dim, or a count of elements, that is not fixed.
 	longest float64
+	// doubtedFrom is the id of the first node that is not assumed to succeed.
+	doubtedFrom int
 }
 
 // maxProof is how many nodes back a proof looks.
 const maxProof = 32
 
 func newRanges(e *edit.Editor) *ranges {
-	return &ranges{e: e, known: map[*graph.Value]interval{}, longest: math.MaxInt64}
+	return &ranges{e: e, known: map[*graph.Value]interval{}, longest: math.MaxInt64, doubtedFrom: math.MaxInt}
 }
 
 // boundsOf is for a site with one question.
@@ -154,7 +156,7 @@ func (r *ranges) indexed(v *graph.Value) interval {
 	for pending := []*graph.Value{v}; len(pending) > 0 && r.e.Elem(v).IsInteger(); pending = pending[1:] {
 		for _, use := range pending[0].Uses() {
 			switch n := use.Node; {
-			case n.Graph() != v.Graph():
+			case n.Graph() != v.Graph() || n.ID() >= r.doubtedFrom:
 			case n.Is("Gather", "GatherElements", "ScatterElements") && use.Index == 1:
 				size := r.size(n.Input(0), ops.Int(n, "axis"))
 				bounds = bounds.meet(between(-size, size-1))

@@ -61,7 +61,6 @@ type recurrence struct {
 }
 
 func unrollRecurrence(s site) error {
-	const maxSteps = 512
 	steps, fixed := s.Size(s.In(recurrentX), 0)
 	width, fixedWidth := s.Size(s.In(recurrentR), 2)
 	switch {

@@ -18,8 +18,8 @@ import (
 // operatorCures rewrite one operator each. Within a family, the rule that changes least comes first.
 var operatorCures = sync.OnceValue(func() []*Cure {
 	return slices.Concat([]*Cure{DropEmpty, AgreeOnShapes}, spellingCures(), vendorCures(), attentionCures(), poolCures(), convCures(), resizeCures(), layoutCures(),
-		indexCures(), normCures(), productCures(), reduceCures(), mathCures(), angleCures(), recurrentCures(),
-		integerCures(), castCures(), narrowingCures(), definitionCures(), speedCures())
+		indexCures(), normCures(), productCures(), reduceCures(), mathCures(), angleCures(), recurrentCures(), loopCures(), regionCures(),
+		integerCures(), castCures(), narrowingCures(), wideIntegerCures(), nanCures(), definitionCures(), speedCures())
 })
 
 // A rewrite is an edit.Rewrite that has the methods of site at hand.

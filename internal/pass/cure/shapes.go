@@ -45,8 +45,13 @@ var Fold = &Cure{
 }
 
 func foldAll(e *edit.Editor) (int, error) {
-	result, err := e.Run(append(foldingRules(e), rules.InlineIf, rules.FoldReshapeTarget, rules.FoldSequences, foldQuantizedSizes), edit.RunOptions{})
+	result, err := e.Run(structuralFolds(e), edit.RunOptions{})
 	return len(result.Steps), err
+}
+
+// structuralFolds also remove the branches and lists that constants decide.
+func structuralFolds(e *edit.Editor) []*edit.Rule {
+	return append(foldingRules(e), rules.InlineIf, rules.FoldReshapeTarget, rules.FoldSequences, foldQuantizedSizes)
 }
 
 func foldingRules(e *edit.Editor) []*edit.Rule {
