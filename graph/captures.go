@@ -26,7 +26,7 @@ func (c *captures) search(graphs []*Graph) {
 	for _, g := range graphs {
 		c.inside = append(c.inside, g)
 		for n := g.first; n != nil; n = n.next {
-			c.note(g, n.inputs)
+			c.note(g, n.Inputs())
 		}
 		c.note(g, g.outputs)
 		for n := g.first; n != nil; n = n.next {

@@ -41,7 +41,7 @@ func (n *Node) Check() error {
 		}
 		for spec := range device.Messages(deviceSharding) {
 			name := spec.String(shardingTensor)
-			if !slices.ContainsFunc(slices.Concat(n.inputs, n.outputs), func(v *Value) bool { return v != nil && v.name == name }) {
+			if !slices.ContainsFunc(slices.Concat(n.Inputs(), n.Outputs()), func(v *Value) bool { return v != nil && v.name == name }) {
 				return fmt.Errorf("a sharding spec names %q, which is no input or output of the node", name)
 			}
 		}

@@ -42,8 +42,10 @@ type cloner struct {
 	nodePool  slab.Of[Node]
 	valuePool slab.Of[Value]
 	edges     slab.Of[*Value]
-	slots     slab.Of[int32]
 	uses      slab.Of[Use]
+	rares     slab.Of[rareValue]
+	declared  slab.Of[declaration]
+	lists     slab.Of[*declaration]
 }
 
 func (c *cloner) shell(g *Graph) *Graph {
@@ -59,6 +61,7 @@ func (c *cloner) graph(g *Graph) *Graph {
 	g.number() // a reader on another goroutine must not write positions while nodes are copied
 	copied := c.shell(g)
 	copied.inputs, copied.outputs, copied.undefined = c.list(g.inputs), c.list(g.outputs), c.list(g.undefined)
+	copied.initializers = c.edges.Take(len(g.initializers))[:0]
 	for v := range g.Initializers() {
 		initializer := c.value(v)
 		initializer.slot = int32(len(copied.initializers))
@@ -76,20 +79,18 @@ func (c *cloner) graph(g *Graph) *Graph {
 func (c *cloner) node(n *Node, into *Graph) {
 	copied := c.nodePool.One()
 	*copied = *n
-	copied.graph, copied.subgraphs = into, nil
+	copied.graph, copied.edges = into, c.edges.Take(len(n.edges))
 	c.model.nodes[n.id] = copied
 	into.link(copied, nil)
-	copied.inputs, copied.useSlots = c.edges.Take(len(n.inputs)), c.slots.Take(len(n.inputs))
-	for i, v := range n.inputs {
-		copied.addUse(i, c.value(v))
-	}
-	copied.outputs = c.list(n.outputs)
-	for _, v := range copied.outputs {
-		if v != nil {
-			v.producer = copied
+	for i, v := range n.edges {
+		if v = c.value(v); i < int(n.numInputs) {
+			copied.addUse(i, v)
+		} else if v != nil {
+			copied.edges[i], v.producer = v, copied
 		}
 	}
 	if len(n.subgraphs) > 0 {
+		copied.reform().subgraphs = nil
 		copied.setAttrs(c.attributes(n.attrs))
 	}
 }
@@ -119,24 +120,29 @@ func (c *cloner) value(v *Value) *Value {
 		copied = c.valuePool.One()
 		*copied = *v
 		copied.graph, copied.producer, copied.uses = c.shell(v.graph), nil, c.uses.Take(len(v.uses))[:0]
-		copied.declarations = slices.Clone(v.declarations) // each is replaced when its graph is copied
+		if v.rare != nil {
+			copied.rare = c.rares.One()
+			copied.rare.sparse = v.rare.sparse
+			copied.rare.declarations = c.lists.Copy(v.rare.declarations) // each is replaced when its graph is copied
+		}
 		c.values[v.id] = copied
 	}
 	return copied
 }
 
 func (c *cloner) declarations(list []*declaration) []*declaration {
-	copies := make([]*declaration, 0, len(list))
+	copies := c.lists.Take(len(list))[:0]
 	for _, d := range list {
 		if d.value == nil {
 			continue
 		}
-		copied := *d
+		copied := c.declared.One()
+		*copied = *d
 		copied.value = c.value(d.value)
-		if i := slices.Index(copied.value.declarations, d); i >= 0 {
-			copied.value.declarations[i] = &copied
+		if i := slices.Index(copied.value.rest().declarations, d); i >= 0 {
+			copied.value.rest().declarations[i] = copied
 		}
-		copies = append(copies, &copied)
+		copies = append(copies, copied)
 	}
 	return copies
 }

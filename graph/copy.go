@@ -23,13 +23,13 @@ func (c *Copier) Node(into *Graph, before, n *Node) *Node {
 // Initializer adds a copy of an initializer to into.
 func (c *Copier) Initializer(into *Graph, v *Value) *Value {
 	copied := c.define(into, v)
-	if v.sparse == nil {
+	if v.rest().sparse == nil {
 		copied.SetInitializer(v.tensor)
 		return copied
 	}
-	copied.SetInitializer(v.sparse.Dense())
+	copied.SetInitializer(v.rest().sparse.Dense())
 	if into.function == nil && !into.listsInitializers() {
-		copied.tensor, copied.sparse = nil, v.sparse
+		copied.setInitializer(nil, v.rest().sparse)
 	}
 	return copied
 }
@@ -84,8 +84,8 @@ func (j *copyJob) read(v *Value) *Value {
 func (j *copyJob) input(into *Graph, v *Value) *Value {
 	copied := j.define(into, v)
 	into.listAsInput(copied, v.Type())
-	if len(v.declarations) > 0 {
-		copied.declarations[0].kept = v.declared()
+	if len(v.rest().declarations) > 0 {
+		copied.rest().declarations[0].setKept(v.declared())
 	}
 	if v.hasInitializer() {
 		j.Initializer(into, v)
@@ -95,24 +95,25 @@ func (j *copyJob) input(into *Graph, v *Value) *Value {
 
 func (j *copyJob) node(into *Graph, before, n *Node) *Node {
 	spec := NodeSpec{Op: n.op, Domain: n.domain, Name: n.name, Outputs: []string{""}}
-	for _, v := range n.inputs {
+	for _, v := range n.Inputs() {
 		spec.Inputs = append(spec.Inputs, j.read(v))
 	}
 	copied := into.InsertNode(before, spec)
-	copied.kept, copied.outputs = n.kept, make([]*Value, len(n.outputs))
+	copied.kept = n.kept // no other node has its form yet
+	copied.edges = append(copied.edges[:copied.numInputs], make([]*Value, len(n.Outputs()))...)
 	for _, a := range n.attrs {
 		if a = j.attribute(a); a != nil {
 			copied.SetAttr(a)
 		}
 	}
-	for i, v := range n.outputs {
+	for i, v := range n.Outputs() {
 		if v != nil {
 			copied.SetOutput(i, j.define(into, v))
-			copied.kept = shardingPath.rename(copied.kept, v.name, copied.outputs[i].name)
+			copied.renameInSharding(v.name, copied.Output(i).name)
 		}
 	}
-	for i, v := range n.inputs {
-		copied.kept = shardingPath.rename(copied.kept, v.Name(), copied.inputs[i].Name())
+	for i, v := range n.Inputs() {
+		copied.renameInSharding(v.Name(), copied.Input(i).Name())
 	}
 	return copied
 }
@@ -152,12 +153,11 @@ func (j *copyJob) fill(into, g *Graph) {
 			copied = into.newValue("")
 		}
 		into.AddOutput(copied)
-		into.outputInfo[i].typ, into.outputInfo[i].kept = g.outputInfo[i].typ, g.outputInfo[i].kept
+		into.outputInfo[i].statement = g.outputInfo[i].statement
 	}
 	for _, d := range g.valueInfo {
-		if copied := j.Values[d.value]; d.live() && copied != nil && copied.graph == into && len(copied.declarations) == 0 {
-			declared := copied.declare()
-			declared.typ, declared.kept = d.typ, d.kept
+		if copied := j.Values[d.value]; d.live() && copied != nil && copied.graph == into && len(copied.rest().declarations) == 0 {
+			copied.declare().statement = d.statement
 		}
 	}
 }

@@ -23,26 +23,36 @@ type decoder struct {
 	symbols symbolTable
 	pending map[*Graph]*pendingGraph
 
-	nodeNames []*symbol // each node's inputs, then its outputs
-	firstName []int     // by node id, into nodeNames
+	nodes     slab.List[Node]     // by id
+	edgeNames slab.List[symbolID] // each node's inputs, then its outputs
+	firstEdge slab.List[int]      // by node id, into edgeNames
+
+	forms      map[string]*form      // by their encoding
+	statements map[string]*statement // likewise
+	encoded    wire.Fields           // reused
+	outputs    []symbolID            // reused
 
 	text         strings.Builder
-	nodes        slab.Of[Node]
 	values       slab.Of[Value]
 	attributes   slab.Of[Attribute]
 	attrLists    slab.Of[*Attribute]
 	ints         slab.Of[int64]
 	declarations slab.Of[declaration]
+	stated       slab.Of[statement]
+	dims         slab.Of[Dim]
+	formPool     slab.Of[form]
 	tensors      slab.Of[Tensor]
 	edges        slab.Of[*Value]
-	slots        slab.Of[int32]
 	uses         slab.Of[Use]
 	chunks       slab.Of[chunk]
 	data         slab.Of[byte]
 }
 
 func newDecoder(reader *wire.Reader, size int64, from *source) *decoder {
-	return &decoder{reader: reader, m: &Model{source: from}, symbols: newSymbolTable(size), pending: map[*Graph]*pendingGraph{}}
+	return &decoder{
+		reader: reader, m: &Model{source: from}, symbols: newSymbolTable(size), pending: map[*Graph]*pendingGraph{},
+		forms: map[string]*form{}, statements: map[string]*statement{},
+	}
 }
 
 func (d *decoder) string(c *wire.Cursor) string { return d.keep(c.Bytes()) }
@@ -58,9 +68,13 @@ func (d *decoder) keep(content []byte) string {
 	return d.text.String()[start:]
 }
 
-func (d *decoder) symbol(c *wire.Cursor) *symbol { return d.symbols.intern(c.Bytes(), d.keep) }
+func (d *decoder) symbolID(c *wire.Cursor) symbolID { return d.symbols.intern(c.Bytes(), d.keep) }
 
-func (d *decoder) named(name string) *symbol { return d.symbols.intern([]byte(name), d.keep) }
+func (d *decoder) symbol(c *wire.Cursor) *symbol { return d.symbols.at(d.symbolID(c)) }
+
+func (d *decoder) named(name string) *symbol {
+	return d.symbols.at(d.symbols.intern([]byte(name), d.keep))
+}
 
 func (d *decoder) model() *Model {
 	m := d.m
@@ -82,6 +96,10 @@ func (d *decoder) model() *Model {
 		}
 	}
 	if d.reader.Err() == nil && m.graph != nil {
+		m.nodes = make([]*Node, d.nodes.Len())
+		for id := range m.nodes {
+			m.nodes[id] = d.nodes.At(id)
+		}
 		d.resolveModel()
 	}
 	return m
@@ -155,9 +173,9 @@ func (d *decoder) function(c wire.Cursor) *Function {
 		case functionNode<<3 | wire.Bytes:
 			d.node(c.Message(), g)
 		case functionInput<<3 | wire.Bytes:
-			p.inputs = append(p.inputs, pendingDeclaration{d.symbol(&c), &declaration{}})
+			p.inputs = append(p.inputs, pendingDeclaration{d.symbol(&c), &declaration{statement: &noStatement}})
 		case functionOutput<<3 | wire.Bytes:
-			p.outputs = append(p.outputs, pendingDeclaration{d.symbol(&c), &declaration{}})
+			p.outputs = append(p.outputs, pendingDeclaration{d.symbol(&c), &declaration{statement: &noStatement}})
 		case functionValueInfo<<3 | wire.Bytes:
 			p.valueInfo = append(p.valueInfo, d.declaration(c.Message()))
 		case functionOpset<<3 | wire.Bytes:
@@ -175,6 +193,7 @@ func (d *decoder) function(c wire.Cursor) *Function {
 
 func (d *decoder) declaration(c wire.Cursor) pendingDeclaration {
 	p := pendingDeclaration{declaration: d.declarations.One()}
+	d.encoded = d.encoded[:0]
 	for c.Next() {
 		switch c.Tag {
 		case infoName<<3 | wire.Bytes:
@@ -183,14 +202,33 @@ func (d *decoder) declaration(c wire.Cursor) pendingDeclaration {
 			scanType(c.Message(), 0)
 			fallthrough
 		default:
-			c.Keep(&p.kept)
+			c.Keep(&d.encoded)
 		}
 	}
 	if p.name == nil {
 		p.name = d.named("")
 	}
-	p.typ = decodeType(lastMessage(p.kept, infoType), 0)
+	p.statement = d.statement(d.encoded)
 	return p
+}
+
+// A file repeats few forms and statements many times. These bound the search for them.
+const maxSharedSize, maxShared = 160, 4096
+
+// statement decodes each encoding once. The dims are copied all the same, since Value.Type hands them out.
+func (d *decoder) statement(encoded wire.Fields) *statement {
+	s := d.stated.One()
+	if first := d.statements[string(encoded)]; first != nil {
+		*s = *first
+		s.typ.Shape = d.dims.Copy(first.typ.Shape)
+		return s
+	}
+	s.kept = d.data.Copy(encoded)
+	s.typ = decodeType(lastMessage(s.kept, infoType), 0)
+	if s.typ.Item == nil && len(encoded) <= maxSharedSize && len(d.statements) < maxShared {
+		d.statements[d.keep(encoded)] = s
+	}
+	return s
 }
 
 // scanType fails the reader if a type is malformed. Its bytes are kept and later edited, which must not give them a meaning.
@@ -221,37 +259,69 @@ func scanShape(c wire.Cursor) {
 }
 
 func (d *decoder) node(c wire.Cursor, g *Graph) {
-	n := d.nodes.One()
-	n.id, n.graph = len(d.m.nodes), g
-	d.m.nodes, d.firstName = append(d.m.nodes, n), append(d.firstName, 0)
+	n, fields, first := d.nodes.Add(Node{id: int32(d.nodes.Len()), graph: g}), c, d.edgeNames.Len()
+	d.firstEdge.Add(first)
 	g.link(n, nil)
-	// Subgraphs add names of their own, so these wait on the stack.
-	var inputSpace, outputSpace [8]*symbol
-	var attrSpace [8]*Attribute
-	inputs, outputs, attrs := inputSpace[:0], outputSpace[:0], attrSpace[:0]
+	d.encoded, d.outputs = d.encoded[:0], d.outputs[:0]
+	short := true
 	for c.Next() {
 		switch c.Tag {
 		case nodeInput<<3 | wire.Bytes:
-			inputs = append(inputs, d.symbol(&c))
+			d.edgeNames.Add(d.symbolID(&c))
 		case nodeOutput<<3 | wire.Bytes:
-			outputs = append(outputs, d.symbol(&c))
+			d.outputs = append(d.outputs, d.symbolID(&c))
 		case nodeName<<3 | wire.Bytes:
-			n.name = d.string(&c)
+			n.name, n.hasName = d.nodeName(c.Bytes()), true
+		default:
+			if short = short && int64(len(d.encoded))+c.Len() <= maxSharedSize; short {
+				c.Keep(&d.encoded)
+			}
+		}
+	}
+	n.numInputs = int32(d.edgeNames.Len() - first)
+	for _, name := range d.outputs {
+		d.edgeNames.Add(name)
+	}
+	n.edges = d.edges.Take(d.edgeNames.Len() - first)
+
+	if n.form = d.forms[string(d.encoded)]; n.form != nil && short {
+		return
+	}
+	d.form(fields, n)
+	if short && len(n.subgraphs) == 0 && len(d.forms) < maxShared { // without subgraphs, encoded is as it was
+		d.forms[d.keep(d.encoded)] = n.form
+	}
+}
+
+// nodeName shares its text with the name of the first output, which exporters derive from it.
+func (d *decoder) nodeName(name []byte) string {
+	if len(d.outputs) > 0 {
+		if output := d.symbols.at(d.outputs[0]).name; len(output) >= len(name) && output[:len(name)] == string(name) {
+			return output[:len(name)]
+		}
+	}
+	return d.keep(name)
+}
+
+// form gives a node a new form, from the fields of its message.
+func (d *decoder) form(c wire.Cursor, n *Node) {
+	n.form = d.formPool.One()
+	attrs := make([]*Attribute, 0, 8)
+	for c.Next() {
+		switch c.Tag {
+		case nodeInput<<3 | wire.Bytes, nodeOutput<<3 | wire.Bytes, nodeName<<3 | wire.Bytes:
 		case nodeOp<<3 | wire.Bytes:
 			n.op = d.symbol(&c).name
+			n.present.add(nodeOp)
 		case nodeDomain<<3 | wire.Bytes:
 			domain := d.symbol(&c).name
 			n.domain, n.longDomain = canonicalDomain(domain), domain == longDefaultDomain
+			n.present.add(nodeDomain)
 		case nodeAttribute<<3 | wire.Bytes:
 			attrs = append(attrs, d.attribute(c.Message()))
 		default:
 			c.Keep(&n.kept)
-			continue
 		}
-		n.present.add(c.Number())
 	}
 	n.setAttrs(d.attrLists.Copy(attrs))
-	n.inputs, n.useSlots, n.outputs = d.edges.Take(len(inputs)), d.slots.Take(len(inputs)), d.edges.Take(len(outputs))
-	d.firstName[n.id] = len(d.nodeNames)
-	d.nodeNames = append(append(d.nodeNames, inputs...), outputs...)
 }

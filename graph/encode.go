@@ -99,7 +99,7 @@ func (e encoder) graph(number int, g *Graph) {
 	e.declarations(graphOutput, g.outputInfo)
 	e.declarations(graphValueInfo, g.valueInfo)
 	for v := range g.Initializers() {
-		e.sparseTensor(graphSparse, v.sparse, v.name)
+		e.sparseTensor(graphSparse, v.rest().sparse, v.name)
 	}
 	e.End(mark)
 }
@@ -152,9 +152,11 @@ func (e encoder) declarations(number int, list []*declaration) {
 
 func (e encoder) node(number int, n *Node) {
 	mark := e.Begin(number, n.kept)
-	e.names(nodeInput, n.inputs)
-	e.names(nodeOutput, n.outputs)
-	e.optionalString(nodeName, n.name, n.present)
+	e.names(nodeInput, n.Inputs())
+	e.names(nodeOutput, n.Outputs())
+	if n.name != "" || n.hasName {
+		e.String(nodeName, n.name)
+	}
 	e.optionalString(nodeOp, n.op, n.present)
 	for _, a := range n.attrs {
 		e.attribute(nodeAttribute, a)

@@ -155,7 +155,7 @@ func (g *Graph) Values() iter.Seq[*Value] {
 			}
 		}
 		for n := range g.Nodes() {
-			for _, v := range n.outputs {
+			for _, v := range n.Outputs() {
 				if v != nil && !yield(v) {
 					return
 				}
@@ -180,7 +180,7 @@ func (g *Graph) newValue(name string) *Value {
 	if m.names != nil {
 		m.names[name]++
 	}
-	return &Value{id: m.numValues - 1, name: name, graph: g}
+	return &Value{id: int32(m.numValues - 1), name: name, graph: g}
 }
 
 // AddInput appends an input.
@@ -193,7 +193,7 @@ func (g *Graph) AddInput(name string, t Type) *Value {
 func (g *Graph) listAsInput(v *Value, t Type) {
 	d := newDeclaration(v, t)
 	v.isInput = true
-	v.declarations = slices.Insert(v.declarations, 0, d)
+	v.own().declarations = slices.Insert(v.rest().declarations, 0, d)
 	g.inputs, g.inputInfo = append(g.inputs, v), append(g.inputInfo, d)
 }
 
@@ -219,7 +219,7 @@ func without(list []*Value, i int) []*Value { return append(list[:i:i], list[i+1
 // the main graph needs one: call SetType, or let transform.StoreShapes infer it.
 func (g *Graph) AddOutput(v *Value) {
 	d := newDeclaration(v, v.Type())
-	d.kept = withText(d.kept, infoDoc, v.Doc())
+	d.setKept(withText(d.kept, infoDoc, v.Doc()))
 	g.outputs, g.outputInfo = append(g.outputs, v), append(g.outputInfo, d)
 	v.listAsOutput(d)
 }
@@ -256,7 +256,8 @@ func (g *Graph) RemoveInitializer(v *Value) {
 		return
 	}
 	g.initializers[v.slot] = nil
-	v.tensor, v.sparse, v.dropped = nil, nil, true
+	v.setInitializer(nil, nil)
+	v.dropped = true
 	if g.listsInitializers() {
 		g.RemoveInput(v)
 	}

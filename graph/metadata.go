@@ -100,13 +100,15 @@ func (g *Graph) SetMetadata(list []Property) {
 func (n *Node) Doc() string { return n.kept.String(nodeDoc) }
 
 // SetDoc replaces the doc string.
-func (n *Node) SetDoc(doc string) { n.kept = withText(n.kept, nodeDoc, doc) }
+func (n *Node) SetDoc(doc string) { n.reform().kept = withText(n.kept, nodeDoc, doc) }
 
 // Metadata returns a copy of the properties.
 func (n *Node) Metadata() []Property { return properties(n.kept, nodeMetadata) }
 
 // SetMetadata replaces all properties.
-func (n *Node) SetMetadata(list []Property) { n.kept = withProperties(n.kept, nodeMetadata, list) }
+func (n *Node) SetMetadata(list []Property) {
+	n.reform().kept = withProperties(n.kept, nodeMetadata, list)
+}
 
 // Doc returns the doc string of the value's declaration.
 func (v *Value) Doc() string { return v.declared().String(infoDoc) }
@@ -114,7 +116,7 @@ func (v *Value) Doc() string { return v.declared().String(infoDoc) }
 // SetDoc replaces the doc string.
 func (v *Value) SetDoc(doc string) {
 	d := v.declare()
-	d.kept = withText(d.kept, infoDoc, doc)
+	d.setKept(withText(d.kept, infoDoc, doc))
 }
 
 // Metadata returns a copy of the properties of the value's declaration.
@@ -123,12 +125,12 @@ func (v *Value) Metadata() []Property { return properties(v.declared(), infoMeta
 // SetMetadata replaces all properties.
 func (v *Value) SetMetadata(list []Property) {
 	d := v.declare()
-	d.kept = withProperties(d.kept, infoMetadata, list)
+	d.setKept(withProperties(d.kept, infoMetadata, list))
 }
 
 func (v *Value) declared() wire.Fields {
-	if len(v.declarations) == 0 {
+	if len(v.rest().declarations) == 0 {
 		return nil
 	}
-	return v.declarations[0].kept
+	return v.rest().declarations[0].kept
 }

@@ -1,31 +1,20 @@
 package graph
 
-import (
-	"slices"
-
-	"github.com/onnxtool/onnxtool/internal/base/wire"
-)
+import "slices"
 
 // A Node applies an operator, or calls a function.
 type Node struct {
-	// What a walk over the graph reads comes first, to share a cache line.
-	graph      *Graph
-	next       *Node
-	op         string
-	position   int32
-	removed    bool
-	longDomain bool // the file spells the default domain out
-	subgraphs  []*Graph
-
-	id              int
-	inputs, outputs []*Value
-	prev            *Node
-
-	domain, name string
-	attrs        []*Attribute
-	useSlots     []int32 // where each input lists this node among its uses
-	kept         wire.Fields
-	present      fieldSet
+	*form
+	next      *Node
+	edges     []*Value // the inputs, then the outputs
+	numInputs int32
+	id        int32
+	position  int32
+	removed   bool
+	hasName   bool // the file has the field, if only an empty one
+	graph     *Graph
+	prev      *Node
+	name      string
 }
 
 // A NodeSpec describes a node to add.
@@ -44,20 +33,25 @@ func (g *Graph) AddNode(spec NodeSpec) *Node { return g.InsertNode(nil, spec) }
 // InsertNode adds a node before another of the graph, or last if that is nil.
 func (g *Graph) InsertNode(before *Node, spec NodeSpec) *Node {
 	m := g.model
-	n := &Node{id: len(m.nodes), graph: g, name: spec.Name, op: spec.Op, domain: canonicalDomain(spec.Domain)}
+	n := &Node{id: int32(len(m.nodes)), graph: g, name: spec.Name}
+	n.form = &form{op: spec.Op, domain: canonicalDomain(spec.Domain), kept: withText(nil, nodeOverload, spec.Overload)}
 	m.nodes = append(m.nodes, n)
-	n.kept = withText(nil, nodeOverload, spec.Overload)
 	g.link(n, before)
-	n.SetInputs(spec.Inputs...)
+	n.edges, n.numInputs = make([]*Value, len(spec.Inputs), len(spec.Inputs)+max(len(spec.Outputs), 1)), int32(len(spec.Inputs))
+	for i, v := range spec.Inputs {
+		n.SetInput(i, v)
+	}
 	if len(spec.Outputs) == 0 {
 		n.AddOutput(m.FreshName(spec.Op))
 	}
 	for _, name := range spec.Outputs {
 		n.AddOutput(name)
 	}
+	attrs := slices.Grow([]*Attribute(nil), len(spec.Attrs))
 	for _, a := range spec.Attrs {
-		n.SetAttr(a)
+		attrs = withAttr(attrs, a)
 	}
+	n.setAttrs(slices.Clip(attrs))
 	return n
 }
 
@@ -105,10 +99,10 @@ func (n *Node) Remove() {
 	}
 	n.graph.unlink(n)
 	n.removed = true
-	for i := range n.inputs {
+	for i := range n.Inputs() {
 		n.dropUse(i)
 	}
-	for _, v := range n.outputs {
+	for _, v := range n.Outputs() {
 		if v != nil {
 			v.producer, v.dropped = nil, true
 		}
@@ -137,7 +131,7 @@ func (n *Node) MoveBefore(before *Node) {
 
 // ID returns a small number that is unique among the model's nodes and
 // survives Clone. A later node has a higher one.
-func (n *Node) ID() int { return n.id }
+func (n *Node) ID() int { return int(n.id) }
 
 // Graph returns the graph that holds, or held, the node.
 func (n *Node) Graph() *Graph { return n.graph }
@@ -169,7 +163,10 @@ func (n *Node) Is(ops ...string) bool {
 }
 
 // SetOp changes the operator and nothing else.
-func (n *Node) SetOp(domain, op string) { n.domain, n.op = canonicalDomain(domain), op }
+func (n *Node) SetOp(domain, op string) {
+	f := n.reform()
+	f.domain, f.op = canonicalDomain(domain), op
+}
 
 // Opset returns the imported version of the node's domain, or 0.
 func (n *Node) Opset() int { return n.graph.Opset(n.domain) }
@@ -181,16 +178,16 @@ func (n *Node) Name() string { return n.name }
 func (n *Node) SetName(name string) { n.name = name }
 
 // Inputs returns the inputs, with nil for an omitted one.
-func (n *Node) Inputs() []*Value { return n.inputs }
+func (n *Node) Inputs() []*Value { return n.edges[:n.numInputs:n.numInputs] }
 
 // Outputs returns the outputs, with nil for an omitted one.
-func (n *Node) Outputs() []*Value { return n.outputs }
+func (n *Node) Outputs() []*Value { return slices.Clip(n.edges[n.numInputs:]) }
 
 // Input returns input i, or nil if it is omitted or beyond the last.
-func (n *Node) Input(i int) *Value { return valueAt(n.inputs, i) }
+func (n *Node) Input(i int) *Value { return valueAt(n.Inputs(), i) }
 
 // Output returns output i, or nil if it is omitted or beyond the last.
-func (n *Node) Output(i int) *Value { return valueAt(n.outputs, i) }
+func (n *Node) Output(i int) *Value { return valueAt(n.Outputs(), i) }
 
 func valueAt(values []*Value, i int) *Value {
 	if i < 0 || i >= len(values) {
@@ -204,11 +201,11 @@ func (n *Node) SetInput(i int, v *Value) {
 	if n.removed || v != nil && v.graph.model != n.graph.model {
 		panic("graph: SetInput on a removed node, or with a value of another model")
 	}
-	for len(n.inputs) <= i {
-		n.inputs, n.useSlots = append(n.inputs, nil), append(n.useSlots, 0)
+	if missing := i + 1 - int(n.numInputs); missing > 0 {
+		n.edges, n.numInputs = slices.Concat(n.Inputs(), make([]*Value, missing), n.Outputs()), int32(i+1)
 	}
-	if old := n.inputs[i]; old != nil && v != nil {
-		n.kept = shardingPath.rename(n.kept, old.name, v.name)
+	if old := n.edges[i]; old != nil && v != nil {
+		n.renameInSharding(old.name, v.name)
 	}
 	n.dropUse(i)
 	n.addUse(i, v)
@@ -219,32 +216,13 @@ func (n *Node) SetInput(i int, v *Value) {
 
 // SetInputs replaces all inputs.
 func (n *Node) SetInputs(inputs ...*Value) {
-	for i := range n.inputs {
+	for i := range n.Inputs() {
 		n.dropUse(i)
 	}
-	n.inputs, n.useSlots = make([]*Value, len(inputs)), make([]int32, len(inputs))
+	n.edges, n.numInputs = append(make([]*Value, len(inputs), len(inputs)+len(n.Outputs())), n.Outputs()...), int32(len(inputs))
 	for i, v := range inputs {
 		n.SetInput(i, v)
 	}
-}
-
-func (n *Node) addUse(i int, v *Value) {
-	n.inputs[i] = v
-	if v != nil {
-		n.useSlots[i] = int32(len(v.uses))
-		v.uses = append(v.uses, Use{n, i})
-	}
-}
-
-func (n *Node) dropUse(i int) {
-	v := n.inputs[i]
-	if v == nil {
-		return
-	}
-	last := v.uses[len(v.uses)-1]
-	v.uses[n.useSlots[i]] = last
-	last.Node.useSlots[last.Index] = n.useSlots[i]
-	v.uses = v.uses[:len(v.uses)-1]
 }
 
 // AddOutput appends an output, or an omitted one if name is empty.
@@ -253,7 +231,7 @@ func (n *Node) AddOutput(name string) *Value {
 	if name != "" {
 		v = n.graph.newValue(name)
 	}
-	n.SetOutput(len(n.outputs), v)
+	n.SetOutput(len(n.Outputs()), v)
 	return v
 }
 
@@ -268,19 +246,19 @@ func (n *Node) SetOutput(i int, v *Value) {
 	if old := n.Output(i); old != nil {
 		old.detach()
 	}
-	if v == nil && i == len(n.outputs)-1 {
-		for len(n.outputs) > 0 && n.outputs[len(n.outputs)-1] == nil {
-			n.outputs = n.outputs[:len(n.outputs)-1]
+	if v == nil && i == len(n.Outputs())-1 {
+		for len(n.Outputs()) > 0 && n.edges[len(n.edges)-1] == nil {
+			n.edges = n.edges[:len(n.edges)-1]
 		}
 		return
 	}
-	for len(n.outputs) <= i {
-		n.outputs = append(n.outputs, nil)
+	for len(n.Outputs()) <= i {
+		n.edges = append(n.edges, nil)
 	}
 	if v != nil {
 		v.detach()
 		n.graph.RemoveInitializer(v)
-		n.outputs[i], v.producer, v.slot = v, n, int32(i)
+		n.Outputs()[i], v.producer, v.slot = v, n, int32(i)
 	}
 }
 
@@ -300,35 +278,14 @@ func (n *Node) Attr(name string) *Attribute {
 // SetAttr adds an attribute, or replaces the one of its name. The node becomes
 // the owner of any graph in it, and a graph that it replaces leaves the model.
 func (n *Node) SetAttr(a *Attribute) {
-	attrs := slices.Clone(n.attrs)
-	if i := slices.Index(attrs, n.Attr(a.name)); i >= 0 {
-		attrs[i] = a
-	} else {
-		attrs = append(attrs, a)
-	}
-	n.setAttrs(attrs)
+	n.reform()
+	n.setAttrs(withAttr(slices.Clone(n.attrs), a))
 }
 
 // RemoveAttr drops the attribute of that name, if there is one.
 func (n *Node) RemoveAttr(name string) {
+	n.reform()
 	n.setAttrs(slices.DeleteFunc(slices.Clone(n.attrs), func(a *Attribute) bool { return a.name == name }))
-}
-
-// setAttrs takes a slice that is never changed again, so that clones can share it.
-func (n *Node) setAttrs(attrs []*Attribute) {
-	old := n.subgraphs
-	n.attrs, n.subgraphs = attrs, nil
-	for _, a := range attrs {
-		for _, sub := range a.allGraphs() {
-			sub.owner = n
-			n.subgraphs = append(n.subgraphs, sub)
-		}
-	}
-	for _, sub := range old {
-		if sub.owner == n && !slices.Contains(n.subgraphs, sub) {
-			sub.dissolve()
-		}
-	}
 }
 
 // Subgraphs returns the graphs that the node's attributes hold.

@@ -3,7 +3,6 @@ package graph
 import (
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // ErrCycle reports nodes that depend on their own results.
@@ -16,7 +15,7 @@ func (g *Graph) Sorted() ([]*Node, error) {
 	g.number()
 	sorted := make([]*Node, 0, g.numNodes)
 	for n := range g.Nodes() {
-		if g.readsAhead(n, n.inputs) || g.readsAhead(n, n.Captures()) {
+		if g.readsAhead(n, n.Inputs()) || g.readsAhead(n, n.Captures()) {
 			return g.sortInto(sorted[:0])
 		}
 		sorted = append(sorted, n)
@@ -44,7 +43,7 @@ func (g *Graph) sortInto(sorted []*Node) ([]*Node, error) {
 	state := make([]uint8, g.numNodes)
 	enter := func(n *Node) {
 		state[n.position] = open
-		stack = append(stack, frame{n, append(slices.Clip(n.inputs), n.Captures()...)})
+		stack = append(stack, frame{n, append(n.Inputs(), n.Captures()...)})
 	}
 	for root := range g.Nodes() {
 		if state[root.position] == unseen {

@@ -19,7 +19,7 @@ func (n *Node) String() string {
 	if len(n.attrs) > 0 {
 		op += "<" + join(n.attrs, "%v") + ">"
 	}
-	return join(n.outputs, "%v") + " = " + op + "(" + join(n.inputs, "%v") + ")"
+	return join(n.Outputs(), "%v") + " = " + op + "(" + join(n.Inputs(), "%v") + ")"
 }
 
 // String returns the type and shape, such as "float32[2,3]". It reads no elements.

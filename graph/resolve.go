@@ -56,19 +56,18 @@ func (d *decoder) markAnnotated(name []byte) {
 // resolve binds all definitions before any use, as nodes may be unsorted.
 func (d *decoder) resolve(g *Graph) *scope {
 	s, p := &scope{decoder: d, graph: g}, d.pending[g]
-	s.hidden = make([]hiddenBinding, 0, len(p.inputs)+len(p.dense)+g.numNodes)
 	s.defineInputs(p)
 	for n := range g.Nodes() {
-		for i, name := range d.nodeNames[d.firstName[n.id]+len(n.inputs):][:len(n.outputs)] {
-			if name.name != "" {
+		for i := range n.Outputs() {
+			if name := d.edgeName(n, len(n.Inputs())+i); name.name != "" {
 				v := s.define(name)
-				n.outputs[i], v.producer, v.slot = v, n, int32(i)
+				n.Outputs()[i], v.producer, v.slot = v, n, int32(i)
 			}
 		}
 	}
 	for n := range g.Nodes() {
-		for i, name := range d.nodeNames[d.firstName[n.id]:][:len(n.inputs)] {
-			if name.name != "" {
+		for i := range n.Inputs() {
+			if name := d.edgeName(n, i); name.name != "" {
 				n.addUse(i, s.lookUp(name))
 			}
 		}
@@ -85,6 +84,10 @@ func (d *decoder) resolve(g *Graph) *scope {
 	return s
 }
 
+func (d *decoder) edgeName(n *Node, edge int) *symbol {
+	return d.symbols.at(*d.edgeNames.At(*d.firstEdge.At(n.ID()) + edge))
+}
+
 func (s *scope) defineInputs(p *pendingGraph) {
 	g := s.graph
 	for _, input := range p.inputs {
@@ -92,7 +95,7 @@ func (s *scope) defineInputs(p *pendingGraph) {
 		v.isInput, input.value, input.listed = true, v, true
 		g.inputs, g.inputInfo = append(g.inputs, v), append(g.inputInfo, input.declaration)
 		if g.function == nil { // a function's inputs have their types in value_info
-			v.declarations = []*declaration{input.declaration}
+			v.own().declarations = []*declaration{input.declaration}
 		}
 	}
 	for _, t := range p.dense {
@@ -103,7 +106,7 @@ func (s *scope) defineInputs(p *pendingGraph) {
 		if sparse.values != nil {
 			name = sparse.values.name
 		}
-		s.defineInitializer(name).sparse = sparse
+		s.defineInitializer(name).own().sparse = sparse
 	}
 }
 
@@ -126,7 +129,7 @@ func (s *scope) attachDeclarations(p *pendingGraph) {
 		g.outputs, g.outputInfo = append(g.outputs, v), append(g.outputInfo, output.declaration)
 		v.outputCount++
 		if g.function == nil && v.graph == g {
-			v.declarations = append(v.declarations, output.declaration)
+			v.own().declarations = append(v.rest().declarations, output.declaration)
 		}
 	}
 	for _, info := range p.valueInfo {
@@ -134,7 +137,7 @@ func (s *scope) attachDeclarations(p *pendingGraph) {
 		info.value = v
 		g.valueInfo = append(g.valueInfo, info.declaration)
 		if v.graph == g {
-			v.declarations = append(v.declarations, info.declaration)
+			v.own().declarations = append(v.rest().declarations, info.declaration)
 		}
 	}
 }
@@ -142,10 +145,12 @@ func (s *scope) attachDeclarations(p *pendingGraph) {
 // define makes a value. If the graph defines the name twice, readers get the first.
 func (s *scope) define(name *symbol) *Value {
 	v := s.values.One()
-	v.id, v.name, v.graph, v.uses = s.m.numValues, name.name, s.graph, s.uses.Take(1)[:0]
+	v.id, v.name, v.graph, v.uses = int32(s.m.numValues), name.name, s.graph, s.uses.Take(1)[:0]
 	s.m.numValues++
 	if name.value == nil || name.value.graph != s.graph {
-		s.hidden = append(s.hidden, hiddenBinding{name, name.value})
+		if s.graph != s.m.graph || len(s.m.functions) > 0 { // otherwise no scope follows this one
+			s.hidden = append(s.hidden, hiddenBinding{name, name.value})
+		}
 		name.value = v
 	}
 	return v

@@ -13,50 +13,57 @@ type symbol struct {
 	value *Value
 }
 
+// A symbolID is 1 more than the place of a symbol in its table. Unlike a pointer, it is no work for the collector.
+type symbolID uint32
+
 // A symbolTable interns names. Unlike a map it keeps their hashes, so it grows without reading each name again.
 type symbolTable struct {
 	seed  maphash.Seed
-	slots []symbolSlot // a power of two, at most half full
-	count int
-	pool  slab.Of[symbol]
+	slots []symbolSlot // a power of two, at most three quarters full
+	all   slab.List[symbol]
 }
 
 type symbolSlot struct {
-	hash   uint64
-	symbol *symbol
+	hash uint32
+	id   symbolID // 0 if the slot is empty
 }
 
 func newSymbolTable(fileSize int64) symbolTable {
-	const bytesPerName, usualNames = 64, 2000
+	const bytesPerName, usualNames = 128, 8000
 	expected := uint(min(fileSize/bytesPerName, usualNames)) + 1
-	return symbolTable{seed: maphash.MakeSeed(), slots: make([]symbolSlot, 2<<bits.Len(expected))}
+	return symbolTable{seed: maphash.MakeSeed(), slots: make([]symbolSlot, max(1<<bits.Len(expected), 32))}
 }
 
 // intern returns the symbol of a name. If that is new, keep gives the copy to hold on to.
-func (t *symbolTable) intern(name []byte, keep func([]byte) string) *symbol {
-	hash := maphash.Bytes(t.seed, name)
+func (t *symbolTable) intern(name []byte, keep func([]byte) string) symbolID {
+	hash := uint32(maphash.Bytes(t.seed, name))
 	slot := t.probe(hash, name)
-	if slot.symbol != nil {
-		return slot.symbol
+	if slot.id != 0 {
+		return slot.id
 	}
-	s := t.pool.One()
-	s.name, *slot = keep(name), symbolSlot{hash, s}
-	if t.count++; 2*t.count > len(t.slots) {
+	t.all.Add(symbol{name: keep(name)})
+	id := symbolID(t.all.Len())
+	if *slot = (symbolSlot{hash, id}); 4*t.all.Len() > 3*len(t.slots) {
 		t.grow()
 	}
-	return s
+	return id
 }
+
+func (t *symbolTable) at(id symbolID) *symbol { return t.all.At(int(id) - 1) }
 
 // find returns the symbol of a name, or nil.
 func (t *symbolTable) find(name []byte) *symbol {
-	return t.probe(maphash.Bytes(t.seed, name), name).symbol
+	if id := t.probe(uint32(maphash.Bytes(t.seed, name)), name).id; id != 0 {
+		return t.at(id)
+	}
+	return nil
 }
 
 // probe returns the slot that holds the name, or the empty one where it belongs.
-func (t *symbolTable) probe(hash uint64, name []byte) *symbolSlot {
+func (t *symbolTable) probe(hash uint32, name []byte) *symbolSlot {
 	for i := hash; ; i++ {
-		slot := &t.slots[i&uint64(len(t.slots)-1)]
-		if slot.symbol == nil || slot.hash == hash && slot.symbol.name == string(name) {
+		slot := &t.slots[i&uint32(len(t.slots)-1)]
+		if slot.id == 0 || slot.hash == hash && t.at(slot.id).name == string(name) {
 			return slot
 		}
 	}
@@ -65,13 +72,13 @@ func (t *symbolTable) probe(hash uint64, name []byte) *symbolSlot {
 func (t *symbolTable) grow() {
 	old := t.slots
 	t.slots = make([]symbolSlot, 4*len(old))
-	mask := uint64(len(t.slots) - 1)
+	mask := uint32(len(t.slots) - 1)
 	for _, slot := range old {
-		if slot.symbol == nil {
+		if slot.id == 0 {
 			continue
 		}
 		i := slot.hash & mask
-		for t.slots[i].symbol != nil {
+		for t.slots[i].id != 0 {
 			i = (i + 1) & mask
 		}
 		t.slots[i] = slot

@@ -10,49 +10,81 @@ import (
 // A Value is a named edge: an input, an initializer or a node's output. In a
 // broken model it may be none of them. A nil *Value is an omitted optional.
 type Value struct {
-	id          int
 	producer    *Node
 	uses        []Use
 	tensor      *Tensor
-	sparse      *SparseTensor
+	rare        *rareValue
+	id          int32
+	slot        int32 // among the producer's outputs, or the graph's initializers
 	outputCount int32
 	isInput     bool
 	annotated   bool
 	dropped     bool // an edit took its definition away
+	graph       *Graph
+	name        string
+}
 
-	name         string
-	graph        *Graph
+// rareValue keeps the common values small.
+type rareValue struct {
 	declarations []*declaration // those of inputs first, then outputs, then value_info
-	slot         int32          // among the producer's outputs, or the graph's initializers
+	sparse       *SparseTensor
+	places       map[Use]int // of the uses, once one is dropped from a long list
 }
 
-// A Use is one input of a node, which may lie in a nested graph.
-type Use struct {
-	Node  *Node
-	Index int
+var noRareValue rareValue
+
+// rest returns the rare part, to be read.
+func (v *Value) rest() *rareValue {
+	if v.rare == nil {
+		return &noRareValue
+	}
+	return v.rare
 }
 
-// A declaration is a ValueInfoProto; kept holds all of it but the name.
+// own returns the rare part, to be changed.
+func (v *Value) own() *rareValue {
+	if v.rare == nil {
+		v.rare = &rareValue{}
+	}
+	return v.rare
+}
+
+// setInitializer takes at most one of the two.
+func (v *Value) setInitializer(dense *Tensor, sparse *SparseTensor) {
+	if v.tensor = dense; sparse != v.rest().sparse {
+		v.own().sparse = sparse
+	}
+}
+
+// A declaration is a ValueInfoProto.
 type declaration struct {
+	*statement
 	value  *Value // nil once dropped
-	typ    Type
-	kept   wire.Fields
-	listed bool // belongs to an input or output
+	listed bool   // belongs to an input or output
 }
+
+// A statement is all of a declaration but the name. It never changes, so clones share it.
+type statement struct {
+	typ  Type
+	kept wire.Fields
+}
+
+var noStatement statement
+
+func (d *declaration) setKept(kept wire.Fields) { d.statement = &statement{d.typ, kept} }
 
 func newDeclaration(v *Value, t Type) *declaration {
-	d := &declaration{value: v, listed: true}
+	d := &declaration{statement: &noStatement, value: v, listed: true}
 	d.setType(t)
 	return d
 }
 
 func (d *declaration) setType(t Type) {
-	d.typ = t
 	if t.Kind == UnknownKind {
-		d.kept = d.kept.Without(infoType)
+		d.statement = &statement{t, d.kept.Without(infoType)}
 		return
 	}
-	d.kept = d.kept.WithMessages(infoType, encodeType(t, lastMessage(d.kept, infoType)))
+	d.statement = &statement{t, d.kept.WithMessages(infoType, encodeType(t, lastMessage(d.kept, infoType)))}
 }
 
 func (d *declaration) live() bool {
@@ -60,7 +92,7 @@ func (d *declaration) live() bool {
 }
 
 // ID returns a small number that is unique among the model's values and survives Clone.
-func (v *Value) ID() int { return v.id }
+func (v *Value) ID() int { return int(v.id) }
 
 // Name returns the name, or "" for nil.
 func (v *Value) Name() string {
@@ -110,7 +142,7 @@ func (v *Value) IsUsed() bool {
 	return v != nil && (len(v.uses) > 0 || v.outputCount > 0 || v.annotated && v.hasInitializer())
 }
 
-func (v *Value) hasInitializer() bool { return v.tensor != nil || v.sparse != nil }
+func (v *Value) hasInitializer() bool { return v.tensor != nil || v.rest().sparse != nil }
 
 // Initializer returns the dense initializer, or nil. If the value is also an
 // input it is only a default; see Constant.
@@ -126,7 +158,7 @@ func (v *Value) SparseInitializer() *SparseTensor {
 	if v == nil {
 		return nil
 	}
-	return v.sparse
+	return v.rest().sparse
 }
 
 // Constant returns the tensor that the value holds in every run, or nil. That
@@ -136,9 +168,9 @@ func (v *Value) Constant() *Tensor {
 	switch {
 	case v == nil, v.isInput && v.graph.model.irVersion >= 4:
 		return nil
-	case v.sparse != nil:
-		return v.sparse.Dense()
-	case v.producer != nil && v.producer.Is("Constant") && len(v.producer.attrs) == 1:
+	case v.rest().sparse != nil:
+		return v.rest().sparse.Dense()
+	case v.producer != nil && len(v.producer.attrs) == 1 && v.producer.op == "Constant" && v.producer.domain == "":
 		return constantOf(v.producer.attrs[0])
 	}
 	return v.tensor
@@ -180,7 +212,7 @@ func (v *Value) SetInitializer(t *Tensor) {
 		v.slot = int32(len(g.initializers))
 		g.initializers = append(g.initializers, v)
 	}
-	v.tensor, v.sparse = t, nil
+	v.setInitializer(t, nil)
 	if g.listsInitializers() {
 		if !v.isInput {
 			g.listAsInput(v, t.valueType())
@@ -202,7 +234,7 @@ func (v *Value) MakeInput(t Type) {
 
 func (v *Value) detach() {
 	if v.producer != nil {
-		v.producer.outputs[v.slot] = nil
+		v.producer.Outputs()[v.slot] = nil
 		v.producer, v.dropped = nil, true
 	}
 }
@@ -213,7 +245,7 @@ func (v *Value) Type() Type {
 	if v == nil {
 		return Type{}
 	}
-	for _, d := range v.declarations {
+	for _, d := range v.rest().declarations {
 		if d.typ.Kind != UnknownKind {
 			return d.typ
 		}
@@ -221,8 +253,8 @@ func (v *Value) Type() Type {
 	if v.tensor != nil {
 		return v.tensor.valueType()
 	}
-	if v.sparse != nil {
-		return v.sparse.Dense().valueType()
+	if v.rest().sparse != nil {
+		return v.rest().sparse.Dense().valueType()
 	}
 	return Type{}
 }
@@ -233,7 +265,7 @@ func (v *Value) SetType(t Type) {
 	if t.Kind != UnknownKind {
 		v.declare()
 	}
-	for _, d := range slices.Clone(v.declarations) {
+	for _, d := range slices.Clone(v.rest().declarations) {
 		d.setType(t)
 		if !d.listed && len(d.kept) == 0 {
 			v.forget(d)
@@ -243,16 +275,16 @@ func (v *Value) SetType(t Type) {
 }
 
 func (v *Value) declare() *declaration {
-	if len(v.declarations) == 0 {
-		d := &declaration{value: v}
-		v.declarations = append(v.declarations, d)
+	if len(v.rest().declarations) == 0 {
+		d := &declaration{statement: &noStatement, value: v}
+		v.own().declarations = append(v.rest().declarations, d)
 		v.graph.valueInfo = append(v.graph.valueInfo, d)
 	}
-	return v.declarations[0]
+	return v.rest().declarations[0]
 }
 
 func (v *Value) forget(d *declaration) {
-	v.declarations = slices.DeleteFunc(v.declarations, func(other *declaration) bool { return other == d })
+	v.own().declarations = slices.DeleteFunc(v.rest().declarations, func(other *declaration) bool { return other == d })
 }
 
 func (v *Value) listAsOutput(d *declaration) {
@@ -261,7 +293,7 @@ func (v *Value) listAsOutput(d *declaration) {
 	if v.isInput {
 		at = 1
 	}
-	v.declarations = slices.Insert(v.declarations, at, d)
+	v.own().declarations = slices.Insert(v.rest().declarations, at, d)
 }
 
 // Rename changes the name everywhere, also in quantisation annotations,
@@ -271,10 +303,10 @@ func (v *Value) Rename(name string) {
 		v.renameMentions(name)
 	}
 	if n := v.producer; n != nil {
-		n.kept = shardingPath.rename(n.kept, v.name, name)
+		n.renameInSharding(v.name, name)
 	}
 	for _, use := range v.uses {
-		use.Node.kept = shardingPath.rename(use.Node.kept, v.name, name)
+		use.Node.renameInSharding(v.name, name)
 	}
 	v.name = name
 	if names := v.graph.model.names; names != nil {

@@ -1,7 +1,10 @@
 // Package slab hands out parts of large allocations, as a model has thousands of small objects.
 package slab
 
-const maxBlock = 512
+import "reflect"
+
+// maxBlockBytes, with the allocator's header, fills a class of sizes.
+const maxBlockBytes = 32<<10 - 8
 
 // Of holds zeroed items that are not yet in use. Its blocks grow with use, so a slab that serves once stays cheap.
 type Of[T any] struct {
@@ -23,7 +26,7 @@ func (s *Of[T]) Take(count int) []T {
 
 func (s *Of[T]) refill(count int) {
 	if s.next == len(s.blocks) {
-		s.block = min(2*s.block+count, maxBlock)
+		s.block = min(2*s.block+count, maxBlockBytes/int(reflect.TypeFor[T]().Size()))
 		s.blocks = append(s.blocks, make([]T, max(count, s.block)))
 	} else {
 		clear(s.blocks[s.next])

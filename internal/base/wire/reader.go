@@ -97,7 +97,13 @@ type Cursor struct {
 
 // Next moves to the next field.
 func (c *Cursor) Next() bool {
-	if c.end >= c.limit || c.reader.err != nil || !c.step() {
+	if c.end >= c.limit || c.reader.err != nil {
+		return false
+	}
+	if c.stepShort() {
+		return true
+	}
+	if !c.step() {
 		return false
 	}
 	switch c.Tag & 7 {
@@ -106,6 +112,24 @@ func (c *Cursor) Next() bool {
 	case endGroup:
 		return c.malformed()
 	}
+	return true
+}
+
+// stepShort takes the usual field: its tag, and its length or varint, have one byte each and are in the window.
+func (c *Cursor) stepShort() bool {
+	window, at := c.reader.window, c.end-c.reader.base
+	if at < 0 || at+2 > int64(len(window)) {
+		return false
+	}
+	tag, value := uint64(window[at]), uint64(window[at+1])
+	body, end := c.end+1, c.end+2
+	if tag&7 == Bytes {
+		body, end = end, end+int64(value)
+	}
+	if tag|value >= 0x80 || tag>>3 == 0 || tag&7 != Bytes && tag&7 != Varint || end > c.limit {
+		return false
+	}
+	c.Tag, c.Value, c.Body, c.start, c.end = tag, value, body, c.end, end
 	return true
 }
 
