@@ -51,9 +51,17 @@ type Table struct {
 	tooCostly bool // to follow every call; see leastSteps
 	called    int  // the nodes that calls expand to
 	scratch   walker
-	lastInput int       // see inputIndex
-	origins   []*Origin // by value id; dropped at each change
-	exact     *Table    // for the origins of a Runtime table; dropped likewise
+	constants map[*graph.Tensor]*shape.Fact // while the table is inferred; Constant nodes that are alike have one tensor
+	latest    declaration                   // the next is mostly the same
+	lastInput int                           // see inputIndex
+	origins   []*Origin                     // by value id; dropped at each change
+	exact     *Table                        // for the origins of a Runtime table; dropped likewise
+}
+
+// A declaration is a declared type with its fact.
+type declaration struct {
+	typ  graph.Type
+	fact *shape.Fact
 }
 
 // Infer finds the facts of all values. A broken model gives Problems and
@@ -77,7 +85,7 @@ func (t *Table) Variant(m *graph.Model, runtime bool) *Table {
 
 func infer(m *graph.Model, o Options, sizes map[string]int64, lent []*shape.Fact) *Table {
 	t := &Table{
-		model: m, options: o, dims: inputDims(m, o, sizes), lent: lent,
+		model: m, options: o, dims: inputDims(m, o, sizes), lent: lent, constants: map[*graph.Tensor]*shape.Fact{},
 		facts: make([]*shape.Fact, m.ValueIDs()), problems: map[int][]Problem{}, symbols: map[string]symbol{},
 	}
 	for _, v := range m.Graph().Inputs() {
@@ -94,7 +102,7 @@ func infer(m *graph.Model, o Options, sizes map[string]int64, lent []*shape.Fact
 			t.tooCostly = t.tooCostly || w.steps < 0
 		}
 	}
-	t.lent = nil
+	t.lent, t.constants = nil, nil
 	return t
 }
 
@@ -102,7 +110,15 @@ func (t *Table) stored(v *graph.Value, constant *graph.Tensor) *shape.Fact {
 	if f := load(t.lent, v); f != nil && constant != nil && f.Source() == constant {
 		return f
 	}
-	return shape.Stored(constant)
+	if t.constants == nil || v.Producer() == nil {
+		return shape.Stored(constant)
+	}
+	f := t.constants[constant]
+	if f == nil {
+		f = shape.Stored(constant)
+		t.constants[constant] = f
+	}
+	return f
 }
 
 // Model returns the model that the table describes.
@@ -224,15 +240,25 @@ func (t *Table) inputIndex(v *graph.Value) int {
 
 // declared returns what the file states of v.
 func (t *Table) declared(v *graph.Value) *shape.Fact {
-	if v.IsInput() && v.Graph() == t.model.Graph() {
-		return shape.Declared(v.Type(), t.dim)
+	switch typ := v.Type(); {
+	case typ.Kind == graph.UnknownKind:
+		return shape.Unknown
+	case v.IsInput() && v.Graph() == t.model.Graph():
+		return shape.Declared(typ, t.dim)
+	case !typ.Equal(t.latest.typ):
+		t.latest.fact = shape.Declared(typ, t.innerDim)
+		typ.Shape = append(t.latest.typ.Shape[:0], typ.Shape...)
+		t.latest.typ = typ
 	}
-	return shape.Declared(v.Type(), func(name string) sym.Expr {
-		if e := t.dim(name); !e.IsInt() || t.options.Runtime || !query.IsPlaceholder(name) {
-			return e
-		}
-		return sym.Expr{} // a size that is given to a placeholder holds for the inputs alone
-	})
+	return t.latest.fact
+}
+
+// innerDim is dim for a value that is no input of the model.
+func (t *Table) innerDim(name string) sym.Expr {
+	if e := t.dim(name); !e.IsInt() || t.options.Runtime || !query.IsPlaceholder(name) {
+		return e
+	}
+	return sym.Expr{} // a size that is given to a placeholder holds for the inputs alone
 }
 
 // dim returns what a declared name stands for. ONNX Runtime alone takes a placeholder for a name.

@@ -6,7 +6,6 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/shape"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
-	"github.com/onnxtool/onnxtool/internal/base/slab"
 	"github.com/onnxtool/onnxtool/internal/model/limits"
 )
 
@@ -24,9 +23,10 @@ type walker struct {
 	callFacts []*shape.Fact // by value id, for the values of the functions being called
 	visit     Visitor
 
-	call  shape.Call  // reused
-	at    *graph.Node // the node of call
-	facts slab.Of[shape.Fact]
+	call shape.Call   // reused
+	at   *graph.Node  // the node of call
+	out  []shape.Fact // reused
+	pool shape.Pool
 }
 
 func (t *Table) walker() *walker {
@@ -85,11 +85,13 @@ func (w *walker) node(n *graph.Node) (changed bool) {
 	if resolved.Is("Constant") && n.Output(0) != nil {
 		changed = w.constant(n.Output(0), resolved.Output(0).Constant())
 	} else {
-		out := w.facts.Take(len(n.Outputs()))
+		out := append(w.out[:0], make([]shape.Fact, len(n.Outputs()))...)
+		w.out = nil // the nodes of a subgraph or a call need another
 		cause := w.infer(n, resolved, out)
 		for i, v := range n.Outputs() {
 			changed = (v != nil && w.finish(v, &out[i], cause)) || changed
 		}
+		w.out = out
 	}
 	if w.visit != nil && resolved != nil {
 		w.visit(n, resolved, w.of)
@@ -169,7 +171,7 @@ func (w *walker) finish(v *graph.Value, f *shape.Fact, cause OriginKind) (change
 	if old != nil && old.Equal(f) {
 		return false
 	}
-	w.set(v, f)
+	w.set(v, w.pool.Keep(f))
 	return true
 }
 

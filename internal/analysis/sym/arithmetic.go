@@ -5,7 +5,7 @@ import "unique"
 // Add returns a + b.
 func Add(a, b Expr) Expr {
 	switch {
-	case !a.known || !b.known:
+	case !a.Known() || !b.Known():
 		return Expr{}
 	case b.IsInt():
 		return a.shifted(b.constant)
@@ -31,7 +31,7 @@ func Neg(a Expr) Expr { return Mul(a, Int(-1)) }
 // Mul returns a * b.
 func Mul(a, b Expr) Expr {
 	switch {
-	case !a.known || !b.known:
+	case !a.Known() || !b.Known():
 		return Expr{}
 	case a.Is(1):
 		return b
@@ -58,7 +58,7 @@ func (e Expr) scaled(k int64) Expr {
 	first := e.terms.Value()
 	e.terms = first.next
 	first.coef = mulCoef(first.coef, k)
-	if e = e.scaled(k); !e.known || first.coef == overflow {
+	if e = e.scaled(k); !e.Known() || first.coef == overflow {
 		return Expr{}
 	}
 	first.next = e.terms
@@ -81,7 +81,7 @@ func Product(es ...Expr) Expr {
 	var all poly // of the factors that are not integers, once there are two
 	for _, e := range es {
 		switch {
-		case !e.known || e.IsInt():
+		case !e.Known() || e.IsInt():
 			integers = Mul(integers, e)
 		case first.IsInt():
 			first = e
@@ -94,7 +94,7 @@ func Product(es ...Expr) Expr {
 			}
 		}
 	}
-	if all == nil || !integers.known || integers.Is(0) {
+	if all == nil || !integers.Known() || integers.Is(0) {
 		return Mul(first, integers)
 	}
 	return all.scaled(integers.constant).pack()

@@ -6,7 +6,7 @@ import "slices"
 // the integer 0; a symbolic divisor is taken not to be zero.
 func FloorDiv(a, b Expr) Expr {
 	switch {
-	case !a.known || !b.known || b.Is(0) || a.constant == overflow || b.constant == overflow:
+	case !a.Known() || !b.Known() || b.Is(0) || a.constant == overflow || b.constant == overflow:
 		return Expr{}
 	case b.Is(1):
 		return a
@@ -97,10 +97,10 @@ func (p poly) shortenHalves() poly {
 		half := Int(a.b.constant / 2)
 		whole := FloorDiv(a.a, half)
 		rest := p.without(i).plus(whole.unpack().scaled(t.coef))
-		if !whole.known || len(rest)+1 >= len(p) {
+		if !whole.Known() || len(rest)+1 >= len(p) {
 			continue
 		}
-		if upper := FloorDiv(Add(a.a, half), a.b); upper.known {
+		if upper := FloorDiv(Add(a.a, half), a.b); upper.Known() {
 			return rest.minus(upper.unpack().scaled(t.coef))
 		}
 	}
@@ -163,7 +163,7 @@ func commonFactor(terms []term) term {
 
 // compound returns the atom of the given kind over a and b.
 func compound(k kind, a, b Expr) Expr {
-	if !a.known || !b.known {
+	if !a.Known() || !b.Known() {
 		return Expr{}
 	}
 	data := atomData{kind: k, a: a, b: b, size: 1 + a.unpack().size() + b.unpack().size()}

@@ -10,6 +10,7 @@
 package sym
 
 import (
+	"hash/maphash"
 	"slices"
 	"unique"
 
@@ -21,9 +22,11 @@ import (
 // inline and cost no allocation.
 type Expr struct {
 	constant int64
-	terms    unique.Handle[termList] // zero for an integer
-	known    bool
+	terms    unique.Handle[termList] // noTerms for an integer, and zero if it is unknown
 }
+
+// noTerms ends every list of terms.
+var noTerms = unique.Make(termList{})
 
 // termList and factorList are linked so that they can be interned.
 type termList struct {
@@ -60,7 +63,7 @@ type atomData struct {
 }
 
 // Int returns the expression for n.
-func Int(n int64) Expr { return Expr{constant: n, known: true} }
+func Int(n int64) Expr { return Expr{constant: n, terms: noTerms} }
 
 // Ints returns the expressions for ns.
 func Ints(ns []int64) []Expr { return lists.Map(ns, Int) }
@@ -81,10 +84,10 @@ func fromAtom(a atomData) Expr {
 }
 
 // Known reports whether e is anything but the unknown expression.
-func (e Expr) Known() bool { return e.known }
+func (e Expr) Known() bool { return e.terms != unique.Handle[termList]{} }
 
 // IsInt reports whether e is an integer.
-func (e Expr) IsInt() bool { return e.known && e.terms == (unique.Handle[termList]{}) }
+func (e Expr) IsInt() bool { return e.terms == noTerms }
 
 // Is reports whether e is the integer n.
 func (e Expr) Is(n int64) bool { return e == Int(n) }
@@ -99,12 +102,12 @@ func (e Expr) Int() (int64, bool) {
 
 // Name returns the name if e is a name and nothing more.
 func (e Expr) Name() (string, bool) {
-	if !e.known || e.IsInt() || e.constant != 0 {
+	if !e.Known() || e.IsInt() || e.constant != 0 {
 		return "", false
 	}
 	t := e.terms.Value()
 	f := t.factors.Value()
-	if t.coef != 1 || t.next != (unique.Handle[termList]{}) || f.next != (unique.Handle[factorList]{}) {
+	if t.coef != 1 || t.next != noTerms || f.next != (unique.Handle[factorList]{}) {
 		return "", false
 	}
 	if a := f.atom.Value(); a.kind == kindName {
@@ -112,6 +115,16 @@ func (e Expr) Name() (string, bool) {
 	}
 	return "", false
 }
+
+// Hash returns a number that equal expressions share, and few others.
+func (e Expr) Hash() uint64 {
+	if e.IsInt() || !e.Known() {
+		return uint64(e.constant)
+	}
+	return uint64(e.constant) + maphash.Comparable(seed, e.terms)
+}
+
+var seed = maphash.MakeSeed()
 
 // Names returns the names that e depends on, sorted.
 func (e Expr) Names() []string {
@@ -121,7 +134,7 @@ func (e Expr) Names() []string {
 }
 
 func (e Expr) appendNames(names []string) []string {
-	for h := e.terms; h != (unique.Handle[termList]{}); h = h.Value().next {
+	for h := e.terms; e.Known() && h != noTerms; h = h.Value().next {
 		for f := h.Value().factors; f != (unique.Handle[factorList]{}); f = f.Value().next {
 			if a := f.Value().atom.Value(); a.kind == kindName {
 				names = append(names, a.text)
@@ -152,7 +165,7 @@ func (e Expr) Bind(values map[string]int64) Expr {
 
 // Substitute returns e with each name for which replace reports true replaced.
 func (e Expr) Substitute(replace func(name string) (Expr, bool)) Expr {
-	if !e.known || e.IsInt() {
+	if !e.Known() || e.IsInt() {
 		return e
 	}
 	sum := Int(0)

@@ -10,7 +10,7 @@ import (
 // is unknown. A name that is not an identifier is put in parentheses unless it
 // is the whole expression.
 func (e Expr) String() string {
-	if !e.known {
+	if !e.Known() {
 		return "?"
 	}
 	if e.IsInt() {

@@ -7,15 +7,15 @@ const proofSteps = 48
 
 // NonNegative reports whether e is provably zero or more.
 func (e Expr) NonNegative() bool {
-	if !e.known || e.IsInt() {
-		return e.known && e.constant >= 0
+	if !e.Known() || e.IsInt() {
+		return e.Known() && e.constant >= 0
 	}
 	return e.unpack().nonNegative()
 }
 
 // LessEqual reports whether a <= b is provable.
 func LessEqual(a, b Expr) bool {
-	if !a.known || !b.known {
+	if !a.Known() || !b.Known() {
 		return false
 	}
 	if a.terms == b.terms {
@@ -26,7 +26,7 @@ func LessEqual(a, b Expr) bool {
 
 // Less reports whether a < b is provable.
 func Less(a, b Expr) bool {
-	if a.known && b.known && a.terms == b.terms {
+	if a.Known() && b.Known() && a.terms == b.terms {
 		return a.constant < b.constant
 	}
 	return LessEqual(Add(a, Int(1)), b)
@@ -46,7 +46,7 @@ func Max(a, b Expr) Expr { return extreme(kindMax, a, b) }
 func Broadcast(a, b Expr) Expr {
 	one := Int(1)
 	switch {
-	case !a.known || !b.known:
+	case !a.Known() || !b.Known():
 		return Expr{}
 	case b.Is(1) || a.absorbs(b) || a.IsInt() && !a.Is(1):
 		return a
@@ -72,7 +72,7 @@ func (e Expr) absorbs(other Expr) bool {
 }
 
 func extreme(k kind, a, b Expr) Expr {
-	if !a.known || !b.known {
+	if !a.Known() || !b.Known() {
 		return Expr{}
 	}
 	if LessEqual(b, a) {
@@ -123,7 +123,7 @@ func (p poly) shortenExtremes() poly {
 		if len(rest)+1 >= len(p) && !cancels {
 			continue
 		}
-		if opposite := compound(kindMin+kindMax-a.kind, a.a, a.b); opposite.known {
+		if opposite := compound(kindMin+kindMax-a.kind, a.a, a.b); opposite.Known() {
 			return rest.minus(opposite.unpack().scaled(t.coef))
 		}
 	}

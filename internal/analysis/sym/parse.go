@@ -19,7 +19,7 @@ func Parse(text string) (Expr, error) {
 	switch {
 	case p.err != nil:
 		return Expr{}, fmt.Errorf("expression %q: %w", text, p.err)
-	case !e.known:
+	case !e.Known():
 		return Expr{}, fmt.Errorf("expression %q divides by zero or is too large", text)
 	}
 	return e, nil

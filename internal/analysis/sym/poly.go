@@ -73,12 +73,18 @@ func compareTerms(a, b term) int {
 }
 
 func (e Expr) unpack() poly {
-	p := make(poly, 0, 4)
-	var atoms []atom // shared by the terms
-	if e.terms != (unique.Handle[termList]{}) {
-		atoms = make([]atom, 0, 6)
+	if !e.Known() || e.Is(0) {
+		return poly{}
 	}
-	for h := e.terms; h != (unique.Handle[termList]{}); {
+	count, factors := 1, 0
+	for h := e.terms; h != noTerms; h = h.Value().next {
+		for f := h.Value().factors; f != (unique.Handle[factorList]{}); f = f.Value().next {
+			factors++
+		}
+		count++
+	}
+	p, atoms := make(poly, 0, count), make([]atom, 0, factors) // the terms share the atoms
+	for h := e.terms; h != noTerms; {
 		link := h.Value()
 		start := len(atoms)
 		for f := link.factors; f != (unique.Handle[factorList]{}); {
@@ -100,7 +106,7 @@ func (p poly) pack() Expr {
 	if !p.usable() {
 		return Expr{}
 	}
-	e := Expr{known: true}
+	e := Int(0)
 	for _, t := range slices.Backward(p) {
 		if len(t.atoms) == 0 {
 			e.constant = t.coef

@@ -18,7 +18,7 @@ func (t *Tally) Sub(e Expr) { t.addScaled(e, -1) }
 
 func (t *Tally) addScaled(e Expr, sign int64) {
 	t.constant = addCoef(t.constant, mulCoef(e.constant, sign))
-	if t.unknown = t.unknown || !e.known || len(t.terms) > maxSize; t.unknown || e.IsInt() {
+	if t.unknown = t.unknown || !e.Known() || len(t.terms) > maxSize; t.unknown || e.IsInt() {
 		return
 	}
 	e.constant = 0
