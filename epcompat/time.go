@@ -69,8 +69,8 @@ func (r *Report) addTime(m *mapping) error {
 		return nil
 	}
 	tables, err := m.Providers[0].Times()
-	switch all, _ := m.Providers[0].AllTimes(); {
-	case err != nil || len(all) == 0:
+	switch {
+	case err != nil || !m.Providers[0].HasTimes():
 		return err
 	case len(tables) == 0:
 		r.Untimed = "no chip of " + m.Providers[0].SoC + " has estimates"

@@ -3,16 +3,16 @@ package profile
 import (
 	"cmp"
 	"embed"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile"
 )
 
 // The built-in profiles are data/<ep>/[<device>-]<version>.json.
@@ -28,13 +28,13 @@ var ErrNoProfile = errors.New("no profile")
 type profile struct {
 	File
 	ops   map[string]*entry
-	times func() ([]Times, error) // those of a built-in profile, which lie in a file of their own; may be nil
+	times *builtInTimes // nil unless it is, or extends, a built-in profile
 }
 
 // An entry is an operator's rules, or their text until they are needed.
 type entry struct {
 	once sync.Once
-	text []byte
+	text jsonfile.Text
 	op   *Op
 	err  error
 }
@@ -42,37 +42,42 @@ type entry struct {
 func (e *entry) decoded() (*Op, error) {
 	e.once.Do(func() {
 		if e.text != nil {
-			e.err = json.Unmarshal(e.text, &e.op)
+			e.err = e.text.Decode(&e.op)
 		}
 		e.op.plan()
 	})
 	return e.op, e.err
 }
 
-// decoded holds a func() ([]*profile, error) for each provider and device that has been asked for.
-var decoded sync.Map
+// A builtInFile is a profile as it is written, which is read only if its name shows that it may be wanted.
+type builtInFile struct {
+	device, version string // the device may be empty
+	read            func() (*profile, error)
+}
 
-// builtInProfiles returns a provider's profiles as they are written, the newest first, but none named for another device.
-func builtInProfiles(ep, device string) ([]*profile, error) {
-	load, _ := decoded.LoadOrStore(ep+":"+device, sync.OnceValues(func() ([]*profile, error) {
-		paths, err := fs.Glob(builtIn, "data/"+ep+"/*.json")
-		if err != nil {
-			return nil, err
-		}
-		paths = slices.DeleteFunc(paths, func(path string) bool {
-			only, _, named := strings.Cut(path, "-")
-			return named && !strings.HasSuffix(only, "/"+device)
-		})
-		profiles := make([]*profile, len(paths))
-		for i, path := range paths {
-			if profiles[i], err = decodeBuiltIn(path); err != nil {
-				return nil, fmt.Errorf("built-in profile %s: %w", path, err)
+// listed holds a []builtInFile for each provider that has been asked for.
+var listed sync.Map
+
+// builtInFiles returns a provider's profiles, the newest first.
+func builtInFiles(ep string) []builtInFile {
+	list, known := listed.Load(ep)
+	if !known {
+		var files []builtInFile
+		entries, _ := builtIn.ReadDir("data/" + ep) // a provider may have none
+		for _, entry := range entries {
+			name, isProfile := strings.CutSuffix(entry.Name(), ".json")
+			file := builtInFile{version: name, read: sync.OnceValues(func() (*profile, error) { return decodeBuiltIn("data/" + ep + "/" + entry.Name()) })}
+			if device, version, named := strings.Cut(name, "-"); named {
+				file.device, file.version = device, version
+			}
+			if isProfile {
+				files = append(files, file)
 			}
 		}
-		slices.SortStableFunc(profiles, func(a, b *profile) int { return CompareVersions(b.EPVersion, a.EPVersion) })
-		return profiles, nil
-	}))
-	return load.(func() ([]*profile, error))() //nolint:forcetypeassert // nothing else is stored
+		slices.SortStableFunc(files, func(a, b builtInFile) int { return CompareVersions(b.version, a.version) })
+		list, _ = listed.LoadOrStore(ep, files)
+	}
+	return list.([]builtInFile) //nolint:forcetypeassert // nothing else is stored
 }
 
 // decodeBuiltIn leaves the operators as text. Unlike Parse, it checks nothing: the tests do.
@@ -83,15 +88,15 @@ func decodeBuiltIn(path string) (*profile, error) {
 	}
 	var file struct {
 		File
-		Ops map[string]json.RawMessage `json:"ops"`
+		Ops jsonfile.Text `json:"ops"`
 	}
-	if err := json.Unmarshal(data, &file); err != nil {
-		return nil, err
+	if err := jsonfile.Text(data).Decode(&file); err != nil {
+		return nil, fmt.Errorf("built-in profile %s: %w", path, err)
 	}
 	p := newProfile(&file.File)
-	p.times = builtInTimes(path)
-	for names, text := range file.Ops {
-		p.add(names, &entry{text: text})
+	p.times = timesBeside(path)
+	for names, text := range file.Ops.Members() {
+		p.add(string(names), &entry{text: text})
 	}
 	return p, nil
 }
@@ -118,22 +123,24 @@ func (p *profile) add(names string, e *entry) {
 // find returns the newest built-in profile for a device that is not newer than the version, which may be empty.
 // If all are newer, it returns the oldest.
 func find(ep, device, version string, except *profile) (*profile, error) {
-	profiles, err := builtInProfiles(ep, device)
-	if err != nil {
-		return nil, err
+	files := builtInFiles(ep)
+	old := slices.IndexFunc(files, func(f builtInFile) bool {
+		return version == "" || sameVersion(f.version, version) || CompareVersions(f.version, version) < 0
+	})
+	if old < 0 {
+		old = len(files)
 	}
-	var found *profile
-	for _, p := range profiles {
-		if p != except && slices.Contains(p.Devices, device) {
-			if found = p; version == "" || sameVersion(p.EPVersion, version) || CompareVersions(p.EPVersion, version) < 0 {
-				break
-			}
+	newer := slices.Clone(files[:old])
+	slices.Reverse(newer)
+	for _, file := range slices.Concat(files[old:], newer) {
+		if file.device != "" && file.device != device {
+			continue
+		}
+		if p, err := file.read(); err != nil || p != except && slices.Contains(p.Devices, device) {
+			return p, err
 		}
 	}
-	if found == nil {
-		return nil, fmt.Errorf("%w for %s on %s; make one with `onnxtool probe -o`, and pass it with --profile", ErrNoProfile, ep, device)
-	}
-	return found, nil
+	return nil, fmt.Errorf("%w for %s on %s; make one with `onnxtool probe -o`, and pass it with --profile", ErrNoProfile, ep, device)
 }
 
 // maxAncestors ends a circle of profiles that extend each other.

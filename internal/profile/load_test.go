@@ -3,6 +3,8 @@ package profile
 import (
 	"encoding/json"
 	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,6 +27,9 @@ func TestBuiltInProfiles(t *testing.T) {
 			if _, _, err := LookupEP(f.EP); err != nil || !strings.HasPrefix(path, "data/"+f.EP+"/") {
 				t.Errorf("the profile of %q lies in the wrong folder (%v)", f.EP, err)
 			}
+			if name := strings.TrimSuffix(path, ".json"); name[strings.LastIndexAny(name, "/-")+1:] != f.EPVersion {
+				t.Errorf("the name does not end in the version %s, by which the profile is found", f.EPVersion)
+			}
 			checkNames(t, f)
 			checkLazyDecoding(t, path, newProfile(f))
 		})
@@ -33,7 +38,8 @@ func TestBuiltInProfiles(t *testing.T) {
 
 func TestBuiltInTimes(t *testing.T) {
 	data, _ := builtIn.ReadFile("data/qnn/times/npu-2.7.0.json")
-	if _, err := Parse(data); err != nil {
+	f, err := Parse(data)
+	if err != nil {
 		t.Fatal(err)
 	}
 	for soc, want := range map[string]string{
@@ -47,9 +53,19 @@ func TestBuiltInTimes(t *testing.T) {
 		var chips []string
 		for _, table := range tables {
 			chips = append(chips, table.Chip)
+			checkLazyPrices(t, table, f.Times)
 		}
 		if got := strings.Join(chips, " "); got != want || err != nil {
 			t.Errorf("%s has the times of %q, want %q (%v)", soc, got, want, err)
+		}
+	}
+}
+
+func checkLazyPrices(t *testing.T, table *Times, parsed []Times) {
+	t.Helper()
+	for scope, want := range parsed[slices.IndexFunc(parsed, func(times Times) bool { return times.Chip == table.Chip })].Prices {
+		if got := maps.Collect(table.Factors(scope)); !maps.Equal(got, want) || !table.Has(scope) || table.Has(scope+"?") {
+			t.Errorf("%s has %v for %q, want %v", table.Chip, got, scope, want)
 		}
 	}
 }

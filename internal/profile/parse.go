@@ -179,14 +179,26 @@ func (c *checker) scope(field string, s Scope) {
 	}
 }
 
-// walk visits every rule and finding of an entry, with the path to it.
+// walk visits every rule and finding of an entry, with the path to it unless field is empty.
 func (op *Op) walk(field string, rule func(string, *Rule), finding func(string, *Finding)) {
 	var visit func(string, *Rule)
+	in := func(path, part string) string {
+		if path == "" {
+			return ""
+		}
+		return path + "." + part
+	}
+	item := func(path string, i int) string {
+		if path == "" {
+			return ""
+		}
+		return fmt.Sprintf("%s[%d]", path, i)
+	}
 	findings := func(field string, list []Finding) {
 		for i := range list {
-			at := fmt.Sprintf("%s[%d]", field, i)
+			at := item(field, i)
 			finding(at, &list[i])
-			visit(at+".if", &list[i].If)
+			visit(in(at, "if"), &list[i].If)
 		}
 	}
 	visit = func(field string, r *Rule) {
@@ -194,20 +206,20 @@ func (op *Op) walk(field string, rule func(string, *Rule), finding func(string, 
 			return
 		}
 		rule(field, r)
-		visit(field+".if", r.If)
-		visit(field+".not", r.Not)
-		findings(field+".refuse", r.Refuse)
+		visit(in(field, "if"), r.If)
+		visit(in(field, "not"), r.Not)
+		findings(in(field, "refuse"), r.Refuse)
 		for i := range r.All {
-			visit(fmt.Sprintf("%s.all[%d]", field, i), &r.All[i])
+			visit(item(in(field, "all"), i), &r.All[i])
 		}
 		for i := range r.Any {
-			visit(fmt.Sprintf("%s.any[%d]", field, i), &r.Any[i])
+			visit(item(in(field, "any"), i), &r.Any[i])
 		}
 	}
 	visit(field, &op.Rule)
-	visit(field+".nhwc", op.NHWC)
-	visit(field+".compiles", op.Compiles)
-	visit(field+".anchor", op.Anchor)
-	findings(field+".boundary", op.Boundary)
-	findings(field+".hazards", op.Hazards)
+	visit(in(field, "nhwc"), op.NHWC)
+	visit(in(field, "compiles"), op.Compiles)
+	visit(in(field, "anchor"), op.Anchor)
+	findings(in(field, "boundary"), op.Boundary)
+	findings(in(field, "hazards"), op.Hazards)
 }

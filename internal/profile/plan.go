@@ -1,9 +1,11 @@
 package profile
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
@@ -25,7 +27,7 @@ type tensorAt struct {
 func (op *Op) plan() {
 	if op != nil {
 		op.walk("", func(_ string, r *Rule) {
-			r.planned = rulePlan{stepsOf(r), inOrder(r.Inputs), inOrder(r.Outputs), slices.Sorted(maps.Keys(r.Attributes))}
+			r.planned = rulePlan{stepsOf(r), inOrder(r.Inputs), inOrder(r.Outputs), sortedKeys(r.Attributes)}
 		}, func(string, *Finding) {})
 	}
 }
@@ -49,11 +51,16 @@ func stepsOf(r *Rule) (steps []step) {
 	return steps
 }
 
-func inOrder(tensors map[Range]Tensor) (list []tensorAt) {
-	for _, positions := range slices.Sorted(maps.Keys(tensors)) {
-		list = append(list, tensorAt{positions, tensors[positions]})
+func inOrder(tensors map[Range]Tensor) []tensorAt {
+	return lists.Map(sortedKeys(tensors), func(positions Range) tensorAt { return tensorAt{positions, tensors[positions]} })
+}
+
+// sortedKeys allocates nothing for the many maps that are empty.
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K {
+	if len(m) == 0 {
+		return nil
 	}
-	return list
+	return slices.Sorted(maps.Keys(m))
 }
 
 // narrowed returns an entry without the rules that never apply to the target, so that no node has to ask again.

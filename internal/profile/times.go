@@ -1,12 +1,16 @@
 package profile
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
+
+	"github.com/onnxtool/onnxtool/internal/base/jsonfile"
 )
 
 // Times are the prices of work on one chip, fitted to the estimates of its compiler.
@@ -19,20 +23,89 @@ type Times struct {
 	Memory    int64   `json:"memory"` // the chip's own, in bytes
 	// Prices holds factors by scope and quantity. Those that apply to a piece of work multiply to its cycles.
 	Prices map[string]map[string]float64 `json:"prices"`
+
+	unread func() []scopeText // in place of Prices, in the tables of Target.Times; sorted
 }
 
-// builtInTimes decodes data/<ep>/times/<file>, the times of the built-in profile of that name, when they are first needed.
-func builtInTimes(path string) func() ([]Times, error) {
-	return sync.OnceValues(func() ([]Times, error) {
+type scopeText struct{ name, factors jsonfile.Text }
+
+func (t *Times) find(scope string) jsonfile.Text {
+	if t.unread == nil {
+		return nil
+	}
+	scopes := t.unread()
+	if i := sort.Search(len(scopes), func(i int) bool { return string(scopes[i].name) >= scope }); i < len(scopes) && string(scopes[i].name) == scope {
+		return scopes[i].factors
+	}
+	return nil
+}
+
+// Has reports whether the table has prices for a scope.
+func (t *Times) Has(scope string) bool {
+	return t.Prices[scope] != nil || t.Prices == nil && t.find(scope) != nil
+}
+
+// Factors yields the prices of a scope by quantity, in any order.
+func (t *Times) Factors(scope string) iter.Seq2[string, float64] {
+	return func(yield func(string, float64) bool) {
+		if t.Prices != nil {
+			maps.All(t.Prices[scope])(yield)
+			return
+		}
+		for name, factor := range t.find(scope).Members() {
+			if !yield(string(name), factor.Float()) {
+				return
+			}
+		}
+	}
+}
+
+// builtInTimes are those of data/<ep>/times/<file>, which belong to the built-in profile of that name.
+type builtInTimes struct {
+	whole  func() ([]Times, error)
+	unread func() ([]Times, error) // without their Prices, of which one model needs few
+}
+
+func timesBeside(path string) *builtInTimes {
+	read := func(file any) error {
 		slash := strings.LastIndexByte(path, '/')
 		data, err := builtIn.ReadFile(path[:slash] + "/times" + path[slash:])
 		if err != nil {
-			return nil, nil //nolint:nilerr // most profiles have none
+			return nil //nolint:nilerr // most profiles have none
 		}
-		var f File
-		err = json.Unmarshal(data, &f)
-		return f.Times, err
-	})
+		return jsonfile.Text(data).Decode(file)
+	}
+	return &builtInTimes{
+		whole: sync.OnceValues(func() ([]Times, error) {
+			var f File
+			err := read(&f)
+			return f.Times, err
+		}),
+		unread: sync.OnceValues(func() (all []Times, err error) {
+			var f struct {
+				File
+				Times []struct {
+					Times
+					Prices jsonfile.Text `json:"prices"`
+				} `json:"times"`
+			}
+			err = read(&f)
+			for _, table := range f.Times {
+				table.unread = sync.OnceValue(func() []scopeText { return scopesOf(table.Prices) })
+				all = append(all, table.Times)
+			}
+			return all, err
+		}),
+	}
+}
+
+func scopesOf(prices jsonfile.Text) []scopeText {
+	scopes := make([]scopeText, 0, bytes.Count(prices, []byte("{")))
+	for name, factors := range prices.Members() {
+		scopes = append(scopes, scopeText{name, factors})
+	}
+	slices.SortFunc(scopes, func(a, b scopeText) int { return bytes.Compare(a.name, b.name) })
+	return scopes
 }
 
 // AllTimes returns the profile's times for every chip. The caller must not change them.
@@ -40,13 +113,26 @@ func (t *Target) AllTimes() ([]Times, error) {
 	if t.profile.Times != nil || t.profile.times == nil {
 		return t.profile.Times, nil
 	}
-	return t.profile.times()
+	return t.profile.times.whole()
+}
+
+func (t *Target) unreadTimes() ([]Times, error) {
+	if t.profile.Times != nil || t.profile.times == nil {
+		return t.profile.Times, nil
+	}
+	return t.profile.times.unread()
+}
+
+// HasTimes reports whether any chip has a table.
+func (t *Target) HasTimes() bool {
+	all, _ := t.unreadTimes()
+	return len(all) > 0
 }
 
 // Times returns the table of the target's chip, or else the first of its generation, and then those that it is like.
-// It returns none if the generation has none.
+// It returns none if the generation has none. Their prices are to be read with Has and Factors.
 func (t *Target) Times() ([]*Times, error) {
-	all, err := t.AllTimes()
+	all, err := t.unreadTimes()
 	at := slices.IndexFunc(all, func(times Times) bool { return t.Chip.answersTo(times.Chip) })
 	if at < 0 {
 		at = slices.IndexFunc(all, func(times Times) bool {

@@ -172,19 +172,26 @@ func (w *walker) member(t reflect.Type, parent string, depth int) error {
 		return w.value(t.Elem(), path, depth+1)
 	}
 	known := fields(t)
-	field, ok := known[strings.ToLower(key)]
+	index, ok := known[strings.ToLower(key)]
 	if !ok {
 		return &Error{w.line, path, errors.New(suggest.Unknown("field", key, slices.Sorted(maps.Keys(known))))}
 	}
-	return w.value(field, path, depth+1)
+	return w.value(t.FieldByIndex(index).Type, path, depth+1)
 }
 
-// fields returns the types of a struct's fields by their JSON names, in lower case.
-func fields(t reflect.Type) map[string]reflect.Type {
-	known := map[string]reflect.Type{}
-	for _, f := range reflect.VisibleFields(t) {
+// fields returns the indices of a struct's fields by their JSON names, in lower case. An embedded field yields to the struct's own.
+func fields(t reflect.Type) map[string][]int {
+	known := make(map[string][]int, t.NumField())
+	for i := range t.NumField() {
+		f := t.Field(i)
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
-			known[strings.ToLower(name)] = f.Type
+			known[strings.ToLower(name)] = f.Index
+		} else if f.Anonymous && f.Type.Kind() == reflect.Struct {
+			for name, index := range fields(f.Type) {
+				if known[name] == nil {
+					known[name] = append([]int{i}, index...)
+				}
+			}
 		}
 	}
 	return known

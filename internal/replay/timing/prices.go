@@ -2,6 +2,7 @@ package timing
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/internal/profile"
@@ -39,7 +40,7 @@ type rates [quantities]float64
 
 // ratesOf multiplies all that the tables say about a class. They are zero unless a table knows its kind.
 func ratesOf(c class, tables []*profile.Times) (r rates) {
-	if len(tables) == 0 || tables[len(tables)-1].Prices[c.Kind] == nil {
+	if len(tables) == 0 || !tables[len(tables)-1].Has(c.Kind) {
 		return r
 	}
 	for q := range r {
@@ -47,9 +48,16 @@ func ratesOf(c class, tables []*profile.Times) (r rates) {
 	}
 	for _, scope := range c.scopes() {
 		for _, table := range tables {
-			factors := table.Prices[scope] // read in a fixed order, since rounding depends on it
+			all, each := 1.0, rates{} // multiplied in a fixed order, since rounding depends on it
+			for name, factor := range table.Factors(scope) {
+				if name == allQuantity {
+					all = factor
+				} else if q := slices.Index(quantityNames[:], name); q >= 0 {
+					each[q] = factor
+				}
+			}
 			for q := range r {
-				r[q] *= cmp.Or(factors[allQuantity], 1) * cmp.Or(factors[quantityNames[q]], 1)
+				r[q] *= all * cmp.Or(each[q], 1)
 			}
 		}
 	}
