@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,7 +33,7 @@ type probeFlags struct {
 	output           outputFlags
 	list, quick, all bool
 	time             bool
-	journal          string
+	journal, judge   string
 	minAgreement     float64
 }
 
@@ -53,7 +54,7 @@ An interrupted run goes on where it stopped.`,
 				f.runtime.Timeout = probeTimeout
 			}
 			if f.time {
-				for _, name := range []string{"op", "dtype", "template", "quick", "min-agreement"} {
+				for _, name := range []string{"op", "dtype", "template", "quick", "min-agreement", "judge"} {
 					if command.Flags().Changed(name) {
 						return usagef("--%s does not go with --time", name)
 					}
@@ -76,6 +77,7 @@ An interrupted run goes on where it stopped.`,
 	flags.BoolVar(&f.quick, "quick", false, "skip QNN's compiler unless a failure is predicted")
 	flags.BoolVar(&f.all, "all", false, "show every answer, not only the disagreements")
 	flags.StringVar(&f.journal, "journal", "", "keep the answers in `FILE`, and reuse those that it has")
+	flags.StringVar(&f.judge, "judge", "", "ask this `COMMAND`, such as a vendor's compiler, in place of the runtime")
 	flags.Float64Var(&f.minAgreement, "min-agreement", 100, "exit with 1 if less than this `PERCENT` of the cases agree (not with -o)")
 	f.output.registerAs(command, "write a profile of what the provider takes to `FILE`")
 	return command
@@ -103,9 +105,8 @@ func (a *app) probe(ctx context.Context, f *probeFlags) error {
 	case f.list:
 		return a.listCases(cases)
 	}
-	return f.runtime.withSession(ctx, func(runtime session.Runtime) error {
-		subject.ortVersion = runtime.Version()
-		results, err := a.askAll(ctx, f, &subject, runtime, cases)
+	ask := func(run probe.Run, setup string) error {
+		results, err := a.askAll(ctx, f, &subject, run, setup, cases)
 		var output *written
 		if err == nil && f.output.path != "" {
 			output, err = subject.writeProfile(f, results)
@@ -114,6 +115,15 @@ func (a *app) probe(ctx context.Context, f *probeFlags) error {
 			return err
 		}
 		return a.reportProbe(f, &subject, results, output)
+	}
+	if command := strings.Fields(f.judge); len(command) > 0 {
+		judge := &probe.Judge{Command: command, Timeout: f.runtime.Timeout, Stderr: os.Stderr}
+		defer judge.Close()
+		return ask(probe.Run{Judge: judge}, f.judge)
+	}
+	return f.runtime.withSession(ctx, func(runtime session.Runtime) error {
+		subject.ortVersion = runtime.Version()
+		return ask(probe.Run{Runtime: runtime}, fmt.Sprintf("ONNX Runtime %s, %v, quick=%t", subject.ortVersion, subject.provider, f.quick))
 	})
 }
 
@@ -154,12 +164,12 @@ func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
 	return nil
 }
 
-func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, runtime session.Runtime, cases []probe.Case) (results []probe.Result, err error) {
-	setup := fmt.Sprintf("ONNX Runtime %s, %v, quick=%t", s.ortVersion, s.provider, f.quick)
+func (a *app) askAll(ctx context.Context, f *probeFlags, s *probeSubject, run probe.Run, setup string, cases []probe.Case) (results []probe.Result, err error) {
 	err = a.withJournal(f, setup, func(journal *probe.Journal) (err error) {
-		run := probe.Run{Runtime: runtime, Provider: s.provider, Quick: f.quick, Journal: journal, Progress: func(done int) {
+		run.Provider, run.Quick, run.Journal = s.provider, f.quick, journal
+		run.Progress = func(done int) {
 			a.status.update(fmt.Sprintf("case %d of %d, %s", done+1, len(cases), cases[done].Op))
-		}}
+		}
 		if s.profile != nil {
 			run.Target = &s.target
 		}
@@ -198,7 +208,7 @@ func (s *probeSubject) writeProfile(f *probeFlags, results []probe.Result) (*wri
 	}
 	header := profile.File{
 		EP: ep.Name, Devices: []string{cmp.Or(s.provider.Device, ep.Devices[0])}, EPVersion: s.target.EPVersion, ORTVersion: s.ortVersion,
-		Source: fmt.Sprintf("%s put to the provider by onnxtool probe.", console.Count(len(results), "case")),
+		Source: fmt.Sprintf("%s put to %s by onnxtool probe.", console.Count(len(results), "case"), cmp.Or(f.judge, "the provider")),
 	}
 	if s.profile != nil {
 		header.DefaultSoC = s.profile.SoCName()

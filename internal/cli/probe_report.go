@@ -36,6 +36,7 @@ type probeDocument struct {
 	Device     string `json:"device"`
 	SoC        string `json:"soc"`
 	ORTVersion string `json:"ort_version"`
+	Judge      string `json:"judge,omitempty"`
 	Cases      int    `json:"case_count"`
 	// Agreement is from 0 to 1, or null if there is no profile.
 	Agreement     *float64       `json:"agreement"`
@@ -46,7 +47,7 @@ type probeDocument struct {
 
 func (a *app) reportProbe(f *probeFlags, s *probeSubject, results []probe.Result, output *written) error {
 	d := probeDocument{
-		header: newHeader(""), EP: s.provider.Name, Device: s.provider.Device, ORTVersion: s.ortVersion, Cases: len(results), Output: output,
+		header: newHeader(""), EP: s.provider.Name, Device: s.provider.Device, ORTVersion: s.ortVersion, Judge: f.judge, Cases: len(results), Output: output,
 		Disagreements: slices.DeleteFunc(append([]probe.Result{}, results...), func(r probe.Result) bool { return r.Disagreement == "" }),
 	}
 	if s.profile != nil && len(results) > 0 {
@@ -78,7 +79,11 @@ func (a *app) printProbe(d *probeDocument) {
 	}
 	a.printWrongCases(d.Disagreements)
 	subject := strings.Join(strings.Fields(d.EP+" "+d.Device+" "+d.SoC), " ")
-	a.out.Printf("%s on ONNX Runtime %s: %s", console.Bold(subject), d.ORTVersion, console.Count(d.Cases, "case"))
+	asked := "on ONNX Runtime " + d.ORTVersion
+	if d.Judge != "" {
+		asked = "by its judge"
+	}
+	a.out.Printf("%s %s: %s", console.Bold(subject), asked, console.Count(d.Cases, "case"))
 	switch wrong := len(d.Disagreements); {
 	case d.Agreement == nil:
 		a.out.Printf(", with no profile to compare\n")

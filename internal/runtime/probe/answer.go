@@ -18,6 +18,8 @@ type Answer struct {
 	Left  []string `json:"left,omitempty"`
 	// Added counts the nodes on the CPU that the runtime made.
 	Added int `json:"added_nodes,omitempty"`
+	// None says that a judge cannot tell, so that the case is left out.
+	None bool `json:"no_answer,omitempty"`
 	// Cycles and Microseconds are the compiler's estimate for a network, of which all nodes on the CPU count as Added.
 	Cycles       int64 `json:"cycles,omitempty"`
 	Microseconds int64 `json:"microseconds,omitempty"`
@@ -48,7 +50,7 @@ func answerOf(p *session.Placement, provider string) Answer {
 
 // invalid reports whether the runtime rejected the model itself, which says nothing about the provider.
 func (a Answer) invalid() bool {
-	return !strings.Contains(a.Failure, "nhwc") && containsAny(a.Failure,
+	return a.None || !strings.Contains(a.Failure, "nhwc") && containsAny(a.Failure,
 		"InferenceError", "Type Error", "invalid model", "Exception during initialization",
 		"is not a registered function/op", "under development", "Unsupported model IR")
 }

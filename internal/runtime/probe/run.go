@@ -19,6 +19,7 @@ type Placer interface {
 // A Run puts cases to one provider.
 type Run struct {
 	Runtime  Placer
+	Judge    *Judge       // if not nil, it is asked and not the runtime
 	Provider ort.Provider // by its short name
 	// Target is what to compare the answers with. If nil, there is no profile yet.
 	Target *epcompat.Target
@@ -75,6 +76,9 @@ func (r Run) one(ctx context.Context, c Case) (Result, error) {
 }
 
 func (r Run) ask(ctx context.Context, m *graph.Model, quick bool) (Answer, error) {
+	if r.Judge != nil {
+		return r.Judge.ask(ctx, m)
+	}
 	placement, err := r.Runtime.Place(ctx, m, session.PlaceOptions{Providers: []ort.Provider{r.Provider}, SkipCompile: quick})
 	if errors.Is(err, ort.ErrTimeout) {
 		placement, err = &session.Placement{Failure: err.Error()}, nil
