@@ -175,7 +175,7 @@ func TestOpenVINO(t *testing.T) {
 
 func TestProviderOfAnotherRuntimeWarns(t *testing.T) {
 	m := modeltest.Parse(t, `g (float[4] x) => (float[4] y) { y = Relu(x) }`)
-	for version, want := range map[string]int{"": 0, "1.24": 0, "1.31.1": 1} {
+	for version, want := range map[string]int{"": 0, "1.24": 0, "1.31": 0, "1.99": 1} {
 		if r := analyze(t, m, epcompat.Target{EP: "cuda", ORTVersion: version}); len(r.Warnings) != want {
 			t.Errorf("ONNX Runtime %q: warnings %q", version, r.Warnings)
 		}
