@@ -89,7 +89,7 @@ func (s *site) quantizeByArithmetic() bool {
 	if x, ok = s.asFloat(x); !ok {
 		return false
 	}
-	if s.Node.Is("DequantizeLinear") {
+	if ops.IsDequantize(s.Node) {
 		return s.replace(s.As(s.Op("Mul", s.Op("Sub", x, zero), scale), result)) == nil
 	}
 	least, most := ops.IntegerRange(quantized)
