@@ -84,7 +84,9 @@ func intervalOfNumbers(numbers []float64) interval {
 		if math.IsNaN(x) {
 			return unbounded()
 		}
-		bounds = bounds.join(interval{low: x, high: x, fraction: x != math.Trunc(x)})
+		if x < bounds.low || x > bounds.high || !bounds.fraction {
+			bounds = bounds.join(interval{low: x, high: x, fraction: x != math.Trunc(x)})
+		}
 	}
 	return bounds
 }
@@ -169,8 +171,8 @@ func (r *ranges) indexed(v *graph.Value) interval {
 }
 
 func (r *ranges) computed(v *graph.Value) interval {
-	const few = 1 << 10 // more 8-bit weights than this all but fill their type, and are not worth reading
-	if count := r.count(v); count <= few || count <= maxTable && r.e.Elem(v).Bits() > 8 {
+	const few = 1 << 10 // more quantized weights than this all but fill their type, and are not worth reading
+	if count := r.count(v); count <= few || count <= maxTable && (r.e.Elem(v).Bits() > 16 || r.e.Elem(v).Bits() == 16 && r.e.Elem(v).IsFloat()) {
 		if numbers := knownNumbers(r.e, v); len(numbers) > 0 {
 			return intervalOfNumbers(numbers)
 		}

@@ -100,10 +100,8 @@ func (f *folder) fold(e *edit.Editor, n *graph.Node) ([]*graph.Tensor, error) {
 	if known && !f.budget.allows(size, n) {
 		return nil, ErrGrowth
 	}
-	if len(run) == 1 {
-		if results := f.deferred(e, n, size); results != nil {
-			return results, nil
-		}
+	if results := f.deferred(e, run, size); results != nil {
+		return results, nil
 	}
 	if last := f.failures[n]; slices.Equal(last.inputs, n.Inputs()) && last.budget == f.budget.Bytes {
 		return nil, last.reason
@@ -188,15 +186,8 @@ func resultSize(e *edit.Editor, n *graph.Node) (total int64, known bool) {
 func (f *folder) computed(run []*graph.Node) ([]*graph.Tensor, error) {
 	known := map[*graph.Value]*graph.Tensor{}
 	for _, n := range run {
-		limits := eval.Limits{Elements: max(f.budget.Bytes, foldElements), Steps: foldSteps}
-		inputs := make([]*graph.Tensor, len(n.Inputs()))
-		for i, v := range n.Inputs() {
-			if inputs[i] = known[v]; v != nil && inputs[i] == nil {
-				inputs[i] = v.Constant()
-				limits.Elements += inputs[i].Len()
-			}
-		}
-		values, err := evaluate(limits, n, inputs)
+		inputs, room := f.operands(n, known)
+		values, err := evaluate(eval.Limits{Elements: room, Steps: foldSteps}, n, inputs)
 		if err != nil && len(run) > 1 {
 			return nil, ErrGrowth
 		}
@@ -221,6 +212,18 @@ func (f *folder) computed(run []*graph.Node) ([]*graph.Tensor, error) {
 		return nil, ErrGrowth
 	}
 	return results, nil
+}
+
+// operands returns the inputs of a node of a run, given the results of those before it, and how many elements it may make.
+func (f *folder) operands(n *graph.Node, known map[*graph.Value]*graph.Tensor) (inputs []*graph.Tensor, room int64) {
+	inputs, room = make([]*graph.Tensor, len(n.Inputs())), max(f.budget.Bytes, foldElements)
+	for i, v := range n.Inputs() {
+		if inputs[i] = known[v]; v != nil && inputs[i] == nil {
+			inputs[i] = v.Constant()
+			room += inputs[i].Len()
+		}
+	}
+	return inputs, room
 }
 
 func evaluate(limits eval.Limits, n *graph.Node, inputs []*graph.Tensor) ([]*tensorvalue.Value, error) {

@@ -11,25 +11,31 @@ import (
 // maxDeferredWork keeps a web of deferred tensors from being computed exponentially often.
 const maxDeferredWork = 16
 
-// deferred puts off a large result until the model is saved, or returns nil.
-func (f *folder) deferred(e *edit.Editor, n *graph.Node, size int64) []*graph.Tensor {
-	if size <= smallBytes || !alwaysSucceeds(e, n) {
+// deferred puts off a run of nodes with a large result until the model is saved, or returns nil.
+func (f *folder) deferred(e *edit.Editor, run []*graph.Node, size int64) (results []*graph.Tensor) {
+	if size <= smallBytes {
 		return nil
 	}
-	inputs, _ := weights(n.Inputs()...)
-	work := 1
-	for _, t := range inputs {
-		work += f.work[t]
-	}
-	if work > maxDeferredWork {
-		return nil
-	}
-	frozen := snapshot(n)
-	results := make([]*graph.Tensor, len(n.Outputs()))
-	for i, v := range n.Outputs() {
-		if v.IsUsed() {
+	known := map[*graph.Value]*graph.Tensor{}
+	for _, n := range run {
+		inputs, room := f.operands(n, known)
+		work := 1
+		for _, t := range inputs {
+			work += f.work[t]
+		}
+		if work > maxDeferredWork || !alwaysSucceeds(e, n) {
+			return nil
+		}
+		frozen := snapshot(n)
+		results = make([]*graph.Tensor, len(n.Outputs()))
+		for i, v := range n.Outputs() {
+			if !v.IsUsed() {
+				continue
+			} else if count, fixed := e.Facts.Of(v).Count().Int(); !fixed || !e.Facts.Of(v).IsStatic() || len(run) > 1 && count > room {
+				return nil
+			}
 			results[i] = deferredResult(e, v, frozen, inputs)
-			f.work[results[i]] = work
+			known[v], f.work[results[i]] = results[i], work
 		}
 	}
 	return results
