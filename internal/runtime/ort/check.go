@@ -25,6 +25,18 @@ var simplestModels = [...]string{
 // that any provider would. That tells a missing device, which may show as a
 // load failure or as a silent fallback to the CPU, from the fault of a model.
 func (r *Runtime) Check(ctx context.Context, p Provider) error {
+	key := fmt.Sprint(p)
+	if _, passed := r.checked.Load(key); passed {
+		return nil
+	}
+	err := r.check(ctx, p)
+	if err == nil {
+		r.checked.Store(key, nil)
+	}
+	return err
+}
+
+func (r *Runtime) check(ctx context.Context, p Provider) error {
 	name := ShortName(p.Name)
 	for _, text := range simplestModels {
 		loaded, err := r.placeText(ctx, text, p)

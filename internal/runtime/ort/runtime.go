@@ -35,6 +35,7 @@ type Runtime struct {
 	timeout   time.Duration
 	folder    string
 	version   string
+	checked   sync.Map // holds the providers that Check has passed, in print
 
 	mu     sync.Mutex
 	worker *worker // nil between a crash and the next request
