@@ -105,9 +105,7 @@ func (r *resolver) analyze(pairs []epcompat.Target) ([]*standing, error) {
 // there follows one for each other kind of chip that it may be.
 func (r *resolver) possibleTargets(s *standing) ([]epcompat.Target, error) {
 	t := s.Target
-	chips := profile.PossibleChips(profile.Query{
-		EP: t.EP, Device: t.Device, SoC: t.SoC, EPVersion: t.EPVersion, Options: t.Options, File: t.Profile,
-	})
+	chips := profile.PossibleChips(profile.QueryOf(t))
 	_, err := t.WithDefaults()
 	if errors.Is(err, epcompat.ErrName) && t.SoC != "" {
 		r.notes = append(r.notes, fmt.Sprintf("%s does not know the chip %q; judging by its default, if the model loads on every kind of chip", t.EP, t.SoC))

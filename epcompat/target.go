@@ -100,7 +100,7 @@ func (t Target) providers() ([]*profile.Target, error) {
 		if len(providers) > 0 {
 			each.ORTVersion = providers[0].ORTVersion
 		}
-		p, err := profile.Select(each.query())
+		p, err := profile.Select(profile.QueryOf(each))
 		if err != nil {
 			return nil, err
 		}
@@ -109,13 +109,6 @@ func (t Target) providers() ([]*profile.Target, error) {
 		}
 	}
 	return providers, nil
-}
-
-func (t Target) query() profile.Query {
-	return profile.Query{
-		EP: t.EP, Device: t.Device, SoC: t.SoC, EPVersion: t.EPVersion, ORTVersion: t.ORTVersion,
-		Options: t.Options, File: t.Profile,
-	}
 }
 
 func (t Target) resolved(providers []*profile.Target) Target {

@@ -10,7 +10,7 @@ import (
 
 // boundaries lists the file's tensors that pass between the provider and any other.
 func boundaries(m *graph.Model, r *epcompat.Report, o ConfirmOptions) ([]epcompat.Boundary, error) {
-	t, err := profile.Select(profile.Query{EP: r.Target.EP, Device: r.Target.Device, File: r.Target.Profile})
+	t, err := profile.Select(profile.QueryOf(r.Target))
 	if err != nil || !r.Compiles && !t.Traits.DeviceMemory {
 		return nil, err
 	}

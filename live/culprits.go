@@ -151,9 +151,10 @@ func (c *comparer) fused() func(*graph.Value) bool {
 	if len(c.providers) == 0 {
 		return nil
 	}
-	t, version := c.options.Target, c.runtime.Version()
-	first, errFirst := profile.Select(profile.Query{EP: t.EP, Device: t.Device, SoC: t.SoC, ORTVersion: version, Options: t.Options, File: t.Profile})
-	cpu, errCPU := profile.Select(profile.Query{EP: "cpu", ORTVersion: version})
+	t := *c.options.Target
+	t.ORTVersion = c.runtime.Version()
+	first, errFirst := profile.Select(profile.QueryOf(t))
+	cpu, errCPU := profile.Select(profile.Query{EP: "cpu", ORTVersion: t.ORTVersion})
 	table, errFacts := facts.Infer(c.b, facts.Options{Dims: c.options.Dims})
 	if cmp.Or(errFirst, errCPU, errFacts) == nil {
 		if fused, err := replay.Fused(table, []*profile.Target{first, cpu}); err == nil {

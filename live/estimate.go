@@ -99,7 +99,7 @@ func (r *Runtime) Estimate(ctx context.Context, m *graph.Model, target epcompat.
 }
 
 func estimatedChip(t epcompat.Target) (chip string, borrowed bool, err error) {
-	p, err := profile.Select(profile.Query{EP: t.EP, Device: t.Device, SoC: t.SoC, Options: t.Options, File: t.Profile})
+	p, err := profile.Select(profile.QueryOf(t))
 	if err != nil {
 		return "", false, err
 	}

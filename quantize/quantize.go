@@ -120,9 +120,7 @@ func start(m *graph.Model, target epcompat.Target, o Options) (q *quantizer, err
 	if err := checkModel(m); err != nil {
 		return nil, err
 	}
-	q.profile, err = profile.Select(profile.Query{
-		EP: target.EP, Device: target.Device, SoC: target.SoC, EPVersion: target.EPVersion, ORTVersion: target.ORTVersion, Options: target.Options, File: target.Profile,
-	})
+	q.profile, err = profile.Select(profile.QueryOf(target))
 	if err != nil {
 		return nil, err
 	}

@@ -20,9 +20,7 @@ type Runtime struct{ *ort.Runtime }
 func ProvidersOf(t epcompat.Target) ([]ort.Provider, error) {
 	var providers []ort.Provider
 	for _, each := range slices.Concat([]epcompat.Target{t}, t.Then) {
-		p, err := profile.Select(profile.Query{
-			EP: each.EP, Device: each.Device, SoC: each.SoC, Options: each.Options, File: each.Profile,
-		})
+		p, err := profile.Select(profile.QueryOf(each))
 		if err != nil {
 			return nil, err
 		}
