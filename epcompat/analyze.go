@@ -25,6 +25,8 @@ type Options struct {
 	// SkipRemedies leaves the Remedy of every cause and hazard empty, and Cliffs too, and changes nothing else. Remedies can be
 	// most of the work, so set it when only the placement matters, as in a search.
 	SkipRemedies bool
+	// Alternatives fills Report.WholeOn. That takes further predictions, but only where a cause may depend on the version or the chip.
+	Alternatives bool
 }
 
 // Analyze predicts where the model's nodes run on a target. It does not change
@@ -72,7 +74,7 @@ func analyzeAll(m *graph.Model, targets []Target, options Options) (reports []*R
 	if !fixed {
 		weights = weigh(exact())
 	}
-	replayer := replay.New(table, orders)
+	replayer, others := replay.New(table, orders), &scout{table: table, weights: weights}
 	reports, errs := make([]*Report, len(targets)), make([]error, len(targets))
 	inParallel(len(targets), func(i int) {
 		var result *replay.Result
@@ -88,6 +90,9 @@ func analyzeAll(m *graph.Model, targets []Target, options Options) (reports []*R
 			}
 			if r := reports[i]; !options.SkipRemedies && (r.Time != nil || r.Untimed != "") {
 				r.addCliffs(known())
+			}
+			if r := reports[i]; options.Alternatives && r.Verdict() != Whole {
+				r.WholeOn = others.alternatives(targets[i], placed)
 			}
 		}
 	})

@@ -1,6 +1,8 @@
 package epcompat
 
 import (
+	"slices"
+
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile"
@@ -12,6 +14,7 @@ func newReport(target Target, m *mapping, weights nodeWeights, adviser *cure.Adv
 	first := m.Providers[0]
 	r := &Report{
 		Target: target, Loads: Yes, Compiles: compiles(first), Partitions: m.Partitions,
+		Chip:       Chip{first.Chip.Name, first.SoC, slices.Clone(first.Chip.Lacks)},
 		Boundaries: m.boundaries(), sharesKnown: weights.sharesKnown,
 	}
 	for _, provider := range m.Providers[:max(1, len(m.Providers)-1)] {

@@ -60,6 +60,7 @@ type reportJSON struct {
 	Microseconds  *float64       `json:"microseconds"`
 	Time          *timeJSON      `json:"time,omitempty"`
 	Cliffs        []Cliff        `json:"cliffs,omitempty"`
+	WholeOn       []Alternative  `json:"whole_on,omitempty"`
 	GatesMissed   []string       `json:"gates_missed,omitempty"`
 	Disagreements []Disagreement `json:"disagreements,omitzero"`
 	Causes        []causeJSON    `json:"causes"`
@@ -91,7 +92,7 @@ func (r Report) document() reportJSON {
 		Boundaries:  lists.Map(r.Boundaries, Boundary.document),
 		Nodes:       lists.Map(nodes, Node.document),
 	}
-	j.Cliffs = r.Cliffs
+	j.Cliffs, j.WholeOn = r.Cliffs, r.WholeOn
 	if r.Time != nil {
 		j.Microseconds, j.Time = new(rounded(r.Time.Microseconds)), r.timeDocument()
 	}

@@ -12,6 +12,13 @@ const (
 	Estimated  Evidence = "estimated"  // a closed compiler decides
 )
 
+// A Chip is a product that a profile knows. All is empty for a provider that tells none apart.
+type Chip struct {
+	Name       string   // such as "SM8635"; empty if the profile knows only generations
+	Generation string   // such as "v73"
+	Lacks      []string // what others of its generation have, such as "float16"
+}
+
 // An Answer is yes, no or not known.
 type Answer string
 

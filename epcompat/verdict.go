@@ -6,6 +6,7 @@ import "github.com/onnxtool/onnxtool/graph"
 // values of its string types, may be added.
 type Report struct {
 	Target   Target // with its defaults filled in
+	Chip     Chip   // the one that the target stands for
 	Evidence Evidence
 	Loads    Answer
 
@@ -29,6 +30,9 @@ type Report struct {
 	// Cliffs are forms that the provider takes, and is very slow at. Options.SkipRemedies leaves them out.
 	Cliffs   []Cliff
 	Warnings []string
+	// WholeOn is only filled with Options.Alternatives, for a model that is not whole. It has the oldest newer version of the provider
+	// that would take it whole, and the oldest such chip of the same or a later generation; or else the oldest pair of the two.
+	WholeOn []Alternative
 
 	// Measured is true if Options.Ranges was given. OutOfRange then lists the values
 	// that do not fit the target's numbers, harmless ones too, in the order of their making.

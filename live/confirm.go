@@ -3,12 +3,14 @@ package live
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/runtime/session"
 )
@@ -54,6 +56,9 @@ func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcomp
 	actual := *predicted
 	actual.Evidence, actual.Live, actual.GatesMissed = epcompat.Measured, true, nil
 	actual.Target.ORTVersion, actual.Target.EPVersion = r.Version(), cmp.Or(p.Version, r.Version())
+	if was := predicted.Target.EPVersion; p.Version != "" && profile.CompareVersions(p.Version, was) != 0 {
+		actual.Warnings = append(slices.Clone(actual.Warnings), fmt.Sprintf("%s %s answers here, and the prediction is for %s; --ep-version chooses another", actual.Target.EP, p.Version, was))
+	}
 	if p.Failure != "" {
 		actual.Time, actual.Untimed, actual.Disagreements = nil, "", recordFailure(&actual, p)
 		return &Confirmation{&actual, actual.Disagreements}, nil
@@ -70,7 +75,9 @@ func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcomp
 		actual.Partitions = seen.partitions
 	}
 	reviseCauses(&actual, seen.addedOnCPU(actual.Nodes), r.session.Reasons(ctx, m, options))
-	actual.Disagreements = disagree(predicted, &actual)
+	if actual.Disagreements = disagree(predicted, &actual); actual.Verdict() == epcompat.Whole {
+		actual.WholeOn = nil
+	}
 	if slices.ContainsFunc(actual.Disagreements, func(d Disagreement) bool { return d.Node != nil }) {
 		if actual.Boundaries, err = boundaries(m, &actual, o); err != nil {
 			return nil, err

@@ -15,6 +15,7 @@ import (
 // with a row for each target, unless o.All is set.
 func Compat(w io.Writer, o Options, reports ...*epcompat.Report) error {
 	return write(w, func(p printer) {
+		p.versions = differInVersion(reports)
 		if len(reports) > 1 && !o.All {
 			p.printMatrix(o.model(), reports)
 			return
@@ -26,6 +27,7 @@ func Compat(w io.Writer, o Options, reports ...*epcompat.Report) error {
 // Node writes what becomes of one node of the model in each report, and why.
 func Node(w io.Writer, n *graph.Node, reports ...*epcompat.Report) error {
 	return write(w, func(p printer) {
+		p.versions = differInVersion(reports)
 		p.printEach(reports, func(r *epcompat.Report) { p.explainNode(r, n) })
 	})
 }
@@ -43,8 +45,9 @@ func (p printer) printEach(reports []*epcompat.Report, one func(*epcompat.Report
 const maxCausesShown = 8
 
 func (p printer) printReport(path string, r *epcompat.Report, everything bool) {
-	p.Printf("%s on %s: %s\n\n", path, r.Target.Label(), styledVerdict(r))
+	p.Printf("%s on %s: %s\n\n", path, p.label(r), styledVerdict(r))
 	p.printFigures(r)
+	p.printAlternatives(r)
 	p.printCauses(r, "Causes", r.Causes, everything)
 	p.printCauses(r, "Hazards (the provider takes these, then gets them wrong or fails)", r.Hazards, everything)
 	p.printOutOfRange(r, everything)
@@ -60,7 +63,7 @@ func (p printer) printReport(path string, r *epcompat.Report, everything bool) {
 
 func (p printer) printMissedGates(r *epcompat.Report) {
 	for _, missed := range r.GatesMissed {
-		p.Printf("\n%s %s: %s\n", console.Bad("Gate missed on"), r.Target.Label(), missed)
+		p.Printf("\n%s %s: %s\n", console.Bad("Gate missed on"), p.label(r), missed)
 	}
 }
 
@@ -196,7 +199,7 @@ func (p printer) explainNode(r *epcompat.Report, chosen *graph.Node) {
 	if chosen.Name() != "" {
 		subject += " (" + chosen.Op() + ")"
 	}
-	p.Printf("%s on %s: %s\n", subject, r.Target.Label(), console.Bold(placementWords(n)))
+	p.Printf("%s on %s: %s\n", subject, p.label(r), console.Bold(placementWords(n)))
 	switch {
 	case n.Placement == epcompat.Removed:
 		p.Printf("  The runtime folds it to a constant, or drops it as redundant, before it asks a provider.\n")

@@ -40,11 +40,12 @@ func (p printer) markdownHeader(titles ...string) {
 }
 
 func (p printer) printCompatMarkdown(path string, reports []*epcompat.Report) {
+	p.versions = differInVersion(reports)
 	p.Printf("### %s\n\n", markdown(path))
 	p.markdownHeader("Target", "Verdict", "Nodes", "MACs", "Partitions", "Evidence")
 	for _, r := range reports {
 		coverage := r.Coverage()
-		p.markdownRow(r.Target.Label(), verdictWords(r), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(r), string(r.Evidence))
+		p.markdownRow(p.label(r), verdictWords(r), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(r), string(r.Evidence))
 	}
 	for _, r := range reports {
 		if r.Time != nil {
@@ -52,10 +53,13 @@ func (p printer) printCompatMarkdown(path string, reports []*epcompat.Report) {
 			if leftOut := leftOutWords(r); leftOut != "" {
 				words += ", and leaves out " + leftOut
 			}
-			p.Printf("\n**Time** on %s: %s.\n", markdown(r.Target.Label()), markdown(words))
+			p.Printf("\n**Time** on %s: %s.\n", markdown(p.label(r)), markdown(words))
+		}
+		for _, a := range r.WholeOn {
+			p.Printf("\n**Not whole** on %s. %s\n", markdown(p.label(r)), markdown(alternativeWords(r, a)))
 		}
 		for _, missed := range r.GatesMissed {
-			p.Printf("\n**Gate missed** on %s: %s\n", markdown(r.Target.Label()), markdown(missed))
+			p.Printf("\n**Gate missed** on %s: %s\n", markdown(p.label(r)), markdown(missed))
 		}
 		p.printMarkdownCauses(r, "Cause", r.Causes)
 		p.printMarkdownCauses(r, "Hazard", r.Hazards)
@@ -68,7 +72,7 @@ func (p printer) printMarkdownCauses(r *epcompat.Report, title string, causes []
 		return
 	}
 	p.Printf("\n")
-	p.markdownHeader(title+" on "+r.Target.Label(), "Cost", "Where", "Remedy")
+	p.markdownHeader(title+" on "+p.label(r), "Cost", "Where", "Remedy")
 	for _, c := range causes {
 		if c.Fatal {
 			c.Message = "FATAL: " + c.Message

@@ -24,13 +24,18 @@ type matrixRow struct {
 
 func (p printer) printMatrix(path string, reports []*epcompat.Report) {
 	p.Printf("%s\n\n", console.Bold(path))
-	table := &console.Table{Align: "llrrr"}
-	table.Header("target", "verdict", "nodes", "MACs", "parts", "evidence", "top cause")
-	for _, row := range matrixRows(reports) {
-		table.Row(append([]any{row.name()}, row.cells...)...)
+	if repeatsProvider(reports) {
+		p.printSideBySide(reports)
+	} else {
+		table := &console.Table{Align: "llrrr"}
+		table.Header("target", "verdict", "nodes", "MACs", "parts", "evidence", "top cause")
+		for _, row := range matrixRows(reports) {
+			table.Row(append([]any{row.name()}, row.cells...)...)
+		}
+		p.Table(table)
+		p.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", reports[0].Target)
 	}
-	p.Table(table)
-	p.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", reports[0].Target)
+	p.printUnlistedAlternatives(reports)
 	for _, r := range reports {
 		p.printDisagreements(r, false)
 		p.printMissedGates(r)

@@ -23,8 +23,11 @@ type Options struct {
 
 func (o Options) model() string { return cmp.Or(o.Model, "model") }
 
-type printer struct{ *console.Printer }
+type printer struct {
+	*console.Printer
+	versions bool // it takes the version to tell the targets apart
+}
 
 func write(w io.Writer, text func(printer)) error {
-	return console.Write(w, func(p *console.Printer) { text(printer{p}) })
+	return console.Write(w, func(p *console.Printer) { text(printer{Printer: p}) })
 }

@@ -39,6 +39,7 @@ Without --ep, the targets are those of ` + device.TargetsVariable + `, else all.
 The exit status is 1 if the model would not load on a named target, or a gate is missed.`,
 		Example: `  onnxtool compat --ep qnn model.onnx
   onnxtool compat --ep qnn --soc SM8650 --dim batch=1 model.onnx
+  onnxtool compat --ep qnn --soc SM8635,v75 --ep-version 2.4,2.7 model.onnx
   onnxtool compat --ep qnn --live model.onnx
   onnxtool compat --ep qnn --feed samples/ --max-hazards 0 model.onnx
   onnxtool compat --ep all model.onnx
@@ -47,7 +48,7 @@ The exit status is 1 if the model would not load on a named target, or a gate is
 		Annotations: map[string]string{extraFormats: formatMarkdown},
 		RunE:        func(_ *cobra.Command, paths []string) error { return f.run(a, paths) },
 	}
-	f.targets.register(command)
+	f.targets.registerMany(command)
 	f.shapes.register(command)
 	registerGates(command, &f.gates)
 	f.live.register(command)
@@ -67,6 +68,8 @@ func (f *compatFlags) run(a *app, paths []string) error {
 		return usagef("--nodes, --node, --live, --feed and the gates need a model; name one")
 	case f.live.noCompile && !f.live.enabled:
 		return usagef("--no-compile goes with --live")
+	case f.live.enabled && (len(f.targets.versions) > 1 || namesAll(f.targets.versions)):
+		return usagef("--live asks the one version that is installed; leave out --ep-version")
 	case len(paths) == 0:
 		return a.describeTargets(chosen, f.ops)
 	case len(f.ops) > 0:
@@ -77,16 +80,18 @@ func (f *compatFlags) run(a *app, paths []string) error {
 		if err != nil {
 			return err
 		}
-		reports, err := a.predict(m, chosen, epcompat.Options{Dims: f.shapes.dims, Shapes: f.shapes.shapes, Ranges: ranges})
-		if err == nil && f.live.enabled {
-			reports, err = f.confirm(a, m, reports, chosen.survey)
+		options := epcompat.Options{Dims: f.shapes.dims, Shapes: f.shapes.shapes, Ranges: ranges, Alternatives: true}
+		predict := a.predict
+		if f.live.enabled {
+			predict = f.live.predictor(a)
 		}
+		reports, err := predict(m, chosen, options)
 		if err != nil {
 			return err
 		}
 		var answer error
 		for _, r := range reports {
-			if !f.gates.Judge(r) || r.Loads == epcompat.No && !chosen.survey {
+			if !f.gates.Judge(r) || r.Loads == epcompat.No && !chosen.survey && !chosen.sweep {
 				answer = errNo
 			}
 		}

@@ -20,10 +20,39 @@ import (
 type targetFlags struct {
 	list   string
 	common epcompat.Target // all but the provider
+	// chips and versions stand in for those of common in a command that compares several.
+	chips, versions []string
 }
 
 func (f *targetFlags) register(command *cobra.Command) {
 	f.registerAs(command, "execution `PROVIDERS`: qnn, or qnn,dml for each, or qnn+dml for one after the other, or all", "all")
+}
+
+// registerMany is register for a command that also takes several chips and versions.
+func (f *targetFlags) registerMany(command *cobra.Command) {
+	f.register(command)
+	soc, version := command.Flags().Lookup("soc"), command.Flags().Lookup("ep-version")
+	soc.Value, soc.Usage = nameList{&f.chips}, "the `CHIPS`: SC8380XP, or a generation such as v73, or several with commas, or all"
+	version.Value, version.Usage = nameList{&f.versions}, "the provider's `VERSIONS`, with commas, or all (default: the newest with a profile)"
+}
+
+// A nameList is a flag that may be repeated, and holds names between commas.
+type nameList struct{ names *[]string }
+
+func (l nameList) String() string { return strings.Join(*l.names, ",") }
+func (nameList) Type() string     { return "string" }
+
+func (l nameList) Set(text string) error {
+	*l.names = append(*l.names, splitNames(text)...)
+	return nil
+}
+
+func splitNames(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' || r == ' ' })
+}
+
+func namesAll(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, "all") })
 }
 
 // registerOne is register for a command that goes on with oneTarget.
@@ -76,9 +105,20 @@ type selection struct {
 	targets []epcompat.Target
 	// survey is set if the user did not name them, so that a no from one is not the answer.
 	survey bool
+	// sweep is set if the same holds only for their chips or versions.
+	sweep bool
 }
 
 func (a *app) targets(f *targetFlags) (selection, error) {
+	s, err := a.providers(f)
+	if err == nil && len(f.chips)+len(f.versions) > 0 {
+		s.sweep = namesAll(f.chips) || namesAll(f.versions)
+		s.targets, err = epcompat.Across(s.targets, f.chips, f.versions)
+	}
+	return s, targetFailure(err)
+}
+
+func (a *app) providers(f *targetFlags) (selection, error) {
 	if f.list == "" && f.common.Profile != "" {
 		return selection{targets: []epcompat.Target{f.common}}, nil
 	}
@@ -95,8 +135,7 @@ func (a *app) targets(f *targetFlags) (selection, error) {
 	for _, warning := range warnings {
 		a.warnf("%s", warning)
 	}
-	words := strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ';' || r == ' ' })
-	s := selection{survey: slices.Contains(words, "all")}
+	s := selection{survey: namesAll(splitNames(list))}
 	for _, t := range parsed {
 		if s.survey && f.common.Device != "" && !strings.EqualFold(t.Device, f.common.Device) {
 			continue
@@ -115,7 +154,7 @@ func (f *targetFlags) share(targets []epcompat.Target) error {
 	var providers []*epcompat.Target
 	for i := range targets {
 		t := &targets[i]
-		if f.common.EPVersion != "" && t.EP != targets[0].EP {
+		if (f.common.EPVersion != "" || len(f.versions) > 0) && t.EP != targets[0].EP {
 			return usagef("--ep-version concerns one provider; name it with --ep, or use --ort-version")
 		}
 		t.Device, t.EPVersion, t.ORTVersion = cmp.Or(t.Device, f.common.Device), f.common.EPVersion, f.common.ORTVersion
