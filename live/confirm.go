@@ -10,7 +10,6 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/model/query"
-	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/runtime/session"
 )
@@ -56,8 +55,8 @@ func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcomp
 	actual := *predicted
 	actual.Evidence, actual.Live, actual.GatesMissed = epcompat.Measured, true, nil
 	actual.Target.ORTVersion, actual.Target.EPVersion = r.Version(), cmp.Or(p.Version, r.Version())
-	if was := predicted.Target.EPVersion; p.Version != "" && profile.CompareVersions(p.Version, was) != 0 {
-		actual.Warnings = append(slices.Clone(actual.Warnings), fmt.Sprintf("%s %s answers here, and the prediction is for %s; --ep-version chooses another", actual.Target.EP, p.Version, was))
+	if warning := otherVersion(predicted.Target, p.Version); warning != "" {
+		actual.Warnings = append(slices.Clone(actual.Warnings), warning)
 	}
 	if p.Failure != "" {
 		actual.Time, actual.Untimed, actual.Disagreements = nil, "", recordFailure(&actual, p)
@@ -87,6 +86,16 @@ func (r *Runtime) Confirm(ctx context.Context, m *graph.Model, predicted *epcomp
 		r.confirmTime(ctx, m, &actual, predicted.Target, EstimateOptions{o.Dims, o.Shapes})
 	}
 	return &Confirmation{&actual, actual.Disagreements}, ctx.Err()
+}
+
+// otherVersion is empty unless another profile describes the plugin that is installed.
+func otherVersion(predicted epcompat.Target, installed string) string {
+	t := predicted
+	t.EPVersion = cmp.Or(installed, t.EPVersion)
+	if t, err := t.WithDefaults(); err != nil || t.EPVersion == predicted.EPVersion {
+		return ""
+	}
+	return fmt.Sprintf("%s %s answers here, but the prediction is for %s; give --ep-version %[2]s if that is the version that you ship", t.EP, installed, predicted.EPVersion)
 }
 
 // confirmTime leaves the prediction, with a warning, if the compiler gives no estimate.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -63,14 +64,14 @@ func (p printer) printSideBySide(reports []*epcompat.Report) {
 		{"evidence", "l", false, func(r *epcompat.Report) any { return string(r.Evidence) }},
 		{"top cause", "l", true, func(r *epcompat.Report) any { return causeLabel(r) }},
 	}
-	table, shared := &console.Table{}, &console.Table{Indent: 2}
-	var titles []string
+	table := &console.Table{}
+	var titles, shared []string
 	rows := make([][]any, len(reports))
 	for _, c := range columns {
 		first := c.cell(reports[0])
 		if !c.always && !slices.ContainsFunc(reports, func(r *epcompat.Report) bool { return c.cell(r) != first }) {
 			if first != "-" {
-				shared.Row(strings.ToUpper(c.title[:1])+c.title[1:], first)
+				shared = append(shared, fmt.Sprint(c.title, " ", first))
 			}
 			continue
 		}
@@ -85,8 +86,10 @@ func (p printer) printSideBySide(reports []*epcompat.Report) {
 	}
 	p.Table(table)
 	p.Printf("\n")
-	p.Table(shared)
-	p.Printf("\nName one chip and one version for the causes, the remedies and the time.\n")
+	if shared != nil {
+		p.Paragraph("", "In every row: "+strings.Join(shared, ", ")+".")
+	}
+	p.Printf("Name one chip and one version for the causes, the remedies and the time.\n")
 }
 
 // alternativeWords gives "It would be whole with qnn 2.7.0, the oldest version that takes it (--ep-version 2.7.0)."
@@ -98,7 +101,7 @@ func alternativeWords(r *epcompat.Report, a epcompat.Alternative) string {
 	if a.Chip.Name != r.Chip.Name || a.Chip.Generation != r.Chip.Generation {
 		what, kinds, flags = append(what, "on "+chipName(a.Chip)), append(kinds, "kind of chip"), append(flags, "--soc "+a.Target.SoC)
 	}
-	words := "It would be whole " + strings.Join(what, " ") + ", the first " + strings.Join(kinds, " and ") + " to take it"
+	words := "It would be whole " + strings.Join(what, " ") + ", the oldest " + strings.Join(kinds, " and ") + " to take it"
 	if a.HazardNodes > 0 {
 		words += ", with hazards at " + console.Count(a.HazardNodes, "node")
 	}

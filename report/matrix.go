@@ -85,6 +85,8 @@ func causeLabel(r *epcompat.Report) string {
 	causes := slices.DeleteFunc(slices.Clone(r.Causes), func(c epcompat.Cause) bool { return c.ByDesign && !c.Fatal })
 	var words string
 	switch {
+	case len(causes) > 0 && causes[0].Code == reason.Target && strings.Contains(causes[0].Message, " chip"):
+		words = "needs other chip"
 	case len(causes) > 0:
 		words = codeWords(causes[0].Code)
 	case len(r.Hazards) > 0:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,4 +51,27 @@ func TestFlagsReachTheProvidersThatTheyConcern(t *testing.T) {
 		})
 	}
 	run("compat", model, "--ep", "nnapi,coreml", "--ep-option", "ModelFormt=MLProgram").expect(t, statusDone, "ModelFormat")
+}
+
+func TestChipsSideBySide(t *testing.T) {
+	command := []string{"compat", modelFile(t, `g (float[1,1,2,2] x) => (float[1,1,2,2] y) <float[1,1,1,1] w = {2}> { y = Conv(x, w) }`), "--ep", "qnn"}
+	with := func(flags string) []string { return append(command[:4:4], strings.Fields(flags)...) }
+	run(with("--soc SM8635")...).expect(t, statusNo, "It would be whole on SC8380XP (v73)")
+	run(with("--soc SM8635 --format markdown")...).expect(t, statusNo, "It would be whole on SC8380XP (v73)")
+	run(with("--soc SM8635,v75 --soc v79")...).expect(t, statusNo, "SM8635 (v73, no float16)  will not load", "SM8750 (v79)              whole")
+	run(with("--soc v75,v79 --min-coverage 100")...).expect(t, statusDone)
+	run(with("--soc all")...).expect(t, statusDone, "SM8975 (v85)")
+	run(with("--soc all --max-partitions 1")...).expect(t, statusNo, "Gate missed on qnn:npu SM7350")
+	run(with("--soc v75,SM865")...).expect(t, statusFailed, "SM8650")
+	run(with("--live --ep-version all")...).expect(t, statusFailed, "installed")
+
+	var document struct {
+		Targets []struct {
+			WholeOn []struct{ SoC, Generation string } `json:"whole_on"`
+		}
+	}
+	run(with("--soc v75,SM7475 --format json")...).expect(t, statusNo).decode(t, &document)
+	if got := fmt.Sprint(document.Targets); got != "[{[]} {[{SM8450 v69}]}]" {
+		t.Errorf("got %s", got)
+	}
 }

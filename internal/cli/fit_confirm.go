@@ -19,6 +19,9 @@ func (f *fitFlags) confirm(a *app, result *fit.Result) (ran *live.Comparison, er
 		} else if ran, err = f.runOnTarget(a, runtime, result); gated && err != nil {
 			return f.verifyFailure(err) // a gate does not pass for want of a run
 		}
+		if result.Confirmed != nil {
+			a.warnAll(result.Confirmed.Warnings[len(result.After.Warnings):])
+		}
 		switch {
 		case errors.Is(err, live.ErrUnavailable):
 			a.warnf("%s does not run here, so the placement is only predicted", target)

@@ -5,9 +5,11 @@ import "slices"
 // Versions lists those of the target's provider and device that have a built-in profile, oldest first.
 // It passes over all up to after, which may be empty.
 func (t *Target) Versions(after string) (versions []string) {
-	profiles, _ := builtInProfiles(t.EP, t.Device)
-	for _, p := range slices.Backward(profiles) {
-		if CompareVersions(p.EPVersion, after) > 0 && slices.Contains(p.Devices, t.Device) {
+	for _, file := range slices.Backward(builtInFiles(t.EP)) {
+		if CompareVersions(file.version, after) <= 0 || file.device != "" && file.device != t.Device {
+			continue
+		}
+		if p, err := file.read(); err == nil && slices.Contains(p.Devices, t.Device) {
 			versions = append(versions, p.EPVersion)
 		}
 	}

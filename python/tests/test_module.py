@@ -65,6 +65,10 @@ class Results(Case):
         commands = set(re.findall(r"^  (\w+) ", usage.partition("\nCommands:")[2], re.MULTILINE)) - {"help", "completion"}
         self.assertEqual(commands, {name for name in onnxtool.__all__ if name.islower()} - {"session"})
 
+    def test_several_chips_are_a_list(self) -> None:
+        report = onnxtool.compat(CLASSIFIER, ep="qnn", soc=["SM8635", "SM8750"])
+        self.assertEqual([(target.soc, target.loads) for target in report.targets], [("SM8635", False), ("SM8750", True)])
+
     def test_a_result_is_the_report_and_the_json(self) -> None:
         report = onnxtool.compat(CLASSIFIER, ep="qnn")
         self.assertEqual(report.targets[0].partitions, 3)
