@@ -33,7 +33,7 @@ func loopCures() []*Cure {
 	unrolls := append([]*Cure{
 		operator("unroll-loop", "write out each step of a Loop whose count is known", "Loop", unrollLoop, codes...),
 		operator("unroll-scan", "write out each step of a Scan", "Scan", unrollScan, codes...),
-	}, early.orElse(unrollPastExit(false), "the same, but the run fails if a step past the exit does, as with an index out of range")...)
+	}, early.orElse(unrollPastExit(false), "the same, but the run fails if a step past the exit does, as by an integer division by 0")...)
 	for _, c := range unrolls {
 		c.thenFolding()
 	}

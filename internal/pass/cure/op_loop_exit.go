@@ -3,6 +3,7 @@ package cure
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -16,63 +17,112 @@ var errIrregularState = errors.New("a value that it carries neither keeps a fixe
 // An exit tells which of the steps that were written out the Loop would have taken.
 type exit struct {
 	*unrolling
-	taken []*graph.Value // for each step a bool scalar, or nil if it is always taken
+	taken  []*graph.Value // for each step a bool scalar, or nil if it is always taken
+	starts []int          // the id of each step's first node
 }
 
 // unrollPastExit computes as if the Loop never ended early. If proved is set, no step that it may leave out can fail.
 func unrollPastExit(proved bool) rewrite {
 	return func(s site) error {
 		_, counted := s.single(s.In(0), 0)
-		limit := s.boundsOf(s.In(0)).high
-		if s.In(0) == nil || limit >= 1<<30 { // which exporters write for no limit
-			return errNoCount
+		limit := math.Inf(1)
+		if s.In(0) != nil {
+			limit = s.boundsOf(s.In(0)).high
 		}
 		u, err := s.unrollingOfLoop()
 		if err != nil {
 			return err
-		} else if limit > float64(u.mostSteps) {
-			return errTooManySteps
 		}
-		x, goesOn, firstDoubtful := exit{unrolling: u}, s.In(1), -1
-		for running := (*graph.Value)(nil); float64(u.steps()) < limit; goesOn = u.loopStep() {
-			if holds, known := s.single(goesOn, 1); !known {
-				running = s.Chain("And", running, s.AsScalar(goesOn))
-			} else if holds == 0 {
+		x := exit{unrolling: u}
+		var running *graph.Value
+		for goesOn := s.In(1); float64(u.steps()) < limit; goesOn = u.loopStep() {
+			truth, hasCounter := s.truthOf(goesOn, maxDetour)
+			if truth.high == 0 {
 				break
+			} else if u.steps() == u.mostSteps || u.steps() > 0 && !hasCounter && limit > float64(u.mostSteps) {
+				return whyNotUnrolled(limit)
+			} else if truth.low == 0 {
+				running = s.Chain("And", running, s.AsScalar(goesOn))
 			}
 			if !counted {
 				running = s.Chain("And", running, s.By("Greater", s.AsScalar(s.In(0)), float64(u.steps())))
 			}
-			if x.taken = append(x.taken, running); running != nil && firstDoubtful < 0 {
-				firstDoubtful = s.Editor.Model.NodeIDs()
-			}
+			x.taken, x.starts = append(x.taken, running), append(x.starts, s.Editor.Model.NodeIDs())
 		}
-		if firstDoubtful < 0 {
+		if len(x.taken) == 0 || x.taken[len(x.taken)-1] == nil {
 			return nil // unroll-loop does that
-		} else if n := firstFallible(s.Editor, firstDoubtful); n != nil && proved {
+		} else if n := x.guard(); n != nil && proved {
 			return fmt.Errorf("its %s may fail in a step past the exit", n.Op())
 		}
 		return x.finish()
 	}
 }
 
-// firstFallible returns a node, from an id on, that may fail although all nodes before that id succeed; or nil.
-func firstFallible(e *edit.Editor, first int) *graph.Node {
-	r := newRanges(e)
-	r.doubtedFrom = first
-	for id := first; id < e.Model.NodeIDs(); id++ {
-		switch n := e.Model.NodeByID(id); {
-		case n == nil || n.Removed():
-		case n.Is("Gather", "GatherElements", "ScatterElements"):
-			size, fixed := e.Facts.Of(n.Input(0)).Dim(int(ops.Int(n, "axis"))).Int()
-			if indices := r.of(n.Input(1)); !fixed || indices.low < -float64(size) || indices.high >= float64(size) {
+func whyNotUnrolled(limit float64) error {
+	if limit >= 1<<30 { // which exporters write for no limit
+		return errNoCount
+	}
+	return errTooManySteps
+}
+
+// truthOf bounds a condition, which may be omitted. If it has a part that is known, a later step may know more of it.
+func (s site) truthOf(v *graph.Value, steps int) (truth interval, partlyKnown bool) {
+	if holds, known := s.single(v, 1); known {
+		return between(float64(holds), float64(holds)), v != nil && v.Constant() == nil
+	}
+	switch n := v.Producer(); {
+	case steps == 0:
+	case n.Is("And", "Or"):
+		a, aKnown := s.truthOf(n.Input(0), steps-1)
+		b, bKnown := s.truthOf(n.Input(1), steps-1)
+		if n.Is("And") {
+			return a.extreme(b, math.Min), aKnown || bKnown
+		}
+		return a.extreme(b, math.Max), aKnown || bKnown
+	case n.Is("Not"):
+		truth, partlyKnown = s.truthOf(n.Input(0), steps-1)
+		return between(1, 1).minus(truth), partlyKnown
+	case n.Is("If"): // as a compiler writes "and" and "or"
+		_, partlyKnown = s.truthOf(n.Input(0), steps-1)
+		for _, branch := range n.Subgraphs() {
+			result, known := s.truthOf(branch.Outputs()[v.Index()], steps-1)
+			truth, partlyKnown = truth.join(result), partlyKnown || known
+		}
+		return truth, partlyKnown
+	case (n.Is("Cast", "Identity") || ops.IsReshape(n)) && s.Editor.Elem(n.Input(0)) == tensorvalue.Bool:
+		return s.truthOf(n.Input(0), steps-1)
+	}
+	return between(0, 1), false
+}
+
+// guard keeps the steps past the exit from failing: their indices become 0. It returns a node that may still fail, or nil.
+func (x exit) guard() *graph.Node {
+	e, r := x.Editor, newRanges(x.Editor)
+	first, ends := slices.IndexFunc(x.taken, func(v *graph.Value) bool { return v != nil }), append(x.starts[1:], e.Model.NodeIDs())
+	r.doubtedFrom = x.starts[first]
+	for step := first; step < len(x.taken); step++ {
+		for id := x.starts[step]; id < ends[step]; id++ {
+			switch n := e.Model.NodeByID(id); {
+			case n == nil || n.Removed():
+			case (ops.IsGather(n) || ops.IsScatter(n)) && e.Facts.Of(n.Input(0)).IsStatic() && !e.Facts.Of(n.Input(0)).Count().Is(0):
+				if b := e.At(n); !r.indexesWithin(n) {
+					e.SetInput(n, 1, b.Op("Where", x.taken[step], n.Input(1), b.Number(n.Input(1), 0)))
+				}
+			case mayFail(e, n) || slices.ContainsFunc(n.Outputs(), func(v *graph.Value) bool { return hasOpenShape(e, v) }):
 				return n
 			}
-		case mayFail(e, n) || slices.ContainsFunc(n.Outputs(), func(v *graph.Value) bool { return hasOpenShape(e, v) }):
-			return n
 		}
 	}
 	return nil
+}
+
+// indexesWithin reports whether the indices of a Gather or Scatter are valid.
+func (r *ranges) indexesWithin(n *graph.Node) bool {
+	size, indices := r.size(n.Input(0), ops.Int(n, "axis")), r.of(n.Input(1))
+	if n.Is("GatherND", "ScatterND") {
+		return indices.reach() == 0
+	}
+	return indices.low >= -size && indices.high < size
 }
 
 func hasOpenShape(e *edit.Editor, v *graph.Value) bool {
