@@ -451,6 +451,12 @@ func TestTheWorstLayerIsNamed(t *testing.T) {
 	}
 }
 
+func TestTheLogarithmsOfSmallProbabilitiesSurvive(t *testing.T) {
+	wantSQNR(t, run(t, quantest.Runtime(t), `<ir_version: 8, opset_import: ["" : 17]> g (float[4,64] x, float[64,32] w) => (float[4,32] y) {
+		logits = MatMul(x, w)  p = Softmax<axis = 1>(logits)  y = Log(p)
+	}`, qnn, quantize.Options{}), 35)
+}
+
 func TestRubbishIsAFailure(t *testing.T) {
 	result := run(t, quantest.Runtime(t), `<ir_version: 8, opset_import: ["" : 17]> g (float[64] x) => (float[64] y) <float far = {4000.5}, float small = {0.001}> {
 		t = Mul(x, small)  up = Add(t, far)  a = Abs(up)  y = Sub(a, far)

@@ -41,8 +41,20 @@ func Fitted(ctx context.Context, m *graph.Model, target epcompat.Target, rewrite
 	if err != nil {
 		return nil, err
 	}
+	if err := run(e, fuseLogSoftmax); err != nil {
+		return nil, err
+	}
 	return e, plainProducts(e)
 }
+
+// fuseLogSoftmax keeps small probabilities, which a grid rounds to 0 before their logarithm is taken.
+var fuseLogSoftmax = &edit.Rule{Name: "fuse-log-softmax", Ops: []string{"Log"}, Rewrite: func(s edit.Site) error {
+	softmax := edit.Producer(s.In(0), "Softmax")
+	if softmax == nil {
+		return nil
+	}
+	return s.Replace(s.With(softmax.Attrs()...).Op("LogSoftmax", softmax.Input(0)))
+}}
 
 func plain(m *graph.Model, sizes transform.ShapeOptions) (*graph.Model, error) {
 	m = m.Clone()
