@@ -37,14 +37,15 @@ func (s *side) survey() {
 	for i, x := range s.vertices {
 		labels[i], ops[i] = x.label, x.op
 	}
+	up, down := s.wires()
 	above, below, form := make([]uint64, count), make([]uint64, count), make([]uint64, count)
 	// Going against the flow, a sweep reads the last sweep's hashes, and so reaches one step further.
 	for steps, reach := 1, 0; reach < whole; steps++ {
 		for i := range count {
 			last := count - 1 - i
-			above[last], below[i] = s.vertices[last].hashAbove(labels, above), s.vertices[i].hashBelow(labels, below)
+			above[last], below[i] = hashAbove(up.of(last), labels, above), hashBelow(down.of(i), labels, below)
 			if steps <= 4 {
-				form[last] = s.vertices[last].hashAbove(ops, form)
+				form[last] = hashAbove(up.of(last), ops, form)
 			}
 		}
 		if steps == 1<<reach {
@@ -55,28 +56,62 @@ func (s *side) survey() {
 		}
 	}
 	// Going with the flow, one sweep reaches everything.
+	for i := range count {
+		last := count - 1 - i
+		above[i], below[last] = hashAbove(up.of(i), labels, above), hashBelow(down.of(last), labels, below)
+	}
 	for i, x := range s.vertices {
-		last := s.vertices[count-1-i]
-		above[i], below[last.position] = x.hashAbove(labels, above), last.hashBelow(labels, below)
-		x.above[whole], last.below[whole] = above[i], below[last.position]
+		x.above[whole], x.below[whole] = above[i], below[i]
 	}
 }
 
-func (x *vertex) hashAbove(labels, further []uint64) (h uint64) {
-	for _, list := range [][]operand{x.operands, x.results} {
-		for slot, o := range list {
-			if o.from != nil {
-				h = mix(h, uint64(slot)<<32|uint64(o.index), labels[o.from.position], further[o.from.position])
+// A wire is an edge as one of its ends sees it.
+type wire struct{ other, slot, index int32 }
+
+func (w wire) port() uint64 { return uint64(w.slot)<<32 | uint64(w.index) }
+
+// wires lists the wires of each vertex in one block, which the many sweeps of a survey read far more quickly than vertices.
+type wires struct {
+	all    []wire
+	starts []int32 // by position, and one more
+}
+
+func (w wires) of(position int) []wire { return w.all[w.starts[position]:w.starts[position+1]] }
+
+func (s *side) wires() (up, down wires) {
+	count := 0
+	for _, x := range s.vertices {
+		count += len(x.readers)
+	}
+	up = wires{make([]wire, 0, count), make([]int32, len(s.vertices)+1)}
+	down = wires{make([]wire, 0, count), make([]int32, len(s.vertices)+1)}
+	for i, x := range s.vertices {
+		for _, list := range [][]operand{x.operands, x.results} {
+			for slot, o := range list {
+				if o.from != nil {
+					up.all = append(up.all, wire{int32(o.from.position), int32(slot), int32(o.index)})
+				}
 			}
 		}
+		for _, r := range x.readers {
+			down.all = append(down.all, wire{int32(r.position), int32(r.slot), int32(r.index)})
+		}
+		up.starts[i+1], down.starts[i+1] = int32(len(up.all)), int32(len(down.all))
+	}
+	return up, down
+}
+
+func hashAbove(sources []wire, labels, further []uint64) (h uint64) {
+	for _, w := range sources {
+		h = mix(h, w.port(), labels[w.other], further[w.other])
 	}
 	return h
 }
 
 // hashBelow adds, since readers come in no order.
-func (x *vertex) hashBelow(labels, further []uint64) (h uint64) {
-	for _, r := range x.readers {
-		h += mix(uint64(r.slot)<<32|uint64(r.index), labels[r.position], further[r.position])
+func hashBelow(readers []wire, labels, further []uint64) (h uint64) {
+	for _, w := range readers {
+		h += mix(w.port(), labels[w.other], further[w.other])
 	}
 	return h
 }

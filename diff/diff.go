@@ -62,8 +62,9 @@ type Result struct {
 	// UnreadWeights counts the weights of which only type and shape were compared, as a data file is missing.
 	UnreadWeights int
 
-	nodes  map[*graph.Node]*graph.Node
-	values map[*graph.Value]*graph.Value
+	models [2]*graph.Model
+	nodes  [2][]*graph.Node // for each model, by id
+	values []*graph.Value   // by id in the first model
 }
 
 // Equal reports whether no change was found.
@@ -71,11 +72,23 @@ func (r *Result) Equal() bool { return len(r.Changes) == 0 }
 
 // Node returns the node of the other model that corresponds to n, or nil. A
 // Constant has none, since it counts as an operand of its readers.
-func (r *Result) Node(n *graph.Node) *graph.Node { return r.nodes[n] }
+func (r *Result) Node(n *graph.Node) *graph.Node {
+	for i, m := range r.models {
+		if n != nil && n.Graph().Model() == m && n.ID() < len(r.nodes[i]) {
+			return r.nodes[i][n.ID()]
+		}
+	}
+	return nil
+}
 
 // Value returns the value of the second model that takes the place of a computed
 // value of the first, or nil.
-func (r *Result) Value(v *graph.Value) *graph.Value { return r.values[v] }
+func (r *Result) Value(v *graph.Value) *graph.Value {
+	if v == nil || v.Graph().Model() != r.models[0] || v.ID() >= len(r.values) {
+		return nil
+	}
+	return r.values[v.ID()]
+}
 
 // Models compares two models, with their subgraphs and functions, in time near
 // linear in their size. Weights are read in chunks. The error is about a weight

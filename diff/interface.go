@@ -16,6 +16,10 @@ func interfacePairs(a, b *side) []pair {
 
 // portPairs matches by name, and takes the rest to be renamed if they line up.
 func portPairs(as, bs []*vertex) (pairs []pair) {
+	pairs = make([]pair, 0, len(as))
+	for len(as) > 0 && len(bs) > 0 && as[0].value.Name() == bs[0].value.Name() {
+		pairs, as, bs = append(pairs, pair{as[0], bs[0]}), as[1:], bs[1:]
+	}
 	byName, taken := map[string][]*vertex{}, map[*vertex]bool{}
 	for _, b := range bs {
 		byName[b.value.Name()] = append(byName[b.value.Name()], b)
@@ -54,9 +58,13 @@ func (r *reporter) compareInterface(role string, as, bs []*vertex) {
 		if a.Name() != b.Name() {
 			r.add(Interface, where, "renamed to "+strconv.Quote(b.Name()))
 		}
-		r.compareText(Interface, where, a.Type().String(), b.Type().String())
-		r.compareText(Metadata, "doc string of "+where, strconv.Quote(a.Doc()), strconv.Quote(b.Doc()))
-		r.compareProperties(" of "+where, a.Metadata(), b.Metadata())
+		if !a.Type().Equal(b.Type()) {
+			r.compareText(Interface, where, a.Type().String(), b.Type().String())
+		}
+		if !sameNotes(a, b) {
+			r.compareText(Metadata, "doc string of "+where, strconv.Quote(a.Doc()), strconv.Quote(b.Doc()))
+			r.compareProperties(" of "+where, a.Metadata(), b.Metadata())
+		}
 		if !x.isOutput {
 			r.compareDefaults(where, x)
 		}

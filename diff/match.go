@@ -70,7 +70,11 @@ func (m *matcher) drain(lowest int) {
 			continue
 		}
 		p := m.queues[rank][0]
-		m.queues[rank] = m.queues[rank][1:]
+		if len(m.queues[rank]) == 1 {
+			m.queues[rank] = m.queues[rank][:0] // which keeps its room
+		} else {
+			m.queues[rank] = m.queues[rank][1:]
+		}
 		if p.a.free() && p.b.free() {
 			m.join(p.a, p.b)
 			rank = len(m.queues) - 1

@@ -107,7 +107,13 @@ func (r *reporter) compareVertices() {
 	}
 }
 
-func sameNotes(a, b *graph.Node) bool {
+// A noted is a node, a graph or a value.
+type noted interface {
+	Doc() string
+	Metadata() []graph.Property
+}
+
+func sameNotes(a, b noted) bool {
 	x, y := a.Metadata(), b.Metadata()
 	return a.Doc() == b.Doc() && (slices.Equal(x, y) || maps.Equal(propertyTable(x), propertyTable(y)))
 }
@@ -126,7 +132,9 @@ func (r *reporter) compareNodes(x *vertex) {
 		for _, message := range arityChanges(r.a.ports[first.Graph], r.b.ports[second.Graph]) {
 			r.addAt(x, Interface, "in "+first.Attribute+", "+message)
 		}
-		r.compareNotes(first.Attribute+" of "+x.String(), first.Graph, second.Graph)
+		if r.Names || !sameNotes(first.Graph, second.Graph) { // naming the place is dear
+			r.compareNotes(first.Attribute+" of "+x.String(), first.Graph, second.Graph)
+		}
 	})
 	if !r.Names {
 		return
@@ -194,22 +202,25 @@ func (o operand) origin() string {
 
 // link records the match for Result's methods.
 func (r *reporter) link() {
-	r.nodes, r.values = make(map[*graph.Node]*graph.Node, 2*len(r.a.vertices)), make(map[*graph.Value]*graph.Value, len(r.a.vertices))
+	a, b := r.a.model, r.b.model
+	r.models, r.values = [2]*graph.Model{a, b}, make([]*graph.Value, a.ValueIDs())
+	r.nodes = [2][]*graph.Node{make([]*graph.Node, a.NodeIDs()), make([]*graph.Node, b.NodeIDs())}
 	for _, x := range r.a.vertices {
 		if x.twin == nil {
 			continue
 		}
 		for slot, o := range x.operands {
 			if o.from.free() && x.twin.operand(slot).from.free() { // the results of a replaced region
-				r.values[o.value] = x.twin.operand(slot).value
+				r.values[o.value.ID()] = x.twin.operand(slot).value
 			}
 		}
 		if x.node != nil {
-			r.nodes[x.node], r.nodes[x.twin.node] = x.twin.node, x.node
+			r.nodes[0][x.node.ID()], r.nodes[1][x.twin.node.ID()] = x.twin.node, x.node
 			for i, v := range x.node.Outputs() {
-				r.values[v] = x.twin.node.Output(i)
+				if v != nil {
+					r.values[v.ID()] = x.twin.node.Output(i)
+				}
 			}
 		}
 	}
-	delete(r.values, nil)
 }

@@ -61,6 +61,7 @@ type reader struct {
 
 func newSide(m *graph.Model) *side {
 	s := &side{model: m, ports: map[*graph.Graph]*ports{}, defines: make([]*vertex, m.ValueIDs()), weights: make([]*weight, m.ValueIDs())}
+	s.vertices = make([]*vertex, 0, m.NodeIDs())
 	s.reported = map[*graph.Function]bool{}
 	s.addGraph(m.Graph(), nil, 0)
 	s.functions = map[string]*graph.Function{}

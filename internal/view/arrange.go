@@ -48,6 +48,7 @@ func (p *Picture) arrange(root *item) []*plan {
 	plans, spots := []*plan{{item: root}}, make([]spot, len(p.cells))
 	for i := 0; i < len(plans); i++ {
 		pl := plans[i]
+		pl.inner, pl.faces = make([]*plan, 0, len(pl.children)), make([]face, 0, len(pl.children))
 		for slot, child := range pl.children {
 			var inner *plan
 			if child.cell != nil {
@@ -96,7 +97,7 @@ func (pl *plan) route(f *flow, from int) *route {
 }
 
 func (pl *plan) draw() {
-	var boxes []layout.Box
+	boxes := make([]layout.Box, 0, len(pl.faces)+2)
 	port := func(r *route, pin layout.Pin) int {
 		boxes = append(boxes, layout.Box{Pin: pin, Order: r.pull / max(r.pulls, 1)})
 		return len(boxes) - 1

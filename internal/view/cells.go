@@ -33,6 +33,10 @@ type cell struct {
 	named  bool     // the scope is its own, and not a guess from its neighbours
 
 	inputs, outputs []*flow
+
+	// While the cell is being divided from others:
+	pool    *pool
+	waiting int // sources that have not been taken; -1 once the cell has been
 }
 
 // isPort reports whether a cell is an input or output of the model itself.
@@ -65,13 +69,13 @@ func bodies(n *graph.Node) []query.Subgraph {
 // A cellMaker walks the model. Readers that come before their producer, as in a cycle, wait for it.
 type cellMaker struct {
 	*Picture
-	sources map[*graph.Value]*flow
+	sources []*flow // by value id
 	waiting map[*graph.Value][]*cell
 	called  int // cells made for function bodies
 }
 
 func (p *Picture) addCells() {
-	m := &cellMaker{Picture: p, sources: map[*graph.Value]*flow{}, waiting: map[*graph.Value][]*cell{}}
+	m := &cellMaker{Picture: p, sources: make([]*flow, p.model.ValueIDs()), waiting: map[*graph.Value][]*cell{}}
 	if _, err := limits.Expansion(p.model); err != nil && !errors.Is(err, limits.ErrRecursive) {
 		m.called = mostCalledCells
 	}
@@ -126,8 +130,8 @@ func (m *cellMaker) addBodies(owner *cell, call *graph.Node) []*graph.Value {
 		}
 		for i, v := range b.Graph.Inputs() {
 			argument := owner.node.Input(i)
-			if b.Attribute == "" && (argument == nil || m.sources[argument] == nil) {
-				delete(m.sources, v) // a weight needs no line
+			if b.Attribute == "" && (argument == nil || m.sources[argument.ID()] == nil) {
+				m.sources[v.ID()] = nil // a weight needs no line
 				continue
 			}
 			c := m.add(&cell{kind: inputCell, value: v, within: inner})
@@ -157,17 +161,20 @@ func (m *cellMaker) produce(c *cell, v *graph.Value) {
 	if v == nil {
 		return
 	}
-	m.sources[v] = m.addFlow(c, v)
+	m.sources[v.ID()] = m.addFlow(c, v)
 	for _, reader := range m.waiting[v] {
-		m.sources[v].reach(reader)
+		m.sources[v.ID()].reach(reader)
 	}
 	delete(m.waiting, v)
 }
 
 func (m *cellMaker) consume(c *cell, v *graph.Value) {
-	if f := m.sources[v]; f != nil {
+	if v == nil {
+		return
+	}
+	if f := m.sources[v.ID()]; f != nil {
 		f.reach(c)
-	} else if v != nil && v.Producer() != nil && !m.isConstant(v) {
+	} else if v.Producer() != nil && !m.isConstant(v) {
 		m.waiting[v] = append(m.waiting[v], c)
 	}
 }

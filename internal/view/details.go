@@ -53,21 +53,25 @@ type histogram struct {
 // A catalog numbers a picture's nodes and values for the page.
 type catalog struct {
 	*Picture
-	nodes      []*graph.Node
-	nodeIndex  map[*graph.Node]int
-	values     []valueData
-	valueIndex map[*graph.Value]int
-	ports      map[*graph.Value][]int // cells
-	weights    []weight
-	partitions [][]planData   // each arrangement once
-	arranged   map[string]int // by the cells' partitions and the name of the rest
+	nodes        []*graph.Node
+	nodeNumbers  []int32 // by id: 1 more than the index, or 0
+	values       []valueData
+	valueNumbers []int32                   // likewise
+	byFact       map[*shape.Fact]valueData // what results of one shape have in common
+	ports        map[*graph.Value][]int    // cells
+	weights      []weight
+	partitions   [][]planData   // each arrangement once
+	arranged     map[string]int // by the cells' partitions and the name of the rest
 }
 
 func newCatalog(p *Picture) *catalog {
-	c := &catalog{Picture: p, nodeIndex: map[*graph.Node]int{}, values: []valueData{}, valueIndex: map[*graph.Value]int{}, arranged: map[string]int{}}
+	c := &catalog{
+		Picture: p, nodeNumbers: make([]int32, p.model.NodeIDs()), valueNumbers: make([]int32, p.model.ValueIDs()),
+		values: make([]valueData, 0, p.model.ValueIDs()), byFact: map[*shape.Fact]valueData{}, arranged: map[string]int{},
+	}
 	for g := range p.model.Graphs() {
 		for n := range g.Nodes() {
-			c.nodeIndex[n], c.nodes = len(c.nodes), append(c.nodes, n)
+			c.nodeNumbers[n.ID()], c.nodes = int32(len(c.nodes)+1), append(c.nodes, n)
 		}
 	}
 	c.ports = map[*graph.Value][]int{}
@@ -84,7 +88,7 @@ func (c *catalog) describeNode(n *graph.Node) nodeData {
 		ID: console.Safe(n.Path()), Op: label(query.OpName(n), longestText),
 		Name: label(n.Name(), longestText), Cell: -1, Inputs: c.valueList(n.Inputs()), Outputs: c.valueList(n.Outputs()),
 	}
-	if host := c.hosts[n]; host != nil {
+	if host := c.hosts[n.ID()]; host != nil {
 		d.Cell = host.index
 	}
 	for _, a := range summary.Attributes(n) {
@@ -139,16 +143,21 @@ func (c *catalog) value(v *graph.Value) int {
 	if v == nil {
 		return -1
 	}
-	if index, ok := c.valueIndex[v]; ok {
-		return index
+	if number := c.valueNumbers[v.ID()]; number > 0 {
+		return int(number) - 1
 	}
-	d := valueData{
-		Name: label(v.Name(), longestText), Type: label(c.known(v).Type().String(), longestText),
-		caption: c.captionOf(v), Preview: label(c.preview(v), longestText),
+	f := c.known(v)
+	d, described := c.byFact[f]
+	if !described {
+		d = valueData{Type: label(f.Type().String(), longestText), caption: c.captionOf(v), Preview: label(c.preview(v), longestText)}
+		if v.Producer() != nil {
+			c.byFact[f] = d
+		}
 	}
+	d.Name = label(v.Name(), longestText)
 	if t := cmp.Or(v.Constant(), v.Initializer()); t != nil && d.Preview == "" && t.Len() > 0 {
 		c.weights = append(c.weights, weight{t, len(c.values)})
 	}
-	c.valueIndex[v], c.values = len(c.values), append(c.values, d)
+	c.valueNumbers[v.ID()], c.values = int32(len(c.values)+1), append(c.values, d)
 	return len(c.values) - 1
 }

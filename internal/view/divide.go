@@ -13,18 +13,20 @@ type pool struct {
 
 // A divider takes cells pool by pool.
 type divider struct {
-	pools   map[*cell]*pool
-	waiting map[*cell]int // sources that have not been taken; -1 once the cell has been
-	whole   []*pool       // those that can be taken in one piece
+	whole []*pool // those that can be taken in one piece
 }
 
 // divide splits cells into parts that share a step, ordered so that data flows
 // only forward. A step comes in several parts if data leaves it and comes back.
 func divide(cells []*cell, stepOf func(*cell) step) (parts [][]*cell) {
-	d := divider{pools: make(map[*cell]*pool, len(cells)), waiting: make(map[*cell]int, len(cells))}
+	var d divider
 	byStep, rest := map[step]*pool{}, &pool{}
 	for _, c := range cells {
 		s := stepOf(c)
+		if s.kind == "" { // the cell alone
+			d.add(c, &pool{})
+			continue
+		}
 		if byStep[s] == nil {
 			if byStep[s] = (&pool{}); s.kind == restGroup {
 				rest = byStep[s]
@@ -33,30 +35,33 @@ func divide(cells []*cell, stepOf func(*cell) step) (parts [][]*cell) {
 		d.add(c, byStep[s])
 	}
 	for _, c := range cells {
-		if p := d.pools[c]; p.blocked == 0 {
+		if p := c.pool; p.blocked == 0 {
 			d.whole = append(d.whole, p)
 		}
 	}
 	for _, first := range cells {
-		for d.waiting[first] >= 0 {
-			if part := d.take(d.choose(d.pools[first], rest)); len(part) > 0 {
+		for first.waiting >= 0 {
+			if part := d.take(d.choose(first.pool, rest)); len(part) > 0 {
 				parts = append(parts, part)
 			}
 		}
+	}
+	for _, c := range cells {
+		c.pool, c.waiting = nil, 0
 	}
 	return parts
 }
 
 func (d *divider) add(c *cell, to *pool) {
 	for _, f := range c.inputs {
-		if from := d.pools[f.from]; from != nil {
-			d.waiting[c]++
+		if from := f.from.pool; from != nil {
+			c.waiting++
 			if from != to {
 				to.blocked++
 			}
 		}
 	}
-	if d.pools[c] = to; d.waiting[c] == 0 {
+	if c.pool = to; c.waiting == 0 {
 		to.ready = append(to.ready, c)
 	}
 }
@@ -77,18 +82,11 @@ func (d *divider) choose(next, rest *pool) *pool {
 func (d *divider) take(p *pool) []*cell {
 	for i := 0; i < len(p.ready); i++ {
 		c := p.ready[i]
-		d.waiting[c] = -1
-		for _, reader := range c.readers() {
-			to := d.pools[reader]
-			if to == nil || reader.index <= c.index {
-				continue
-			}
-			if d.waiting[reader]--; d.waiting[reader] == 0 {
-				to.ready = append(to.ready, reader)
-			}
-			if to != p {
-				if to.blocked--; to.blocked == 0 {
-					d.whole = append(d.whole, to)
+		c.waiting = -1
+		for _, f := range c.outputs {
+			for _, reader := range f.to {
+				if reader.pool != nil && reader.index > c.index {
+					d.release(reader, p)
 				}
 			}
 		}
@@ -97,4 +95,17 @@ func (d *divider) take(p *pool) []*cell {
 	p.ready = nil
 	slices.SortFunc(part, func(a, b *cell) int { return cmp.Compare(a.index, b.index) })
 	return part
+}
+
+// release notes that a source of the reader has been taken from a pool.
+func (d *divider) release(reader *cell, from *pool) {
+	to := reader.pool
+	if reader.waiting--; reader.waiting == 0 {
+		to.ready = append(to.ready, reader)
+	}
+	if to != from {
+		if to.blocked--; to.blocked == 0 {
+			d.whole = append(d.whole, to)
+		}
+	}
 }

@@ -121,10 +121,10 @@ func newDocument(pictures []*Picture) document {
 
 // node returns the number of a node, or -1 for nil or a node of another picture.
 func (c *catalog) node(n *graph.Node) int {
-	if index, ok := c.nodeIndex[n]; ok {
-		return index
+	if n == nil || n.Graph().Model() != c.model || n.ID() >= len(c.nodeNumbers) {
+		return -1
 	}
-	return -1
+	return int(c.nodeNumbers[n.ID()]) - 1
 }
 
 func (c *catalog) describePicture() pictureData {
@@ -149,8 +149,8 @@ func (c *catalog) describePicture() pictureData {
 	return d
 }
 
-func (p *Picture) describePlans(paths [][]step) (list []planData) {
-	for _, pl := range p.arrange(p.tree(paths)) {
+func (p *Picture) describePlans(paths pathFinder) []planData {
+	return lists.Map(p.arrange(p.tree(paths)), func(pl *plan) planData {
 		d := planData{Open: pl.open, Points: make([][4]int, len(pl.Points)), Segments: make([][3]int, len(pl.Segments))}
 		if pl.parent != nil {
 			d.face = pl.parent.faces[pl.slot]
@@ -162,9 +162,8 @@ func (p *Picture) describePlans(paths [][]step) (list []planData) {
 		for i, s := range pl.Segments {
 			d.Segments[i] = [3]int{pl.routes[s.Net].flow.index, s.From, s.To}
 		}
-		list = append(list, d)
-	}
-	return list
+		return d
+	})
 }
 
 func (pl *plan) roleOf(point int) (role, target int) {
@@ -227,7 +226,7 @@ func (c *catalog) describeMarks(o *Overlay) (marks []markData, byNode []int) {
 	byNode = make([]int, len(c.nodes))
 	for i, n := range c.nodes {
 		mark, ok := o.Marks[n]
-		if host := c.hosts[n]; !ok && host != nil && host.marked != host.node {
+		if host := c.hosts[n.ID()]; !ok && host != nil && host.marked != host.node {
 			mark = o.Marks[host.marked] // a function's nodes go where its call does
 			mark.Becomes = ""
 		}

@@ -52,18 +52,18 @@ func (p *Picture) isConstant(v *graph.Value) bool {
 
 // findHosts gives each folded node to the first cell that needs it.
 func (p *Picture) findHosts() {
-	p.hosts = make(map[*graph.Node]*cell, len(p.cells))
+	p.hosts = make([]*cell, p.model.NodeIDs())
 	for _, c := range p.cells {
-		if c.node == nil || p.hosts[c.node] != nil {
+		if c.node == nil || p.hosts[c.node.ID()] != nil {
 			continue
 		}
-		p.hosts[c.node] = c
+		p.hosts[c.node.ID()] = c
 		for wanted := slices.Clone(c.node.Inputs()); len(wanted) > 0; wanted = wanted[1:] {
 			if wanted[0] == nil {
 				continue
 			}
-			if n := wanted[0].Producer(); n != nil && p.folded[n.ID()] && p.hosts[n] == nil {
-				p.hosts[n], c.guests = c, append(c.guests, n)
+			if n := wanted[0].Producer(); n != nil && p.folded[n.ID()] && p.hosts[n.ID()] == nil {
+				p.hosts[n.ID()], c.guests = c, append(c.guests, n)
 				wanted = append(wanted, n.Inputs()...)
 			}
 		}

@@ -36,20 +36,15 @@ func (it *item) size() (count int) {
 }
 
 // tree gathers the cells by their paths.
-func (p *Picture) tree(paths [][]step) *item {
+func (p *Picture) tree(paths pathFinder) *item {
 	root := &item{children: gather(p.cells, paths, 0)}
 	root.openAtFirst()
 	return root
 }
 
 // gather returns the items for cells whose paths agree up to a depth.
-func gather(cells []*cell, paths [][]step, depth int) (items []*item) {
-	stepOf := func(c *cell) step {
-		if path := paths[c.index]; depth < len(path) {
-			return path[depth]
-		}
-		return step{id: c.index}
-	}
+func gather(cells []*cell, paths pathFinder, depth int) (items []*item) {
+	stepOf := func(c *cell) step { return paths(c, depth) }
 	for _, part := range divide(cells, stepOf) {
 		if s := stepOf(part[0]); s.kind == "" {
 			items = append(items, &item{cell: part[0]})

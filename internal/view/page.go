@@ -19,19 +19,22 @@ var assets embed.FS
 // WritePage writes one HTML file that shows the pictures, with a switch between
 // all their overlays. Its policy lets it run its own script, and load nothing.
 func WritePage(w io.Writer, title string, pictures ...*Picture) error {
-	data, err := json.Marshal(newDocument(pictures)) // it escapes "<", so no name can end the element
-	if err != nil {
-		return err
-	}
 	script := bundle("dom.js", "state.js", "geometry.js", "camera.js", "graph.js", "place.js", "plot.js", "strip.js", "answer.js", "panel.js", "search.js", "keys.js", "main.js")
 	style := pictureStyle() + asset("page.css")
-	_, err = strings.NewReplacer(
+	filler := strings.NewReplacer(
 		"{{policy}}", fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'", digest(script), digest(style)),
 		"{{title}}", markup(console.Safe(title)),
 		"<!--style-->", "<style>"+style+"</style>",
-		"<!--data-->", `<script id="data" type="application/json">`+string(data)+"</script>",
 		"<!--script-->", `<script type="module">`+script+"</script>",
-	).WriteString(w, asset("page.html"))
+	)
+	head, tail, _ := strings.Cut(asset("page.html"), "<!--data-->")
+	if _, err := filler.WriteString(w, head+`<script id="data" type="application/json">`); err != nil {
+		return err
+	}
+	if err := json.NewEncoder(w).Encode(newDocument(pictures)); err != nil { // it escapes "<", so no name can end the element
+		return err
+	}
+	_, err := filler.WriteString(w, "</script>"+tail)
 	return err
 }
 

@@ -1,8 +1,8 @@
 package view
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -24,6 +24,9 @@ type step struct {
 	kind, title string
 	id          int // tells steps of one title apart
 }
+
+// A pathFinder returns the step at a depth of the way to a cell, which has no kind once it is there.
+type pathFinder func(c *cell, depth int) step
 
 // scopeOf returns a node's modules, with a bare number joined to its list as in
 // "layers.3". It reports false if the node's name says nothing of them.
@@ -90,22 +93,24 @@ func commonPrefix(a, b []string) []string {
 }
 
 // scopePaths returns the way to each cell by module, subgraph and function.
-func (p *Picture) scopePaths() [][]step {
+func (p *Picture) scopePaths() pathFinder {
 	owners := map[*cell]bool{}
 	for _, c := range p.cells {
 		if c.within != nil {
 			owners[c.within.owner] = true
 		}
 	}
-	paths := make([][]step, len(p.cells))
+	paths, toNest := make([][]step, len(p.cells)), map[*nest][]step{}
 	for _, c := range slices.Backward(p.cells) { // an owner follows its bodies
 		var path []step
 		scope := c.scope
 		if in := c.within; in != nil {
-			path, scope = slices.Clone(paths[in.owner.index]), scope[len(commonPrefix(scope, in.owner.scope)):]
-			if in.Attribute != "" {
-				path = append(path, step{kind: branchGroup, title: in.Attribute})
+			if toNest[in] == nil {
+				if toNest[in] = paths[in.owner.index]; in.Attribute != "" {
+					toNest[in] = slices.Concat(toNest[in], []step{{kind: branchGroup, title: in.Attribute}})
+				}
 			}
+			path, scope = slices.Clip(toNest[in]), scope[len(commonPrefix(scope, in.owner.scope)):]
 		}
 		for _, name := range scope {
 			path = append(path, step{kind: scopeGroup, title: name})
@@ -115,24 +120,37 @@ func (p *Picture) scopePaths() [][]step {
 		}
 		paths[c.index] = path
 	}
-	return paths
+	return func(c *cell, depth int) step {
+		if path := paths[c.index]; depth < len(path) {
+			return path[depth]
+		}
+		return step{}
+	}
 }
 
 // partitionPaths is like scopePaths, with each cell's partition first.
-func (p *Picture) partitionPaths(o *Overlay) [][]step {
+func (p *Picture) partitionPaths(o *Overlay) pathFinder {
 	numbers := p.partitionNumbers(o)
-	paths := p.scopePaths()
+	byScope, firsts := p.scopePaths(), make([]step, len(p.cells))
 	for _, c := range slices.Backward(p.cells) {
 		if c.within != nil {
 			numbers[c.index] = numbers[c.within.owner.index]
 		}
 		if n := numbers[c.index]; n > 0 {
-			paths[c.index] = slices.Insert(paths[c.index], 0, step{kind: partitionGroup, title: fmt.Sprint("Partition ", n)})
+			firsts[c.index] = step{kind: partitionGroup, title: "Partition " + strconv.Itoa(n)}
 		} else if c.kind == nodeCell || c.within != nil || len(c.scope) > 0 {
-			paths[c.index] = slices.Insert(paths[c.index], 0, step{kind: restGroup, title: o.Legend[OnCPU]})
+			firsts[c.index] = step{kind: restGroup, title: o.Legend[OnCPU]}
 		}
 	}
-	return paths
+	return func(c *cell, depth int) step {
+		switch first := firsts[c.index]; {
+		case first.kind == "":
+			return byScope(c, depth)
+		case depth == 0:
+			return first
+		}
+		return byScope(c, depth-1)
+	}
 }
 
 // partitionNumbers puts a removed node with its readers if they agree, and otherwise with its source.

@@ -36,7 +36,7 @@ type Picture struct {
 	folded []bool // by node id
 	cells  []*cell
 	flows  []*flow
-	hosts  map[*graph.Node]*cell // the first cell that shows a node, or that it is folded into
+	hosts  []*cell // by node id: the first cell that shows a node, or that it is folded into
 }
 
 // New prepares a picture. The error is for sizes that do not fit the model, or

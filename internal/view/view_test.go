@@ -157,7 +157,7 @@ func TestALongGraphWithNoModulesOpensInRuns(t *testing.T) {
 }
 
 // checkRoutes follows the segments of each flow through the ports, and wants to end at exactly its readers.
-func checkRoutes(t *testing.T, p *Picture, paths [][]step) {
+func checkRoutes(t *testing.T, p *Picture, paths pathFinder) {
 	t.Helper()
 	type end struct{ flow, role, target, plan, point int }
 	next := map[end][]end{}

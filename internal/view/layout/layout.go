@@ -49,6 +49,7 @@ type Drawing struct {
 type vertex struct {
 	Box
 	passing    bool
+	seen       bool // by firstOrder
 	row, slot  int
 	above      []*vertex
 	below      []*vertex
@@ -61,9 +62,9 @@ type vertex struct {
 
 // Arrange places the boxes, which should be in an order in which nets run forward.
 func Arrange(boxes []Box, nets []Net) Drawing {
-	vertices := make([]*vertex, len(boxes))
+	vertices, room := make([]*vertex, len(boxes)), make([]vertex, len(boxes))
 	for i, box := range boxes {
-		vertices[i] = &vertex{Box: box}
+		room[i].Box, vertices[i] = box, &room[i]
 	}
 	rank(vertices, nets)
 	vertices, segments := thread(vertices, nets)

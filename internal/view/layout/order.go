@@ -3,21 +3,24 @@ package layout
 import (
 	"cmp"
 	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/base/slab"
 )
 
 // firstOrder fills the rows depth first, which leaves a tree with no crossing.
 func firstOrder(vertices []*vertex) (rows [][]*vertex) {
-	seen := make(map[*vertex]bool, len(vertices))
+	var stack []*vertex
+	var room slab.Of[*vertex]
 	for _, start := range vertices {
-		for stack := []*vertex{start}; len(stack) > 0; {
+		for stack = append(stack, start); len(stack) > 0; {
 			v := stack[len(stack)-1]
 			stack = stack[:len(stack)-1]
-			if seen[v] {
+			if v.seen {
 				continue
 			}
-			seen[v] = true
+			v.seen = true
 			for len(rows) <= v.row {
-				rows = append(rows, nil)
+				rows = append(rows, room.Take(1)[:0])
 			}
 			v.key = float64(len(rows[v.row]))
 			rows[v.row] = append(rows[v.row], v)
@@ -99,6 +102,14 @@ func swapNeighbours(row []*vertex) {
 }
 
 func gainOfSwap(left, right []*vertex) (gain int) {
+	const few = 8
+	if min(len(left), len(right)) > few { // or two large fans would take quadratic time
+		slots := sortedSlots(right, make([]int, len(right)))
+		for _, a := range left {
+			gain -= balance(a, slots)
+		}
+		return gain
+	}
 	for _, a := range left {
 		for _, b := range right {
 			gain += cmp.Compare(a.slot, b.slot)
@@ -109,8 +120,10 @@ func gainOfSwap(left, right []*vertex) (gain int) {
 
 // crossings counts the inversions between each two rows with a Fenwick tree.
 func crossings(rows [][]*vertex) (count int) {
+	var tree []int
 	for r := 1; r < len(rows); r++ {
-		tree, lines := make([]int, len(rows[r])+1), 0
+		tree = append(tree[:0], make([]int, len(rows[r])+1)...)
+		lines := 0
 		for _, v := range rows[r-1] {
 			for _, end := range v.below {
 				count += lines

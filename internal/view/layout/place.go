@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/onnxtool/onnxtool/internal/base/slab"
 )
 
 // The least room between two boxes, and beside a line.
@@ -38,8 +40,10 @@ func place(rows [][]*vertex) int {
 		slices.Reverse(columns)
 	}
 	low, high := math.MaxInt, math.MinInt
-	for _, v := range slices.Concat(rows...) {
-		low, high = min(low, v.column.x-v.Width/2), max(high, v.column.x+v.Width/2)
+	for _, row := range rows {
+		for _, v := range row {
+			low, high = min(low, v.column.x-v.Width/2), max(high, v.column.x+v.Width/2)
+		}
 	}
 	if len(columns) == 0 {
 		return 0
@@ -51,8 +55,9 @@ func place(rows [][]*vertex) int {
 }
 
 func formColumns(rows [][]*vertex) (columns []*column) {
+	var a aligner
 	for _, row := range rows {
-		align(row)
+		a.align(row)
 		for i, v := range row {
 			if v.continuing != nil {
 				v.column = v.continuing.column
@@ -82,16 +87,23 @@ func keepApart(a, b *vertex) {
 	b.column.left = append(b.column.left, spacing{a.column, distance})
 }
 
+// An aligner has the room that align needs, from one row to the next.
+type aligner struct {
+	candidates, chosen []pair
+	slots              slab.Of[int]
+}
+
+type pair struct {
+	up, down *vertex
+	cost     int
+}
+
 // align picks the segments into a row that are to be vertical. No two of them
 // cross or share an end, so the columns can always be put in an order.
-func align(row []*vertex) {
-	type pair struct {
-		up, down *vertex
-		cost     int
-	}
-	var candidates, chosen []pair
+func (a *aligner) align(row []*vertex) {
+	candidates, chosen := a.candidates[:0], a.chosen[:0]
 	for _, v := range row {
-		v.slotsAbove, v.slotsBelow = sortedSlots(v.above), sortedSlots(v.below)
+		v.slotsAbove, v.slotsBelow = sortedSlots(v.above, a.slots.Take(len(v.above))), sortedSlots(v.below, a.slots.Take(len(v.below)))
 		for _, up := range v.above {
 			candidates = append(candidates, pair{up, v, alignmentCost(up, v)})
 		}
@@ -105,6 +117,7 @@ func align(row []*vertex) {
 		chosen = slices.Insert(chosen, at, p)
 		p.down.continuing = p.up
 	}
+	a.candidates, a.chosen = candidates, chosen
 }
 
 // alignmentCost puts long lines first, then chains of boxes, and in a fan the middle.
@@ -124,14 +137,19 @@ func alignmentCost(up, down *vertex) int {
 
 // offCentre says by how many the sorted slots on one side of v outnumber those on the other.
 func offCentre(v *vertex, fan []int) int {
-	left, _ := slices.BinarySearch(fan, v.slot)
-	right, _ := slices.BinarySearch(fan, v.slot+1)
-	balance := len(fan) - right - left
-	return max(balance, -balance)
+	surplus := balance(v, fan)
+	return max(surplus, -surplus)
 }
 
-func sortedSlots(fan []*vertex) []int {
-	slots := make([]int, len(fan))
+// balance is the number of sorted slots to the right of v, less that to its left.
+func balance(v *vertex, fan []int) int {
+	left, _ := slices.BinarySearch(fan, v.slot)
+	right, _ := slices.BinarySearch(fan, v.slot+1)
+	return len(fan) - right - left
+}
+
+// sortedSlots fills slots, which is as long as fan.
+func sortedSlots(fan []*vertex, slots []int) []int {
 	for i, v := range fan {
 		slots[i] = v.slot
 	}

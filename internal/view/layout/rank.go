@@ -46,7 +46,7 @@ func rank(vertices []*vertex, nets []Net) {
 // thread gives each net one passing point in every row that it crosses, which
 // all its readers share.
 func thread(vertices []*vertex, nets []Net) ([]*vertex, []Segment) {
-	var segments []Segment
+	segments, readers := make([]Segment, 0, len(nets)+len(nets)/2), []int{}
 	join := func(net, from, to int) {
 		segments = append(segments, Segment{net, from, to})
 		if a, b := vertices[from], vertices[to]; b.row == a.row+1 {
@@ -55,7 +55,7 @@ func thread(vertices []*vertex, nets []Net) ([]*vertex, []Segment) {
 	}
 	longest := longestThread(vertices, nets)
 	for i, net := range nets {
-		readers := slices.Clone(net.To)
+		readers = append(readers[:0], net.To...)
 		slices.SortStableFunc(readers, func(a, b int) int { return cmp.Compare(vertices[a].row, vertices[b].row) })
 		end := net.From
 		for _, to := range readers {
