@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/replay"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -19,18 +21,24 @@ func (b Boundary) To() Placement {
 // boundaries lists the tensors that pass between the first provider and any other.
 func (m *mapping) boundaries() []Boundary {
 	first := m.Providers[0]
-	var list []Boundary
-	if !compiles(first) {
-		for _, c := range m.Copies() {
-			list = append(list, m.newBoundary(c.Value, c.ToHost))
-		}
-		return list
+	find := m.Copies
+	if compiles(first) {
+		find = m.crossings
 	}
+	copies := find()
+	if len(copies) == 0 {
+		return nil
+	}
+	return lists.Map(copies, func(c replay.Copy) Boundary { return m.newBoundary(c.Value, c.ToHost) })
+}
+
+// crossings lists the tensors that enter or leave the partitions.
+func (m *mapping) crossings() (list []replay.Copy) {
 	for _, n := range m.final {
 		onFirst := m.OnFirst(n)
 		for _, v := range n.Outputs() {
 			if slices.ContainsFunc(v.Uses(), func(use graph.Use) bool { return m.OnFirst(use.Node) != onFirst }) {
-				list = append(list, m.newBoundary(v, onFirst))
+				list = append(list, replay.Copy{Value: v, ToHost: onFirst})
 			}
 		}
 	}

@@ -76,11 +76,12 @@ func (r *Report) addTime(m *mapping) error {
 		r.Untimed = "no chip of " + m.Providers[0].SoC + " has estimates"
 		return nil
 	}
-	steps := timing.Steps(m.Result, tables[0].Memory)
-	times, priced := timing.Microseconds(steps, tables)
+	clock := timing.NewClock(tables)
 	t := &Time{Chip: tables[0].Chip, Asked: m.Providers[0].Chip.Name, Borrowed: tables[0].Chip != m.Providers[0].Chip.Name}
 	byID, unpriced, operators := make([]float64, m.file.NodeIDs()), make([]bool, m.file.NodeIDs()), 0
-	for i, step := range steps {
+	var latest, payer *graph.Node // most steps have the node of the one before
+	timing.Walk(m.Result, tables[0].Memory, func(step *timing.Step) {
+		microseconds, priced := clock.Microseconds(step)
 		part := &t.Compute
 		switch step.Kind {
 		case timing.Start:
@@ -90,15 +91,18 @@ func (r *Report) addTime(m *mapping) error {
 		case timing.Spill:
 			part = &t.Spills
 		}
-		*part += times[i]
-		if priced[i] && step.IsOperator() {
+		*part += microseconds
+		if priced && step.IsOperator() {
 			operators++
 		}
-		if payer := m.payer(step.Node); payer != nil {
-			byID[payer.ID()] += times[i]
-			unpriced[payer.ID()] = unpriced[payer.ID()] || !priced[i]
+		if step.Node != latest {
+			latest, payer = step.Node, m.payer(step.Node)
 		}
-	}
+		if payer != nil {
+			byID[payer.ID()] += microseconds
+			unpriced[payer.ID()] = unpriced[payer.ID()] || !priced
+		}
+	})
 	t.Predicted = t.Compute + t.Copies + t.Spills + t.Overhead
 	if t.Microseconds = t.Predicted; operators == 0 || !(t.Predicted > 0 && t.Predicted < math.MaxFloat32) {
 		r.Untimed = "nothing on the provider has a price"

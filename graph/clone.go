@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/base/slab"
 )
 
@@ -11,7 +12,7 @@ import (
 func (m *Model) Clone() *Model {
 	copied := &Model{
 		irVersion: m.irVersion, opsets: m.opsets, kept: m.kept, source: m.source, typeFuncs: m.typeFuncs,
-		nodes: make([]*Node, len(m.nodes)), numValues: m.numValues,
+		nodes: lists.Roomy[*Node](nil, len(m.nodes)), numValues: m.numValues,
 	}
 	c := &cloner{model: copied, values: make([]*Value, m.numValues), graphs: map[*Graph]*Graph{}}
 	copied.graph = c.graph(m.graph)

@@ -67,9 +67,13 @@ func addTimeRows(table *console.Table, r *epcompat.Report) {
 }
 
 // slowestNodes returns the nodes that take time, the slowest first.
-func slowestNodes(r *epcompat.Report) []epcompat.Node {
-	nodes := slices.DeleteFunc(slices.Clone(r.Nodes), func(n epcompat.Node) bool { return n.Microseconds == 0 })
-	slices.SortStableFunc(nodes, func(a, b epcompat.Node) int { return cmp.Compare(b.Microseconds, a.Microseconds) })
+func slowestNodes(r *epcompat.Report) (nodes []*epcompat.Node) {
+	for i := range r.Nodes {
+		if r.Nodes[i].Microseconds != 0 {
+			nodes = append(nodes, &r.Nodes[i])
+		}
+	}
+	slices.SortStableFunc(nodes, func(a, b *epcompat.Node) int { return cmp.Compare(b.Microseconds, a.Microseconds) })
 	return nodes
 }
 

@@ -16,7 +16,7 @@ import (
 type modelFunc func(a *app, path string, m *graph.Model) error
 
 func (a *app) withModel(path string, work modelFunc) exitStatus {
-	const large = 64 << 10 // below which a run needs little memory
+	const large = 16 << 10 // below which a run needs little memory
 	if info, err := os.Stat(path); err == nil && info.Size() > large {
 		tuneCollector(delayCollections)
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 )
 
 // An Editor edits one model in place. After a direct edit of the model, call Touch.
@@ -66,7 +67,7 @@ func New(m *graph.Model, o facts.Options) (*Editor, error) {
 func With(table *facts.Table) *Editor {
 	m := table.Model()
 	e := &Editor{Model: m, Facts: table, fileNodes: m.NodeIDs(), fileValues: m.ValueIDs()}
-	e.nodes = make([]nodeState, m.NodeIDs())
+	e.nodes = lists.Roomy[nodeState](nil, m.NodeIDs())
 	for id := range e.nodes {
 		e.nodes[id].rank = int32(id)
 	}
@@ -80,7 +81,7 @@ func (e *Editor) Clone() *Editor {
 	return &Editor{
 		Model: m, Facts: e.Facts.Clone(m),
 		fileNodes: e.fileNodes, fileValues: e.fileValues,
-		nodes: slices.Clone(e.nodes), queue: slices.Clone(e.queue), nodeNames: maps.Clone(e.nodeNames), named: maps.Clone(e.named),
+		nodes: lists.Roomy(e.nodes, len(e.nodes)), queue: slices.Clone(e.queue), nodeNames: maps.Clone(e.nodeNames), named: maps.Clone(e.named),
 	}
 }
 
@@ -92,8 +93,9 @@ func (e *Editor) Untouched(original *Editor) bool {
 
 // state returns a pointer that is valid until the next node is made.
 func (e *Editor) state(n *graph.Node) *nodeState {
-	for len(e.nodes) <= n.ID() {
-		e.nodes = append(e.nodes, nodeState{rank: int32(len(e.nodes))})
+	for id := len(e.nodes); id <= n.ID(); id++ {
+		e.nodes = lists.Extended(e.nodes, id+1)
+		e.nodes[id].rank = int32(id)
 	}
 	return &e.nodes[n.ID()]
 }

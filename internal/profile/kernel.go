@@ -2,7 +2,6 @@ package profile
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -28,14 +27,23 @@ func (h Host) Output(i int) bool { return h.Outputs&RangeOf(i) != 0 }
 // It returns "" if there is none.
 func (j *judge) otherKernel(alternatives []Rule, u *unit.Unit) string {
 	var opsets Range
-	for _, rule := range alternatives {
-		withOptions, atAnyOpset := rule, rule
-		withOptions.Options, atAnyOpset.Opsets = nil, 0
-		if names := slices.Sorted(maps.Keys(rule.Options)); len(names) == 1 && j.check(&withOptions, u) == nil {
-			return fmt.Sprintf("set the provider's option %s to %s", names[0], rule.Options[names[0]])
+	var relaxed Rule
+	for i := range alternatives {
+		rule := &alternatives[i]
+		if len(rule.Options) == 1 {
+			relaxed = *rule
+			relaxed.Options = nil
+			if met, _ := j.holds(&relaxed, u); met {
+				name := sortedKeys(rule.Options)[0]
+				return fmt.Sprintf("set the provider's option %s to %s", name, rule.Options[name])
+			}
 		}
-		if rule.If == nil && rule.Opsets != 0 && j.typesAreKnown(&rule, u) && j.check(&atAnyOpset, u) == nil {
-			opsets |= rule.Opsets
+		if rule.If == nil && rule.Opsets != 0 && j.typesAreKnown(rule, u) {
+			relaxed = *rule
+			relaxed.Opsets = 0
+			if met, _ := j.holds(&relaxed, u); met {
+				opsets |= rule.Opsets
+			}
 		}
 	}
 	if opsets == 0 {
@@ -48,7 +56,8 @@ func (j *judge) otherKernel(alternatives []Rule, u *unit.Unit) string {
 func (j *judge) typesAreKnown(rule *Rule, u *unit.Unit) bool {
 	op := schema.Of(u.Node)
 	for name := range rule.Types {
-		if op == nil || !slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), func(p schema.Param) bool { return p.TypeVar == name }) {
+		hasIt := func(p schema.Param) bool { return p.TypeVar == name }
+		if op == nil || !slices.ContainsFunc(op.Inputs, hasIt) && !slices.ContainsFunc(op.Outputs, hasIt) {
 			return false
 		}
 	}

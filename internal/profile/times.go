@@ -24,18 +24,16 @@ type Times struct {
 	// Prices holds factors by scope and quantity. Those that apply to a piece of work multiply to its cycles.
 	Prices map[string]map[string]float64 `json:"prices"`
 
-	unread func() []scopeText // in place of Prices, in the tables of Target.Times; sorted
+	unread func() []jsonfile.Member // in place of Prices, in the tables of Target.Times; sorted
 }
-
-type scopeText struct{ name, factors jsonfile.Text }
 
 func (t *Times) find(scope string) jsonfile.Text {
 	if t.unread == nil {
 		return nil
 	}
 	scopes := t.unread()
-	if i := sort.Search(len(scopes), func(i int) bool { return string(scopes[i].name) >= scope }); i < len(scopes) && string(scopes[i].name) == scope {
-		return scopes[i].factors
+	if i := sort.Search(len(scopes), func(i int) bool { return string(scopes[i].Name) >= scope }); i < len(scopes) && string(scopes[i].Name) == scope {
+		return scopes[i].Value
 	}
 	return nil
 }
@@ -91,7 +89,7 @@ func timesBeside(path string) *builtInTimes {
 			}
 			err = read(&f)
 			for _, table := range f.Times {
-				table.unread = sync.OnceValue(func() []scopeText { return scopesOf(table.Prices) })
+				table.unread = sync.OnceValue(func() []jsonfile.Member { return scopesOf(table.Prices) })
 				all = append(all, table.Times)
 			}
 			return all, err
@@ -99,12 +97,12 @@ func timesBeside(path string) *builtInTimes {
 	}
 }
 
-func scopesOf(prices jsonfile.Text) []scopeText {
-	scopes := make([]scopeText, 0, bytes.Count(prices, []byte("{")))
+func scopesOf(prices jsonfile.Text) []jsonfile.Member {
+	scopes := make([]jsonfile.Member, 0, bytes.Count(prices, []byte("{")))
 	for name, factors := range prices.Members() {
-		scopes = append(scopes, scopeText{name, factors})
+		scopes = append(scopes, jsonfile.Member{Name: name, Value: factors})
 	}
-	slices.SortFunc(scopes, func(a, b scopeText) int { return bytes.Compare(a.name, b.name) })
+	slices.SortFunc(scopes, func(a, b jsonfile.Member) int { return bytes.Compare(a.Name, b.Name) })
 	return scopes
 }
 

@@ -57,13 +57,13 @@ func (r *Result) holdsOtherPartition(n *graph.Node) bool {
 // hasCycle reports whether the graph has a cycle once each partition is one node.
 func hasCycle(g *graph.Graph, taken []group) bool {
 	sorted := order.Stored(g)
-	vertexOf := make([]int, len(sorted))
+	vertexOf := make([]int32, len(sorted))
 	for i := range vertexOf {
-		vertexOf[i] = i
+		vertexOf[i] = int32(i)
 	}
 	for _, partition := range taken {
 		for _, d := range partition {
-			vertexOf[d.Main.Position()] = partition[0].Main.Position()
+			vertexOf[d.Main.Position()] = int32(partition[0].Main.Position())
 		}
 	}
 	f := make(flow, len(sorted))

@@ -15,9 +15,11 @@ type flow []vertex
 // A vertex is a unit on offer, or else a node or a partition that is already taken.
 type vertex struct {
 	decision  *profile.Decision // nil if it is taken
+	followers []int32           // one for each edge
 	wanted    bool
-	inputs    int
-	followers []int // one for each edge
+	inputs    int32
+	// During a sweep: the inputs that are still to come, and the last wave whose group feeds the vertex.
+	waiting, borders int32
 }
 
 func (r *Result) newFlow(g *graph.Graph, decisions []profile.Decision) flow {
@@ -27,21 +29,24 @@ func (r *Result) newFlow(g *graph.Graph, decisions []profile.Decision) flow {
 		decisionOf[decisions[i].Main.Position()] = &decisions[i]
 	}
 	f := make(flow, 0, len(sorted))
-	vertexOf := make([]int, len(sorted)) // by position
-	partitions := map[int]int{}
+	vertexOf := make([]int32, len(sorted)) // by position
+	partitions := map[int]int32{}
 	for _, n := range sorted {
-		d, partition := decisionOf[n.Position()], r.Of(n).Partition
+		d, partition := decisionOf[n.Position()], 0
+		if r.assigned(n) {
+			partition = r.Of(n).Partition
+		}
 		switch index, seen := partitions[partition]; {
 		case d != nil:
 			for _, member := range d.Nodes {
-				vertexOf[member.Position()] = len(f)
+				vertexOf[member.Position()] = int32(len(f))
 			}
 			f = append(f, vertex{decision: d, wanted: d.Verdict == profile.Accepted})
 		case seen:
 			vertexOf[n.Position()] = index
 		case r.assigned(n):
-			if vertexOf[n.Position()] = len(f); partition != 0 {
-				partitions[partition] = len(f)
+			if vertexOf[n.Position()] = int32(len(f)); partition != 0 {
+				partitions[partition] = int32(len(f))
 			}
 			f = append(f, vertex{})
 		}
@@ -66,12 +71,12 @@ func (f flow) overlookCaptures() flow {
 }
 
 // connect lists each vertex's followers in the order of their creation.
-func (f flow) connect(nodes []*graph.Node, vertexOf []int) {
+func (f flow) connect(nodes []*graph.Node, vertexOf []int32) {
 	if len(nodes) == 0 {
 		return
 	}
-	type edge struct{ from, to int }
-	edges, fanOut := make([]edge, 0, len(nodes)*3/2), make([]int, len(f))
+	type edge struct{ from, to int32 }
+	edges, fanOut := make([]edge, 0, len(nodes)*3/2), make([]int32, len(f))
 	var producers []*graph.Node
 	for _, n := range order.ByIndex(nodes[0].Graph()) {
 		to := vertexOf[n.Position()]
@@ -83,7 +88,7 @@ func (f flow) connect(nodes []*graph.Node, vertexOf []int) {
 			}
 		}
 	}
-	room := make([]int, len(edges))
+	room := make([]int32, len(edges))
 	for i, count := range fanOut {
 		f[i].followers, room = room[:0:count], room[count:]
 	}
@@ -93,44 +98,53 @@ func (f flow) connect(nodes []*graph.Node, vertexOf []int) {
 	}
 }
 
-// partitions sweeps the flow in waves, as ONNX Runtime does. A wanted unit joins
-// the open group. Any other is passed over, unless it reads from that group:
-// then it waits for the next wave. So a partition need not be connected.
+// partitions returns the groups of a sweep.
 func (f flow) partitions() []group {
 	var groups []group
-	queue := f.sources()
-	waiting := make([]int, len(f))
-	borders := make([]int, len(f)) // the last wave whose group feeds the vertex
-	for i, v := range f {
-		waiting[i] = v.inputs
+	room := make(group, len(f))
+	f.sweep(make([]int32, 0, len(f)), func(wanted *vertex, opens bool) {
+		if opens {
+			groups = append(groups, room[:0])
+		}
+		last := &groups[len(groups)-1]
+		*last, room = append(*last, wanted.decision), room[1:]
+	})
+	for i := range groups {
+		groups[i] = slices.Clip(groups[i])
 	}
-	members := make(group, 0, len(f)) // of all groups, one after the other
-	for wave := 1; len(queue) > 0; wave++ {
-		open := members[len(members):]
-		deferred := queue[:0] // it never overtakes the head
+	return groups
+}
+
+// sweep goes through the flow in waves, as ONNX Runtime does. A wanted unit joins the open group, or opens one.
+// Any other is passed over, unless it reads from that group: then it waits for the next wave.
+// So a partition need not be connected. The queue is an empty list, for its room.
+func (f flow) sweep(queue []int32, join func(wanted *vertex, opens bool)) {
+	queue = f.sources(queue)
+	for i := range f {
+		f[i].waiting, f[i].borders = f[i].inputs, 0
+	}
+	for wave := int32(1); len(queue) > 0; wave++ {
+		deferred, open := queue[:0], false // it never overtakes the head
 		for head := 0; head < len(queue); head++ {
 			v := &f[queue[head]]
 			if v.wanted {
-				open = append(open, v.decision)
-			} else if borders[queue[head]] == wave {
+				join(v, !open)
+				open = true
+			} else if v.borders == wave {
 				deferred = append(deferred, queue[head])
 				continue
 			}
 			for _, next := range v.followers {
 				if v.wanted {
-					borders[next] = wave
+					f[next].borders = wave
 				}
-				if waiting[next]--; waiting[next] == 0 {
+				if f[next].waiting--; f[next].waiting == 0 {
 					queue = append(queue, next)
 				}
 			}
 		}
-		if len(open) > 0 {
-			groups, members = append(groups, slices.Clip(open)), members[:len(members)+len(open)]
-		}
 		queue = deferred
 	}
-	return groups
 }
 
 // canFuse reports whether no path leaves a group and enters it again.
@@ -153,16 +167,16 @@ func (r *Result) canFuse(g *graph.Graph, decisions []profile.Decision, groups []
 
 // entangled returns the groups that lie on a cycle, or after one, once each group is a single vertex.
 func (f flow) entangled(groups []group) []group {
-	groupOf := map[*profile.Decision]int{} // as an index into fused, where groups follow the vertices of f
+	groupOf := map[*profile.Decision]int32{} // as an index into fused, where groups follow the vertices of f
 	for i, members := range groups {
 		for _, d := range members {
-			groupOf[d] = len(f) + i
+			groupOf[d] = int32(len(f) + i)
 		}
 	}
-	fusedAs := func(i int) int { return cmp.Or(groupOf[f[i].decision], i) }
+	fusedAs := func(i int32) int32 { return cmp.Or(groupOf[f[i].decision], i) }
 	fused := make(flow, len(f)+len(groups))
 	for i, v := range f {
-		from := fusedAs(i)
+		from := fusedAs(int32(i))
 		for _, next := range v.followers {
 			if to := fusedAs(next); to != from {
 				fused[from].followers = append(fused[from].followers, to)
@@ -170,7 +184,7 @@ func (f flow) entangled(groups []group) []group {
 			}
 		}
 	}
-	for ready := fused.sources(); len(ready) > 0; ready = ready[1:] {
+	for ready := fused.sources(nil); len(ready) > 0; ready = ready[1:] {
 		for _, next := range fused[ready[0]].followers {
 			if fused[next].inputs--; fused[next].inputs == 0 {
 				ready = append(ready, next)
@@ -186,12 +200,11 @@ func (f flow) entangled(groups []group) []group {
 	return left
 }
 
-// sources returns the vertices that wait for none, with room for all others.
-func (f flow) sources() []int {
-	list := make([]int, 0, len(f))
+// sources appends the vertices that wait for none.
+func (f flow) sources(list []int32) []int32 {
 	for i, v := range f {
 		if v.inputs == 0 {
-			list = append(list, i)
+			list = append(list, int32(i))
 		}
 	}
 	return list
@@ -202,12 +215,21 @@ func (f flow) sources() []int {
 func (r *Result) PartitionSavings() func(cured []*graph.Node) int {
 	main := r.Model.Graph()
 	sorted := order.Stored(main)
-	f, vertexOf := make(flow, len(sorted)), make([]int, len(sorted))
+	f, vertexOf := make(flow, len(sorted)), make([]int32, len(sorted))
 	for i, n := range sorted {
-		vertexOf[n.Position()], f[i].wanted = i, r.OnFirst(n)
+		vertexOf[n.Position()], f[i].wanted = int32(i), r.OnFirst(n)
 	}
 	f.connect(sorted, vertexOf)
-	now := len(f.partitions())
+	queue := make([]int32, 0, len(f))
+	countGroups := func() (count int) {
+		f.sweep(queue, func(_ *vertex, opens bool) {
+			if opens {
+				count++
+			}
+		})
+		return count
+	}
+	now := countGroups()
 	return func(cured []*graph.Node) int {
 		mark := func(wanted bool) {
 			for _, n := range cured {
@@ -218,6 +240,6 @@ func (r *Result) PartitionSavings() func(cured []*graph.Node) int {
 		}
 		mark(true)
 		defer mark(false)
-		return max(0, min(now-len(f.partitions()), r.Partitions-1))
+		return max(0, min(now-countGroups(), r.Partitions-1))
 	}
 }

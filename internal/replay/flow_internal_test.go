@@ -20,7 +20,7 @@ func TestEntangled(t *testing.T) {
 		chain := make(flow, 5)
 		for i := range chain {
 			if chain[i].decision = new(profile.Decision); i > 0 {
-				chain[i].inputs, chain[i-1].followers = 1, []int{i}
+				chain[i].inputs, chain[i-1].followers = 1, []int32{int32(i)}
 			}
 		}
 		groups := make([]group, len(test.groups))

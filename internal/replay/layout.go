@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/op/schema"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
@@ -48,7 +49,9 @@ func (r *Result) failStranded(converted []*graph.Node, refused []*profile.Decisi
 	refusals := map[*graph.Node]*profile.Decision{}
 	for _, d := range refused {
 		for _, n := range d.Nodes {
-			refusals[n] = d
+			if n.Domain() == schema.NHWC {
+				refusals[n] = d
+			}
 		}
 	}
 	for _, n := range converted {

@@ -68,7 +68,9 @@ func (r *Result) Of(n *graph.Node) *Assignment {
 // OnFirst reports whether the first provider took the node.
 func (r *Result) OnFirst(n *graph.Node) bool { return r.Of(n).Provider == r.Providers[0] }
 
-func (r *Result) assigned(n *graph.Node) bool { return r.Of(n).Provider != nil }
+func (r *Result) assigned(n *graph.Node) bool {
+	return n.ID() < len(r.assignments) && r.assignments[n.ID()].Provider != nil
+}
 
 func (r *Result) cpu() *profile.Target { return r.Providers[len(r.Providers)-1] }
 

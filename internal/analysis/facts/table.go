@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/shape"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/limits"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -155,8 +156,8 @@ func load(facts []*shape.Fact, v *graph.Value) *shape.Fact {
 }
 
 func store(facts *[]*shape.Fact, v *graph.Value, f *shape.Fact) {
-	if missing := v.ID() + 1 - len(*facts); missing > 0 {
-		*facts = append(*facts, make([]*shape.Fact, missing)...)
+	if v.ID() >= len(*facts) {
+		*facts = lists.Extended(*facts, v.ID()+1)
 	}
 	(*facts)[v.ID()] = f
 }
@@ -194,7 +195,7 @@ func (t *Table) Forget(v *graph.Value) { t.Set(v, nil) }
 func (t *Table) Clone(m *graph.Model) *Table {
 	return &Table{
 		model: m, options: t.options, dims: t.dims, tooCostly: t.tooCostly, called: t.called,
-		facts: slices.Clone(t.facts), problems: maps.Clone(t.problems), symbols: maps.Clone(t.symbols),
+		facts: lists.Roomy(t.facts, len(t.facts)), problems: maps.Clone(t.problems), symbols: maps.Clone(t.symbols),
 	}
 }
 

@@ -77,7 +77,7 @@ func (c *Call) reshapeRemainder(x *Fact, target, dims []sym.Expr, open bool) sym
 	if !x.Ranked {
 		return sym.Expr{}
 	}
-	have, want := slices.Clone(x.Dims), slices.Clone(dims)
+	have, want := append(make([]sym.Expr, 0, 8), x.Dims...), append(make([]sym.Expr, 0, 8), dims...)
 	for i, d := range want { // cancelling first keeps the products small
 		j := slices.Index(have, d)
 		if c.Runtime && !d.Known() && i < len(have) && target[i].Is(0) {

@@ -2,6 +2,7 @@ package jsonfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"fmt"
@@ -18,21 +19,34 @@ type Text []byte
 // Members yields the names and values of an object, or the items of a list with no names.
 func (t Text) Members() iter.Seq2[Text, Text] {
 	return func(yield func(Text, Text) bool) {
-		rest := t.trimmed()
-		if len(rest) == 0 {
-			return
-		}
-		named := rest[0] == '{'
-		for rest = rest[1:].trimmed(); len(rest) > 0 && rest[0] != '}' && rest[0] != ']'; rest = rest.trimmed() {
-			var name, value Text
-			if named {
-				name, rest = rest.cut()
+		t.trimmed().each(func(name, from Text) Text {
+			if value, rest := from.cut(); yield(name, value) {
+				return rest
 			}
-			if value, rest = rest.trimmed().cut(); !yield(name.unquoted(), value) {
-				return
-			}
-		}
+			return nil
+		})
 	}
+}
+
+// A Member is a part of an object. Decode fills a list of them from one.
+type Member struct{ Name, Value Text }
+
+// each goes through the object or list with which t starts, and returns what follows that. So does read for one value.
+func (t Text) each(read func(name, from Text) (rest Text)) Text {
+	if len(t) == 0 {
+		return nil
+	}
+	for rest := t[1:].trimmed(); len(rest) > 0; {
+		if rest[0] == '}' || rest[0] == ']' {
+			return rest[1:]
+		}
+		var name Text
+		if t[0] == '{' {
+			name, rest = rest.cut()
+		}
+		rest = read(name.unquoted(), rest.trimmed()).trimmed()
+	}
+	return nil
 }
 
 // trimmed starts at the next value, or at the end of what holds it.
@@ -99,10 +113,48 @@ func (t Text) Float() float64 {
 }
 
 // Decode fills what v points to, as json.Unmarshal fills a zero value. Any Text in that is left as it is written.
-func (t Text) Decode(v any) error { return t.trimmed().decode(reflect.ValueOf(v).Elem()) }
+func (t Text) Decode(v any) error {
+	var d textDecoder
+	d.value(t.trimmed(), reflect.ValueOf(v).Elem())
+	return d.err
+}
 
-func (t Text) decode(v reflect.Value) error {
+// A textDecoder's methods fill v from the value with which t starts, and return what follows it.
+type textDecoder struct{ err error }
+
+func (d *textDecoder) note(err error) { d.err = cmp.Or(d.err, err) }
+
+func (d *textDecoder) value(t Text, v reflect.Value) Text {
 	switch target := v.Addr().Interface().(type) {
+	case *[]Member:
+		return t.each(func(name, from Text) Text {
+			value, rest := from.cut()
+			*target = append(*target, Member{name, value})
+			return rest
+		})
+	case *Text, json.Unmarshaler, encoding.TextUnmarshaler:
+	default:
+		switch kind := v.Kind(); {
+		case bytes.HasPrefix(t, []byte("null")):
+			return t[len("null"):]
+		case kind == reflect.Pointer:
+			v.Set(reflect.New(v.Type().Elem()))
+			return d.value(t, v.Elem())
+		case kind == reflect.Struct:
+			return d.fields(t, v)
+		case kind == reflect.Slice:
+			return d.items(t, v)
+		case kind == reflect.Map:
+			return d.entries(t, v)
+		}
+	}
+	value, rest := t.cut()
+	d.note(value.decodeWhole(v.Addr().Interface()))
+	return rest
+}
+
+func (t Text) decodeWhole(target any) (err error) {
+	switch target := target.(type) {
 	case *Text:
 		*target = t
 	case *string:
@@ -110,82 +162,59 @@ func (t Text) decode(v reflect.Value) error {
 	case *bool:
 		*target = string(t) == "true"
 	case *int:
-		*target, _ = strconv.Atoi(string(t))
+		*target, err = strconv.Atoi(string(t))
 	case json.Unmarshaler:
 		return target.UnmarshalJSON(t)
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText(t.unquoted())
 	default:
-		return t.decodeKind(v)
+		return json.Unmarshal(t, target)
 	}
-	return nil
-}
-
-func (t Text) decodeKind(v reflect.Value) error {
-	switch kind := v.Kind(); {
-	case string(t) == "null":
-		return nil
-	case kind == reflect.Pointer:
-		v.Set(reflect.New(v.Type().Elem()))
-		return t.decode(v.Elem())
-	case kind == reflect.Struct:
-		return t.decodeStruct(v)
-	case kind == reflect.Slice:
-		return t.decodeSlice(v)
-	case kind == reflect.Map:
-		return t.decodeMap(v)
-	}
-	return json.Unmarshal(t, v.Addr().Interface())
+	return err
 }
 
 // knownFields holds the result of fields for each type.
 var knownFields sync.Map
 
-func (t Text) decodeStruct(v reflect.Value) error {
+func (d *textDecoder) fields(t Text, v reflect.Value) Text {
 	known, found := knownFields.Load(v.Type())
 	if !found {
 		known, _ = knownFields.LoadOrStore(v.Type(), fields(v.Type()))
 	}
-	for name, value := range t.Members() {
+	return t.each(func(name, from Text) Text {
 		index := known.(map[string][]int)[string(name)] //nolint:forcetypeassert // nothing else is stored
 		if index == nil {
-			return fmt.Errorf("unknown field %q", name)
+			d.note(fmt.Errorf("unknown field %q", name))
+			return nil
 		}
-		if err := value.decode(v.FieldByIndex(index)); err != nil {
-			return err
-		}
-	}
-	return nil
+		return d.value(from, v.FieldByIndex(index))
+	})
 }
 
-func (t Text) decodeSlice(v reflect.Value) error {
-	items := make([]Text, 0, 16)
-	for _, item := range t.Members() {
-		items = append(items, item)
+func (d *textDecoder) items(t Text, v reflect.Value) Text {
+	rest := t.each(func(_, from Text) Text {
+		v.Grow(1)
+		v.SetLen(v.Len() + 1)
+		return d.value(from, v.Index(v.Len()-1))
+	})
+	if v.IsNil() {
+		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 	}
-	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
-	for i, item := range items {
-		if err := item.decode(v.Index(i)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return rest
 }
 
-func (t Text) decodeMap(v reflect.Value) error {
+func (d *textDecoder) entries(t Text, v reflect.Value) Text {
 	v.Set(reflect.MakeMap(v.Type()))
 	key, item := reflect.New(v.Type().Key()), reflect.New(v.Type().Elem()).Elem()
-	for name, value := range t.Members() {
-		if custom, ok := key.Interface().(encoding.TextUnmarshaler); !ok {
+	return t.each(func(name, from Text) Text {
+		if custom, ok := key.Interface().(encoding.TextUnmarshaler); ok {
+			d.note(custom.UnmarshalText(name))
+		} else {
 			key.Elem().SetString(string(name))
-		} else if err := custom.UnmarshalText(name); err != nil {
-			return err
 		}
 		item.SetZero()
-		if err := value.decode(item); err != nil {
-			return err
-		}
+		rest := d.value(from, item)
 		v.SetMapIndex(key.Elem(), item)
-	}
-	return nil
+		return rest
+	})
 }

@@ -1,4 +1,4 @@
-// Package lists has what package slices lacks. Each function returns a new slice, and Map's is never nil.
+// Package lists has what package slices lacks. Each function but Extended returns a new slice, and Map's is never nil.
 package lists
 
 import (
@@ -44,4 +44,19 @@ func Set[T comparable](items []T) map[T]bool {
 		set[item] = true
 	}
 	return set
+}
+
+// Roomy returns a table by id that starts with the items, and has room for those that edits will add.
+func Roomy[T any](items []T, length int) []T {
+	table := make([]T, length, length+length/4)
+	copy(table, items)
+	return table
+}
+
+// Extended returns a table by id with at least a length. Unlike append, it does not copy a long one every few items.
+func Extended[T any](table []T, length int) []T {
+	if length <= cap(table) {
+		return table[:max(length, len(table))]
+	}
+	return append(make([]T, 0, length+length/2), table...)[:length]
 }

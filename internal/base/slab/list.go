@@ -1,6 +1,6 @@
 package slab
 
-const listBlock = 128
+const listBlock = 32
 
 // A List grows block by block. Unlike a slice it never moves its items, and so leaves no garbage.
 type List[T any] struct {

@@ -45,28 +45,26 @@ func WindowOf(n *graph.Node, kernel []int64) (Window, error) {
 	if Has(n, "group") {
 		w.Group = Int(n, "group")
 	}
-	var pads []int64
-	for _, list := range []struct {
-		name   string
-		field  *[]int64
-		length int
-		least  int64 // also the default
-	}{
-		{"strides", &w.Strides, rank, 1},
-		{"dilations", &w.Dilations, rank, 1},
-		{"pads", &pads, 2 * rank, 0},
-		{"output_padding", &w.OutputPadding, rank, 0},
-	} {
-		values := Ints(n, list.name)
+	var err error
+	list := func(name string, length int, least int64) []int64 { // the least is also the default
+		values := Ints(n, name)
 		switch {
+		case err != nil:
 		case len(values) == 0:
-			values = slices.Repeat([]int64{list.least}, list.length)
-		case len(values) != list.length:
-			return w, fmt.Errorf("%s has %d values, but %d spatial dims need %d", list.name, len(values), rank, list.length)
-		case slices.Min(values) < list.least:
-			return w, fmt.Errorf("%s %v holds a value below %d", list.name, values, list.least)
+			return slices.Repeat([]int64{least}, length)
+		case len(values) != length:
+			err = fmt.Errorf("%s has %d values, but %d spatial dims need %d", name, len(values), rank, length)
+		case slices.Min(values) < least:
+			err = fmt.Errorf("%s %v holds a value below %d", name, values, least)
+		default:
+			return values
 		}
-		*list.field = values
+		return nil
+	}
+	w.Strides, w.Dilations = list("strides", rank, 1), list("dilations", rank, 1)
+	pads := list("pads", 2*rank, 0)
+	if w.OutputPadding = list("output_padding", rank, 0); err != nil {
+		return w, err
 	}
 	if w.AutoPad == "" {
 		w.AutoPad = NotSet

@@ -15,28 +15,22 @@ import (
 
 // ByIndex returns the nodes of g in the order of their creation.
 func ByIndex(g *graph.Graph) []*graph.Node {
-	nodes := make([]*graph.Node, 0, g.NumNodes())
-	sorted := true
-	for n := range g.Nodes() {
-		sorted = sorted && (len(nodes) == 0 || nodes[len(nodes)-1].ID() < n.ID())
-		nodes = append(nodes, n)
-	}
-	ids := g.Model().NodeIDs()
-	switch {
-	case sorted:
-	case ids > sparseIDs*len(nodes):
+	m := g.Model()
+	if m.NodeIDs() > sparseIDs*g.NumNodes() {
+		nodes := Stored(g)
 		slices.SortFunc(nodes, byID)
-	default:
-		slots := make([]*graph.Node, ids)
-		for _, n := range nodes {
-			slots[n.ID()] = n
+		return nodes
+	}
+	nodes := make([]*graph.Node, 0, g.NumNodes())
+	for id := range m.NodeIDs() {
+		if n := m.NodeByID(id); n != nil && n.Graph() == g {
+			nodes = append(nodes, n)
 		}
-		return slices.DeleteFunc(slots, func(n *graph.Node) bool { return n == nil })
 	}
 	return nodes
 }
 
-// With more ids than this for each node, as in a subgraph, comparing is quicker than a table of all.
+// With more ids than this for each node, as in a subgraph, comparing is quicker than going through all.
 const sparseIDs = 16
 
 func byID(a, b *graph.Node) int { return cmp.Compare(a.ID(), b.ID()) }
@@ -45,40 +39,25 @@ func byID(a, b *graph.Node) int { return cmp.Compare(a.ID(), b.ID()) }
 // first from the nodes that feed no other, the latest created first, with each
 // node after its producers. The graph must have no cycle.
 func Topological(g *graph.Graph) []*graph.Node {
-	type visit struct {
-		node    *graph.Node
-		leaving bool
-	}
-	var producers []*graph.Node
+	stack := make([]int32, 0, g.NumNodes()) // of ids, with all bits flipped once the node's producers are above it
 	for n := range g.Nodes() {
 		if isLeaf(n) {
-			producers = append(producers, n)
+			stack = append(stack, int32(n.ID()))
 		}
 	}
-	slices.SortFunc(producers, byID)
-
-	stack := make([]visit, 0, g.NumNodes())
-	for _, leaf := range producers {
-		stack = append(stack, visit{node: leaf})
-	}
-	seen := make([]bool, g.NumNodes())
-	sorted := make([]*graph.Node, 0, g.NumNodes())
+	slices.Sort(stack)
+	m, seen := g.Model(), make([]bool, g.NumNodes())
+	sorted, producers := make([]*graph.Node, 0, g.NumNodes()), make([]*graph.Node, 0, 8)
 	for len(stack) > 0 {
-		top := &stack[len(stack)-1]
-		n := top.node
-		if top.leaving {
-			sorted, stack = append(sorted, n), stack[:len(stack)-1]
-			continue
-		}
-		position := n.Position()
-		if seen[position] {
-			stack = stack[:len(stack)-1]
-			continue
-		}
-		top.leaving, seen[position] = true, true
-		producers = ProducersInto(producers[:0], n)
-		for _, p := range producers {
-			stack = append(stack, visit{node: p})
+		top := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; top < 0 {
+			sorted = append(sorted, m.NodeByID(int(^top)))
+		} else if n := m.NodeByID(int(top)); !seen[n.Position()] {
+			stack, seen[n.Position()] = append(stack, ^top), true
+			producers = ProducersInto(producers[:0], n)
+			for _, p := range producers {
+				stack = append(stack, int32(p.ID()))
+			}
 		}
 	}
 	return sorted

@@ -104,21 +104,16 @@ func checkWiring(g *graph.Graph) *Failure {
 			return invalid(g.Owner(), "nothing in the graph %q gives its output %q", g.Name(), v.Name())
 		}
 	}
-	names, outputs := make(map[string]bool, g.NumNodes()), make(map[string]bool, g.NumNodes())
-	repeats := func(seen map[string]bool, name string) bool { // with one look-up
-		before := len(seen)
-		seen[name] = true
-		return len(seen) == before
-	}
+	names, outputs := newNameSet(g.NumNodes()), newNameSet(g.NumNodes())
 	for n := range g.Nodes() {
 		if n.Is("Constant") { // an initializer by now, and those may repeat a name
 			continue
 		}
-		if n.Name() != "" && repeats(names, n.Name()) {
+		if n.Name() != "" && !names.add(n.Name()) {
 			return invalid(n, "two nodes are named %q", n.Name())
 		}
 		for _, v := range n.Outputs() {
-			if v != nil && repeats(outputs, v.Name()) {
+			if v != nil && !outputs.add(v.Name()) {
 				return invalid(n, "two nodes give %q", v.Name())
 			}
 		}

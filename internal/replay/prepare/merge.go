@@ -23,10 +23,10 @@ type merger struct {
 	buckets []bucket
 }
 
-type bucket struct {
-	alone   *graph.Node
-	crowded bool
-}
+// A bucket is empty, crowded, or 1 more than the id of the one node in it.
+type bucket int32
+
+const empty, crowded bucket = 0, -1
 
 // mergeSubexpressions lets the first of the nodes that compute the same thing serve all readers.
 func (r *replay) mergeSubexpressions() {
@@ -49,14 +49,14 @@ func (m *merger) visit(n *graph.Node) {
 		}
 	}
 	b := &m.buckets[hash&(len(m.buckets)-1)]
-	if !b.crowded && b.alone == nil {
-		b.alone = n
+	if *b == empty {
+		*b = bucket(n.ID() + 1)
 		return
 	}
-	if !b.crowded && m.describe(b.alone) {
-		m.merge(b.alone)
+	if alone := m.Model.NodeByID(int(*b) - 1); alone != nil && m.describe(alone) {
+		m.merge(alone)
 	}
-	if b.crowded = true; m.describe(n) {
+	if *b = crowded; m.describe(n) {
 		m.merge(n)
 	}
 }

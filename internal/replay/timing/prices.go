@@ -66,17 +66,35 @@ func ratesOf(c class, tables []*profile.Times) (r rates) {
 
 // Microseconds returns the time of each step, and whether it has a price. The tables are those of Target.Times.
 func Microseconds(steps []Step, tables []*profile.Times) (times []float64, priced []bool) {
-	known := map[class]*rates{}
+	clock := NewClock(tables)
 	times, priced = make([]float64, len(steps)), make([]bool, len(steps))
 	for i := range steps {
-		s := &steps[i]
-		if known[s.class] == nil {
-			known[s.class] = new(ratesOf(s.class, tables))
-		}
-		for q, rate := range known[s.class] {
-			times[i] += s.amounts[q] * rate / tables[0].Megahertz
-			priced[i] = priced[i] || rate > 0
-		}
+		times[i], priced[i] = clock.Microseconds(&steps[i])
 	}
 	return times, priced
+}
+
+// A Clock prices one step after another.
+type Clock struct {
+	tables []*profile.Times
+	known  map[class]*rates
+}
+
+// NewClock takes the tables of Target.Times.
+func NewClock(tables []*profile.Times) *Clock { return &Clock{tables, map[class]*rates{}} }
+
+// Microseconds returns the time of a step, and whether it has a price.
+func (c *Clock) Microseconds(s *Step) (time float64, priced bool) {
+	r := c.known[s.class]
+	if r == nil {
+		r = new(ratesOf(s.class, c.tables))
+		c.known[s.class] = r
+	}
+	for q, rate := range r {
+		if s.amounts[q] != 0 {
+			time += s.amounts[q] * rate / c.tables[0].Megahertz
+		}
+		priced = priced || rate > 0
+	}
+	return time, priced
 }

@@ -6,6 +6,9 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
+	"github.com/onnxtool/onnxtool/internal/base/slab"
 	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/replay"
@@ -43,39 +46,55 @@ func (k *kernel) in(i int) tensor {
 type walk struct {
 	*replay.Result
 	memory  float64
-	steps   []Step
+	visit   func(*Step)
+	latest  Step                        // not yet visited, unless it has no node
 	norms   map[*graph.Node]*graph.Node // from spelledNorms
-	makers  map[*graph.Value]*kernel
+	makers  []*kernel                   // by value id
 	started map[int]bool
 	present map[placed]bool // in a partition, in one layout or the other
+	dims    map[*shape.Fact][]float64
+	kernels slab.Of[kernel]
+	tensors slab.Of[tensor]
 }
 
 type placed struct {
-	value     *graph.Value
-	partition int
-	layout    layout
+	value int32
+	where int32 // the partition and the layout
+}
+
+func (k *kernel) placed(t tensor, l layout) placed {
+	return placed{int32(t.value.ID()), int32(k.partition<<1 | int(l))}
 }
 
 // Steps lists the work of the first provider's partitions, on a chip with so many bytes of its own memory.
-func Steps(r *replay.Result, memory int64) []Step {
-	w := walk{Result: r, memory: float64(memory), makers: map[*graph.Value]*kernel{}, started: map[int]bool{}, present: map[placed]bool{}}
+func Steps(r *replay.Result, memory int64) (steps []Step) {
+	Walk(r, memory, func(s *Step) { steps = append(steps, *s) })
+	return steps
+}
+
+// Walk shows each of Steps to visit, which must not keep it.
+func Walk(r *replay.Result, memory int64, visit func(*Step)) {
+	w := walk{
+		Result: r, memory: float64(memory), visit: visit, makers: make([]*kernel, r.Model.ValueIDs()),
+		started: map[int]bool{}, present: map[placed]bool{}, dims: map[*shape.Fact][]float64{},
+	}
 	w.norms = spelledNorms(r)
-	mains := map[*graph.Node]*graph.Node{} // of each kernel, the node that does most of its work
+	mains := make([]*graph.Node, r.Model.NodeIDs()) // by kernelOf, the node that does most of its work
 	for n := range r.Model.Graph().Nodes() {
-		if id := w.kernelOf(n); r.OnFirst(n) && (mains[id] == nil || Rank(n) > Rank(mains[id])) {
-			mains[id] = n
+		if id := w.kernelOf(n); r.OnFirst(n) && id != nil && (mains[id.ID()] == nil || Rank(n) > Rank(mains[id.ID()])) {
+			mains[id.ID()] = n
 		}
 	}
 	var kernels []*kernel
 	for n := range r.Model.Graph().Nodes() {
-		if n == mains[w.kernelOf(n)] {
+		if id := w.kernelOf(n); id != nil && n == mains[id.ID()] {
 			k := w.newKernel(n)
 			w.add(k)
 			kernels = append(kernels, k)
 		}
 	}
 	w.addSpills(kernels)
-	return w.steps
+	w.begin(Step{})
 }
 
 // spelledNorms finds the layer normalizations that are written out, which the compiler
@@ -120,20 +139,18 @@ func Rank(n *graph.Node) int {
 }
 
 func (w *walk) newKernel(main *graph.Node) *kernel {
-	k := &kernel{Step: Step{Node: main}, partition: w.Of(main).Partition, facts: w.Facts}
+	k := w.kernels.One()
+	k.Node, k.partition, k.facts = main, w.Of(main).Partition, w.Facts
+	k.ins, k.outs = w.tensors.Take(len(main.Inputs()))[:0], w.tensors.Take(len(main.Outputs()))[:0]
 	within := func(n *graph.Node) bool { return n != nil && w.kernelOf(n) == w.kernelOf(main) }
 	known := true
 	seen := func(inner, outer *graph.Value) tensor {
 		if inner == nil {
 			return tensor{}
 		}
-		dims, static := w.Facts.Of(inner).Static()
-		known = known && static
-		t := tensor{value: outer, elem: w.Facts.Of(outer).Elem, constant: w.Facts.Of(outer).IsConstant()}
+		known = known && w.Facts.Of(inner).IsStatic()
+		t := tensor{value: outer, dims: w.dimsOf(w.Facts.Of(inner)), elem: w.Facts.Of(outer).Elem, constant: w.Facts.Of(outer).IsConstant()}
 		t.quantized = !t.elem.IsFloat() && w.Facts.Of(inner).Elem.IsFloat()
-		for _, size := range dims {
-			t.dims = append(t.dims, float64(size))
-		}
 		return t
 	}
 	for _, inner := range main.Inputs() {
@@ -153,13 +170,26 @@ func (w *walk) newKernel(main *graph.Node) *kernel {
 		}
 	}
 	if known && len(k.outs) > 0 {
-		k.follows = w.makers[k.data().value]
+		if v := k.data().value; v != nil {
+			k.follows = w.makers[v.ID()]
+		}
 		if k.op = cmp.Or(pricedAs[main.Op()], main.Op()); w.norms[main] != nil {
 			k.op, k.outs[0].dims = "LayerNormalization", k.in(0).dims
 		}
 		k.measure()
 	}
 	return k
+}
+
+// dimsOf returns a shared list, which is empty unless all dims are fixed.
+func (w *walk) dimsOf(f *shape.Fact) []float64 {
+	dims, known := w.dims[f]
+	if !known {
+		sizes, _ := f.Static()
+		dims = lists.Convert[float64](sizes)
+		w.dims[f] = dims
+	}
+	return dims
 }
 
 // varyingInput returns the first input that is not constant, or else the first.
@@ -201,14 +231,14 @@ func (w *walk) add(k *kernel) {
 			w.fetch(k, t)
 		}
 	}
-	w.steps = append(w.steps, k.Step)
+	w.begin(k.Step)
 	if k.Kind != "" && k.Node.Is("ConvInteger", "QLinearConv") { // the runtime leaves their layout to the provider
 		w.transposing(k, k.in(0), k.lastChannels(k.in(0)))
 		w.transposing(k, k.lastChannels(k.outs[0]), k.outs[0])
 	}
 	for _, t := range k.outs {
-		w.makers[t.value] = k
-		w.present[placed{t.value, k.partition, k.layout}] = true
+		w.makers[t.value.ID()] = k
+		w.present[k.placed(t, k.layout)] = true
 		elsewhere := func(use graph.Use) bool { return w.Of(use.Node).Partition != k.partition }
 		if t.value.IsOutput() || slices.ContainsFunc(t.value.Uses(), elsewhere) {
 			s := w.copy(k, Output, t)
@@ -233,12 +263,12 @@ func (w *walk) fetch(k *kernel, t tensor) {
 		}
 		return
 	}
-	inRows, inTiles := placed{t.value, k.partition, inRowOrder}, placed{t.value, k.partition, inTileOrder}
+	inRows, inTiles := k.placed(t, inRowOrder), k.placed(t, inTileOrder)
 	if !w.present[inRows] && !w.present[inTiles] {
 		w.present[inRows] = true
 		w.copy(k, Input, t)
 	}
-	if wanted := (placed{t.value, k.partition, k.layout}); !w.present[wanted] {
+	if wanted := k.placed(t, k.layout); !w.present[wanted] {
 		w.present[wanted] = true
 		s := w.aside(k, [...]string{inRowOrder: untile, inTileOrder: tile}[k.layout], t)
 		s.writes(t)
@@ -269,23 +299,34 @@ func (w *walk) aside(k *kernel, kind string, t tensor) *Step {
 	if t.value != nil {
 		s.numbers = t.numbers()
 	}
-	w.steps = append(w.steps, s)
-	return &w.steps[len(w.steps)-1]
+	return w.begin(s)
+}
+
+// begin ends the step before.
+func (w *walk) begin(s Step) *Step {
+	if w.latest.Node != nil {
+		w.visit(&w.latest)
+	}
+	w.latest = s
+	return &w.latest
 }
 
 // addSpills charges each result for the share of the live values that the chip has no room for.
 func (w *walk) addSpills(kernels []*kernel) {
-	lastReader := map[*graph.Value]*kernel{}
+	lastReader := w.makers // which are done with
+	clear(lastReader)
 	for _, k := range kernels {
 		for _, t := range k.ins {
-			lastReader[t.value] = k
+			if t.value != nil {
+				lastReader[t.value.ID()] = k
+			}
 		}
 	}
 	live, sizes := 0.0, map[*graph.Value]float64{}
 	for _, k := range kernels {
 		made := 0.0
 		for _, t := range k.outs {
-			if lastReader[t.value] != nil {
+			if lastReader[t.value.ID()] != nil {
 				sizes[t.value] = t.bytes()
 				if k.layout == inTileOrder {
 					sizes[t.value] = t.tiles() * tileBytes
@@ -299,7 +340,7 @@ func (w *walk) addSpills(kernels []*kernel) {
 			s.mark("of-"+cmp.Or(k.Kind, "other"), k.Kind == unary || k.Kind == binary || k.Kind == transpose)
 		}
 		for _, t := range k.ins {
-			if lastReader[t.value] == k {
+			if t.value != nil && lastReader[t.value.ID()] == k {
 				live -= sizes[t.value]
 				delete(sizes, t.value)
 			}
