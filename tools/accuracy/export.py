@@ -12,6 +12,7 @@ from typing import Any
 import onnx
 import torch
 from architectures import EXPORTS, Export, Network
+from hard_kinds import HARD_KINDS
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 from onnxruntime.quantization.execution_providers.qnn import get_qnn_qdq_config
@@ -91,13 +92,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="by default all")
+    parser.add_argument("--hard", action="store_true", help="export the networks of hard_kinds.py instead")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
-    status = 0
-    for name in arguments.names or EXPORTS:
+    status, exports = 0, HARD_KINDS if arguments.hard else EXPORTS
+    for name in arguments.names or exports:
         try:
-            write(name, EXPORTS[name], arguments.folder)
+            write(name, exports[name], arguments.folder)
         except Exception as error:  # noqa: BLE001 (the libraries' errors share no narrower base)
             print(f"{name}: not exported: {error!r:.600}", file=sys.stderr)
             status = 1
