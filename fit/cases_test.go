@@ -24,6 +24,7 @@ import (
 // TestCases fits the models under testdata to QNN. Lines above each say:
 //
 //	# rules: a b       these must be used, and make the model whole
+//	# stays: split     or only put all its MACs on the provider
 //	# declined: words  or else: part of the reason why a cause remains
 //	# error: words     or else: part of the error
 //	# opset: 13        (21 by default)
@@ -70,8 +71,8 @@ func runCase(t *testing.T, runtime *live.Runtime, text string) {
 	if modeltest.Text(t, m) != original {
 		t.Error("the original has changed")
 	}
-	for _, part := range []*graph.Model{r.Model, r.Tail} {
-		if part != nil && ruletest.Errors(t, part) != nil {
+	for _, part := range r.Models() {
+		if ruletest.Errors(t, part) != nil {
 			t.Fatalf("the result is not valid: %v\n%s", ruletest.Errors(t, part), modeltest.Text(t, part))
 		}
 	}
@@ -81,7 +82,7 @@ func runCase(t *testing.T, runtime *live.Runtime, text string) {
 		}
 		return
 	}
-	checkCured(t, r, strings.Fields(says["rules"]))
+	checkCured(t, r, strings.Fields(says["rules"]), says["stays"] != "")
 	t.Run("values", func(t *testing.T) { checkValues(t, runtime, r, options, ruletest.ExtremesOf(says)) })
 	if says["ops"] == "" {
 		t.Run("placement", func(t *testing.T) { checkPlacement(t, runtime, m, r) })
@@ -119,11 +120,11 @@ func targetWith(t *testing.T, entries string) epcompat.Target {
 
 func isClean(r *epcompat.Report) bool { return r.Verdict() == epcompat.Whole && len(r.Hazards) == 0 }
 
-func checkCured(t *testing.T, r *fit.Result, rules []string) {
+func checkCured(t *testing.T, r *fit.Result, rules []string, split bool) {
 	if isClean(r.Before) {
 		t.Error("there was nothing to cure")
 	}
-	if r.After.Verdict() != epcompat.Whole {
+	if r.After.Verdict() != epcompat.Whole && (!split || r.Share == nil || *r.Share != 1) {
 		t.Errorf("%s, with %+v left in\n%s", r.After.Verdict(), r.Remaining, modeltest.Text(t, r.Model))
 	}
 	for _, name := range rules {
@@ -177,7 +178,7 @@ func checkPlacement(t *testing.T, runtime *live.Runtime, m *graph.Model, r *fit.
 	orttest.Runtime(t, "qnn")
 	quick := live.ConfirmOptions{SkipCompile: true}
 	after, err := runtime.Confirm(t.Context(), r.Model, r.After, quick)
-	if err != nil || after.Report.Verdict() != epcompat.Whole {
+	if err != nil || after.Report.Verdict() != r.After.Verdict() || after.Report.Partitions != r.After.Partitions {
 		t.Fatalf("the provider does not take the result: %v, %+v", err, after)
 	}
 	if r.Before.Verdict() == epcompat.Split {

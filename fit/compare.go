@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,7 +17,7 @@ const runTimePadOpset = 11
 
 // Comparable returns the original and the result in forms that take the same
 // inputs and should give the same outputs, whatever became of the interface.
-// The tail is joined on again; the original reads its noise from the new
+// The stages are joined on again; the original reads its noise from the new
 // inputs, and pads its outputs with zeros where a cap has fixed their length.
 func (r *Result) Comparable() (original, fitted *graph.Model, err error) {
 	if fitted, err = r.joined(); err != nil {
@@ -62,7 +63,7 @@ func convert(e *edit.Editor, version int) error {
 	return err
 }
 
-// joined returns the model with its tail, and with the outputs of the original.
+// joined returns the model with its stages, and with the outputs of the original.
 func (r *Result) joined() (*graph.Model, error) {
 	m := r.Model.Clone()
 	g := m.Graph()
@@ -70,8 +71,8 @@ func (r *Result) joined() (*graph.Model, error) {
 	for _, v := range g.Outputs() {
 		results[v.Name()] = v
 	}
-	if r.Tail != nil {
-		if err := appendTail(m, r.Tail, results); err != nil {
+	for _, stage := range r.Stages {
+		if err := appendStage(m, stage.Model, results); err != nil {
 			return nil, err
 		}
 	}
@@ -90,9 +91,9 @@ func (r *Result) joined() (*graph.Model, error) {
 	return m, nil
 }
 
-// appendTail copies the tail's nodes to the end of m, and adds its outputs to results.
-func appendTail(m, tail *graph.Model, results map[string]*graph.Value) error {
-	e, err := edit.New(tail.Clone(), facts.Options{Proven: true})
+// appendStage copies a stage's nodes to the end of m, and adds its outputs to results.
+func appendStage(m, stage *graph.Model, results map[string]*graph.Value) error {
+	e, err := edit.New(stage.Clone(), facts.Options{Proven: true})
 	if err == nil {
 		err = convert(e, m.Opset(""))
 	}
@@ -105,7 +106,7 @@ func appendTail(m, tail *graph.Model, results map[string]*graph.Value) error {
 	from, into := e.Model.Graph(), m.Graph()
 	c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
 	for _, v := range from.Inputs() {
-		if source := into.Value(v.Name()); source != nil {
+		if source := cmp.Or(results[v.Name()], into.Value(v.Name())); source != nil {
 			c.Values[v] = source
 		}
 	}

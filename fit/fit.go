@@ -109,16 +109,11 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 		return nil, err
 	}
 	s := newSearch(ctx, target, o)
-	start, err := s.begin(m)
+	start, err := s.capped(m)
 	if err != nil {
 		return nil, err
 	}
-	if len(o.Caps) > 0 {
-		if start, err = s.apply(start, cure.CapLength, problem{}, 0); err != nil {
-			return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w; a run without caps names the values that can be capped", ErrOption, err))
-		}
-	}
-	uncut := s.fit(start, o.Allow)
+	uncut := s.pad(s.fit(start, o.Allow))
 	var speedup *Speedup
 	if o.Faster {
 		if uncut, speedup, err = s.quicken(uncut); err != nil {
@@ -132,7 +127,7 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 		}
 		uncut, s.ranges = scaled.state, scaled.ranges
 	}
-	end := s.cut(uncut, o.Allow)
+	end := s.end(uncut, o.Allow)
 	result := s.result(m, before, start, end)
 	if err := result.staysValid(m); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
@@ -159,10 +154,8 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 }
 
 func (r *Result) staysValid(original *graph.Model) error {
-	for _, part := range []*graph.Model{r.Model, r.Tail} {
-		if part == nil {
-			continue
-		} else if err := transform.StaysValid(part, original); err != nil {
+	for _, part := range r.Models() {
+		if err := transform.StaysValid(part, original); err != nil {
 			return fmt.Errorf("the result would not be valid: %w", err)
 		}
 	}

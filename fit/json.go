@@ -15,6 +15,9 @@ type resultJSON struct {
 	Speedup        *Speedup                `json:"faster,omitempty"`
 	Remaining      []Remainder             `json:"remaining"`
 	Suggestions    []Suggestion            `json:"suggestions"`
+	Stages         []Stage                 `json:"stages,omitempty"`
+	Plan           *Plan                   `json:"plan,omitempty"`
+	Share          *float64                `json:"macs_share"`
 	Cappable       []string                `json:"cappable"`
 	Unmasked       []UnmaskedDim           `json:"unmasked"`
 	PinnedCaches   []string                `json:"pinned_caches,omitempty"`
@@ -30,7 +33,7 @@ func (r Result) document() resultJSON {
 	after := r.Placement()
 	j := resultJSON{
 		Target: epcompat.Basis{Target: r.After.Target, Evidence: r.After.Evidence},
-		Before: figuresOf(r.Before), After: figuresOf(after), Live: after.Live, Speedup: r.Speedup,
+		Before: figuresOf(r.Before), After: figuresOf(after), Live: after.Live, Speedup: r.Speedup, Stages: r.Stages, Plan: r.Plan, Share: r.Share,
 		Rewrites: document.List(r.Rewrites), Remaining: document.List(r.Remaining), Suggestions: document.List(r.Suggestions),
 		Cappable: document.List(r.Cappable), Unmasked: document.List(r.Unmasked), GatesMissed: after.GatesMissed,
 		PinnedCaches: r.PinnedCaches, DroppedInputs: r.DroppedInputs, DroppedOutputs: r.DroppedOutputs,
@@ -106,13 +109,45 @@ type suggestionJSON struct {
 	After     figuresJSON `json:"after"`
 	Rewrites  []Rewrite   `json:"rewrites"`
 	TailNodes int         `json:"tail_nodes"`
+	Models    int         `json:"models"`
+	Share     *float64    `json:"macs_share"`
 }
 
 // MarshalJSON gives only the figures of After.
 func (s Suggestion) MarshalJSON() ([]byte, error) { return document.Marshal(s.document()) }
 
 func (s Suggestion) document() suggestionJSON {
-	return suggestionJSON{s.Allow, figuresOf(s.After), document.List(s.Rewrites), s.TailNodes}
+	return suggestionJSON{s.Allow, figuresOf(s.After), document.List(s.Rewrites), s.TailNodes, s.Models, s.Share}
+}
+
+type planJSON struct {
+	Flags  []string    `json:"flags"`
+	After  figuresJSON `json:"after"`
+	Models int         `json:"models"`
+	Share  *float64    `json:"macs_share"`
+}
+
+// MarshalJSON gives the options as Flags does, and only the figures of After.
+func (p Plan) MarshalJSON() ([]byte, error) { return document.Marshal(p.document()) }
+
+func (p Plan) document() planJSON {
+	return planJSON{document.List(p.Flags()), figuresOf(p.After), p.Models, p.Share}
+}
+
+type stageJSON struct {
+	// After is null for a stage that is meant for the CPU.
+	After       *figuresJSON `json:"after"`
+	GatesMissed []string     `json:"gates_missed,omitempty"`
+}
+
+// MarshalJSON gives the figures of the placement.
+func (s Stage) MarshalJSON() ([]byte, error) { return document.Marshal(s.document()) }
+
+func (s Stage) document() stageJSON {
+	if s.After == nil {
+		return stageJSON{}
+	}
+	return stageJSON{new(figuresOf(s.Placement())), s.Placement().GatesMissed}
 }
 
 type unmaskedJSON struct {

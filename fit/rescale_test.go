@@ -14,7 +14,6 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/infer"
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
-	"github.com/onnxtool/onnxtool/internal/testing/orttest"
 	"github.com/onnxtool/onnxtool/live"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 	"github.com/onnxtool/onnxtool/transform"
@@ -56,13 +55,7 @@ type meter struct {
 }
 
 func openMeter(t *testing.T, providers ...string) meter {
-	orttest.Runtime(t, providers...)
-	r, err := live.Open(t.Context(), live.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = r.Close() })
-	return meter{t, r, waves(t, 1)}
+	return meter{t, openRuntime(t, providers...), waves(t, 1)}
 }
 
 func (m meter) measure(model *graph.Model) (infer.Ranges, error) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
-	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
 // A Result is a fitted model, with what was done to it and what remains.
@@ -17,6 +17,12 @@ type Result struct {
 	// Tail is nil, or a second model that finishes the work on the CPU. It reads, by
 	// name, outputs of Model and inputs of the original.
 	Tail *graph.Model
+	// Stages are the models to run after Model, in order. They do the work of Tail, and are just that unless
+	// some of it can go back to the provider. Each reads, by name, earlier outputs and inputs of the original.
+	Stages []Stage
+	// Share is the part of all the models' MACs that is predicted to run on the provider, with each length that
+	// depends on the data at its bound. It is nil if one that matters has no bound.
+	Share *float64
 	// Before is the prediction for the model as it was given, and After that for Model.
 	Before, After *epcompat.Report
 	// Confirmed is nil, or the real runtime's answer to After; see ConfirmFit in package live.
@@ -38,6 +44,8 @@ type Result struct {
 	// Cappable names the values whose length depends on the data, and that Options.Caps could fix.
 	Cappable    []string
 	Suggestions []Suggestion
+	// Plan is nil, or the options that get most out of the target. It needs Options.Suggest.
+	Plan *Plan
 
 	// Given and asked are Run's arguments. In original, the inputs that are set are constants, and options suit that.
 	given, original *graph.Model
@@ -45,6 +53,23 @@ type Result struct {
 	target          epcompat.Target
 	changes         []cure.Change
 	uncappable      map[string]error // by the name of a value
+}
+
+// A Stage is a later model of a result.
+type Stage struct {
+	Model *graph.Model
+	// After is the prediction for a stage that is meant for the target, and nil for one that is for the CPU.
+	After *epcompat.Report
+	// Confirmed is nil, or the real runtime's answer to After.
+	Confirmed *epcompat.Report
+}
+
+// Placement returns Confirmed, or else After.
+func (s Stage) Placement() *epcompat.Report { return cmp.Or(s.Confirmed, s.After) }
+
+// Models returns Model and those of Stages, in the order in which they run.
+func (r *Result) Models() []*graph.Model {
+	return append([]*graph.Model{r.Model}, lists.Map(r.Stages, func(s Stage) *graph.Model { return s.Model })...)
 }
 
 // Placement returns the best that is known of Model: Confirmed, or else After.
@@ -92,12 +117,15 @@ type Suggestion struct {
 	After    *epcompat.Report
 	// TailNodes counts the nodes of a second model, which After says nothing about.
 	TailNodes int
+	// Models counts those that there would be, and Share is as in a Result.
+	Models int
+	Share  *float64
 }
 
-func (s *search) result(original *graph.Model, before *epcompat.Report, start, end *state) *Result {
+func (s *search) result(original *graph.Model, before *epcompat.Report, start *state, end ending) *Result {
 	cappable, obstacles := cure.Cappable(start.editor)
 	r := &Result{
-		Model: end.editor.Model, Tail: end.tail, Before: before, After: s.advised(end), Rewrites: rewritesOf(end.steps),
+		Model: end.editor.Model, Tail: end.rest, Stages: end.stages, Share: end.share, Before: before, After: s.advised(end.state), Rewrites: rewritesOf(end.steps),
 		Cappable: cappable, uncappable: obstacles, given: original, original: original, target: s.target, asked: s.options, options: s.options,
 	}
 	for _, step := range end.steps {
@@ -113,7 +141,7 @@ func (s *search) result(original *graph.Model, before *epcompat.Report, start, e
 
 // dropFixed takes off Cappable the lengths that do not trouble the target in a state.
 func (r *Result) dropFixed(s *state) {
-	troubles := slices.ContainsFunc(s.problems, func(p problem) bool { return p.code == reason.DataDependent })
+	troubles := s.dependsOnData()
 	r.Cappable = slices.DeleteFunc(r.Cappable, func(name string) bool {
 		v := s.editor.Model.Graph().Value(name)
 		return !troubles || v == nil || s.editor.Facts.Of(v).IsStatic()

@@ -12,43 +12,44 @@ import (
 )
 
 // suggest goes on from the uncut result with each further kind, and then with all of them.
-func (s *search) suggest(r *Result, uncut, end *state) {
+func (s *search) suggest(r *Result, uncut *state, end ending) {
 	var more []Kind
 	for _, kind := range []Kind{Freeze, Approximate, Interface} {
 		if !slices.Contains(s.options.Allow, kind) && (kind != Freeze || cure.CanFreeze(uncut.editor.Model)) {
 			more = append(more, kind)
 		}
 	}
-	hopeless := s.hopeless
-	try := func(kinds []Kind, rival score) score {
+	hopeless, furthest := s.hopeless, uncut
+	try := func(kinds []Kind, rival ending) ending {
 		s.allowed, s.hopeless = slices.Concat(s.options.Allow, kinds), maps.Clone(hopeless)
-		next := s.improve(uncut)
-		r.dropFixed(next)
-		r.noteCured(next, kinds)
-		next = s.cut(next, s.allowed)
-		if !next.score.better(rival) {
+		furthest = s.pad(s.improve(uncut))
+		r.dropFixed(furthest)
+		r.noteCured(furthest, kinds)
+		next := s.end(furthest, s.allowed)
+		if !next.better(rival) {
 			return rival
 		}
-		found := Suggestion{Allow: kinds, Rewrites: rewritesOf(next.steps[len(uncut.steps):]), After: s.advised(next)}
-		if next.tail != nil {
-			found.TailNodes = next.tail.Graph().NumNodes()
+		found := Suggestion{Allow: kinds, Rewrites: rewritesOf(next.steps[len(uncut.steps):]), After: s.advised(next.state), Models: 1 + len(next.stages), Share: next.share}
+		if next.rest != nil {
+			found.TailNodes = next.rest.Graph().NumNodes()
 		}
 		r.Suggestions = append(r.Suggestions, found)
-		return next.score
+		return next
 	}
-	best := end.score
+	best := end
 	idle := func(kind Kind) bool { return kind == Approximate && !s.couldApproximate }
 	for _, kind := range more {
 		if idle(kind) {
 			continue
 		}
-		if reached := try([]Kind{kind}, end.score); reached.better(best) {
+		if reached := try([]Kind{kind}, end); reached.better(best) {
 			best = reached
 		}
 	}
-	if more = slices.DeleteFunc(more, idle); len(more) > 1 && !best.perfect() {
-		try(more, best)
+	if more = slices.DeleteFunc(more, idle); len(more) > 1 && (!best.score.perfect() || !isEnough(best.share)) {
+		best = try(more, best)
 	}
+	r.Plan = s.plan(r, end, best, furthest)
 }
 
 // noteCured marks the remainders that a state no longer has, which was reached with more kinds.

@@ -114,9 +114,13 @@ func (r *Runtime) blame(ctx context.Context, c Change, o CompareOptions) string 
 	return c.Rules[count-1]
 }
 
-// ConfirmFit loads a fitted model on its target, and sets result.Confirmed. If it does not load
+// ConfirmFit loads a fitted model on its target, and sets result.Confirmed; and likewise its stages. If one does not load
 // although it was expected to, the error is a *VerifyError.
 func (r *Runtime) ConfirmFit(ctx context.Context, result *fit.Result, o ConfirmOptions) error {
+	return eachPart(result, func(_ int, part *fit.Result) error { return r.confirmPart(ctx, part, o) })
+}
+
+func (r *Runtime) confirmPart(ctx context.Context, result *fit.Result, o ConfirmOptions) error {
 	actual, err := r.Confirm(ctx, result.Model, result.After, o)
 	if err != nil {
 		return err

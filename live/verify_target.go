@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,14 +28,42 @@ const (
 // with result.Confirmed set, if the model is too large for even one, if nothing of it runs on the target,
 // or if made-up inputs leave the matter open. Outputs behind a ranking, such as TopK,
 // may differ if what is ranked agrees: see Comparison.Reordered.
-func (r *Runtime) VerifyOnTarget(ctx context.Context, result *fit.Result, o CompareOptions) (*Comparison, error) {
+//
+// A later stage that is meant for the target is fed what the models before it give on the CPU. Its outputs follow the first's.
+func (r *Runtime) VerifyOnTarget(ctx context.Context, result *fit.Result, o CompareOptions) (all *Comparison, err error) {
+	var open error
+	err = eachPart(result, func(place int, part *fit.Result) error {
+		fed := o
+		if len(result.Stages) > 0 && (place > 0 || o.Samples != nil) {
+			fed.Inputs, fed.Samples = nil, r.handedOn(ctx, result.Models()[:place+1], o)
+		}
+		c, err := r.verifyPart(ctx, part, fed, o.Samples == nil)
+		switch {
+		case errors.Is(err, ErrUnverifiable):
+			open = cmp.Or(open, err)
+		case err != nil:
+			return err
+		case all == nil:
+			all = c
+		default:
+			all.Outputs, all.Reordered = append(all.Outputs, c.Outputs...), append(all.Reordered, c.Reordered...)
+		}
+		return nil
+	})
+	if err = cmp.Or(err, open); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func (r *Runtime) verifyPart(ctx context.Context, result *fit.Result, o CompareOptions, madeUp bool) (*Comparison, error) {
 	c, err := r.runFitted(ctx, result, o)
 	if err != nil && !errors.Is(err, ErrUnverifiable) {
 		return nil, err
 	}
 	o.Progress.Report("asking where the nodes run on "+result.After.Target.Label(), 0, 0)
 	compiled := c != nil && c.Execution != nil
-	if err := r.ConfirmFit(ctx, result, ConfirmOptions{SkipCompile: compiled}); err != nil {
+	if err := r.confirmPart(ctx, result, ConfirmOptions{SkipCompile: compiled}); err != nil {
 		return nil, err
 	}
 	switch {
@@ -44,7 +73,7 @@ func (r *Runtime) VerifyOnTarget(ctx context.Context, result *fit.Result, o Comp
 		return nil, fmt.Errorf("%w on %s: the result does not load", ErrUnverifiable, result.After.Target.Label())
 	case errors.Is(c.cause, ErrNothingPlaced):
 		return nil, fmt.Errorf("%w on %s: it takes no node", ErrUnverifiable, result.After.Target.Label())
-	case inconclusive(result.Model, c, o):
+	case madeUp && inconclusive(result.Model, c, o):
 		return nil, fmt.Errorf("%w on %s: output %s, which on made-up inputs proves no fault; give it real samples",
 			ErrUnverifiable, result.After.Target.Label(), c.Outputs[slices.IndexFunc(c.Outputs, Difference.differs)])
 	case !c.Equal():
@@ -66,7 +95,7 @@ func inconclusive(m *graph.Model, c *Comparison, o CompareOptions) bool {
 	plainlyWrong := func(d Difference) bool {
 		return !d.Equal && (d.Accuracy == nil || d.Accuracy.SQNR < leastSQNR || d.Accuracy.Cosine < leastCosine)
 	}
-	return c.Failure == "" && !c.Equal() && c.Samples == 0 && o.Gates == AccuracyGates{} && !slices.ContainsFunc(c.Outputs, plainlyWrong)
+	return c.Failure == "" && !c.Equal() && o.Gates == AccuracyGates{} && !slices.ContainsFunc(c.Outputs, plainlyWrong)
 }
 
 func (r *Runtime) runFitted(ctx context.Context, result *fit.Result, o CompareOptions) (*Comparison, error) {

@@ -15,16 +15,17 @@ import (
 
 // Fit writes what was rewritten, what remains, and what allowing more would gain.
 func Fit(w io.Writer, o Options, result *fit.Result) error {
-	return write(w, func(p printer) { p.printFitted(o.model(), result) })
+	return write(w, func(p printer) { p.printFitted(o, result) })
 }
 
-func (p printer) printFitted(path string, result *fit.Result) {
-	tail := ""
+func (p printer) printFitted(o Options, result *fit.Result) {
+	path, tail := o.model(), ""
 	if result.Tail != nil {
-		tail = ", " + tailWords(result.Tail.Graph().NumNodes())
+		tail = ", " + tailWords(len(result.Models()), result.Tail.Graph().NumNodes())
 	}
 	p.Printf("%s on %s: %s before, %s now%s\n\n", path, result.After.Target.Label(), verdictWords(verdictBefore(result)), styledVerdict(result.Placement()), tail)
 	p.printBeforeAndAfter(result, result.Placement())
+	p.printStages(result)
 	p.printRewrites(result.Rewrites)
 	p.printSpeedup(result.Speedup)
 	p.printDropped(result)
@@ -32,8 +33,15 @@ func (p printer) printFitted(path string, result *fit.Result) {
 	p.printPinnedCaches(result.PinnedCaches)
 	p.printRemaining(result)
 	p.printSuggestions(result)
+	p.printPlan(o, result)
 	p.printDisagreements(result.Placement(), false)
 	p.printMissedGates(result.Placement())
+	for _, stage := range result.Stages {
+		if stage.After != nil {
+			p.printDisagreements(stage.Placement(), false)
+			p.printMissedGates(stage.Placement())
+		}
+	}
 }
 
 // verdictBefore returns the prediction for the model as it was given, with the hazards that sizes and samples show.
@@ -68,7 +76,12 @@ func (p printer) printBeforeAndAfter(fitted *fit.Result, after *epcompat.Report)
 	} else if len(before.Boundaries)+len(after.Boundaries) > 0 {
 		row("Copies", func(r *epcompat.Report) string { return console.Number(len(r.Boundaries)) })
 	}
-	row("MACs on "+after.Target.EP, func(r *epcompat.Report) string { return macsWords(r.Coverage()) })
+	row("MACs on "+after.Target.EP, func(r *epcompat.Report) string {
+		if r == after && !r.Coverage().MACsKnown && fitted.Share != nil && *fitted.Share > 0 && fitted.Tail == nil {
+			return console.Percent(*fitted.Share)
+		}
+		return macsWords(r.Coverage())
+	})
 	if before = fitted.Sized; len(before.Hazards)+len(after.Hazards) > 0 {
 		row("Hazards", func(r *epcompat.Report) string { return console.Number(r.HazardNodes()) })
 	}
@@ -176,7 +189,10 @@ func (p printer) printSuggestions(result *fit.Result) {
 	}
 }
 
-func tailWords(nodes int) string {
+func tailWords(models, nodes int) string {
+	if models > 2 {
+		return "as a chain of " + console.Count(models, "model")
+	}
 	return "with a second model of " + console.Count(nodes, "node") + " for the CPU"
 }
 
@@ -191,7 +207,7 @@ func gainWords(now *epcompat.Report, s fit.Suggestion) string {
 		words = append(words, console.Count(then.HazardNodes(), "hazard"))
 	}
 	if s.TailNodes > 0 {
-		words = append(words, tailWords(s.TailNodes))
+		words = append(words, tailWords(s.Models, s.TailNodes))
 	}
 	return strings.Join(words, ", ")
 }

@@ -19,6 +19,8 @@ type Options struct {
 	Model string
 	// All lists every node, cause, finding or change, and not only what fits on a screen.
 	All bool
+	// Command has the words of the command line that gave a result of fit. The flags of its plan are added to them.
+	Command []string
 }
 
 func (o Options) model() string { return cmp.Or(o.Model, "model") }

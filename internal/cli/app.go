@@ -26,7 +26,8 @@ type app struct {
 	status  *statusLine
 	flush   func() error // passes on what out holds
 	format  string
-	started bool // the command line has been accepted
+	args    []string // as they were typed
+	started bool     // the command line has been accepted
 
 	savePath string        // of --save-json
 	saved    *bytes.Buffer // the documents for that file; nil without it

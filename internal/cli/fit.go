@@ -39,7 +39,7 @@ placement improves. Results stay the same unless --allow says otherwise:
 
   freeze       initializers that are also inputs become constants
   approximate  results may move, within a bound that the report states
-  interface    inputs and outputs may be added, and a tail may go to OUT.2.onnx
+  interface    inputs and outputs may be added, and later parts may go to OUT.2.onnx, OUT.3.onnx...
 
 With --feed it runs the samples, and rescales the values that do not fit the chip's float16.
 With --faster it also rewrites slow forms, and keeps a step only if Qualcomm's estimate of the time falls.
@@ -126,12 +126,19 @@ func (f *fitFlags) run(a *app, paths []string) error {
 		if err != nil {
 			return err
 		}
-		passed := f.gates.Judge(result.Placement()) && result.Placement().Loads != epcompat.No
+		passed := f.passes(result.Placement())
+		for _, stage := range result.Stages {
+			passed = (stage.After == nil || f.passes(stage.Placement())) && passed
+		}
 		if err = a.writeJSON(newHeader(path), result, d); err == nil && !a.json() {
-			err = report.Fit(a.out, report.Options{Model: path}, result)
+			err = report.Fit(a.out, report.Options{Model: path, Command: append([]string{"onnxtool"}, a.args...)}, result)
 			a.out.Printf("\n")
-			if a.printDelivered(d.delivered, d.OnTarget); d.Tail != nil {
+			a.printDelivered(d.delivered, d.OnTarget)
+			if d.Tail != nil {
 				a.printWritten(*d.Tail)
+			}
+			for _, later := range d.Later {
+				a.printWritten(later)
 			}
 		}
 		if err == nil && !passed {
@@ -139,6 +146,10 @@ func (f *fitFlags) run(a *app, paths []string) error {
 		}
 		return err
 	})
+}
+
+func (f *fitFlags) passes(placed *epcompat.Report) bool {
+	return f.gates.Judge(placed) && placed.Loads != epcompat.No
 }
 
 func (f *fitFlags) fitModel(a *app, m *graph.Model, target epcompat.Target) (*fit.Result, error) {
@@ -175,9 +186,10 @@ type fitDelivered struct {
 	delivered
 	OnTarget *live.Comparison `json:"verified_on_target,omitempty"`
 	Tail     *written         `json:"tail,omitempty"`
+	Later    []written        `json:"stage_outputs,omitempty"`
 }
 
-// deliver verifies the result if it is asked to, and saves the model and its tail, or neither.
+// deliver verifies the result if it is asked to, and saves all its models, or none.
 func (f *fitFlags) deliver(a *app, result *fit.Result) (d fitDelivered, err error) {
 	if f.verify.enabled {
 		if d.Verified, err = a.verify(&f.verify, func() (live.Change, error) { return live.Fitted(result) }); err != nil {
@@ -188,15 +200,17 @@ func (f *fitFlags) deliver(a *app, result *fit.Result) (d fitDelivered, err erro
 		}
 	}
 	outputs := []graph.Output{{Model: result.Model, Path: f.output.path}}
-	if result.Tail != nil {
-		outputs = append(outputs, graph.Output{Model: result.Tail, Path: f.output.numbered(2).path})
+	for i, stage := range result.Stages {
+		outputs = append(outputs, graph.Output{Model: stage.Model, Path: f.output.numbered(i + 2).path})
 	}
 	saved, err := a.saveAll(outputs, f.output, graph.SaveOptions{})
 	if err != nil {
 		return d, err
 	}
-	if d.Output = saved[0]; result.Tail != nil {
+	if d.Output = saved[0]; len(saved) == 2 {
 		d.Tail = &saved[1]
+	} else {
+		d.Later = saved[1:]
 	}
 	return d, nil
 }

@@ -37,7 +37,11 @@ func (f *fitFlags) confirm(a *app, result *fit.Result) (ran *live.Comparison, er
 
 func (f *fitFlags) runOnTarget(a *app, runtime *live.Runtime, result *fit.Result) (*live.Comparison, error) {
 	// The samples were checked against the original, whose interface the result keeps or adds to.
-	samples, err := f.verify.feed.open(result.Model)
+	_, joined, err := result.Comparable()
+	if err != nil {
+		return nil, err
+	}
+	samples, err := f.verify.feed.open(joined)
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 	line := &statusLine{terminal: stderr}
 	defer line.clear()
 	buffered := bufio.NewWriterSize(line.before(stdout), 64<<10)
-	a := &app{out: console.NewPrinter(stdout), log: console.NewPrinter(stderr), status: line, flush: buffered.Flush, format: formatText, warned: &sync.Map{}}
+	a := &app{out: console.NewPrinter(stdout), log: console.NewPrinter(stderr), status: line, flush: buffered.Flush, format: formatText, args: args, warned: &sync.Map{}}
 	defer func() { *a = app{} }() // cobra keeps, for ever, the flags that point into it
 	a.out.Writer, a.log.Writer = buffered, line.before(stderr)
 	root := newRoot(a, neededCommands(args))

@@ -23,8 +23,17 @@ var CapLength = &Cure{
 	Kind: Interface,
 	Whole: func(e *edit.Editor, c Case) (o Outcome, err error) {
 		for _, name := range slices.Sorted(maps.Keys(c.Caps)) {
+			v := e.Model.Graph().Value(name)
+			if s := cappedStage(e, v, c.Caps[name]); s != nil {
+				if err := s.pad(name); err != nil {
+					return o, fmt.Errorf("cannot cap %q: %w", name, err)
+				}
+				o.Count++
+				o.Notes = append(o.Notes, fmt.Sprintf("%s is padded to a length of %d; a longer one ends the run with an error that says so", name, c.Caps[name]))
+				continue
+			}
 			output := e.Model.FreshName(name + "_length")
-			if err := capAt(e, lengthSource(e, e.Model.Graph().Value(name)), c.Caps[name], output); err != nil {
+			if err := capAt(e, lengthSource(e, v), c.Caps[name], output); err != nil {
 				return o, fmt.Errorf("cannot cap %q: %w", name, err)
 			}
 			o.Count++
@@ -41,8 +50,7 @@ func Cappable(e *edit.Editor) (names []string, obstacles map[string]error) {
 	obstacles = map[string]error{}
 	for n := range e.Model.Graph().Nodes() {
 		if v := n.Output(0); n.Is("Range", "NonZero") && lengthSource(e, v) == n {
-			p := padding{e: e, length: lengthOf(e, n)}
-			if err := p.survey([]*graph.Node{n}); err != nil {
+			if _, err := surveyFrom(e, n); err != nil {
 				obstacles[v.Name()] = err
 			} else {
 				names = append(names, v.Name())
@@ -52,14 +60,16 @@ func Cappable(e *edit.Editor) (names []string, obstacles map[string]error) {
 	return names, obstacles
 }
 
-// lengthOf returns the symbol of the last dim of a node's result, or "".
-func lengthOf(e *edit.Editor, n *graph.Node) string {
+// lengthOf returns the symbol of the last dim of a node's result, or the unknown expression.
+func lengthOf(e *edit.Editor, n *graph.Node) sym.Expr {
 	dims := e.Dims(n.Output(0))
 	if len(dims) == 0 || e.Facts.Resolved(dims[len(dims)-1]) {
-		return ""
+		return sym.Expr{}
 	}
-	name, _ := dims[len(dims)-1].Name()
-	return name
+	if _, plain := dims[len(dims)-1].Name(); !plain {
+		return sym.Expr{}
+	}
+	return dims[len(dims)-1]
 }
 
 // lengthSource returns the Range or NonZero whose length is a dim of v, or is v; or nil. V may be nil.
@@ -70,43 +80,94 @@ func lengthSource(e *edit.Editor, v *graph.Value) *graph.Node {
 	n := e.Facts.Origin(v).Node
 	if i := slices.IndexFunc(v.Uses(), func(use graph.Use) bool { return use.Node.Is("Range") && use.Index == 1 }); i >= 0 {
 		n = v.Uses()[i].Node
-	} else if n == nil || !slices.Contains(e.Dims(v), sym.Name(lengthOf(e, n))) {
+	} else if n == nil || !slices.Contains(e.Dims(v), lengthOf(e, n)) {
 		return nil
 	}
 	counts := n.Is("Range") && slices.Equal(knownNumbers(e, n.Input(0)), []float64{0}) && slices.Equal(knownNumbers(e, n.Input(2)), []float64{1})
 	selects := n.Is("NonZero") && e.Facts.Of(n.Input(0)).IsStatic() && e.Rank(n.Input(0)) > 0 && n.Opset() >= 11
-	if !counts && !selects || lengthOf(e, n) == "" || n.Graph().Owner() != nil {
+	if !counts && !selects || !lengthOf(e, n).Known() || n.Graph().Owner() != nil {
 		return nil
 	}
 	return n
 }
 
+// surveyFrom checks that all the model can do with spare elements from a source on.
+func surveyFrom(e *edit.Editor, source *graph.Node) (*padding, error) {
+	p := &padding{e: e, length: lengthOf(e, source)}
+	if err := p.survey([]*graph.Node{source}); err != nil {
+		return nil, err
+	}
+	for _, v := range e.Model.Graph().Outputs() {
+		if p.holdsLength(v) || slices.ContainsFunc(p.dims[v], func(d sym.Expr) bool { return p.follows(d) && len(d.Names()) > 1 }) {
+			return nil, fmt.Errorf("the output %s depends on the length in a way that a cap would change", v.Name())
+		}
+	}
+	return p, nil
+}
+
+// capsToEnd returns the source of v's length if a cap on it holds to the end of the model, or nil.
+func capsToEnd(e *edit.Editor, v *graph.Value) *graph.Node {
+	source := lengthSource(e, v)
+	if source == nil {
+		return nil
+	} else if _, err := surveyFrom(e, source); err != nil {
+		return nil
+	}
+	return source
+}
+
+// cappedStage returns the layers that work at v's length, if only they can be capped; or nil. V may be nil.
+func cappedStage(e *edit.Editor, v *graph.Value, size int64) *stage {
+	length := varyingDim(e, v)
+	if !length.Known() || capsToEnd(e, v) != nil {
+		return nil
+	}
+	for n := range e.Model.Graph().Nodes() {
+		if _, its := varyingInput(e, n); its == length {
+			s, _ := newStage(e, n, length, size)
+			return s
+		}
+	}
+	return nil
+}
+
+// CapsFor returns the values to cap so that nodes with MACs get fixed shapes, each with its bound, or with 0 if it has none.
+func CapsFor(e *edit.Editor, nodes []*graph.Node) map[string]int64 {
+	caps, lengths := map[string]int64{}, NewLengths(e)
+	var covered []*padding
+	for _, n := range nodes {
+		v, length := varyingInput(e, n)
+		if v == nil || slices.ContainsFunc(covered, func(p *padding) bool { _, known := p.sizeAt(length, 1); return known }) {
+			continue
+		}
+		if source := capsToEnd(e, lengths.sources[length.Names()[0]].v); source != nil {
+			v, length = source.Output(0), lengthOf(e, source)
+		} else if _, err := newStage(e, n, length, MaxCap); err != nil {
+			continue
+		}
+		covered, caps[v.Name()] = append(covered, &padding{length: length}), 0
+		if most, bounded := lengths.Most(length); bounded && most <= MaxCap {
+			caps[v.Name()] = most
+		}
+	}
+	return caps
+}
+
 func capAt(e *edit.Editor, source *graph.Node, size int64, output string) error {
 	if source == nil {
-		return errors.New("it has no length that depends on the data and starts at a NonZero, or at a Range from 0 in steps of 1")
+		return errors.New("it has no length that depends on the data and starts at a NonZero or at a Range from 0 in steps of 1, or that a convolution or a product reads")
 	}
 	if dims, _ := e.Facts.Of(source.Input(0)).Static(); source.Is("NonZero") && size > ops.Product(dims) {
 		return fmt.Errorf("NonZero at %s finds at most %d elements; lower the cap", labelOf(source), ops.Product(dims))
 	}
-	p := &padding{e: e, length: lengthOf(e, source), size: size}
-	if err := p.survey([]*graph.Node{source}); err != nil {
+	p, err := surveyFrom(e, source)
+	if err != nil {
 		return err
 	}
-	g := e.Model.Graph()
-	for _, v := range g.Outputs() {
-		if p.holdsLength(v) || slices.ContainsFunc(p.dims[v], func(d sym.Expr) bool { return p.follows(d) && len(d.Names()) > 1 }) {
-			return fmt.Errorf("the output %s depends on the length in a way that a cap would change", v.Name())
-		}
-	}
-	b := e.At(source)
+	p.size = size
+	g, b := e.Model.Graph(), e.At(source)
 	count, fixed := fixLength(e, b, source, size)
-	masks := map[sym.Expr]*graph.Value{}
-	isTrue := func(dim sym.Expr) *graph.Value {
-		if masks[dim] == nil {
-			masks[dim] = b.Op("Greater", count, b.Const(tensorvalue.Vector(p.thresholds(dim)...)))
-		}
-		return masks[dim]
-	}
+	isTrue := p.masks(b, count)
 	p.install(isTrue)
 	for _, v := range slices.Clone(g.Outputs()) {
 		zeroed := v
@@ -151,11 +212,22 @@ func fixLength(e *edit.Editor, b edit.Builder, source *graph.Node, size int64) (
 	return b.Along("ReduceSum", set, 0), b.Concat(0, coordinates...)
 }
 
+// masks returns a function that tells the true places along a padded dim, given the true length as an int32.
+func (p *padding) masks(b edit.Builder, count *graph.Value) func(dim sym.Expr) *graph.Value {
+	made := map[sym.Expr]*graph.Value{}
+	return func(dim sym.Expr) *graph.Value {
+		if made[dim] == nil {
+			made[dim] = b.Op("Greater", count, b.Const(tensorvalue.Vector(p.thresholds(dim)...)))
+		}
+		return made[dim]
+	}
+}
+
 // thresholds returns, for each place along a padded dim, the greatest length at which it is spare.
 func (p *padding) thresholds(dim sym.Expr) []int32 {
 	var list []int32
 	for length := range p.size + 1 {
-		size, _ := dim.Eval(map[string]int64{p.length: length})
+		size, _ := p.sizeAt(dim, length)
 		for int64(len(list)) < size {
 			list = append(list, int32(length-1))
 		}

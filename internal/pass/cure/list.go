@@ -22,6 +22,6 @@ func fallbackCures() []*Cure {
 	return []*Cure{
 		computeInFloat, requantizeWeights, undoDynamic, doubleToFloat,
 		SplitForScale, Rescale,
-		noiseAsInput, CapLength, maskAsWhere, CutTail,
+		delayCaptures, denseExperts, PadRows, noiseAsInput, CapLength, maskAsWhere, CutTail, CutMiddle,
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/pass/rules"
@@ -24,30 +25,35 @@ var maskAsWhere = &Cure{
 		Cures: []string{reason.DataDependent, "nonzero-padded", reason.NoBuilder, reason.NoKernel},
 	},
 	Kind:  Interface,
-	Suits: func(n *graph.Node) bool { return n.Is("NonZero") && leadsToScatter(n) },
-	Whole: func(e *edit.Editor, _ Case) (o Outcome, declined error) {
-		if err := unifySelections(e); err != nil {
+	Suits: func(n *graph.Node) bool { return slices.ContainsFunc(selectedWork(n), isScatter) },
+	Whole: computeAllRows,
+}
+
+func computeAllRows(e *edit.Editor, _ Case) (o Outcome, declined error) {
+	if err := unifySelections(e); err != nil {
+		return o, err
+	}
+	if err := plainSelections(e); err != nil {
+		return o, err
+	}
+	for _, n := range slices.Collect(e.Model.Graph().Nodes()) {
+		if !n.Is("NonZero") || n.Removed() {
+			continue
+		}
+		s, err := newSelection(e, n)
+		if err != nil {
+			declined = cmp.Or(declined, err)
+			continue
+		}
+		if err := s.rewrite(); err != nil {
 			return o, err
 		}
-		for _, n := range slices.Collect(e.Model.Graph().Nodes()) {
-			if !n.Is("NonZero") || n.Removed() {
-				continue
-			}
-			s, err := newSelection(e, n)
-			if err != nil {
-				declined = cmp.Or(declined, err)
-				continue
-			}
-			if err := s.rewrite(); err != nil {
-				return o, err
-			}
-			o.Count++
-		}
-		if o.Count == 0 {
-			return o, declined
-		}
-		return o, nil
-	},
+		o.Count++
+	}
+	if o.Count == 0 {
+		return o, declined
+	}
+	return o, nil
 }
 
 // unifySelections simplifies the masks and what varies in size, since exporters search one mask anew for each use.
@@ -60,20 +66,25 @@ func unifySelections(e *edit.Editor) error {
 	return err
 }
 
-func leadsToScatter(nonZero *graph.Node) bool {
-	seen := map[*graph.Node]bool{}
-	for pending := []*graph.Node{nonZero}; len(pending) > 0; pending = pending[1:] {
-		for _, use := range pending[0].Output(0).Uses() {
-			if use.Node.Is("ScatterND", "ScatterElements") {
-				return true
-			}
-			if !seen[use.Node] {
-				seen[use.Node], pending = true, append(pending, use.Node)
+// selectedWork returns the nodes that follow a NonZero, up to and with the scatters that put rows back.
+func selectedWork(nonZero *graph.Node) []*graph.Node {
+	if !nonZero.Is("NonZero") {
+		return nil
+	}
+	work, seen := []*graph.Node{nonZero}, map[*graph.Node]bool{}
+	for i := 0; i < len(work); i++ {
+		for _, v := range work[i].Outputs() {
+			for _, use := range v.Uses() {
+				if !seen[use.Node] && !isScatter(work[i]) {
+					seen[use.Node], work = true, append(work, use.Node)
+				}
 			}
 		}
 	}
-	return false
+	return work
 }
+
+func isScatter(n *graph.Node) bool { return n.Is("ScatterND", "ScatterElements") }
 
 // A selection is the rows that one mask picks, with the nodes that take them out and put them back.
 type selection struct {
@@ -85,6 +96,8 @@ type selection struct {
 	takes, putsBack []*graph.Node
 	// These are indexed by what is computed from the coordinates.
 	overwrites, accumulates []*graph.Node
+	// These are indexed by the first or the last of the coordinates.
+	returns []byToken
 }
 
 var errNoWriteBack = errors.New("the selected rows are not only read and written back by that mask")
@@ -95,7 +108,7 @@ func newSelection(e *edit.Editor, nonZero *graph.Node) (*selection, error) {
 		padding: padding{e: e, length: lengthOf(e, nonZero), size: ops.Product(dims), scattered: true},
 		mask:    nonZero.Input(0), dims: dims, nonZero: nonZero,
 	}
-	if !static || len(dims) == 0 || s.size == 0 || s.length == "" {
+	if !static || len(dims) == 0 || s.size == 0 || !s.length.Known() {
 		return nil, ErrNotFixed
 	} else if s.size > maxTable {
 		return nil, errTooLarge
@@ -105,7 +118,7 @@ func newSelection(e *edit.Editor, nonZero *graph.Node) (*selection, error) {
 			s.classify(n)
 		}
 	}
-	writes := slices.Concat(s.putsBack, s.overwrites, s.accumulates)
+	writes := slices.Concat(s.putsBack, s.overwrites, s.accumulates, lists.Map(s.returns, func(r byToken) *graph.Node { return r.node }))
 	if err := s.survey(slices.Concat([]*graph.Node{nonZero}, s.takes, writes)); err != nil {
 		return nil, err
 	}
@@ -128,6 +141,7 @@ func (s *selection) classify(n *graph.Node) {
 			s.takes = append(s.takes, n)
 		}
 	case !slices.Equal(s.axesOf(n.Input(2)), []int{0}) || n.Is("ScatterElements") && ops.Int(n, "axis") != 0 || n.Is("ScatterND") && s.e.Rank(n.Input(1)) < 2:
+	case (reduction == "add" || reduction == "none" && !direct) && s.noteReturn(n):
 	case reduction == "add":
 		if s.guard(n, 1, 0, 0) && s.guard(n, 2, 0, 0) {
 			s.accumulates = append(s.accumulates, n)
@@ -147,7 +161,12 @@ func (s *selection) rewrite() error {
 		mask = b.Cast(mask, tensorvalue.Bool)
 	}
 	rows := b.Reshape(mask, s.size)
+	takes := s.tokenTakes()
 	s.install(func(sym.Expr) *graph.Value { return rows })
+	s.computeOncePerToken(takes)
+	for _, r := range s.returns {
+		s.giveBack(r, rows)
+	}
 	for _, n := range s.putsBack {
 		dims, _ := e.Facts.Of(n.Input(0)).Static()
 		at := e.At(n)

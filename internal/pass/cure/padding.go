@@ -17,8 +17,8 @@ import (
 // those could reach the true ones.
 type padding struct {
 	e      *edit.Editor
-	length string // the symbol
-	size   int64  // that it is to have
+	length sym.Expr
+	size   int64 // that it is to have
 	// scattered is set if the spare elements lie among the true ones, and not after them.
 	scattered bool
 
@@ -46,7 +46,38 @@ func (p *padding) axesOf(v *graph.Value) []int {
 	return axes
 }
 
-func (p *padding) follows(d sym.Expr) bool { return slices.Contains(d.Names(), p.length) }
+func (p *padding) follows(d sym.Expr) bool {
+	return !d.IsInt() && slices.ContainsFunc(d.Names(), func(name string) bool { return slices.Contains(p.length.Names(), name) })
+}
+
+// sizeAt returns the size of a dim at some length, if that alone decides it.
+func (p *padding) sizeAt(d sym.Expr, length int64) (int64, bool) {
+	if name, plain := p.length.Name(); plain || d.IsInt() {
+		return d.Eval(map[string]int64{name: length})
+	}
+	rise := func(e sym.Expr) int64 {
+		at := func(size int64) int64 {
+			value, _ := e.Substitute(func(string) (sym.Expr, bool) { return sym.Int(size), true }).Int()
+			return value
+		}
+		return at(MaxCap) - at(0)
+	}
+	factor := rise(d) / max(rise(p.length), 1)
+	rest, linear := sym.Sub(d, sym.Mul(sym.Int(factor), p.length)).Int()
+	return factor*length + rest, linear
+}
+
+// allAt is sizeAt for a list.
+func (p *padding) allAt(dims []sym.Expr, length int64) ([]int64, bool) {
+	sizes := make([]int64, len(dims))
+	for i, d := range dims {
+		var known bool
+		if sizes[i], known = p.sizeAt(d, length); !known {
+			return nil, false
+		}
+	}
+	return sizes, true
+}
 
 func (p *padding) isPadded(v *graph.Value) bool { return len(p.axesOf(v)) > 0 }
 
@@ -119,7 +150,7 @@ func (p *padding) noteCounting(n *graph.Node) {
 func (p *padding) guard(n *graph.Node, input int, fill float64, axes ...int) bool {
 	for _, axis := range axes {
 		d := p.e.Dims(n.Input(input))[axis]
-		if len(d.Names()) != 1 || p.scattered && d != sym.Name(p.length) {
+		if _, known := p.sizeAt(d, 1); !known || p.scattered && d != p.length {
 			return false
 		}
 		p.guards = append(p.guards, guard{graph.Use{Node: n, Index: input}, axis, fill})
@@ -168,7 +199,7 @@ func (p *padding) confirm() error {
 	for n := range p.e.Model.Graph().Nodes() {
 		for _, v := range n.Outputs() {
 			for i, d := range p.dims[v] {
-				if want := d.Bind(map[string]int64{p.length: p.size}); want.IsInt() && p.e.Facts.Of(v).Dim(i) != want {
+				if want, known := p.sizeAt(d, p.size); known && !p.e.Facts.Of(v).Dim(i).Is(want) {
 					return fmt.Errorf("%s at %s does not allow a length of %d", n.Op(), labelOf(n), p.size)
 				}
 			}

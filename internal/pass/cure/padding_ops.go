@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -125,7 +126,9 @@ func (p *padding) workingAxes(n *graph.Node) (axes []int, known bool) {
 		return span(axis, rank, err)
 	case n.Is("Gemm") && ops.Int(n, "transA") == 0, n.Is("BatchNormalization") && !ops.IsTraining(n, p.e.Facts):
 		return []int{1}, true
-	case n.Is("MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool", "InstanceNormalization"):
+	case query.OpName(n) == "com.microsoft::MatMulNBits":
+		return []int{rank - 1}, true
+	case n.Is("MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool", "InstanceNormalization", "GroupNormalization"):
 		return span(1, rank, nil)
 	case n.Is("CumSum"):
 		given, constant := p.e.Facts.Ints(n.Input(1))

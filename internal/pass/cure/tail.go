@@ -29,6 +29,13 @@ var CutTail = &Cure{
 	Whole:   cutTail,
 }
 
+// CutMiddle only names what package fit does with a model that has fixed shapes again after a stage that has none.
+var CutMiddle = &Cure{
+	Rule:  edit.Rule{Name: "cut-middle", Doc: "cut the model into a chain, whose parts run on the provider and on the CPU by turns"},
+	Kind:  Interface,
+	Whole: func(*edit.Editor, Case) (Outcome, error) { return Outcome{}, nil },
+}
+
 func cutTail(e *edit.Editor, c Case) (Outcome, error) {
 	g := e.Model.Graph()
 	if err := g.Sort(); err != nil {
@@ -72,7 +79,7 @@ func cutTail(e *edit.Editor, c Case) (Outcome, error) {
 			g.RemoveInitializer(v)
 		}
 	}
-	note := fmt.Sprintf("the second model takes %s, and gives %s", namesOf(tail.Graph().Inputs()), namesOf(tail.Graph().Outputs()))
+	note := fmt.Sprintf("the second model takes %s, and gives %s", NamesOf(tail.Graph().Inputs()), NamesOf(tail.Graph().Outputs()))
 	return Outcome{Count: len(nodes), Tail: tail, Notes: []string{note}}, nil
 }
 
@@ -162,7 +169,8 @@ func tailModel(e *edit.Editor, nodes []*graph.Node, crossing []*graph.Value) *gr
 	return t.Model
 }
 
-func namesOf(values []*graph.Value) string {
+// NamesOf lists a few values for a note.
+func NamesOf(values []*graph.Value) string {
 	const most = 6
 	var names []string
 	for _, v := range values[:min(len(values), most)] {

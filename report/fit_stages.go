@@ -1,0 +1,71 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/fit"
+	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
+)
+
+// printStages says where each model of a chain runs, and what the provider has of all of them.
+func (p printer) printStages(r *fit.Result) {
+	if len(r.Stages) == 0 {
+		return
+	}
+	p.Printf("\n")
+	if len(r.Stages) > 1 {
+		table := &console.Table{Indent: 2, Align: "lrl"}
+		for i, stage := range slices.Concat([]fit.Stage{{Model: r.Model, After: r.Placement()}}, r.Stages) {
+			where := "for the CPU"
+			if stage.After != nil {
+				where = verdictWords(stage.Placement()) + " on " + r.After.Target.EP
+			}
+			table.Row(fmt.Sprintf("Model %d", i+1), console.Count(stage.Model.Graph().NumNodes(), "node"), where)
+		}
+		p.Table(table)
+	}
+	p.Paragraph("  ", "Together: "+togetherWords(r.Share, r.After.Target)+". Run the models in order, and feed each by name.")
+}
+
+func togetherWords(share *float64, target epcompat.Target) string {
+	if share == nil {
+		return "the MACs on the CPU grow with a length that has no bound"
+	}
+	return console.Percent(*share) + " of the MACs on " + target.EP
+}
+
+func (p printer) printPlan(o Options, r *fit.Result) {
+	plan := r.Plan
+	if plan == nil {
+		return
+	}
+	command, flags := o.Command, plan.Flags()
+	if command == nil {
+		command = []string{"onnxtool", "fit", o.model(), "--ep", r.After.Target.EP, "-o", "OUT"}
+	}
+	if end := slices.Index(command, "--"); end >= 0 {
+		command = slices.Concat(command[:end], flags, command[end:])
+	} else {
+		command = slices.Concat(command, flags)
+	}
+	p.Printf("\n%s\n  %s\n", console.Bold("Run next"), console.Safe(lists.Join(command, " ", console.ShellWord)))
+	outcome := []string{togetherWords(plan.Share, r.After.Target), verdictWords(plan.After)}
+	if plan.Models > 1 {
+		outcome = append(outcome, "in "+console.Count(plan.Models, "model"))
+	}
+	text := "Predicted: " + strings.Join(outcome, ", ") + "."
+	if len(plan.Dims)+len(plan.Shapes) > 0 {
+		text += " Give each dim its size in place of N."
+	}
+	for _, most := range plan.Caps {
+		if most == 0 {
+			text += " The N of a cap is the greatest length that you need; the graph does not bound it."
+			break
+		}
+	}
+	p.Paragraph("  ", text)
+}
