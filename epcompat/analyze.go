@@ -55,26 +55,32 @@ func AnalyzeAll(m *graph.Model, targets []Target, options Options) ([]*Report, e
 }
 
 func analyzeAll(m *graph.Model, targets []Target, options Options) (reports []*Report, weights nodeWeights, err error) {
-	table, err := facts.Infer(m, facts.Options{Dims: options.Dims, Shapes: options.Shapes, Runtime: true})
-	if err == nil && options.Ranges != nil {
-		options.Ranges, err = rescale.WithConstants(m, options.Ranges)
-	}
-	if err != nil {
-		return nil, weights, err
-	}
 	orders := make([][]*profile.Target, len(targets))
 	for i, target := range targets {
 		if orders[i], err = target.providers(); err != nil {
 			return nil, weights, err
 		}
 	}
+	return new(memory).analyze(m, targets, orders, options)
+}
+
+// analyze is given the providers of each target.
+func (last *memory) analyze(m *graph.Model, targets []Target, orders [][]*profile.Target, options Options) (reports []*Report, weights nodeWeights, err error) {
+	table, err := last.inferAsRuntime(m, options)
+	if err == nil && options.Ranges != nil {
+		options.Ranges, err = rescale.WithConstants(m, options.Ranges)
+	}
+	if err != nil {
+		return nil, weights, err
+	}
 	// Most models with fixed shapes need no more than the runtime infers. Exact is only read, since a table serves one goroutine.
-	exact := sync.OnceValue(func() *facts.Table { return table.Variant(m, false) })
+	exact := sync.OnceValue(func() *facts.Table { return last.inferExactly(m) })
 	weights, fixed := weighFixed(table)
 	if !fixed {
 		weights = weigh(exact())
 	}
 	replayer, others := replay.New(table, orders), &scout{table: table, weights: weights}
+	replayer.Memory = last.folds
 	reports, errs := make([]*Report, len(targets)), make([]error, len(targets))
 	inParallel(len(targets), func(i int) {
 		var result *replay.Result

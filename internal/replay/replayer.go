@@ -15,6 +15,9 @@ import (
 // A Replayer places one model for several lists of providers, and does the
 // work that they have in common once. It leaves the model as it was.
 type Replayer struct {
+	// Memory may be set if there is a single list of providers.
+	Memory *prepare.Memory
+
 	file   *facts.Table
 	orders [][]*profile.Target
 	shared []*preparation // for each order
@@ -64,7 +67,7 @@ func (r *Replayer) prepared(order int) (*Result, error) {
 	defer p.mutex.Unlock()
 	if p.done == nil {
 		p.done = &Result{Editor: r.editClone(true), Providers: r.orders[order]}
-		p.err = p.done.noteFailure(p.done.prepare())
+		p.err = p.done.noteFailure(p.done.prepare(r.Memory))
 	}
 	if p.err != nil {
 		return nil, p.err
@@ -90,8 +93,9 @@ func (r *Replayer) editClone(asRuntime bool) *edit.Editor {
 	return edit.With(r.file.Variant(m, asRuntime))
 }
 
-func (r *Result) prepare() error {
+func (r *Result) prepare(memory *prepare.Memory) error {
 	options := r.prepareOptions()
+	options.Memory = memory
 	if err := prepare.Load(r.Editor, options); err != nil {
 		return err
 	}

@@ -50,6 +50,7 @@ type Table struct {
 	symbols  map[string]symbol // by name
 
 	tooCostly bool // to follow every call; see leastSteps
+	cyclic    bool // so a node may have read other facts than the table has
 	called    int  // the nodes that calls expand to
 	scratch   walker
 	constants map[*graph.Tensor]*shape.Fact // while the table is inferred; Constant nodes that are alike have one tensor
@@ -72,7 +73,7 @@ func Infer(m *graph.Model, o Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return infer(m, o, sizes, nil), nil
+	return infer(m, o, sizes, nil, nil), nil
 }
 
 // Variant infers m, which is the table's model or a clone of it, with Options.Runtime set or not.
@@ -81,10 +82,10 @@ func (t *Table) Variant(m *graph.Model, runtime bool) *Table {
 	options := t.options
 	options.Runtime = runtime
 	sizes, _ := FixedSizes(m, options) // an edit may have fixed them for good
-	return infer(m, options, sizes, t.facts)
+	return infer(m, options, sizes, t.facts, nil)
 }
 
-func infer(m *graph.Model, o Options, sizes map[string]int64, lent []*shape.Fact) *Table {
+func infer(m *graph.Model, o Options, sizes map[string]int64, lent []*shape.Fact, earlier *Table) *Table {
 	t := &Table{
 		model: m, options: o, dims: inputDims(m, o, sizes), lent: lent, constants: map[*graph.Tensor]*shape.Fact{},
 		facts: make([]*shape.Fact, m.ValueIDs()), problems: map[int][]Problem{}, symbols: map[string]symbol{},
@@ -96,7 +97,9 @@ func infer(m *graph.Model, o Options, sizes map[string]int64, lent []*shape.Fact
 	t.called, t.tooCostly = called, err != nil
 	w := t.walker()
 	for g := range m.Graphs() {
-		if g.Owner() == nil {
+		if g == m.Graph() && earlier.canLead(t) {
+			w.follow(earlier)
+		} else if g.Owner() == nil {
 			w.graph(g)
 		}
 		if g == m.Graph() {

@@ -60,10 +60,15 @@ func (w *walker) set(v *graph.Value, f *shape.Fact) {
 }
 
 func (w *walker) graph(g *graph.Graph) {
-	nodes, _ := g.Sorted() // in a cycle, a value that is read too early is unknown
-	for _, n := range nodes {
+	for _, n := range w.sorted(g) {
 		w.node(n)
 	}
+}
+
+func (w *walker) sorted(g *graph.Graph) []*graph.Node {
+	nodes, err := g.Sorted() // in a cycle, a value that is read too early is unknown
+	w.table.cyclic = w.table.cyclic || err != nil
+	return nodes
 }
 
 // outputs returns the facts of a graph's outputs.

@@ -20,7 +20,7 @@ func (p *Pool) Keep(f *Fact) *Fact {
 		p.recent = new([1 << poolBits]*Fact)
 	}
 	slot := &p.recent[f.hash()>>(64-poolBits)]
-	if *slot == nil || !(*slot).interchangeable(f) {
+	if *slot == nil || !Interchangeable(*slot, f) {
 		*slot = p.facts.One()
 		**slot = *f
 	}
@@ -39,9 +39,9 @@ func (f *Fact) hash() uint64 {
 	return hash
 }
 
-// interchangeable is stricter than Equal, and reads no constant.
-func (f *Fact) interchangeable(g *Fact) bool {
-	return f.Kind == g.Kind && f.Elem == g.Elem && f.Ranked == g.Ranked && f.signed == g.signed &&
+// Interchangeable is stricter than Fact.Equal, and reads no constant.
+func Interchangeable(f, g *Fact) bool {
+	return f == g || f.Kind == g.Kind && f.Elem == g.Elem && f.Ranked == g.Ranked && f.signed == g.signed &&
 		f.Contents == g.Contents && f.fractions == g.fractions && f.data == g.data && bothOr(f.hint, g.hint, (*hint).equal) &&
 		slices.Equal(f.Dims, g.Dims) && slices.Equal(f.Elements, g.Elements) && (f.Elements == nil) == (g.Elements == nil)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/op/schema"
 )
@@ -74,12 +75,7 @@ func nodeHash(seed maphash.Seed, n *graph.Node) uint64 {
 	sum := h.Sum64()
 	for _, a := range n.Attrs() { // added up, since their order does not matter
 		h.Reset()
-		maphash.WriteComparable(&h, a.Name())
-		maphash.WriteComparable(&h, a.Text())
-		maphash.WriteComparable(&h, [2]int64{a.Int(), int64(math.Float32bits(a.Float()))})
-		for _, x := range a.Ints() {
-			maphash.WriteComparable(&h, x)
-		}
+		query.HashAttribute(&h, a)
 		if t := a.Tensor(); t != nil && t.ByteSize() <= smallBytes {
 			_, _ = t.WriteTo(&h) // an unreadable one equals no other
 		}

@@ -40,6 +40,7 @@ func (r *replay) foldNode(n *graph.Node) {
 		r.foldShape(n)
 	case slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return v != nil && v.Constant() == nil }):
 	case !isDeterministic(n), ops.IsDequantize(n) && !startsConstantUnit(n):
+	case r.foldAgain(n):
 	case r.release.Has(release.GuardsFolding) && !r.fitsFoldingLimit(n):
 	case r.hasKernel(n):
 		// The runtime infers the node again, now that its inputs are constants. After it has inlined a branch, it may miss a fault.
@@ -139,10 +140,7 @@ func (r *replay) fold(n *graph.Node) {
 		count, err := tensorvalue.Count(dims)
 		static, small = static && known && err == nil, small && count <= maxEagerElements
 	}
-	for _, v := range n.Inputs() {
-		small = small && (v == nil || v.Constant().Len() <= maxEagerElements && !r.deferred[v.Constant()])
-	}
-	if small || !static {
+	if small && !slices.ContainsFunc(n.Inputs(), r.isCostly) || !static {
 		if done := r.foldNow(n); done || !static {
 			return
 		}
@@ -161,6 +159,7 @@ func (r *replay) foldNow(n *graph.Node) (done bool) {
 			return false
 		}
 	}
+	made := r.made.Load()
 	results, err := r.evaluate(n, inputs, r.storedElements(n))
 	if errors.Is(err, eval.ErrUnsupported) {
 		return false
@@ -177,6 +176,7 @@ func (r *replay) foldNow(n *graph.Node) (done bool) {
 			tensors[i] = graph.NewTensor(results[i])
 		}
 	}
+	r.remember(n, tensors, r.made.Load()-made)
 	r.becomeConstants(n, tensors...)
 	return true
 }

@@ -30,6 +30,8 @@ type Options struct {
 	// HasKernel reports whether the CPU provider can run n, without which n is
 	// not folded. If it is nil, every known operator has one.
 	HasKernel func(n *graph.Node) bool
+	// Memory may be nil. It must have served only the same release and kernels.
+	Memory *Memory
 }
 
 // A Failure is the reason why the runtime does not load a model.

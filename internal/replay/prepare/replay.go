@@ -17,6 +17,7 @@ type replay struct {
 	*edit.Editor
 	release   release.Release
 	hasKernel func(*graph.Node) bool
+	memory    *Memory
 
 	graphs   []*graph.Graph                 // the main graph and its subgraphs, as of the last resolve
 	sorted   map[*graph.Graph][]*graph.Node // as of the last resolve
@@ -34,7 +35,7 @@ type replay struct {
 }
 
 func newReplay(e *edit.Editor, o Options) *replay {
-	r := &replay{Editor: e, release: release.Of(o.ORTVersion), hasKernel: o.HasKernel, deferred: map[*graph.Tensor]bool{}}
+	r := &replay{Editor: e, release: release.Of(o.ORTVersion), hasKernel: o.HasKernel, memory: o.Memory, deferred: map[*graph.Tensor]bool{}}
 	if r.hasKernel == nil {
 		r.hasKernel = func(n *graph.Node) bool { return schema.Of(n) != nil }
 	}
