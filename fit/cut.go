@@ -25,13 +25,13 @@ func (s *search) cut(now *state, allow []Kind) *state {
 	if len(each) > 1 {
 		each = append([]problem{all}, each...)
 	}
-	best := cutting{now, now.score}
+	best := cutting{state: now, total: now.score}
 	for _, p := range each {
 		most := now.score.macs
 		if best.total.fatal+best.total.hazards == 0 {
 			most = best.total.macs
 		}
-		next := s.cutBefore(now, p, most)
+		next := s.cutBefore(now, p, most, best)
 		if next.state != nil && !next.isIdle(now) && next.total.macs <= now.score.macs && next.total.better(best.total) {
 			best = next
 		}
@@ -49,6 +49,7 @@ func (s *search) cut(now *state, allow []Kind) *state {
 type cutting struct {
 	*state
 	total score
+	moves problem // the nodes of the second
 }
 
 // isIdle reports whether a cut leaves the provider nothing, or none of the MACs, so that a second model gains nothing.
@@ -58,13 +59,13 @@ func (c cutting) isIdle(uncut *state) bool {
 
 // cutBefore makes one cut, and cures what its new outputs bring; failing that, it cuts before those too.
 // It moves at most so many MACs.
-func (s *search) cutBefore(now *state, p problem, most float64) (best cutting) {
+func (s *search) cutBefore(now *state, p problem, most float64, rival cutting) (best cutting) {
 	allowed := s.allowed
 	defer func() { s.allowed = allowed }()
 	s.allowed = slices.DeleteFunc(slices.Clone(allowed), func(k Kind) bool { return k == Interface })
 	for range maxChain {
 		tail, moved := tailOf(now, p)
-		if moved > most { // no cure of the head wins that back, and an earlier cut moves more
+		if moved > most || isInVain(now, tail, moved, rival) { // no cure of the head wins that back, and an earlier cut moves more
 			break
 		}
 		head, err := s.try(now, now.memoOf(tail), cure.CutTail, tail, 0)
@@ -72,7 +73,7 @@ func (s *search) cutBefore(now *state, p problem, most float64) (best cutting) {
 			break
 		}
 		s.trialsLeft = maxTrials
-		next := cutting{state: s.treatFresh(now, head, []attempt{{cure: cure.CutTail}})}
+		next := cutting{state: s.treatFresh(now, head, []attempt{{cure: cure.CutTail}}), moves: tail}
 		next.total = next.score
 		next.total.macs += moved
 		if best.state == nil || next.total.better(best.total) {

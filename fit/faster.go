@@ -182,7 +182,7 @@ func (s *search) harmless(from *state, c *cure.Cure, variant int, nodes []*graph
 	if err != nil {
 		return nil
 	}
-	next = s.finish(from, next, []attempt{{c, p.problemKey, len(nodes)}})
+	next = s.finish(from, next, []attempt{{cure: c, nodes: len(nodes)}})
 	if from.score.better(next.score) || from.score.nearer(next.score) || checkKernels(from, next, p) != nil {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 )
@@ -33,13 +32,11 @@ type answer struct {
 	yes     bool
 	err     error
 	reached *standing
+	touched []int
 }
 
 // memoOf returns the memo of a problem's nodes.
 func (s *standing) memoOf(p problem) memo {
-	if s.memos == nil {
-		s.memos = map[string]memo{}
-	}
 	key := make([]byte, 0, 3*len(p.nodes))
 	for _, id := range p.nodes {
 		key = binary.AppendVarint(key, int64(id))
@@ -68,19 +65,36 @@ func (s *search) try(from *state, known memo, c *cure.Cure, p problem, variant i
 		p = problem{}
 		known = from.memoOf(p)
 	}
-	a := known.ask(question{topic: whatCureGives, cure: c, variant: variant}, func() answer {
-		if next, err = s.apply(from, c, p, variant); err != nil {
-			return answer{err: err}
-		}
-		next.shareProblems(from.standing)
-		return answer{reached: next.standing}
+	a := known.ask(question{topic: whatCureGives, cure: c, variant: variant}, func() (a answer) {
+		next, a = s.tryAnew(from, c, p, variant)
+		return a
 	})
-	if next != nil || a.err != nil {
+	if s.touched = append(s.touched, a.touched...); next != nil || a.err != nil {
 		return next, a.err
 	}
 	s.trialsLeft--
 	rebuild := func() (*edit.Editor, []step, error) { return s.cured(from, c, p, variant) }
 	return &state{standing: a.reached, steps: append(slices.Clip(from.steps), step{cure: c}), rebuild: rebuild}, nil
+}
+
+// tryAnew predicts what a cure gives, unless another trial from that state gave the same model.
+func (s *search) tryAnew(from *state, c *cure.Cure, p problem, variant int) (*state, answer) {
+	e, steps, err := s.cured(from, c, p, variant)
+	if err != nil {
+		return nil, answer{err: err}
+	}
+	made := changeOf(from.editor, e, c)
+	if a, known := from.outcomes[made.digest]; known {
+		s.trialsLeft--
+		return &state{standing: a.reached, editor: e, steps: steps}, a
+	}
+	next, err := s.judge(from, e, steps)
+	if err != nil {
+		return nil, answer{err: err}
+	}
+	next.shareProblems(from.standing)
+	from.outcomes[made.digest] = answer{reached: next.standing, touched: made.touched}
+	return next, from.outcomes[made.digest]
 }
 
 func (s *search) checkKernelsOnce(from, next *state, known memo, p problem) error {
@@ -141,14 +155,4 @@ func (s *search) abandon(why error) error {
 type folding struct {
 	count   int
 	removed []int // node ids
-}
-
-func foldsOf(before, after *graph.Model, count int) folding {
-	f := folding{count: count}
-	for n := range before.Graph().AllNodes() {
-		if after.NodeByID(n.ID()) == nil {
-			f.removed = append(f.removed, n.ID())
-		}
-	}
-	return f
 }

@@ -34,15 +34,18 @@ var (
 type search struct {
 	stopped func() error // not nil once the caller has given up
 	target  epcompat.Target
+	series  *epcompat.Series // of the target; made on first use
 	options Options
 	ranges  infer.Ranges // of the fitted model, once it has been measured
 
 	allowed          []Kind
 	costly           bool // cures that slow the model down are allowed too
+	thrifty          bool // the current problem has few trials
 	storesShapes     bool
 	trialsLeft       int
-	missed           []*cure.Cure // that the current problem could have used, had they been allowed
-	couldApproximate bool         // a cure of that kind has matched while it was not allowed
+	effort           // for the current problem
+	deadEnds         map[lead]deadEnd
+	couldApproximate bool // a cure of that kind has matched while it was not allowed
 	hopeless         map[problemKey]failure
 	declined         map[problemKey][]Decline
 	idleFolds        folding      // that the runtime makes too; it is never kept, so each later fold finds it again
@@ -58,7 +61,7 @@ type failure struct {
 }
 
 func newSearch(ctx context.Context, target epcompat.Target, o Options) *search {
-	return &search{stopped: ctx.Err, target: target, options: o, hopeless: map[problemKey]failure{}, declined: map[problemKey][]Decline{}}
+	return &search{stopped: ctx.Err, target: target, options: o, deadEnds: map[lead]deadEnd{}, hopeless: map[problemKey]failure{}, declined: map[problemKey][]Decline{}}
 }
 
 // begin fixes the dims that were given, folds what follows from them, removes what is empty, and stores the shapes.
@@ -171,11 +174,13 @@ func (s *search) climb(now *state, advance func(score, score) bool) (last, best 
 		if tried[p.problemKey] || s.isHopeless(p) {
 			continue
 		}
-		if s.trialsLeft, s.missed = maxTrials, nil; s.isMinor(now, p) {
+		if s.trialsLeft, s.effort = maxTrials, (effort{}); s.isMinor(now, p) {
 			s.trialsLeft = min(max(minorWork/max(now.size, 1), fewTrials), maxTrials)
 		}
+		s.thrifty = s.trialsLeft < maxTrials
 		delete(s.declined, p.problemKey)
-		switch next := s.treat(now, p, nil); {
+		next := s.treat(now, p, nil)
+		switch s.thrifty = false; {
 		case next != nil && advance(next.score, now.score):
 			if now, i = next, -1; now.score.better(best.score) {
 				best = now
@@ -210,11 +215,20 @@ type attempt struct {
 	cure    *cure.Cure
 	problem problemKey
 	nodes   int
+	from    score
 }
 
 // repeats reports whether an earlier attempt has only brought its problem back, as narrowing a Cast does with a Cast.
 func (a attempt) repeats(earlier attempt) bool {
 	return a.cure == earlier.cure && a.problem == earlier.problem && a.nodes >= earlier.nodes
+}
+
+// strays reports whether a chain has gained nothing by its last two attempts, or by those since it last met p.
+func strays(chain []attempt, now score, p problem) bool {
+	if k := len(chain); k >= 2 && !now.nearer(chain[k-1].from) && !chain[k-1].from.nearer(chain[k-2].from) {
+		return true
+	}
+	return slices.ContainsFunc(chain, func(a attempt) bool { return a.problem == p.problemKey && !now.nearer(a.from) })
 }
 
 // treat returns the best state that a cure of p leads to, which may be worse
@@ -226,20 +240,17 @@ func (s *search) treat(from *state, p problem, chain []attempt) (best *state) {
 	}
 	var healer *cure.Cure // once one has healed p at a price, only a cheaper rule of the operator, and no bolder, is of interest
 	for _, c := range s.curesOf(from, known, p) {
-		this := attempt{c, p.problemKey, len(p.nodes)}
+		this := attempt{c, p.problemKey, len(p.nodes), from.score}
 		if slices.ContainsFunc(chain, this.repeats) || healer != nil && (len(c.Ops) == 0 || c.Kind > healer.Kind) {
 			continue
 		}
 		for variant := 0; variant < max(c.Variants, 1) && s.trialsLeft > 0; variant++ {
-			next, err := s.try(from, known, c, p, variant)
-			if err == nil && !p.persistsIn(next) {
-				next = s.treatFresh(from, next, append(slices.Clip(chain), this))
-			}
-			if err == nil && len(chain) == 0 {
-				err = s.checkKernelsOnce(from, next, known, p)
-			}
+			var next *state
+			var err error
 			if len(chain) == 0 {
-				s.noteDeclined(p, c, cmp.Or(err, whyNoGain(from, next)))
+				next, err = s.follow(from, p, c, variant)
+			} else {
+				next, err = s.pursue(from, p, c, variant, chain)
 			}
 			if err != nil {
 				continue
@@ -256,6 +267,15 @@ func (s *search) treat(from *state, p problem, chain []attempt) (best *state) {
 		}
 	}
 	return best
+}
+
+// pursue applies a cure to p, and treats what that brings.
+func (s *search) pursue(from *state, p problem, c *cure.Cure, variant int, chain []attempt) (*state, error) {
+	next, err := s.try(from, from.memoOf(p), c, p, variant)
+	if err != nil || p.persistsIn(next) {
+		return next, err
+	}
+	return s.treatFresh(from, next, append(slices.Clip(chain), attempt{c, p.problemKey, len(p.nodes), from.score})), nil
 }
 
 // checkKernels refuses a step after which the model no longer runs on the CPU, where users verify it and fall back.
@@ -318,6 +338,9 @@ func (s *search) treatFresh(base, now *state, chain []attempt) *state {
 			break
 		}
 		tried[fresh[0].problemKey] = true
+		if s.thrifty && strays(chain, now.score, fresh[0]) {
+			continue
+		}
 		if next := s.treat(now, fresh[0], chain); next != nil && next.score.nearer(now.score) {
 			now = next
 		}
@@ -334,11 +357,17 @@ func (s *search) apply(from *state, c *cure.Cure, p problem, variant int) (*stat
 	if err != nil {
 		return nil, err
 	}
+	return s.judge(from, e, steps)
+}
+
+// judge predicts a model that is one step from a state.
+func (s *search) judge(from *state, e *edit.Editor, steps []step) (*state, error) {
 	s.trialsLeft--
-	if c != cure.Fold || from.standing == nil {
+	last := steps[len(steps)-1]
+	if last.cure != cure.Fold || from.standing == nil {
 		return s.predict(e, steps)
 	}
-	folds := foldsOf(from.editor.Model, e.Model, steps[len(steps)-1].Count)
+	folds := folding{last.Count, removedNodes(from.editor.Model, e.Model)}
 	if folds.count == s.idleFolds.count && slices.Equal(folds.removed, s.idleFolds.removed) {
 		return nil, errNoGain
 	}
@@ -391,8 +420,13 @@ func (s *search) predict(e *edit.Editor, steps []step) (*state, error) {
 	return &state{standing: standingOf(report), editor: e, report: report, steps: steps}, nil
 }
 
-func (s *search) analyze(e *edit.Editor) (*epcompat.Report, error) {
-	return epcompat.Analyze(e.Model, s.target, epcompat.Options{SkipRemedies: true})
+func (s *search) analyze(e *edit.Editor) (_ *epcompat.Report, err error) {
+	if s.series == nil {
+		if s.series, err = epcompat.NewSeries(s.target); err != nil {
+			return nil, err
+		}
+	}
+	return s.series.Analyze(e.Model)
 }
 
 // advised returns the report of a state with the remedies that the search does without.

@@ -31,11 +31,15 @@ type standing struct {
 	size     int       // in nodes
 	time     Timing    // as predicted; zero if there is none
 	memos    map[string]memo
+	outcomes map[uint64]answer // of the trials from it, by the digest of their change
 }
 
 func standingOf(r *epcompat.Report) *standing {
 	computes := slices.ContainsFunc(r.Nodes, func(n epcompat.Node) bool { return n.Placement == epcompat.OnEP && n.MACs > 0 })
-	return &standing{time: timingOf(r), score: scoreOf(r), problems: problemsOf(r), computes: computes, size: len(r.Nodes)}
+	return &standing{
+		time: timingOf(r), score: scoreOf(r), problems: problemsOf(r), computes: computes, size: len(r.Nodes),
+		memos: map[string]memo{}, outcomes: map[uint64]answer{},
+	}
 }
 
 func (s *standing) equals(other *standing) bool {
@@ -63,9 +67,10 @@ type step struct {
 // A problem is a cause or a hazard, or the part of one that concerns some nodes.
 type problem struct {
 	problemKey
-	nodes  []int // ids, sorted; they survive a clone of the model
-	mild   bool
-	slight bool // a refusal of nodes without MACs
+	nodes      []int // ids, sorted; they survive a clone of the model
+	mild       bool
+	slight     bool // a refusal of nodes without MACs
+	partitions int  // that it costs
 }
 
 type problemKey struct {
@@ -99,7 +104,7 @@ func problemsOf(r *epcompat.Report) []problem {
 }
 
 func newProblem(c epcompat.Cause) problem {
-	p := problem{problemKey: keyOf(c), mild: c.Mild}
+	p := problem{problemKey: keyOf(c), mild: c.Mild, partitions: c.PartitionsLost}
 	for _, n := range c.Nodes {
 		p.nodes = append(p.nodes, n.ID())
 	}
