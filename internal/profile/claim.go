@@ -151,8 +151,10 @@ func OpName(n *graph.Node) string {
 }
 
 // Entry returns the profile's entry for an operator, or nil. The caller must not change it.
-func (t *Target) Entry(name string) (*Op, error) {
-	if e := t.profile.ops[name]; e != nil {
+func (t *Target) Entry(name string) (*Op, error) { return t.profile.entry(name) }
+
+func (p *profile) entry(name string) (*Op, error) {
+	if e := p.ops[name]; e != nil {
 		return e.decoded()
 	}
 	return nil, nil

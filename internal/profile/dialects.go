@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -49,4 +50,15 @@ var code = sync.OnceValue(func() named {
 func selectors(name string) func(*graph.Node) unit.Selector { return code().dialects[name].Selectors }
 
 // Selectors returns the selectors with which the target forms quantized units, or nil.
-func (t *Target) Selectors() func(*graph.Node) unit.Selector { return selectors(t.Traits.Units) }
+func (t *Target) Selectors() func(*graph.Node) unit.Selector {
+	all, lacking := selectors(t.Traits.Units), t.profile.Without.Units
+	if all == nil || len(lacking) == 0 {
+		return all
+	}
+	return func(n *graph.Node) unit.Selector {
+		if slices.Contains(lacking, OpName(n)) {
+			return unit.Selector{}
+		}
+		return all(n)
+	}
+}

@@ -21,7 +21,7 @@ func Weakest(a, b string) string {
 // changesVerdicts reports whether a file says anything for which the profile that it extends cannot vouch.
 func (f *File) changesVerdicts() bool {
 	return f.EPVersion != "" || f.ORTVersion != "" || f.Traits != nil || f.Every != nil ||
-		f.SoCs != nil || f.Variants != nil || f.Fusions != nil || len(f.Ops)+len(f.Options) > 0
+		f.SoCs != nil || f.Variants != nil || f.Fusions != nil || len(f.Ops)+len(f.Options) > 0 || f.amends()
 }
 
 // otherRelease reports whether the query is about a release that the profile was not made from.

@@ -17,6 +17,7 @@ type File struct {
 	Extends    string `json:"extends,omitempty"`
 	EPVersion  string `json:"ep_version,omitempty"`
 	ORTVersion string `json:"ort_version,omitempty"`
+	SDKVersion string `json:"sdk_version,omitempty"` // of the vendor's compiler, which reads no binary of a later one
 	Evidence   string `json:"evidence,omitempty"`
 	Source     string `json:"source,omitempty"` // a sentence on where the facts come from
 
@@ -35,6 +36,7 @@ type File struct {
 	Fusions []Fusion `json:"fusions,omitempty"`
 	// Ops is keyed by Op or domain::Op, or several joined by "|". Null withdraws an inherited entry.
 	Ops map[string]*Op `json:"ops"`
+	Amendments
 }
 
 // An SoC is a generation of chips, which take the same apart from what each lacks.

@@ -37,10 +37,18 @@ type entry struct {
 	text jsonfile.Text
 	op   *Op
 	err  error
+	base *entry // if not nil, op is at first what a profile adds to that
 }
 
 func (e *entry) decoded() (*Op, error) {
 	e.once.Do(func() {
+		if e.base != nil {
+			added := e.op
+			if e.op, e.err = e.base.decoded(); e.op != nil {
+				e.op = e.op.with(added)
+			}
+			return
+		}
 		if e.text != nil {
 			e.err = e.text.Decode(&e.op)
 		}
@@ -107,6 +115,9 @@ func newProfile(f *File) *profile {
 	p.Every.plan()
 	for i := range p.Fusions {
 		p.Fusions[i].plan()
+	}
+	for _, op := range f.Adds {
+		op.plan()
 	}
 	for names, op := range f.Ops {
 		p.add(names, &entry{op: op})
@@ -175,6 +186,8 @@ func (p *profile) inherit(ancestors int) (*profile, error) {
 	merged.Options = map[string]Option{}
 	maps.Copy(merged.Options, base.Options)
 	maps.Copy(merged.Options, p.Options)
+	merged.SDKVersion = cmp.Or(p.SDKVersion, base.SDKVersion)
+	merged.amend(base)
 	return merged, nil
 }
 

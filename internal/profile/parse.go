@@ -124,6 +124,7 @@ func (c *checker) body(f *File) {
 	}
 	c.quantization(f.Quantization)
 	c.times(f.Times)
+	c.amendments(f)
 	c.op("every", f.Every)
 	for i := range f.Fusions {
 		c.op(fmt.Sprintf("fusions[%d]", i), &f.Fusions[i].Op)

@@ -143,6 +143,10 @@ func (t *Target) setOptions(given map[string]string) error {
 		} else if deviceOf(t.EP, name, value) == "" {
 			t.Warnings = append(t.Warnings, fmt.Sprintf("%v; it does not change the prediction", unknownName(t.EP+" option", name, known)))
 		}
+		if slices.Contains(t.profile.Without.Options, name) {
+			t.Warnings = append(t.Warnings, fmt.Sprintf("%s %s does not have the option %s, and passes over it", t.EP, t.EPVersion, name))
+			continue
+		}
 		if valid := t.profile.Options[name].Values; len(valid) > 0 {
 			i := indexFold(valid, value)
 			if i < 0 {
