@@ -16,6 +16,7 @@ const (
 	wideConv  = `<ir_version: 10, opset_import: ["": 21]> g (uint16[1,1,2,2] x) => (uint16[1,1,2,2] y)
 		<int16[1,1,1,1] w = {2}, float s = {0.1}, uint16 z = {0}, int16 wz = {0}> {
 		a = DequantizeLinear(x, s, z) b = DequantizeLinear(w, s, wz) c = Conv(a, b) y = QuantizeLinear(c, s, z) }`
+	wideSum  = `g (float[8] a, float[8] b, float[8] c) => (float[8] y) { y = Sum(a, b, c) }`
 	floatCos = `g (float[1,8] x) => (float[1,8] y) { a = Relu(x) y = Cos(a) }`
 )
 
@@ -36,6 +37,8 @@ func TestWhereAModelWouldBeWhole(t *testing.T) {
 		"a chip that compiles it":    {`g (float[1,8] x) => (float[1,8] y) { y = Elu(x) }`, epcompat.Target{EP: "qnn", SoC: "SM8350"}, "qnn 2.7.0 SA8295"},
 		"no chip takes the operator": {`g (float[1,8] x) => (float[1,8] y) { y = Erf(x) }`, epcompat.Target{EP: "qnn", SoC: "SM8635"}, ""},
 		"no chip takes an open dim":  {`g (float[n,8] x) => (float[n,8] y) { y = Elu(x) }`, epcompat.Target{EP: "qnn", SoC: "SM8635"}, ""},
+		"the oldest version":         {wideSum, epcompat.Target{EP: "qnn", EPVersion: "2.4"}, "qnn 2.7.0 v73"},
+		"a version and a chip":       {wideSum, epcompat.Target{EP: "qnn", EPVersion: "2.4", SoC: "SM8635"}, "qnn 2.7.0 SC8380XP"},
 		"a newer provider":           {floatCos, epcompat.Target{EP: "coreml", EPVersion: "1.24", Options: program}, "coreml 1.27.0"},
 		"a newer runtime":            {floatCos, epcompat.Target{EP: "coreml", ORTVersion: "1.26.0", Options: program}, "coreml 1.27.0"},
 	} {

@@ -41,3 +41,14 @@ func TestCompiledForAnotherGeneration(t *testing.T) {
 		}
 	}
 }
+
+func TestCompiledByAnotherSDK(t *testing.T) {
+	m := modeltest.Parse(t, `<ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]> g (float[4] x) => (float[4] y) {
+		y = com.microsoft.EPContext<source = "QNNExecutionProvider", ep_cache_context = "code", ep_sdk_version = "v2.49.40.260801">(x) }`)
+	for version, want := range map[string]epcompat.Answer{"2.4": epcompat.No, "2.5": epcompat.Yes, "": epcompat.Yes} {
+		r, err := epcompat.Analyze(m, epcompat.Target{EP: "qnn", EPVersion: version}, epcompat.Options{Alternatives: true})
+		if err != nil || r.Loads != want || want == epcompat.No && r.WholeOn[0].Target.EPVersion != "2.5.0" {
+			t.Errorf("%q: %+v, %v", version, r, err)
+		}
+	}
+}

@@ -108,6 +108,7 @@ func (r Report) document() reportJSON {
 type timeJSON struct {
 	Chip      string       `json:"chip"`
 	Borrowed  bool         `json:"borrowed"`
+	Version   string       `json:"ep_version"`
 	Live      bool         `json:"live"`
 	Predicted float64      `json:"predicted"`
 	Compute   float64      `json:"compute"`
@@ -127,7 +128,7 @@ type moduleJSON struct {
 func (r Report) timeDocument() *timeJSON {
 	t := r.Time
 	return &timeJSON{
-		t.Chip, t.Borrowed, t.Live, rounded(t.Predicted), rounded(t.Compute), rounded(t.Copies), rounded(t.Spills), rounded(t.Overhead),
+		t.Chip, t.Borrowed, t.Version, t.Live, rounded(t.Predicted), rounded(t.Compute), rounded(t.Copies), rounded(t.Spills), rounded(t.Overhead),
 		r.CPUNodes(), lists.Map(t.Unpriced, (*graph.Node).Path),
 		lists.Map(r.SlowestModules(), func(m ModuleTime) moduleJSON { return moduleJSON{m.Name, rounded(m.Microseconds)} }),
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort"
 	"github.com/onnxtool/onnxtool/internal/runtime/session"
 )
@@ -161,11 +162,15 @@ func (r *Runtime) planCompilation(ctx context.Context, models []graph.Output, ta
 	if err != nil {
 		return nil, err
 	}
+	installed, err := r.Installed(ctx, target)
+	if err != nil {
+		return nil, err
+	}
 	c := &Compilation{Shared: len(models) > 1 && !o.Separate && !o.Embed}
 	for i, source := range sources {
 		next := Compiled{Output: graph.Output{Path: models[i].Path}, Source: source}
 		o.Progress.Report("placing "+next.name(), i, len(models))
-		predicted, err := epcompat.Analyze(source, target, epcompat.Options{})
+		predicted, err := epcompat.Analyze(source, installed, epcompat.Options{})
 		switch {
 		case err != nil:
 			return nil, err
@@ -245,6 +250,13 @@ func (c *Compilation) open(i int) (err error) {
 	m := &c.Models[i]
 	if m.Model, err = graph.Open(c.draft(i)); errors.Is(err, fs.ErrNotExist) || err == nil && len(query.Nodes(m.Model, isContext)) == 0 {
 		return fmt.Errorf("%s compiled %s, but does not hand over the result; that takes a provider with EPContext models, such as qnn or openvino", c.Target.EP, m.name())
+	}
+	if err != nil {
+		return err
+	}
+	target, err := profile.Select(profile.QueryOf(c.Target))
+	if err == nil {
+		target.MendRecord(m.Model)
 	}
 	return err
 }

@@ -93,7 +93,7 @@ func (r *Runtime) Estimate(ctx context.Context, m *graph.Model, target epcompat.
 	e.Partitions, e.CPUNodes = s.partitions(), s.execution.Nodes-s.execution.Taken
 	table, _ := os.ReadFile(path) // no file is no estimate
 	if !e.read(string(table)) {
-		return nil, fmt.Errorf("%w: %s gave none for %s; it takes qnn 2.7 or later, and a model that is not compiled yet", ErrNoEstimate, s.execution.Target.Versions(), e.Chip)
+		return nil, fmt.Errorf("%w: %s gave none for %s; it takes qnn 2.6 or later, and a model that is not compiled yet", ErrNoEstimate, s.execution.Target.Versions(), e.Chip)
 	}
 	return e, nil
 }
@@ -133,14 +133,15 @@ func (e *Estimate) read(table string) bool {
 			totals[cells[label]] += int64(number) //nolint:gosec // it is in range
 		}
 	}
-	e.Microseconds = totals["Simulated (Accelerator exec time us)"]
+	microseconds, timed := totals["Simulated (Accelerator exec time us)"] // up to 2.5 there are only cycles
+	e.Microseconds = microseconds
 	e.LowerMicroseconds = totals["Simulated (Accelerator exec time us (lower estimate))"]
 	e.UpperMicroseconds = totals["Simulated (Accelerator exec time us (upper estimate))"]
 	e.Cycles = totals["Simulated (Accelerator exec cycles)"]
 	e.InputBytes, e.OutputBytes = totals["Input Fill"], totals["Output Spill"]
 	e.FillBytes, e.SpillBytes = totals["Intermediate Fill"], totals["Intermediate Spill"]
 	e.UnpricedOps = int(totals["Missing Ops (Number of Ops with no Costs associated)"])
-	return e.Cycles > 0
+	return timed && e.Cycles > 0
 }
 
 // Estimator returns the function for fit.Options.Estimate. Progress, which may be nil, is told of each model that is compiled.

@@ -30,10 +30,15 @@ func timeWords(r *epcompat.Report) string {
 }
 
 func chipWords(r *epcompat.Report) string {
-	if r.Time.Borrowed {
-		return fmt.Sprintf("for %s, as %s of its generation has no estimates", r.Time.Chip, r.Time.Asked)
+	t := r.Time
+	words := "for " + t.Chip
+	if !t.Live && t.Version != "" && t.Version != r.Target.EPVersion {
+		words += " with " + r.Target.EP + " " + t.Version
 	}
-	return "for " + r.Time.Chip
+	if t.Borrowed {
+		words += fmt.Sprintf(", as %s of its generation has no estimates", t.Asked)
+	}
+	return words
 }
 
 // leftOutWords names what a time does not count. It is empty if it counts all.

@@ -8,7 +8,7 @@ import (
 
 // Amendments change parts of what a profile inherits, where its other fields replace them whole.
 type Amendments struct {
-	// Adds holds further conditions and findings. It is keyed as Ops is, or by the name of a fusion, or by "every".
+	// Adds holds further conditions and findings. It is keyed as Ops is, by "every", or by the name of a fusion, which may be a further one.
 	Adds    map[string]*Op `json:"adds,omitempty"`
 	Without Without        `json:"without,omitzero"`
 }
@@ -41,6 +41,8 @@ func (p *profile) amend(base *profile) {
 				p.Every = p.Every.with(added)
 			} else if e := p.ops[name]; e != nil {
 				p.ops[name] = &entry{base: e, op: added}
+			} else if code().fusions[name].Match != nil {
+				p.Fusions = append(p.Fusions, Fusion{name, *new(Op).with(added)})
 			}
 		}
 	}

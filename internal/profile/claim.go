@@ -128,6 +128,7 @@ func (j *judge) precompiled() []Decision {
 		decisions[i] = Decision{Nodes: u.Nodes, Main: u.Node, Verdict: Accepted}
 		if own(u.Node) {
 			decisions[i].Fatal, decisions[i].Hazards = j.target.judgeBuilds(j.Model())
+			decisions[i].Fatal = cmp.Or(j.target.judgeSDK(u.Node), decisions[i].Fatal)
 		} else {
 			decisions[i].Verdict = Refused
 			decisions[i].Reason = Reason{Code: reason.Context, Message: "in a precompiled model the provider takes only its EPContext nodes"}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
@@ -68,6 +69,29 @@ func parseRecord(record string) (archs, chips []int) {
 		return numbers(fields[4]), nil
 	}
 	return nil, nil
+}
+
+// MendRecord puts the target's generation into the record of a model that was just compiled for it.
+// Off a chip, the versions that write the older form put v68 there, whichever chip they compile for.
+func (t *Target) MendRecord(m *graph.Model) {
+	metadata := m.Metadata()
+	for i, p := range metadata {
+		if fields := strings.Split(p.Value, ":"); p.Key == qnnRecord && len(fields) == 6 && t.SoC != "" {
+			fields[4] = strings.TrimPrefix(t.SoC, "v")
+			metadata[i].Value = strings.Join(fields, ":")
+			m.SetMetadata(metadata)
+		}
+	}
+}
+
+// judgeSDK returns why the provider cannot read the binary of an EPContext node, or nil.
+func (t *Target) judgeSDK(n *graph.Node) *Reason {
+	made := strings.TrimPrefix(ops.String(n, "ep_sdk_version"), "v")
+	if t.sdk == "" || sameRelease(made, t.sdk) || CompareVersions(made, t.sdk) < 0 {
+		return nil
+	}
+	return reason.New(reason.CompiledFor, nil, "it was compiled by SDK %s, and %s %s has the older %s, which cannot read it", made, t.EP, t.EPVersion, t.sdk).
+		WithRemedy("ship a newer provider, or compile its source again with this one")
 }
 
 // judgeBuilds follows the provider's own test: a binary runs on its generation, and on later

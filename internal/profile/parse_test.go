@@ -17,6 +17,10 @@ func withTimes(fields string) string {
 	return `{"format": 1, "ep": "qnn", "devices": ["npu"], "extends": "qnn", "times": [{"megahertz": 1, "memory": 1, ` + fields + `}]}`
 }
 
+func amending(fields string) string {
+	return `{"format": 1, "ep": "qnn", "devices": ["npu"], "extends": "qnn", ` + fields + `}`
+}
+
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"format": 2, "later": true}`:                                   "format 2 is newer",
@@ -28,6 +32,12 @@ func TestParseRefuses(t *testing.T) {
 		withTimes(`"chip": "QCS910"`):                                         `times[0].chip: unknown chip "QCS910" (did you mean "QCS9100"?)`,
 		withTimes(`"chip": "QCS9100", "like": "QCS9100"`):                     "is not the chip of an earlier entry",
 		withTimes(`"chip": "QCS9100", "prices": {"unary": {"elements": -1}}`): "times[0].prices.unary: a price must be above 0",
+
+		amending(`"adds": {"Erf": {}}`):                  `adds.Erf: there is no entry or fusion "Erf"`,
+		amending(`"adds": {"Add": {"socs": ["v99"]}}`):   `adds.Add.socs: unknown chip or generation`,
+		amending(`"without": {"fusions": ["qnn-gel"]}`):  `did you mean "qnn-gelu"`,
+		amending(`"without": {"options": ["soc_mode"]}`): `did you mean "soc_model"`,
+		withOps(`"Add": {}}, "adds": {"Add": {}`):        `extends: missing`,
 
 		withOps(`"Add": {"opset": "7"}`):                         `line 2: ops.Add.opset: unknown field "opset" (did you mean "opsets"?)`,
 		withOps(`"Add": {"opsets": 7}`):                          "ops.Add.opsets: expected a string, found number",

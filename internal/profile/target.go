@@ -32,6 +32,7 @@ type Target struct {
 	Warnings              []string
 
 	profile *profile
+	sdk     string               // the profile's SDKVersion, unless another version was asked for
 	every   *Op                  // the profile's, less the rules for other chips and options
 	fusions map[string][]*Fusion // by the operator at which they start
 }
@@ -59,6 +60,9 @@ func Select(q Query) (*Target, error) {
 			t.Traits, t.Evidence = *cmp.Or(v.Traits, &t.Traits), cmp.Or(v.Evidence, t.Evidence)
 			t.Float16 = cmp.Or(v.Float16, t.Float16)
 		}
+	}
+	if sameVersion(t.EPVersion, q.EPVersion) {
+		t.sdk = p.SDKVersion
 	}
 	t.every = t.narrowed(p.Every)
 	t.Evidence = Weakest(t.Evidence, t.Chip.Evidence)

@@ -60,8 +60,9 @@ func (t *Times) Factors(scope string) iter.Seq2[string, float64] {
 
 // builtInTimes are those of data/<ep>/times/<file>, which belong to the built-in profile of that name.
 type builtInTimes struct {
-	whole  func() ([]Times, error)
-	unread func() ([]Times, error) // without their Prices, of which one model needs few
+	version string
+	whole   func() ([]Times, error)
+	unread  func() ([]Times, error) // without their Prices, of which one model needs few
 }
 
 func timesBeside(path string) *builtInTimes {
@@ -74,6 +75,7 @@ func timesBeside(path string) *builtInTimes {
 		return jsonfile.Text(data).Decode(file)
 	}
 	return &builtInTimes{
+		version: strings.TrimSuffix(path[strings.LastIndexAny(path, "/-")+1:], ".json"),
 		whole: sync.OnceValues(func() ([]Times, error) {
 			var f File
 			err := read(&f)
@@ -119,6 +121,14 @@ func (t *Target) unreadTimes() ([]Times, error) {
 		return t.profile.Times, nil
 	}
 	return t.profile.times.unread()
+}
+
+// TimesVersion returns the version of the provider whose estimates the times were fitted to.
+func (t *Target) TimesVersion() string {
+	if t.profile.Times != nil || t.profile.times == nil {
+		return t.EPVersion
+	}
+	return t.profile.times.version
 }
 
 // HasTimes reports whether any chip has a table.

@@ -36,7 +36,8 @@ PROVIDERS = {
     ),
     "dml": Provider(table="dml", reads_source=True),
     "qnn": Provider(
-        lambda version: ["onnxruntime==1.29.0", f"onnxruntime-qnn=={version}"],
+        # 2.3 does not start on a later runtime.
+        lambda version: [f"onnxruntime=={'1.24.4' if version.startswith('2.3.') else '1.29.0'}", f"onnxruntime-qnn=={version}"],
         probe=["--ep", "qnn"],
         file="qnn/npu-{version}.json",
     ),

@@ -2,6 +2,8 @@
 package qnn
 
 import (
+	"slices"
+
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
@@ -16,7 +18,7 @@ func Dialect() unit.Dialect {
 			markFirstReader(g, u)
 		},
 		Faults: faults,
-		Predicates: append([]unit.Predicate{
+		Predicates: slices.Concat([]unit.Predicate{
 			{Name: "after-dequantize", Doc: "input 0 from a DequantizeLinear", Check: afterDequantize},
 			{Name: "last-axis", Doc: "only the last axis", Check: unit.LastAxis},
 			{Name: "no-trailing-omission", Doc: "no empty name for the last input", Check: noTrailingOmission},
@@ -57,11 +59,12 @@ func Dialect() unit.Dialect {
 			{Name: "qnn-one-input-scale", Doc: "one scale for a first input that varies, unless in a product", Check: oneInputScale},
 			{Name: "qnn-output-shape", Doc: "no output_shape below the size of the input", Check: noShrinking},
 			{Name: "qnn-column-scales", Doc: "per-channel weights along the last axis, unless they are one constant matrix", Check: columnScales},
-		}, traps()...),
+		}, traps(), olderPredicates()),
 		Fusions: []unit.Fusion{
 			{Name: "qnn-requantize", Doc: "DequantizeLinear, QuantizeLinear", Op: "DequantizeLinear", Match: requantize},
 			{Name: "qnn-cast-quantize", Doc: "Cast, QuantizeLinear", Op: "Cast", Match: castQuantize},
 			{Name: "qnn-gelu", Doc: "Gelu spelled with Erf", Op: "Erf", Match: gelu},
+			{Name: "qnn-quantized-gelu", Doc: "Gelu spelled with Erf, each step quantized", Op: "Erf", Match: quantizedGelu},
 			{Name: "qnn-dynamic-matmul", Doc: "dynamically quantized MatMulInteger", Op: "MatMulInteger", Match: dynamicProduct},
 			{Name: "qnn-dynamic-conv", Doc: "dynamically quantized ConvInteger", Op: "ConvInteger", Match: dynamicProduct},
 			{Name: "qnn-dynamic-round-trip", Doc: "DynamicQuantizeLinear, DequantizeLinear", Op: "DynamicQuantizeLinear", Match: roundTrip},

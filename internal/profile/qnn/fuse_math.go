@@ -47,8 +47,15 @@ func result(u *unit.Unit) *graph.Value {
 	return u.Output(0).Value
 }
 
-// gelu matches the wiring alone, as the provider looks at none of the constants.
 func gelu(g *unit.Graph, erf *unit.Unit) ([]*unit.Unit, *unit.Unit) {
+	if erf.Quantized() {
+		return nil, nil
+	}
+	return spelledGelu(g, erf)
+}
+
+// spelledGelu matches the wiring alone, as the provider looks at none of the constants.
+func spelledGelu(g *unit.Graph, erf *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 	scale := g.Producer(erf.Input(0).Value)
 	if !scale.Is("Div", "Mul") || scale.Input(0).Value == nil {
 		return nil, nil
@@ -56,7 +63,7 @@ func gelu(g *unit.Graph, erf *unit.Unit) ([]*unit.Unit, *unit.Unit) {
 	x := scale.Input(0)
 	tail := geluTail(g, erf, x.Value)
 	parts := append([]*unit.Unit{scale, erf}, tail...)
-	if tail == nil || erf.Quantized() {
+	if tail == nil {
 		return nil, nil
 	}
 	parts, whole := fusion(x, tail[len(tail)-1].Output(0), parts...)
