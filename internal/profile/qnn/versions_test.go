@@ -32,7 +32,7 @@ func TestVersions(t *testing.T) {
 			if whole := name[:3] <= version && version <= name[4:7]; whole != (r.Verdict() == epcompat.Whole) || r.Evidence != epcompat.Measured {
 				t.Errorf("%s: %s, %s, for %+v", version, r.Verdict(), r.Evidence, r.Causes)
 			}
-			if fitted, err := fit.Model(m, target, fit.Options{}); err != nil || fitted.After.Verdict() != epcompat.Whole {
+			if fitted, err := fit.Run(t.Context(), m, target, fit.Options{}); err != nil || fitted.After.Verdict() != epcompat.Whole {
 				t.Errorf("%s: fit does not make it whole: %v, %+v", version, err, fitted.After.Causes)
 			}
 		}
