@@ -19,6 +19,7 @@ func productCures() []*Cure {
 	return slices.Concat([]*Cure{
 		operator("scale-gemm-operands", "move a Gemm's alpha and beta into its operands", "Gemm", scaleGemmOperands, reason.Attribute),
 		operator("bias-as-vector", "give a product its bias as a vector of its own", "Gemm Add", biasAsVector, reason.Context),
+		operator("bias-for-each-column", "repeat a product's bias along its columns", "Gemm Add", biasForEachColumn, reason.Shape),
 		operator("gemm-as-matmul", "write a Gemm as MatMul and Add", "Gemm", gemmAsMatMul,
 			lacking(reason.Attribute, reason.Arity, reason.Shape, reason.Rank, reason.ConstantInput)...),
 		operator("einsum-as-matmul", "write an Einsum as Transpose and MatMul", "Einsum", lowered(opset.Einsum), lacking(reason.Attribute, reason.Arity)...),
@@ -59,12 +60,28 @@ func scaleGemmOperands(s site) error {
 	return s.Replace(s.Except("alpha", "beta").Op("Gemm", s.In(0), s.By("Mul", s.In(1), s.Float("alpha")), addend))
 }
 
-func biasAsVector(s site) error {
-	at := 2
-	if s.Node.Is("Add") {
-		isProduct := func(v *graph.Value) bool { return v.Producer().Is("MatMul") && s.Editor.Rank(v) >= 2 }
-		at = 1 - slices.IndexFunc(s.Node.Inputs(), isProduct)
+// biasPosition is that of a Gemm's bias, also in the Add that the runtime fuses into one. For any other Add, it is beyond the inputs.
+func (s site) biasPosition() int {
+	if !s.Node.Is("Add") {
+		return 2
 	}
+	return 1 - slices.IndexFunc(s.Node.Inputs(), func(v *graph.Value) bool { return v.Producer().Is("MatMul") && s.Editor.Rank(v) >= 2 })
+}
+
+func biasForEachColumn(s site) error {
+	at, result := s.biasPosition(), s.Node.Output(0)
+	dims, fixed := s.Sizes(s.In(at), 0)
+	if s.In(at) == nil || !fixed || len(dims) > 0 && dims[len(dims)-1] != 1 {
+		return nil
+	}
+	if columns, fixed := s.Size(result, s.Editor.Rank(result)-1); fixed && columns > 1 {
+		s.Editor.SetInput(s.Node, at, s.Op("Expand", s.In(at), s.Ints(columns)))
+	}
+	return nil
+}
+
+func biasAsVector(s site) error {
+	at := s.biasPosition()
 	if dims, fixed := s.Sizes(s.In(at), 0); fixed && len(dims) == 2 && dims[0] == 1 {
 		s.Editor.SetInput(s.Node, at, s.Reshape(s.In(at), dims[1]))
 	}

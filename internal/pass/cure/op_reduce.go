@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/pass/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 func reduceCures() []*Cure {
@@ -18,6 +19,7 @@ func reduceCures() []*Cure {
 		operator("expand-reduction", "write a reduction as a ReduceSum with what comes before and after",
 			"ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp", expandReduction, lacking(reason.Type, reason.Rank)...),
 		operator("product-in-order", "write a ReduceProd as a chain of Muls", "ReduceProd", productInOrder, lacking()...),
+		operator("max-as-min", "write a ReduceMax of signed integers as a ReduceMin of their complements", "ReduceMax", maxAsMin, reason.Type),
 		operator("mean-as-global-pool", "write a mean over the spatial axes as a GlobalAveragePool", "ReduceMean", meanAsGlobalPool, lacking()...),
 		operator("plain-cumsum", "write an exclusive or reverse CumSum as a plain one between Slices", "CumSum", plainCumSum, reason.Attribute),
 		operator("cumsum-as-matmul", "write a CumSum as a product with a triangular matrix", "CumSum", cumSumAsMatMul, lacking(reason.Attribute, reason.Rank)...),
@@ -127,6 +129,19 @@ func productByHalves(s site) error {
 		y = s.Chain("Mul", y, odd)
 	}
 	return s.reduced(y, r)
+}
+
+// maxAsMin turns the order round by -1 - x, which cannot overflow as -x does.
+func maxAsMin(s site) error {
+	if s.Elem() != tensorvalue.Int32 && s.Elem() != tensorvalue.Int64 {
+		return nil
+	}
+	r, err := s.reduction()
+	if err != nil {
+		return err
+	}
+	complement := func(x *graph.Value) *graph.Value { return s.Op("Sub", s.Scalar(s.Elem(), -1), x) }
+	return s.reduced(complement(s.over("ReduceMin", complement(s.In(0)), r.Axes)), r)
 }
 
 func meanAsGlobalPool(s site) error {
