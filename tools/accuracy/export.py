@@ -13,6 +13,7 @@ import onnx
 import torch
 from architectures import EXPORTS, Export, Network
 from hard_kinds import HARD_KINDS
+from held_out import HELD_OUT
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 from onnxruntime.quantization.execution_providers.qnn import get_qnn_qdq_config
@@ -92,11 +93,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="by default all")
-    parser.add_argument("--hard", action="store_true", help="export the networks of hard_kinds.py instead")
+    for flag, exports in ("--hard", HARD_KINDS), ("--held-out", HELD_OUT):
+        parser.add_argument(flag, action="store_const", dest="exports", const=exports, help="export that set instead")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
-    status, exports = 0, HARD_KINDS if arguments.hard else EXPORTS
+    status, exports = 0, arguments.exports or EXPORTS
     for name in arguments.names or exports:
         try:
             write(name, exports[name], arguments.folder)
