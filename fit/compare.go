@@ -20,7 +20,7 @@ const runTimePadOpset = 11
 // The stages are joined on again; the original reads its noise from the new
 // inputs, and pads its outputs with zeros where a cap has fixed their length.
 func (r *Result) Comparable() (original, fitted *graph.Model, err error) {
-	if fitted, err = r.joined(); err != nil {
+	if fitted, err = joinStages(append([]Stage{{Model: r.Model}}, r.Stages...), r.original); err != nil {
 		return nil, nil, err
 	}
 	for _, name := range r.DroppedInputs {
@@ -63,25 +63,33 @@ func convert(e *edit.Editor, version int) error {
 	return err
 }
 
-// joined returns the model with its stages, and with the outputs of the original.
-func (r *Result) joined() (*graph.Model, error) {
-	m := r.Model.Clone()
-	g := m.Graph()
+// joinStages returns one model that does the work of several, and has the outputs of another.
+func joinStages(stages []Stage, like *graph.Model) (m *graph.Model, err error) {
 	results := map[string]*graph.Value{}
-	for _, v := range g.Outputs() {
-		results[v.Name()] = v
-	}
-	for _, stage := range r.Stages {
-		if err := appendStage(m, stage.Model, results); err != nil {
+	for _, stage := range stages {
+		part := stage.Model
+		if stage.While != "" {
+			part = looped(stage)
+		}
+		if m == nil {
+			m = part.Clone()
+			for _, v := range m.Graph().Outputs() {
+				results[v.Name()] = v
+			}
+		} else if err := appendStage(m, part, results); err != nil {
 			return nil, err
 		}
+		for _, v := range part.Graph().Outputs() {
+			results[stage.FeedsBack(v.Name())] = results[v.Name()]
+		}
 	}
+	g := m.Graph()
 	types := map[*graph.Value]graph.Type{}
 	for i, v := range slices.Backward(slices.Clone(g.Outputs())) {
 		types[v] = v.Type()
 		g.RemoveOutput(i)
 	}
-	for _, want := range r.original.Graph().Outputs() {
+	for _, want := range like.Graph().Outputs() {
 		v := results[want.Name()]
 		if t, declared := types[v]; declared && !v.IsInput() {
 			v.SetType(t)

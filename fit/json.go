@@ -138,6 +138,7 @@ type stageJSON struct {
 	// After is null for a stage that is meant for the CPU.
 	After       *figuresJSON `json:"after"`
 	GatesMissed []string     `json:"gates_missed,omitempty"`
+	While       string       `json:"while,omitempty"`
 }
 
 // MarshalJSON gives the figures of the placement.
@@ -147,7 +148,7 @@ func (s Stage) document() stageJSON {
 	if s.After == nil {
 		return stageJSON{}
 	}
-	return stageJSON{new(figuresOf(s.Placement())), s.Placement().GatesMissed}
+	return stageJSON{new(figuresOf(s.Placement())), s.Placement().GatesMissed, s.While}
 }
 
 type unmaskedJSON struct {

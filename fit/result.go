@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
@@ -58,6 +59,8 @@ type Result struct {
 // A Stage is a later model of a result.
 type Stage struct {
 	Model *graph.Model
+	// While is empty for a stage that runs once. Otherwise it names a bool, and the stage runs again and again while that is true; see FeedsBack.
+	While string
 	// After is the prediction for a stage that is meant for the target, and nil for one that is for the CPU.
 	After *epcompat.Report
 	// Confirmed is nil, or the real runtime's answer to After.
@@ -66,6 +69,14 @@ type Stage struct {
 
 // Placement returns Confirmed, or else After.
 func (s Stage) Placement() *epcompat.Report { return cmp.Or(s.Confirmed, s.After) }
+
+// FeedsBack returns the name by which later runs read an output of the stage: its own, or NAME for the NAME.next of one that repeats.
+func (s Stage) FeedsBack(output string) string {
+	if s.While == "" {
+		return output
+	}
+	return strings.TrimSuffix(output, cure.NextSuffix)
+}
 
 // Models returns Model and those of Stages, in the order in which they run.
 func (r *Result) Models() []*graph.Model {

@@ -65,7 +65,12 @@ func (s *search) pad(now *state) *state {
 
 // end cuts a state into several models, if that is allowed and helps.
 func (s *search) end(uncut *state, allow []Kind) ending {
-	if s.allowed = allow; s.uses(cure.CutMiddle) {
+	if s.allowed = allow; s.uses(cure.LiftLoop) {
+		if chain, made := s.liftLoop(uncut); made {
+			return chain
+		}
+	}
+	if s.uses(cure.CutMiddle) {
 		if chain, made := s.cutMiddle(uncut); made {
 			return chain
 		}
@@ -107,7 +112,6 @@ type part struct {
 
 // fitParts returns the models of a chain, and the ids of the nodes that keep those for the provider from being whole.
 func (s *search) fitParts(c *chain) (parts []part, refused []int, err error) {
-	allow := slices.DeleteFunc(slices.Clone(s.allowed), func(k Kind) bool { return k == Interface })
 	for level := range c.count {
 		m, err := c.extract(level, level)
 		if err != nil {
@@ -116,14 +120,11 @@ func (s *search) fitParts(c *chain) (parts []part, refused []int, err error) {
 			parts = append(parts, part{model: m})
 			continue
 		}
-		inner := newSearch(context.Background(), s.target, Options{Skip: s.options.Skip})
-		inner.stopped, inner.ranges = s.stopped, s.ranges
-		now, err := inner.begin(m)
+		now, err := s.fitPart(m)
 		if err != nil {
 			return nil, nil, err
 		}
-		now = inner.fit(now, allow)
-		parts = append(parts, part{now.editor.Model, now, inner.advised(now)})
+		parts = append(parts, now)
 		for _, p := range now.problems {
 			for _, n := range p.in(now.editor.Model) {
 				if !p.mild {
@@ -133,6 +134,18 @@ func (s *search) fitParts(c *chain) (parts []part, refused []int, err error) {
 		}
 	}
 	return parts, refused, nil
+}
+
+// fitPart fits one model of a chain, and keeps its interface.
+func (s *search) fitPart(m *graph.Model) (part, error) {
+	inner := newSearch(context.Background(), s.target, Options{Skip: s.options.Skip})
+	inner.stopped, inner.ranges = s.stopped, s.ranges
+	now, err := inner.begin(m)
+	if err != nil {
+		return part{}, err
+	}
+	now = inner.fit(now, slices.DeleteFunc(slices.Clone(s.allowed), func(k Kind) bool { return k == Interface }))
+	return part{now.editor.Model, now, inner.advised(now)}, nil
 }
 
 func (c *chain) ending(parts []part) (e ending, made bool) {

@@ -35,7 +35,7 @@ func (r *Runtime) VerifyOnTarget(ctx context.Context, result *fit.Result, o Comp
 	err = eachPart(result, func(place int, part *fit.Result) error {
 		fed := o
 		if len(result.Stages) > 0 && (place > 0 || o.Samples != nil) {
-			fed.Inputs, fed.Samples = nil, r.handedOn(ctx, result.Models()[:place+1], o)
+			fed.Inputs, fed.Samples = nil, r.handedOn(ctx, append([]fit.Stage{{Model: result.Model}}, result.Stages[:place]...), o)
 		}
 		c, err := r.verifyPart(ctx, part, fed, o.Samples == nil)
 		switch {

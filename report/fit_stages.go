@@ -24,6 +24,9 @@ func (p printer) printStages(r *fit.Result) {
 			if stage.After != nil {
 				where = verdictWords(stage.Placement()) + " on " + r.After.Target.EP
 			}
+			if stage.While != "" {
+				where += ", repeated while " + console.Safe(stage.While)
+			}
 			table.Row(fmt.Sprintf("Model %d", i+1), console.Count(stage.Model.Graph().NumNodes(), "node"), where)
 		}
 		p.Table(table)

@@ -44,7 +44,7 @@ func (r *Repeater) Step(inputs []*graph.Value) (outputs []*graph.Value) {
 		outputs = append(outputs, r.copyOf(v))
 	}
 	if r.steps++; r.steps == 1 {
-		r.nodes = Varying(r.body)
+		r.nodes = varying(r.body)
 	}
 	return outputs
 }
@@ -58,16 +58,20 @@ func (r *Repeater) standIn(copied, original *graph.Node) {
 	r.e.standIn(copied, original)
 }
 
-// Varying returns, in order, the nodes of a Loop's or Scan's body whose results may differ from step to step.
-func Varying(body *graph.Graph) []*graph.Node {
+// MayVary reports whether a node may give other results for the same inputs, as far as its operator tells.
+func MayVary(n *graph.Node) bool {
+	return ops.IsRandom(n) || len(n.Subgraphs()) > 0 || n.Domain() != "" && !ops.IsQuantizer(n) || n.Callee() != nil
+}
+
+// varying returns, in order, the nodes of a Loop's or Scan's body whose results may differ from step to step.
+func varying(body *graph.Graph) []*graph.Node {
 	varies := map[*graph.Node]bool{}
 	isNew := func(v *graph.Value) bool {
 		return v != nil && v.Graph() == body && (v.IsInput() || varies[v.Producer()])
 	}
 	nodes, _ := body.Sorted()
 	for _, n := range nodes {
-		mayBeRandom := ops.IsRandom(n) || len(n.Subgraphs()) > 0 || n.Domain() != "" && !ops.IsQuantizer(n) || n.Callee() != nil
-		varies[n] = mayBeRandom || slices.ContainsFunc(n.Inputs(), isNew)
+		varies[n] = MayVary(n) || slices.ContainsFunc(n.Inputs(), isNew)
 	}
 	return slices.DeleteFunc(nodes, func(n *graph.Node) bool { return !varies[n] })
 }

@@ -22,6 +22,6 @@ func fallbackCures() []*Cure {
 	return []*Cure{
 		computeInFloat, requantizeWeights, undoDynamic, doubleToFloat,
 		SplitForScale, Rescale,
-		delayCaptures, denseExperts, PadRows, noiseAsInput, CapLength, maskAsWhere, CutTail, CutMiddle,
+		delayCaptures, denseExperts, PadRows, noiseAsInput, CapLength, maskAsWhere, CutTail, LiftLoop, CutMiddle,
 	}
 }

@@ -20,6 +20,9 @@ const (
 	maxUnrolledNodes = 30_000
 )
 
+// noLimit is the least of the numbers that exporters write for a Loop without one.
+const noLimit = 1 << 30
+
 var (
 	errNoCount      = errors.New("the number of its steps is not known; if an input gives it, fix that with --set")
 	errTooManySteps = fmt.Errorf("it would need more than %d steps or %d nodes", maxSteps, maxUnrolledNodes)
@@ -141,8 +144,10 @@ func (s site) unrollingOfLoop() (*unrolling, error) {
 }
 
 // loopStep adds the next step of a Loop, and returns the condition for one more.
-func (u *unrolling) loopStep() *graph.Value {
-	fixed := []*graph.Value{u.Integer(u.steps()), u.Const(tensorvalue.Scalar(true))}
+func (u *unrolling) loopStep() *graph.Value { return u.stepAt(u.Integer(u.steps())) }
+
+func (u *unrolling) stepAt(counter *graph.Value) *graph.Value {
+	fixed := []*graph.Value{counter, u.Const(tensorvalue.Scalar(true))}
 	for i, v := range fixed {
 		if len(u.body.Inputs()[i].Type().Shape) > 0 { // ONNX Runtime follows the rank that the body declares
 			fixed[i] = u.Known(u.Unsqueeze(v, 0))

@@ -59,7 +59,7 @@ func unrollPastExit(proved bool) rewrite {
 }
 
 func whyNotUnrolled(limit float64) error {
-	if limit >= 1<<30 { // which exporters write for no limit
+	if limit >= noLimit {
 		return errNoCount
 	}
 	return errTooManySteps
@@ -179,36 +179,48 @@ func (x exit) lastState(history []*graph.Value) (*graph.Value, error) {
 	}), nil
 }
 
-// joinList finds the results of the nodes that join a list, which starts empty and gains a tensor of one shape in each step.
-func (x exit) joinList(list *graph.Value, history []*graph.Value, joined map[*graph.Value]*graph.Value) error {
-	var items []*graph.Value
+// A join is a ConcatFromSequence, with its axis counted from the front.
+type join struct {
+	node *graph.Node
+	axis int
+}
+
+// appended returns the items of a list that starts empty and gains a tensor of one fixed shape in each step, and its only readers.
+func (s site) appended(list *graph.Value, history []*graph.Value) (items []*graph.Value, joins []join, err error) {
+	if list == nil || list.IsOutput() || edit.Producer(history[0], "SequenceEmpty") == nil {
+		return nil, nil, errIrregularState
+	}
 	for step, v := range history[1:] {
 		n := edit.Producer(v, "SequenceInsert")
-		if n == nil || n.Input(0) != history[step] || n.Input(2) != nil || !x.Fact(n.Input(1)).IsStatic() {
-			return errIrregularState
+		if n == nil || n.Input(0) != history[step] || n.Input(2) != nil || !s.Fact(n.Input(1)).IsStatic() {
+			return nil, nil, errIrregularState
 		}
-		if items = append(items, n.Input(1)); !x.Editor.SameShape(items[0], items[step]) {
-			return errIrregularState
+		if items = append(items, n.Input(1)); !s.Editor.SameShape(items[0], items[step]) {
+			return nil, nil, errIrregularState
 		}
-	}
-	if list.IsOutput() || edit.Producer(history[0], "SequenceEmpty") == nil {
-		return errIrregularState
 	}
 	for _, use := range list.Uses() {
-		n := use.Node
-		stacks := int(ops.Int(n, "new_axis"))
-		axis, ranked := ops.Axis(ops.Int(n, "axis"), x.Editor.Rank(items[0])+stacks)
-		if !n.Is("ConcatFromSequence") || !ranked {
-			return errIrregularState
+		axis, ranked := ops.Axis(ops.Int(use.Node, "axis"), s.Editor.Rank(items[0])+int(ops.Int(use.Node, "new_axis")))
+		if !use.Node.Is("ConcatFromSequence") || !ranked {
+			return nil, nil, errIrregularState
 		}
-		all, each := x.stacked(items, axis), int64(1)
-		if stacks == 0 {
-			all = x.Concat(axis, items...)
-			each, _ = x.Size(items[0], axis)
-		}
-		joined[n.Output(0)] = x.prefix(all, axis, func(step int) int64 { return int64(step) * each })
+		joins = append(joins, join{use.Node, axis})
 	}
-	return nil
+	return items, joins, nil
+}
+
+// joinList finds the results of the nodes that join a carried list.
+func (x exit) joinList(list *graph.Value, history []*graph.Value, joined map[*graph.Value]*graph.Value) error {
+	items, joins, err := x.appended(list, history)
+	for _, j := range joins {
+		all, each := x.stacked(items, j.axis), int64(1)
+		if ops.Int(j.node, "new_axis") == 0 {
+			all = x.Concat(j.axis, items...)
+			each, _ = x.Size(items[0], j.axis)
+		}
+		joined[j.node.Output(0)] = x.prefix(all, j.axis, func(step int) int64 { return int64(step) * each })
+	}
+	return err
 }
 
 // latest selects among values by the number of steps that were taken.

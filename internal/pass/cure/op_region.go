@@ -102,16 +102,16 @@ func roiAlignAsGather(s site) error {
 	channels, _ := s.Size(s.In(0), 1)
 	pixels := s.Reshape(s.Transpose(s.In(0), 0, 2, 3, 1), -1, channels)
 	image := s.imageOffsets(rows.size * columns.size)
-	join, pool := "Add", "AveragePool"
+	merge, pool := "Add", "AveragePool"
 	if s.Text("mode") == "max" {
-		join, pool = "Max", "MaxPool"
+		merge, pool = "Max", "MaxPool"
 	}
 	var samples *graph.Value
 	across := columns.taps(perBin, 1, 1)
 	for _, row := range rows.taps(perBin, columns.size, 2) {
 		for _, column := range across {
 			at := s.Chain("Add", image, s.Chain("Mul", s.Op("Add", row.offset, column.offset), row.counts, column.counts))
-			samples = s.Chain(join, samples, s.Op("Mul", s.Op("Gather", pixels, at), s.Unsqueeze(s.Op("Mul", row.weight, column.weight), 3)))
+			samples = s.Chain(merge, samples, s.Op("Mul", s.Op("Gather", pixels, at), s.Unsqueeze(s.Op("Mul", row.weight, column.weight), 3)))
 		}
 	}
 	samples = s.Transpose(samples, 0, 3, 1, 2)
