@@ -23,7 +23,7 @@ func (p printer) printFitted(o Options, result *fit.Result) {
 	if result.Tail != nil {
 		tail = ", " + tailWords(len(result.Models()), result.Tail.Graph().NumNodes())
 	}
-	p.Printf("%s on %s: %s before, %s now%s\n\n", path, result.After.Target.Label(), verdictWords(verdictBefore(result)), styledVerdict(result.Placement()), tail)
+	p.Printf("%s on %s: %s before, %s now%s\n\n", path, result.After.Target.Label(), verdictWords(verdictBefore(result)), styledVerdict(leastWhole(result)), tail)
 	p.printBeforeAndAfter(result, result.Placement())
 	p.printStages(result)
 	p.printRewrites(result.Rewrites)

@@ -22,7 +22,7 @@ func (p printer) printStages(r *fit.Result) {
 		for i, stage := range slices.Concat([]fit.Stage{{Model: r.Model, After: r.Placement()}}, r.Stages) {
 			where := "for the CPU"
 			if stage.After != nil {
-				where = verdictWords(stage.Placement()) + " on " + r.After.Target.EP
+				where = stageWords(stage.Placement())
 			}
 			if stage.While != "" {
 				where += ", repeated while " + console.Safe(stage.While)
@@ -32,6 +32,23 @@ func (p printer) printStages(r *fit.Result) {
 		p.Table(table)
 	}
 	p.Paragraph("  ", "Together: "+togetherWords(r.Share, r.After.Target)+". Run the models in order, and feed each by name.")
+}
+
+func stageWords(r *epcompat.Report) string {
+	if r.Verdict() == epcompat.Split {
+		return fmt.Sprintf("on %s, but for %s", r.Target.EP, console.Count(r.CPUNodes(), "node"))
+	}
+	return verdictWords(r) + " on " + r.Target.EP
+}
+
+// leastWhole returns the placement that speaks for all the models that are meant for the provider.
+func leastWhole(r *fit.Result) *epcompat.Report {
+	for _, stage := range r.Stages {
+		if stage.After != nil && stage.Placement().Verdict() != epcompat.Whole {
+			return stage.Placement()
+		}
+	}
+	return r.Placement()
 }
 
 func togetherWords(share *float64, target epcompat.Target) string {

@@ -86,6 +86,9 @@ func ByHand(code, ep, op string) string {
 	case reason.DynamicShape:
 		return "give the tensor a fixed shape"
 	case reason.NoBuilder, reason.NoKernel:
+		if op == "Loop" {
+			return "give it a fixed limit of steps, so that it can be unrolled; or export one step as a model, and repeat that"
+		}
 		return "express it in operators that the provider takes; " + listing + " lists them"
 	case reason.Opset:
 		return "convert the model to an opset that the provider takes"
