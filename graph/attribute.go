@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/base/wire"
 )
 
@@ -60,6 +61,7 @@ type Attribute struct {
 	integer int64
 	ints    []int64
 	tensor  *Tensor
+	graph   *Graph
 	rare    *rareAttribute
 }
 
@@ -69,7 +71,6 @@ type rareAttribute struct {
 	floats    []float32
 	texts     []string
 	tensors   []*Tensor
-	graph     *Graph
 	graphs    []*Graph
 	sparse    *SparseTensor
 	sparses   []*SparseTensor
@@ -140,7 +141,9 @@ func TensorsAttr(name string, values ...*Tensor) *Attribute {
 
 // GraphAttr returns a GRAPH attribute, for one node only. See Model.NewGraph.
 func GraphAttr(name string, value *Graph) *Attribute {
-	return newAttribute(name, AttrGraph, attrGraph, &rareAttribute{graph: value})
+	a := newAttribute(name, AttrGraph, attrGraph, nil)
+	a.graph = value
+	return a
 }
 
 // GraphsAttr returns a GRAPHS attribute, for one node only.
@@ -243,7 +246,12 @@ func (a *Attribute) Texts() []string { return a.rest().texts }
 func (a *Attribute) Tensors() []*Tensor { return a.rest().tensors }
 
 // Graph returns a GRAPH.
-func (a *Attribute) Graph() *Graph { return a.rest().graph }
+func (a *Attribute) Graph() *Graph {
+	if a == nil {
+		return nil
+	}
+	return a.graph
+}
 
 // Graphs returns GRAPHS.
 func (a *Attribute) Graphs() []*Graph { return a.rest().graphs }
@@ -275,17 +283,16 @@ func (a *Attribute) allGraphs() []*Graph {
 
 // withGraphs returns the attribute with each graph replaced.
 func (a *Attribute) withGraphs(replace func(*Graph) *Graph) *Attribute {
-	if len(a.allGraphs()) == 0 {
+	if a.Graph() == nil && len(a.Graphs()) == 0 {
 		return a
 	}
-	copied, rare := *a, *a.rare
-	copied.rare = &rare
-	if rare.graph != nil {
-		rare.graph = replace(rare.graph)
+	copied := *a
+	if a.graph != nil {
+		copied.graph = replace(a.graph)
 	}
-	rare.graphs = slices.Clone(rare.graphs)
-	for i, g := range rare.graphs {
-		rare.graphs[i] = replace(g)
+	if len(a.Graphs()) > 0 {
+		copied.rare = new(*a.rare)
+		copied.rare.graphs = lists.Map(a.rare.graphs, replace)
 	}
 	return &copied
 }

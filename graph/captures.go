@@ -11,20 +11,19 @@ func (n *Node) Captures() []*Value {
 }
 
 func (n *Node) findCaptures() []*Value {
-	c := captures{inside: make([]*Graph, 0, 16)}
+	c := captures{owner: n}
 	c.search(n.subgraphs)
 	return c.list
 }
 
 type captures struct {
-	inside []*Graph // those that enclose the place of the search
-	list   []*Value
-	seen   map[*Value]bool // the list again, once it is long
+	owner *Node
+	list  []*Value
+	seen  map[*Value]bool // the list again, once it is long
 }
 
 func (c *captures) search(graphs []*Graph) {
 	for _, g := range graphs {
-		c.inside = append(c.inside, g)
 		for n := g.first; n != nil; n = n.next {
 			c.note(g, n.Inputs())
 		}
@@ -32,16 +31,25 @@ func (c *captures) search(graphs []*Graph) {
 		for n := g.first; n != nil; n = n.next {
 			c.search(n.subgraphs)
 		}
-		c.inside = c.inside[:len(c.inside)-1]
 	}
 }
 
 func (c *captures) note(g *Graph, values []*Value) {
 	for _, v := range values {
-		if v != nil && v.graph != g && !slices.Contains(c.inside, v.graph) && c.isNew(v) {
+		if v != nil && c.isOuter(v, g) && c.isNew(v) {
 			c.list = append(c.list, v)
 		}
 	}
+}
+
+// isOuter reports whether a value that g reads belongs to no graph from there up to the owner.
+func (c *captures) isOuter(v *Value, g *Graph) bool {
+	for ; v.graph != g; g = g.owner.graph {
+		if g.owner == c.owner || g.owner == nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *captures) isNew(v *Value) bool {

@@ -29,6 +29,8 @@ func (d *decoder) attribute(c wire.Cursor) *Attribute {
 			ints = c.AppendInts(ints)
 		case attrTensor<<3 | wire.Bytes:
 			a.tensor = d.tensor(c.Message(), a.tensor)
+		case attrGraph<<3 | wire.Bytes:
+			a.graph = d.graph(c.Message(), a.graph)
 		default:
 			if a.rare == nil {
 				a.rare = &rareAttribute{}
@@ -61,8 +63,6 @@ func (d *decoder) rareField(c *wire.Cursor, a *rareAttribute) (known bool) {
 		}
 	case attrTensors<<3 | wire.Bytes:
 		a.tensors = append(a.tensors, d.tensor(c.Message(), nil))
-	case attrGraph<<3 | wire.Bytes:
-		a.graph = d.graph(c.Message(), a.graph)
 	case attrGraphs<<3 | wire.Bytes:
 		a.graphs = append(a.graphs, d.graph(c.Message(), nil))
 	case attrSparse<<3 | wire.Bytes:

@@ -185,7 +185,7 @@ func (e encoder) attribute(number int, a *Attribute) {
 		e.optionalString(attrString, rare.text, a.present)
 	}
 	e.tensor(attrTensor, a.tensor, "")
-	e.graph(attrGraph, rare.graph)
+	e.graph(attrGraph, a.graph)
 	for _, value := range rare.floats {
 		e.Fixed32(attrFloats, math.Float32bits(value))
 	}

@@ -41,24 +41,28 @@ func (n *Node) Position() int {
 
 // Path names the node by position, as "#12" or "#12/then_branch/#3". In a
 // function it starts with that function's name, as "local::Block/#3".
-func (n *Node) Path() string { return n.graph.pathPrefix() + "#" + strconv.Itoa(n.Position()) }
+func (n *Node) Path() string { return string(n.appendPath(make([]byte, 0, 64))) }
 
-func (g *Graph) pathPrefix() string {
+func (n *Node) appendPath(path []byte) []byte {
+	return strconv.AppendInt(append(n.graph.appendPrefix(path), '#'), int64(n.Position()), 10)
+}
+
+func (g *Graph) appendPrefix(path []byte) []byte {
 	if g.function != nil {
-		return g.function.String() + "/"
+		return append(path, g.function.String()+"/"...)
 	}
 	if g.owner == nil {
-		return ""
+		return path
 	}
 	for _, a := range g.owner.attrs {
 		if a.Graph() == g {
-			return g.owner.Path() + "/" + a.name + "/"
+			return append(g.owner.appendPath(path), "/"+a.name+"/"...)
 		}
 		if i := slices.Index(a.Graphs(), g); i >= 0 {
-			return fmt.Sprintf("%s/%s[%d]/", g.owner.Path(), a.name, i)
+			return append(g.owner.appendPath(path), "/"+a.name+"["+strconv.Itoa(i)+"]/"...)
 		}
 	}
-	return ""
+	return path
 }
 
 // FindNode returns the node that has this path, or else the only one of this name.
@@ -66,7 +70,7 @@ func (m *Model) FindNode(pathOrName string) (*Node, error) {
 	var paths []string
 	var named *Node
 	for g := range m.Graphs() {
-		position, inGraph := strings.CutPrefix(pathOrName, g.pathPrefix()+"#")
+		position, inGraph := strings.CutPrefix(pathOrName, string(g.appendPrefix(nil))+"#")
 		for n := range g.Nodes() {
 			if inGraph && position == strconv.Itoa(n.Position()) {
 				return n, nil
