@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -31,7 +30,7 @@ func WritePage(w io.Writer, title string, pictures ...*Picture) error {
 	if _, err := filler.WriteString(w, head+`<script id="data" type="application/json">`); err != nil {
 		return err
 	}
-	if err := json.NewEncoder(w).Encode(newDocument(pictures)); err != nil { // it escapes "<", so no name can end the element
+	if err := newDocument(pictures).writeJSON(w); err != nil {
 		return err
 	}
 	_, err := filler.WriteString(w, "</script>"+tail)

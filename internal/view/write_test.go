@@ -110,3 +110,15 @@ func FuzzNamesStayText(f *testing.F) {
 		}
 	})
 }
+
+func TestStreamedJSONIsThatOfMarshal(t *testing.T) {
+	d := document{Looks: looks[:], Pictures: []pictureData{
+		{Title: "</script>", Nodes: []nodeData{{Op: "Add"}, {}}, Flows: []flowData{}, Partitions: [][]planData{{{Open: true}}, nil}, Twins: []int{1, -1}},
+		{},
+	}}
+	var got strings.Builder
+	want, _ := json.Marshal(d)
+	if err := d.writeJSON(&got); err != nil || got.String() != string(want) {
+		t.Errorf("got %s (%v), want %s", &got, err, want)
+	}
+}

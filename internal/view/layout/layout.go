@@ -5,6 +5,12 @@
 // through the rows between, order.go sorts each row, and place.go finds the x.
 package layout
 
+import (
+	"sync"
+
+	"github.com/onnxtool/onnxtool/internal/base/slab"
+)
+
 // A Pin ties a box to an edge of the drawing.
 type Pin uint8
 
@@ -60,17 +66,52 @@ type vertex struct {
 	continuing *vertex // the one straight above, in the same column
 }
 
+// A room holds what Arrange needs only while it runs. A large picture has thousands of drawings.
+type room struct {
+	vertices slab.Of[vertex]
+	columns  slab.Of[column]
+	links    slab.Of[*vertex]
+	spacings slab.Of[spacing]
+	aligner
+}
+
+var rooms = sync.Pool{New: func() any { return new(room) }}
+
+func (r *room) release() {
+	r.vertices.Reset()
+	r.columns.Reset()
+	r.links.Reset()
+	r.spacings.Reset()
+	r.slots.Reset()
+	rooms.Put(r)
+}
+
+func (r *room) newVertex() *vertex {
+	v := r.vertices.One()
+	v.above, v.below = r.links.Take(1)[:0], r.links.Take(1)[:0]
+	return v
+}
+
+func (r *room) newColumn() *column {
+	c := r.columns.One()
+	c.left, c.right = r.spacings.Take(2)[:0], r.spacings.Take(2)[:0]
+	return c
+}
+
 // Arrange places the boxes, which should be in an order in which nets run forward.
 func Arrange(boxes []Box, nets []Net) Drawing {
-	vertices, room := make([]*vertex, len(boxes)), make([]vertex, len(boxes))
+	r := rooms.Get().(*room) //nolint:forcetypeassert // nothing else is stored
+	defer r.release()
+	vertices := r.links.Take(len(boxes))
 	for i, box := range boxes {
-		room[i].Box, vertices[i] = box, &room[i]
+		vertices[i] = r.newVertex()
+		vertices[i].Box = box
 	}
 	rank(vertices, nets)
-	vertices, segments := thread(vertices, nets)
-	rows := firstOrder(vertices)
+	vertices, segments := r.thread(vertices, nets)
+	rows := r.firstOrder(vertices)
 	untangle(rows)
-	d := Drawing{Points: make([]Point, len(vertices)), Segments: segments, Width: place(rows)}
+	d := Drawing{Points: make([]Point, len(vertices)), Segments: segments, Width: r.place(rows)}
 	for i, v := range vertices {
 		d.Points[i] = Point{v.row, v.column.x}
 	}

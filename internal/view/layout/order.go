@@ -3,14 +3,11 @@ package layout
 import (
 	"cmp"
 	"slices"
-
-	"github.com/onnxtool/onnxtool/internal/base/slab"
 )
 
 // firstOrder fills the rows depth first, which leaves a tree with no crossing.
-func firstOrder(vertices []*vertex) (rows [][]*vertex) {
+func (r *room) firstOrder(vertices []*vertex) (rows [][]*vertex) {
 	var stack []*vertex
-	var room slab.Of[*vertex]
 	for _, start := range vertices {
 		for stack = append(stack, start); len(stack) > 0; {
 			v := stack[len(stack)-1]
@@ -20,7 +17,7 @@ func firstOrder(vertices []*vertex) (rows [][]*vertex) {
 			}
 			v.seen = true
 			for len(rows) <= v.row {
-				rows = append(rows, room.Take(1)[:0])
+				rows = append(rows, r.links.Take(2)[:0])
 			}
 			v.key = float64(len(rows[v.row]))
 			rows[v.row] = append(rows[v.row], v)

@@ -29,8 +29,8 @@ type spacing struct {
 }
 
 // place gives every vertex a column with an x, and returns the whole width.
-func place(rows [][]*vertex) int {
-	columns := leftToRight(formColumns(rows))
+func (r *room) place(rows [][]*vertex) int {
+	columns := leftToRight(r.formColumns(rows))
 	spread(columns)
 	const rounds = 6
 	for range rounds {
@@ -54,15 +54,14 @@ func place(rows [][]*vertex) int {
 	return high - low
 }
 
-func formColumns(rows [][]*vertex) (columns []*column) {
-	var a aligner
+func (r *room) formColumns(rows [][]*vertex) (columns []*column) {
 	for _, row := range rows {
-		a.align(row)
+		r.align(row)
 		for i, v := range row {
 			if v.continuing != nil {
 				v.column = v.continuing.column
 			} else {
-				v.column = &column{}
+				v.column = r.newColumn()
 				columns = append(columns, v.column)
 			}
 			if i > 0 {

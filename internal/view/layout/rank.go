@@ -45,7 +45,7 @@ func rank(vertices []*vertex, nets []Net) {
 
 // thread gives each net one passing point in every row that it crosses, which
 // all its readers share.
-func thread(vertices []*vertex, nets []Net) ([]*vertex, []Segment) {
+func (r *room) thread(vertices []*vertex, nets []Net) ([]*vertex, []Segment) {
 	segments, readers := make([]Segment, 0, len(nets)+len(nets)/2), []int{}
 	join := func(net, from, to int) {
 		segments = append(segments, Segment{net, from, to})
@@ -60,7 +60,9 @@ func thread(vertices []*vertex, nets []Net) ([]*vertex, []Segment) {
 		end := net.From
 		for _, to := range readers {
 			for vertices[to].row-vertices[net.From].row <= longest && vertices[end].row+1 < vertices[to].row {
-				vertices = append(vertices, &vertex{passing: true, row: vertices[end].row + 1})
+				v := r.newVertex()
+				v.passing, v.row = true, vertices[end].row+1
+				vertices = append(vertices, v)
 				join(i, end, len(vertices)-1)
 				end = len(vertices) - 1
 			}
