@@ -116,9 +116,10 @@ func (f *convertFlags) target() tensorvalue.Type {
 }
 
 func (f *convertFlags) run(a *app, path string, m *graph.Model) error {
-	before := m
-	if f.opset != 0 || f.irVersion != 0 || f.target().Valid() {
-		before = m.Clone()
+	before, changes := &original{model: m}, f.opset != 0 || f.irVersion != 0 || f.target().Valid()
+	if changes {
+		before = keepOriginal(path, m)
+		defer before.close()
 	}
 	result := &converted{header: newHeader(path), Before: versionsOf(m)}
 	a.status.show("converting")
@@ -132,14 +133,18 @@ func (f *convertFlags) run(a *app, path string, m *graph.Model) error {
 	if err != nil {
 		return err
 	}
-	if before != m {
-		if err := staysValid(m, before); err != nil {
+	if changes {
+		if err := before.staysValid(m); err != nil {
 			return err
 		}
 		a.warnIfUnloadable(before, m)
 	}
 	result.After = versionsOf(m)
-	if result.Verified, err = a.verify(&f.verify, func() (live.Change, error) { return live.Change{Before: before, After: m}, nil }); err != nil {
+	result.Verified, err = a.verify(&f.verify, func() (live.Change, error) {
+		old, err := before.get()
+		return live.Change{Before: old, After: m}, err
+	})
+	if err != nil {
 		return err
 	}
 	if result.Output, err = a.save(m, f.output, f.storage); err != nil {

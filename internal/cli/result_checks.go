@@ -20,7 +20,7 @@ func staysValid(after *graph.Model, before ...*graph.Model) error {
 }
 
 // warnIfUnloadable tells when a valid result needs a kernel that ONNX Runtime lacks.
-func (a *app) warnIfUnloadable(before, after *graph.Model) {
+func (a *app) warnIfUnloadable(original *original, after *graph.Model) {
 	fatal := func(m *graph.Model) *epcompat.Cause {
 		report, err := epcompat.Analyze(m, epcompat.Target{EP: "cpu"}, epcompat.Options{SkipRemedies: true})
 		for i := 0; err == nil && i < len(report.Causes); i++ {
@@ -30,7 +30,11 @@ func (a *app) warnIfUnloadable(before, after *graph.Model) {
 		}
 		return nil
 	}
-	if cause := fatal(after); cause != nil && fatal(before) == nil {
+	cause := fatal(after)
+	if cause == nil {
+		return
+	}
+	if before, err := original.get(); err == nil && fatal(before) == nil {
 		a.warnf("the result is valid, but ONNX Runtime would not load it on the CPU alone (%s); see `onnxtool compat --ep cpu`", cause.Message)
 	}
 }
