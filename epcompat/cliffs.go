@@ -34,14 +34,12 @@ func (c Cliff) document() cliffJSON {
 
 // addCliffs is for a target that has a cost model, if only for other chips.
 func (r *Report) addCliffs(known *facts.Table) {
-	left := map[*graph.Node]bool{}
+	left := make([]bool, known.Model().NodeIDs())
 	for _, n := range r.Nodes {
-		if n.Placement == OnCPU {
-			left[n.Node] = true
-		}
+		left[n.Node.ID()] = n.Placement == OnCPU
 	}
 	for _, form := range cliff.Forms() {
-		if nodes := slices.DeleteFunc(form.Steep(known), func(n *graph.Node) bool { return left[n] }); len(nodes) > 0 {
+		if nodes := slices.DeleteFunc(form.Steep(known), func(n *graph.Node) bool { return left[n.ID()] }); len(nodes) > 0 {
 			r.Cliffs = append(r.Cliffs, Cliff{form.Code, nodes[0].Op() + ": " + form.Message, form.Cures[0], nodes})
 		}
 	}

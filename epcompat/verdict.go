@@ -78,25 +78,31 @@ const (
 
 // Verdict returns the report in a word.
 func (r *Report) Verdict() Verdict {
-	count := map[Placement]int{}
-	for _, n := range r.Nodes {
-		if !n.ByDesign {
-			count[n.Placement]++
+	var onEP, onCPU, unknown int
+	for i := range r.Nodes {
+		switch n := &r.Nodes[i]; {
+		case n.ByDesign:
+		case n.Placement == OnEP:
+			onEP++
+		case n.Placement == OnCPU:
+			onCPU++
+		case n.Placement == Unknown:
+			unknown++
 		}
 	}
 	for _, c := range r.Causes {
 		if !c.ByDesign && len(c.Nodes) == 0 {
-			count[OnCPU] += c.AddedNodes
+			onCPU += c.AddedNodes
 		}
 	}
 	switch {
 	case r.Loads == No:
 		return WillNotLoad
-	case count[OnCPU] == 0 && count[Unknown] > 0:
+	case onCPU == 0 && unknown > 0:
 		return Undecided
-	case count[OnCPU] == 0 && r.Partitions <= 1:
+	case onCPU == 0 && r.Partitions <= 1:
 		return Whole
-	case count[OnEP] == 0 && r.Partitions == 0:
+	case onEP == 0 && r.Partitions == 0:
 		return AllOnCPU
 	}
 	return Split

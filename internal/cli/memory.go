@@ -29,7 +29,7 @@ func delayCollections() {
 
 // paceCollections lets a small heap grow to five times its size after each collection, and a large one by half.
 func paceCollections() {
-	const room, leastPercent, mostPercent = 96 << 20, 50, 400
+	const room, leastPercent, mostPercent = 160 << 20, 50, 400
 	runtime.AddCleanup(new(*byte), func(struct{}) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)

@@ -54,7 +54,7 @@ func (t Types) Union(other Types) Types {
 }
 
 func (t Types) names() []string {
-	var names []string
+	names := make([]string, 0, 16)
 	for layout, elems := range t.elems {
 		for _, elem := range elems.List() {
 			if quant.Layout(layout) == quant.Plain {

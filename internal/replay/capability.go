@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/base/slab"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
@@ -51,10 +50,12 @@ func (r *Result) groupsOf(g *graph.Graph, provider *profile.Target, decisions []
 	var groups []group
 	switch traits := provider.Traits; {
 	case traits.Kind != profile.Compiling || slices.ContainsFunc(decisions, isPrecompiled):
-		var room slab.Of[*profile.Decision]
+		room := make([]*profile.Decision, len(decisions))
+		groups = make([]group, 0, len(decisions))
 		for i := range decisions {
 			if decisions[i].Verdict == profile.Accepted {
-				groups = append(groups, append(room.Take(1)[:0], &decisions[i]))
+				room[i] = &decisions[i]
+				groups = append(groups, room[i:i+1:i+1])
 			}
 		}
 	case traits.Clusters != nil:

@@ -1,6 +1,9 @@
 package sym
 
-import "slices"
+import (
+	"slices"
+	"unique"
+)
 
 // proofSteps bounds the search for a proof that an expression is not negative.
 const proofSteps = 48
@@ -10,7 +13,19 @@ func (e Expr) NonNegative() bool {
 	if !e.Known() || e.IsInt() {
 		return e.Known() && e.constant >= 0
 	}
-	return e.unpack().nonNegative()
+	return e.plainlyNonNegative() || e.unpack().nonNegative()
+}
+
+// plainlyNonNegative is true of a sum of products in which nothing can be negative, as most sizes are. It needs no unpacking.
+func (e Expr) plainlyNonNegative() bool {
+	for h := e.terms; h != noTerms; h = h.Value().next {
+		for f := h.Value().factors; f != (unique.Handle[factorList]{}); f = f.Value().next {
+			if h.Value().coef < 0 || !f.Value().atom.Value().nonNegative {
+				return false
+			}
+		}
+	}
+	return e.constant >= 0
 }
 
 // LessEqual reports whether a <= b is provable.

@@ -23,16 +23,19 @@ type merger struct {
 	buckets []bucket
 }
 
-// A bucket is empty, crowded, or 1 more than the id of the one node in it.
-type bucket int32
+// A bucket is for the nodes of one hash.
+type bucket struct {
+	hash  uint32
+	alone int32 // 1 more than the id of its only node, unless it is empty or crowded
+}
 
-const empty, crowded bucket = 0, -1
+const empty, crowded = 0, -1
 
 // mergeSubexpressions lets the first of the nodes that compute the same thing serve all readers.
 func (r *replay) mergeSubexpressions() {
 	for _, g := range r.graphs {
 		m := merger{replay: r, first: map[string]*graph.Value{}, same: map[*graph.Value]*graph.Value{}}
-		m.buckets = make([]bucket, 1<<bits.Len(uint(2*g.NumNodes())))
+		m.buckets = make([]bucket, 1<<bits.Len(uint(len(r.sorted[g])*5/4)))
 		for _, n := range r.sorted[g] {
 			if isDeterministic(n) && !ops.IsDequantize(n) && len(n.Subgraphs()) == 0 {
 				m.visit(n)
@@ -42,22 +45,33 @@ func (r *replay) mergeSubexpressions() {
 }
 
 func (m *merger) visit(n *graph.Node) {
-	hash := len(n.Op())
-	for _, v := range n.Inputs() {
-		if v != nil {
-			hash = hash*31 + m.standIn(v).ID()
-		}
-	}
-	b := &m.buckets[hash&(len(m.buckets)-1)]
-	if *b == empty {
-		*b = bucket(n.ID() + 1)
+	b := m.bucketOf(n)
+	if b.alone == empty {
+		b.alone = int32(n.ID() + 1)
 		return
 	}
-	if alone := m.Model.NodeByID(int(*b) - 1); alone != nil && m.describe(alone) {
+	if alone := m.Model.NodeByID(int(b.alone) - 1); alone != nil && m.describe(alone) {
 		m.merge(alone)
 	}
-	if *b = crowded; m.describe(n) {
+	if b.alone = crowded; m.describe(n) {
 		m.merge(n)
+	}
+}
+
+func (m *merger) bucketOf(n *graph.Node) *bucket {
+	const mixer = 0x9e3779b97f4a7c15
+	wide := uint64(len(n.Op()))
+	for _, v := range n.Inputs() {
+		if v != nil {
+			wide = (wide<<24 ^ wide>>40 ^ uint64(m.standIn(v).ID())) * mixer
+		}
+	}
+	hash := uint32(wide >> 32)
+	for i := int(hash >> 1); ; i++ {
+		if b := &m.buckets[i&(len(m.buckets)-1)]; b.alone == empty || b.hash == hash {
+			b.hash = hash
+			return b
+		}
 	}
 }
 

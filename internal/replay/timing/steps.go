@@ -7,7 +7,6 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/analysis/shape"
-	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/base/slab"
 	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
@@ -52,7 +51,7 @@ type walk struct {
 	makers  []*kernel                   // by value id
 	started map[int]bool
 	present map[placed]bool // in a partition, in one layout or the other
-	dims    map[*shape.Fact][]float64
+	dims    slab.Of[float64]
 	kernels slab.Of[kernel]
 	tensors slab.Of[tensor]
 }
@@ -76,7 +75,7 @@ func Steps(r *replay.Result, memory int64) (steps []Step) {
 func Walk(r *replay.Result, memory int64, visit func(*Step)) {
 	w := walk{
 		Result: r, memory: float64(memory), visit: visit, makers: make([]*kernel, r.Model.ValueIDs()),
-		started: map[int]bool{}, present: map[placed]bool{}, dims: map[*shape.Fact][]float64{},
+		started: map[int]bool{}, present: map[placed]bool{},
 	}
 	w.norms = spelledNorms(r)
 	mains := make([]*graph.Node, r.Model.NodeIDs()) // by kernelOf, the node that does most of its work
@@ -181,13 +180,15 @@ func (w *walk) newKernel(main *graph.Node) *kernel {
 	return k
 }
 
-// dimsOf returns a shared list, which is empty unless all dims are fixed.
+// dimsOf returns none unless all dims are fixed.
 func (w *walk) dimsOf(f *shape.Fact) []float64 {
-	dims, known := w.dims[f]
-	if !known {
-		sizes, _ := f.Static()
-		dims = lists.Convert[float64](sizes)
-		w.dims[f] = dims
+	if !f.IsStatic() {
+		return nil
+	}
+	dims := w.dims.Take(len(f.Dims))
+	for i, d := range f.Dims {
+		size, _ := d.Int()
+		dims[i] = float64(size)
 	}
 	return dims
 }
