@@ -43,13 +43,13 @@ type Decision struct {
 // Claim judges the nodes of g, but not those of its subgraphs. Each node that skip, which may be nil,
 // lets through is in exactly one Decision. Decisions come in the order of their main nodes.
 func (t *Target) Claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool) []Decision {
-	return t.claim(g, f, skip, false)
+	return t.claim(g, f, skip, false, nil)
 }
 
 // ClaimAgain is Claim for the second pass of a provider that asks for NHWC. A channels-last node that is
-// refused now fails the load.
-func (t *Target) ClaimAgain(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool) []Decision {
-	return t.claim(g, f, skip, true)
+// refused now fails the load. It overwrites the decisions of the first pass.
+func (t *Target) ClaimAgain(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool, first []Decision) []Decision {
+	return t.claim(g, f, skip, true, first)
 }
 
 // ClaimNode judges one node as if it had no neighbours, which is all that a kernel provider does.
@@ -70,7 +70,7 @@ type judge struct {
 func (t *Target) newJudge(g *graph.Graph, f *facts.Table) *judge {
 	j := &judge{Graph: unit.Graph{Graph: g, Facts: f, Device: t.Device, SoC: t.SoC, Options: t.Options}, target: t}
 	j.Judge = func(sub *graph.Graph) *Reason {
-		for _, d := range t.claim(sub, f, nil, j.SecondPass) {
+		for _, d := range t.claim(sub, f, nil, j.SecondPass, nil) {
 			if d.Verdict != Accepted {
 				return reason.New(reason.Subgraph, nil, "%s in a subgraph: %s", d.Main.Op(), d.Reason.Message)
 			}
@@ -80,7 +80,7 @@ func (t *Target) newJudge(g *graph.Graph, f *facts.Table) *judge {
 	return j
 }
 
-func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool, again bool) []Decision {
+func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bool, again bool, room []Decision) []Decision {
 	j := t.newJudge(g, f)
 	defer j.Release()
 	j.SecondPass = again
@@ -89,7 +89,10 @@ func (t *Target) claim(g *graph.Graph, f *facts.Table, skip func(*graph.Node) bo
 		return decisions
 	}
 	fused, mark := j.fuse(), code().dialects[t.Traits.Units].Mark
-	decisions := make([]Decision, len(j.Units))
+	decisions := room[:min(len(j.Units), cap(room))]
+	if len(decisions) < len(j.Units) {
+		decisions = make([]Decision, len(j.Units), len(j.Units)+len(j.Units)/16) // a second pass has some more
+	}
 	for i, u := range j.Units {
 		if u.Fused() {
 			decisions[i], u.Built = fused[u], true

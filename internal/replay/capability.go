@@ -14,8 +14,9 @@ type group []*profile.Decision
 
 // A capability is a provider's answer for one graph.
 type capability struct {
-	groups  []group
-	refused []*profile.Decision
+	decisions []profile.Decision
+	groups    []group
+	refused   []*profile.Decision
 }
 
 // nodes returns all that the provider asks for.
@@ -32,7 +33,7 @@ func (c capability) nodes() []*graph.Node {
 // capability turns the verdicts on units into what the provider asks for.
 func (r *Result) capability(g *graph.Graph, provider *profile.Target, decisions []profile.Decision) capability {
 	r.stopAt(g, provider.Traits.StopOps, decisions)
-	var c capability
+	c := capability{decisions: decisions}
 	if provider.Traits.PrefersCPU {
 		r.preferCPU(g, provider, decisions)
 	}

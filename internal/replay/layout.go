@@ -38,7 +38,7 @@ func (r *Result) askChannelsLast(g *graph.Graph, provider *profile.Target, first
 	converted := transpose.ToChannelsLast(r.Editor, g, release.Of(provider.ORTVersion), layout)
 	order.Store(g)
 	r.tagged = layout.Tagged
-	second := r.capability(g, provider, provider.ClaimAgain(g, r.Facts, r.assigned))
+	second := r.capability(g, provider, provider.ClaimAgain(g, r.Facts, r.assigned, first.decisions))
 	r.tagged = nil
 	r.failStranded(converted, second.refused)
 	return second
