@@ -143,6 +143,10 @@ type Runs struct {
 	NeedsAnchor bool `json:"needs_anchor,omitempty"`
 	// MinSizeOption names the option that gives the least number of nodes in a piece.
 	MinSizeOption string `json:"min_size_option,omitempty"`
+	// Followers lists operators that, unless they meet their Anchor, are taken only in the piece that computes their input 0.
+	Followers []string `json:"followers,omitempty"`
+	// Merge makes one partition of all the pieces, unless a path leaves it and comes back.
+	Merge bool `json:"merge,omitempty"`
 }
 
 // A Variant replaces the traits or the evidence for some devices, chips or options.

@@ -2,6 +2,7 @@ package builders
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/internal/analysis/sym"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
@@ -38,6 +39,51 @@ func noEmptyInputs(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 		if o.Value != nil && slices.Contains(o.Dims, sym.Int(0)) {
 			return reason.New(reason.Shape, o.Value, "input %d is empty", i)
 		}
+	}
+	return nil
+}
+
+func isOmitted(o unit.Operand) bool { return o.Value == nil }
+
+// noGaps is the check of builders that count a node's inputs, and then look each up by its name.
+func noGaps(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if i := slices.IndexFunc(u.Inputs, isOmitted); i >= 0 {
+		return reason.New(reason.Arity, nil, "input %d is omitted but has a place, which the provider misreads", i).
+			WithRemedy("give the input, or take it off the end of the list")
+	}
+	return nil
+}
+
+func noOutputGaps(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if i := slices.IndexFunc(u.Outputs, isOmitted); i >= 0 {
+		return reason.New(reason.Arity, nil, "output %d is omitted but has a place, which the provider counts", i).
+			WithRemedy("take it off the end of the list")
+	}
+	return nil
+}
+
+// storedOperands is the check of builders that look among the graph's own initializers, and not for constants.
+func storedOperands(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	for i, v := range u.Node.Inputs() {
+		if i > 0 && v != nil && (v.Initializer() == nil || v.Graph() != u.Node.Graph()) {
+			return reason.New(reason.ConstantInput, v, "input %d must be an initializer", i)
+		}
+	}
+	return nil
+}
+
+func oneType(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	for i, o := range u.Inputs {
+		if first := u.Input(0); o.Value != nil && o.Elem != first.Elem {
+			return reason.New(reason.Type, o.Value, "input %d is %s, and input 0 is %s; they must have one type", i, o.Elem, first.Elem)
+		}
+	}
+	return nil
+}
+
+func noEllipsis(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if strings.Contains(ops.String(u.Node, "equation"), ".") {
+		return reason.New(reason.Attribute, nil, "its equation has an ellipsis").WithRemedy("name every axis")
 	}
 	return nil
 }

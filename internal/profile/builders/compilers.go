@@ -2,8 +2,6 @@ package builders
 
 import (
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit/pattern"
@@ -12,7 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
-// This file holds the predicates of oneDNN, MIGraphX and TensorRT.
+// This file holds the predicates of oneDNN and MIGraphX.
 
 func partOfGelu(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	near := func(v *graph.Value, want float64) bool {
@@ -61,13 +59,6 @@ func migraphxSmall(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 		if elements > most {
 			return reason.New(reason.Shape, o.Value, "input %d has more than %d elements", i, most)
 		}
-	}
-	return nil
-}
-
-func notExcluded(g *unit.Graph, u *unit.Unit) *reason.Reason {
-	if list := g.Options["trt_op_types_to_exclude"]; list != "" && slices.Contains(strings.Split(list, ","), u.Node.Op()) {
-		return reason.New(reason.Target, nil, "the option trt_op_types_to_exclude names it").WithRemedy("take it off that list")
 	}
 	return nil
 }

@@ -71,17 +71,60 @@ func coreMLConvSize(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	return nil
 }
 
-func coreMLPad(g *unit.Graph, u *unit.Unit) *reason.Reason {
+func coreMLPad(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	if u.Input(0).Value == nil {
 		return nil
 	}
-	pad, err := ops.PadOf(u.Node, g.Facts, u.Input(0).Rank())
+	stored := make([]*tensorvalue.Value, len(u.Inputs))
+	for i, v := range u.Node.Inputs() {
+		if i%2 == 1 && v != nil && v.Initializer() != nil { // the pads and the axes
+			stored[i], _ = v.Initializer().Value()
+		}
+	}
+	pad, err := ops.PadOf(u.Node, ops.Given(u.Node, stored), u.Input(0).Rank())
 	if err != nil {
 		return reason.New(reason.ConstantInput, nil, "its pads and axes must be constant")
+	}
+	if ops.AnyNegative(pad.Begin) || ops.AnyNegative(pad.End) {
+		return reason.New(reason.InputValue, u.Input(1).Value, "it crops, with a negative pad")
 	}
 	for axis := range len(pad.Begin) - 2 {
 		if pad.Begin[axis] != 0 || pad.End[axis] != 0 {
 			return reason.New(reason.InputValue, u.Input(1).Value, "it pads axis %d; only the last two can be", axis)
+		}
+	}
+	return nil
+}
+
+func coreMLGemmBias(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if bias := u.Input(2); bias.Rank() == 2 && dim(bias, 0) == 1 && dim(bias, 1) != dim(u.Output(0), 1) {
+		return reason.New(reason.Shape, bias.Value, "a bias of rank 2 must have one element for each column").WithRemedy("make the bias a vector")
+	}
+	return rowBias(g, u)
+}
+
+// coreMLNoop holds because the builder counts the axes in one field of their tensor, where exporters do not put them.
+func coreMLNoop(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if axes := u.Input(1); ops.Int(u.Node, "noop_with_empty_axes") == 0 || axes.Constant() && hasInt64Data(axes.Value.Constant()) {
+		return nil
+	}
+	return reason.New(reason.Attribute, nil, "noop_with_empty_axes is 1, and its axes are omitted or stored as raw data").
+		WithRemedy("take that attribute away, or " + useProgram)
+}
+
+func hasInt64Data(t *graph.Tensor) bool {
+	m := graph.New("", 0)
+	m.Graph().AddInitializer("axes", t)
+	stored, err := m.Proto()
+	return err == nil && len(stored.GetGraph().GetInitializer()[0].GetInt64Data()) > 0
+}
+
+// coreMLShapeRange holds because the builder throws at a start or end that ONNX would clamp.
+func coreMLShapeRange(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	for _, name := range []string{"start", "end"} {
+		if _, within := ops.Axis(ops.Int(u.Node, name), u.Input(0).Rank()); !within && u.Input(0).Rank() >= 0 {
+			return reason.New(reason.Attribute, nil, "%s is %d, and the input has no such axis", name, ops.Int(u.Node, name)).
+				WithRemedy("take the whole shape, and a Slice of it")
 		}
 	}
 	return nil

@@ -71,6 +71,15 @@ func nnapiGemmBias(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	return rowBias(g, u)
 }
 
+func nnapiPadAxes(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	written, _ := ops.Axes(u.Node, g.Facts)
+	rank := u.Input(0).Rank()
+	if axes, _ := ops.Normalize(written, rank); u.Input(3).Value != nil && !slices.Equal(axes, ops.Span(0, rank)) {
+		return reason.New(reason.Arity, u.Input(3).Value, "the provider overlooks its axes").WithRemedy("give pads for every axis, and no axes")
+	}
+	return nil
+}
+
 func nnapiBatches(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	a, b := u.Input(0).Shape(), u.Input(1).Shape()
 	if len(a) == len(b) && len(a) > 2 && slices.Equal(a[:len(a)-2], b[:len(b)-2]) {

@@ -83,6 +83,17 @@ func resizesTwoAxes(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	return why
 }
 
+func webNNResize(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	r, why := resizingOf(g, u)
+	switch named := len(ops.Ints(u.Node, "axes")); {
+	case why != nil || named == 2:
+		return why
+	case named > 0:
+		return reason.New(reason.Attribute, nil, "axes names %d axes; it must name 2", named)
+	}
+	return r.keeps(0, 1)
+}
+
 func nnapiResize(g *unit.Graph, u *unit.Unit) *reason.Reason {
 	if u.ChannelsLast() {
 		return nil // it has passed before the layout changed

@@ -1,6 +1,8 @@
 package builders
 
 import (
+	"slices"
+
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
@@ -24,4 +26,12 @@ func xnnpackSoftmax(g *unit.Graph, u *unit.Unit) *reason.Reason {
 		return why
 	}
 	return fixedAxes(u, -1)
+}
+
+func xnnpackGemmBias(_ *unit.Graph, u *unit.Unit) *reason.Reason {
+	if bias := u.Input(2); bias.Value != nil && !slices.Contains(u.Input(1).Shape(), dim(bias, 0)) {
+		return reason.New(reason.Shape, bias.Value, "the first dim of the bias is no dim of the weights").
+			WithRemedy("make the bias a vector, with an element for each column")
+	}
+	return nil
 }

@@ -47,6 +47,8 @@ type Reason struct {
 	ByDesign bool
 	// Mild marks a hazard that strikes only for data that most models never produce.
 	Mild bool
+	// Spoils marks a refusal after which a provider that takes runs of nodes takes none of the graph.
+	Spoils bool
 }
 
 // New returns a reason. The value may be nil.
