@@ -3,12 +3,13 @@ package epcompat
 import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay/prepare"
 )
 
-// A Series predicts one model after another on a target, as a search does. Of each it infers and folds only what
-// differs from the one before, so it is quickest on edited clones of one model. It serves one goroutine at a time.
+// A Series predicts one model after another on a target, as a search does. Of each it infers, folds and judges only what
+// differs from those before, so it is quickest on edited clones of one model. It serves one goroutine at a time.
 type Series struct {
 	target    Target
 	providers []*profile.Target
@@ -27,7 +28,7 @@ func NewSeries(target Target) (*Series, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Series{target: target, providers: providers, memory: memory{folds: new(prepare.Memory)}}, nil
+	return &Series{target: target, providers: lists.Map(providers, (*profile.Target).Remembering), memory: memory{folds: new(prepare.Memory)}}, nil
 }
 
 // Analyze gives the report that the function Analyze gives with SkipRemedies. The series

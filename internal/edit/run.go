@@ -117,10 +117,11 @@ func (d *driver) round(g *graph.Graph) error {
 	for n := range g.AllNodes() {
 		d.mask(n)
 		d.state(n).rank = rank
-		d.enqueue(n)
-		rank++
+		if rank++; d.Only == nil || d.Only(n) {
+			d.enqueue(n)
+		}
 	}
-	limit := len(d.result.Steps) + spareSteps + stepsPerNode*(len(d.queue)-d.inlined)
+	limit := len(d.result.Steps) + spareSteps + stepsPerNode*(int(rank)-d.inlined)
 	for n := d.next(); n != nil; n = d.next() {
 		if d.spent[n] || d.Only != nil && !d.Only(n) {
 			continue

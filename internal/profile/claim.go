@@ -62,6 +62,7 @@ func (t *Target) ClaimNode(n *graph.Node, f *facts.Table) Decision {
 // A judge applies a target's rules to the units of one graph.
 type judge struct {
 	unit.Graph
+	hearing
 	target *Target
 	varies map[*graph.Value]bool // of the nodes' outputs; see foldable
 	quiet  bool                  // a condition is being tested, so only a doubt needs a message
@@ -164,7 +165,7 @@ func (p *profile) entry(name string) (*Op, error) {
 	return nil, nil
 }
 
-func (j *judge) decide(u *unit.Unit) Decision {
+func (j *judge) decideAnew(u *unit.Unit) Decision {
 	name := OpName(u.Node)
 	op, err := j.target.Entry(name)
 	var r *Reason

@@ -140,7 +140,7 @@ func (j *judge) predicates(r *Rule, u *unit.Unit) *Reason {
 		if !ok {
 			return reason.New(reason.Unknown, nil, "the profile names the condition %q, which this onnxtool does not have", name)
 		}
-		if why := p.Check(&j.Graph, u); why != nil {
+		if why := j.ask(p, u); why != nil {
 			return why
 		}
 	}

@@ -35,6 +35,7 @@ type Target struct {
 	sdk     string               // the profile's SDKVersion, unless another version was asked for
 	every   *Op                  // the profile's, less the rules for other chips and options
 	fusions map[string][]*Fusion // by the operator at which they start
+	memory  *memory              // nil unless it is Remembering
 }
 
 // Select returns the target that a query describes. The error wraps ErrName for a name that does not exist,

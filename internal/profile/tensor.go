@@ -142,6 +142,7 @@ type anyOf Types
 func (t anyOf) String() string { return oneOf(Types(t).names()) }
 
 func (j *judge) contents(t *Tensor, p *place) *Reason {
+	j.unique = j.unique || t.Foldable || t.Symmetric != nil || t.Values != nil
 	switch {
 	case is(t.Constant, true) && !p.Constant():
 		return p.refuse(reason.ConstantInput, "must be constant")

@@ -32,7 +32,7 @@ func sameResult(old, v *graph.Value) bool {
 // HashAttribute adds an attribute's name, numbers and texts to a hash, but not its tensors or graphs.
 func HashAttribute(h *maphash.Hash, a *graph.Attribute) {
 	maphash.WriteComparable(h, [...]string{a.Name(), a.Text(), a.Ref()})
-	maphash.WriteComparable(h, [...]int64{a.Int(), int64(math.Float32bits(a.Float())), int64(len(a.Ints()))})
+	maphash.WriteComparable(h, [...]int64{int64(a.Kind()), a.Int(), int64(math.Float32bits(a.Float())), int64(len(a.Ints()))})
 	for _, x := range a.Ints() {
 		maphash.WriteComparable(h, x)
 	}

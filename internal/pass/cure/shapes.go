@@ -1,9 +1,12 @@
 package cure
 
 import (
+	"slices"
+
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/shape"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
 	"github.com/onnxtool/onnxtool/internal/edit"
-	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/pass/rules"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
@@ -78,8 +81,8 @@ func storeShapes(e *edit.Editor) (count int) {
 			if v == nil || disputed[v] || n.Is("Constant") || v.IsOutput() && n.Graph().Owner() != nil {
 				continue
 			}
-			if t := e.Facts.TypeOf(v); saysMore(t, v.Type()) {
-				v.SetType(t)
+			if f := e.Facts.Of(v); saysMore(f, v.Type()) {
+				v.SetType(f.Type())
 				count++
 			}
 		}
@@ -87,10 +90,15 @@ func storeShapes(e *edit.Editor) (count int) {
 	return count
 }
 
-func saysMore(known, declared graph.Type) bool {
+// saysMore reports whether a fact has a rank, all sizes or another size where a declaration has not.
+func saysMore(known *shape.Fact, declared graph.Type) bool {
 	if known.Kind != graph.TensorKind || !known.Ranked || !known.Elem.Valid() {
 		return false
 	}
-	_, static := known.Static()
-	return !declared.Ranked || static && !known.Equal(declared) || query.ShapesConflict(known, declared)
+	static := known.IsStatic()
+	agree := func(d sym.Expr, stated graph.Dim) bool {
+		size, fixed := stated.Size()
+		return !d.IsInt() || fixed && d.Is(size) || !fixed && !static
+	}
+	return !declared.Ranked || !slices.EqualFunc(known.Dims, declared.Shape, agree) || static && (declared.Kind != known.Kind || declared.Elem != known.Elem)
 }
