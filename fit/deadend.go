@@ -111,3 +111,22 @@ func (s *search) surroundings(now *state, ids []int) (sum uint64) {
 	}
 	return sum
 }
+
+// mayCatchUp reports whether a state could be kept, were some of its problems cured. Only the first step of a chain may trade nodes for partitions.
+func mayCatchUp(hope score, curable []problem, base score, first bool) bool {
+	for _, p := range curable {
+		if !p.slight {
+			return true
+		}
+		hope.nodes, hope.partitions = hope.nodes-len(p.nodes)-p.added, hope.partitions-p.partitions
+	}
+	return !base.nearer(hope) || first && hope.better(base)
+}
+
+// strays reports whether a chain has gained nothing by its last two attempts, or by those since it last met p.
+func strays(chain []attempt, now score, p problem) bool {
+	if k := len(chain); k >= 2 && !now.nearer(chain[k-1].from) && !chain[k-1].from.nearer(chain[k-2].from) {
+		return true
+	}
+	return slices.ContainsFunc(chain, func(a attempt) bool { return a.problem == p.problemKey && !now.nearer(a.from) })
+}

@@ -138,7 +138,7 @@ func (s *search) rehearse(original *graph.Model, p *Plan, standIn int64) (ending
 			return ending{}, err
 		}
 		inner := newSearch(context.Background(), s.target, o)
-		inner.stopped = s.stopped
+		inner.stopped, inner.hasty = s.stopped, true
 		now, err := inner.capped(original)
 		if err != nil {
 			return ending{}, err

@@ -14,6 +14,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/pass/opset"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
 // These bound the search for one problem, and count work rather than time so that results repeat.
@@ -41,6 +42,7 @@ type search struct {
 	allowed          []Kind
 	costly           bool // cures that slow the model down are allowed too
 	thrifty          bool // the current problem has few trials
+	hasty            bool // only the share of the MACs is of interest
 	storesShapes     bool
 	trialsLeft       int
 	effort           // for the current problem
@@ -177,7 +179,9 @@ func (s *search) climb(now *state, advance func(score, score) bool) (last, best 
 		if s.trialsLeft, s.effort = maxTrials, (effort{}); s.isMinor(now, p) {
 			s.trialsLeft = min(max(minorWork/max(now.size, 1), fewTrials), maxTrials)
 		}
-		s.thrifty = s.trialsLeft < maxTrials
+		if s.thrifty = s.trialsLeft < maxTrials; s.thrifty && s.hasty && p.code != reason.DataDependent {
+			s.trialsLeft = 0
+		}
 		delete(s.declined, p.problemKey)
 		next := s.treat(now, p, nil)
 		switch s.thrifty = false; {
@@ -221,14 +225,6 @@ type attempt struct {
 // repeats reports whether an earlier attempt has only brought its problem back, as narrowing a Cast does with a Cast.
 func (a attempt) repeats(earlier attempt) bool {
 	return a.cure == earlier.cure && a.problem == earlier.problem && a.nodes >= earlier.nodes
-}
-
-// strays reports whether a chain has gained nothing by its last two attempts, or by those since it last met p.
-func strays(chain []attempt, now score, p problem) bool {
-	if k := len(chain); k >= 2 && !now.nearer(chain[k-1].from) && !chain[k-1].from.nearer(chain[k-2].from) {
-		return true
-	}
-	return slices.ContainsFunc(chain, func(a attempt) bool { return a.problem == p.problemKey && !now.nearer(a.from) })
 }
 
 // treat returns the best state that a cure of p leads to, which may be worse
@@ -334,7 +330,7 @@ func (s *search) treatFresh(base, now *state, chain []attempt) *state {
 	tried := map[problemKey]bool{}
 	for len(chain) < maxChain {
 		fresh := slices.DeleteFunc(now.newSince(base), func(p problem) bool { return tried[p.problemKey] })
-		if len(fresh) == 0 {
+		if len(fresh) == 0 || now.size*maxTrials > minorWork && !mayCatchUp(now.score, fresh, base.score, len(chain) == 1) {
 			break
 		}
 		tried[fresh[0].problemKey] = true

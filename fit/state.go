@@ -70,6 +70,7 @@ type problem struct {
 	nodes      []int // ids, sorted; they survive a clone of the model
 	mild       bool
 	slight     bool // a refusal of nodes without MACs
+	added      int  // nodes of the runtime's making
 	partitions int  // that it costs
 }
 
@@ -104,7 +105,7 @@ func problemsOf(r *epcompat.Report) []problem {
 }
 
 func newProblem(c epcompat.Cause) problem {
-	p := problem{problemKey: keyOf(c), mild: c.Mild, partitions: c.PartitionsLost}
+	p := problem{problemKey: keyOf(c), mild: c.Mild, added: c.AddedNodes, partitions: c.PartitionsLost}
 	for _, n := range c.Nodes {
 		p.nodes = append(p.nodes, n.ID())
 	}
