@@ -1,6 +1,6 @@
 """Writes the operator tables of internal/op/schema.
 
-Run it through `go generate ./internal/op/schema`, with the pinned onnx and onnxruntime packages installed.
+Run it through `go generate ./internal/op/schema`, with the pinned onnx package installed. That supplies the newest runtime.
 Only signatures are read: names, versions, type constraints and defaults.
 """
 

@@ -6,7 +6,7 @@
 // callers must not change anything that this package returns.
 package schema
 
-//go:generate python ../../../tools/schemas/signatures.py tables.go
+//go:generate python ../../../tools/profiles/update.py cpu 1.32.0 --run python ../../../tools/schemas/signatures.py tables.go
 
 import (
 	"math"
