@@ -11,8 +11,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // The built-in profiles are data/<ep>/[<device>-]<version>.json.
@@ -29,6 +31,8 @@ type profile struct {
 	File
 	ops   map[string]*entry
 	times *builtInTimes // nil unless it is, or extends, a built-in profile
+
+	merged atomic.Pointer[profile] // what inherit has returned
 }
 
 // An entry is an operator's rules, or their text until they are needed.
@@ -134,6 +138,9 @@ func (p *profile) add(names string, e *entry) {
 // find returns the newest built-in profile for a device that is not newer than the version, which may be empty.
 // If all are newer, it returns the oldest.
 func find(ep, device, version string, except *profile) (*profile, error) {
+	if ep == "cpu" && version == "" {
+		version = release.Measured().String() // as its profile stands for the runtime that models are checked against
+	}
 	files := builtInFiles(ep)
 	old := slices.IndexFunc(files, func(f builtInFile) bool {
 		return version == "" || sameVersion(f.version, version) || CompareVersions(f.version, version) < 0
@@ -155,12 +162,15 @@ func find(ep, device, version string, except *profile) (*profile, error) {
 }
 
 // maxAncestors ends a circle of profiles that extend each other.
-const maxAncestors = 8
+const maxAncestors = 64
 
 // inherit returns the profile with all that it takes from those that it extends.
 func (p *profile) inherit(ancestors int) (*profile, error) {
 	if p.Extends == "" {
 		return p, nil
+	}
+	if merged := p.merged.Load(); merged != nil {
+		return merged, nil
 	}
 	if ancestors > maxAncestors {
 		return nil, fmt.Errorf("%q extends itself", p.Extends)
@@ -188,6 +198,7 @@ func (p *profile) inherit(ancestors int) (*profile, error) {
 	maps.Copy(merged.Options, p.Options)
 	merged.SDKVersion = cmp.Or(p.SDKVersion, base.SDKVersion)
 	merged.amend(base)
+	p.merged.Store(merged)
 	return merged, nil
 }
 

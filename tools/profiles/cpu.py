@@ -5,6 +5,7 @@ from pathlib import Path
 
 import registry
 from kernel_table import Json, add_checks, entries
+from stored import numbers
 
 MOVERS = ["Expand", "Flatten", "Gather", "MaxPool", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"]
 # The operators that the runtime fuses into integer kernels. Signed weights can saturate on x86-64 without VNNI.
@@ -22,6 +23,15 @@ QUANTIZATION = {
         {"ops": ["Resize"], "inputs": {"1+": {"float": True}}},
     ],
 }
+# What a kernel checks only when it is built, which fails the load. CUDA's kernels check the same.
+BUILT: dict[str, Json] = {
+    "GRU|LSTM|RNN": {"compiles": {"attributes": {"layout": [0]}, "predicates": ["cpu-attributes"]}},
+    "Attention|Cast|Clip|LRN|RegexFullMatch": {"compiles": {"predicates": ["cpu-attributes"]}},
+    "Resize|Upsample": {"compiles": {"predicates": ["cpu-attributes", "cpu-resize-axes"]}},
+    "AveragePool|LpPool|MaxPool": {"compiles": {"predicates": ["cpu-pool-pads"]}},
+    "LayerNormalization": {"compiles": {"predicates": ["cpu-named-bias"]}},
+}
+DIVISOR = {"compiles": {"predicates": ["cpu-divisor"]}}
 
 
 def describe(version: str, _: Path | None) -> Json:
@@ -37,11 +47,7 @@ def describe(version: str, _: Path | None) -> Json:
     }
     # All of its memory is the host's.
     ops = entries(replace(kernel, host_inputs=set(), host_outputs=set()) for kernel in registry.kernels("CPUExecutionProvider"))
-    # A kernel checks this only when it is built, which fails the load.
-    add_checks(ops, {"GRU|LSTM|RNN": {"compiles": {"attributes": {"layout": [0]}, "predicates": ["cpu-attributes"]}}})
-    add_checks(ops, {"Attention|Cast|Clip|LRN|RegexFullMatch": {"compiles": {"predicates": ["cpu-attributes"]}}})
-    add_checks(ops, {"Resize|Upsample": {"compiles": {"predicates": ["cpu-attributes", "cpu-resize-axes"]}}})
-    add_checks(ops, {"Div|Mod": {"compiles": {"predicates": ["cpu-divisor"]}}})
-    add_checks(ops, {"AveragePool|LpPool|MaxPool": {"compiles": {"predicates": ["cpu-pool-pads"]}}})
-    add_checks(ops, {"LayerNormalization": {"compiles": {"predicates": ["cpu-named-bias"]}}})
+    add_checks(ops, BUILT)
+    if numbers(version) >= (1, 25):
+        add_checks(ops, {"Div|Mod": DIVISOR})
     return header | {"ops": ops}

@@ -6,7 +6,9 @@ CHECKS holds what the provider asks of a node beyond its kernel. `onnxtool probe
 from pathlib import Path
 
 import registry
+from cpu import BUILT, DIVISOR
 from kernel_table import ABSENT, ON_DEVICE, Json, add_checks, entries
+from stored import numbers
 
 SWITCH = {"default": "0", "values": ["0", "1"]}
 OPTIONS = {
@@ -28,6 +30,7 @@ CHECKS: dict[str, Json] = {
     "RNN": recurrent(),
     "GRU": recurrent(linear_before_reset=[1]),
     "LSTM": recurrent(input_forget=[0]) | {"inputs": {"7": ABSENT}},
+    "BatchNormalization": {"compiles": {"attributes": {"training_mode": [0]}}},
     "ArgMax|ArgMin": {"attributes": {"select_last_index": [0]}},
     "ConvTranspose": {
         "attributes": {"auto_pad": ["NOTSET", "VALID"]},
@@ -41,6 +44,11 @@ CHECKS: dict[str, Json] = {
 def describe(version: str, _: Path | None) -> Json:
     ops = entries(registry.kernels("CUDAExecutionProvider"))
     add_checks(ops, CHECKS)
+    add_checks(ops, BUILT)
+    if numbers(version) >= (1, 32):
+        add_checks(ops, {"Mod": DIVISOR})
+    if "Attention" in ops:
+        ops["Attention"]["compiles"] = ops["Attention"]["compiles"] | {"attributes": {"softmax_precision": [0, 1, 10, 16]}}
     del ops["Scan"]["host"]  # the sequence lengths, which only version 8 has
     header: Json = {
         "ep": "cuda",

@@ -123,6 +123,8 @@ def add_checks(ops: dict[str, Json], checks: dict[str, Json]) -> None:
     """Add what the provider checks beyond its table. A key may name several operators."""
     for names, fields in checks.items():
         for name in names.split("|"):
+            if name not in ops:  # not yet in this release
+                continue
             if fields.keys() & ops[name].keys():
                 raise ValueError(f"the checks of {name} would replace a part of its entry")
             ops[name] |= fields

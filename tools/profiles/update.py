@@ -127,7 +127,7 @@ def main(given: argparse.Namespace) -> bool:
         if not provider.table:
             return bool(flags) and learn([*flags, "--ep-version", given.version], draft)
         differs = ask_table(provider, path, given.source, draft)
-        if differs and given.write:
+        if given.write:
             shutil.copyfile(draft, path)
         disagrees = bool(flags) and probe(*flags, "--profile", draft)
         return disagrees or differs and not given.write
