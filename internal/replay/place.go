@@ -202,6 +202,11 @@ func (r *Result) lastResort(n *graph.Node) {
 		*r.Of(n) = Assignment{Refusal: why, Unsure: true}
 		return
 	}
+	if op := schema.Of(n); n.Is("LinearAttention") && op != nil && op.HasBody {
+		why := reason.New(reason.Unknown, nil, "ONNX Runtime expands it into a Scan, and where those nodes go is not known")
+		*r.Of(n) = Assignment{Refusal: why, Unsure: true}
+		return
+	}
 	d := r.cpu().ClaimNode(n, r.Facts)
 	isHalf := func(v *graph.Value) bool { return r.Facts.Of(v).Elem == tensorvalue.Float16 }
 	switch {

@@ -71,11 +71,17 @@ func (w hostWalk) handBack() {
 func (w hostWalk) allInputsAtHand(n *graph.Node, onHost map[*graph.Value]bool) bool {
 	host := w.provider.Host(n)
 	for i, v := range n.Inputs() {
-		if !isSmallInitializer(v) && !w.isFed(v) && (!onHost[v] || host.Input(i)) {
+		if !isSmallInitializer(v) && !w.isFed(v) && (!onHost[v] || host.Input(i)) || w.isNarrowFloat(v) {
 			return false
 		}
 	}
 	return true
+}
+
+// isNarrowFloat reports whether v has a type that the runtime takes the CPU to be poor at.
+func (w hostWalk) isNarrowFloat(v *graph.Value) bool {
+	fact := w.Facts.Of(v)
+	return fact.Kind == graph.TensorKind && fact.Elem.IsFloat() && fact.Elem.Bits() <= 16
 }
 
 func isSmallInitializer(v *graph.Value) bool {

@@ -86,8 +86,12 @@ func (r *replay) sizeOrZero(vector *graph.Value) int64 {
 }
 
 func (r *replay) layerNormAttrs(l pattern.LayerNorm, x *graph.Value) []*graph.Attribute {
-	epsilon, known := r.single(l.Epsilon.Input(1))
-	if !known || !r.release.Has(release.ReadsAnyEpsilon) && r.Elem(l.Epsilon.Input(1)) != tensorvalue.Float32 {
+	operand := l.Epsilon.Input(1)
+	if r.release.Has(release.GuardsFusions) {
+		operand = pattern.Other(l.Epsilon, l.Variance.Output(0))
+	}
+	epsilon, known := r.single(operand)
+	if !known || !r.release.Has(release.ReadsAnyEpsilon) && r.Elem(operand) != tensorvalue.Float32 {
 		epsilon = 1e-5
 	}
 	attrs := []*graph.Attribute{graph.FloatAttr("epsilon", float32(epsilon)), graph.IntAttr("axis", -1)}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/sym"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/model/tensors"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
@@ -62,11 +64,15 @@ func (r *replay) fuseConvNorm(conv *graph.Node) {
 }
 
 // fuseMatMulNorm makes a Gemm of a product of matrices and the BatchNormalization
-// after it. The runtime looks past any Reshape and Transpose between them.
+// after it. The runtime looks past any Reshape and Transpose between them; from 1.32
+// only if the product's columns become the channels.
 func (r *replay) fuseMatMulNorm(matmul *graph.Node) {
-	last, norm := matmul, child(matmul)
-	for !r.release.Has(release.GuardsFusions) && (r.knows(norm, "Reshape", 19) || r.knows(norm, "Transpose", 13)) {
-		last, norm = norm, child(norm)
+	last, norm, columns := matmul, child(matmul), 1
+	for r.knows(norm, "Reshape", 19) || r.knows(norm, "Transpose", 13) {
+		last, norm, columns = norm, child(norm), r.axisAfter(norm, columns)
+	}
+	if columns != 1 && r.release.Has(release.GuardsFusions) {
+		return
 	}
 	weights := matmul.Input(1).Constant()
 	if !norm.Is("BatchNormalization") || r.Rank(matmul.Input(0)) != 2 || weights == nil || len(weights.Shape()) != 2 {
@@ -85,6 +91,26 @@ func (r *replay) fuseMatMulNorm(matmul *graph.Node) {
 	}
 	r.takeOutput(last, 0, norm.Output(0))
 	r.fuse(gemm, matmul, norm)
+}
+
+// axisAfter returns the axis that a Reshape or Transpose makes of one of its input's, or -1 if none is known to be it.
+func (r *replay) axisAfter(n *graph.Node, axis int) int {
+	from, to := r.Dims(n.Input(0)), r.Dims(n.Output(0))
+	switch {
+	case axis < 0 || axis >= len(from):
+		return -1
+	case n.Is("Transpose") && !ops.Has(n, "perm"):
+		return len(from) - 1 - axis
+	case n.Is("Transpose"):
+		return slices.Index(ops.Ints(n, "perm"), int64(axis))
+	}
+	stride := sym.Product(from[axis+1:]...)
+	for i, dim := range to {
+		if edit.SameDim(dim, from[axis]) && edit.SameDim(sym.Product(to[i+1:]...), stride) {
+			return i
+		}
+	}
+	return -1
 }
 
 func (r *replay) hasFusibleWeights(conv *graph.Node) bool {

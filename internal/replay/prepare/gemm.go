@@ -143,7 +143,7 @@ func (r *replay) fuseBatchedProduct(matmul, add *graph.Node) {
 	a, b, bias := matmul.Input(0), matmul.Input(1), pattern.Other(add, matmul.Output(0))
 	shape, static := r.Facts.Of(a).Static()
 	matrix, staticMatrix := r.Facts.Of(b).Static()
-	if !static || !staticMatrix || r.Rank(bias) != 1 || !r.Dims(bias)[0].Is(matrix[1]) {
+	if !static || !staticMatrix || r.Rank(bias) != 1 || !r.Dims(bias)[0].Is(matrix[1]) || r.release.Has(release.GuardsFusions) && slices.Contains(shape, 0) {
 		return
 	}
 	batch := slices.Clip(shape[:len(shape)-1])

@@ -87,7 +87,10 @@ func (r *replay) gatheredShape(unsqueeze *graph.Node) (gather, shape *graph.Node
 	gather = parent(unsqueeze, 0)
 	shape = parent(gather, 0)
 	if !r.unsqueezesFront(unsqueeze) || !gather.Is("Gather") || !shape.Is("Shape") ||
-		shape.Attr("start").Int() != 0 || ops.Has(shape, "end") && (!r.release.Has(release.TracksOpsets) || ops.Int(shape, "end") != math.MaxInt64) {
+		shape.Attr("start").Int() != 0 || ops.Has(shape, "end") && ops.Int(shape, "end") != math.MaxInt64 {
+		return nil, nil
+	}
+	if !r.release.Has(release.ReadsNewShapes) && (ops.Has(shape, "end") || ops.Version(shape) > 19) {
 		return nil, nil
 	}
 	return gather, shape

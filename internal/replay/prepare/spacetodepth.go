@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -46,7 +47,13 @@ func (r *replay) fuseSpaceToDepth(concat *graph.Node) {
 		})
 	}
 	r.fuseReader(last, concat)
-	r.fuse(fused, parts...)
+	for _, slice := range parts {
+		for slice != nil && !edit.Needed(slice) && slice.Output(0) != image {
+			before := parent(slice, 0)
+			r.fuse(fused, slice)
+			slice = before
+		}
+	}
 }
 
 // matchPhases returns the image that concat's inputs are cut from, and for each
@@ -58,32 +65,59 @@ func (r *replay) matchPhases(concat *graph.Node) (image *graph.Value, phases []i
 		if !slice.Is("Slice") || child(slice) == nil {
 			return nil, nil
 		}
-		phase, sliceEnds, ok := r.phaseOf(slice)
-		if !ok || slices.Contains(phases, phase) || i > 0 && (slice.Input(0) != image || sliceEnds != ends && !r.release.Has(release.GuardsFusions)) {
+		s, ok := r.samplingOf(slice)
+		if ok && s.steps != blockSteps && r.release.Has(release.FollowsSlices) {
+			s, ok = r.withEarlierSlice(s)
+		}
+		row, column := s.starts[2], s.starts[3]
+		phase := 2*row + column
+		if !ok || s.steps != blockSteps || !ops.AllAre(s.starts[:2], 0) || (row|column)&^1 != 0 || slices.Contains(phases, phase) ||
+			i > 0 && (s.image != image || s.ends != ends && !r.release.Has(release.FollowsSlices)) {
 			return nil, nil
 		}
-		image, ends, phases = slice.Input(0), sliceEnds, append(phases, phase)
+		image, ends, phases = s.image, s.ends, append(phases, phase)
 	}
 	return image, phases
 }
 
-func (r *replay) phaseOf(slice *graph.Node) (phase int64, ends [4]int64, ok bool) {
+// A sampling takes elements of an image at even distances, up to the end of each axis.
+type sampling struct {
+	image               *graph.Value
+	starts, ends, steps [4]int64
+}
+
+var blockSteps = [4]int64{1, 1, 2, 2}
+
+func (r *replay) samplingOf(slice *graph.Node) (s sampling, ok bool) {
 	image := slice.Input(0)
 	if elem := r.Elem(image); r.Rank(image) != 4 || len(slice.Inputs()) < 5 || elem != tensorvalue.Float32 && elem != tensorvalue.Float64 {
-		return 0, ends, false
+		return s, false
 	}
-	s, err := ops.SliceOf(slice, r.Facts, 4)
+	cut, err := ops.SliceOf(slice, r.Facts, 4)
 	if err != nil {
-		return 0, ends, false
+		return s, false
 	}
-	starts, steps := [4]int64{}, [4]int64{1, 1, 1, 1}
-	ends = [4]int64{math.MaxInt64, math.MaxInt64, math.MaxInt64, math.MaxInt64}
-	for i, axis := range s.Axes {
-		starts[axis], ends[axis], steps[axis] = s.Starts[i], s.Ends[i], s.Steps[i]
-		if size, known := r.Dims(image)[axis].Int(); ends[axis] != math.MaxInt64 && (!known || size < 1 || ends[axis] < size) {
-			return 0, ends, false
+	s = sampling{image: image, ends: [4]int64{math.MaxInt64, math.MaxInt64, math.MaxInt64, math.MaxInt64}, steps: [4]int64{1, 1, 1, 1}}
+	for i, axis := range cut.Axes {
+		s.starts[axis], s.ends[axis], s.steps[axis] = cut.Starts[i], cut.Ends[i], cut.Steps[i]
+		if size, known := r.Dims(image)[axis].Int(); s.ends[axis] != math.MaxInt64 && (!known || size < 1 || s.ends[axis] < size) {
+			return s, false
 		}
 	}
-	row, column := starts[2], starts[3]
-	return 2*row + column, ends, steps == [4]int64{1, 1, 2, 2} && ops.AllAre(starts[:2], 0) && (row|column)&^1 == 0
+	return s, true
+}
+
+// withEarlierSlice returns what s takes of the input of the Slice that gives its image.
+func (r *replay) withEarlierSlice(s sampling) (sampling, bool) {
+	slice := s.image.Producer()
+	if !slice.Is("Slice") {
+		return s, false
+	}
+	both, ok := r.samplingOf(slice)
+	for axis := range both.steps {
+		ok = ok && min(both.starts[axis], s.starts[axis], both.steps[axis], s.steps[axis]) >= 0
+		both.starts[axis] += both.steps[axis] * s.starts[axis]
+		both.steps[axis] *= s.steps[axis]
+	}
+	return both, ok
 }

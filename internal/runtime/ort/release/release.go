@@ -34,7 +34,9 @@ const (
 	FusesDeconvNorm                        // a BatchNormalization joins a ConvTranspose
 	MergesComputedShape                    // a run of reshapes may start with one whose shape is computed
 	TransposesWarily                       // where an output has several readers
-	GuardsFusions                          // of a Pad, a BatchNormalization or a LayerNormalization, where the result could differ
+	GuardsFusions                          // of a Pad, a MatMul or a normalization, where the result could differ
+	ReadsNewShapes                         // a Reshape's shape may come from a Shape of opset 21 or later, or one with an end
+	FollowsSlices                          // rows and columns may be sliced one after the other, for a SpaceToDepth
 )
 
 // A Release is version 1.Minor of the runtime. Its patches are all alike.
@@ -56,14 +58,14 @@ var table = [...]Release{
 	{21, 10, 22, 0},
 	{23, 11, 23, 0},
 	{24, 13, 25, GathersScalarDims},
-	{25, 13, 26, TracksOpsets | FusesSpaceToDepth | MergesAnyScalar | ChecksGemmSizes},
+	{25, 13, 26, TracksOpsets | FusesSpaceToDepth | MergesAnyScalar},
 	{26, 13, 26, DummyDQNeedsQ | KeepsScaleRank},
 	{27, 13, 26, GuardsFolding | GuardsEmpty | KeepsConstantDQ | StatesQuantizedType},
-	{28, 13, 26, KeepsGatheredRank | TransposesGather},
+	{28, 13, 26, KeepsGatheredRank | TransposesGather | ChecksGemmSizes | ReadsNewShapes},
 	{29, 13, 26, ComparesDimNames | TransposesSplitAxes | RecordsAllNodes},
 	{30, 13, 26, ChecksGemmPerm | ReadsAnyEpsilon | TransposesElu},
 	{31, 13, 26, FusesDeconvNorm | MergesComputedShape | TransposesWarily},
-	{32, 14, 28, GuardsFusions},
+	{32, 14, 28, GuardsFusions | FollowsSlices},
 }
 
 // Measured returns the release that models are checked against.
