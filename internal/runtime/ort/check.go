@@ -52,14 +52,20 @@ func (r *Runtime) check(ctx context.Context, p Provider) error {
 }
 
 func (r *Runtime) placeText(ctx context.Context, text string, p Provider) ([]Group, error) {
-	message, err := onnxpb.Unmarshal([]byte(`<ir_version: 8, opset_import: ["": 17]> `+text), onnxpb.Syntax)
+	model, err := modelOf(text)
 	if err != nil {
 		return nil, err
 	}
-	model, err := proto.Marshal(message)
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := r.Place(ctx, Model{Bytes: model}, Options{Providers: []Provider{p}, Threads: 1, SkipCompile: true})
+	loaded, err := r.Place(ctx, model, Options{Providers: []Provider{p}, Threads: 1, SkipCompile: true})
 	return loaded.Assignment, err
+}
+
+// modelOf returns the model that has one graph, given in ONNX text.
+func modelOf(graph string) (Model, error) {
+	message, err := onnxpb.Unmarshal([]byte(`<ir_version: 8, opset_import: ["": 17]> `+graph), onnxpb.Syntax)
+	if err != nil {
+		return Model{}, err
+	}
+	bytes, err := proto.Marshal(message)
+	return Model{Bytes: bytes}, err
 }

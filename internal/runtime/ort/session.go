@@ -26,9 +26,10 @@ type Loaded struct {
 // A Session is a loaded model. It lasts until it is closed or its worker dies.
 type Session struct {
 	Loaded
-	runtime *Runtime
-	worker  *worker
-	id      int
+	runtime   *Runtime
+	worker    *worker
+	id        int
+	providers []Provider
 }
 
 // Load loads a model. If the runtime refuses it, the error is an [*Error].
@@ -75,7 +76,7 @@ func (r *Runtime) load(ctx context.Context, m Model, o Options) (*Session, error
 	}
 	loaded.Took, loaded.BaseBytes, loaded.PeakBytes = answer.Times[0], answer.BaseBytes, answer.PeakBytes
 	r.worker.sessions++
-	return &Session{Loaded: loaded, runtime: r, worker: r.worker, id: answer.Session}, nil
+	return &Session{Loaded: loaded, runtime: r, worker: r.worker, id: answer.Session, providers: o.Providers}, nil
 }
 
 // Place loads a model only to see where its nodes go.
@@ -119,6 +120,15 @@ func (s *Session) Time(ctx context.Context, inputs map[string]Value, runs int, b
 }
 
 func (s *Session) ask(ctx context.Context, q native.Request, inputs map[string]Value) (reply, error) {
+	for _, p := range s.providers {
+		if err := s.runtime.checkComputes(ctx, p); err != nil {
+			return reply{}, err
+		}
+	}
+	return s.exchange(ctx, q, inputs)
+}
+
+func (s *Session) exchange(ctx context.Context, q native.Request, inputs map[string]Value) (reply, error) {
 	q.Session, q.Inputs = s.id, map[string]native.Value{}
 	if len(q.Outputs) == 0 {
 		q.Outputs = s.Outputs
