@@ -29,6 +29,7 @@ func Node(w io.Writer, n *graph.Node, reports ...*epcompat.Report) error {
 	return write(w, func(p printer) {
 		p.versions = differInVersion(reports)
 		p.printEach(reports, func(r *epcompat.Report) { p.explainNode(r, n) })
+		p.printReleases(reports...)
 	})
 }
 

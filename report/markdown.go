@@ -47,6 +47,9 @@ func (p printer) printCompatMarkdown(path string, reports []*epcompat.Report) {
 		coverage := r.Coverage()
 		p.markdownRow(p.label(r), verdictWords(r), console.Percent(coverage.Nodes), macsWords(coverage), partitionWords(r), string(r.Evidence))
 	}
+	if words := releaseWords(reports...); words != "" {
+		p.Printf("\n%s\n", markdown(words))
+	}
 	for _, r := range reports {
 		if r.Time != nil {
 			words := timeWords(r) + ". It is " + chipWords(r)

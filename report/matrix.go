@@ -35,6 +35,7 @@ func (p printer) printMatrix(path string, reports []*epcompat.Report) {
 		p.Table(table)
 		p.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", reports[0].Target)
 	}
+	p.printReleases(reports...)
 	p.printUnlistedAlternatives(reports)
 	for _, r := range reports {
 		p.printDisagreements(r, false)

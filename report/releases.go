@@ -1,0 +1,40 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/profile"
+)
+
+// releaseWords says which ONNX Runtime the answers are for: the commonest release, and then the providers of each other one.
+func releaseWords(reports ...*epcompat.Report) string {
+	providers := map[string][]string{}
+	for _, r := range reports {
+		if t := r.Target; t.ORTVersion != "" && !slices.Contains(providers[t.ORTVersion], t.EP) {
+			providers[t.ORTVersion] = append(providers[t.ORTVersion], t.EP)
+		}
+	}
+	if len(providers) == 0 {
+		return ""
+	}
+	versions := slices.SortedFunc(maps.Keys(providers), profile.CompareVersions)
+	usual := slices.MaxFunc(versions, func(a, b string) int { return cmp.Compare(len(providers[a]), len(providers[b])) })
+	words := "For ONNX Runtime " + usual
+	for _, version := range versions {
+		if version != usual {
+			words += "; " + version + " for " + strings.Join(providers[version], ", ")
+		}
+	}
+	return words + "."
+}
+
+func (p printer) printReleases(reports ...*epcompat.Report) {
+	if words := releaseWords(reports...); words != "" {
+		p.Printf("\n")
+		p.Paragraph("", words)
+	}
+}
