@@ -42,7 +42,8 @@ func checkAnswer(t *testing.T, model, target string, want []string) {
 	t.Helper()
 	isHeading := func(line string) bool { return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "== ") }
 	model = strings.Join(slices.DeleteFunc(strings.Split(model, "\n"), isHeading), "\n")
-	r := analyze(t, modeltest.Parse(t, model), targetOf(t, target))
+	m := modeltest.Parse(t, model)
+	r := analyze(t, m, targetOf(t, target))
 	var causes, providers, messages []string
 	for _, c := range r.Causes {
 		causes, messages = append(causes, strings.TrimSuffix(c.Code+":"+c.Op, ":")), append(messages, c.Message)
@@ -55,6 +56,7 @@ func checkAnswer(t *testing.T, model, target string, want []string) {
 	if !slices.Equal(got[:len(want)], want) {
 		t.Errorf("got %q, want %q; the causes are %q", got[:len(want)], want, messages)
 	}
+	confirm(t, m, r)
 }
 
 func targetOf(t *testing.T, text string) epcompat.Target {
