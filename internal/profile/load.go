@@ -100,15 +100,17 @@ func decodeBuiltIn(path string) (*profile, error) {
 	}
 	var file struct {
 		File
-		Ops jsonfile.Text `json:"ops"`
+		Ops []jsonfile.Member `json:"ops"`
 	}
 	if err := jsonfile.Text(data).Decode(&file); err != nil {
 		return nil, fmt.Errorf("built-in profile %s: %w", path, err)
 	}
 	p := newProfile(&file.File)
 	p.times = timesBeside(path)
-	for names, text := range file.Ops.Members() {
-		p.add(string(names), &entry{text: text})
+	entries := make([]entry, len(file.Ops))
+	for i, op := range file.Ops {
+		entries[i].text = op.Value
+		p.add(string(op.Name), &entries[i])
 	}
 	return p, nil
 }
