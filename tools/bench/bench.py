@@ -157,8 +157,8 @@ def scaling(bench: Bench) -> None:
     pairs = [bench.files([f"{form}-{size // 10}", f"{form}-{size}"]) for form in FORMS]
     table(f"{size:,} nodes, and how many times longer they take than {size // 10:,}", "", *FORMS)
     for job in JOBS:
-        times = [[bench.ours(job, model).seconds for model in pair] for pair in pairs]
-        row(f"`{job}`", *(f"{large:.2f} s, {large / small:.1f}" for small, large in times))
+        usages = [[bench.ours(job, model) for model in pair] for pair in pairs]
+        row(f"`{job}`", *(f"{b.seconds:.2f} s, {b.megabytes:,.0f} MB, {b.seconds / a.seconds:.1f}" for a, b in usages))
 
 
 PARTS = {"peers": beside_peers, "size": start_and_size, "scaling": scaling}
