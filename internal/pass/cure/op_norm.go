@@ -17,7 +17,8 @@ import (
 func normCures() []*Cure {
 	const layerNorms = "LayerNormalization RMSNormalization SimplifiedLayerNormalization"
 	return []*Cure{
-		operator("norm-of-rows", "reshape around a layer norm, so that it works on the rows of a matrix", layerNorms, normOfRows, reason.Attribute, reason.Rank),
+		operator("norm-of-rows", "reshape around a layer norm, so that it works on the rows of a matrix", layerNorms, normOfRows,
+			reason.Attribute, reason.Rank, "rms-norm-planes"),
 		operator("norm-of-images", "reshape around an instance or batch norm, so that it works on images", "InstanceNormalization BatchNormalization",
 			normOfImages, reason.Rank),
 		operator("expand-layer-norm", "write a layer or RMS norm as reductions and arithmetic", layerNorms, lowered(opset.LayerNorm),

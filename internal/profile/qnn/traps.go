@@ -25,6 +25,7 @@ func traps() []unit.Predicate {
 		when("hands-out-column", "one column of a matrix that the partition has computed", handsOutColumn),
 		when("may-be-infinite", "an input that may be infinite in 16 bits", mayBeInfinite),
 		when("depthwise-output-padding", "a group for each channel, and padding at the end of the output", padsDepthwiseOutput),
+		when("short-rows-in-planes", "rows of at most 32 elements in several planes, with more than 8 rows or planes", hasShortRowsInPlanes),
 		when("tiled-output-padding", "a small kernel of the size of its strides, and an output beyond its reach", padsTiledOutput),
 		when("pads-beyond-kernel", "floats, with no stride or dilation, and a first window that lies in the padding", padsBeyondKernel),
 		when("same-output-padding", "output_padding beyond the size that auto_pad asks for", outgrowsKernel),
@@ -51,6 +52,12 @@ func handsOutColumn(g *unit.Graph, u *unit.Unit) bool {
 	dims, _ := g.Facts.Of(matrix).Static()
 	return len(dims) == 2 && dims[0] > 1 && g.Facts.Of(u.Node.Input(1)).Rank() == 0 && ops.Int(u.Node, "axis")%2 != 0 &&
 		matrix.Producer() != nil && !slices.Contains(u.Crossing, matrix)
+}
+
+func hasShortRowsInPlanes(_ *unit.Graph, u *unit.Unit) bool {
+	shape := u.Input(0).Shape()
+	last := len(shape) - 1
+	return last >= 2 && shape[last] <= 32 && shape[last-2] > 1 && max(shape[last-2], shape[last-1]) > 8
 }
 
 func padsLastAxis(g *unit.Graph, u *unit.Unit) bool {
