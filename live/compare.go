@@ -81,7 +81,7 @@ type Comparison struct {
 	// Unranked says why there are none, if the runtime refused to show inner values.
 	Unranked string
 	// Reordered names the outputs that VerifyOnTarget did not hold against the model, as they lie
-	// behind a ranking of scores that agree. Outputs has those scores in their place.
+	// behind a ranking, a rounding or a last threshold. Outputs then has what those read, and what follows from the CPU's results of them.
 	Reordered []string
 	// RTol is the relative tolerance that was applied.
 	RTol float64

@@ -166,7 +166,7 @@ func (c *Comparison) printVerified(p *console.Printer) {
 		outcome += fmt.Sprintf("; %s not compared", console.Count(random, "random output"))
 	}
 	if len(c.Reordered) > 0 {
-		outcome += fmt.Sprintf("; behind a ranking, %s may differ", console.Some(c.Reordered))
+		outcome += fmt.Sprintf("; behind a ranking or rounding, %s may differ", console.Some(c.Reordered))
 	}
 	where, trials := "in ONNX Runtime "+c.ORTVersion, "in "+console.Count(len(c.Trials), "trial")
 	if e := c.Execution; e != nil && e.Emulated {

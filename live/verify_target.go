@@ -11,7 +11,6 @@ import (
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
-	"github.com/onnxtool/onnxtool/internal/model/query"
 )
 
 // An emulator takes some seconds for 10⁹ MACs. The bounds go by the model, so that every machine runs the same samples.
@@ -26,8 +25,8 @@ const (
 //
 // An emulator gets at most 8 of the samples, evenly spread, and fewer of a large model. The error is ErrUnverifiable,
 // with result.Confirmed set, if the model is too large for even one, if nothing of it runs on the target,
-// or if made-up inputs leave the matter open. Outputs behind a ranking, such as TopK,
-// may differ if what is ranked agrees: see Comparison.Reordered.
+// or if made-up inputs leave the matter open. Outputs behind a ranking, such as TopK, or a rounding
+// may differ if all agrees once that is done as on the CPU: see Comparison.Reordered.
 //
 // A later stage that is meant for the target is fed what the models before it give on the CPU. Its outputs follow the first's.
 func (r *Runtime) VerifyOnTarget(ctx context.Context, result *fit.Result, o CompareOptions) (all *Comparison, err error) {
@@ -126,16 +125,14 @@ func (r *Runtime) runFitted(ctx context.Context, result *fit.Result, o CompareOp
 	if err != nil {
 		return nil, fmt.Errorf("cannot verify on %s: %w", target.Label(), err)
 	}
-	if o.Outputs = beforeRanking(m, c); o.Outputs != nil {
-		// The second opinion may not load, or have no output that a gate applies to.
-		if before, err := r.Compare(ctx, m, m, o); err == nil && before.Equal() {
-			for _, d := range c.Outputs {
-				if !d.Equal {
-					before.Reordered = append(before.Reordered, d.Name())
-				}
+	// A second opinion may not load, or have no output that a gate applies to.
+	if decided := r.compareDecided(ctx, m, c, o); decided != nil {
+		for _, d := range c.Outputs {
+			if !d.Equal {
+				decided.Reordered = append(decided.Reordered, d.Name())
 			}
-			c = before
 		}
+		decided.Samples, c = c.Samples, decided
 	}
 	c.Skipped = skipped
 	return c, ctx.Err()
@@ -147,34 +144,4 @@ func spreadSamples(all Samples, count int) Samples {
 		places[i] = i * (all.Len() - 1) / max(count-1, 1)
 	}
 	return PickSamples(all, places...)
-}
-
-func ranks(n *graph.Node) bool {
-	return n.Is("TopK") || n.Is("NonMaxSuppression") || n.Is("ArgMax") || n.Is("ArgMin")
-}
-
-// beforeRanking returns the values to compare instead, if all outputs that differ lie behind a ranking:
-// the least rounding reorders near ties, and then each element is in another's place.
-func beforeRanking(m *graph.Model, c *Comparison) (names []string) {
-	rankings := query.Nodes(m, func(n *graph.Node) bool { return n.Graph() == m.Graph() && ranks(n) })
-	ranked := downstream(rankings)
-	if c.Equal() || c.Failure != "" || slices.ContainsFunc(c.Outputs, func(d Difference) bool { return !d.Equal && !ranked[d.A] }) {
-		return nil
-	}
-	for _, d := range c.Outputs {
-		if d.Equal {
-			names = append(names, d.Name())
-		}
-	}
-	for _, n := range rankings {
-		if n.Is("TopK") && !ranked[n.Input(0)] {
-			names = append(names, n.Output(0).Name()) // the best scores are the same in any order
-		}
-		for _, v := range n.Inputs() {
-			if v.Producer() != nil && v.Constant() == nil && !ranked[v] {
-				names = append(names, v.Name())
-			}
-		}
-	}
-	return names
 }

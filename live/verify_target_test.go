@@ -45,4 +45,12 @@ func TestVerifyOnTarget(t *testing.T) {
 	if err != nil || !slices.Equal(c.Reordered, []string{"place"}) {
 		t.Errorf("near ties give %+v, %v", c, err)
 	}
+	const rounding = `g (float[4] x) => (float[4] y) { s = Abs(x) whole = Ceil(s) y = Mul(whole, whole) }`
+	c, err = verify(rounding, feed(1.5, 2.0001, 1.5, 2.5))
+	if err != nil || !slices.Equal(c.Reordered, []string{"y"}) {
+		t.Errorf("a rounding at its edge gives %+v, %v", c, err)
+	}
+	if _, err = verify(rounding, feed(1.5, 2.0001, 1.5, 1000)); !errors.As(err, new(*live.VerifyError)) {
+		t.Errorf("an overflow behind a rounding gives %v", err)
+	}
 }
