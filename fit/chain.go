@@ -22,8 +22,8 @@ type chain struct {
 
 func isForProvider(level int) bool { return level%2 == 0 }
 
-func newChain(uncut *state) *chain {
-	c := &chain{uncut: uncut, work: workOf(uncut), off: map[*graph.Node]bool{}}
+func (s *search) newChain(uncut *state) *chain {
+	c := &chain{uncut: uncut, work: s.workOf(uncut), off: map[*graph.Node]bool{}}
 	for _, p := range uncut.problems {
 		for _, n := range p.in(uncut.editor.Model) {
 			// Control flow can cost the provider all other nodes, but not once that is in a model of its own.

@@ -24,7 +24,7 @@ const (
 // liftLoop cuts a state into what precedes its heaviest Loop, one step of that, and what follows.
 // It does so if the provider then has most of a step's MACs.
 func (s *search) liftLoop(uncut *state) (e ending, made bool) {
-	loop := heaviestLoop(uncut)
+	loop := s.heaviestLoop(uncut)
 	if loop == nil {
 		return e, false
 	}
@@ -37,7 +37,7 @@ func (s *search) liftLoop(uncut *state) (e ending, made bool) {
 		if parts[level], err = s.fitPart(models[level]); err != nil || transform.StaysValid(parts[level].model, uncut.editor.Model) != nil {
 			return e, false
 		}
-		if share := shareOf(parts[level].state); level == loopStep && (share == nil || *share < 0.5) || parts[level].score.fatal > 0 {
+		if share := s.shareOf(parts[level].state); level == loopStep && (share == nil || *share < 0.5) || parts[level].score.fatal > 0 {
 			return e, false
 		}
 	}
@@ -49,18 +49,18 @@ func (s *search) liftLoop(uncut *state) (e ending, made bool) {
 		e.stages[1], first.steps = Stage{Model: last.model, After: last.after}, append(first.steps, last.steps...)
 	}
 	for _, p := range []part{parts[beforeLoop], parts[afterLoop]} {
-		if workOf(p.state).total > 0 {
+		if s.workOf(p.state).total > 0 {
 			counted = append(counted, p.state)
 		}
 	}
-	e.state, e.share = &first, shareOfParts(uncut, counted, nil)
+	e.state, e.share = &first, s.shareOfParts(uncut, counted, nil)
 	e.rest, err = joinStages([]Stage{{Model: models[loopStep], While: while}, {Model: models[afterLoop]}}, models[afterLoop])
 	return e, err == nil
 }
 
 // heaviestLoop returns the Loop of the main graph that keeps most MACs from the provider, or nil if none keeps any.
-func heaviestLoop(now *state) (heaviest *graph.Node) {
-	macs, w := map[*graph.Node]float64{}, workOf(now)
+func (s *search) heaviestLoop(now *state) (heaviest *graph.Node) {
+	macs, w := map[*graph.Node]float64{}, s.workOf(now)
 	for _, n := range heavyOff(now) {
 		if loop := cure.Outermost(n); loop.Is("Loop") {
 			if macs[loop] += w.macs[n]; macs[loop] > macs[heaviest] {

@@ -71,7 +71,7 @@ func (s *search) plan(r *Result, end, best ending, furthest *state) *Plan {
 	p := &Plan{}
 	if slices.ContainsFunc(furthest.problems, func(p problem) bool { return p.code == reason.DynamicShape }) && len(fixedcache.GrowingCaches(r.original)) == 0 {
 		p.Dims, p.Shapes = openSizes(furthest.editor.Model)
-	} else if !p.addCaps(r.original, furthest) {
+	} else if !p.addCaps(r.original, furthest, true) {
 		return found
 	}
 	for _, size := range standIns() {
@@ -115,12 +115,13 @@ func openSizes(m *graph.Model) (dims map[string]int64, shapes map[string][]int64
 }
 
 // addCaps adds those that the MACs off the provider need, and reports whether one is new.
-func (p *Plan) addCaps(original *graph.Model, now *state) (added bool) {
+// Before the rules have been tried, only a length without a bound is sure to need one.
+func (p *Plan) addCaps(original *graph.Model, now *state, tried bool) (added bool) {
 	if !now.dependsOnData() {
 		return false
 	}
 	for name, most := range cure.CapsFor(now.editor, heavyOff(now)) {
-		if _, known := p.Caps[name]; !known && original.Graph().Value(name) != nil {
+		if _, known := p.Caps[name]; !known && (tried || most == 0) && original.Graph().Value(name) != nil {
 			if p.Caps == nil {
 				p.Caps = map[string]int64{}
 			}
@@ -142,9 +143,11 @@ func (s *search) rehearse(original *graph.Model, p *Plan, standIn int64) (ending
 		now, err := inner.capped(original)
 		if err != nil {
 			return ending{}, err
+		} else if len(p.Caps) == 0 && p.addCaps(original, now, false) {
+			continue
 		}
 		now = inner.pad(inner.fit(now, o.Allow))
-		if isEnough(shareOf(now)) || !p.addCaps(original, now) {
+		if isEnough(inner.shareOf(now)) || !p.addCaps(original, now, true) {
 			return inner.end(now, o.Allow), nil
 		}
 	}

@@ -21,7 +21,7 @@ type work struct {
 	total     float64
 }
 
-func workOf(now *state) work {
+func (s *search) workOf(now *state) work {
 	w := work{macs: map[*graph.Node]float64{}, unbounded: map[*graph.Node]bool{}}
 	var lengths *cure.Lengths
 	for _, n := range now.report.Nodes {
@@ -31,7 +31,7 @@ func workOf(now *state) work {
 		macs, bounded := n.MACs, !isRepeated(n.Node)
 		if exact := cost.MACs(n.Node, now.editor.Facts); !exact.IsInt() {
 			if lengths == nil {
-				lengths = cure.NewLengths(now.editor)
+				lengths = cure.NewLengths(now.editor, s.options.Caps)
 			}
 			if most, known := lengths.AtBounds(exact); known {
 				macs = most
@@ -51,14 +51,14 @@ func isRepeated(n *graph.Node) bool {
 }
 
 // shareOf returns the part of a state's MACs that the provider has, or nil.
-func shareOf(now *state) *float64 { return shareOfParts(now, []*state{now}, nil) }
+func (s *search) shareOf(now *state) *float64 { return s.shareOfParts(now, []*state{now}, nil) }
 
 // shareOfParts is shareOf for a state that is cut into parts for the provider, and models for the CPU.
-func shareOfParts(uncut *state, parts []*state, onCPU []*graph.Model) *float64 {
+func (s *search) shareOfParts(uncut *state, parts []*state, onCPU []*graph.Model) *float64 {
 	var on, off float64
 	bounded := true
 	for _, part := range parts {
-		w := workOf(part)
+		w := s.workOf(part)
 		if part.report.Loads == epcompat.No || part.score.allOnCPU() {
 			return new(0.0)
 		}
@@ -68,7 +68,7 @@ func shareOfParts(uncut *state, parts []*state, onCPU []*graph.Model) *float64 {
 		}
 	}
 	if len(onCPU) > 0 {
-		w := workOf(uncut)
+		w := s.workOf(uncut)
 		for _, n := range uncut.report.Nodes {
 			if slices.ContainsFunc(onCPU, func(m *graph.Model) bool { return m.NodeByID(n.Node.ID()) != nil }) {
 				off, bounded = off+w.macs[n.Node], bounded && !w.unbounded[n.Node]

@@ -52,7 +52,7 @@ func (s *search) pad(now *state) *state {
 		return now
 	}
 	next = s.improve(next)
-	before, after := shareOf(now), shareOf(next)
+	before, after := s.shareOf(now), s.shareOf(next)
 	if next.score.allOnCPU() && s.uses(cure.CutMiddle) {
 		chain, _ := s.cutMiddle(next)
 		after = chain.share
@@ -77,15 +77,15 @@ func (s *search) end(uncut *state, allow []Kind) ending {
 	}
 	head := s.cut(uncut, allow)
 	if head.tail == nil {
-		return ending{state: head, share: shareOf(head)}
+		return ending{state: head, share: s.shareOf(head)}
 	}
-	return ending{state: head, stages: []Stage{{Model: head.tail}}, rest: head.tail, share: shareOfParts(uncut, []*state{head}, []*graph.Model{head.tail})}
+	return ending{state: head, stages: []Stage{{Model: head.tail}}, rest: head.tail, share: s.shareOfParts(uncut, []*state{head}, []*graph.Model{head.tail})}
 }
 
 // cutMiddle makes a chain whose odd models are whole. What a part's new inputs and outputs bring is
 // cured; failing that, it goes to the CPU as well.
 func (s *search) cutMiddle(uncut *state) (e ending, made bool) {
-	c := newChain(uncut)
+	c := s.newChain(uncut)
 	for range maxChain {
 		if count := c.assign(); count < 3 || count > maxStages || !uncut.dependsOnData() && (count+1)/2 >= uncut.score.partitions {
 			break
@@ -94,7 +94,7 @@ func (s *search) cutMiddle(uncut *state) (e ending, made bool) {
 		if err != nil {
 			break
 		} else if len(refused) == 0 {
-			return c.ending(parts)
+			return s.endingOf(c, parts)
 		}
 		for _, id := range refused {
 			c.off[cure.Outermost(uncut.editor.Model.NodeByID(id))] = true
@@ -148,7 +148,7 @@ func (s *search) fitPart(m *graph.Model) (part, error) {
 	return part{now.editor.Model, now, inner.advised(now)}, nil
 }
 
-func (c *chain) ending(parts []part) (e ending, made bool) {
+func (s *search) endingOf(c *chain, parts []part) (e ending, made bool) {
 	rest, err := c.extract(1, c.count-1)
 	if err != nil {
 		return e, false
@@ -169,6 +169,6 @@ func (c *chain) ending(parts []part) (e ending, made bool) {
 		}
 	}
 	first.steps = slices.Concat(c.uncut.steps, []step{{cure.CutMiddle, cut}}, first.steps)
-	e.state, e.rest, e.share = &first, rest, shareOfParts(c.uncut, onProvider, onCPU)
+	e.state, e.rest, e.share = &first, rest, s.shareOfParts(c.uncut, onProvider, onCPU)
 	return e, true
 }

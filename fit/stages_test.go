@@ -39,6 +39,7 @@ const (
 	rowByRow   = `p = Gemm(rows, w, bias)  r = Relu(p)  s2 = Shape(r)  same = Reshape(r, s2)  q = MatMul(same, w)  y = Hardmax<axis = 0>(q)`
 	keptApart  = `p = Gemm(rows, w, bias)  r = Relu(p)  s2 = Shape(r)  same = Reshape(r, s2)  q = MatMul(same, w)  mean = ReduceMean(q, first)  y = Sub(q, mean)`
 	alongRows  = `t = Transpose(rows)  u = Unsqueeze(t, first)  c = Conv<pads = [1, 1]>(u, k, bias)  d = ConvTranspose<strides = [2]>(c, k, bias)  e = Conv<pads = [1, 1]>(d, k)  y = Squeeze(e, first)`
+	twice      = `p = MatMul(rows, w)  mean = ReduceMean(p, first)  centred = Sub(p, mean)  q = MatMul(centred, w)  y = Einsum<equation = "ij,ik->jk">(q, rows)`
 	amongRows  = `t = Transpose(rows)  pairs = MatMul(rows, t)  soft = Softmax(pairs)  y = MatMul(soft, rows)`
 	inIntegers = `a = QuantizeLinear(rows, half, middle)  da = DequantizeLinear(a, half, middle)  dw = DequantizeLinear(wq, half, middle)
 		p = MatMul(da, dw)  q = QuantizeLinear(p, one, middle)  y = DequantizeLinear(q, one, middle)`
@@ -156,6 +157,15 @@ func TestAPassedCapEndsTheRun(t *testing.T) {
 	if _, err := runChain(t, openRuntime(t), r.Models(), rowsAbove(6)); err == nil || !strings.Contains(err.Error(), "the length of rows must be at most 4") {
 		t.Errorf("got the error %v", err)
 	}
+}
+
+func TestACapHoldsForEachRunOfLayers(t *testing.T) {
+	text := twoStages(unbounded, twice)
+	r := run(t, text, qnn, fit.Options{Allow: []fit.Kind{fit.Interface}, Caps: map[string]int64{"rows": 8}})
+	if r.Share == nil || *r.Share != 1 {
+		t.Errorf("MACs are left after %v: %+v", ruleNames(r.Rewrites), r.Remaining)
+	}
+	checkChain(t, openRuntime(t), modeltest.Parse(t, text), r.Models())
 }
 
 func TestPlans(t *testing.T) {

@@ -36,10 +36,11 @@ func (p printer) printFitted(o Options, result *fit.Result) {
 	p.printPlan(o, result)
 	p.printDisagreements(result.Placement(), false)
 	p.printMissedGates(result.Placement())
-	for _, stage := range result.Stages {
-		if stage.After != nil {
-			p.printDisagreements(stage.Placement(), false)
-			p.printMissedGates(stage.Placement())
+	for i, stage := range result.Stages {
+		if placed := stage.Placement(); placed != nil && len(placed.Disagreements)+len(placed.GatesMissed) > 0 {
+			p.Printf("\n%s\n", console.Bold(fmt.Sprintf("Model %d", i+2)))
+			p.printDisagreements(placed, false)
+			p.printMissedGates(placed)
 		}
 	}
 }

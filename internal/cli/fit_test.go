@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/internal/testing/orttest"
+	"github.com/onnxtool/onnxtool/internal/testing/testenv"
 )
 
 const windowsModel = `g (float[n,16,4] x) => (float[?,4,4] y) <int64[6] grid = {-1,2,2,2,2,4}, int64[3] tiles = {-1,4,4}> {
@@ -59,6 +60,12 @@ func TestFitCutsATail(t *testing.T) {
 	if modeltest.Ops(head) != "Sigmoid" || len(head.Graph().Inputs()) != 1 || modeltest.Ops(tail) != "NonMaxSuppression" {
 		t.Errorf("got %s and %s", modeltest.Text(t, head), modeltest.Text(t, tail))
 	}
+}
+
+func TestFitPrintsTheCommandForAChain(t *testing.T) {
+	in, out := filepath.Join(testenv.Root(t), "fit", "testdata", "two-stage.onnxtxt"), filepath.Join(t.TempDir(), "out.onnx")
+	run("fit", in, "--ep", "qnn", "-o", out).expect(t, 0, "pad-rows", "Run next", " --allow interface\n", "100% of the MACs on qnn, whole, in 4 models")
+	run("fit", in, "--ep", "qnn", "-o", out, "--allow", "interface", "--max-partitions", "1").expect(t, 0, "as a chain of 4 models", "out.3.onnx", "out.4.onnx")
 }
 
 func TestFitVerifies(t *testing.T) {

@@ -24,11 +24,10 @@ var CapLength = &Cure{
 	Whole: func(e *edit.Editor, c Case) (o Outcome, err error) {
 		for _, name := range slices.Sorted(maps.Keys(c.Caps)) {
 			v := e.Model.Graph().Value(name)
-			if s := cappedStage(e, v, c.Caps[name]); s != nil {
-				if err := s.pad(name); err != nil {
-					return o, fmt.Errorf("cannot cap %q: %w", name, err)
-				}
-				o.Count++
+			if stages, err := capStages(e, v, c.Caps[name]); err != nil {
+				return o, fmt.Errorf("cannot cap %q: %w", name, err)
+			} else if stages > 0 {
+				o.Count += stages
 				o.Notes = append(o.Notes, fmt.Sprintf("%s is padded to a length of %d; a longer one ends the run with an error that says so", name, c.Caps[name]))
 				continue
 			}
@@ -116,24 +115,31 @@ func capsToEnd(e *edit.Editor, v *graph.Value) *graph.Node {
 	return source
 }
 
-// cappedStage returns the layers that work at v's length, if only they can be capped; or nil. V may be nil.
-func cappedStage(e *edit.Editor, v *graph.Value, size int64) *stage {
+// capStages pads each run of layers that works at v's length, if the cap cannot hold to the end of the model.
+// It returns how many there were. V may be nil.
+func capStages(e *edit.Editor, v *graph.Value, size int64) (count int, _ error) {
 	length := varyingDim(e, v)
 	if !length.Known() || capsToEnd(e, v) != nil {
-		return nil
+		return 0, nil
 	}
-	for n := range e.Model.Graph().Nodes() {
-		if _, its := varyingInput(e, n); its == length {
-			s, _ := newStage(e, n, length, size)
-			return s
+	name := v.Name()
+	for _, n := range slices.Collect(e.Model.Graph().Nodes()) {
+		if input, _ := varyingInput(e, n); input == nil {
+			continue
+		}
+		if s, err := newStage(e, n, length, size); err == nil {
+			if err := s.pad(name); err != nil {
+				return 0, err
+			}
+			count++
 		}
 	}
-	return nil
+	return count, nil
 }
 
 // CapsFor returns the values to cap so that nodes with MACs get fixed shapes, each with its bound, or with 0 if it has none.
 func CapsFor(e *edit.Editor, nodes []*graph.Node) map[string]int64 {
-	caps, lengths := map[string]int64{}, NewLengths(e)
+	caps, lengths := map[string]int64{}, NewLengths(e, nil)
 	var covered []*padding
 	for _, n := range nodes {
 		v, length := varyingInput(e, n)

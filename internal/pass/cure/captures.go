@@ -40,8 +40,9 @@ func delay(e *edit.Editor, owner *graph.Node) (changed bool) {
 		if !copied || v.Producer() == nil || v.Constant() != nil || where != nil && where.Input(1) == where.Input(2) {
 			continue
 		}
-		if gate == nil {
-			gate = b.As(b.AsScalar(owner.Input(0)), tensorvalue.Bool)
+		if gate == nil { // not a Cast: a provider's may give a bool other than 0 or 1, for which Where picks neither side
+			first := b.AsScalar(owner.Input(0))
+			gate = b.Op("Equal", first, first)
 		}
 		late := b.Op("Where", gate, v, v)
 		for _, use := range slices.Clone(v.Uses()) {

@@ -23,10 +23,15 @@ type place struct {
 	axis int
 }
 
-// NewLengths is for a model that does not change while it is in use.
-func NewLengths(e *edit.Editor) *Lengths {
+// NewLengths is for a model that does not change while it is in use, and to which the caps have been applied.
+func NewLengths(e *edit.Editor, caps map[string]int64) *Lengths {
 	l := &Lengths{e: e, sources: map[string]place{}, bounds: map[string]sym.Expr{}}
 	l.findSources(e.Model.Graph())
+	for value, most := range caps {
+		if name, plain := varyingDim(e, e.Model.Graph().Value(value)).Name(); plain {
+			l.bounds[name] = sym.Int(most)
+		}
+	}
 	return l
 }
 

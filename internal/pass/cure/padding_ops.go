@@ -27,6 +27,8 @@ func (p *padding) admit(n *graph.Node) bool {
 		return p.reshapesInOrder(n.Input(0), n.Output(0))
 	case n.Is("MatMul"):
 		return p.admitMatMul(n)
+	case n.Is("Einsum"):
+		return p.admitEinsum(n)
 	case ops.IsGather(n), n.Is("ScatterND"):
 		return p.admitIndexing(n)
 	case slices.ContainsFunc(n.Inputs()[1:], p.isPadded) && !n.Is("Concat"):
@@ -67,6 +69,22 @@ func (p *padding) admitMatMul(n *graph.Node) bool {
 		}
 	}
 	return p.e.Rank(n.Output(0)) >= 0
+}
+
+// admitEinsum zeroes the spare elements along the labels that are summed over.
+func (p *padding) admitEinsum(n *graph.Node) bool {
+	sum, err := ops.EinsumOf(n, func(i int) int { return p.e.Rank(n.Input(i)) })
+	if err != nil {
+		return false
+	}
+	for input, v := range n.Inputs() {
+		for _, axis := range p.axesOf(v) {
+			if !slices.Contains(sum.Result, sum.Operands[input][axis]) && (p.scattered || !p.guard(n, input, 0, axis)) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // admitIndexing sets spare indices to 0, since what was computed from spare elements may be out of range.

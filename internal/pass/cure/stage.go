@@ -28,7 +28,7 @@ var PadRows = &Cure{
 			if v == nil {
 				continue
 			}
-			most, bounded := NewLengths(e).Most(length)
+			most, bounded := NewLengths(e, c.Caps).Most(length)
 			if !bounded || most < 1 || most > maxFreeRows {
 				continue
 			}
@@ -46,7 +46,7 @@ var PadRows = &Cure{
 		if o.Count == 0 {
 			return o, declined
 		}
-		o.Notes = []string{"these layers now always work at the greatest length that the graph allows, from " + console.JoinUpTo(padded, 3)}
+		o.Notes = []string{"these layers now always work at the greatest length that the graph or a cap allows, from " + console.JoinUpTo(padded, 3)}
 		return o, nil
 	},
 }
@@ -77,7 +77,7 @@ type stage struct {
 	padding
 	nodes   []*graph.Node // in order
 	has     map[*graph.Node]bool
-	counted *graph.Value // which enters it with just that length
+	counted *graph.Value // which has just that length, and is there before it
 }
 
 // newStage finds the nodes with MACs at a length, from the first on, with what lies between them.
@@ -88,8 +88,9 @@ func newStage(e *edit.Editor, first *graph.Node, length sym.Expr, size int64) (*
 	} else if !s.accepts(first) {
 		return nil, fmt.Errorf("%s at %s would mix spare elements with true ones, or has another size that is not fixed", first.Op(), labelOf(first))
 	}
-	s.counted = first.Inputs()[slices.IndexFunc(first.Inputs(), func(v *graph.Value) bool { return slices.Contains(e.Dims(v), length) })]
-	if n := s.counted.Producer(); ops.IsDequantize(n) && s.accepts(n) {
+	if s.counted = s.withLength(first); s.counted == nil {
+		return nil, fmt.Errorf("nothing before %s has just that length", labelOf(first))
+	} else if n := s.counted.Producer(); ops.IsDequantize(n) && s.accepts(n) {
 		s.counted = n.Input(0)
 	}
 	s.grow(first)
@@ -109,17 +110,41 @@ func newStage(e *edit.Editor, first *graph.Node, length sym.Expr, size int64) (*
 	return s, nil
 }
 
+// withLength returns the latest value that has just the length, of those that the nodes up to one read; or nil.
+func (s *stage) withLength(last *graph.Node) (found *graph.Value) {
+	for n := range s.e.Model.Graph().Nodes() {
+		for _, v := range n.Inputs() {
+			if slices.Contains(s.e.Dims(v), s.length) {
+				found = v
+			}
+		}
+		if n == last {
+			break
+		}
+	}
+	return found
+}
+
 // accepts reports whether n has fixed shapes at the fixed length, and keeps the true elements as they are.
 func (s *stage) accepts(n *graph.Node) bool {
 	for _, v := range slices.Concat(n.Inputs(), n.Outputs()) {
 		sizes, fixed := s.allAt(s.e.Dims(v), s.size)
 		_, counted := s.allAt(s.e.Facts.Of(v).Elements, s.size)
-		if v != nil && (!fixed || s.e.Rank(v) < 0 || s.isPadded(v) && slices.Min(sizes) < 1 || s.holdsLength(v) && !counted) {
+		if v != nil && (!fixed || s.e.Rank(v) < 0 || s.isPadded(v) && (slices.Min(sizes) < 1 || !s.isRising(v)) || s.holdsLength(v) && !counted) {
 			return false
 		}
 	}
 	return slices.ContainsFunc(n.Inputs(), s.isPadded) && !n.Is("Shape", "Size", "ScatterND") && !ops.IsRandom(n) &&
 		(!slices.ContainsFunc(n.Inputs(), s.holdsLength) || n.Is("Reshape", "Expand", "Slice") && s.readsLengthAsShape(n)) && s.admit(n)
+}
+
+// isRising reports whether no dim of v falls as the length rises, as far as some lengths show. A fall between them ends the run.
+func (s *stage) isRising(v *graph.Value) bool {
+	most, _ := s.allAt(s.e.Dims(v), s.size)
+	return !slices.ContainsFunc([]int64{1, s.size / 2, s.size - 1}, func(length int64) bool {
+		sizes, _ := s.allAt(s.e.Dims(v), length)
+		return !slices.EqualFunc(sizes, most, func(size, limit int64) bool { return size <= limit })
+	})
 }
 
 // grow adds all that can join. What reads a result of the stage and stays outside must run after it, and so must its readers.
