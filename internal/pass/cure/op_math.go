@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/edit/lower"
+	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/pass/opset"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
@@ -20,9 +21,10 @@ func mathCures() []*Cure {
 	return slices.Concat([]*Cure{
 		operator("chain-operands", "write a Sum, Mean, Min or Max as operators of two inputs", "Sum Mean Min Max", chainOperands, lacking(reason.Arity, reason.Type)...),
 		operator("expand-activation", "write an activation by its formula",
-			"Celu Elu HardSigmoid HardSwish LeakyRelu Mish PRelu Selu Shrink Softplus Softsign ThresholdedRelu", formula(activationFormula),
-			lacking(reason.Attribute, reason.Shape, reason.ConstantInput)...),
+			"Celu Elu HardSigmoid HardSwish LeakyRelu Mish PRelu Selu Shrink Softplus Softsign Swish ThresholdedRelu", formula(activationFormula),
+			lacking(reason.Attribute, reason.Shape, reason.ConstantInput, "small-partition")...),
 		operator("expand-gelu", "write a Gelu with Erf or Tanh", "Gelu", lowered(opset.Gelu), lacking(reason.Attribute)...),
+		operator("halve-gelu-first", "write a Gelu x * ((erf + 1) / 2) as (x / 2) * (erf + 1)", "Erf", halveGeluFirst, reason.NoBuilder),
 		operator("expand-math", "write an elementary function by its formula", "Acosh Asinh Atanh Cosh Reciprocal Round Sinh Tan", formula(mathFormula), lacking()...),
 		operator("arcs-by-atan", "write Asin and Acos with Atan", "Acos Asin", formula(arcFormula), lacking(reason.Type)...),
 		operator("expand-sign", "write Neg as a Sub, and Sign as a Clip or comparisons", "Neg Sign", formula(signFormula), lacking(reason.Type)...),
@@ -80,6 +82,8 @@ func activationFormula(s site, x *graph.Value) *graph.Value {
 		return s.Op("Add", positive, s.Op("Mul", negative, s.In(1)))
 	case "Mish":
 		return s.Op("Mul", x, s.Op("Tanh", s.Op("Softplus", x)))
+	case "Swish":
+		return s.Op("Mul", x, s.Op("Sigmoid", s.By("Mul", x, alpha)))
 	case "Softplus":
 		return s.Op("Add", positive, s.log1p(s.Op("Exp", s.Op("Neg", s.Op("Abs", x)))))
 	case "Softsign":
@@ -91,6 +95,25 @@ func activationFormula(s site, x *graph.Value) *graph.Value {
 		return lower.Shrink(s.Builder, x, s.Float("bias"), s.Float("lambd"))
 	}
 	return lower.ThresholdedRelu(s.Builder, x, alpha)
+}
+
+// halveGeluFirst is for constants that are too coarse for a fusion into Gelu, as those of float16 are.
+func halveGeluFirst(s site) error {
+	add := pattern.Next(s.Node, "Add")
+	halve := pattern.Next(add, "Mul")
+	last := pattern.Next(halve, "Mul")
+	if last == nil {
+		return nil
+	}
+	sum, x := edit.Any(), edit.Any()
+	m := s.Editor.Match(edit.Op("Mul", x, edit.Op("Mul", sum, edit.Scalar(0.5))), last.Output(0))
+	if m == nil || m.Value(sum) != add.Output(0) {
+		return nil
+	}
+	return s.Do(func() {
+		b := s.Editor.At(last)
+		s.Editor.Replace(last.Output(0), b.Op("Mul", b.By("Mul", m.Value(x), 0.5), m.Value(sum)))
+	})
 }
 
 func signFormula(s site, x *graph.Value) *graph.Value {

@@ -24,6 +24,7 @@ func poolCures() []*Cure {
 		operator("pool-by-planes", "write a 3-D pool as two 2-D pools", "MaxPool AveragePool", poolByPlanes, reason.Rank),
 		operator("pool-by-slices", "compute a pool, and the indices of its maxima, from one slice for each place in the window",
 			"MaxPool AveragePool", poolBySlices, lacking(reason.Attribute, reason.Arity, reason.Rank, "average-pool-ceil")...),
+		operator("norm-pool-as-average", "write an LpPool as an AveragePool of powers", "LpPool", normPoolAsAverage, lacking()...),
 		operator("global-pool-as-reduce", "write a global pool as a reduction", "GlobalAveragePool GlobalMaxPool", globalPoolAsReduce,
 			lacking(reason.Rank)...),
 		operator("unpool-as-scatter", "write a MaxUnpool as a ScatterND into zeros", "MaxUnpool", unpoolAsScatter, lacking()...),
@@ -233,4 +234,28 @@ func unpoolAsScatter(s site) error {
 	// The indices are never negative, and Abs shows that to the target.
 	places := s.Reshape(s.Op("Abs", s.In(1)), -1, 1)
 	return s.Replace(s.Reshape(s.Op("ScatterND", zeros, places, s.Reshape(s.In(0), -1)), dims...))
+}
+
+func normPoolAsAverage(s site) error {
+	p, area := s.Int("p"), 1.0
+	if p != 1 && p != 2 || s.Int("ceil_mode") != 0 || !ops.AllAre(ops.Ints(s.Node, "dilations"), 1) {
+		return nil
+	}
+	for i, width := range ops.Ints(s.Node, "kernel_shape") {
+		// The runtime divides otherwise where a window reaches beyond the image.
+		if size, fixed := s.Size(s.In(0), 2+i); !fixed {
+			return ErrNotFixed
+		} else if size < width {
+			return nil
+		}
+		area *= float64(width)
+	}
+	sum := func(x *graph.Value) *graph.Value {
+		return s.By("Mul", s.Except("p", "dilations").With(graph.IntAttr("count_include_pad", 1)).Op("AveragePool", x), area)
+	}
+	if p == 1 {
+		return s.Replace(sum(s.Op("Abs", s.In(0))))
+	}
+	x := s.Wide(s.In(0))
+	return s.Replace(s.converted(s.Op("Sqrt", sum(s.Op("Mul", x, x))), s.Elem()))
 }

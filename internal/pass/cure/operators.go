@@ -108,7 +108,8 @@ func suitsSchema(e *edit.Editor, n *graph.Node, op *schema.Op) bool {
 func definitionCures() []*Cure {
 	expand := operator("expand-function", "replace an operator by the nodes that ONNX defines it as", "", expandFunction,
 		lacking(reason.Attribute, reason.Arity, reason.Rank, reason.ConstantInput, "small-partition", "lost-input")...)
-	expand.Suits = func(*graph.Node) bool { return false } // a last resort, whose nodes are often refused too
+	// A last resort, whose nodes are often refused too, unless they are plain arithmetic.
+	expand.Suits = func(n *graph.Node) bool { return n.Is("Attention", "RotaryEmbedding") }
 	return []*Cure{expand}
 }
 
