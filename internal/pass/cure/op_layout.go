@@ -21,7 +21,7 @@ func layoutCures() []*Cure {
 	return slices.Concat([]*Cure{
 		operator("pad-all-axes", "state a Pad's amounts for every axis", "Pad", lowered(opset.PadAxes), reason.Arity),
 		operator("pad-by-slices", "write a Pad as a Concat of slices or constants", "Pad", padBySlices,
-			lacking(reason.Attribute, reason.Arity, reason.Type, reason.Rank, "pad-edge")...),
+			lacking(reason.Attribute, reason.Arity, reason.Type, reason.Rank, reason.InputValue, "pad-edge")...),
 		operator("wrap-as-gather", "write a Pad that wraps around as a Gather", "Pad", lowered(opset.PadWrap), reason.Attribute),
 		operator("split-as-slices", "write a Split as one Slice for each part", "Split", splitAsSlices, lacking(reason.Attribute, reason.Shape, reason.Arity)...),
 		operator("slice-as-gather", "write a Slice as a Gather of constant indices", "Slice", sliceAsGather, lacking(reason.Type, reason.InputValue)...),

@@ -25,6 +25,7 @@ func mathCures() []*Cure {
 			lacking(reason.Attribute, reason.Shape, reason.ConstantInput, "small-partition")...),
 		operator("expand-gelu", "write a Gelu with Erf or Tanh", "Gelu", lowered(opset.Gelu), lacking(reason.Attribute)...),
 		operator("halve-gelu-first", "write a Gelu x * ((erf + 1) / 2) as (x / 2) * (erf + 1)", "Erf", halveGeluFirst, reason.NoBuilder),
+		operator("weight-second", "make the weight the second operand of the Mul that ends a norm", "Mul", weightSecond, reason.Context),
 		operator("expand-math", "write an elementary function by its formula", "Acosh Asinh Atanh Cosh Reciprocal Round Sinh Tan", formula(mathFormula), lacking()...),
 		operator("arcs-by-atan", "write Asin and Acos with Atan", "Acos Asin", formula(arcFormula), lacking(reason.Type)...),
 		operator("expand-sign", "write Neg as a Sub, and Sign as a Clip or comparisons", "Neg Sign", formula(signFormula), lacking(reason.Type)...),
@@ -114,6 +115,13 @@ func halveGeluFirst(s site) error {
 		b := s.Editor.At(last)
 		s.Editor.Replace(last.Output(0), b.Op("Mul", b.By("Mul", m.Value(x), 0.5), m.Value(sum)))
 	})
+}
+
+func weightSecond(s site) error {
+	if scale := s.In(1).Producer(); scale.Is("Mul") && scale.Input(1).Producer().Is("Reciprocal") || scale.Is("Cast") {
+		s.Editor.SetInputs(s.Node, s.In(1), s.In(0))
+	}
+	return nil
 }
 
 func signFormula(s site, x *graph.Value) *graph.Value {

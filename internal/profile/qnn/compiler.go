@@ -41,6 +41,33 @@ func isMisscaledSoftmax(g *unit.Graph, u *unit.Unit) bool {
 	return fused && (scale < 0 || !ops.Has(u.Node, "axis") && unit.LastAxis(g, u) != nil)
 }
 
+// weighsNormFirst matches weight * (x * Reciprocal(Sqrt(ReduceMean(Pow(x, 2)) + epsilon))), with every operand in just that place.
+// The compiler fuses that, whoever else reads the steps, and then fails. It is how PyTorch's newer exporter writes the norm of many language models.
+func weighsNormFirst(g *unit.Graph, last *unit.Unit) bool {
+	if !last.Input(0).Constant() {
+		return false
+	}
+	from := func(u *unit.Unit, input int, op string) *unit.Unit {
+		if u == nil {
+			return nil
+		}
+		if step := g.Of(u.Input(input).Value.Producer()); step.Is(op) && step.Built && plain(step) {
+			return step
+		}
+		return nil
+	}
+	scale := from(last, 1, "Mul")
+	add := from(from(from(scale, 1, "Reciprocal"), 0, "Sqrt"), 0, "Add")
+	mean := from(add, 0, "ReduceMean")
+	square := from(mean, 0, "Pow")
+	if square == nil || square.Input(0).Value != scale.Input(0).Value || !slices.Equal(g.Numbers(square.Input(1).Value), []float64{2}) {
+		return false
+	}
+	rank := mean.Input(0).Rank()
+	r, err := ops.ReduceOf(mean.Node, g.Facts, rank)
+	return err == nil && slices.Equal(r.Axes, []int{rank - 1}) && len(g.Numbers(add.Input(1).Value)) == 1
+}
+
 // comparesBroadcastBound reports whether a Min or Max broadcasts a value against a constant,
 // and its result is compared to choose or make floats.
 func comparesBroadcastBound(g *unit.Graph, u *unit.Unit) bool {

@@ -31,6 +31,7 @@ func traps() []unit.Predicate {
 		when("same-output-padding", "output_padding beyond the size that auto_pad asks for", outgrowsKernel),
 		when("qnn-scaled-softmax", "a Mul by a constant scalar before it", isScaledSoftmax),
 		when("qnn-misscaled-softmax", "a Mul by a negative scalar before it", isMisscaledSoftmax),
+		when("qnn-weight-first-norm", "a constant first, and then a spelled-out RMS norm", weighsNormFirst),
 		when("compares-broadcast-bound", "a broadcast against a constant, whose result is compared to give floats", comparesBroadcastBound),
 		when("scales-along-sum", "weights with a scale for each term of the sums", scalesAlongSum),
 		when("channel-activations", "a first input or a result with a scale for each channel", hasChannelActivations),
