@@ -25,6 +25,7 @@ func windowsDevices(processorVendor, processorName string, adapters []adapter) [
 		if d.Vendor == cpu.Vendor {
 			d.SoC = cpu.SoC
 		}
+		d.SoC = cmp.Or(intelChip(a.hardwareID), d.SoC)
 		devices = append(devices, d)
 	}
 	return devices

@@ -39,7 +39,7 @@ func TestLinux(t *testing.T) {
 	)
 	for want, root := range map[string]fstest.MapFS{
 		"cpu": linuxRoot(),
-		"npu:Intel gpu:Intel gpu:NVIDIA cpu:Intel": linuxRoot("proc/cpuinfo", intel, "pci", "0x030000 0x8086 0x7d55", "pci", "0x120000 0x8086 0x7d1d",
+		"npu:Intel:MeteorLake gpu:Intel gpu:NVIDIA cpu:Intel": linuxRoot("proc/cpuinfo", intel, "pci", "0x030000 0x8086 0x7d55", "pci", "0x120000 0x8086 0x7d1d",
 			"pci", "0x118000 0x8086 0x7d03", "pci", "0x030200 0x10de 0x28a0", "pci", "0x040300 0x10de 0x22be", "dev/nvidia0", ""),
 		"npu:AMD gpu:AMD cpu:AMD":                   linuxRoot("proc/cpuinfo", amd, "pci", "0x038000 0x1002 0x150e", "pci", "0x118000 0x1022 0x17f0", "pci", "0x118000 0x1022 0x164a"),
 		"npu:AMD cpu:AMD":                           linuxRoot("proc/cpuinfo", amd, "pci", "0x118000 0x1022 0x1b0a"),
@@ -65,8 +65,8 @@ func TestWindowsAndMacOS(t *testing.T) {
 				{NPU, "Snapdragon(R) X Elite - X1E80100 - Qualcomm(R) Hexagon(TM) NPU", "Qualcomm Technologies, Inc.", `ACPI\VEN_QCOM&DEV_0D0A`},
 				{GPU, "Microsoft Remote Display Adapter", "Microsoft", `RdpIdd_IndirectDisplay`},
 			}),
-		"npu:Intel gpu:NVIDIA cpu:Intel": windowsDevices("GenuineIntel", "Intel(R) Core(TM) Ultra 7 155H", []adapter{
-			{NPU, "Intel(R) AI Boost", "Intel Corporation", `PCI\VEN_8086&DEV_7D1D`},
+		"npu:Intel:LunarLake gpu:NVIDIA cpu:Intel": windowsDevices("GenuineIntel", "Intel(R) Core(TM) Ultra 7 155H", []adapter{
+			{NPU, "Intel(R) AI Boost", "Intel Corporation", `PCI\VEN_8086&DEV_643E&SUBSYS_0CE31028&REV_04`},
 			{GPU, "NVIDIA GeForce RTX 4060 Laptop GPU", "NVIDIA", `PCI\VEN_10DE&DEV_28A0`},
 			{GPU, "Microsoft Basic Display Adapter", "(Standard display types)", `PCI\VEN_8086&DEV_7D55`},
 		}),

@@ -84,8 +84,9 @@ func (s linuxSystem) pciDevices() []Device {
 		switch class := s.read(path.Join(dir, "class")); {
 		case strings.HasPrefix(class, display), strings.HasPrefix(class, accelerator) && id == "0x1002":
 			devices = append(devices, Device{Type: GPU, Vendor: vendor})
-		case strings.HasPrefix(class, accelerator) && vendor == "Intel",
-			id == "0x1022" && slices.Contains(amdNPUs, s.read(path.Join(dir, "device"))):
+		case strings.HasPrefix(class, accelerator) && vendor == "Intel":
+			devices = append(devices, Device{Type: NPU, Vendor: vendor, SoC: intelChip(s.read(path.Join(dir, "device")))})
+		case id == "0x1022" && slices.Contains(amdNPUs, s.read(path.Join(dir, "device"))):
 			devices = append(devices, Device{Type: NPU, Vendor: vendor})
 		}
 	}

@@ -108,7 +108,7 @@ func concernsOperator(why *profile.Reason, n *graph.Node) bool {
 	switch why.Code {
 	case reason.Subgraph:
 		return len(n.Subgraphs()) > 0
-	case reason.NoFloat16, replay.StopOp, replay.CPUPreferred, replay.SmallPartition:
+	case reason.NoFloat16, replay.StopOp, replay.CPUPreferred, replay.SmallPartition, replay.CompilerFallback:
 		return false
 	case reason.Unknown:
 		return why.Value != nil

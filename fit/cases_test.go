@@ -31,6 +31,7 @@ import (
 //	# allow: a b       the kinds
 //	# dim: n 2         a size for a dim; and "cap" likewise
 //	# ort: 1.24.1      an older runtime to predict for
+//	# target: openvino another provider than QNN, which is then not asked
 //	# skip: a b        rules to leave out
 //	# ops: "Add": null entries that replace the profile's; the real provider is then not asked
 //
@@ -61,6 +62,9 @@ func runCase(t *testing.T, runtime *live.Runtime, text string) {
 	original := modeltest.Text(t, m)
 	target := targetWith(t, says["ops"])
 	target.ORTVersion = says["ort"]
+	if ep := says["target"]; ep != "" {
+		target = epcompat.Target{EP: ep}
+	}
 	r, err := fit.Run(t.Context(), m, target, options)
 	if want := says["error"]; err != nil || want != "" {
 		if err == nil || want == "" || !strings.Contains(err.Error(), want) {
@@ -84,7 +88,7 @@ func runCase(t *testing.T, runtime *live.Runtime, text string) {
 	}
 	checkCured(t, r, strings.Fields(says["rules"]), says["stays"] != "")
 	t.Run("values", func(t *testing.T) { checkValues(t, runtime, r, options, ruletest.ExtremesOf(says)) })
-	if says["ops"] == "" {
+	if says["ops"]+says["target"] == "" {
 		t.Run("placement", func(t *testing.T) { checkPlacement(t, runtime, m, r) })
 	}
 }

@@ -1,14 +1,11 @@
 # The Windows build saves, also over the files that it has open. Wine stands in for Windows.
 source .ci/lib.sh
 
-debian_packages wine wine64 binutils
+debian_packages binutils
 dir=$(mktemp -d)
-export WINEPREFIX=$CACHE/wine WINEDEBUG=-all
 trap 'wineserver --kill || true; rm -rf "$dir"' EXIT
 
-# Started by a test, Wine's services would hold on to its output.
-mkdir -p "$WINEPREFIX"
-if ! { wineserver --persistent && wineboot; } >/dev/null 2>&1; then
+if ! start_wine; then
 	echo "only compiled for Windows, as Wine does not start on this machine"
 	GOOS=windows go vet ./internal/base/atomicfile ./graph ./cmd/onnxtool
 	exit

@@ -121,6 +121,8 @@ func answerWord(answer probe.Answer) string {
 	switch left := len(answer.Left) + answer.Added; {
 	case answer.Failure != "":
 		return "fails"
+	case answer.Fallback != "":
+		return "falls back"
 	case left == 0:
 		return "taken"
 	case answer.Partitions == 0:

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,18 +11,42 @@ import (
 // SoCs returns the generations of chips that the profile tells apart, oldest first.
 func (t *Target) SoCs() []SoC { return t.profile.SoCs }
 
-// setSoC passes over a chip that is named for a provider which tells none apart, as one query may serve many providers.
+// setSoC passes over a chip that is named for a provider which tells none apart, or is another provider's, as one query may serve many providers.
 func (t *Target) setSoC(q Query) error {
 	socs := t.profile.SoCs
 	if len(socs) == 0 {
 		return nil
 	}
-	name := cmp.Or(namedChip(q.SoC, t.Options), t.profile.DefaultSoC, socs[len(socs)-1].Name)
+	usual := cmp.Or(t.profile.DefaultSoC, socs[len(socs)-1].Name)
+	name := cmp.Or(namedChip(q.SoC, t.Options), usual)
 	var found bool
-	if t.SoC, t.Chip, found = t.profile.findChip(name); !found {
+	if t.SoC, t.Chip, found = t.profile.findChip(name); found {
+		return nil
+	}
+	owner := chipOwner(name)
+	if owner == "" || owner == t.EP {
 		return unknownName("chip", name, t.profile.socNames())
 	}
+	t.Warnings = append(t.Warnings, fmt.Sprintf("%s is a chip of %s; judging %s by its default, %s", name, owner, t.EP, usual))
+	t.SoC, t.Chip, _ = t.profile.findChip(usual)
 	return nil
+}
+
+// chipOwner returns the built-in provider that knows a chip, or "".
+func chipOwner(name string) string {
+	for _, ep := range Catalog() {
+		p, err := find(ep.Name, ep.Devices[0], "", nil)
+		if err == nil {
+			p, err = p.inherit(0)
+		}
+		if err != nil {
+			continue
+		}
+		if _, _, found := p.findChip(name); found {
+			return ep.Name
+		}
+	}
+	return ""
 }
 
 // namedChip returns the chip or generation that is named outright, or else in the provider's options. It may be empty.

@@ -5,6 +5,9 @@ import (
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
+// FallsBack reports whether the provider runs a partition that has a hazard on the CPU.
+func (t *Target) FallsBack() bool { return code().dialects[t.Traits.Units].FallsBack }
+
 // Faults returns what goes wrong when the provider builds these units as one partition.
 func (t *Target) Faults(f *facts.Table, partition []*Decision) []unit.Fault {
 	find := code().dialects[t.Traits.Units].Faults

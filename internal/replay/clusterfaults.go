@@ -9,7 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/replay/order"
 )
 
-// checkClusters fails the load for the faults of forming partitions as profile.Clusters describes.
+// checkClusters fails the load for the faults of forming partitions as profile.Clusters describes, and then gives up those that do not compile.
 func (r *Result) checkClusters(g *graph.Graph, taken []group) {
 	if len(taken) == 0 {
 		return
@@ -35,6 +35,7 @@ func (r *Result) checkClusters(g *graph.Graph, taken []group) {
 			})
 		}
 	}
+	r.fallBack(taken)
 }
 
 func (r *Result) readsOuterValue(d *profile.Decision) bool {

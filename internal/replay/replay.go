@@ -54,6 +54,7 @@ type Result struct {
 
 	assignments []Assignment // by node id
 	groups      int
+	fallen      *profile.Target      // the provider that has given its device up; see fallBack
 	tagged      map[*graph.Node]bool // during a second pass, what the first has asked for
 }
 

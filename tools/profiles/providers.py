@@ -1,10 +1,13 @@
 """How each provider's release is installed and asked. To add a provider, add a row to PROVIDERS."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import standins
+
+HERE = Path(__file__).resolve().parent
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class Provider:
     packages: Callable[[str], list[str]] = lambda _: []
     # Runs once after the install, with its folder.
     prepare: Callable[[Path], None] = lambda _: None
-    # The variables that it needs, in which {site} is that folder.
+    # The variables that it needs, in which {site} is that folder, and {version} the version.
     variables: dict[str, str] = field(default_factory=dict)
     # A module here whose describe(version, source) returns the whole profile. It runs with the release installed.
     table: str = ""
@@ -21,6 +24,8 @@ class Provider:
     reads_source: bool = False
     # The flags with which `onnxtool probe` asks it, or None if it cannot.
     probe: list[str] | None = None
+    # Whether the version is that of the profile, and not of a library which the provider calls.
+    names_profile: bool = True
     # The profile's file under internal/profile/data.
     file: str = "{name}/{version}.json"
 
@@ -35,6 +40,12 @@ PROVIDERS = {
         probe=["--ep", "cuda"],
     ),
     "dml": Provider(table="dml", reads_source=True),
+    "openvino": Provider(
+        lambda _: ["onnxruntime-openvino==1.24.1"],
+        variables={"OPENVINO_RELEASE": "{version}"},
+        probe=["--ep", "openvino:npu", "--timeout", "10m", "--judge", f"{sys.executable} {HERE.parent}/intel/npu_judge.py --seconds 120"],
+        names_profile=False,
+    ),
     "qnn": Provider(
         # 2.3 does not start on a later runtime.
         lambda version: [f"onnxruntime=={'1.24.4' if version.startswith('2.3.') else '1.29.0'}", f"onnxruntime-qnn=={version}"],

@@ -43,11 +43,11 @@ def install(provider: Provider, packages: list[str], site: Path) -> None:
     stamp.write_text(" ".join(packages))
 
 
-def activate(provider: Provider, site: Path) -> None:
+def activate(provider: Provider, site: Path, version: str) -> None:
     """Have the programs that this one starts use the release in site."""
     sys.path.insert(0, str(site))
     os.environ.update(PYTHONPATH=str(site), ORT_DISABLE_TELEMETRY="1")
-    os.environ.update({name: value.format(site=site) for name, value in provider.variables.items()})
+    os.environ.update({name: value.format(site=site, version=version) for name, value in provider.variables.items()})
     if (site / "onnxruntime").is_dir():
         os.environ["ONNXTOOL_ORT_LIB"] = str(site)
     if plugins := list(site.glob("onnxruntime_*/**/libonnxruntime_providers_*.so")):
@@ -117,7 +117,7 @@ def main(given: argparse.Namespace) -> bool:
     if packages := provider.packages(given.version):
         site = given.cache.resolve() / f"{given.provider}-{given.version}"
         install(provider, packages, site)
-        activate(provider, site)
+        activate(provider, site, given.version)
     if given.run:
         os.execvp(given.run[0], given.run)
     path = stored.DATA / provider.file.format(name=given.provider, version=given.version)
@@ -125,7 +125,8 @@ def main(given: argparse.Namespace) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, "draft.json")
         if not provider.table:
-            return bool(flags) and learn([*flags, "--ep-version", given.version], draft)
+            version = ["--ep-version", given.version] if provider.names_profile else []
+            return bool(flags) and learn([*flags, *version], draft)
         differs = ask_table(provider, path, given.source, draft)
         if given.write:
             shutil.copyfile(draft, path)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/analysis/eval"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -19,6 +20,8 @@ func misreadCures() []*Cure {
 		operator("scale-as-vector", "give the scalar of the Mul before a Softmax the shape [1], so that the two are not fused", "Softmax", scaleAsVector,
 			reason.Context, "scaled-softmax"),
 		operator("expand-operands", "expand the inputs of a Min or Max to the shape of its result", "Min Max", expandOperands, reason.Context),
+		operator("negate-one-factor", "negate one factor of a product of a tensor with itself, and the result", "MatMul Einsum", negateOneFactor, "own-transpose"),
+		operator("count-padding", "let an AveragePool count its padding, and multiply by what that takes away", "AveragePool", countPadding, "pool-all-border"),
 		operator("drop-idle-tile", "remove a Tile that repeats nothing", "Tile", dropIdleTile, reason.InputValue),
 		operator("spell-dequantize", "write a DequantizeLinear whose scale is not finite as Cast, Sub and Mul", "DequantizeLinear", spellDequantize,
 			reason.Quantization),
@@ -75,6 +78,40 @@ func expandOperands(s site) error {
 		}
 	}
 	return nil
+}
+
+func negateOneFactor(s site) error {
+	if !s.Elem().IsFloat() || len(s.Node.Inputs()) != 2 {
+		return nil
+	}
+	return s.Replace(s.Op("Neg", s.Like(s.Node, s.Op("Neg", s.In(0)), s.In(1))))
+}
+
+func countPadding(s site) error {
+	w, dims, err := s.fixedWindow()
+	if err != nil || s.Int("count_include_pad") != 0 || w.Ceil {
+		return err
+	}
+	shares, sizes := make([][][]eval.Tap, len(dims)), make([]int64, len(dims))
+	for i, size := range dims {
+		axis, err := s.poolAxis(w, i, size)
+		if err != nil {
+			return err
+		}
+		shares[i], sizes[i] = axis.shares, int64(len(axis.shares))
+	}
+	if ops.Product(sizes) > maxTable {
+		return errTooLarge
+	}
+	factors := s.Table(s.Elem(), sizes, func(at int64) float64 {
+		factor := 1.0
+		for i, size := range slices.Backward(sizes) {
+			factor, at = factor*float64(w.Kernel[i])/float64(len(shares[i][at%size])), at/size
+		}
+		return factor
+	})
+	pool := s.Except("auto_pad").With(graph.IntAttr("count_include_pad", 1), graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...))
+	return s.Replace(s.Op("Mul", pool.Op("AveragePool", s.In(0)), factors))
 }
 
 func dropIdleTile(s site) error {

@@ -14,11 +14,12 @@ import (
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
-// Dialect returns the predicates that the provider's profile names.
+// Dialect returns the predicates that the provider's profiles name, and the ways of the NPU's compiler, for a profile whose traits name it.
 func Dialect() unit.Dialect {
 	return unit.Dialect{
-		Name: "openvino",
-		Predicates: []unit.Predicate{
+		Name: "openvino", Faults: npuFaults, FallsBack: true,
+		Selectors: func(*graph.Node) unit.Selector { return unit.Selector{} }, // it judges each node alone
+		Predicates: append([]unit.Predicate{
 			{Name: "openvino-no-scalars", Doc: "no scalars but constants", Check: noScalars},
 			{Name: "openvino-pad-scalars", Doc: "no scalars but constants, unless it is quantized", Check: padScalars},
 			{Name: "openvino-no-empties", Doc: "no empty tensors but constants", Check: noEmpties},
@@ -27,7 +28,7 @@ func Dialect() unit.Dialect {
 			{Name: "openvino-even-split", Doc: "equal parts, unless their sizes are given", Check: evenSplit},
 			{Name: "openvino-concat-once", Doc: "a quantized result that is not quantized again at once", Check: concatQuantizedOnce},
 			{Name: "openvino-spatial-resize", Doc: "the batch and the channels as they are", Check: spatialResize},
-		},
+		}, npuPredicates()...),
 	}
 }
 

@@ -29,7 +29,9 @@ type Dialect struct {
 	// Mark, which may be nil, adjusts a unit's operands just before it is judged.
 	Mark func(g *Graph, u *Unit)
 	// Faults, which may be nil, looks at a graph whose Units are those of one partition.
-	Faults     func(g *Graph) []Fault
+	Faults func(g *Graph) []Fault
+	// FallsBack is set if a hazard fails the compiler, and the provider then turns to the CPU.
+	FallsBack  bool
 	Predicates []Predicate
 	Fusions    []Fusion
 }

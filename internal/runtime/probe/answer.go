@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/internal/replay"
 	"github.com/onnxtool/onnxtool/internal/runtime/session"
 )
 
 // An Answer is what the real provider did with a case.
 type Answer struct {
-	Failure    string `json:"failure,omitempty"` // the runtime's message, if the model did not load
+	Failure    string `json:"failure,omitempty"`  // the runtime's message, if the model did not load
+	Fallback   string `json:"fallback,omitempty"` // the compiler's, if the provider then turns to the CPU
 	Partitions int    `json:"partitions,omitempty"`
 	// Taken and Left name the nodes of the case that went to the provider and to the CPU.
 	Taken []string `json:"taken,omitempty"`
@@ -71,6 +73,14 @@ func (a Answer) disagreement(r *epcompat.Report) string {
 		return "it loads, but the profile says: " + r.Causes[0].Message
 	case a.Failure != "":
 		return "it fails to load: " + a.Failure
+	}
+	switch fallsBack := slices.ContainsFunc(r.Causes, func(c epcompat.Cause) bool { return c.Code == replay.CompilerFallback }); {
+	case fallsBack && a.Fallback != "":
+		return ""
+	case fallsBack:
+		return "it compiles, but the profile says: " + r.Hazards[0].Message
+	case a.Fallback != "":
+		return "the compiler fails: " + a.Fallback
 	}
 	anyLeft := r.Verdict() != epcompat.Whole && r.Partitions <= 1
 	for _, n := range r.Nodes {
