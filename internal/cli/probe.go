@@ -152,9 +152,7 @@ func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
 		}
 	}
 	s.provider = ort.Provider{Name: t.EP, Device: t.Device, Options: t.Options}
-	s.profile, err = profile.Select(profile.Query{
-		EP: t.EP, Device: t.Device, SoC: t.SoC, EPVersion: t.EPVersion, ORTVersion: t.ORTVersion, Options: t.Options, File: t.Profile,
-	})
+	s.profile, err = profile.Select(profile.QueryOf(t))
 	switch {
 	case err == nil:
 		s.provider = ort.Provider{Name: s.profile.EP, Device: s.profile.Device, Options: s.profile.RuntimeOptions()}
