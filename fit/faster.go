@@ -30,6 +30,8 @@ type Speedup struct {
 	Live bool `json:"live"`
 	// Unasked says why Options.Estimate gave none.
 	Unasked string `json:"unasked,omitempty"`
+	// Rules names those that have been kept for the sake of time.
+	Rules []string `json:"rules"`
 	// Untried names the rules that might have gained more, had their kind been allowed.
 	Untried []string `json:"untried"`
 }
@@ -64,7 +66,7 @@ func checkFaster(before *epcompat.Report) error {
 
 // quicken writes each slow form in the fastest of its ways.
 func (s *search) quicken(start *state) (*state, *Speedup, error) {
-	r := &race{search: s, Speedup: Speedup{Untried: []string{}}, clock: s.target, best: start}
+	r := &race{search: s, Speedup: Speedup{Rules: []string{}, Untried: []string{}}, clock: s.target, best: start}
 	if err := r.begin(); err != nil {
 		return start, &r.Speedup, s.stopped()
 	}
@@ -73,6 +75,11 @@ func (s *search) quicken(start *state) (*state, *Speedup, error) {
 		r.run(form)
 	}
 	r.After = r.time.Microseconds
+	for _, taken := range r.best.steps[len(start.steps):] {
+		if c := taken.cure; c != cure.Fold && c != cure.InlineCalls && !slices.Contains(r.Rules, c.Name) {
+			r.Rules = append(r.Rules, c.Name)
+		}
+	}
 	return r.best, &r.Speedup, s.stopped()
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/onnxtool/onnxtool/decoder"
 	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/internal/base/jsonfile/document"
 	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/live"
@@ -21,6 +22,7 @@ type resultJSON struct {
 	FloatNodes  map[string]int   `json:"float_nodes"`
 	Mask        float64          `json:"mask,omitempty"`
 	Placement   *epcompat.Report `json:"placement"`
+	Speedup     *fit.Speedup     `json:"faster,omitempty"`
 	Verified    *Verification    `json:"verified,omitempty"`
 	Warnings    []string         `json:"warnings"`
 }
@@ -32,7 +34,7 @@ func (r Result) document() resultJSON {
 	return resultJSON{
 		Precision: r.Precision, Failure: r.Failure, Calibrated: r.Calibrated, HeldOut: r.HeldOut, Outputs: document.List(r.Outputs),
 		Culprits: document.List(r.Culprits), Weights: r.Weights, Activations: r.Activations, FloatNodes: r.FloatNodes, Mask: r.Mask,
-		Placement: r.Placement, Verified: r.Verified, Warnings: document.List(r.Warnings),
+		Placement: r.Placement, Speedup: r.Speedup, Verified: r.Verified, Warnings: document.List(r.Warnings),
 	}
 }
 

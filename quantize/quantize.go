@@ -1,8 +1,8 @@
 // Package quantize turns a float model into the most accurate quantized one that a target takes whole.
 //
 // Run fits the model, softens its masks, calibrates it on samples, rounds its weights, writes standard
-// QuantizeLinear and DequantizeLinear nodes as the target's profile demands, and fits it again. It then compares
-// the result with the original, on samples that it has held out. It needs ONNX Runtime, but not the target.
+// QuantizeLinear and DequantizeLinear nodes as the target's profile demands, and fits it again, in its fastest
+// forms. It then compares the result with the original, on samples that it has held out. It needs ONNX Runtime, but not the target.
 package quantize
 
 import (
@@ -311,14 +311,14 @@ func (q *quantizer) write(ctx context.Context, plan qdq.Plan) (*graph.Model, err
 	return q.layout.Write(plan, q.weights)
 }
 
-// finish writes the plan, fits it and checks it.
+// finish writes the plan, fits it and checks it. Its faster forms round the same numbers on the same grids, so they cost no accuracy.
 func (q *quantizer) finish(ctx context.Context, plan qdq.Plan) error {
 	m, err := q.write(ctx, plan)
 	if err != nil {
 		return err
 	}
 	q.Progress.Report("fitting the quantized model", 0, 0)
-	fitted, err := fit.Run(ctx, m, q.target, fit.Options{})
+	fitted, err := fit.Run(ctx, m, q.target, fit.Options{Faster: q.profile.EP == "qnn" && q.profile.HasTimes()})
 	if err != nil {
 		return err
 	}
@@ -327,6 +327,9 @@ func (q *quantizer) finish(ctx context.Context, plan qdq.Plan) error {
 	}
 	r := q.result
 	r.Model, r.Placement, r.Choices = fitted.Model, fitted.After, q.choices(plan)
+	if s := fitted.Speedup; s != nil && s.Chip != "" {
+		r.Speedup = s
+	}
 	r.count(q.layout, plan)
 	return q.check(ctx)
 }

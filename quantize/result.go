@@ -3,6 +3,7 @@ package quantize
 import (
 	"github.com/onnxtool/onnxtool/diff"
 	"github.com/onnxtool/onnxtool/epcompat"
+	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
@@ -20,6 +21,8 @@ type Result struct {
 	Choices   *Choices
 	// Placement is predicted, or with Options.Verify the real provider's.
 	Placement *epcompat.Report
+	// Speedup has the predicted time, and what has been gained by forms that are as accurate. It is nil for a target without times, and for a pair.
+	Speedup *fit.Speedup
 	// Calibrated and HeldOut count the samples. If none is held out, Outputs is measured on the one that calibrated.
 	Calibrated, HeldOut int
 	// Outputs compares the model, with each node computed as it is written, with the original.

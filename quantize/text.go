@@ -52,6 +52,13 @@ func (r *Result) printWidths(p *console.Printer) {
 	if r.Mask != 0 {
 		table.Row("Masks", fmt.Sprintf("softened to %g", r.Mask))
 	}
+	if r.Speedup != nil && r.Placement.Time != nil {
+		t := r.Placement.Time
+		table.Row("Time", fmt.Sprintf("about %s, a prediction of Qualcomm's estimate for %s", console.Duration(t.Duration()), t.Chip))
+	}
+	if s := r.Speedup; s != nil && len(s.Rules) > 0 {
+		table.Row("Made faster", "by "+strings.Join(s.Rules, ", ")+", at the same accuracy")
+	}
 	p.Table(table)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/live"
 )
@@ -84,9 +85,6 @@ func (f *compileFlags) run(a *app, sources []string) error {
 			return err
 		}
 	}
-	if f.verify.enabled && len(sources) > 1 && !f.options.Separate && !f.options.Embed {
-		return usagef("--verify needs --separate with several models, as only a chip can load shared weights")
-	}
 	inputs := make([]graph.Output, len(sources))
 	for i, source := range sources {
 		m, err := graph.Open(source)
@@ -103,7 +101,7 @@ func (f *compileFlags) run(a *app, sources []string) error {
 			return compileFailure(err, sources)
 		}
 		defer c.Close()
-		return f.deliver(a, runtime, c, sources, folder)
+		return f.deliver(a, runtime, c, target, sources, folder)
 	})
 }
 
@@ -121,8 +119,8 @@ func compileFailure(err error, sources []string) error {
 	return failure{statusNo, "not-whole", fmt.Errorf("%s was not compiled, as %w; %s", sources[refused.Index], err, remedy)}
 }
 
-func (f *compileFlags) deliver(a *app, runtime *live.Runtime, c *live.Compilation, sources []string, folder string) error {
-	verified, err := f.compare(a, runtime, c)
+func (f *compileFlags) deliver(a *app, runtime *live.Runtime, c *live.Compilation, target epcompat.Target, sources []string, folder string) error {
+	verified, err := f.compare(a, runtime, c, target)
 	if err != nil {
 		return err
 	}
@@ -162,10 +160,19 @@ func (f *compileFlags) deliver(a *app, runtime *live.Runtime, c *live.Compilatio
 }
 
 // compare runs each result on the provider and its source on the CPU, with --verify.
-func (f *compileFlags) compare(a *app, runtime *live.Runtime, c *live.Compilation) (verified []*live.Comparison, err error) {
+func (f *compileFlags) compare(a *app, runtime *live.Runtime, c *live.Compilation, target epcompat.Target) (verified []*live.Comparison, err error) {
 	if !f.verify.enabled {
 		_, err := a.verify(&f.verify, nil) // warns of flags that need it
 		return nil, err
+	}
+	if c.Shared && c.Models[0].LoadTime == 0 {
+		sources := lists.Map(c.Models, func(m live.Compiled) graph.Output { return graph.Output{Model: m.Source, Path: m.Path} })
+		apart := live.CompileOptions{Separate: true, AllowSplit: f.options.AllowSplit, Progress: f.options.Progress}
+		if c, err = runtime.Compile(context.Background(), sources, target, apart); err != nil {
+			return nil, err
+		}
+		defer c.Close()
+		a.warnf("only a chip loads shared weights, so each model is verified with a binary of its own, which is not kept")
 	}
 	for _, m := range c.Models {
 		options, err := f.verify.options(m.Source, live.CompareOptions{Target: &c.Target, Progress: f.options.Progress})

@@ -65,6 +65,10 @@ func TestCompileSeveral(t *testing.T) {
 		}
 		run("inspect", filepath.Join(folder, "m.2.onnx")).expect(t, statusDone, " in m.1_qnn.bin")
 	}
+	run(append(compile, "--dim", "n=4", "--verify")...).expect(t, statusDone, "verified with a binary of its own")
+	if got := filesIn(t, folder); len(got) != 3 {
+		t.Errorf("after the check there are %q", got)
+	}
 	run(append(compile, "--dim", "m=4")...).expect(t, statusFailed, `no input has a dim named "m"`)
 }
 

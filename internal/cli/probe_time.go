@@ -11,7 +11,7 @@ import (
 )
 
 // defaultNetworks is how many networks --time asks about: 25 rounds of the grammar.
-const defaultNetworks = 2025
+const defaultNetworks = 3000
 
 type probeTimeDocument struct {
 	header

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
+	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -77,6 +78,31 @@ func (p place) window() (w ops.Window, channels int64, ok bool) {
 // inFloats is false of an operator between quantizers, whose parts would have no scales.
 func (p place) inFloats() bool {
 	return p.known.Of(p.Output(0)).Elem.IsFloat() && !slices.ContainsFunc(p.Inputs(), ops.IsDequantized)
+}
+
+// unquantized looks through the quantizers before a value.
+func unquantized(v *graph.Value) *graph.Value {
+	for ops.IsQuantizer(v.Producer()) {
+		v = v.Producer().Input(0)
+	}
+	return v
+}
+
+// readerOf returns the only node that reads the result of n, beyond any quantizers; or nil.
+func readerOf(n *graph.Node) *graph.Node {
+	n = pattern.Reader(n.Output(0))
+	for ops.IsQuantizer(n) {
+		n = pattern.Reader(n.Output(0))
+	}
+	return n
+}
+
+// bits returns the width of the first input if it is quantized, and otherwise 0.
+func (p place) bits() int {
+	if !ops.IsDequantized(p.Input(0)) {
+		return 0
+	}
+	return p.known.Of(p.Input(0).Producer().Input(0)).Elem.Bits()
 }
 
 // isLarge is false of a node whose time is lost in that of any model.

@@ -20,16 +20,21 @@ func Forms() []*Form {
 	heads := form("stacked-heads", "it joins heads that were computed together", "Reshape", "heads-one-by-one", joinsHeads, nil)
 	attention := form("attention", "it computes its heads together", "Attention", "expand-function", place.inFloats, nil)
 	attention.Then = heads
-	fiveAxes := form("five-axes", "it moves five axes", "Transpose", "merge-axes", func(p place) bool { return len(p.in) == 5 && p.feedsReshape() && largeInFloats(p) }, nil)
+	fiveAxes := form("five-axes", "it moves five axes", "Transpose", "merge-axes", func(p place) bool { return len(p.in) == 5 && ops.IsReshape(readerOf(p.Node)) && p.isLarge() }, nil)
 	fiveAxes.Variant = 1 // down to four
 	return []*Form{
 		form("idle-taps", "most taps of the kernel meet only padding", "Conv", "trim-kernel",
 			func(p place) bool { return p.tapsPerLiveTap() > 1 }, func(p place) bool { return p.tapsPerLiveTap() >= 3 && p.paddedSize() >= 1<<22 }),
+		form("far-taps", "its taps lie far apart on many channels", "Conv", "conv-by-channels",
+			func(p place) bool { return p.reachedSize() > 0 }, func(p place) bool { return p.reachedSize() >= 1<<20 && p.tapsPerLiveTap() < 3 }),
 		form("packed-transpose", "it takes a part of a batch that was transposed in five axes, as with q, k and v from one product",
-			"Gather Squeeze Reshape", "select-before-transpose", func(p place) bool { return p.packed() != nil }, func(p place) bool { return p.packed()[0] > 1 }),
+			"Gather Squeeze Reshape", "select-before-transpose", func(p place) bool { return p.packed() != nil }, func(p place) bool { return p.packed()[0] > 1 || p.bits() == 16 }),
 		form("six-axes", "it moves six axes or more, as with an image's windows", "Transpose", "merge-axes", hasSixAxes, everywhere),
 		fiveAxes,
 		form("tiny-image", "it averages a few pixels of many channels", "GlobalAveragePool AveragePool ReduceMean", "mean-of-rows", averagesTinyImage, everywhere),
+		form("one-pixel", "it doubles a single pixel of many channels", "Resize", "spread-pixel", doublesPixel, everywhere),
+		form("bare-group-norm", "it ends a group norm that the compiler does not know for one", "Reshape", "group-norm-in-full", endsBareGroupNorm,
+			func(p place) bool { return len(p.out) == 4 }),
 		form("odd-pool", "it averages tiles whose side is no power of two", "AveragePool", "stride-after-pool", averagesOddTiles,
 			func(p place) bool { return ops.Product(p.in) >= 1<<17 }),
 		form("padded-pool", "it reads a Pad that it could do itself", "AveragePool", "fuse-pad",
@@ -47,6 +52,7 @@ func Forms() []*Form {
 			func(p place) bool { return p.thinTaps(true) >= 5*5 }, nil),
 		form("stem", "it strides on few channels", "Conv", "conv-on-blocks conv-on-blocks-unproved",
 			func(p place) bool { return p.thinTaps(true) >= 3*3 && p.thinTaps(true) < 5*5 }, nil),
+		form("two-casts", "it turns bytes into floats by way of int32", "Cast", "cast-as-dequantize", func(p place) bool { return p.Input(0).Producer().Is("Cast") && p.isLarge() }, nil),
 		attention, heads,
 		form("large-resize", "it interpolates by a large factor", "Resize", "resize-by-axes resize-by-axes-unproved", isLargeResize, nil),
 	}
@@ -59,15 +65,33 @@ func (p place) slidesOnSequence() bool {
 
 func isLongSequence(p place) bool { return p.slidesOnSequence() && ops.Product(p.in) >= 1<<20 }
 
-func (p place) feedsReshape() bool { return ops.IsReshape(pattern.Reader(p.Output(0))) }
-
 func averagesOddTiles(p place) bool {
 	w, _, ok := p.window()
 	isOdd := func(side int64) bool { return side&(side-1) != 0 }
 	return ok && len(w.Kernel) == 2 && slices.Equal(w.Kernel, w.Strides) && slices.ContainsFunc(w.Kernel, isOdd) && ops.Product(p.out[2:]) > 1 && largeInFloats(p)
 }
 
-func hasSixAxes(p place) bool { return len(p.in) > 5 && largeInFloats(p) }
+func doublesPixel(p place) bool {
+	return len(p.in) == 4 && p.in[1] >= 256 && p.in[2]*p.in[3] == 1 && p.out[2]*p.out[3] == 4 && ops.String(p.Node, "mode") == "nearest" && p.bits() != 16
+}
+
+// endsBareGroupNorm finds the last Reshape of a group norm that is not of an image, or that no Mul and Add by constants follow.
+func endsBareGroupNorm(p place) bool {
+	norm := edit.Producer(unquantized(p.Input(0)), "InstanceNormalization")
+	if norm == nil || len(p.in) != 3 || len(p.out) < 3 || p.out[0] != 1 || p.out[1] <= p.in[1] || !p.isLarge() {
+		return false
+	}
+	n := p.Node
+	for _, op := range []string{"Mul", "Add"} {
+		n = readerOf(n)
+		if !n.Is(op) || !slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return p.known.Of(unquantized(v)).IsConstant() }) {
+			return true
+		}
+	}
+	return len(p.out) != 4
+}
+
+func hasSixAxes(p place) bool { return len(p.in) > 5 && p.isLarge() }
 
 func averagesTinyImage(p place) bool {
 	const fewPixels, manyChannels = 16, 256
@@ -95,6 +119,16 @@ func (p place) paddedSize() float64 {
 	return size
 }
 
+// reachedSize counts what a dilated Conv in floats reads for one strip of results, if it has many channels.
+func (p place) reachedSize() float64 {
+	const manyChannels, strip = 512, 8
+	w, channels, ok := p.window()
+	if !ok || len(w.Kernel) != 2 || w.Group != 1 || channels <= manyChannels || ops.AllAre(w.Dilations, 1) || !p.inFloats() {
+		return 0
+	}
+	return float64(channels) * (strip + float64(w.Dilations[0])*float64(w.Kernel[0]-1)) * float64(p.in[3]+w.Begin[1]+w.End[1])
+}
+
 // thinTaps counts those of a 2-D Conv that has overlapping windows, and leaves most of the matrix unit's channels empty.
 func (p place) thinTaps(strided bool) int64 {
 	w, channels, ok := p.window()
@@ -107,10 +141,10 @@ func (p place) thinTaps(strided bool) int64 {
 
 // packed returns the dims of the input of a Transpose of five axes, from whose result the node takes one part; or nil.
 func (p place) packed() []int64 {
-	source := p.Input(0)
-	if !p.Is("Gather") {
-		if source = nil; p.Input(0).Producer().Is("Slice", "Split") {
-			source = p.Input(0).Producer().Input(0)
+	source := unquantized(p.Input(0))
+	if cut := source.Producer(); !p.Is("Gather") {
+		if source = nil; cut.Is("Slice", "Split") {
+			source = unquantized(cut.Input(0))
 		}
 	}
 	if n := edit.Producer(source, "Transpose"); n != nil && len(p.in) == 5 && len(p.out) == 4 {
@@ -147,15 +181,15 @@ func spansAxis(p place) bool {
 }
 
 func joinsHeads(p place) bool {
-	joined := edit.Producer(p.Input(0), "Transpose")
+	joined := edit.Producer(unquantized(p.Input(0)), "Transpose")
 	if joined == nil || len(p.in) != 4 || p.in[2] < 2 {
 		return false
 	}
 	n := joined.Input(0).Producer()
-	for ops.IsReshape(n) || n.Is("Identity") {
+	for ops.IsReshape(n) || ops.IsQuantizer(n) || n.Is("Identity") {
 		n = n.Input(0).Producer()
 	}
-	return n.Is("MatMul") && n.Input(1).Constant() == nil
+	return n.Is("MatMul") && unquantized(n.Input(1)).Constant() == nil
 }
 
 func isLargeResize(p place) bool {

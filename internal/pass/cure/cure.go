@@ -52,6 +52,8 @@ type Cure struct {
 	Everywhere bool
 	// Careful marks a Whole cure that, where it counts nothing, has changed the model only through the editor, if at all.
 	Careful bool
+	// KeepsUnits marks a Whole cure whose new nodes get quantizers where they move quantized values.
+	KeepsUnits bool
 	// Suits tells an Adviser whether to name the cure for a node, where a rehearsal on the node's
 	// surroundings would mislead, read weights or take long. It must be quick.
 	Suits func(n *graph.Node) bool
@@ -139,9 +141,14 @@ func (c *Cure) Apply(e *edit.Editor, at Case) (Outcome, error) {
 		count, err := runOnce(e, &c.Rule, at.Nodes)
 		return Outcome{Count: count}, err
 	}
+	firstNew := e.Model.NodeIDs()
 	outcome, err := c.Whole(e, at)
 	if err != nil || outcome.Count == 0 {
 		return Outcome{}, err
+	}
+	if c.KeepsUnits {
+		e.Settle()
+		keepUnits(e, firstNew)
 	}
 	e.Settle()
 	e.Unshadow()

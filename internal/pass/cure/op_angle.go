@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -23,13 +24,18 @@ const maxDetour = 6
 
 func anglesByTable(s site) error {
 	t, ok := s.turnOf(s.In(0), maxDetour)
-	switch {
-	case !ok:
+	if !ok {
 		return errors.New("its angle is not an integer times a constant")
-	case s.Node.Is("Sin"):
-		return s.Replace(t.sin)
 	}
-	return s.Replace(t.cos)
+	// Each needs the tables of both, so the other is done at once.
+	for _, use := range slices.Clone(s.In(0).Uses()) {
+		if n := use.Node; n.Graph() == s.Node.Graph() && n.Is("Sin") {
+			s.Editor.Replace(n.Output(0), t.sin)
+		} else if n.Graph() == s.Node.Graph() && n.Is("Cos") {
+			s.Editor.Replace(n.Output(0), t.cos)
+		}
+	}
+	return nil
 }
 
 // turnOf repeats on the sine and cosine the moves that lead from a product to v.
@@ -107,21 +113,41 @@ func (s site) tabulated(positions, frequencies, angle *graph.Value) (total turn,
 	if count == 0 || count > maxTable/(2*digitBase) || !s.boundsOf(frequencies).within(fastest) {
 		return total, false
 	}
-	which := s.Table(tensorvalue.Int64, dims, func(i int64) float64 { return float64(i) })
 	near := s.Clip(positions, -maxPosition, maxPosition)
 	isNear := s.Op("Equal", near, positions)
 	digits := s.digitsOf(s.Op("Where", isNear, near, s.Number(near, 0)))
+	axis := s.axisOfRates(positions, dims)
 	for place, digit := range digits {
-		entries := s.Op("Add", s.By("Mul", digit, float64(count)), which)
+		table, entries := []int64{2 * digitBase, count}, digit
+		if axis < 0 {
+			which := s.Table(tensorvalue.Int64, dims, func(i int64) float64 { return float64(i) })
+			table, entries = []int64{2 * digitBase * count}, s.Op("Add", s.By("Mul", digit, float64(count)), which)
+		}
 		lookUp := func(f func(float64) float64) *graph.Value {
-			return s.Op("Gather", s.Table(s.Elem(), []int64{2 * digitBase * count}, func(i int64) float64 {
+			return s.Op("Gather", s.Table(s.Elem(), table, func(i int64) float64 {
 				return f(signedRow(i/count, 2*digitBase) * math.Pow(digitBase, float64(place)) * rates[i%count])
 			}), entries)
 		}
 		total = s.sumOfTurns(total, turn{lookUp(math.Sin), lookUp(math.Cos)})
 	}
+	if axis >= 0 {
+		last := s.Editor.Rank(positions)
+		total = turn{s.Squeeze(s.Swap(total.sin, axis, last), last), s.Squeeze(s.Swap(total.cos, axis, last), last)}
+	}
 	rest := s.Op("Where", isNear, s.roundingOf(angle, digits, rates, dims), angle)
 	return s.sumOfTurns(total, s.turnByTangent(rest)), true
+}
+
+// axisOfRates returns the axis of the positions along which only the rates vary, if they vary along no other; or else -1.
+// A digit then picks a whole row of its table, which spares an accelerator some slow arithmetic on integers.
+func (s site) axisOfRates(positions *graph.Value, rates []int64) int {
+	const highest = 3 // the rows add an axis
+	rank := s.Editor.Rank(positions)
+	own := slices.Index(rates, ops.Product(rates))
+	if axis := rank - len(rates) + own; own >= 0 && rank >= len(rates) && rank <= highest && s.Editor.Dims(positions)[axis].Is(1) {
+		return axis
+	}
+	return -1
 }
 
 // turnByTangent needs neither of the operators that the target gets wrong.

@@ -5,8 +5,11 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/pass/rules"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // Slow is the code of the cures that only save time. Package cliff says where they may.
@@ -14,10 +17,11 @@ const Slow = "slow"
 
 func speedCures() []*Cure {
 	onBlocks := operator("conv-on-blocks", "write a strided Conv as a SpaceToDepth and a Conv with fewer taps", "Conv", convOnBlocks(true), Slow)
-	return append(onBlocks.provided(finite(0), spreadsInfinity),
+	cures := append(onBlocks.provided(finite(0), spreadsInfinity),
 		operator("conv-by-parts", "write a strided Conv as a SpaceToDepth and a sum of Convs with fewer taps", "Conv", convOnBlocks(false), Slow),
 		operator("stack-taps", "give a Conv shifted copies of its image as channels, and fewer taps", "Conv", stackTaps, Slow),
 		operator("conv-as-products", "write a 1-D Conv as a sum of shifted MatMuls", "Conv", convAsProducts, Slow),
+		operator("conv-by-channels", "write a Conv as a sum of Convs on a part of the channels each", "Conv", convByChannels, Slow),
 		operator("trim-kernel", "drop the taps of a Conv that meet only padding", "Conv", trimKernel, Slow),
 		operator("select-before-transpose", "take a part of a tensor before it is transposed", "Gather Squeeze Reshape", selectBeforeTranspose, Slow),
 		operator("heads-one-by-one", "compute each head of an attention by itself", "Reshape", headsOneByOne, Slow),
@@ -27,7 +31,36 @@ func speedCures() []*Cure {
 		operator("pool-as-reduce", "write a MaxPool whose window spans whole axes as a ReduceMax", "MaxPool", poolAsReduce, Slow),
 		operator("stride-after-pool", "write a strided AveragePool as one without strides, and a Slice", "AveragePool", strideAfterPool, Slow),
 		operator("mean-of-rows", "write a mean over an image as one over the rows of a matrix", "GlobalAveragePool AveragePool ReduceMean", meanOfRows, Slow),
+		operator("group-norm-in-full", "give a group norm the shape of an image, and a Mul and an Add by channel that do nothing", "Reshape", groupNormInFull, Slow),
+		operator("cast-as-dequantize", "write a Cast of bytes to floats by way of int32 as a DequantizeLinear", "Cast", castAsDequantize, Slow),
+		operator("spread-pixel", "enlarge a single pixel by interpolating, and not by picking the nearest", "Resize", spreadPixel, Slow),
 	)
+	for _, c := range cures {
+		c.KeepsUnits = true
+	}
+	return cures
+}
+
+// castAsDequantize leaves a model that quantizes, as the runtime might then round the weights of the next operator too.
+func castAsDequantize(s site) error {
+	first := edit.Producer(s.In(0), "Cast")
+	if first == nil || s.Editor.Elem(first.Input(0)) != tensorvalue.Uint8 || s.Elem() != tensorvalue.Int32 ||
+		s.Editor.Elem(s.Node.Output(0)) != tensorvalue.Float32 || s.Opset() < 10 || len(query.Nodes(s.Editor.Model, ops.IsQuantize)) > 0 {
+		return nil
+	}
+	return s.Replace(s.Op("DequantizeLinear", first.Input(0), s.Scalar(tensorvalue.Float32, 1), s.Scalar(tensorvalue.Uint8, 0)))
+}
+
+// spreadPixel changes nothing, as every tap is that pixel.
+func spreadPixel(s site) error {
+	dims, fixed := s.Sizes(s.In(0), 0)
+	result, _ := s.Sizes(s.Node.Output(0), 0)
+	if !fixed || len(dims) != 4 || len(result) != 4 || !slices.Equal(dims, []int64{result[0], result[1], 1, 1}) || !s.Elem().IsFloat() ||
+		s.Text("mode") != "nearest" || s.Text("coordinate_transformation_mode") == "tf_crop_and_resize" || s.Opset() < 11 {
+		return nil
+	}
+	b := s.Except("mode", "nearest_mode", "coordinate_transformation_mode").With(graph.StringAttr("mode", "linear"))
+	return s.Replace(b.Op("Resize", s.Node.Inputs()...))
 }
 
 // fusePad leaves an image that may be empty, on which a pool fails.

@@ -14,7 +14,7 @@ const maxHeads = 32
 // selectBeforeTranspose spares the Transpose of five axes with which exporters take q, k and v from one product.
 func selectBeforeTranspose(s site) error {
 	source, axis, index, ok := s.selection()
-	if !ok || edit.Producer(source, "Transpose") == nil || !isFixedAndFilled(s.Editor, source.Producer()) {
+	if n := edit.Producer(s.unrounded(source), "Transpose"); !ok || n == nil || !isFixedAndFilled(s.Editor, n) {
 		return nil
 	}
 	u := unstacker{site: s, index: index, made: map[stackPlace]*graph.Value{}}
@@ -35,11 +35,12 @@ func (s site) selection() (source *graph.Value, axis int, index int64, ok bool) 
 		at, within := ops.Axis(indices[0], int(dims[axis]))
 		return s.In(0), axis, int64(at), within
 	}
-	cut := s.In(0).Producer()
+	part := s.unrounded(s.In(0))
+	cut := part.Producer()
 	if !cut.Is("Slice", "Split") {
 		return nil, 0, 0, false
 	}
-	axis, index, ok = s.cutOf(s.In(0))
+	axis, index, ok = s.cutOf(part)
 	result, _ := s.Sizes(s.Node.Output(0), 0)
 	return cut.Input(0), axis, index, ok && dims[axis] == 1 && slices.Equal(result, without(dims, axis))
 }
@@ -71,7 +72,7 @@ func (s site) cutOf(v *graph.Value) (axis int, start int64, ok bool) {
 // headsOneByOne starts at the Reshape that joins the heads again.
 func headsOneByOne(s site) error {
 	const reach = 32 // nodes, from the projections to the result
-	joined := edit.Producer(s.In(0), "Transpose")
+	joined := edit.Producer(s.unrounded(s.In(0)), "Transpose")
 	if joined == nil || s.Rank() != 4 || !isFixedAndFilled(s.Editor, s.Node) {
 		return nil
 	}
@@ -112,7 +113,10 @@ func (u unstacker) part(v *graph.Value, axis, reach int) *graph.Value {
 		return u.made[key]
 	}
 	y := v
-	if dims[axis] > 1 {
+	if _, ok := dequantizedBy(u.Editor, v); ok && v.Producer().Input(0).Constant() != nil {
+		dq := v.Producer()
+		y = u.Like(dq, u.part(dq.Input(0), axis, 0), dq.Input(1), dq.Input(2))
+	} else if dims[axis] > 1 {
 		if y = u.rebuilt(v, axis, reach); y == nil {
 			y = settled(u.Editor, u.Cut(v, axis, u.index, u.index+1))
 		}
@@ -131,7 +135,13 @@ func (u unstacker) mayRebuild(v *graph.Value) bool {
 
 // rebuilt gives the elements of the part in any shape, or nil if v's node mixes the places.
 func (u unstacker) rebuilt(v *graph.Value, axis, reach int) *graph.Value {
-	if reach == 0 || !u.mayRebuild(v) {
+	if exact, _ := beforeRounding(u.Editor, v); exact != nil && !v.IsOutput() {
+		y := u.rebuilt(exact, axis, reach)
+		if y == nil || u.unrounded(v) == exact { // a node that only moves is quantized with all such nodes
+			return y
+		}
+		return u.roundedAs(v, y)
+	} else if reach == 0 || !u.mayRebuild(v) {
 		return nil
 	}
 	n, rank := v.Producer(), u.Editor.Rank(v)

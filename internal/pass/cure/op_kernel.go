@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/model/query"
@@ -16,6 +15,8 @@ import (
 // A matrix unit pays for each tap of a kernel and each batch of channels, however few of those there are.
 // The rewrites here have fewer taps on more channels.
 const channelBatch = 32
+
+var errQuantizedSum = errors.New("the parts of a quantized sum have no scale")
 
 // A convolution is a Conv of fixed sizes, whose weights are stored as floats, or as integers with a scale for all or for each filter.
 type convolution struct {
@@ -75,17 +76,6 @@ func (c convolution) rearranged(channels, height, width int64, source func(chann
 	return c.weights(c.shaped(settled(c.Editor, c.OnAxis(1).Op("Gather", rows, c.Ints(picks...))), []int64{filters, channels, height, width}))
 }
 
-// moved puts what was made of the input's elements on the input's grid, if that has one, so that each node is a quantized unit.
-func (c convolution) moved(y *graph.Value) *graph.Value {
-	dq := c.In(0).Producer()
-	if grid, ok := gridOf(c.Editor, dq); ok && ops.IsDequantize(dq) && c.Editor.Elem(dq.Input(0)).Bits() <= 16 {
-		g := paramsAt(c.Builder, grid, c.Editor.Elem(dq.Input(0)))
-		quantize := strings.Replace(query.OpName(dq), "Dequantize", "Quantize", 1) // of the same domain, which has the type
-		return c.Op(query.OpName(dq), c.Op(quantize, y, g.Scale, g.Zero), g.Scale, g.Zero)
-	}
-	return y
-}
-
 // slid adds a Conv with as many results as the node has, whose first window begins so far before x.
 func (c convolution) slid(x, weights, bias *graph.Value, before, strides, dilations []int64) *graph.Value {
 	kernel, _ := c.Sizes(weights, 2)
@@ -94,7 +84,7 @@ func (c convolution) slid(x, weights, bias *graph.Value, before, strides, dilati
 		size, _ := c.Size(x, 2+i)
 		after := (c.to[i]-1)*strides[i] + (taps-1)*dilations[i] + 1 - before[i] - size
 		if before[i] < 0 || after <= -strides[i] {
-			x = c.moved(c.Cut(x, 2+i, max(-before[i], 0), size+min(after, 0)))
+			x = c.Cut(x, 2+i, max(-before[i], 0), size+min(after, 0))
 		}
 		begin[i], end[i] = max(before[i], 0), max(after, 0)
 	}
@@ -146,6 +136,23 @@ func (c convolution) hasFiniteWeights() bool {
 	return finite && err == nil
 }
 
+// convByChannels makes what the chip must hold for one result small enough, where a dilated window reaches far.
+func convByChannels(s site) error {
+	const most = 8 * channelBatch
+	c, err := s.convolution()
+	if err != nil || c.Group != 1 || c.channels <= most {
+		return err
+	} else if c.stored != s.In(1) || ops.IsDequantized(s.In(0)) {
+		return errQuantizedSum
+	}
+	var sum *graph.Value
+	for first, bias := int64(0), s.In(2); first < c.channels; first, bias = first+most, nil {
+		end := min(first+most, c.channels)
+		sum = s.Chain("Add", sum, s.Like(s.Node, s.Cut(s.In(0), 1, first, end), settled(s.Editor, s.Cut(c.stored, 1, first, end)), bias))
+	}
+	return s.Replace(sum)
+}
+
 // plainImage decodes a 2-D convolution of one group, without dilation. Its stride is 0 if it is another, or has two strides.
 func (s site) plainImage() (c convolution, stride int64, err error) {
 	const mostTaps = 1 << 16 // of all channels
@@ -185,9 +192,9 @@ func convOnBlocks(zeros bool) rewrite {
 		if stride < 2 || c.from[0]%stride != 0 || c.from[1]%stride != 0 || min(c.from[0], c.from[1]) < slices.Max(c.Kernel)+stride {
 			return err
 		} else if !zeros && ops.IsDequantized(s.In(0)) {
-			return errors.New("the parts of a quantized sum have no scale")
+			return errQuantizedSum
 		}
-		blocks := c.moved(s.With(graph.IntAttr("blocksize", stride)).Op("SpaceToDepth", s.In(0)))
+		blocks := s.With(graph.IntAttr("blocksize", stride)).Op("SpaceToDepth", s.In(0))
 		var sum *graph.Value
 		bias := s.In(2)
 		for _, rows := range c.blockRuns(0, zeros) {
@@ -221,7 +228,7 @@ func (c convolution) joined(parts []*graph.Value) *graph.Value {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	return c.moved(c.Concat(1, parts...))
+	return c.Concat(1, parts...)
 }
 
 // stackTaps lays shifted copies of the image into the channels, so that a dilated kernel with a part of the taps reads them all.
@@ -236,13 +243,13 @@ func stackTaps(s site) error {
 	}
 	x := s.In(0)
 	if pads := slices.Concat([]int64{0, 0}, c.Begin, []int64{0, 0}, c.End); !ops.AllAre(pads, 0) {
-		x = c.moved(s.With(graph.IntsAttr("pads", pads...)).Op("Pad", x))
+		x = s.With(graph.IntsAttr("pads", pads...)).Op("Pad", x)
 	}
 	for axis, copies := range []int64{down, across} {
 		size, _ := s.Size(x, 2+axis)
 		var parts []*graph.Value
 		for shift := int64(0); shift < copies && copies > 1; shift++ {
-			parts = append(parts, c.moved(s.Cut(x, 2+axis, shift, size-copies+1+shift)))
+			parts = append(parts, s.Cut(x, 2+axis, shift, size-copies+1+shift))
 		}
 		if parts != nil {
 			x = c.joined(parts)

@@ -16,8 +16,9 @@ var mergeAxes = &Cure{
 		Doc:   "lower the rank by merging the axes that an operator treats alike",
 		Cures: []string{reason.Rank},
 	},
-	Variants: 3,
-	Careful:  true,
+	Variants:   3,
+	Careful:    true,
+	KeepsUnits: true,
 	Whole: func(e *edit.Editor, c Case) (Outcome, error) {
 		limit := 5 - c.Variant
 		lower := &edit.Rule{Rewrite: func(s edit.Site) error {
@@ -77,7 +78,7 @@ type lowering struct {
 func (l lowering) match() func() {
 	switch n := l.n; {
 	case ops.IsReshape(n):
-		if !ops.IsReshape(n.Input(0).Producer()) {
+		if l.unshaped(n.Input(0)) == n.Input(0) {
 			return nil
 		}
 		return func() { l.finish(n.Input(0)) }
@@ -104,12 +105,8 @@ func (l lowering) dims(v *graph.Value) []int64 {
 	return dims
 }
 
-// unshaped returns the value that v is a reshaping of, or v.
 func (l lowering) unshaped(v *graph.Value) *graph.Value {
-	for n := v.Producer(); n != nil && ops.IsReshape(n) && l.e.Facts.Of(n.Input(0)).IsStatic(); n = v.Producer() {
-		v = n.Input(0)
-	}
-	return v
+	return site{l.e.Site(l.n)}.unshaped(v)
 }
 
 func (l lowering) reshaped(v *graph.Value, dims []int64) *graph.Value {

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -15,9 +14,10 @@ const (
 	depthwise     = "depthwise"
 	grouped       = "grouped"
 	transposed    = "transposed"
-	volume        = "volume"  // a convolution with three axes
-	dense         = "dense"   // a product with weights
-	product       = "product" // of two values that vary
+	volume        = "volume"      // a convolution with three axes
+	overflowing   = "overflowing" // a convolution whose windows reach further than the chip has room for
+	dense         = "dense"       // a product with weights
+	product       = "product"     // of two values that vary
 	attention     = "attention"
 	recurrent     = "recurrent"
 	unary         = "unary"
@@ -26,6 +26,7 @@ const (
 	convert       = "convert"
 	pool          = "pool"
 	reduce        = "reduce"
+	fewPixels     = "few-pixels" // a mean of so few that the compiler has no quick form of it for many channels
 	softmax       = "softmax"
 	norm          = "norm"
 	resize        = "resize"
@@ -33,6 +34,7 @@ const (
 	transpose     = "transpose"
 	deepTranspose = "deep-transpose" // of five axes or more
 	slice         = "slice"
+	unpacking     = "unpacking" // of a batch of five axes in floats, as of q, k and v from one product
 	concat        = "concat"
 	pad           = "pad"
 	gather        = "gather"
@@ -49,6 +51,8 @@ func (k *kernel) measure() {
 	}
 	k.writes(k.outs[0])
 	switch op := k.op; {
+	case k.joinsGroupNorm():
+		k.Kind, k.op, k.layout, k.amounts = fused, "GroupNormalization/part", inTileOrder, rates{calls: 1}
 	case op == "Conv" || op == "ConvTranspose":
 		k.convolution()
 	case op == "MatMul" || op == "Gemm" || op == "MatMulNBits" || op == "Einsum":
@@ -77,11 +81,7 @@ func (k *kernel) measure() {
 		k.reads(data)
 		k.amounts[taps] = data.elements() * k.outs[0].elements() / max(data.rows(), 1)
 	case strings.HasSuffix(op, "Normalization") || op == "LRN":
-		k.Kind = norm
-		if op == "InstanceNormalization" {
-			k.layout = inTileOrder
-		}
-		k.markShape(data)
+		k.norm()
 	case op == "Resize":
 		k.resize()
 	case op == "Transpose":
@@ -161,6 +161,7 @@ func (k *kernel) binary() {
 	perChannel := other.elements() == other.dim(-1)
 	if k.Node.Is("Add", "Mul", "Sub", "BatchNormalization") && other.constant && perChannel && k.followsProduct() {
 		k.Kind = fused
+		k.mark("after-channel-scales", hasChannelScales(k.facts, maker(k.Node)))
 		return
 	}
 	switch {
@@ -187,6 +188,23 @@ func (k *kernel) pool() {
 	k.mark("wide", ops.Product(w.Kernel) > 9)
 	k.mark("patches", slices.ContainsFunc(w.Strides, func(stride int64) bool { return stride > 2 }))
 	k.markShape(k.outs[0])
+	k.meanOfFew()
+}
+
+// meanOfFew knows the cliff of a mean in floats over an image of a few pixels.
+func (k *kernel) meanOfFew() {
+	const few, fewestChannels, mostChannels, mostElements = 15, 416, 1024, 5000
+	in, out := k.in(0), k.outs[0]
+	pixels := in.elements() / max(out.elements(), 1)
+	if !slices.Contains([]string{"AveragePool", "GlobalAveragePool", "ReduceMean"}, k.op) || k.numbers != "float" ||
+		len(in.dims) < 4 || out.elements() != in.dim(0)*in.dim(-1) || pixels < 2 || pixels >= few {
+		return
+	}
+	channels := in.dim(-1)
+	k.Kind, k.op, k.traits = fewPixels, "", ""
+	if k.amounts = (rates{calls: out.dim(0), rows: in.rows()}); channels > fewestChannels && channels <= mostChannels && pixels*channels <= mostElements {
+		k.amounts[repeats] = out.elements() * (channels - fewestChannels) * (in.dim(-3) + 1)
+	}
 }
 
 // slides counts the work of a window.
@@ -210,6 +228,7 @@ func (k *kernel) reduce() {
 		k.mark("inner", true)
 	}
 	k.markShape(in)
+	k.meanOfFew()
 }
 
 func (k *kernel) alongAxis(kind string) {
@@ -230,6 +249,9 @@ func (k *kernel) resize() {
 		k.op = "Resize/linear"
 	}
 	factor := out.dim(-2) / max(in.dim(-2), 1)
+	if k.op == "Resize" && in.rows() == 1 && out.rows() == 4 {
+		k.op, k.amounts[repeats] = "Resize/pixel", in.dim(-1)*in.dim(-1)/tileDepth
+	}
 	k.mark("doubled", factor == 2)
 	k.mark("uneven", factor != roundUp(factor, 1))
 	k.mark("corners", ops.String(k.Node, "coordinate_transformation_mode") == "align_corners")
@@ -291,13 +313,7 @@ func (k *kernel) deepTranspose(moved []int) {
 	for _, axis := range moved {
 		k.op += strconv.Itoa(slices.Index(slices.Sorted(slices.Values(moved)), axis))
 	}
-	before, after := k.Node.Input(0).Producer(), pattern.Reader(k.Node.Output(0))
-	for ops.IsQuantizer(before) {
-		before = before.Input(0).Producer()
-	}
-	for ops.IsQuantizer(after) {
-		after = pattern.Reader(after.Output(0))
-	}
+	before, after := maker(k.Node), reader(k.Node)
 	restores := ops.IsReshape(before) && ops.IsReshape(after) && k.facts.Of(before.Input(0)).SameShape(k.facts.Of(after.Output(0)))
 	k.mark("from-reshape", ops.IsReshape(before))
 	k.mark("to-reshape", ops.IsReshape(after) && !restores)
@@ -315,6 +331,21 @@ func (k *kernel) slice() {
 	}
 	k.mark("last", in.dim(-1) != k.outs[0].dim(-1))
 	k.markShape(k.outs[0])
+	if k.Node.Is("Split") {
+		k.unpacks(in.dim(0) != k.outs[0].dim(0))
+	}
+}
+
+// unpacks knows the cliff of a kernel that takes parts along the first axis, or along another.
+func (k *kernel) unpacks(first bool) {
+	in, batch := k.in(0), 0
+	if first {
+		batch = 1
+	}
+	if k.numbers == "float" && len(in.dims) == 5 && !in.constant && in.dim(batch) > 1 {
+		k.Kind, k.traits = unpacking, ""
+		k.amounts = rates{calls: float64(len(k.outs)), repeats: k.outs[0].elements() * float64(len(k.outs))}
+	}
 }
 
 func (k *kernel) concat() {
@@ -340,4 +371,7 @@ func (k *kernel) gather() {
 	k.mark("last", axis == len(in.dims)-1)
 	k.mark("single", indices.elements() == 1)
 	k.mark("rank-5", len(in.dims) > 4)
+	if indices.elements() == 1 && axis == 0 {
+		k.unpacks(true)
+	}
 }

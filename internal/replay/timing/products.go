@@ -3,7 +3,9 @@ package timing
 import (
 	"slices"
 
+	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/cost"
+	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -23,10 +25,19 @@ func (k *kernel) filter() tensor {
 		k.numbers = "float" // the provider dequantizes both operands
 		return filter
 	}
+	k.mark("channel-scales", hasChannelScales(k.facts, k.Node))
 	k.mark("4-bit", filter.elem.Bits() == 4)
 	k.mark("16-bit", filter.quantized && filter.elem.Bits() == 16)
 	k.mark("unsigned", filter.quantized && !filter.elem.IsSigned())
 	return filter
+}
+
+// hasChannelScales reports whether n, which may be nil, reads weights that have several scales.
+func hasChannelScales(known *facts.Table, n *graph.Node) bool {
+	if n == nil || !ops.IsDequantized(n.Input(1)) {
+		return false
+	}
+	return !known.Of(n.Input(1).Producer().Input(1)).Count().Is(1)
 }
 
 // lastChannels returns an image with its channels at the end, where the provider puts them if the runtime has not.
@@ -76,6 +87,15 @@ func (k *kernel) convolution() {
 		k.amounts[denseMACs], k.amounts[repeats] = 0, 0
 	}
 	dilation := slices.Max(w.Dilations)
+	// A strip of tiles must be on the chip with all that its windows reach.
+	const room = 8 << 20
+	strip := from * (tileHeight + float64(w.Dilations[0]*(w.Kernel[0]-1))) * (in.dim(-2) + float64(w.Begin[len(sizes)-1]+w.End[len(sizes)-1])) * in.width()
+	if k.Kind == convolution && k.numbers == "float" && len(sizes) == 2 && dilation > 1 && strip > room {
+		k.Kind, k.traits, k.amounts = overflowing, "", rates{repeats: strip * out.pieces() * roundUp(to, tileDepth) / tileDepth}
+		return
+	}
+	k.mark("crowded", k.Kind == convolution && dilation > 1 && from > 512 && strip > room/4)
+	k.mark("long", slices.Max(w.Kernel) > tileHeight)
 	k.mark("pointwise", size == 1)
 	k.mark("wide", slices.Max(w.Kernel) > 5)
 	k.mark("patches", slices.Max(w.Strides) > 2)
