@@ -10,6 +10,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/internal/replay/prepare"
 )
 
 const (
@@ -65,6 +66,9 @@ func (s *search) pad(now *state) *state {
 
 // end cuts a state into several models, if that is allowed and helps.
 func (s *search) end(uncut *state, allow []Kind) ending {
+	if slices.ContainsFunc(uncut.problems, func(p problem) bool { return p.code == prepare.CodeInvalid }) {
+		return ending{state: uncut, share: s.shareOf(uncut)} // the CPU would not load that part either
+	}
 	if s.allowed = allow; s.uses(cure.LiftLoop) {
 		if chain, made := s.liftLoop(uncut); made {
 			return chain

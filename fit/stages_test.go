@@ -168,6 +168,13 @@ func TestACapHoldsForEachRunOfLayers(t *testing.T) {
 	checkChain(t, openRuntime(t), modeltest.Parse(t, text), r.Models())
 }
 
+func TestNoCutHidesAnInvalidNode(t *testing.T) {
+	const text = `g (float[2,2] x, bool[2,2] m) => (float[2,2] y) { p = MatMul(x, x)  y = Einsum<equation = "ij,ij->ij">(p, m) }`
+	if r := run(t, text, qnn, fit.Options{Allow: []fit.Kind{fit.Interface}}); r.After.Loads != epcompat.No || r.Tail != nil {
+		t.Errorf("%s, in %d models", r.After.Verdict(), len(r.Models()))
+	}
+}
+
 func TestPlans(t *testing.T) {
 	for want, text := range map[string]string{
 		"--allow interface":                         twoStages(suppressing, keptApart),
