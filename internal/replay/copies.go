@@ -1,9 +1,12 @@
 package replay
 
 import (
+	"slices"
+
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay/order"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // A Copy is a Memcpy node that the runtime adds between the host and the device.
@@ -89,6 +92,13 @@ func (r *Result) checkCapture() {
 		r.fail(nil, profile.Reason{
 			Code: GraphCapture, Message: "with " + option + ", no tensor may be copied to or from the CPU",
 			Remedy: "cure the other causes and fix the shapes, or turn the option off",
+		})
+	}
+	nodes := slices.Collect(r.Model.Graph().Nodes())
+	if len(nodes) > 0 && !slices.ContainsFunc(nodes, r.OnFirst) && release.Of(r.Providers[0].ORTVersion).Has(release.CaptureNeedsNodes) {
+		r.fail(nil, profile.Reason{
+			Code: GraphCapture, Message: "with " + option + ", the provider must take a node",
+			Remedy: "cure the other causes, or turn the option off",
 		})
 	}
 }

@@ -73,9 +73,15 @@ int cudnnCreate(const void **handle) {
 	return OK;
 }
 
-// Recurrent kernels lay out their constant weights as they are built, by asking these two.
+// Recurrent kernels lay out their constant weights as they are built, by asking these three.
 int cudnnDropoutGetStatesSize(void *handle, size_t *size) {
 	*size = ALIGNMENT;
+	return OK;
+}
+
+int cudnnGetRNNWeightParams(void *handle, void *rnn, int layer, size_t size, void *space, int part,
+	void *matrix, void **matrix_at, void *bias, void **bias_at) {
+	*matrix_at = *bias_at = NULL; // so nothing is copied
 	return OK;
 }
 

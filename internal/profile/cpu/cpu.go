@@ -83,7 +83,7 @@ func kernelAttributes(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 		demand = "the attribute hidden_size"
 	case n.Is("GRU", "LSTM") && notPositive("clip"):
 		demand = "a positive clip"
-	case n.Is("LRN") && (notPositive("alpha") || notPositive("beta") || ops.Int(n, "size")%2 == 0):
+	case n.Op() == "LRN" && (notPositive("alpha") || notPositive("beta") || ops.Int(n, "size")%2 == 0):
 		demand = "an odd size, and a positive alpha and beta"
 	case n.Is("RegexFullMatch") && !ops.Has(n, "pattern"):
 		demand = "the attribute pattern"

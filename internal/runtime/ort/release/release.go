@@ -37,6 +37,7 @@ const (
 	GuardsFusions                          // of a Pad, a MatMul or a normalization, where the result could differ
 	ReadsNewShapes                         // a Reshape's shape may come from a Shape of opset 21 or later, or one with an end
 	FollowsSlices                          // rows and columns may be sliced one after the other, for a SpaceToDepth
+	CaptureNeedsNodes                      // a graph is recorded only if the provider has a part of it
 )
 
 // A Release is version 1.Minor of the runtime. Its patches are all alike.
@@ -59,7 +60,7 @@ var table = [...]Release{
 	{23, 11, 23, 0},
 	{24, 13, 25, GathersScalarDims},
 	{25, 13, 26, TracksOpsets | FusesSpaceToDepth | MergesAnyScalar},
-	{26, 13, 26, DummyDQNeedsQ | KeepsScaleRank},
+	{26, 13, 26, DummyDQNeedsQ | KeepsScaleRank | CaptureNeedsNodes},
 	{27, 13, 26, GuardsFolding | GuardsEmpty | KeepsConstantDQ | StatesQuantizedType},
 	{28, 13, 26, KeepsGatheredRank | TransposesGather | ChecksGemmSizes | ReadsNewShapes},
 	{29, 13, 26, ComparesDimNames | TransposesSplitAxes | RecordsAllNodes},
