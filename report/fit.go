@@ -25,6 +25,7 @@ func (p printer) printFitted(o Options, result *fit.Result) {
 	}
 	p.Printf("%s on %s: %s before, %s now%s\n\n", path, result.After.Target.Label(), verdictWords(verdictBefore(result)), styledVerdict(leastWhole(result)), tail)
 	p.printBeforeAndAfter(result, result.Placement())
+	p.printReleases(result.Placement())
 	p.printStages(result)
 	p.printRewrites(result.Rewrites)
 	p.printSpeedup(result.Speedup)

@@ -26,6 +26,7 @@ func (p printer) printMatrix(path string, reports []*epcompat.Report) {
 	p.Printf("%s\n\n", console.Bold(path))
 	if repeatsProvider(reports) {
 		p.printSideBySide(reports)
+		p.printReleases(reports...)
 	} else {
 		table := &console.Table{Align: "llrrr"}
 		table.Header("target", "verdict", "nodes", "MACs", "parts", "evidence", "top cause")
@@ -33,9 +34,9 @@ func (p printer) printMatrix(path string, reports []*epcompat.Report) {
 			table.Row(append([]any{row.name()}, row.cells...)...)
 		}
 		p.Table(table)
-		p.Printf("\nName one target for its causes and remedies, as in --ep %s.\n", reports[0].Target)
+		p.printReleases(reports...)
+		p.Printf("Name one target for its causes and remedies, as in --ep %s.\n", reports[0].Target)
 	}
-	p.printReleases(reports...)
 	p.printUnlistedAlternatives(reports)
 	for _, r := range reports {
 		p.printDisagreements(r, false)

@@ -8,14 +8,20 @@ import (
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/profile"
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // releaseWords says which ONNX Runtime the answers are for: the commonest release, and then the providers of each other one.
 func releaseWords(reports ...*epcompat.Report) string {
 	providers := map[string][]string{}
 	for _, r := range reports {
-		if t := r.Target; t.ORTVersion != "" && !slices.Contains(providers[t.ORTVersion], t.EP) {
-			providers[t.ORTVersion] = append(providers[t.ORTVersion], t.EP)
+		t := r.Target
+		name, assumed := t.EP, release.Of(t.ORTVersion).String()
+		if slices.ContainsFunc(reports, func(o *epcompat.Report) bool { return o.Target.EP == t.EP && o.Target.EPVersion != t.EPVersion }) {
+			name += " " + t.EPVersion
+		}
+		if t.ORTVersion != "" && !slices.Contains(providers[assumed], name) {
+			providers[assumed] = append(providers[assumed], name)
 		}
 	}
 	if len(providers) == 0 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/device"
+	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
@@ -28,11 +29,16 @@ func (p printer) printResolution(r *device.Resolution) {
 	for _, c := range r.Candidates {
 		width = max(width, len(c.Target.String()))
 	}
+	var reports []*epcompat.Report
 	for _, c := range r.Candidates {
 		name := c.Target.String()
 		p.Paragraph("  "+name+strings.Repeat(" ", width-len(name)+2), c.Reason)
 		if c.Hint != "" {
 			p.Paragraph(strings.Repeat(" ", width+4)+"To change that: ", c.Hint)
 		}
+		if c.Report != nil {
+			reports = append(reports, c.Report)
+		}
 	}
+	p.printReleases(reports...)
 }
