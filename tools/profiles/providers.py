@@ -16,6 +16,8 @@ class Provider:
     packages: Callable[[str], list[str]] = lambda _: []
     # Runs once after the install, with its folder.
     prepare: Callable[[Path], None] = lambda _: None
+    # The files that this reads. When one changes, the release is installed again.
+    prepared_from: tuple[Path, ...] = ()
     # The variables that it needs, in which {site} is that folder, and {version} the version.
     variables: dict[str, str] = field(default_factory=dict)
     # A module here whose describe(version, source) returns the whole profile. It runs with the release installed.
@@ -35,6 +37,7 @@ PROVIDERS = {
     "cuda": Provider(
         lambda version: [f"onnxruntime-gpu=={version}"],
         prepare=standins.build,
+        prepared_from=(HERE / "standins.c", HERE / "standins.py"),
         variables={"LD_LIBRARY_PATH": "{site}/standins"},
         table="cuda",
         probe=["--ep", "cuda"],

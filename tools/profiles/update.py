@@ -19,6 +19,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zlib
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -33,14 +34,15 @@ CACHE = Path(os.environ.get("CACHE") or Path.home() / ".cache/onnxtool-ci") / "r
 
 def install(provider: Provider, packages: list[str], site: Path) -> None:
     stamp = site / "installed"
-    if stamp.exists() and stamp.read_text().split() == packages:
+    wanted = " ".join(packages + [str(zlib.crc32(path.read_bytes())) for path in provider.prepared_from])
+    if stamp.exists() and stamp.read_text() == wanted:
         return
     print("installing", *packages, file=sys.stderr)
     shutil.rmtree(site, ignore_errors=True)
     quietly = ["--quiet", "--disable-pip-version-check", "--no-cache-dir", "--no-compile"]
     subprocess.run([sys.executable, "-m", "pip", "install", *quietly, "--no-deps", "--target", site, *packages], check=True)
     provider.prepare(site)
-    stamp.write_text(" ".join(packages))
+    stamp.write_text(wanted)
 
 
 def activate(provider: Provider, site: Path, version: str) -> None:
