@@ -1,8 +1,19 @@
 """A second set of small networks, for measuring the profiles that were corrected by those of architectures.py."""
 
+from typing import Any
+
 import torch
 import torchvision
-from architectures import Export, Network, from_timm, from_transformers, image, pixels, speech, transformer
+from architectures import (
+    Export,
+    Network,
+    from_timm,
+    from_transformers,
+    image,
+    pixels,
+    speech,
+    transformer,
+)
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -104,7 +115,7 @@ def forecaster() -> Network:
     return Network({"series": torch.randn(1, 6, 48)}, run, seasonal, trend)
 
 
-def grouped_queries(kind: str, **options: object) -> Network:
+def grouped_queries(kind: str, **options: Any) -> Network:
     return transformer(kind, num_key_value_heads=2, **options)
 
 
