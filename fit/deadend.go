@@ -49,7 +49,7 @@ func (s *search) follow(from *state, p problem, c *cure.Cure, variant int) (next
 		end.why = whyNoGain(from, next)
 	}
 	s.noteDeclined(p, c, end.why)
-	if err == nil && !next.score.nearer(from.score) && !next.score.better(from.score) {
+	if err == nil && !next.score.nearer(from.score) && !next.score.better(from.score) && !next.isLeanerThan(from) {
 		slices.Sort(s.touched)
 		end.effort, end.trials = effort{slices.Compact(s.touched), slices.Clip(s.missed)}, end.trialsLeft-s.trialsLeft
 		end.surroundings = s.surroundings(from, end.touched)

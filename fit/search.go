@@ -185,7 +185,7 @@ func (s *search) climb(now *state, advance func(score, score) bool) (last, best 
 		delete(s.declined, p.problemKey)
 		next := s.treat(now, p, nil)
 		switch s.thrifty = false; {
-		case next != nil && advance(next.score, now.score):
+		case next != nil && (advance(next.score, now.score) || next.isLeanerThan(now)):
 			if now, i = next, -1; now.score.better(best.score) {
 				best = now
 			}
@@ -330,7 +330,7 @@ func (s *search) treatFresh(base, now *state, chain []attempt) *state {
 	tried := map[problemKey]bool{}
 	for len(chain) < maxChain {
 		fresh := slices.DeleteFunc(now.newSince(base), func(p problem) bool { return tried[p.problemKey] })
-		if len(fresh) == 0 || now.size*maxTrials > minorWork && !mayCatchUp(now.score, fresh, base.score, len(chain) == 1) {
+		if len(fresh) == 0 || now.isLarge() && !mayCatchUp(now.score, fresh, base.score, len(chain) == 1) {
 			break
 		}
 		tried[fresh[0].problemKey] = true
@@ -368,7 +368,7 @@ func (s *search) judge(from *state, e *edit.Editor, steps []step) (*state, error
 		return nil, errNoGain
 	}
 	next, err := s.predict(e, steps)
-	if err == nil && next.equals(from.standing) {
+	if err == nil && next.equals(from.standing) && !next.isLeanerThan(from) {
 		s.idleFolds = folds
 	}
 	return next, err

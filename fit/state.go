@@ -46,6 +46,14 @@ func (s *standing) equals(other *standing) bool {
 	return s.score == other.score && s.computes == other.computes && reflect.DeepEqual(s.problems, other.problems)
 }
 
+// isLarge reports whether trials are costly enough to be rationed.
+func (s *standing) isLarge() bool { return s.size*maxTrials > minorWork }
+
+// isLeanerThan reports whether s has only folded what the runtime would, but so much that each later trial is far cheaper.
+func (s *state) isLeanerThan(from *state) bool {
+	return from.isLarge() && 3*s.size < 2*from.size && s.score == from.score && len(s.steps) == len(from.steps)+1 && s.steps[len(from.steps)].cure == cure.Fold
+}
+
 func (s *standing) isMuchFaster(than *standing) bool {
 	return s.time.Microseconds < than.time.Microseconds*(1-leastPredictedGain)
 }

@@ -3,6 +3,9 @@ package cure
 import (
 	"cmp"
 	"math"
+	"runtime"
+	"sync"
+	"weak"
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
@@ -91,6 +94,26 @@ func intervalOfNumbers(numbers []float64) interval {
 	return bounds
 }
 
+// weightBounds has an interval for each weak.Pointer to a tensor that was read. A search asks many proofs about the same weights.
+var weightBounds sync.Map
+
+func intervalOfWeights(t *graph.Tensor) (_ interval, read bool) {
+	key := weak.Make(t)
+	known, _ := weightBounds.Load(key)
+	if bounds, found := known.(interval); found {
+		return bounds, true
+	}
+	value, err := t.Value()
+	if err != nil {
+		return interval{}, false
+	}
+	numbers, _ := value.Float64s() // ranges.of asks only about numbers
+	bounds := intervalOfNumbers(numbers)
+	weightBounds.Store(key, bounds)
+	runtime.AddCleanup(t, weightBounds.Delete, any(key))
+	return bounds, true
+}
+
 // ranges proves intervals from the nodes that compute a value, and from those that index with it.
 // They hold in every run that succeeds, and in which no Cast to an integer meets a NaN.
 type ranges struct {
@@ -173,7 +196,11 @@ func (r *ranges) indexed(v *graph.Value) interval {
 func (r *ranges) computed(v *graph.Value) interval {
 	const few = 1 << 10 // more quantized weights than this all but fill their type, and are not worth reading
 	if count := r.count(v); count <= few || count <= maxTable && (r.e.Elem(v).Bits() > 16 || r.e.Elem(v).Bits() == 16 && r.e.Elem(v).IsFloat()) {
-		if numbers := knownNumbers(r.e, v); len(numbers) > 0 {
+		if weights := r.e.Facts.Of(v).Source(); weights != nil && count > few {
+			if bounds, read := intervalOfWeights(weights); read {
+				return bounds
+			}
+		} else if numbers := knownNumbers(r.e, v); len(numbers) > 0 {
 			return intervalOfNumbers(numbers)
 		}
 	}
