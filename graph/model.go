@@ -33,6 +33,7 @@ type Model struct {
 
 	nodes     []*Node // by id
 	numValues int
+	stated    *statement     // the last that SetType has made from nothing
 	names     map[string]int // how many values have had each name; built by the first edit that needs it
 	numbering sync.Mutex     // guards node positions, which readers renew after an edit
 }
@@ -81,7 +82,7 @@ func (m *Model) ValueIDs() int { return m.numValues }
 
 // NodeByID returns the node with that id, or nil if there is none or it was removed.
 func (m *Model) NodeByID(id int) *Node {
-	if id < 0 || id >= len(m.nodes) || m.nodes[id] == nil || m.nodes[id].removed {
+	if id < 0 || id >= len(m.nodes) {
 		return nil
 	}
 	return m.nodes[id]

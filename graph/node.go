@@ -98,7 +98,7 @@ func (n *Node) Remove() {
 		return
 	}
 	n.graph.unlink(n)
-	n.removed = true
+	n.removed, n.graph.model.nodes[n.id] = true, nil // a replay adds and removes more nodes than a model has
 	for i := range n.Inputs() {
 		n.dropUse(i)
 	}

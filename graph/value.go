@@ -87,6 +87,19 @@ func (d *declaration) setType(t Type) {
 	d.statement = &statement{t, d.kept.WithMessages(infoType, encodeType(t, lastMessage(d.kept, infoType)))}
 }
 
+// state is setType, but lets new declarations of one type, which mostly come in a row, share their statement.
+func (m *Model) state(d *declaration, t Type) {
+	switch {
+	case len(d.kept) > 0:
+		d.setType(t)
+	case m.stated != nil && m.stated.typ.Equal(t):
+		d.statement = m.stated
+	default:
+		d.setType(t)
+		m.stated = d.statement
+	}
+}
+
 func (d *declaration) live() bool {
 	return d.value != nil && (d.listed || !d.value.dropped || d.value.IsDefined())
 }
@@ -266,7 +279,7 @@ func (v *Value) SetType(t Type) {
 		v.declare()
 	}
 	for _, d := range slices.Clone(v.rest().declarations) {
-		d.setType(t)
+		v.graph.model.state(d, t)
 		if !d.listed && len(d.kept) == 0 {
 			v.forget(d)
 			d.value = nil
