@@ -61,7 +61,7 @@ func (s *search) follow(from *state, p problem, c *cure.Cure, variant int) (next
 
 func (s *search) stillBlocks(end deadEnd, now *state, p problem) bool {
 	cutShort := end.trials >= end.trialsLeft
-	return slices.Equal(p.nodes, end.problem.nodes) && p.partitions <= end.problem.partitions && !(cutShort && s.trialsLeft > end.trialsLeft) &&
+	return slices.Equal(p.nodes, end.problem.nodes) && p.partitions <= end.problem.partitions && (!cutShort || s.trialsLeft <= end.trialsLeft) &&
 		!slices.ContainsFunc(end.missed, s.uses) && s.surroundings(now, end.touched) == end.surroundings
 }
 

@@ -51,7 +51,9 @@ func (s *standing) isLarge() bool { return s.size*maxTrials > minorWork }
 
 // isLeanerThan reports whether s has only folded what the runtime would, but so much that each later trial is far cheaper.
 func (s *state) isLeanerThan(from *state) bool {
-	return from.isLarge() && 3*s.size < 2*from.size && s.score == from.score && len(s.steps) == len(from.steps)+1 && s.steps[len(from.steps)].cure == cure.Fold
+	const manyNodes = 1000
+	return from.size-s.size >= max(manyNodes, from.size/3) && s.score == from.score &&
+		len(s.steps) == len(from.steps)+1 && s.steps[len(from.steps)].cure == cure.Fold
 }
 
 func (s *standing) isMuchFaster(than *standing) bool {

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from process import Command, Usage, measure
 
@@ -161,16 +161,35 @@ def scaling(bench: Bench) -> None:
         row(f"`{job}`", *(f"{b.seconds:.2f} s, {b.megabytes:,.0f} MB, {b.seconds / a.seconds:.1f}" for a, b in usages))
 
 
-PARTS = {"peers": beside_peers, "size": start_and_size, "scaling": scaling}
+def search(bench: Bench) -> None:
+    models = bench.options.model or bench.files(MODELS)
+    table("How many times longer `fit` takes than `compat`", "Provider", "Median", "Within 20", "Worst")
+    for ep in ("qnn", "webgpu", "coreml"):
+        ratios = {}
+        for model in models:
+            fit, compat = (
+                measure([bench.onnxtool, *job, "--ep", ep, model], seconds=0.1, accepted=(0, 1)).seconds
+                for job in (["fit", "--dry-run"], ["compat"])
+            )
+            ratios[model.stem] = fit / compat
+        worst = max(ratios, key=ratios.__getitem__)
+        within = sum(times <= 20 for times in ratios.values())
+        row(ep, f"{median(ratios.values()):.1f}", f"{within} of {len(ratios)}", f"{ratios[worst]:.1f}, {worst}")
+
+
+PARTS = {"peers": beside_peers, "size": start_and_size, "search": search, "scaling": scaling}
 
 
 def main() -> None:
     def path(text: str) -> Path:
         return Path(text).expanduser().absolute()
 
+    def models(text: str) -> list[Path]:
+        return sorted(path(text).glob("*.onnx")) or [path(text)]
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append", help="print this table alone (repeatable)")
-    parser.add_argument("--model", type=path, action="append", help="compare on this model instead (repeatable)")
+    parser.add_argument("--model", type=models, action="extend", help="use this model or folder instead (repeatable)")
     parser.add_argument("--nodes", type=int, default=100_000, help="the size of the larger graphs (%(default)s)")
     parser.add_argument("--onnxtool", type=path, help="measure this program instead of building one")
     parser.add_argument("--peers-env", type=path, help="an environment that has tools/bench/peers.txt")
