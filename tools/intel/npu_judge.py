@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-
 from npu_compiler import VERDICT
 
 Json = dict[str, Any]
@@ -134,7 +133,7 @@ class Provider:
         options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
         try:
             session = self.ort.InferenceSession(model, options, [(PROVIDER, {"device_type": "NPU"})], enable_fallback=False)
-        except Exception as error:  # the runtime's errors share no narrower base
+        except Exception as error:  # noqa: BLE001 - the runtime's errors share no narrower base
             return self.failure(str(error))
         record = session.get_provider_graph_assignment_info()
         answer: Json = {"partitions": sum(entry.ep_name == PROVIDER for entry in record), "taken": [], "left": []}
@@ -143,7 +142,7 @@ class Provider:
         if not any(self.errors) and len(self.errors) < answer["partitions"]:  # those with free dims are compiled for the sizes of each run
             try:
                 session.run(None, {value.name: sample(value.type, value.shape) for value in session.get_inputs()})
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001
                 if not any(self.errors):
                     print(f"{model} does not run on made-up inputs: {str(error).strip()[-200:]}", file=sys.stderr)
                     return {"no_answer": True}
