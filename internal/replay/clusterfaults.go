@@ -20,6 +20,12 @@ func (r *Result) checkClusters(g *graph.Graph, taken []group) {
 			Remedy: "cure the other causes, so that the graph is cut elsewhere or not at all",
 		})
 	}
+	if g.Owner() == nil && len(taken[0]) == g.NumNodes() && slices.ContainsFunc(g.Outputs(), isLoneConstant) {
+		r.fail(nil, profile.Reason{
+			Code: reason.GraphIO, Message: "an output is constant, and the provider compiles the whole graph without that constant",
+			Remedy: "remove that output, and keep its value beside the model",
+		})
+	}
 	const remedy = "remove the control flow: unroll or inline it, or split the model there"
 	if owner := g.Owner(); owner != nil && len(taken[0]) == g.NumNodes() && slices.ContainsFunc(taken[0], r.readsOuterValue) {
 		r.fail(owner, profile.Reason{
@@ -37,6 +43,8 @@ func (r *Result) checkClusters(g *graph.Graph, taken []group) {
 	}
 	r.fallBack(taken)
 }
+
+func isLoneConstant(v *graph.Value) bool { return v.Initializer() != nil && len(v.Uses()) == 0 }
 
 func (r *Result) readsOuterValue(d *profile.Decision) bool {
 	return slices.ContainsFunc(d.Main.Inputs(), func(v *graph.Value) bool {

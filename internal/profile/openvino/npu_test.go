@@ -60,6 +60,13 @@ func TestWhatTheNPUsCompilerFailsOn(t *testing.T) {
 	}
 }
 
+func TestAConstantOutputFailsTheLoad(t *testing.T) {
+	r := onNPU(t, "", `g (float[2,4] x) => (y, int64[2] size) { y = Relu(x)  size = Shape(x) }`)
+	if r.Verdict() != epcompat.WillNotLoad || r.Causes[0].Code != "graph-io" {
+		t.Errorf("got %s, for %+v", r.Verdict(), r.Causes)
+	}
+}
+
 func TestPlatformsDiffer(t *testing.T) {
 	for soc, want := range map[string]int{"3720": 0, "4000": 0, "5010": 0, "5020": 1} {
 		r := onNPU(t, soc, `g (float[2,5,16] x) => (y) { t = Transpose<perm=[0,2,1]>(x)  y = MatMul(x, t) }`)
