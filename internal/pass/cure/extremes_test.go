@@ -43,6 +43,7 @@ func TestExactRulesHoldOnExtremes(t *testing.T) {
 	}
 	// The rules that need measured ranges are tried by package rescale, and by fit's tests with samples.
 	elsewhere := append(rulesOfWholeModels(t), cure.Rescale.Name, cure.SplitForScale.Name)
+	elsewhere = append(elsewhere, "own-weights") // no cause of QNN calls for it; see TestWhatWebNNFailsOnIsMended in fit
 	for _, rule := range cure.All() {
 		if rule.Kind == cure.Exact && !tried[rule] && !slices.Contains(elsewhere, rule.Name) {
 			t.Errorf("%s is called exact, and has no case that it applies to", rule.Name)

@@ -12,7 +12,7 @@ func graphCures() []*Cure {
 	return []*Cure{
 		PinDims, StoreShapes, freeze, Fold, InlineCalls, changeOpset, lowerVersions,
 		fuseGelu, fuseLayerNorm, fuseRMSNorm, quantizedErf, fuseQuantizedGelu,
-		qoperatorToQDQ, toUnsigned, quantizeMover, closeUnit, stateZeroPoint,
+		qoperatorToQDQ, toUnsigned, quantizeMover, closeUnit, stateZeroPoint, ownWeights,
 		mergeAxes, ifAsWhere,
 	}
 }

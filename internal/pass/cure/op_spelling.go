@@ -18,14 +18,14 @@ func spellingCures() []*Cure {
 	respell.Suits = func(n *graph.Node) bool {
 		return n.Is(respell.Ops...) && ops.Product(n.Attr("dilations").Ints()) == 1 && n.Attr("group").Int() <= 1 && n.Attr("ceil_mode").Int() == 0
 	}
-	return []*Cure{
+	return append(statingCures(),
 		respell,
 		operator("count-axes-from-front", "replace negative axes", "ArgMax ArgMin Concat Flatten Gather LogSoftmax Softmax Split Squeeze Unsqueeze "+
 			"ReduceMax ReduceMean ReduceMin ReduceSum", countAxesFromFront, reason.Attribute),
 		operator("state-shape", "write any change of shape as a Reshape to the dims themselves", "Reshape Flatten Squeeze Unsqueeze", stateShape,
 			lacking(reason.Attribute, reason.InputValue, reason.ConstantInput)...),
 		operator("copy-repeated-input", "give each input of a node a value of its own", "Add Concat Div Gemm MatMul Max Min Mul Sub Sum", copyRepeatedInput, reason.Arity),
-	}
+	)
 }
 
 func respellWindow(s site) error {

@@ -21,7 +21,7 @@ func webNNScales(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	x, scale, zero := u.Input(0), u.Input(1), u.Input(2)
 	switch {
 	case scale.Rank() == 0 && x.Rank() > 0 && zero.Value == nil:
-		return reason.New(reason.ScaleShape, nil, "it has no zero point, and the provider makes up one of the wrong shape").
+		return reason.New(reason.Arity, nil, "it has no zero point, and the provider makes up one of the wrong shape").
 			WithRemedy("give it a zero point")
 	case scale.Rank() == 1 && x.Rank() == 1 && zero.Value != nil && !slices.Equal(scale.Shape(), zero.Shape()):
 		return reason.New(reason.ScaleShape, scale.Value, "its scale and its zero point differ in shape").WithRemedy("make both scalars")
