@@ -43,6 +43,7 @@ func newReport(target Target, m *mapping, weights nodeWeights, adviser *cure.Adv
 		r.Loads = No
 	}
 	r.Nodes = listNodes(m, weights.macs, causeOf)
+	causes.withdrawFruitless()
 	r.Causes, r.Hazards = causes.sorted(r.Compiles && r.Partitions > 1), hazards.sorted(false)
 	return r
 }

@@ -13,13 +13,16 @@ import (
 
 // Advice is what to do about a cause, in parts that a program can act on.
 type Advice struct {
-	// Rule names the mildest rule of package fit that works on the nodes around the cause, or is empty. Only fit finds out
-	// whether the whole model gains.
+	// Rule names the mildest rule of package fit that works on the nodes around the cause and adds no
+	// partition, or is empty.
 	Rule   string
 	Effect string // what the rule does
 	Allow  string // the kind of rewrite that fit must be allowed for the rule; empty for an exact one
 	Feed   bool   // the rule needs samples
+	Dims   bool   // the rule helps only once the inputs have fixed dims
 	ByHand string // what to do without fit; may be empty if there is a Rule
+
+	found cure.Suggestion
 }
 
 // String puts the advice in words, as Cause.Remedy has it.
@@ -34,7 +37,10 @@ func (a Advice) String() string {
 	if a.Allow != "" {
 		text += " --allow " + a.Allow
 	}
-	if text += "` to " + a.Effect; a.ByHand != "" {
+	if text += "`"; a.Dims {
+		text += ", with sizes for the free dims,"
+	}
+	if text += " to " + a.Effect; a.ByHand != "" {
 		text += "; by hand, " + a.ByHand
 	}
 	return text
@@ -58,7 +64,9 @@ func (l *causeList) withCure(a Advice, code string, n *graph.Node) Advice {
 		return a
 	}
 	harmless := !l.OnFirst(n) && len(l.Failures) == 0 // fit would rather leave nodes on the CPU than a hazard or a failure
-	if c := l.adviser.Mildest(code, l.fileNodes(n), harmless); c != nil {
+	if found := l.adviser.Mildest(code, l.fileNodes(n), harmless); found.Cure != nil {
+		c := found.Cure
+		a.Dims, a.found = found.NeedsDims, found
 		if a.Rule, a.Effect = c.Name, c.Doc; c.Kind != cure.Exact {
 			a.Allow = c.Kind.String()
 		}
@@ -80,11 +88,16 @@ func refusalsOn(providers []*profile.Target) cure.Judge {
 			if decisive == nil {
 				continue
 			}
+			for _, hazard := range placed.Of(decisive).Hazards {
+				if !hazard.Mild {
+					refusals = append(refusals, cure.Refusal{Node: n, Code: hazard.Code, Hazard: true})
+				}
+			}
 			switch why := placed.Of(decisive).Refusal; {
 			case why == nil || why.ByDesign || why.Code == reason.ConstantInput && cure.HasOpenDims(table, m):
-			case why.Code == reason.DynamicShape, why.Code == reason.Unknown, why.Code == replay.SmallPartition, why.Code == replay.CPUPreferred:
+			case why.Code == reason.DynamicShape, why.Code == replay.SmallPartition, why.Code == replay.CPUPreferred:
 			default:
-				refusals = append(refusals, cure.Refusal{Node: n, Code: why.Code})
+				refusals = append(refusals, cure.Refusal{Node: n, Code: why.Code, Elem: placed.Facts.Of(why.Value).Elem})
 			}
 		}
 		return refusals

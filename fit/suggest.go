@@ -67,7 +67,7 @@ func (r *Result) completeRemedies(dimsOpen bool) {
 	targetNeedsSizes := slices.ContainsFunc(r.Remaining, func(left Remainder) bool { return left.Code == reason.DynamicShape })
 	for i, left := range r.Remaining {
 		advice, remedy := left.Advice, left.Advice.ByHand
-		advice.ByHand = ""
+		advice.ByHand, advice.Dims = "", false
 		switch origin := originName(left.Cause); {
 		case left.curedBy != nil:
 			remedy = "add --allow " + kindList(left.curedBy)

@@ -213,6 +213,13 @@ func (f flow) sources(list []int32) []int32 {
 // PartitionSavings returns a function that estimates how many fewer partitions
 // the first provider would have if it also took some nodes of the final graph.
 func (r *Result) PartitionSavings() func(cured []*graph.Node) int {
+	count := r.PartitionCounter()
+	now := count(nil)
+	return func(cured []*graph.Node) int { return max(0, min(now-count(cured), r.Partitions-1)) }
+}
+
+// PartitionCounter is like PartitionSavings, but estimates how many partitions there would be.
+func (r *Result) PartitionCounter() func(cured []*graph.Node) int {
 	main := r.Model.Graph()
 	sorted := order.Stored(main)
 	f, vertexOf := make(flow, len(sorted)), make([]int32, len(sorted))
@@ -229,7 +236,6 @@ func (r *Result) PartitionSavings() func(cured []*graph.Node) int {
 		})
 		return count
 	}
-	now := countGroups()
 	return func(cured []*graph.Node) int {
 		mark := func(wanted bool) {
 			for _, n := range cured {
@@ -240,6 +246,6 @@ func (r *Result) PartitionSavings() func(cured []*graph.Node) int {
 		}
 		mark(true)
 		defer mark(false)
-		return max(0, min(now-countGroups(), r.Partitions-1))
+		return countGroups()
 	}
 }

@@ -30,7 +30,10 @@ def prepared(path: str, scratch: Path) -> tuple[onnx.ModelProto, str]:
     options.log_severity_level = 3
     options.add_session_config_entry("session.disable_prepacking", "1")
     options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "prepared.data")
-    onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    try:
+        onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    except Exception as error:  # the runtime's errors have no common base
+        raise NoVerdict(error) from error
     model = onnx.load(saved, load_external_data=False)
     if any(name.startswith("InsertedPrecisionFreeCast") for node in model.graph.node for name in node.output):
         # The CPU has rewritten it to compute float16 in float32, which the runtime does only after the providers have chosen.

@@ -8,14 +8,16 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/model/query"
+	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 // An Adviser names cures for the nodes of one model on one target. It leaves the model as it is.
 type Adviser struct {
 	known     func() *facts.Table
 	judge     Judge
-	rehearsed map[rehearsal]bool
+	rehearsed map[rehearsal]Suggestion
 }
 
 type rehearsal struct {
@@ -31,47 +33,91 @@ type Judge func(*graph.Model) []Refusal
 type Refusal struct {
 	Node *graph.Node
 	Code string
+	// Elem is the type of the input or output at fault, if there is one.
+	Elem tensorvalue.Type
+	// Hazard is set if the target takes the node, and gets it wrong.
+	Hazard bool
 }
 
 // NewAdviser asks for the model's facts only if it needs them, and then often.
 func NewAdviser(known func() *facts.Table, judge Judge) *Adviser {
-	return &Adviser{known: known, judge: judge, rehearsed: map[rehearsal]bool{}}
+	return &Adviser{known: known, judge: judge, rehearsed: map[rehearsal]Suggestion{}}
 }
 
-// Mildest returns the mildest cure of a code that applies at one of the nodes, or nil. If judged is set, the target must
+// A Suggestion is a cure, with what its rehearsal has shown. The zero value suggests nothing.
+type Suggestion struct {
+	Cure *Cure
+	// NeedsDims is set if the cure wants sizes that the model's inputs leave open.
+	NeedsDims bool
+	// LeavesCasts is set if it gains only along a run of such nodes, since the Casts around it are refused.
+	LeavesCasts bool
+
+	untried bool // it did not apply to the surroundings alone
+	inVain  bool // without a Cure: it applied, and the target refused the result
+}
+
+// Mildest returns the mildest cure of a code that applies at one of the nodes. If judged is set, the target must
 // also take what the cure leaves, at once or after further cures.
-func (a *Adviser) Mildest(code string, nodes []*graph.Node, judged bool) *Cure {
+func (a *Adviser) Mildest(code string, nodes []*graph.Node, judged bool) Suggestion {
 	list := For(code)
 	slices.SortStableFunc(list, func(x, y *Cure) int { return int(x.Kind) - int(y.Kind) })
 	for _, c := range list {
-		if slices.ContainsFunc(nodes, func(n *graph.Node) bool { return a.works(rehearsal{c, n, judged}) }) {
-			return c
+		for _, n := range nodes {
+			if c.Suits != nil && !c.Suits(n) || c.Suits == nil && !c.Applies(query.OpName(n)) {
+				continue
+			}
+			// A fusion keeps the type, so it helps with that only where the rehearsal shows it.
+			unfounded := func(found Suggestion) bool { return found.untried && code == reason.Type && c == fuseLayerNorm }
+			if found := a.recall(rehearsal{c, n, judged}); found.Cure != nil && !unfounded(found) {
+				return found
+			}
 		}
 	}
-	return nil
+	return Suggestion{}
 }
 
-// works rehearses a cure on a copy of the node's surroundings, unless the cure can tell by itself.
-func (a *Adviser) works(r rehearsal) bool {
+// Backfires reports whether a cure applies at a node, and leaves something that the target refuses.
+func (a *Adviser) Backfires(c *Cure, n *graph.Node) bool {
+	return a.recall(rehearsal{c, n, true}).inVain
+}
+
+func (a *Adviser) recall(r rehearsal) Suggestion {
+	if _, done := a.rehearsed[r]; !done {
+		a.rehearsed[r] = a.rehearse(r)
+	}
+	return a.rehearsed[r]
+}
+
+// rehearse tries a cure on a copy of the node's surroundings. One that suits the node fails only if it applies there, in vain.
+func (a *Adviser) rehearse(r rehearsal) Suggestion {
 	c, n := r.cure, r.node
-	if c.Suits != nil {
-		return c.Suits(n)
+	trusted, inVain := c.Suits != nil, false
+	if trusted && (!r.judged || c.Everywhere || c == CutTail || c == changeOpset || ops.IsRecurrent(n)) { // too wide, or too slow
+		return Suggestion{Cure: c}
 	}
-	if !c.Applies(query.OpName(n)) {
-		return false
-	}
-	worked, done := a.rehearsed[r]
-	for variant := 0; !done && !worked && variant < max(c.Variants, 1); variant++ {
-		if e, twin := excerpt(a.known(), n); e != nil {
-			firstNew, weighty := e.Model.NodeIDs(), hasMACs(e, twin) || len(n.Subgraphs()) > 0
-			s := sequel{judge: a.judge, kind: c.Kind, subject: twin.ID(), weighty: weighty, placementsLeft: maxPlacements}
-			outcome, err := c.Apply(e, Case{Nodes: []*graph.Node{twin}, Variant: variant})
-			worked = outcome.Count > 0 && (!r.judged || s.isTaken(e, c, firstNew)) ||
-				errors.Is(err, ErrNotFixed) && HasOpenDims(a.known(), n.Graph().Model())
+	for variant := range max(c.Variants, 1) {
+		e, twin := excerpt(a.known(), n)
+		if e == nil {
+			break
+		}
+		firstNew, weighty := e.Model.NodeIDs(), hasMACs(e, twin) || len(n.Subgraphs()) > 0
+		s := sequel{judge: a.judge, kind: c.Kind, subject: twin.ID(), weighty: weighty, placementsLeft: maxPlacements}
+		if c == computeInFloat {
+			s.partners = quantizersAround(twin)
+		}
+		switch outcome, err := c.Apply(e, Case{Nodes: []*graph.Node{twin}, Variant: variant}); {
+		case outcome.Count > 0 && (!r.judged || s.isTaken(e, c, firstNew)):
+			return Suggestion{Cure: c, LeavesCasts: s.leavesCasts}
+		case outcome.Count > 0:
+			inVain = true
+		case c.Kind == Exact && errors.Is(err, ErrNotFixed) && HasOpenDims(a.known(), n.Graph().Model()):
+			return Suggestion{Cure: c, NeedsDims: true}
 		}
 	}
-	a.rehearsed[r] = worked
-	return worked
+	if trusted && !inVain {
+		return Suggestion{Cure: c, untried: true}
+	}
+	return Suggestion{inVain: inVain}
 }
 
 // HasOpenDims reports whether a cure that lacks sizes may yet get them from the user.

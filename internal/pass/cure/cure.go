@@ -54,8 +54,8 @@ type Cure struct {
 	Careful bool
 	// KeepsUnits marks a Whole cure whose new nodes get quantizers where they move quantized values.
 	KeepsUnits bool
-	// Suits tells an Adviser whether to name the cure for a node, where a rehearsal on the node's
-	// surroundings would mislead, read weights or take long. It must be quick.
+	// Suits tells an Adviser whether to name the cure for a node, where it may not apply in a rehearsal on the node's
+	// surroundings, for want of weights or of other nodes. It must be quick.
 	Suits func(n *graph.Node) bool
 	// Variants is how many ways a Whole cure has, if more than one.
 	Variants int

@@ -12,7 +12,7 @@ import (
 
 // An excerpt holds as much around a node as the cure of one operator looks at.
 const (
-	excerptReaders = 6
+	excerptReaders = 8
 	excerptNodes   = 32
 )
 

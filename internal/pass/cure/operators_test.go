@@ -184,7 +184,7 @@ func TestAdviceFollowsTheRules(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		advised := cure.NewAdviser(func() *facts.Table { return known }, nil).Mildest(c.rule.Cures[0], slices.Collect(m.Graph().Nodes()), false)
+		advised := cure.NewAdviser(func() *facts.Table { return known }, nil).Mildest(c.rule.Cures[0], slices.Collect(m.Graph().Nodes()), false).Cure
 		if after == nil && c.rule.Kind == cure.Exact && advised == c.rule || after != nil && advised == nil {
 			t.Errorf("%s: applied: %v; advised: %v", c.name, after != nil, advised != nil)
 		}
