@@ -14,6 +14,8 @@ HERE = Path(__file__).resolve().parent
 class Provider:
     # What pip installs for a version. Dependencies are not: numpy and onnx are those of the calling Python.
     packages: Callable[[str], list[str]] = lambda _: []
+    # Whether npm installs them instead.
+    npm: bool = False
     # Runs once after the install, with its folder.
     prepare: Callable[[Path], None] = lambda _: None
     # The files that this reads. When one changes, the release is installed again.
@@ -43,6 +45,11 @@ PROVIDERS = {
         probe=["--ep", "cuda"],
     ),
     "dml": Provider(table="dml", reads_source=True),
+    "nv_tensorrt_rtx": Provider(
+        lambda version: [f"tensorrt-rtx-cu13-{part}=={version}" for part in ("libs", "bindings")],
+        probe=["--ep", "nv_tensorrt_rtx", "--judge", f"{sys.executable} {HERE}/tensorrt_parser.py"],
+        names_profile=False,
+    ),
     "openvino": Provider(
         lambda _: ["onnxruntime-openvino==1.24.1"],
         variables={"OPENVINO_RELEASE": "{version}"},
@@ -65,5 +72,11 @@ PROVIDERS = {
         table="webgpu",
         reads_source=True,
         probe=["--ep", "webgpu"],
+    ),
+    "webnn": Provider(
+        lambda version: [f"onnxruntime-web@{version}"],
+        npm=True,
+        variables={"ORT_WEB": "{site}/node_modules/onnxruntime-web"},
+        probe=["--ep", "webnn", "--judge", f"node {HERE}/webnn.mjs"],
     ),
 }

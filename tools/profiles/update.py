@@ -40,7 +40,9 @@ def install(provider: Provider, packages: list[str], site: Path) -> None:
     print("installing", *packages, file=sys.stderr)
     shutil.rmtree(site, ignore_errors=True)
     quietly = ["--quiet", "--disable-pip-version-check", "--no-cache-dir", "--no-compile"]
-    subprocess.run([sys.executable, "-m", "pip", "install", *quietly, "--no-deps", "--target", site, *packages], check=True)
+    pip = [sys.executable, "-m", "pip", "install", *quietly, "--no-deps", "--target"]
+    npm = ["npm", "install", "--silent", "--no-audit", "--ignore-scripts", "--prefix"]
+    subprocess.run([*(npm if provider.npm else pip), site, *packages], check=True)
     provider.prepare(site)
     stamp.write_text(wanted)
 
