@@ -16,7 +16,8 @@ for text in "$dir"/*.onnxtxt; do
 	"$ONNXTOOL" convert "$text" -o "$text.before.onnx" >/dev/null
 	"$ONNXTOOL" fit --ep openvino "$text" -o "$text.after.onnx" >/dev/null
 done
-ls "$dir"/*.before.onnx "$dir"/*.after.onnx | tee "$dir/models" | $judge | paste "$dir/models" - | tee "$dir/answers"
+ls "$dir"/*.before.onnx "$dir"/*.after.onnx >"$dir/models"
+$judge <"$dir/models" | paste "$dir/models" - | tee "$dir/answers"
 cases=$(ls "$dir"/*.onnxtxt | wc -l)
 [[ $(grep -c 'before.onnx.{"fallback"' "$dir/answers") == "$cases" && $(grep -c 'after.onnx.{"partitions": 1, .*"left": \[\]' "$dir/answers") == "$cases" ]]
 
