@@ -70,8 +70,8 @@ class Model:
 
     def elem(self, name: str) -> int:
         if name in self.constants:
-            return self.constants[name].data_type
-        return self.values[name].type.tensor_type.elem_type if name in self.values else TensorProto.UNDEFINED
+            return int(self.constants[name].data_type)
+        return int(self.values[name].type.tensor_type.elem_type if name in self.values else TensorProto.UNDEFINED)
 
     def excerpt(self, nodes: list[NodeProto]) -> bytes:
         read = dict.fromkeys(name for node in nodes for name in reads(node))
@@ -90,7 +90,8 @@ class Model:
             [self.values[name] if self.elem(name) else onnx.helper.make_value_info(name, guess) for name in outputs],
             [self.constants[name] for name in read if name in self.constants],
         )
-        return onnx.helper.make_model(graph, opset_imports=self.model.opset_import, ir_version=self.model.ir_version).SerializeToString()
+        model = onnx.helper.make_model(graph, opset_imports=self.model.opset_import, ir_version=self.model.ir_version)
+        return bytes(model.SerializeToString())
 
     def parse(self, nodes: list[NodeProto]) -> tuple[list[list[NodeProto]], list[str]]:
         """Return the stretches around what the parser refuses, and its errors."""
