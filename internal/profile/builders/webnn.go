@@ -47,7 +47,7 @@ func webNNLastAxis(g *unit.Graph, u *unit.Unit) *reason.Reason {
 // webNNOuterConstants holds because a partition of a subgraph gets no operand for them. Only lists of sizes are read as they are.
 func webNNOuterConstants(_ *unit.Graph, u *unit.Unit) *reason.Reason {
 	for i, o := range u.Inputs {
-		if o.Constant() && o.Value.Graph() != u.Node.Graph() && !(i > 0 && readsAtOnce(u)) {
+		if o.Constant() && o.Value.Graph() != u.Node.Graph() && (i == 0 || !readsAtOnce(u)) {
 			return reason.New(reason.OuterConstant, o.Value, "it lies in a subgraph and reads a weight of an outer graph, which the provider loses").
 				WithRemedy("move the weight into the subgraph")
 		}
