@@ -196,7 +196,11 @@ func (t *Tensor) WriteTo(w io.Writer) (int64, error) {
 
 func copyAll(w io.Writer, reader *io.SectionReader) error {
 	const chunk = 32 << 10
-	copied, err := io.CopyBuffer(w, reader, make([]byte, min(reader.Size()+1, chunk)))
+	var buffer []byte
+	if _, hasOwn := w.(io.ReaderFrom); !hasOwn {
+		buffer = make([]byte, min(reader.Size()+1, chunk))
+	}
+	copied, err := io.CopyBuffer(w, reader, buffer)
 	if err == nil && copied != reader.Size() {
 		err = fmt.Errorf("a file has shrunk since the model was opened: %w", io.ErrUnexpectedEOF)
 	}
