@@ -3,6 +3,7 @@ package profile
 import (
 	"cmp"
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,7 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/onnxtool/onnxtool/internal/base/jsonfile"
+	"github.com/tidwall/gjson"
+
 	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
@@ -38,7 +40,7 @@ type profile struct {
 // An entry is an operator's rules, or their text until they are needed.
 type entry struct {
 	once sync.Once
-	text jsonfile.Text
+	text string
 	op   *Op
 	err  error
 	base *entry // if not nil, op is at first what a profile adds to that
@@ -53,8 +55,8 @@ func (e *entry) decoded() (*Op, error) {
 			}
 			return
 		}
-		if e.text != nil {
-			e.err = e.text.Decode(&e.op)
+		if e.text != "" {
+			e.err = json.Unmarshal([]byte(e.text), &e.op)
 		}
 		e.op.plan()
 	})
@@ -98,21 +100,26 @@ func decodeBuiltIn(path string) (*profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	var file struct {
-		File
-		Ops []jsonfile.Member `json:"ops"`
-	}
-	if err := jsonfile.Text(data).Decode(&file); err != nil {
+	var file File
+	ops, err := decodeExcept(string(data), "ops", &file)
+	if err != nil {
 		return nil, fmt.Errorf("built-in profile %s: %w", path, err)
 	}
-	p := newProfile(&file.File)
+	p := newProfile(&file)
 	p.times = timesBeside(path)
-	entries := make([]entry, len(file.Ops))
-	for i, op := range file.Ops {
-		entries[i].text = op.Value
-		p.add(string(op.Name), &entries[i])
+	for names, op := range ops.ForEach {
+		p.add(names.Str, &entry{text: op.Raw})
 	}
 	return p, nil
+}
+
+// decodeExcept fills v from a JSON object without one large member, which it returns unread.
+func decodeExcept(object, name string, v any) (gjson.Result, error) {
+	large := gjson.Get(object, name)
+	if large.Exists() {
+		object = object[:large.Index] + "null" + object[large.Index+len(large.Raw):]
+	}
+	return large, json.Unmarshal([]byte(object), v)
 }
 
 func newProfile(f *File) *profile {

@@ -1,16 +1,15 @@
 package profile
 
 import (
-	"bytes"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
 	"sync"
 
-	"github.com/onnxtool/onnxtool/internal/base/jsonfile"
+	"github.com/tidwall/gjson"
 )
 
 // Times are the prices of work on one chip, fitted to the estimates of its compiler.
@@ -24,23 +23,19 @@ type Times struct {
 	// Prices holds factors by scope and quantity. Those that apply to a piece of work multiply to its cycles.
 	Prices map[string]map[string]float64 `json:"prices"`
 
-	unread func() []jsonfile.Member // in place of Prices, in the tables of Target.Times; sorted
+	unread func() map[string]string // the text of each scope, in place of Prices, in the tables of Target.Times
 }
 
-func (t *Times) find(scope string) jsonfile.Text {
+func (t *Times) find(scope string) string {
 	if t.unread == nil {
-		return nil
+		return ""
 	}
-	scopes := t.unread()
-	if i := sort.Search(len(scopes), func(i int) bool { return string(scopes[i].Name) >= scope }); i < len(scopes) && string(scopes[i].Name) == scope {
-		return scopes[i].Value
-	}
-	return nil
+	return t.unread()[scope]
 }
 
 // Has reports whether the table has prices for a scope.
 func (t *Times) Has(scope string) bool {
-	return t.Prices[scope] != nil || t.Prices == nil && t.find(scope) != nil
+	return t.Prices[scope] != nil || t.Prices == nil && t.find(scope) != ""
 }
 
 // Factors yields the prices of a scope by quantity, in any order.
@@ -50,8 +45,8 @@ func (t *Times) Factors(scope string) iter.Seq2[string, float64] {
 			maps.All(t.Prices[scope])(yield)
 			return
 		}
-		for name, factor := range t.find(scope).Members() {
-			if !yield(string(name), factor.Float()) {
+		for name, factor := range gjson.Parse(t.find(scope)).ForEach {
+			if !yield(name.Str, factor.Num) {
 				return
 			}
 		}
@@ -66,45 +61,38 @@ type builtInTimes struct {
 }
 
 func timesBeside(path string) *builtInTimes {
-	read := func(file any) error {
+	tables := sync.OnceValue(func() []gjson.Result {
 		slash := strings.LastIndexByte(path, '/')
-		data, err := builtIn.ReadFile(path[:slash] + "/times" + path[slash:])
-		if err != nil {
-			return nil //nolint:nilerr // most profiles have none
-		}
-		return jsonfile.Text(data).Decode(file)
+		data, _ := builtIn.ReadFile(path[:slash] + "/times" + path[slash:]) // most profiles have none
+		return gjson.Get(string(data), "times").Array()
+	})
+	decoded := func(decode func(text string, table *Times) error) func() ([]Times, error) {
+		return sync.OnceValues(func() ([]Times, error) {
+			all := make([]Times, len(tables()))
+			for i, table := range tables() {
+				if err := decode(table.Raw, &all[i]); err != nil {
+					return nil, err
+				}
+			}
+			return all, nil
+		})
 	}
 	return &builtInTimes{
 		version: strings.TrimSuffix(path[strings.LastIndexAny(path, "/-")+1:], ".json"),
-		whole: sync.OnceValues(func() ([]Times, error) {
-			var f File
-			err := read(&f)
-			return f.Times, err
-		}),
-		unread: sync.OnceValues(func() (all []Times, err error) {
-			var f struct {
-				File
-				Times []struct {
-					Times
-					Prices jsonfile.Text `json:"prices"`
-				} `json:"times"`
-			}
-			err = read(&f)
-			for _, table := range f.Times {
-				table.unread = sync.OnceValue(func() []jsonfile.Member { return scopesOf(table.Prices) })
-				all = append(all, table.Times)
-			}
-			return all, err
+		whole:   decoded(func(text string, table *Times) error { return json.Unmarshal([]byte(text), table) }),
+		unread: decoded(func(text string, table *Times) error {
+			prices, err := decodeExcept(text, "prices", table)
+			table.unread = sync.OnceValue(func() map[string]string { return scopesOf(prices) })
+			return err
 		}),
 	}
 }
 
-func scopesOf(prices jsonfile.Text) []jsonfile.Member {
-	scopes := make([]jsonfile.Member, 0, bytes.Count(prices, []byte("{")))
-	for name, factors := range prices.Members() {
-		scopes = append(scopes, jsonfile.Member{Name: name, Value: factors})
+func scopesOf(prices gjson.Result) map[string]string {
+	scopes := make(map[string]string, strings.Count(prices.Raw, "{"))
+	for scope, factors := range prices.ForEach {
+		scopes[scope.Str] = factors.Raw
 	}
-	slices.SortFunc(scopes, func(a, b jsonfile.Member) int { return bytes.Compare(a.Name, b.Name) })
 	return scopes
 }
 

@@ -172,26 +172,19 @@ func (w *walker) member(t reflect.Type, parent string, depth int) error {
 		return w.value(t.Elem(), path, depth+1)
 	}
 	known := fields(t)
-	index, ok := known[strings.ToLower(key)]
+	field, ok := known[strings.ToLower(key)]
 	if !ok {
 		return &Error{w.line, path, errors.New(suggest.Unknown("field", key, slices.Sorted(maps.Keys(known))))}
 	}
-	return w.value(t.FieldByIndex(index).Type, path, depth+1)
+	return w.value(field, path, depth+1)
 }
 
-// fields returns the indices of a struct's fields by their JSON names, in lower case. An embedded field yields to the struct's own.
-func fields(t reflect.Type) map[string][]int {
-	known := make(map[string][]int, t.NumField())
-	for i := range t.NumField() {
-		f := t.Field(i)
+// fields returns the types of a struct's fields by their JSON names, in lower case.
+func fields(t reflect.Type) map[string]reflect.Type {
+	known := map[string]reflect.Type{}
+	for _, f := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
-			known[strings.ToLower(name)] = f.Index
-		} else if f.Anonymous && f.Type.Kind() == reflect.Struct {
-			for name, index := range fields(f.Type) {
-				if known[name] == nil {
-					known[name] = append([]int{i}, index...)
-				}
-			}
+			known[strings.ToLower(name)] = f.Type
 		}
 	}
 	return known
