@@ -156,7 +156,7 @@ func build(ctx context.Context, m *graph.Model, o Options) (*Result, error) {
 
 func (r *Result) describe(o Options) {
 	r.Manifest = Manifest{
-		Version: ManifestVersion, Context: o.Context, Vocabulary: r.roles.Vocabulary,
+		Format: ManifestFormat, Context: o.Context, Vocabulary: r.roles.Vocabulary,
 		EndTokens: slices.DeleteFunc(slices.Clone(o.EndTokens), func(token int64) bool { return token < 0 || token >= r.roles.Vocabulary }),
 		Prefill:   Stage{Tokens: o.Prefill, Files: []string{"prefill.onnx"}}, Decode: Stage{Tokens: 1, Files: []string{"decode.onnx"}},
 	}

@@ -14,12 +14,12 @@ import (
 // ManifestFile is the name of the manifest in the folder of a pair.
 const ManifestFile = "decoder.json"
 
-// ManifestVersion is the format that this package writes. It rises when a host of the older one would go wrong.
-const ManifestVersion = 1
+// ManifestFormat is the format that this package writes. It rises when a host of the older one would go wrong.
+const ManifestFormat = 1
 
 // A Manifest tells a host what it needs to know of a pair. It marshals to the file.
 type Manifest struct {
-	Version    int   `json:"version"`
+	Format     int   `json:"format"`
 	Context    int64 `json:"context"`    // the slots of each cache
 	Vocabulary int64 `json:"vocabulary"` // the number of logits
 	// EndTokens end a text. The list is empty if they are not known.
@@ -71,12 +71,12 @@ func (m *Manifest) Files() (files []string) {
 	return files
 }
 
-// ParseManifest reads and checks a manifest. Its errors name the line and the field.
-func ParseManifest(data []byte) (*Manifest, error) {
+// parseManifest reads and checks a manifest. Its errors name the line and the field.
+func parseManifest(data []byte) (*Manifest, error) {
 	var m Manifest
-	var head struct{ Version int }
-	if json.Unmarshal(jsonfile.UTF8(data), &head) == nil && head.Version > ManifestVersion {
-		return nil, fmt.Errorf("it is of version %d, and this onnxtool reads version %d; install a newer one", head.Version, ManifestVersion)
+	var head struct{ Format int }
+	if json.Unmarshal(jsonfile.UTF8(data), &head) == nil && head.Format > ManifestFormat {
+		return nil, fmt.Errorf("it is of format %d, and this onnxtool reads format %d; install a newer one", head.Format, ManifestFormat)
 	}
 	lines, err := jsonfile.Decode(data, &m)
 	if err == nil {
@@ -90,8 +90,8 @@ func ParseManifest(data []byte) (*Manifest, error) {
 
 func (m *Manifest) check(at jsonfile.Lines) error {
 	switch {
-	case m.Version != ManifestVersion:
-		return at.Errorf("version", "must be %d", ManifestVersion)
+	case m.Format != ManifestFormat:
+		return at.Errorf("format", "must be %d", ManifestFormat)
 	case m.Context < 1 || m.Context > maxContext:
 		return at.Errorf("context", "must be from 1 to %d", maxContext)
 	case m.Vocabulary < 1:

@@ -58,7 +58,7 @@ func TestADryRunWritesNothing(t *testing.T) {
 	}
 }
 
-const manifestText = `{"version": 1, "context": 8, "vocabulary": 20,
+const manifestText = `{"format": 1, "context": 8, "vocabulary": 20,
 "prefill": {"tokens": 4, "files": ["prefill.onnx"]},
 "decode": {"tokens": 1, "files": ["decode.onnx"]},
 "caches": [{"input": "a", "output": "a2", "type": "float32", "shape": [1, 2, 8, 16], "axis": 2}],
@@ -66,13 +66,13 @@ const manifestText = `{"version": 1, "context": 8, "vocabulary": 20,
 
 func TestParseManifest(t *testing.T) {
 	for _, text := range []string{manifestText, "\ufeff" + strings.ReplaceAll(manifestText, "\n", "\r\n")} {
-		if m, err := ParseManifest([]byte(text)); err != nil || m.CacheBytes() != 1024 {
+		if m, err := parseManifest([]byte(text)); err != nil || m.CacheBytes() != 1024 {
 			t.Errorf("got %+v, %v", m, err)
 		}
 	}
 	for _, c := range [][3]string{
-		{`"version": 1`, `"version": 2, "novel": true`, "install a newer one"},
-		{`"version": 1,`, ``, "version"},
+		{`"format": 1`, `"format": 2, "novel": true`, "install a newer one"},
+		{`"format": 1,`, ``, "format"},
 		{`"tokens": 4`, `"tokens": 9`, "prefill.tokens"},
 		{`"decode.onnx"`, `"../decode.onnx"`, "not the name of a file"},
 		{`["decode.onnx"]`, `[]`, "decode.files"},
@@ -82,7 +82,7 @@ func TestParseManifest(t *testing.T) {
 		{`"a2"`, `"a"`, "taken"},
 		{`}]}`, `}]`, "not valid JSON"},
 	} {
-		if _, err := ParseManifest([]byte(strings.Replace(manifestText, c[0], c[1], 1))); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, err := parseManifest([]byte(strings.Replace(manifestText, c[0], c[1], 1))); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s: got %v, want %q", c[1], err, c[2])
 		}
 	}
@@ -91,13 +91,13 @@ func TestParseManifest(t *testing.T) {
 func FuzzParseManifest(f *testing.F) {
 	f.Add([]byte(manifestText))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		m, err := ParseManifest(data)
+		m, err := parseManifest(data)
 		if err != nil {
 			return
 		}
 		text, err := json.Marshal(m)
 		must(t, err)
-		again, err := ParseManifest(text)
+		again, err := parseManifest(text)
 		if err != nil || !reflect.DeepEqual(again.Caches, m.Caches) || !reflect.DeepEqual(again.Files(), m.Files()) {
 			t.Errorf("%s reads back as %+v, %v", text, again, err)
 		}

@@ -33,11 +33,11 @@ const noise = 100
 
 // A Verification tells how close a pair came to its original on the CPU.
 type Verification struct {
-	Runtime string `json:"runtime"` // its version
-	Calls   int    `json:"calls"`
-	// Error is the largest of the logits and the new entries of any call: the norm of the difference over that of the original's.
-	Error     float64 `json:"relative_error"`
-	Tolerance float64 `json:"tolerance"`
+	ORTVersion string `json:"ort_version"`
+	Calls      int    `json:"calls"`
+	// RelativeError is the largest of the logits and the new entries of any call: the norm of the difference over that of the original's.
+	RelativeError float64 `json:"relative_error"`
+	Tolerance     float64 `json:"tolerance"`
 }
 
 // A trial is some calls in a row, from a cache that is made up.
@@ -68,7 +68,7 @@ func (r *Result) Verify(ctx context.Context, runtime *live.Runtime, progress liv
 		return nil, err
 	}
 	v := &verifier{Result: r, random: rand.New(rand.NewPCG(1, 2)), inputs: live.Tensors{}}
-	v.Verification = Verification{Runtime: runtime.Version(), Tolerance: r.tolerance()}
+	v.Verification = Verification{ORTVersion: runtime.Version(), Tolerance: r.tolerance()}
 	v.judged = Pair{Manifest: r.Manifest, Models: map[string]*graph.Model{}}
 	for file, m := range r.Models {
 		v.judged.Models[file] = unrounded(m)
@@ -220,7 +220,7 @@ func (v *verifier) feed(s source, token, past int64, offered ...live.Tensors) (i
 }
 
 func (v *verifier) runOriginal(ctx context.Context, runtime *live.Runtime, trials []*trial, held live.Tensors, progress live.Progress) error {
-	progress.Report("running the original in ONNX Runtime "+v.Runtime, 0, 0)
+	progress.Report("running the original in ONNX Runtime "+v.ORTVersion, 0, 0)
 	outputs := []string{v.roles.Logits}
 	for _, c := range v.Caches {
 		outputs = append(outputs, c.Output)
@@ -350,6 +350,6 @@ func (v *verifier) compare(where, name string, want, got *tensorvalue.Value) err
 	if !(off <= v.Tolerance) || math.IsInf(sums.MaxError, 0) {
 		return fmt.Errorf("%w: in %s, %q is off by up to %.3g, and by %.2g of its norm", ErrDiffers, where, name, sums.MaxError, off)
 	}
-	v.Error = max(v.Error, off)
+	v.RelativeError = max(v.RelativeError, off)
 	return nil
 }

@@ -140,7 +140,7 @@ func rounded(microseconds float64) float64 { return math.Round(1000*microseconds
 type outOfRangeJSON struct {
 	Value         string  `json:"value"`
 	Node          string  `json:"node"`
-	Op            string  `json:"op"`
+	OpType        string  `json:"op_type"`
 	Squares       bool    `json:"squares"`
 	Code          string  `json:"code"`
 	Size          float64 `json:"size"`

@@ -20,7 +20,7 @@ class Host:
 
     def __init__(self, folder: Path) -> None:
         self.manifest = json.loads((folder / "decoder.json").read_text(encoding="utf-8"))
-        if self.manifest["version"] != 1 or self.manifest.get("inputs"):
+        if self.manifest["format"] != 1 or self.manifest.get("inputs"):
             raise SystemExit("this example takes version 1 of the manifest, and a model without an encoder")
         files = {*self.manifest["prefill"]["files"], *self.manifest["decode"]["files"]}
         # For an NPU, name its provider here.

@@ -199,14 +199,13 @@ type benchmarkJSON struct {
 func (b Benchmark) MarshalJSON() ([]byte, error) { return document.Join(b.document()) }
 
 func (b Benchmark) document() (Execution, benchmarkJSON) {
-	micro := func(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
-	at := func(percent float64) float64 { return micro(b.Percentile(percent)) }
+	at := func(percent float64) float64 { return microseconds(b.Percentile(percent)) }
 	var predicted *float64
 	if b.Predicted != nil {
 		predicted = &b.Predicted.Microseconds
 	}
 	return b.Execution, benchmarkJSON{
-		b.Shapes, micro(b.Load), micro(b.FirstRun), len(b.Runs), at(50), at(0), at(10), at(90), at(100), predicted, b.BaseBytes, b.LoadedBytes, b.PeakBytes,
+		b.Shapes, microseconds(b.Load), microseconds(b.FirstRun), len(b.Runs), at(50), at(0), at(10), at(90), at(100), predicted, b.BaseBytes, b.LoadedBytes, b.PeakBytes,
 	}
 }
 
@@ -240,3 +239,6 @@ func (b *Benchmark) WriteText(w io.Writer) error {
 		field(p, "With", e.Target.Versions())
 	})
 }
+
+// microseconds is the unit of every time in JSON.
+func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }

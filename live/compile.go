@@ -305,14 +305,14 @@ type compilationJSON struct {
 }
 
 type compiledJSON struct {
-	Path           string                `json:"path"`
-	Verdict        epcompat.Verdict      `json:"verdict"`
-	Partitions     int                   `json:"partitions"`
-	CPUNodes       int                   `json:"cpu_nodes"`
-	Hazards        []knownJSON           `json:"hazards"`
-	CompileSeconds float64               `json:"compile_seconds"`
-	LoadSeconds    *float64              `json:"load_seconds"`
-	CompiledFor    *epcompat.CompiledFor `json:"compiled_for"`
+	Path        string                `json:"path"`
+	Verdict     epcompat.Verdict      `json:"verdict"`
+	Partitions  int                   `json:"partitions"`
+	CPUNodes    int                   `json:"cpu_nodes"`
+	Hazards     []knownJSON           `json:"hazards"`
+	Compile     float64               `json:"compile_microseconds"`
+	Load        *float64              `json:"load_microseconds"`
+	CompiledFor *epcompat.CompiledFor `json:"compiled_for"`
 }
 
 // MarshalJSON gives what `onnxtool compile` prints, but for the files.
@@ -323,7 +323,7 @@ func (c Compilation) document() (epcompat.Basis, compilationJSON) {
 		p := m.Placement
 		return compiledJSON{
 			m.Path, p.Verdict(), p.Partitions, p.CPUNodes(), lists.Map(p.Hazards, briefly),
-			m.CompileTime.Seconds(), document.NullUnless(m.LoadTime > 0, m.LoadTime.Seconds()), epcompat.CompiledTarget(m.Model),
+			microseconds(m.CompileTime), document.NullUnless(m.LoadTime > 0, microseconds(m.LoadTime)), epcompat.CompiledTarget(m.Model),
 		}
 	})}
 }

@@ -17,9 +17,7 @@ import (
 type RangeOptions struct {
 	// Values names the values of the main graph to measure. By default they are the floats that are fed or computed,
 	// and the integers that serve as indices or are cast. Values inside functions then get names of their own.
-	Values []string
-	// Each, if not nil, is given the ranges of each sample alone, and may keep them.
-	Each     func(sample int, ranges infer.Ranges)
+	Values   []string
 	Progress Progress
 }
 
@@ -51,9 +49,6 @@ func (r *Runtime) MeasureRanges(ctx context.Context, m *graph.Model, samples Sam
 		}
 		for name, one := range ranges {
 			all[name] = all[name].Join(one)
-		}
-		if o.Each != nil {
-			o.Each(i, ranges)
 		}
 	}
 	o.Progress.Report("measuring ranges", samples.Len(), samples.Len())

@@ -17,10 +17,7 @@ func TestRangesSumUpEachValueOverSamplesOfAnySize(t *testing.T) {
 		m := modeltest.Parse(t, fmt.Sprintf(`<ir_version: 10, opset_import: ["": %d]> g (float[n] x) => (float[n] y, bool[n] b) {
 			inner = Neg(x) y = Relu(inner) whole = Cast<to=7>(inner) half = Cast<to=10>(whole) b = Cast<to=9>(half) }`, opset))
 		before := modeltest.Text(t, m)
-		var peaks []float64
-		got, err := r.MeasureRanges(t.Context(), m, live.SamplesOf(feed(1, -3), feed(), feed(8, 8, 8, 8, 8, 8)), live.RangeOptions{
-			Each: func(_ int, one infer.Ranges) { peaks = append(peaks, one["y"].Peak()) },
-		})
+		got, err := r.MeasureRanges(t.Context(), m, live.SamplesOf(feed(1, -3), feed(), feed(8, 8, 8, 8, 8, 8)), live.RangeOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -28,8 +25,8 @@ func TestRangesSumUpEachValueOverSamplesOfAnySize(t *testing.T) {
 		if len(got) != 5 || got["inner"] != inner || got["whole"] != inner || got["half"] != inner || got["x"].Max != 8 || got["y"].Faintest != 1.5 {
 			t.Errorf("opset %d gives %+v", opset, got)
 		}
-		if fmt.Sprint(peaks) != "[3 0 0]" || modeltest.Text(t, m) != before {
-			t.Errorf("the peaks of the samples are %v, and the model is\n%s", peaks, modeltest.Text(t, m))
+		if modeltest.Text(t, m) != before {
+			t.Errorf("the model has become\n%s", modeltest.Text(t, m))
 		}
 	}
 }

@@ -75,7 +75,7 @@ type reductionJSON struct {
 	Nodes       int         `json:"node_count"`
 	NodesBefore int         `json:"node_count_before"`
 	Operators   []string    `json:"operators"`
-	Loads       int         `json:"loads"`
+	Loads       int         `json:"load_count"`
 	Complete    bool        `json:"complete"`
 	Known       []knownJSON `json:"known"`
 	Holds       Holdings    `json:"holds"`

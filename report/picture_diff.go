@@ -11,13 +11,9 @@ import (
 )
 
 // DiffPage writes one HTML page that switches between the two models of a result, with the changes marked.
-func DiffPage(w io.Writer, firstTitle, secondTitle string, first, second *graph.Model, result *diff.Result) error {
-	return CulpritPage(w, firstTitle, secondTitle, first, second, result, nil)
-}
-
-// CulpritPage writes the page of DiffPage, which opens on the first model, coloured by the error of its values and with
-// that plotted along it. The values are live.Comparison.Values. Without any, it is DiffPage.
-func CulpritPage(w io.Writer, firstTitle, secondTitle string, first, second *graph.Model, result *diff.Result, values []diff.Culprit) error {
+// With values, which are live.Comparison.Values, it opens on the first model, coloured by their error and with that
+// plotted along it.
+func DiffPage(w io.Writer, firstTitle, secondTitle string, first, second *graph.Model, result *diff.Result, values []diff.Culprit) error {
 	before, after := diffOverlays(result)
 	overlays := []view.Overlay{before}
 	if len(values) > 0 {

@@ -16,7 +16,7 @@ onnx.checker.check_model(path, full_check=True)
 onnxruntime.InferenceSession(path).run(None, dict(numpy.load(report["inputs"])))
 again = subprocess.run([sys.argv[1], *report["reproduce"][1:], "--format", "json"], capture_output=True, text=True).stdout
 messages = [cause["message"] for cause in json.loads(again)["targets"][0]["causes"] if cause["code"] == "load-failure"]
-print(json.dumps({"nodes": len(onnx.load(path).graph.node), "loads": report["loads"], "fails": len(messages) == 1}))
+print(json.dumps({"nodes": len(onnx.load(path).graph.node), "loads": report["load_count"], "fails": len(messages) == 1}))
 PYTHON
 }
 

@@ -69,7 +69,7 @@ OUT's extension picks the serialisation: .onnx, .json, .textproto or .onnxtxt.`,
 	flags.BoolVar(&f.external, "external-data", false, "put the weights in OUT.data")
 	flags.BoolVar(&f.inline, "inline", false, "put the weights in OUT itself, unless it would reach 2 GiB")
 	flags.Func("threshold", "make tensors external from this `SIZE` on (default 1KiB)", byteSizeFlag(&f.storage.Threshold))
-	flags.Func("alignment", "start each external tensor at a multiple of `SIZE` (default: 4KiB for large ones, 64 for others)", byteSizeFlag(&f.storage.Alignment))
+	flags.Func("alignment", "start each external tensor at a multiple of `SIZE` (default: 64KiB, 4KiB or 64, by its size)", byteSizeFlag(&f.storage.Alignment))
 	flags.Func("shard-size", "split the external data into files of at most `SIZE`, such as 500MB or 2GiB", byteSizeFlag(&f.storage.ShardSize))
 	f.verify.register(command)
 	return command

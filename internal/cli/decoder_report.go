@@ -34,7 +34,7 @@ func (a *app) printDecoder(path string, r *decoder.Result, d decoderDelivered) e
 	}
 	a.out.Printf("\n")
 	if v := d.Verified; v != nil {
-		a.out.Printf("Verified in ONNX Runtime %s: %s agree with the original, to a relative error of %.2g.\n", v.Runtime, console.Count(v.Calls, "call"), v.Error)
+		a.out.Printf("Verified in ONNX Runtime %s: %s agree with the original, to a relative error of %.2g.\n", v.ORTVersion, console.Count(v.Calls, "call"), v.RelativeError)
 	}
 	a.printPairWritten(&r.Pair, d.Output)
 	return nil

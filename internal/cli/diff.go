@@ -147,7 +147,7 @@ func (a *app) writeDiffPage(page outputFlags, paths []string, first, second *gra
 		titles = paths
 	}
 	saved, err := a.writePicture(page, func(w io.Writer) error {
-		return report.CulpritPage(w, titles[0], titles[1], first, second, result, values)
+		return report.DiffPage(w, titles[0], titles[1], first, second, result, values)
 	})
 	return &saved, err
 }
