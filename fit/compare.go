@@ -113,6 +113,11 @@ func appendStage(m, stage *graph.Model, results map[string]*graph.Value) error {
 	}
 	from, into := e.Model.Graph(), m.Graph()
 	c := &graph.Copier{Values: map[*graph.Value]*graph.Value{}}
+	for _, f := range e.Model.Functions() {
+		if !slices.ContainsFunc(m.Functions(), func(had *graph.Function) bool { return had.String() == f.String() }) {
+			c.Function(m, f)
+		}
+	}
 	for _, v := range from.Inputs() {
 		if source := cmp.Or(results[v.Name()], into.Value(v.Name())); source != nil {
 			c.Values[v] = source
@@ -122,9 +127,20 @@ func appendStage(m, stage *graph.Model, results map[string]*graph.Value) error {
 		c.Node(into, nil, n)
 	}
 	for _, v := range from.Outputs() {
-		results[v.Name()] = c.Values[v]
-		c.Values[v].SetType(v.Type())
-		c.Values[v].Rename(v.Name())
+		if v.Producer() == nil && c.Values[v] == nil { // an input or a constant that nothing reads
+			if v.IsInput() && v.Initializer() == nil {
+				c.Values[v] = into.AddInput(m.FreshName(v.Name()), v.Type())
+			} else {
+				c.Initializer(into, v)
+			}
+		}
+		y := c.Values[v]
+		if namesake := into.Value(v.Name()); namesake != nil && namesake != y { // each model has its own constants
+			namesake.Rename(m.FreshName(v.Name()))
+		}
+		results[v.Name()] = y
+		y.SetType(v.Type())
+		y.Rename(v.Name())
 	}
 	return nil
 }

@@ -2,11 +2,13 @@ package fit_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
 	"github.com/onnxtool/onnxtool/internal/testing/orttest"
 	"github.com/onnxtool/onnxtool/live"
@@ -95,5 +97,74 @@ func TestALoopWithoutACountIsLifted(t *testing.T) {
 	c, err := runtime.VerifyOnTarget(t.Context(), r, live.CompareOptions{Inputs: live.Tensors{"x": x, "most": tensorvalue.Scalar[int64](9)}})
 	if err != nil || !c.Equal() || r.Stages[0].Confirmed.Partitions != 1 {
 		t.Errorf("on the provider: %+v, %v", c, err)
+	}
+}
+
+// repeating has a Loop with a count, whose step makes "next" of "h".
+func repeating(count, step string) string {
+	return `<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
+	g (float[1,16] x, float[16,16] w, int64 given, float[2] through) => (float[1,16] y, float[2] through) <int64 three = {3}, bool yes = {1}, float zero = {0}> {
+		y = Loop<body = b (int64 i, bool c, float[1,16] h) => (bool more, float[1,16] next) { more = Identity(c)  ` + step + ` }>(` + count + `, yes, x) }
+	<domain: "local", opset_import: ["" : 21]> Layer (a, k) => (b) { p = MatMul(a, k)  b = Tanh(p) }`
+}
+
+func TestALoopMayCallFunctions(t *testing.T) {
+	for count, rule := range map[string]string{"three": "unroll-loop", "given": "lift-loop"} {
+		r := run(t, repeating(count, `next = local.Layer(h, w)`), qnn, fit.Options{Allow: []fit.Kind{fit.Interface}})
+		if !slices.Contains(ruleNames(r.Rewrites), rule) || r.Share == nil || *r.Share != 1 {
+			t.Errorf("MACs are left after %v: %+v", ruleNames(r.Rewrites), r.Remaining)
+		}
+	}
+}
+
+func TestNoKindIsNamedForWhatOnlyACutBrings(t *testing.T) {
+	r := run(t, repeating("given", `next = MatMul(h, w)`), epcompat.Target{EP: "coreml"}, fit.Options{Allow: []fit.Kind{fit.Interface}, Suggest: true})
+	if len(r.Remaining) == 0 || slices.ContainsFunc(r.Remaining, func(left fit.Remainder) bool { return strings.Contains(left.Remedy, "--allow") }) {
+		t.Errorf("there remains %+v", r.Remaining)
+	}
+}
+
+func TestStepsShareTheWeightsOfABranch(t *testing.T) {
+	weights := strings.Repeat("0.5, ", 255) + "1"
+	r := run(t, repeating("three", `sum = ReduceSum<keepdims = 0>(h)  up = Greater(sum, zero)  next = If(up) <
+		then_branch = t () => (float[1,16] u) <float[16,16] own = {`+weights+`}> { u = MatMul(h, own) },
+		else_branch = e () => (float[1,16] v) { other = Constant<value = float[16,16] {`+weights+`}>()  v = MatMul(h, other) }>`), qnn, fit.Options{})
+	large := 0
+	for g := range r.Model.Graphs() {
+		for v := range g.Values() {
+			if weight := v.Constant(); weight != nil && weight.Len() == 256 {
+				large++
+			}
+		}
+	}
+	if !slices.Contains(ruleNames(r.Rewrites), "unroll-loop") || large != 2 {
+		t.Errorf("%d weights after %v", large, ruleNames(r.Rewrites))
+	}
+}
+
+func TestARefusedLoopIsReportedAsOne(t *testing.T) {
+	r := run(t, repeating("given", `p = MatMul(h, w)  m = Mish(p)  best = Det(w)  q = Add(m, best)  next = MatMul(q, w)`), qnn, fit.Options{Suggest: true})
+	tried := lists.Map(r.Remaining[0].Declined, func(d fit.Decline) string { return d.Rule })
+	if !slices.Equal(tried, []string{"unroll-loop", "unroll-past-exit"}) {
+		t.Errorf("it has tried %v", tried)
+	}
+	if r.Plan == nil || r.Plan.After.Verdict() == epcompat.Whole {
+		t.Errorf("a step with a Det is not whole, but the plan is %+v", r.Plan)
+	}
+}
+
+func TestAListIsLiftedOnlyIfEachStepJustAddsToIt(t *testing.T) {
+	for step, lifted := range map[string]bool{
+		`a1 = SequenceInsert(a, h)  b1 = SequenceInsert(b, next)  size = Size(h)`:            true,
+		`a1 = SequenceInsert(b, h)  b1 = SequenceInsert(a, next)  size = Size(h)`:            false,
+		`a1 = SequenceInsert(a, h)  b1 = SequenceInsert(b, next)  size = SequenceLength(a1)`: false,
+	} {
+		r := run(t, `g (float[1,2] x, float[2,2] w, int64 n) => (float[?,2] y, float[?,2] z, int64[?] sizes) <bool yes = {1}> { none = SequenceEmpty<dtype = 1>()
+			last, first, second, sizes = Loop<body = s (int64 i, bool c, float[1,2] h, seq(float[1,2]) a, seq(float[1,2]) b)
+				=> (bool more, float[1,2] next, seq(float[1,2]) a1, seq(float[1,2]) b1, int64 size) { more = Identity(c)  next = MatMul(h, w)  `+step+` }>(n, yes, x, none, none)
+			y = ConcatFromSequence<axis = 0>(first)  z = ConcatFromSequence<axis = 0>(second) }`, qnn, fit.Options{Allow: []fit.Kind{fit.Interface}})
+		if slices.Contains(ruleNames(r.Rewrites), "lift-loop") != lifted {
+			t.Errorf("%s gives %v", step, ruleNames(r.Rewrites))
+		}
 	}
 }

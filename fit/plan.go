@@ -25,7 +25,7 @@ type Plan struct {
 	Dims   map[string]int64
 	Shapes map[string][]int64
 	Caps   map[string]int64
-	// After is the prediction for the first model, Models counts them, and Share is as in a Result.
+	// After, Models and Share are as in a Suggestion.
 	After  *epcompat.Report
 	Models int
 	Share  *float64
@@ -69,7 +69,7 @@ func (s *search) plan(r *Result, end, best ending, furthest *state) *Plan {
 		return found
 	}
 	p := &Plan{}
-	if slices.ContainsFunc(furthest.problems, func(p problem) bool { return p.code == reason.DynamicShape }) && len(fixedcache.GrowingCaches(r.original)) == 0 {
+	if furthest.wantsSizes() && len(fixedcache.GrowingCaches(r.original)) == 0 {
 		p.Dims, p.Shapes = openSizes(furthest.editor.Model)
 	} else if !p.addCaps(r.original, furthest, true) {
 		return found
@@ -87,8 +87,14 @@ func (s *search) plan(r *Result, end, best ending, furthest *state) *Plan {
 	return found
 }
 
+// wantsSizes reports whether the target refuses open dims, or may do so once it sees the steps of a loop.
+func (s *state) wantsSizes() bool {
+	return slices.ContainsFunc(s.problems, func(p problem) bool { return p.code == reason.DynamicShape }) ||
+		slices.ContainsFunc(heavyOff(s), isRepeated) && cure.HasOpenDims(s.editor.Facts, s.editor.Model)
+}
+
 func (s *search) planOf(e ending) *Plan {
-	p := &Plan{After: e.report, Models: 1 + len(e.stages), Share: e.share}
+	p := &Plan{After: e.spokenFor(e.report), Models: 1 + len(e.stages), Share: e.share}
 	for _, kind := range []Kind{Freeze, Approximate, Interface} {
 		if !slices.Contains(s.options.Allow, kind) && slices.ContainsFunc(e.steps, func(taken step) bool { return kindOf(taken.cure) == kind }) {
 			p.Allow = append(p.Allow, kind)

@@ -125,7 +125,8 @@ type Decline struct {
 type Suggestion struct {
 	Allow    []Kind    // beyond those of the options
 	Rewrites []Rewrite // beyond those of the result
-	After    *epcompat.Report
+	// After is the prediction for the first model, unless a later one for the provider is not whole.
+	After *epcompat.Report
 	// TailNodes counts the nodes of a second model, which After says nothing about.
 	TailNodes int
 	// Models counts those that there would be, and Share is as in a Result.
@@ -144,10 +145,22 @@ func (s *search) result(original *graph.Model, before *epcompat.Report, start *s
 	}
 	for i, c := range slices.Concat(r.After.Causes, r.After.Hazards) {
 		if !c.ByDesign {
-			r.Remaining = append(r.Remaining, Remainder{Cause: c, Hazard: i >= len(r.After.Causes), Declined: slices.Clone(s.declined[keyOf(c)])})
+			r.Remaining = append(r.Remaining, Remainder{Cause: c, Hazard: i >= len(r.After.Causes), Declined: ofOwner(c, slices.Clone(s.declined[keyOf(c)]))})
 		}
 	}
 	return r
+}
+
+// ofOwner drops the declines of the rules that only met the nodes inside a refused Loop, Scan or If.
+func ofOwner(c epcompat.Cause, declined []Decline) []Decline {
+	isInside := func(n *graph.Node) bool { return slices.Contains(c.Nodes, n.Graph().Owner()) }
+	if !slices.ContainsFunc(c.Nodes, isInside) {
+		return declined
+	}
+	return slices.DeleteFunc(declined, func(d Decline) bool {
+		rule := cure.Named(d.Rule)
+		return !rule.Everywhere && !slices.ContainsFunc(c.Nodes, func(n *graph.Node) bool { return !isInside(n) && slices.Contains(rule.Ops, n.Op()) })
+	})
 }
 
 // dropFixed takes off Cappable the lengths that do not trouble the target in a state.

@@ -59,7 +59,7 @@ func (s *search) shareOfParts(uncut *state, parts []*state, onCPU []*graph.Model
 	bounded := true
 	for _, part := range parts {
 		w := s.workOf(part)
-		if part.report.Loads == epcompat.No || part.score.allOnCPU() {
+		if part.report.Loads == epcompat.No || part.score.allOnCPU() && len(parts) == 1 {
 			return new(0.0)
 		}
 		on += w.total

@@ -37,6 +37,16 @@ func (e ending) better(than ending) bool {
 	return e.score.better(than.score) || len(e.stages) > 1 && len(than.stages) == 0 && e.score.perfect()
 }
 
+// spokenFor returns the prediction of the first later model for the provider that is not whole, or else first.
+func (e ending) spokenFor(first *epcompat.Report) *epcompat.Report {
+	for _, stage := range e.stages {
+		if stage.After != nil && stage.After.Verdict() != epcompat.Whole {
+			return stage.After
+		}
+	}
+	return first
+}
+
 func (s *standing) dependsOnData() bool {
 	return slices.ContainsFunc(s.problems, func(p problem) bool { return p.code == reason.DataDependent })
 }

@@ -184,6 +184,8 @@ func TestPlans(t *testing.T) {
 		"--shape x=N,2":                             `g (float[?,2] x, float[2,2] w) => (float[?,2] y) { y = MatMul(x, w) }`,
 		"--allow interface --cap v=5000":            `g (float[5000,2] x, bool[5000] m, float[2,2] w) => (float[?,2] y) { r = MatMul(w, w)  v = Compress<axis = 0>(x, m)  y = MatMul(v, r) }`,
 		"--dim n=N --allow interface --cap steps=N": strings.Replace(twoStages(unbounded, alongRows), "float[6,2] x) => (float[?,?] y, float[6,2]", "float[n,2] x) => (float[?,?] y, float[n,2]", 1),
+		"--dim b=N": `g (float[b,2] x, float[3,b,2] rows, float[2,2] w) => (float[b,2] y) {
+			y = Scan<num_scan_inputs = 1, body = s (float[b,2] h, float[b,2] row) => (float[b,2] next) { sum = Add(h, row)  next = MatMul(sum, w) }>(x, rows) }`,
 		"": `g (float[3,2] x, float[2,2] w) => (float[3,2] y) { y = MatMul(x, w) }`,
 	} {
 		r := run(t, text, qnn, fit.Options{Suggest: true})
@@ -208,4 +210,26 @@ func TestPlans(t *testing.T) {
 			t.Errorf("%s gives %d models, and leaves %+v", want, len(next.Models()), next.Remaining)
 		}
 	}
+}
+
+func TestNoCapPassesAnAxisOfAnotherLength(t *testing.T) {
+	for _, meeting := range []string{`t = Transpose(rows)  y = MatMul(t, same)`, `y = Einsum<equation = "ij,ik->jk">(rows, same)`} {
+		m := modeltest.Parse(t, twoStages(`m = Greater(score, zero)  nz = NonZero(m)  kept = Reshape(nz, flat)`, `same = Compress<axis = 0>(x, m)  `+meeting))
+		_, err := fit.Run(t.Context(), m, qnn, fit.Options{Allow: []fit.Kind{fit.Interface}, Caps: map[string]int64{"nz": 6}})
+		if err == nil || !strings.Contains(err.Error(), "would mix spare elements") {
+			t.Errorf("%s: got the error %v", meeting, err)
+		}
+	}
+}
+
+func TestAChainIsJoinedWithItsFunctionsAndPlainOutputs(t *testing.T) {
+	text := strings.Replace(twoStages(byThreshold, `p = Gemm(rows, w, bias)  y = local.Best(p)`),
+		"x) => (", "x, float[3] through) => (float[3] through, float[2] bias, float[2,2] w, int64[1] last, ", 1)
+	text = `<ir_version: 10, opset_import: ["" : 21, "local" : 1]>` + text + `
+		<domain: "local", opset_import: ["" : 21]> Best (a) => (b) { b = Hardmax<axis = 0>(a) }`
+	r := run(t, text, qnn, fit.Options{Allow: []fit.Kind{fit.Interface}})
+	if len(r.Stages) != 3 {
+		t.Fatalf("%d more models after %v", len(r.Stages), ruleNames(r.Rewrites))
+	}
+	checkValues(t, openRuntime(t), r, fit.Options{}, ruletest.Extremes{})
 }

@@ -24,12 +24,12 @@ func (s *search) suggest(r *Result, uncut *state, end ending) {
 		s.allowed, s.hopeless = slices.Concat(s.options.Allow, kinds), maps.Clone(hopeless)
 		furthest = s.pad(s.improve(uncut))
 		r.dropFixed(furthest)
-		r.noteCured(furthest, kinds)
+		r.noteCured(uncut, furthest, kinds)
 		next := s.end(furthest, s.allowed)
 		if !next.better(rival) {
 			return rival
 		}
-		found := Suggestion{Allow: kinds, Rewrites: rewritesOf(next.steps[len(uncut.steps):]), After: s.advised(next.state), Models: 1 + len(next.stages), Share: next.share}
+		found := Suggestion{Allow: kinds, Rewrites: rewritesOf(next.steps[len(uncut.steps):]), After: next.spokenFor(s.advised(next.state)), Models: 1 + len(next.stages), Share: next.share}
 		if next.rest != nil {
 			found.TailNodes = next.rest.Graph().NumNodes()
 		}
@@ -52,10 +52,11 @@ func (s *search) suggest(r *Result, uncut *state, end ending) {
 	r.Plan = s.plan(r, end, best, furthest)
 }
 
-// noteCured marks the remainders that a state no longer has, which was reached with more kinds.
-func (r *Result) noteCured(reached *state, kinds []Kind) {
+// noteCured marks the remainders of the uncut model that are gone from a state which was reached with more kinds.
+func (r *Result) noteCured(uncut, reached *state, kinds []Kind) {
 	for i, left := range r.Remaining {
-		if _, remains := reached.find(keyOf(left.Cause)); !remains && left.curedBy == nil {
+		_, had := uncut.find(keyOf(left.Cause))
+		if _, remains := reached.find(keyOf(left.Cause)); had && !remains && left.curedBy == nil {
 			r.Remaining[i].curedBy = kinds
 		}
 	}

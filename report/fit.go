@@ -33,6 +33,7 @@ func (p printer) printFitted(o Options, result *fit.Result) {
 	p.printUnmasked(result.Unmasked)
 	p.printPinnedCaches(result.PinnedCaches)
 	p.printRemaining(result)
+	p.printRemainingInStages(result)
 	p.printSuggestions(result)
 	p.printPlan(o, result)
 	p.printDisagreements(result.Placement(), false)
@@ -150,9 +151,13 @@ func (p printer) printUnmasked(dims []fit.UnmaskedDim) {
 }
 
 func (p printer) printRemaining(r *fit.Result) {
+	title := "What remains"
+	if len(r.Stages) > 1 {
+		title += " in model 1"
+	}
 	for i, left := range r.Remaining {
 		if i == 0 {
-			p.Printf("\n%s\n", console.Bold("What remains"))
+			p.Printf("\n%s\n", console.Bold(title))
 		}
 		if i == maxCausesShown {
 			p.Printf("  and %d more; `onnxtool compat --nodes` on the result lists all\n", len(r.Remaining)-i)
@@ -162,8 +167,21 @@ func (p printer) printRemaining(r *fit.Result) {
 			left.Message = "hazard: " + left.Message
 		}
 		p.printCause(r.After, fmt.Sprintf("%3d. ", i+1), left.Cause)
-		for _, d := range left.Declined {
+		p.printDeclined(left.Declined)
+	}
+}
+
+// printDeclined gives each reason once.
+func (p printer) printDeclined(declined []fit.Decline) {
+	rules := map[string][]string{}
+	for _, d := range declined {
+		rules[d.Reason] = append(rules[d.Reason], d.Rule)
+	}
+	for _, d := range declined {
+		if alike := rules[d.Reason]; len(alike) == 1 {
 			p.Paragraph("     Tried "+d.Rule+": ", d.Reason)
+		} else if alike[0] == d.Rule {
+			p.Paragraph("     Tried ", strings.Join(alike, ", ")+": "+d.Reason)
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/onnxtool/onnxtool/fit"
 	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/base/lists"
+	"github.com/onnxtool/onnxtool/internal/pass/fixedcache"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
 // printStages says where each model of a chain runs, and what the provider has of all of them.
@@ -34,8 +36,30 @@ func (p printer) printStages(r *fit.Result) {
 	p.Paragraph("  ", "Together: "+togetherWords(r.Share, r.After.Target)+". Run the models in order, and feed each by name.")
 }
 
+// printRemainingInStages gives no remedies, as those of a prediction name the rules that have been tried.
+func (p printer) printRemainingInStages(r *fit.Result) {
+	for i, stage := range r.Stages {
+		if stage.After == nil {
+			continue
+		}
+		left := slices.DeleteFunc(slices.Clone(stage.After.Causes), func(c epcompat.Cause) bool { return c.ByDesign })
+		for _, hazard := range stage.After.Hazards {
+			hazard.Message = "hazard: " + hazard.Message
+			left = append(left, hazard)
+		}
+		for j, c := range left[:min(len(left), maxCausesShown)] {
+			if c.Remedy = ""; j == 0 {
+				p.Printf("\n%s\n", console.Bold(fmt.Sprintf("What remains in model %d", i+2)))
+			}
+			p.printCause(stage.After, fmt.Sprintf("%3d. ", j+1), c)
+		}
+	}
+}
+
 func stageWords(r *epcompat.Report) string {
-	if r.Verdict() == epcompat.Split {
+	if r.Verdict() == epcompat.AllOnCPU {
+		return verdictWords(r)
+	} else if r.Verdict() == epcompat.Split {
 		return fmt.Sprintf("on %s, but for %s", r.Target.EP, console.Count(r.CPUNodes(), "node"))
 	}
 	return verdictWords(r) + " on " + r.Target.EP
@@ -60,7 +84,12 @@ func togetherWords(share *float64, target epcompat.Target) string {
 
 func (p printer) printPlan(o Options, r *fit.Result) {
 	plan := r.Plan
-	if plan == nil {
+	if lacksSizes := func(left fit.Remainder) bool { return left.Code == reason.DynamicShape }; slices.ContainsFunc(r.Remaining, lacksSizes) &&
+		len(fixedcache.GrowingCaches(r.Model)) > 0 {
+		p.printNext([]string{"onnxtool", "decoder", o.model(), "--ep", r.After.Target.EP, "--context", "N", "-o", "FOLDER"},
+			"N is the most tokens of a prompt and its answer together. Add any other target flags again.")
+		return
+	} else if plan == nil {
 		return
 	}
 	command, flags := o.Command, plan.Flags()
@@ -72,7 +101,6 @@ func (p printer) printPlan(o Options, r *fit.Result) {
 	} else {
 		command = slices.Concat(command, flags)
 	}
-	p.Printf("\n%s\n  %s\n", console.Bold("Run next"), console.Safe(lists.Join(command, " ", console.ShellWord)))
 	outcome := []string{togetherWords(plan.Share, r.After.Target), verdictWords(plan.After)}
 	if plan.Models > 1 {
 		outcome = append(outcome, "in "+console.Count(plan.Models, "model"))
@@ -87,5 +115,10 @@ func (p printer) printPlan(o Options, r *fit.Result) {
 			break
 		}
 	}
+	p.printNext(command, text)
+}
+
+func (p printer) printNext(command []string, text string) {
+	p.Printf("\n%s\n  %s\n", console.Bold("Run next"), console.Safe(lists.Join(command, " ", console.ShellWord)))
 	p.Paragraph("  ", text)
 }

@@ -65,5 +65,6 @@ func TestAGrowingCacheLeadsToDecoder(t *testing.T) {
 		x = Gather(table, input_ids)  present = Concat<axis = 1>(past, x) }`
 	model := modelFile(t, grows)
 	run("compat", model, "--ep", "qnn", "--format", "json").expect(t, statusDone, "onnxtool decoder --context N", "--dim p=N")
+	run("fit", model, "--ep", "qnn", "--dry-run").expect(t, statusDone, "Run next\n  onnxtool decoder ", " --ep qnn --context N -o FOLDER")
 	run("fit", model, "--ep", "qnn", "--dim", "s=1", "--dim", "p=8", "--dry-run").expect(t, statusDone, "A decoder's cache grows", "onnxtool decoder")
 }

@@ -68,6 +68,13 @@ func TestFitPrintsTheCommandForAChain(t *testing.T) {
 	run("fit", in, "--ep", "qnn", "-o", out, "--allow", "interface", "--max-partitions", "1").expect(t, 0, "as a chain of 4 models", "out.3.onnx", "out.4.onnx")
 }
 
+func TestFitExplainsALoop(t *testing.T) {
+	model := modelFile(t, `g (float[1,2] x, float[2,2] w, int64 n) => (float[1,2] y) <bool yes = {1}> {
+		y = Loop<body = b (int64 i, bool c, float[1,2] h) => (bool more, float[1,2] next) { more = Identity(c)  next = MatMul(h, w) }>(n, yes, x) }`)
+	run("fit", model, "--ep", "qnn", "--dry-run").expect(t, 0, "Tried unroll-loop, unroll-past-exit: ")
+	run("fit", model, "--ep", "coreml", "--dry-run", "--allow", "interface").expect(t, 0, "What remains in model 2", "does not implement Less")
+}
+
 func TestFitVerifies(t *testing.T) {
 	orttest.Runtime(t, "qnn")
 	out := filepath.Join(t.TempDir(), "out.onnx")

@@ -10,7 +10,7 @@ import (
 )
 
 // A Repeater writes the body of a Loop or Scan out before that node, one step at a time.
-// The steps share the body's initializers, and all that does not depend on its inputs.
+// The steps share the body's weights, and all that does not depend on its inputs.
 type Repeater struct {
 	e      *Editor
 	owner  *graph.Node
@@ -18,11 +18,16 @@ type Repeater struct {
 	copier *graph.Copier
 	nodes  []*graph.Node // that the next step copies
 	steps  int
+	// lent has the constants of the body's own subgraphs, which the steps read from the owner's graph.
+	lent map[*graph.Value]*graph.Value
 }
+
+// mostRepeated is the most elements of a subgraph's constant that each step has for itself. Inference needs axes and shapes at hand.
+const mostRepeated = 64
 
 // Repeat prepares to write out body, a subgraph of n.
 func (e *Editor) Repeat(n *graph.Node, body *graph.Graph) *Repeater {
-	r := &Repeater{e: e, owner: n, body: body, copier: e.hoistInitializers(n, body)}
+	r := &Repeater{e: e, owner: n, body: body, copier: e.hoistInitializers(n, body), lent: map[*graph.Value]*graph.Value{}}
 	r.nodes, _ = body.Sorted()
 	r.copier.Name = func(name string) string { return fmt.Sprintf("%s.%d", name, r.steps) }
 	return r
@@ -56,6 +61,14 @@ func (r *Repeater) standIn(copied, original *graph.Node) {
 		copied.SetName(r.e.NodeName(r.copier.Name(name)))
 	}
 	r.e.standIn(copied, original)
+	for i, v := range original.Inputs() {
+		if t := v.Constant(); t != nil && t.Len() > mostRepeated && copied.Input(i).Graph() != r.owner.Graph() && copied.Input(i) != v {
+			if r.lent[v] == nil {
+				r.lent[v] = r.e.At(r.owner).namedTensor(r.e.Model.FreshName(v.Name()), t)
+			}
+			r.e.SetInput(copied, i, r.lent[v])
+		}
+	}
 }
 
 // MayVary reports whether a node may give other results for the same inputs, as far as its operator tells.

@@ -134,6 +134,8 @@ func ByHand(code, ep, op string) string {
 	case reason.NoBuilder, reason.NoKernel:
 		if op == "Loop" {
 			return "give it a fixed limit of steps, so that it can be unrolled; or export one step as a model, and repeat that"
+		} else if op == "Scan" {
+			return "give its inputs fixed shapes, so that it can be unrolled; or export one step as a model, and repeat that"
 		}
 		return "express it in operators that the provider takes; " + listing + " lists them"
 	case reason.Opset:

@@ -74,6 +74,12 @@ func mayFail(e *edit.Editor, n *graph.Node) bool {
 	case n.Is("Div", "Mod"):
 		traps := func(divisor float64) bool { return divisor == 0 || divisor == -1 } // the least integer has no opposite
 		return e.Elem(n.Input(1)).IsInteger() && (varies(1) || slices.ContainsFunc(knownNumbers(e, n.Input(1)), traps))
+	case n.Is("SequenceAt", "SequenceErase"):
+		return !hasItem(e, n.Input(0), n.Input(1))
+	case n.Is("SequenceInsert"):
+		return n.Input(2) != nil && !hasItem(e, n.Input(0), n.Input(2))
+	case n.Is("ConcatFromSequence", "OptionalGetElement"):
+		return !hasItem(e, n.Input(0), nil)
 	case n.Is("RoiAlign", "TensorScatter"):
 		return varies(2)
 	case n.Is("RotaryEmbedding"):
@@ -82,4 +88,15 @@ func mayFail(e *edit.Editor, n *graph.Node) bool {
 		return varies(4)
 	}
 	return e.Elem(n.Input(0)) == tensorvalue.String
+}
+
+// hasItem reports whether a list or an optional surely has an item at a position, or any if that is nil.
+func hasItem(e *edit.Editor, list, position *graph.Value) bool {
+	contents := e.Facts.Of(list).Contents
+	if contents == nil {
+		return e.Facts.Of(list).Kind == graph.TensorKind
+	}
+	length, _ := contents.Length.Int()
+	at := newRanges(e).of(position)
+	return at.low >= -float64(length) && at.high < float64(length)
 }

@@ -67,6 +67,8 @@ func (o *opening) open() (opened OpenedLoop, err error) {
 		if inner := u.body.Inputs()[2+i]; o.Fact(inner).Kind == graph.TensorKind {
 			carried[i] = o.add(inner.Name(), o.Editor.Facts.TypeOf(inner), first)
 			u.states[0][i] = o.states[carried[i]].Input
+		} else if empty := edit.Producer(first, "SequenceEmpty"); empty != nil { // of its own, so that its readers are those of the step
+			u.states[0][i] = o.With(empty.Attrs()...).Op("SequenceEmpty")
 		}
 	}
 	opened.Begin = o.Editor.Model.NodeIDs()
@@ -150,7 +152,7 @@ func (o *opening) collect(name string, item *graph.Value, axis int) (int, error)
 // collectList gives each node that joins a carried list a state, since a list cannot pass through a provider's model.
 func (o *opening) collectList(i int, u *unrolling, finals map[*graph.Value]int) error {
 	items, joins, err := o.appended(o.Node.Output(i), []*graph.Value{u.states[0][i], u.carried()[i]})
-	if err == nil && len(u.body.Inputs()[2+i].Uses()) > 1 {
+	if err == nil && len(u.states[0][i].Uses())+len(u.carried()[i].Uses()) > 1 {
 		err = fmt.Errorf("its body reads the list %q", u.body.Inputs()[2+i].Name())
 	}
 	for j := 0; j < len(joins) && err == nil; j++ {

@@ -35,26 +35,7 @@ func flattenFirst(s site) error {
 	if !fixed || len(dims) > 1 || s.Rank() < 2 || s.In(0).Producer().Is("Flatten") {
 		return nil
 	}
-	flat := s.OnAxis(0).Op("Flatten", s.In(0))
-	if s.readsGrid() {
-		flat = s.onGrid(flat)
-	}
-	return s.Replace(s.Reshape(flat, dims...))
-}
-
-// readsGrid reports whether the node's first input is dequantized from narrow integers on a known grid.
-func (s site) readsGrid() bool {
-	dq := s.In(0).Producer()
-	_, known := gridOf(s.Editor, dq)
-	return known && ops.IsDequantize(dq) && s.Editor.Elem(dq.Input(0)).IsInteger() && s.Editor.Elem(dq.Input(0)).Bits() <= 16
-}
-
-// onGrid quantizes and dequantizes x, whose values lie on that grid, so that the nodes on both sides stay quantized.
-func (s site) onGrid(x *graph.Value) *graph.Value {
-	dq := s.In(0).Producer()
-	own, _ := gridOf(s.Editor, dq)
-	g := paramsAt(s.Builder, own, s.Editor.Elem(dq.Input(0)))
-	return s.Like(dq, s.Op(quantizerFor(dq), x, g.Scale, g.Zero), g.Scale, g.Zero)
+	return s.Replace(s.Reshape(s.roundedAs(s.In(0), s.OnAxis(0).Op("Flatten", s.In(0))), dims...))
 }
 
 func scaleAsVector(s site) error {

@@ -43,13 +43,16 @@ func loopCures() []*Cure {
 	return append(unrolls, operator(stackAsConcat.Name, stackAsConcat.Doc, "ConcatFromSequence", lowered(stackAsConcat.Rewrite), lacking(reason.Type)...))
 }
 
-// thenFolding makes the cure also remove the branches and lists that only a single step's constants lay open.
+// thenFolding makes the cure also write out the inner loops, and remove the branches and lists that only a single step's constants lay open.
 func (c *Cure) thenFolding() {
 	unroll := c.Whole
 	c.Whole = func(e *edit.Editor, at Case) (Outcome, error) {
 		firstNew := e.Model.NodeIDs()
 		o, err := unroll(e, at)
 		if o.Count > 0 {
+			if err = unrollInner(e, firstNew); err != nil {
+				return o, err
+			}
 			isNear := func(n *graph.Node) bool {
 				return n.ID() >= firstNew || slices.Contains(rules.FoldSequences.Ops, n.Op())
 			}
@@ -57,6 +60,22 @@ func (c *Cure) thenFolding() {
 		}
 		return o, err
 	}
+}
+
+// unrollInner writes out the loops of known counts among the nodes from an id on, until those are too many.
+func unrollInner(e *edit.Editor, firstNew int) error {
+	for id := firstNew; id < e.Model.NodeIDs() && e.Model.NodeIDs()-firstNew < 2*maxUnrolledNodes; id++ {
+		n, unroll := e.Model.NodeByID(id), unrollLoop
+		if n.Is("Scan") {
+			unroll = unrollScan
+		} else if !n.Is("Loop") {
+			continue
+		}
+		if changed, err := rewriteAt(e, n, unroll); changed && err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stackAsConcat is the case that the simplifier leaves, since it adds nodes.
@@ -99,16 +118,66 @@ func (s site) unrolling(carried []*graph.Value, leadingOutputs, otherInputs int)
 		slices.Contains(carried, nil) {
 		return nil, errors.New("its body does not match it")
 	}
-	size := int64(1)
 	for n := range body.AllNodes() {
-		if size++; !s.Editor.Sound(n) {
+		if !s.Editor.Sound(n) {
 			return nil, errors.New("its body is not valid")
 		}
 	}
 	return &unrolling{
-		site: s, body: body, repeater: s.Editor.Repeat(s.Node, body), mostSteps: min(maxSteps, maxUnrolledNodes/size),
+		site: s, body: body, repeater: s.Editor.Repeat(s.Node, body), mostSteps: min(maxSteps, maxUnrolledNodes/s.unrolledSize(body)),
 		states: [][]*graph.Value{carried}, emitted: make([][]*graph.Value, len(body.Outputs())-leadingOutputs-len(carried)),
 	}, nil
+}
+
+// unrolledSize counts a graph's nodes, with those of an inner loop as often as that will be written out.
+func (s site) unrolledSize(g *graph.Graph) int64 {
+	size := int64(1)
+	for n := range g.Nodes() {
+		steps := int64(1)
+		if n.Is("Loop") {
+			steps, _ = s.single(n.Input(0), 1)
+		} else if n.Is("Scan") && len(n.Inputs()) > 0 {
+			first := n.Input(max(len(n.Inputs())-int(ops.Int(n, "num_scan_inputs")), 0))
+			axis, _ := ops.Axis(listed(n, "scan_input_axes", 0), s.Editor.Rank(first))
+			steps, _ = s.Size(first, axis)
+		}
+		if size++; steps < 1 || steps > maxSteps {
+			steps = 1
+		}
+		for _, inner := range n.Subgraphs() {
+			size = min(size+steps*s.unrolledSize(inner), maxUnrolledNodes+1)
+		}
+	}
+	return size
+}
+
+// writable passes on an unrolling, unless its steps would each start a random generator from the same seed.
+func writable(u *unrolling, err error) (*unrolling, error) {
+	if err == nil && isSeeded(u.body, map[*graph.Function]bool{}) {
+		return nil, errors.New("it draws random values from a seed, so every written step would draw the same ones")
+	}
+	return u, err
+}
+
+func isSeeded(g *graph.Graph, seen map[*graph.Function]bool) bool {
+	for n := range g.AllNodes() {
+		if ops.IsRandom(n) && ops.Has(n, "seed") {
+			return true
+		} else if f := n.Callee(); f != nil && !seen[f] {
+			if seen[f] = true; isSeeded(f.Body(), seen) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// listed returns an entry of one of a Scan's lists, which are 0 by default.
+func listed(scan *graph.Node, attribute string, i int) int64 {
+	if list := ops.Ints(scan, attribute); i < len(list) {
+		return list[i]
+	}
+	return 0
 }
 
 func (u *unrolling) steps() int64            { return int64(len(u.states) - 1) }
@@ -175,7 +244,7 @@ func unrollLoop(s site) error {
 	if !limitKnown || !known {
 		return errNoCount
 	}
-	u, err := s.unrollingOfLoop()
+	u, err := writable(s.unrollingOfLoop())
 	if err != nil {
 		return err
 	}
@@ -200,19 +269,13 @@ func unrollScan(s site) error {
 	} else if scanned < 1 || scanned > len(inputs) {
 		return nil
 	}
-	u, err := s.unrolling(slices.Clone(inputs[:len(inputs)-scanned]), 0, scanned)
+	u, err := writable(s.unrolling(slices.Clone(inputs[:len(inputs)-scanned]), 0, scanned))
 	if err != nil {
 		return err
 	}
-	entry := func(attribute string, i int) int64 {
-		if list := ops.Ints(s.Node, attribute); i < len(list) {
-			return list[i]
-		}
-		return 0
-	}
 	var rows [][]*graph.Value
 	for i, x := range inputs[len(inputs)-scanned:] {
-		axis, ranked := ops.Axis(entry("scan_input_axes", i), s.Editor.Rank(x))
+		axis, ranked := ops.Axis(listed(s.Node, "scan_input_axes", i), s.Editor.Rank(x))
 		length, fixed := s.Size(x, axis)
 		if !ranked || !fixed || i > 0 && length != int64(len(rows[0])) {
 			return ErrNotFixed
@@ -223,7 +286,7 @@ func unrollScan(s site) error {
 		for t := range length {
 			rows[i][t] = s.Squeeze(s.Cut(x, axis, t, t+1), axis)
 		}
-		if entry("scan_input_directions", i) != 0 {
+		if listed(s.Node, "scan_input_directions", i) != 0 {
 			slices.Reverse(rows[i])
 		}
 	}
@@ -235,10 +298,10 @@ func unrollScan(s site) error {
 		u.record(u.repeater.Step(operands))
 	}
 	return u.finish(func(i int, items []*graph.Value) *graph.Value {
-		if entry("scan_output_directions", i) != 0 {
+		if listed(s.Node, "scan_output_directions", i) != 0 {
 			slices.Reverse(items)
 		}
-		axis, _ := ops.Axis(entry("scan_output_axes", i), s.Editor.Rank(items[0])+1)
+		axis, _ := ops.Axis(listed(s.Node, "scan_output_axes", i), s.Editor.Rank(items[0])+1)
 		return s.stacked(items, axis)
 	})
 }

@@ -29,7 +29,7 @@ func unrollPastExit(proved bool) rewrite {
 		if s.In(0) != nil {
 			limit = s.boundsOf(s.In(0)).high
 		}
-		u, err := s.unrollingOfLoop()
+		u, err := writable(s.unrollingOfLoop())
 		if err != nil {
 			return err
 		}
@@ -107,6 +107,7 @@ func (x exit) guard() *graph.Node {
 			case (ops.IsGather(n) || ops.IsScatter(n)) && e.Facts.Of(n.Input(0)).IsStatic() && !e.Facts.Of(n.Input(0)).Count().Is(0):
 				if b := e.At(n); !r.indexesWithin(n) {
 					e.SetInput(n, 1, b.Op("Where", x.taken[step], n.Input(1), b.Number(n.Input(1), 0)))
+					e.Facts.Update(n) // a constant index may have been out of range
 				}
 			case mayFail(e, n) || slices.ContainsFunc(n.Outputs(), func(v *graph.Value) bool { return hasOpenShape(e, v) }):
 				return n
@@ -167,12 +168,12 @@ func (x exit) lastState(history []*graph.Value) (*graph.Value, error) {
 		return x.latest(func(step int) *graph.Value { return history[step] }), nil
 	}
 	last := history[len(history)-1]
-	axis, _ := ops.AxisOf(last.Producer(), x.Editor.Rank(last))
 	for step, v := range history[1:] {
 		if n := edit.Producer(v, "Concat"); n == nil || n.Input(0) != history[step] || !x.Fact(v).IsStatic() {
 			return nil, errIrregularState
 		}
 	}
+	axis, _ := ops.AxisOf(last.Producer(), x.Editor.Rank(last))
 	return x.prefix(last, axis, func(step int) int64 {
 		size, _ := x.Size(history[step], axis)
 		return size

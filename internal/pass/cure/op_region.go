@@ -81,7 +81,7 @@ func (a regionAxis) taps(perBin, stride int64, otherAxis int) [2]tap {
 	tapAt := func(pixel, weight *graph.Value) tap {
 		return tap{a.By("Mul", a.Cast(pixel, tensorvalue.Int32), float64(stride)), a.Op("Mul", weight, counts), counted}
 	}
-	return [2]tap{tapAt(low, a.Op("Sub", a.Number(at, 1), past)), tapAt(a.Op("Floor", a.Clip(a.By("Add", at, 1), 0, float64(a.size-1))), past)}
+	return [2]tap{tapAt(low, a.Op("Sub", a.Number(at, 1), past)), tapAt(a.Clip(a.By("Add", low, 1), 0, float64(a.size-1)), past)}
 }
 
 // roiAlignAsGather reads the first pixel with no weight for a sample outside the map, as ONNX Runtime does.

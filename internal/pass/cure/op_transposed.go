@@ -44,13 +44,13 @@ func dropOutputPadding(s site) error {
 		return nil
 	case ops.AllAre(unreached, 0):
 		return s.Replace(convolve(s.In(0), s.In(2)))
-	case s.readsGrid() && ops.IsDequantized(s.In(1)):
+	case isOnGrid(s.Editor, s.In(0)) && ops.IsDequantized(s.In(1)):
 		// A longer input keeps the operator quantized. Zeros lie on every grid, and add nothing with weights that are integers.
 		for i := range unreached {
 			steps := (unreached[i] + w.Strides[i] - 1) / w.Strides[i]
 			pads[count+i], unreached[i] = pads[count+i]+steps*w.Strides[i]-unreached[i], steps
 		}
-		return s.Replace(convolve(s.onGrid(s.padEnds(s.In(0), unreached)), s.In(2)))
+		return s.Replace(convolve(s.roundedAs(s.In(0), s.padEnds(s.In(0), unreached)), s.In(2)))
 	}
 	y := s.padEnds(convolve(s.In(0), nil), unreached)
 	if s.In(2) != nil {

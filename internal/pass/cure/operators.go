@@ -17,7 +17,7 @@ import (
 
 // operatorCures rewrite one operator each. Within a family, the rule that changes least comes first.
 var operatorCures = sync.OnceValue(func() []*Cure {
-	return slices.Concat([]*Cure{DropEmpty, AgreeOnShapes}, spellingCures(), vendorCures(), attentionCures(), poolCures(), convCures(), resizeCures(), layoutCures(),
+	return slices.Concat([]*Cure{DropEmpty, AgreeOnShapes}, spellingCures(), vendorCures(), expertCures(), attentionCures(), poolCures(), convCures(), resizeCures(), layoutCures(),
 		indexCures(), normCures(), productCures(), reduceCures(), mathCures(), angleCures(), recurrentCures(), loopCures(), regionCures(),
 		integerCures(), castCures(), narrowingCures(), wideIntegerCures(), nanCures(), definitionCures(), speedCures())
 })
@@ -45,25 +45,32 @@ func (c *Cure) rewriting(apply rewrite) *Cure {
 // rewriteEach counts the nodes that it changes. If there are none, the error may say why.
 func rewriteEach(e *edit.Editor, nodes []*graph.Node, apply rewrite) (count int, declined error) {
 	for _, n := range nodes {
-		if n.Removed() || schema.Of(n) == nil || !e.Sound(n) || !edit.Needed(n) {
-			continue
-		}
-		firstNew := e.Model.NodeIDs()
-		changed, err := e.Apply(n, func(s edit.Site) error { return apply(site{s}) })
-		if !changed {
+		switch changed, err := rewriteAt(e, n, apply); {
+		case !changed:
 			declined = cmp.Or(declined, err)
-			continue
-		}
-		if err = cmp.Or(err, checkBuilt(e, firstNew)); err != nil {
+		case err != nil:
 			return 0, err
+		default:
+			count++
 		}
-		count++
 	}
 	if count == 0 {
 		return 0, declined
 	}
 	e.Unshadow()
 	return count, nil
+}
+
+// rewriteAt applies a rewrite to one node. After a change with an error, the model is of no use.
+func rewriteAt(e *edit.Editor, n *graph.Node, apply rewrite) (changed bool, err error) {
+	if n.Removed() || schema.Of(n) == nil || !e.Sound(n) || !edit.Needed(n) {
+		return false, nil
+	}
+	firstNew := e.Model.NodeIDs()
+	if changed, err = e.Apply(n, func(s edit.Site) error { return apply(site{s}) }); changed && err == nil {
+		err = checkBuilt(e, firstNew)
+	}
+	return changed, err
 }
 
 // within makes a cure approximate.
@@ -86,7 +93,7 @@ func lowered(l edit.Rewrite) rewrite {
 func checkBuilt(e *edit.Editor, firstNew int) error {
 	for id := firstNew; id < e.Model.NodeIDs(); id++ {
 		n := e.Model.NodeByID(id)
-		if n == nil || n.Removed() {
+		if n == nil || n.Removed() || n.Callee() != nil || n.Domain() != "" && schema.Of(n) == nil { // those are copies from a loop's body
 			continue
 		}
 		if op := schema.Of(n); op == nil || op.Deprecated || !e.Sound(n) || !suitsSchema(e, n, op) {

@@ -17,7 +17,7 @@ func (p *padding) admit(n *graph.Node) bool {
 	switch {
 	case n.Is("Shape", "Size"):
 		return true
-	case !p.e.Sound(n) || len(n.Subgraphs()) > 0:
+	case !p.e.Sound(n) || len(n.Subgraphs()) > 0 || !p.linesUp(n):
 		return false
 	case n.Is("Div", "Mod") && p.e.Elem(n.Input(1)).IsInteger():
 		return p.keepsPadding(n) && p.guard(n, 1, 1, p.axesOf(n.Input(1))...)
@@ -77,9 +77,18 @@ func (p *padding) admitEinsum(n *graph.Node) bool {
 	if err != nil {
 		return false
 	}
+	sizes := map[rune][]sym.Expr{}
+	for input, v := range n.Inputs() {
+		for axis, d := range p.e.Dims(v) {
+			label := sum.Operands[input][axis]
+			sizes[label] = append(sizes[label], d)
+		}
+	}
 	for input, v := range n.Inputs() {
 		for _, axis := range p.axesOf(v) {
-			if !slices.Contains(sum.Result, sum.Operands[input][axis]) && (p.scattered || !p.guard(n, input, 0, axis)) {
+			if !p.broadcast(sizes[sum.Operands[input][axis]]...) {
+				return false
+			} else if !slices.Contains(sum.Result, sum.Operands[input][axis]) && (p.scattered || !p.guard(n, input, 0, axis)) {
 				return false
 			}
 		}

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/base/console"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 )
 
@@ -170,14 +171,4 @@ func tailModel(e *edit.Editor, nodes []*graph.Node, crossing []*graph.Value) *gr
 }
 
 // NamesOf lists a few values for a note.
-func NamesOf(values []*graph.Value) string {
-	const most = 6
-	var names []string
-	for _, v := range values[:min(len(values), most)] {
-		names = append(names, v.Name())
-	}
-	if len(values) > most {
-		names = append(names, fmt.Sprintf("%d more", len(values)-most))
-	}
-	return strings.Join(names, ", ")
-}
+func NamesOf(values []*graph.Value) string { return console.JoinUpTo(query.Names(values), 6) }

@@ -37,6 +37,11 @@ func dequantizedBy(e *edit.Editor, v *graph.Value) (rounding, bool) {
 	return r, ok && ops.IsDequantized(v)
 }
 
+func isOnGrid(e *edit.Editor, v *graph.Value) bool {
+	_, known := dequantizedBy(e, v)
+	return known
+}
+
 // roundedAs returns the numbers of x on the grid of a dequantized value, and x itself beside any other.
 func (s site) roundedAs(other, x *graph.Value) *graph.Value {
 	r, quantized := dequantizedBy(s.Editor, other)

@@ -6,13 +6,14 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/edit"
+	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/pass/rules"
 )
 
-// readBy returns the values that n or its subgraphs read.
+// readBy is query.Reads in a new list, without the omitted inputs.
 func readBy(n *graph.Node) []*graph.Value {
-	return slices.DeleteFunc(slices.Concat(n.Inputs(), n.Captures()), func(v *graph.Value) bool { return v == nil })
+	return slices.DeleteFunc(slices.Clone(query.Reads(n)), func(v *graph.Value) bool { return v == nil })
 }
 
 // constantOf returns the tensor that v holds in every run, without reading a stored one; or nil.
