@@ -118,8 +118,9 @@ func TestALoopMayCallFunctions(t *testing.T) {
 }
 
 func TestNoKindIsNamedForWhatOnlyACutBrings(t *testing.T) {
-	r := run(t, repeating("given", `next = MatMul(h, w)`), epcompat.Target{EP: "coreml"}, fit.Options{Allow: []fit.Kind{fit.Interface}, Suggest: true})
-	if len(r.Remaining) == 0 || slices.ContainsFunc(r.Remaining, func(left fit.Remainder) bool { return strings.Contains(left.Remedy, "--allow") }) {
+	text := repeating("given", `k = Constant<value = float[16,16] {`+strings.Repeat("0.5, ", 255)+`1}>()  next = local.Layer(h, k)`)
+	r := run(t, text, epcompat.Target{EP: "coreml"}, fit.Options{Allow: []fit.Kind{fit.Interface}, Suggest: true})
+	if len(r.Stages) != 2 || len(r.Remaining) == 0 || slices.ContainsFunc(r.Remaining, func(left fit.Remainder) bool { return strings.Contains(left.Remedy, "--allow") }) {
 		t.Errorf("there remains %+v", r.Remaining)
 	}
 }

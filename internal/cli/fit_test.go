@@ -69,7 +69,7 @@ func TestFitPrintsTheCommandForAChain(t *testing.T) {
 }
 
 func TestFitExplainsALoop(t *testing.T) {
-	model := modelFile(t, `g (float[1,2] x, float[2,2] w, int64 n) => (float[1,2] y) <bool yes = {1}> {
+	model := modelFile(t, `g (float[1,2] x, int64 n) => (float[1,2] y) <bool yes = {1}, float[2,2] w = {1, 2, 3, 4}> {
 		y = Loop<body = b (int64 i, bool c, float[1,2] h) => (bool more, float[1,2] next) { more = Identity(c)  next = MatMul(h, w) }>(n, yes, x) }`)
 	run("fit", model, "--ep", "qnn", "--dry-run").expect(t, 0, "Tried unroll-loop, unroll-past-exit: ")
 	run("fit", model, "--ep", "coreml", "--dry-run", "--allow", "interface").expect(t, 0, "What remains in model 2", "does not implement Less")
