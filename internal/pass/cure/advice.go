@@ -132,10 +132,8 @@ func ByHand(code, ep, op string) string {
 	case reason.DynamicShape:
 		return "give the tensor a fixed shape"
 	case reason.NoBuilder, reason.NoKernel:
-		if op == "Loop" {
-			return "give it a fixed limit of steps, so that it can be unrolled; or export one step as a model, and repeat that"
-		} else if op == "Scan" {
-			return "give its inputs fixed shapes, so that it can be unrolled; or export one step as a model, and repeat that"
+		if fix := map[string]string{"Loop": "it a fixed limit of steps", "Scan": "its inputs fixed shapes"}[op]; fix != "" {
+			return "give " + fix + ", so that it can be unrolled; or export one step as a model, and repeat that"
 		}
 		return "express it in operators that the provider takes; " + listing + " lists them"
 	case reason.Opset:
