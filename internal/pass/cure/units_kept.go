@@ -67,12 +67,12 @@ func beforeRounding(e *edit.Editor, v *graph.Value) (*graph.Value, rounding) {
 
 // keptBy returns the grid on which the results of a node lie because it only moves values that lie on it.
 func keptBy(e *edit.Editor, n *graph.Node) (rounding, bool) {
-	if !ops.KeepsScale(n) && !(n.Is("Pad") && n.Input(2) == nil && !ops.Has(n, "value")) {
+	if addsZeros := n.Is("Pad") && n.Input(2) == nil && !ops.Has(n, "value"); !ops.KeepsScale(n) && !addsZeros {
 		return rounding{}, false
 	}
 	r, ok := dequantizedBy(e, n.Input(0))
 	differs := func(v *graph.Value) bool { other, ok := dequantizedBy(e, v); return !ok || other != r }
-	return r, ok && !(n.Is("Concat") && slices.ContainsFunc(n.Inputs(), differs))
+	return r, ok && (!n.Is("Concat") || !slices.ContainsFunc(n.Inputs(), differs))
 }
 
 // unrounded looks through a pair of quantizers that changes nothing, as that after a Reshape of quantized values.
