@@ -22,6 +22,8 @@ func misreadCures() []*Cure {
 		operator("expand-operands", "expand the inputs of a Min or Max to the shape of its result", "Min Max", expandOperands, reason.Context),
 		operator("negate-one-factor", "negate one factor of a product of a tensor with itself, and the result", "MatMul Einsum", negateOneFactor, "own-transpose"),
 		operator("count-padding", "let an AveragePool count its padding, and multiply by what that takes away", "AveragePool", countPadding, "pool-all-border"),
+		operator("reduce-then-squeeze", "let a reduction keep its axes, and remove them with a Squeeze",
+			"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare", reduceThenSqueeze, "scattered-axes"),
 		operator("drop-idle-tile", "remove a Tile that repeats nothing", "Tile", dropIdleTile, reason.InputValue),
 		operator("spell-dequantize", "write a DequantizeLinear whose scale is not finite as Cast, Sub and Mul", "DequantizeLinear", spellDequantize,
 			reason.Quantization),
@@ -66,6 +68,14 @@ func negateOneFactor(s site) error {
 		return nil
 	}
 	return s.Replace(s.Op("Neg", s.Like(s.Node, s.Op("Neg", s.In(0)), s.In(1))))
+}
+
+func reduceThenSqueeze(s site) error {
+	r, err := s.reduction()
+	if err != nil || r.KeepDims || len(r.Axes) == 0 {
+		return err
+	}
+	return s.reduced(s.over(s.Node.Op(), s.In(0), r.Axes), r)
 }
 
 func countPadding(s site) error {

@@ -5,32 +5,20 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
-	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
 // npuPredicates describe forms on which the NPU's compiler fails.
 func npuPredicates() []unit.Predicate {
 	return []unit.Predicate{
-		form("openvino-pool-all-border", "a padded window that nowhere lies wholly inside the input", poolIsAllBorder),
-		form("openvino-pool-indices", "indices of the maxima of a computed tensor, which are read", readsPoolIndices),
-		form("openvino-own-transpose", "a batch of matrices times their own transposes, with rows that are no multiple of 16", timesOwnTranspose),
-		form("openvino-channel-shuffle", "the middle of a shuffle of channels", shufflesChannels),
-		form("openvino-quantized-scales", "scales that are dequantized from 8 bits", hasQuantizedScales),
-		form("openvino-computing-branch", "a branch that holds more than constants", hasComputingBranch),
-		form("openvino-uneven-lengths", "sequence lengths that differ", hasUnevenLengths),
+		unit.When("openvino-pool-all-border", "a padded window that nowhere lies wholly inside the input", poolIsAllBorder),
+		unit.When("openvino-pool-indices", "indices of the maxima of a computed tensor, which are read", readsPoolIndices),
+		unit.When("openvino-own-transpose", "a batch of matrices times their own transposes, with rows that are no multiple of 16", timesOwnTranspose),
+		unit.When("openvino-channel-shuffle", "the middle of a shuffle of channels", shufflesChannels),
+		unit.When("openvino-quantized-scales", "scales that are dequantized from 8 bits", hasQuantizedScales),
+		unit.When("openvino-scattered-axes", "a reduction to four axes, of axes that alternate with the others more than three times", reducesScatteredAxes),
+		unit.When("openvino-uneven-lengths", "sequence lengths that differ", hasUnevenLengths),
 	}
-}
-
-// form returns a predicate that holds for what the function recognises.
-func form(name, doc string, is func(*unit.Graph, *unit.Unit) bool) unit.Predicate {
-	other := reason.New(reason.Context, nil, "it is not %s", doc)
-	return unit.Predicate{Name: name, Doc: doc, Check: func(g *unit.Graph, u *unit.Unit) *reason.Reason {
-		if is(g, u) {
-			return nil
-		}
-		return new(*other)
-	}}
 }
 
 // poolIsAllBorder follows the compiler, which pools the border in pieces, and the middle from the first window without padding on.
@@ -122,15 +110,22 @@ func hasQuantizedScales(g *unit.Graph, u *unit.Unit) bool {
 	})
 }
 
-func hasComputingBranch(_ *unit.Graph, u *unit.Unit) bool {
-	for _, branch := range u.Node.Subgraphs() {
-		for n := range branch.Nodes() {
-			if !n.Is("Constant") {
-				return true
-			}
+// reducesScatteredAxes follows the compiler, which merges neighbouring axes of one kind. If more than four are left, it takes a result of four for ready.
+func reducesScatteredAxes(g *unit.Graph, u *unit.Unit) bool {
+	const kernelRank = 4
+	dims := u.Input(0).Dims
+	r, err := ops.ReduceOf(u.Node, g.Facts, len(dims))
+	if err != nil || u.Output(0).Rank() != kernelRank {
+		return false
+	}
+	var reduced []bool
+	for axis, dim := range dims {
+		size, fixed := dim.Int()
+		if is := slices.Contains(r.Axes, axis); !is || !fixed || size != 1 {
+			reduced = append(reduced, is)
 		}
 	}
-	return false
+	return len(slices.Compact(reduced)) > kernelRank
 }
 
 func hasUnevenLengths(g *unit.Graph, u *unit.Unit) bool {

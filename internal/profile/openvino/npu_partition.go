@@ -16,8 +16,9 @@ const (
 )
 
 // takeBounds are the operators that compile on a tensor whose size depends on the data. Others fail, at once or in their readers.
-var takeBounds = strings.Fields(`Add Cast Clip Div Exp Gather GatherND Gemm Greater Identity Less MatMul Max Min Relu Reshape
-	ScatterND Shape Slice Softmax Split Squeeze Sub Tanh TopK Transpose Unsqueeze`)
+var takeBounds = strings.Fields(`Add And Atan Cast Ceil Clip Cos CumSum Div Equal Exp Flatten Gather GatherND Gelu Gemm
+	GlobalAveragePool Greater GreaterOrEqual HardSigmoid Identity LeakyRelu Less LessOrEqual Log MatMul Max Mean Min Mod Neg NonMaxSuppression
+	Or Pad Pow PRelu Reciprocal Relu Reshape ScatterND Shape Sigmoid Sin Slice Softsign Split Sqrt Squeeze Sub Sum Tanh TopK Transpose Unsqueeze`)
 
 // A compilation follows what the NPU's compiler knows of the values of one partition. The provider fixes the
 // sizes of the inputs before it compiles, anew for each run if it must; their elements are never known.
@@ -43,6 +44,7 @@ func npuFaults(g *unit.Graph) []unit.Fault {
 	for _, n := range nodes {
 		c.checkEdge(n)
 		c.checkSizes(n)
+		c.checkBranches(n)
 		c.follow(n)
 	}
 	return c.faults
@@ -115,14 +117,43 @@ func (c *compilation) checkSizes(n *graph.Node) {
 	}
 }
 
+// checkBranches lets an If pass that only picks a value, or whose condition OpenVINO folds.
+func (c *compilation) checkBranches(n *graph.Node) {
+	if !n.Is("If") || c.known(n.Input(0)) {
+		return
+	}
+	for _, branch := range n.Subgraphs() {
+		for inner := range branch.Nodes() {
+			if !inner.Is("Constant", "Identity") {
+				c.fail(n, reason.Subgraph, "the NPU's compiler fails on branches that compute", "compute both branches and select with Where, or split the model there")
+			}
+		}
+	}
+}
+
 // needsFixedSizes reports whether the compiler fails on a node whose input has only a bound for its size.
 func (c *compilation) needsFixedSizes(n *graph.Node) bool {
 	mixed := slices.ContainsFunc(n.Inputs(), func(v *graph.Value) bool { return c.bounded[v] == nil })
+	newer := c.SoC != "3720" && c.SoC != "4000"
 	switch {
 	case n.Is("Concat"):
 		return mixed
+	case n.Is("Softmax"): // as part of an attention
+		return len(readers(n, func(next *graph.Node) bool { return next.Is("MatMul") && c.inside[next] })) > 0
+	case n.Is("Conv", "MaxPool"):
+		return c.Facts.Of(n.Input(0)).Rank() != 4
+	case n.Is("ArgMax", "ArgMin"):
+		dims := c.Facts.Of(n.Input(0)).Dims
+		axis, err := ops.AxisOf(n, len(dims))
+		if err != nil {
+			return true
+		}
+		_, fixed := dims[axis].Int()
+		return !fixed
 	case n.Is("Mul"):
-		return !mixed && c.SoC != "3720" && c.SoC != "4000"
+		return !mixed && newer
+	case n.Is("BatchNormalization"):
+		return newer
 	}
 	return !n.Is(takeBounds...)
 }
@@ -136,7 +167,7 @@ func (c *compilation) boundOf(values []*graph.Value) *graph.Node {
 	return nil
 }
 
-// follow notes what is known of a node's results.
+// follow notes what is known of a node's results. Of a fixed number of boxes, a NonMaxSuppression gives a padded result.
 func (c *compilation) follow(n *graph.Node) {
 	folded, origin := !ops.IsRandom(n) && len(n.Subgraphs()) == 0, c.boundOf(n.Inputs())
 	var measured *graph.Node
@@ -151,7 +182,7 @@ func (c *compilation) follow(n *graph.Node) {
 	case n.Is("ScatterND", "ScatterElements"):
 		origin = c.bounded[n.Input(0)]
 	case origin != nil || folded:
-	case n.Is("NonZero", "NonMaxSuppression", "Compress", "Range"), n.Is("Slice") && (!c.known(n.Input(1)) || !c.known(n.Input(2))):
+	case n.Is("NonZero", "Compress", "Range"), n.Is("Slice") && (!c.known(n.Input(1)) || !c.known(n.Input(2))):
 		origin = n
 	}
 	for _, v := range n.Outputs() {

@@ -27,12 +27,30 @@ func TestWhatTheNPUsCompilerFailsOn(t *testing.T) {
 		pool     = ` x) => (y) { y = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1], strides=[2,2]>(x) }`
 		grid     = `}, uint16 z = {65535}> { a = Tanh(x)  q = QuantizeLinear(a, s, z)  d = DequantizeLinear(q, s, z)  y = Softmax(d) }`
 		wide     = `[1,4,6,6] x) => (y) <float s = {0.01}, float t = {0.02}, uint16 z = {32768}> { `
+		images   = `[8,4,4,4] x, float[8] m, float[4,4,1,1] w) => (y) <int64[1] z = {0}> { n = NonZero(m)  i = Squeeze(n, z)  g = Gather(x, i)  y = Conv(g, w) }`
+		pooled   = `g (float[1,8,8,8] x) => (y) <int64[6] s = {1,4,2,4,2,8}, int64[2] a = {2,4}, int64[2] b = {3,5}> { r = Reshape(x, s)  m = ReduceMax`
+		branches = `If<then_branch = t () => (float[n,4] a) { a = Identity(x) }, else_branch = e () => (float[n,4] b) { b = `
 		add      = `r = Add(d, d)  q = QuantizeLinear(r, t, z)  y = DequantizeLinear(q, t, z) }`
 	)
 	for text, want := range map[string]string{
-		selected + `y = Mul(g, g) }`:                                 "",
-		selected + `y = ReduceSum(g, z) }`:                           "data-dependent-shape",
-		selected + `y = Concat<axis=0>(g, x) }`:                      "data-dependent-shape",
+		selected + `y = Mul(g, g) }`:            "",
+		selected + `y = ReduceSum(g, z) }`:      "data-dependent-shape",
+		selected + `y = Concat<axis=0>(g, x) }`: "data-dependent-shape",
+		selected + `y = Sigmoid(g) }`:           "",
+		selected + `y = Softmax(g) }`:           "",
+		selected + `t = Transpose(g)  w = MatMul(x, t)  p = Softmax(w)  y = MatMul(p, g) }`: "data-dependent-shape",
+		selected + `y = Erf(g) }`:            "data-dependent-shape",
+		selected + `y = ArgMax<axis=1>(g) }`: "",
+		selected + `y = ArgMax<axis=0>(g) }`: "data-dependent-shape",
+		`g (float` + images:                  "",
+		`g (float` + strings.NewReplacer("8,4,4,4", "8,4,4", "1,1]", "1]").Replace(images):                                                                  "data-dependent-shape",
+		`g (float[1,8,4] b, float[1,1,8] s) => (y) <int64[1] most = {4}> { r = Relu(s)  k = NonMaxSuppression(b, r, most)  f = Cast<to=1>(k)  y = Erf(f) }`: "",
+		pooled + `<keepdims=0>(r, a)  y = Flatten(m) }`:                                                                                                     "scattered-axes",
+		pooled + `<keepdims=1>(r, a)  y = Flatten(m) }`:                                                                                                     "",
+		pooled + `<keepdims=0>(r, b)  y = Flatten(m) }`:                                                                                                     "",
+		`g (float[n,4] x, bool[1] c) => (y) { r = Neg(x)  y = ` + branches + `Identity(r) }>(c) }`:                                                          "",
+		`g (float[n,4] x, bool[1] c) => (y) { r = Neg(x)  y = ` + branches + `Relu(r) }>(c) }`:                                                              "subgraph",
+		`g (float[n,4] x) => (y) <int64[1] k = {1}> { s = Shape<end=1>(x)  c = Equal(s, k)  y = ` + branches + `Relu(x) }>(c) }`:                            "",
 		`g (uint8` + shuffle:                                         "type",
 		`g (float` + shuffle:                                         "",
 		`g (float[4,5,16]` + gram:                                    "own-transpose",
@@ -63,6 +81,13 @@ func TestWhatTheNPUsCompilerFailsOn(t *testing.T) {
 func TestAConstantOutputFailsTheLoad(t *testing.T) {
 	r := onNPU(t, "", `g (float[2,4] x) => (y, int64[2] size) { y = Relu(x)  size = Shape(x) }`)
 	if r.Verdict() != epcompat.WillNotLoad || r.Causes[0].Code != "graph-io" {
+		t.Errorf("got %s, for %+v", r.Verdict(), r.Causes)
+	}
+}
+
+func TestAWindowOfFourAxesFailsTheLoad(t *testing.T) {
+	r := onNPU(t, "", `g (float[1,2,4,4,4,4] x) => (y) { y = MaxPool<kernel_shape=[2,2,2,2]>(x) }`)
+	if r.Verdict() != epcompat.WillNotLoad || r.Causes[0].Code != "rank" {
 		t.Errorf("got %s, for %+v", r.Verdict(), r.Causes)
 	}
 }

@@ -6,46 +6,36 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
-	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 )
 
 // traps are the conditions under which the profile reports hazards.
 func traps() []unit.Predicate {
 	return []unit.Predicate{
-		when("pads-last-axis", "padding on the last axis", padsLastAxis),
-		when("qnn-other-neighbours", "a rounding that picks other pixels than the provider's", picksOtherPixels),
-		when("partial-window", "a last window that ceil_mode adds", hasPartialWindow),
-		when("indices-may-be-negative", "indices that may be negative", mayBeNegative),
-		when("truncates-for-cast", "a fraction cut off before another Cast", truncatesForCast),
-		when("returns-to-integer", "a result that is cast back to an integer", returnsToInteger),
-		when("mean-of-squares", "the mean of the squares of values that are not centred", isMeanOfSquares),
-		when("short-sequence", "a constant length below the sequence's", isShortSequence),
-		when("qnn-false-gelu", "constants other than those of Gelu", isFalseGelu),
-		when("hands-out-column", "one column of a matrix that the partition has computed", handsOutColumn),
-		when("may-be-infinite", "an input that may be infinite in 16 bits", mayBeInfinite),
-		when("depthwise-output-padding", "a group for each channel, and padding at the end of the output", padsDepthwiseOutput),
-		when("short-rows-in-planes", "rows of at most 32 elements in several planes, with more than 8 rows or planes", hasShortRowsInPlanes),
-		when("tiled-output-padding", "a small kernel of the size of its strides, and an output beyond its reach", padsTiledOutput),
-		when("pads-beyond-kernel", "floats, with no stride or dilation, and a first window that lies in the padding", padsBeyondKernel),
-		when("same-output-padding", "output_padding beyond the size that auto_pad asks for", outgrowsKernel),
-		when("qnn-scaled-softmax", "a Mul by a constant scalar before it", isScaledSoftmax),
-		when("qnn-misscaled-softmax", "a Mul by a negative scalar before it", isMisscaledSoftmax),
-		when("qnn-weight-first-norm", "a constant first, and then a spelled-out RMS norm", weighsNormFirst),
-		when("compares-broadcast-bound", "a broadcast against a constant, whose result is compared to give floats", comparesBroadcastBound),
-		when("scales-along-sum", "weights with a scale for each term of the sums", scalesAlongSum),
-		when("channel-activations", "a first input or a result with a scale for each channel", hasChannelActivations),
-		when("int4-without-zero-point", "int4 with no zero point, not in blocks", lacksInt4ZeroPoint),
+		unit.When("pads-last-axis", "padding on the last axis", padsLastAxis),
+		unit.When("qnn-other-neighbours", "a rounding that picks other pixels than the provider's", picksOtherPixels),
+		unit.When("partial-window", "a last window that ceil_mode adds", hasPartialWindow),
+		unit.When("indices-may-be-negative", "indices that may be negative", mayBeNegative),
+		unit.When("truncates-for-cast", "a fraction cut off before another Cast", truncatesForCast),
+		unit.When("returns-to-integer", "a result that is cast back to an integer", returnsToInteger),
+		unit.When("mean-of-squares", "the mean of the squares of values that are not centred", isMeanOfSquares),
+		unit.When("short-sequence", "a constant length below the sequence's", isShortSequence),
+		unit.When("qnn-false-gelu", "constants other than those of Gelu", isFalseGelu),
+		unit.When("hands-out-column", "one column of a matrix that the partition has computed", handsOutColumn),
+		unit.When("may-be-infinite", "an input that may be infinite in 16 bits", mayBeInfinite),
+		unit.When("depthwise-output-padding", "a group for each channel, and padding at the end of the output", padsDepthwiseOutput),
+		unit.When("short-rows-in-planes", "rows of at most 32 elements in several planes, with more than 8 rows or planes", hasShortRowsInPlanes),
+		unit.When("tiled-output-padding", "a small kernel of the size of its strides, and an output beyond its reach", padsTiledOutput),
+		unit.When("pads-beyond-kernel", "floats, with no stride or dilation, and a first window that lies in the padding", padsBeyondKernel),
+		unit.When("same-output-padding", "output_padding beyond the size that auto_pad asks for", outgrowsKernel),
+		unit.When("qnn-scaled-softmax", "a Mul by a constant scalar before it", isScaledSoftmax),
+		unit.When("qnn-misscaled-softmax", "a Mul by a negative scalar before it", isMisscaledSoftmax),
+		unit.When("qnn-weight-first-norm", "a constant first, and then a spelled-out RMS norm", weighsNormFirst),
+		unit.When("compares-broadcast-bound", "a broadcast against a constant, whose result is compared to give floats", comparesBroadcastBound),
+		unit.When("scales-along-sum", "weights with a scale for each term of the sums", scalesAlongSum),
+		unit.When("channel-activations", "a first input or a result with a scale for each channel", hasChannelActivations),
+		unit.When("int4-without-zero-point", "int4 with no zero point, not in blocks", lacksInt4ZeroPoint),
 	}
-}
-
-func when(name, doc string, holds func(*unit.Graph, *unit.Unit) bool) unit.Predicate {
-	return unit.Predicate{Name: name, Doc: doc, Check: func(g *unit.Graph, u *unit.Unit) *reason.Reason {
-		if holds(g, u) {
-			return nil
-		}
-		return reason.New(reason.Context, nil, "needs %s", doc)
-	}}
 }
 
 func handsOutColumn(g *unit.Graph, u *unit.Unit) bool {

@@ -13,6 +13,16 @@ type Predicate struct {
 	Check func(g *Graph, u *Unit) *reason.Reason
 }
 
+// When returns a predicate that recognises a form, for the "if" of a finding.
+func When(name, doc string, holds func(*Graph, *Unit) bool) Predicate {
+	return Predicate{Name: name, Doc: doc, Check: func(g *Graph, u *Unit) *reason.Reason {
+		if holds(g, u) {
+			return nil
+		}
+		return reason.New(reason.Context, nil, "needs %s", doc)
+	}}
+}
+
 // A Fusion is a pattern of units that a provider takes as one operator.
 type Fusion struct {
 	Name string // permanent

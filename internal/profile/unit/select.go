@@ -66,7 +66,7 @@ func standard(n *graph.Node) Selector {
 		"Floor", "Round", "Abs", "Neg", "DepthToSpace", "SpaceToDepth", "LpNormalization", "CumSum", "Split":
 		return Selector{Least: 1, Most: 1, Alike: 1}
 	case "Clip":
-		return Selector{Least: 1, Most: 3, Alike: 1, Also: FirstQuantized}
+		return Selector{Least: 1, Most: 3, Alike: 1, Also: firstQuantized}
 	case "Pad":
 		return Selector{Least: 1, Most: 2, Alike: 2}
 	case "Add", "Div", "Mul", "Pow", "Sub", "PRelu", "GridSample", "Where", "ScatterElements":
@@ -91,8 +91,8 @@ func standard(n *graph.Node) Selector {
 	return Selector{}
 }
 
-// FirstQuantized reports whether the unit's first input is quantized.
-func FirstQuantized(_ *Graph, u *Unit) bool { return u.Input(0).Layout != quant.Plain }
+// firstQuantized reports whether the unit's first input is quantized.
+func firstQuantized(_ *Graph, u *Unit) bool { return u.Input(0).Layout != quant.Plain }
 
 func plainBias(_ *Graph, u *Unit) bool {
 	return u.Input(2).Value == nil || ops.Float(u.Node, "beta") == 1
