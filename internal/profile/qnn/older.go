@@ -13,11 +13,19 @@ import (
 // olderPredicates are those that only the profiles of earlier versions name.
 func olderPredicates() []unit.Predicate {
 	return []unit.Predicate{
+		{Name: "qnn-beside-transpose", Doc: "a Transpose of the layout at its start or its end", Check: besideTranspose},
 		{Name: "qnn-column-bias", Doc: "a bias that is not broadcast along the columns", Check: columnBias},
 		{Name: "qnn-float32-scales", Doc: "scales of float32", Check: float32Scales},
 		{Name: "qnn-gelu-order", Doc: "not in the order x * ((erf + 1) / 2)", Check: geluOrder},
 		{Name: "qnn-whole-rotation", Doc: "tables as wide as half a head, unless rotary_embedding_dim is given", Check: wholeRotation},
 	}
+}
+
+func besideTranspose(g *unit.Graph, u *unit.Unit) *reason.Reason {
+	if u.Is("Transpose") || g.Producer(u.Output(0).Value).Is("Transpose") {
+		return nil
+	}
+	return reason.New(reason.Rank, nil, "the provider takes a SpaceToDepth through 6 axes only beside a convolution or a Transpose of the layout")
 }
 
 func columnBias(_ *unit.Graph, u *unit.Unit) *reason.Reason {

@@ -45,6 +45,20 @@ func TestVersions(t *testing.T) {
 	})
 }
 
+func TestOlderVersionsTakeAnInnerTopKWithoutFloat16(t *testing.T) {
+	for _, axis := range []string{"1", "2"} {
+		m := modeltest.Parse(t, `g (uint8[1,8,16] q) => (y, i) <float s = {0.1}, uint8 z = {128}, int64[1] k = {3}> {
+			x = DequantizeLinear(q, s, z)  a = Abs(x)  b = QuantizeLinear(a, s, z)  c = DequantizeLinear(b, s, z)
+			v, i = TopK<axis=`+axis+`>(c, k)  y = QuantizeLinear(v, s, z) }`)
+		for _, version := range []string{"2.3", "2.5", "2.6", "2.7"} {
+			r := onVersion(t, m, epcompat.Target{EP: "qnn", EPVersion: version, SoC: "SM8635"})
+			if whole := axis == "1" && version < "2.6"; whole != (r.Verdict() == epcompat.Whole) {
+				t.Errorf("%s, axis %s: %s, for %+v", version, axis, r.Verdict(), r.Causes)
+			}
+		}
+	}
+}
+
 func TestAnOlderVersionPassesOverALaterOption(t *testing.T) {
 	m := modeltest.Parse(t, `g (float[8] x) => (y) { y = Relu(x) }`)
 	r := onVersion(t, m, epcompat.Target{EP: "qnn", EPVersion: "2.4", Options: map[string]string{"op_affinity": "absent.json"}})
