@@ -2,7 +2,6 @@ package epcompat
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 
 // Across returns each target in each of the versions of its provider, on each of the chips; an empty list leaves that field as it is.
 // "all" stands for every version that has a profile, and for one chip of each kind that a profile tells apart in each generation.
-// A chip goes to the providers that know it, and the error matches ErrName if none does. Targets that come to the same are listed once.
+// A chip goes to the providers that know it, and the error matches ErrName if it is no provider's. Targets that come to the same are listed once.
 func Across(targets []Target, chips, versions []string) ([]Target, error) {
 	var all []Target
 	known, refusals, seen := make([]bool, len(chips)), make([]error, len(chips)), map[string]bool{}
@@ -24,7 +23,7 @@ func Across(targets []Target, chips, versions []string) ([]Target, error) {
 				placed, known[i], refusals[i] = append(placed, on...), known[i] || on != nil, cmp.Or(refusals[i], err)
 			}
 			if placed == nil {
-				placed = []Target{t}
+				placed = []Target{t.besideChips(chips)}
 			}
 			for _, t := range placed {
 				if key := t.identity(); !seen[key] {
@@ -77,7 +76,8 @@ func (t Target) onChips(name string) (targets []Target, refusal error) {
 			for _, kind := range p.ChipKinds() {
 				names = append(names, cmp.Or(kind.Name, kind.Generation))
 			}
-		} else if _, err := profile.Select(profile.QueryOf(each)); errors.Is(err, ErrName) {
+		} else if !p.KnowsChip(name) {
+			_, err := profile.Select(profile.QueryOf(each)) // none for another provider's chip
 			refusal = cmp.Or(refusal, err)
 			continue
 		}
@@ -89,6 +89,18 @@ func (t Target) onChips(name string) (targets []Target, refusal error) {
 		return targets, nil
 	}
 	return nil, refusal
+}
+
+// besideChips is for a target that knows none of the chips. It gets one that is another provider's, so that its report warns of that.
+func (t Target) besideChips(chips []string) Target {
+	for _, chip := range chips {
+		other := t
+		other.SoC = chip
+		if p, err := profile.Select(profile.QueryOf(other)); err == nil && len(p.SoCs()) > 0 && t.SoC == "" {
+			return other
+		}
+	}
+	return t
 }
 
 // identity is equal for two spellings of a version or a chip.

@@ -65,6 +65,8 @@ func TestAcross(t *testing.T) {
 		{"qnn", "SM8650 v75 sm8635", "", "qnn  SM8650, qnn  sm8635"},
 		{"qnn,dml", "v68 v69", "", "qnn  v68, qnn  v69, dml"},
 		{"dml", "v68", "", "dml"},
+		{"qnn,openvino", "LunarLake SM8650", "", "qnn  SM8650, openvino  LunarLake"},
+		{"qnn,openvino", "v68 v69", "", "qnn  v68, qnn  v69, openvino  v68"}, // which warns
 		{"qnn", "v68 v69", "2.7 2.7.0", "qnn 2.7 v68, qnn 2.7 v69"},
 		{"qnn:gpu", "", "all", "qnn 2.7.0"},
 	} {

@@ -96,7 +96,11 @@ func (p printer) printSideBySide(reports []*epcompat.Report) {
 func alternativeWords(r *epcompat.Report, a epcompat.Alternative) string {
 	var what, kinds, flags []string
 	if t := a.Target; t.EPVersion != r.Target.EPVersion {
-		what, kinds, flags = append(what, "with "+t.EP+" "+t.EPVersion), append(kinds, "version"), append(flags, "--ep-version "+t.EPVersion)
+		name, flag := t.EP, "--ep-version "
+		if shipsWithRuntime(t) {
+			name, flag = "ONNX Runtime", "--ort-version "
+		}
+		what, kinds, flags = append(what, "with "+name+" "+t.EPVersion), append(kinds, "version"), append(flags, flag+t.EPVersion)
 	}
 	if a.Chip.Name != r.Chip.Name || a.Chip.Generation != r.Chip.Generation {
 		what, kinds, flags = append(what, "on "+chipName(a.Chip)), append(kinds, "kind of chip"), append(flags, "--soc "+a.Target.SoC)

@@ -11,8 +11,13 @@ import (
 	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
+func shipsWithRuntime(t epcompat.Target) bool { return t.EPVersion == t.ORTVersion }
+
 // releaseWords says which ONNX Runtime the answers are for: the commonest release, and then the providers of each other one.
 func releaseWords(reports ...*epcompat.Report) string {
+	if differInVersion(reports) && !slices.ContainsFunc(reports, func(r *epcompat.Report) bool { return !shipsWithRuntime(r.Target) }) {
+		return "Each version is that of ONNX Runtime."
+	}
 	providers := map[string][]string{}
 	for _, r := range reports {
 		t := r.Target

@@ -15,7 +15,8 @@ func TestReleaseWords(t *testing.T) {
 		"":                                      {on("onnxgo", "0.5.0", "")},
 		"For ONNX Runtime 1.29.":                {qnn, cpu},
 		"For ONNX Runtime 1.29; 1.32 for cuda.": {cuda, qnn, cpu},
-		"For ONNX Runtime 1.24; 1.32 for cuda 1.32.0.": {cuda, on("cuda", "1.24.1", "1.24.1")},
+		"Each version is that of ONNX Runtime.": {cuda, on("cuda", "1.24.1", "1.24.1")},
+		"For ONNX Runtime 1.24; 1.29 for qnn 2.7.0.": {qnn, on("qnn", "2.3.0", "1.24.4")},
 	} {
 		if got := releaseWords(reports...); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -53,6 +53,30 @@ func TestFlagsReachTheProvidersThatTheyConcern(t *testing.T) {
 	run("compat", model, "--ep", "nnapi,coreml", "--ep-option", "ModelFormt=MLProgram").expect(t, statusDone, "ModelFormat")
 }
 
+func TestVersionsAndChipsAsUsersWriteThem(t *testing.T) {
+	model := modelFile(t, `<ir_version: 10, opset_import: ["": 22]> g (float[8] x) => (float[8] y) { r = Relu(x)  y = Sin(r) }`)
+	for _, c := range []struct {
+		args    []string
+		status  int
+		mention string
+	}{
+		{[]string{"--ep", "openvino", "--soc", "Lunar Lake, Meteor Lake"}, statusDone, "MeteorLake (3720)"},
+		{[]string{"--ep", "qnn", "--soc", "LunarLake"}, statusDone, "LunarLake is a chip of openvino"},
+		{[]string{"--ep", "cuda", "--ort-version", "1.24"}, statusDone, "`--ort-version 1.27.0`"},
+		{[]string{"--ep", "cuda", "--ort-version", "v1.25"}, statusDone, "(cuda 1.25.1, ONNX Runtime 1.25)"},
+		{[]string{"--ep", "cuda", "--ort-version", "1.25rc1"}, statusDone, "cuda 1.25.1"},
+		{[]string{"--ep", "cuda", "--ort-version", "1.25.0.dev20260101"}, statusDone, "cuda 1.25.0"},
+		{[]string{"--ep", "qnn", "--ort-version", "1.40"}, statusDone, "newer than any that was measured"},
+		{[]string{"--ep", "cuda", "--ort-version", "1.24,1.25"}, statusFailed, "write one"},
+		{[]string{"--ep", "cuda", "--ort-version", "1.x"}, statusFailed, "write one"},
+		{[]string{"--ep", "qnn", "--ep-version", "2.4-2.7"}, statusFailed, "write one"},
+	} {
+		t.Run(strings.Join(c.args, " "), func(t *testing.T) {
+			run(append([]string{"compat", model}, c.args...)...).expect(t, c.status, c.mention)
+		})
+	}
+}
+
 func TestChipsSideBySide(t *testing.T) {
 	command := []string{"compat", modelFile(t, `g (float[1,1,2,2] x) => (float[1,1,2,2] y) <float[1,1,1,1] w = {2}> { y = Conv(x, w) }`), "--ep", "qnn"}
 	with := func(flags string) []string { return append(command[:4:4], strings.Fields(flags)...) }

@@ -36,14 +36,18 @@ func (f *targetFlags) registerMany(command *cobra.Command) {
 	version.Value, version.Usage = nameList{&f.versions}, "the provider's `VERSIONS`, with commas, or all (default: the newest with a profile)"
 }
 
-// A nameList is a flag that may be repeated, and holds names between commas.
+// A nameList is a flag that may be repeated, and holds names between commas. A name may have spaces, as Lunar Lake does.
 type nameList struct{ names *[]string }
 
 func (l nameList) String() string { return strings.Join(*l.names, ",") }
 func (nameList) Type() string     { return "string" }
 
 func (l nameList) Set(text string) error {
-	*l.names = append(*l.names, splitNames(text)...)
+	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
+		if name = strings.TrimSpace(name); name != "" {
+			*l.names = append(*l.names, name)
+		}
+	}
 	return nil
 }
 

@@ -27,8 +27,8 @@ func (a *Amendments) amends() bool {
 	return len(a.Adds)+len(a.Without.Fusions)+len(a.Without.Options)+len(a.Without.Units) > 0
 }
 
-// amend applies the amendments of a profile that has just inherited from base.
-func (p *profile) amend(base *profile) {
+// amend applies the amendments of a profile that has just inherited from base, and declares the options own.
+func (p *profile) amend(base *profile, own map[string]Option) {
 	if p.amends() {
 		p.Fusions = slices.DeleteFunc(slices.Clone(p.Fusions), func(f Fusion) bool { return slices.Contains(p.Without.Fusions, f.Name) })
 	}
@@ -47,7 +47,8 @@ func (p *profile) amend(base *profile) {
 		}
 	}
 	// An option stays declared, with its default, as inherited rules may ask about it.
-	p.Without.Options = slices.Concat(base.Without.Options, p.Without.Options)
+	lacking := slices.DeleteFunc(slices.Clone(base.Without.Options), func(name string) bool { _, again := own[name]; return again })
+	p.Without.Options = slices.Concat(lacking, p.Without.Options)
 	p.Without.Units = slices.Concat(base.Without.Units, p.Without.Units)
 }
 
@@ -67,6 +68,7 @@ func (op *Op) with(added *Op) *Op {
 	both.Rule = *op.and(&added.Rule)
 	both.NHWC, both.Compiles, both.Anchor = op.NHWC.and(added.NHWC), op.Compiles.and(added.Compiles), op.Anchor.and(added.Anchor)
 	both.Boundary, both.Hazards = slices.Concat(op.Boundary, added.Boundary), slices.Concat(op.Hazards, added.Hazards)
+	both.Host = Host{Inputs: op.Host.Inputs | added.Host.Inputs, Outputs: op.Host.Outputs | added.Host.Outputs}
 	return &both
 }
 
@@ -99,10 +101,16 @@ func (c *checker) amendments(f *File) {
 				c.fail("adds."+names, "there is no entry or fusion %q to add to", name)
 			}
 		}
+		if f.Adds[names] == nil {
+			c.fail("adds."+names, `null adds nothing; it withdraws an operator in "ops"`)
+		}
 		c.op("adds."+names, f.Adds[names])
 	}
 	for _, name := range f.Without.Fusions {
 		c.oneOf("without.fusions", "fusion", name, slices.Sorted(maps.Keys(code().fusions))...)
+	}
+	for _, name := range f.Without.Units {
+		c.spelling("without.units", name)
 	}
 	for _, name := range f.Without.Options {
 		c.oneOf("without.options", "option", name, sortedKeys(c.whole.Options)...)

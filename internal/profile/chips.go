@@ -32,6 +32,12 @@ func (t *Target) setSoC(q Query) error {
 	return nil
 }
 
+// KnowsChip reports whether the profile has a chip or a generation of that name.
+func (t *Target) KnowsChip(name string) bool {
+	_, _, found := t.profile.findChip(strings.TrimSpace(name))
+	return found
+}
+
 // chipOwner returns the built-in provider that knows a chip, or "".
 func chipOwner(name string) string {
 	for _, ep := range Catalog() {

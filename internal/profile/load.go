@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -206,7 +204,7 @@ func (p *profile) inherit(ancestors int) (*profile, error) {
 	maps.Copy(merged.Options, base.Options)
 	maps.Copy(merged.Options, p.Options)
 	merged.SDKVersion = cmp.Or(p.SDKVersion, base.SDKVersion)
-	merged.amend(base)
+	merged.amend(base, p.Options)
 	p.merged.Store(merged)
 	return merged, nil
 }
@@ -232,31 +230,4 @@ func (p *profile) base() (*profile, error) {
 		return nil, err
 	}
 	return find(ep.Name, device, version, p)
-}
-
-// CompareVersions orders versions such as "1.9" and "1.24.1" by their numbers.
-func CompareVersions(a, b string) int { return slices.Compare(versionNumbers(a), versionNumbers(b)) }
-
-// sameVersion reports whether asked, such as "2.7", names the version have, such as "2.7.0".
-func sameVersion(have, asked string) bool { return sameNumbers(have, asked, math.MaxInt) }
-
-// sameRelease overlooks patches, as 1.24.4 beside 1.24.1.
-func sameRelease(have, asked string) bool { return sameNumbers(have, asked, 2) }
-
-func sameNumbers(have, asked string, most int) bool {
-	a, b := versionNumbers(have), versionNumbers(asked)
-	common := min(len(a), len(b), most)
-	return slices.Equal(a[:common], b[:common])
-}
-
-func versionNumbers(version string) []int {
-	var numbers []int
-	for part := range strings.SplitSeq(strings.TrimPrefix(version, "v"), ".") {
-		n, err := strconv.Atoi(part)
-		if err != nil {
-			break
-		}
-		numbers = append(numbers, n)
-	}
-	return numbers
 }

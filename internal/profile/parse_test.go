@@ -36,6 +36,8 @@ func TestParseRefuses(t *testing.T) {
 		amending(`"adds": {"Erf": {}}`):                  `adds.Erf: there is no entry or fusion "Erf"`,
 		amending(`"adds": {"Add": {"socs": ["v99"]}}`):   `adds.Add.socs: unknown chip or generation`,
 		amending(`"without": {"fusions": ["qnn-gel"]}`):  `did you mean "qnn-gelu"`,
+		amending(`"adds": {"Add": null}`):                `withdraws an operator in "ops"`,
+		amending(`"without": {"units": ["conv"]}`):       `did you mean "Conv"`,
 		amending(`"without": {"options": ["soc_mode"]}`): `did you mean "soc_model"`,
 		withOps(`"Add": {}}, "adds": {"Add": {}`):        `extends: missing`,
 

@@ -73,6 +73,10 @@ func (j *judge) machine(r *Rule, _ *unit.Unit) *Reason {
 	return reason.New(reason.Target, nil, "needs %s", j.target.outside(r.Scope)).WithRemedy(j.target.flagsFor(r.Scope))
 }
 
+func (j *judge) version(u *unit.Unit) int {
+	return j.target.runtime.Version(u.Node.Op(), ops.Version(u.Node))
+}
+
 func (j *judge) scope(r *Rule, u *unit.Unit) *Reason {
 	if r.Ops != nil && !slices.Contains(r.Ops, OpName(u.Node)) {
 		if j.quiet {
@@ -80,7 +84,7 @@ func (j *judge) scope(r *Rule, u *unit.Unit) *Reason {
 		}
 		return reason.New(reason.Context, nil, "is not %s", oneOf(r.Ops))
 	}
-	if r.Opsets != 0 && !r.Opsets.Has(ops.Version(u.Node)) {
+	if r.Opsets != 0 && !r.Opsets.Has(j.version(u)) {
 		if j.quiet {
 			return unmet
 		}
@@ -181,7 +185,7 @@ func (j *judge) nested(r *Rule, u *unit.Unit) *Reason {
 func (j *judge) alternatives(r *Rule, u *unit.Unit) *Reason {
 	var nearest *Reason
 	var opsets Range
-	version := ops.Version(u.Node)
+	version := j.version(u)
 	for i := range r.Any {
 		alternative := &r.Any[i]
 		if applies, _ := j.holds(alternative.If, u); !applies {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/onnxtool/onnxtool/internal/runtime/ort/release"
 )
 
 // A Query asks for a target. Names may be in any letter case, and empty fields take their defaults.
@@ -32,6 +34,7 @@ type Target struct {
 	Warnings              []string
 
 	profile *profile
+	runtime release.Release
 	sdk     string               // the profile's SDKVersion, unless another version was asked for
 	every   *Op                  // the profile's, less the rules for other chips and options
 	fusions map[string][]*Fusion // by the operator at which they start
@@ -42,6 +45,7 @@ type Target struct {
 // and ErrNoProfile for a valid target that no profile describes.
 func Select(q Query) (*Target, error) {
 	t := new(Target)
+	q.EPVersion, q.ORTVersion = bareVersion(q.EPVersion), bareVersion(q.ORTVersion)
 	p, err := t.choose(q)
 	if err != nil {
 		return nil, err
@@ -51,7 +55,7 @@ func Select(q Query) (*Target, error) {
 		return nil, err
 	}
 	t.profile, t.EP, t.EPVersion, t.ORTVersion = p, p.EP, p.EPVersion, cmp.Or(q.ORTVersion, p.ORTVersion)
-	t.fusions = p.fusionsByOp()
+	t.fusions, t.runtime = p.fusionsByOp(), release.Of(t.ORTVersion)
 	t.Evidence, t.Source, t.Traits = p.Evidence, p.Source, *cmp.Or(p.Traits, &Traits{})
 	if err := cmp.Or(t.checkVersions(q), t.setOptions(q.Options), t.setSoC(q)); err != nil {
 		return nil, err
@@ -119,10 +123,11 @@ func (t *Target) read(q Query, ep string) (*profile, error) {
 }
 
 func (t *Target) checkVersions(q Query) error {
-	for _, version := range []string{q.EPVersion, q.ORTVersion} {
-		if version != "" && len(versionNumbers(version)) == 0 {
-			return nameError(fmt.Sprintf("%q is no version; write it as in %s", version, cmp.Or(t.EPVersion, "1.24")))
-		}
+	if q.EPVersion != "" && !isVersion(q.EPVersion, 1) {
+		return nameError(fmt.Sprintf("%q is no version; write one, as in %s", q.EPVersion, cmp.Or(t.EPVersion, "1.24")))
+	}
+	if q.ORTVersion != "" && !isVersion(q.ORTVersion, 2) {
+		return nameError(fmt.Sprintf("%q is no version of ONNX Runtime; write one, as in %s", q.ORTVersion, release.Measured()))
 	}
 	if q.EPVersion != "" && !sameVersion(t.EPVersion, q.EPVersion) {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("no profile describes %s %s; using that of %s", t.EP, q.EPVersion, t.EPVersion))
@@ -130,6 +135,8 @@ func (t *Target) checkVersions(q Query) error {
 	// A provider that ships with the runtime gains kernels with each release.
 	if ships := t.EPVersion == t.profile.ORTVersion && t.EP != "cpu"; ships && q.EPVersion == "" && !sameVersion(t.EPVersion, t.ORTVersion) {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("the profile describes the %s of ONNX Runtime %s; that of %s may differ", t.EP, t.EPVersion, t.ORTVersion))
+	} else if newest := release.Newest().String(); CompareVersions(t.ORTVersion, newest) > 0 && !sameRelease(t.ORTVersion, newest) {
+		t.Warnings = append(t.Warnings, fmt.Sprintf("ONNX Runtime %s is newer than any that was measured; assuming that it prepares a model as %s does", t.ORTVersion, newest))
 	}
 	return nil
 }

@@ -73,6 +73,8 @@ def flag_words(flags: Mapping[str, Flag], scratch: Scratch) -> Iterator[str]:
         flag = "--" + name.replace("_", "-")
         if name in ("format", "save_json", "help"):
             raise Error("usage", f"{flag} is for the command line; a result is both the report and its JSON")
+        if name == "ort_version" and isinstance(value, float):
+            raise Error("usage", 'give ort_version as a string, such as "1.30": as a number, that is 1.3')
         if value is True:
             yield flag
         elif name in _DURATIONS and isinstance(value, (int, float)):

@@ -104,6 +104,8 @@ class Results(Case):
             onnxtool.check(MODELS / "*.onnx")
         with self.fails("usage", "--format"):
             onnxtool.check(CLASSIFIER, format="json")
+        with self.fails("usage", "as a string"):
+            onnxtool.compat(CLASSIFIER, ep="cuda", ort_version=1.30)
         with self.fails("usage", "save_as_external_data"):
             onnxtool.check(mock.Mock(spec=["SerializeToString"], SerializeToString=mock.Mock(side_effect=ValueError)))
         with self.assertRaisesRegex(TypeError, "ModelProto"):

@@ -36,6 +36,9 @@ func (r *replay) checkNode(n *graph.Node) *Failure {
 	case n.Is("Constant") && n.Output(0).Constant() != nil:
 		return nil
 	}
+	if version := r.release.Version(n.Op(), op.Since); version != op.Since {
+		op = schema.Lookup(n.Domain(), n.Op(), version)
+	}
 	if message := r.signatureError(n, op); message != "" {
 		return invalid(n, "%s: %s", n.Op(), message)
 	}

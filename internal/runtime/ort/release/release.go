@@ -38,6 +38,7 @@ const (
 	ReadsNewShapes                         // a Reshape's shape may come from a Shape of opset 21 or later, or one with an end
 	FollowsSlices                          // rows and columns may be sliced one after the other, for a SpaceToDepth
 	CaptureNeedsNodes                      // a graph is recorded only if the provider has a part of it
+	KnowsAttention25                       // which ONNX added after opset 25 had come out
 )
 
 // A Release is version 1.Minor of the runtime. Its patches are all alike.
@@ -66,11 +67,14 @@ var table = [...]Release{
 	{29, 13, 26, ComparesDimNames | TransposesSplitAxes | RecordsAllNodes},
 	{30, 13, 26, ChecksGemmPerm | ReadsAnyEpsilon | TransposesElu},
 	{31, 13, 26, FusesDeconvNorm | MergesComputedShape | TransposesWarily},
-	{32, 14, 28, GuardsFusions | FollowsSlices},
+	{32, 14, 28, GuardsFusions | FollowsSlices | KnowsAttention25},
 }
 
 // Measured returns the release that models are checked against.
 func Measured() Release { return numbered(29) }
+
+// Newest returns the last release that is known.
+func Newest() Release { return numbered(table[len(table)-1].Minor) }
 
 // Of returns the release of a version such as "1.29.0", or the newest known if that is no version.
 // One that is newer still is taken to load everything.
@@ -80,7 +84,7 @@ func Of(version string) Release {
 			return numbered(minor)
 		}
 	}
-	return numbered(table[len(table)-1].Minor)
+	return Newest()
 }
 
 func numbered(minor int) Release {
@@ -98,6 +102,14 @@ func numbered(minor int) Release {
 
 // Has reports whether the change came with r or before it.
 func (r Release) Has(c Change) bool { return r.changes&c != 0 }
+
+// Version returns the version of an operator that the release uses where today's ONNX has the given one.
+func (r Release) Version(op string, version int) int {
+	if version == 25 && op == "Attention" && !r.Has(KnowsAttention25) {
+		return 24
+	}
+	return version
+}
 
 // String gives a name such as "1.29".
 func (r Release) String() string { return "1." + strconv.Itoa(r.Minor) }
