@@ -10,7 +10,6 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -75,13 +74,7 @@ func (r *Runtime) CheckTarget(ctx context.Context, target epcompat.Target) error
 
 // Installed returns the target with the versions of this runtime and of its provider's plugin, where it names none.
 func (r *Runtime) Installed(ctx context.Context, target epcompat.Target) (epcompat.Target, error) {
-	target.ORTVersion = cmp.Or(target.ORTVersion, r.Version())
-	if target.EPVersion != "" || target.Profile != "" || ort.ShortName(target.EP) == "cpu" {
-		return target, nil
-	}
-	info, err := r.session.Info(ctx)
-	target.EPVersion = info.Version(target.EP)
-	return target, err
+	return r.session.Installed(ctx, target)
 }
 
 // providers returns those of a target, which may be nil, once each has been seen to start.

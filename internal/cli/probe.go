@@ -106,6 +106,11 @@ func (a *app) probe(ctx context.Context, f *probeFlags) error {
 		return a.listCases(cases)
 	}
 	ask := func(run probe.Run, setup string) error {
+		if subject.profile != nil {
+			for _, warning := range subject.profile.Warnings {
+				a.warnOncef("%s", warning)
+			}
+		}
 		results, err := a.askAll(ctx, f, &subject, run, setup, cases)
 		var output *written
 		if err == nil && f.output.path != "" {
@@ -122,6 +127,13 @@ func (a *app) probe(ctx context.Context, f *probeFlags) error {
 		return ask(probe.Run{Judge: judge}, f.judge)
 	}
 	return f.runtime.withSession(ctx, func(runtime session.Runtime) error {
+		installed, err := runtime.Installed(ctx, subject.target)
+		if err == nil {
+			err = subject.aim(installed)
+		}
+		if err != nil {
+			return err
+		}
 		subject.ortVersion = runtime.Version()
 		return ask(probe.Run{Runtime: runtime}, fmt.Sprintf("ONNX Runtime %s, %v, quick=%t", subject.ortVersion, subject.provider, f.quick))
 	})
@@ -135,11 +147,11 @@ type probeSubject struct {
 	ortVersion string
 }
 
-func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
-	if s.target, err = a.oneTarget(&f.targets); err != nil {
+func (a *app) probeSubject(f *probeFlags, s *probeSubject) error {
+	t, err := a.oneTarget(&f.targets)
+	if err != nil {
 		return err
 	}
-	t := s.target
 	if len(t.Then) > 0 {
 		return usagef("probe asks one provider, not %s", t)
 	}
@@ -151,7 +163,11 @@ func (a *app) probeSubject(f *probeFlags, s *probeSubject) (err error) {
 			return usagef("-o %s: there is no such folder", f.output.path)
 		}
 	}
-	s.provider = ort.Provider{Name: t.EP, Device: t.Device, Options: t.Options}
+	return s.aim(t)
+}
+
+func (s *probeSubject) aim(t epcompat.Target) (err error) {
+	s.target, s.provider = t, ort.Provider{Name: t.EP, Device: t.Device, Options: t.Options}
 	s.profile, err = profile.Select(profile.QueryOf(t))
 	switch {
 	case err == nil:

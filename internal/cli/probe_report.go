@@ -35,6 +35,7 @@ type probeDocument struct {
 	EP         string `json:"ep"`
 	Device     string `json:"device"`
 	SoC        string `json:"soc"`
+	EPVersion  string `json:"ep_version,omitempty"` // that of the profile
 	ORTVersion string `json:"ort_version"`
 	Judge      string `json:"judge,omitempty"`
 	Cases      int    `json:"case_count"`
@@ -51,6 +52,7 @@ func (a *app) reportProbe(f *probeFlags, s *probeSubject, results []probe.Result
 		Disagreements: slices.DeleteFunc(append([]probe.Result{}, results...), func(r probe.Result) bool { return r.Disagreement == "" }),
 	}
 	if s.profile != nil && len(results) > 0 {
+		d.EPVersion = s.profile.EPVersion
 		d.SoC, d.Agreement = s.profile.SoCName(), new(1-float64(len(d.Disagreements))/float64(len(results)))
 	}
 	if f.all {
@@ -79,6 +81,9 @@ func (a *app) printProbe(d *probeDocument) {
 	}
 	a.printWrongCases(d.Disagreements)
 	subject := strings.Join(strings.Fields(d.EP+" "+d.Device+" "+d.SoC), " ")
+	if d.EPVersion != "" && d.EPVersion != d.ORTVersion {
+		subject += ", version " + d.EPVersion + ","
+	}
 	asked := "on ONNX Runtime " + d.ORTVersion
 	if d.Judge != "" {
 		asked = "by its judge"

@@ -111,6 +111,12 @@ def arguments() -> argparse.Namespace:
         parser.error(f"{given.version!r} is no version; write it as in 1.32.0")
     if PROVIDERS[given.provider].reads_source and not given.source and not given.run:
         parser.error(f"{given.provider} needs --source")
+    if given.source and not given.source.is_dir():
+        parser.error(f"--source {given.source}: there is no such folder")
+    if given.run == []:
+        parser.error("--run needs a command")
+    if given.run and not shutil.which(given.run[0]):
+        parser.error(f"--run: there is no command {given.run[0]}")
     if given.write and not PROVIDERS[given.provider].table:
         parser.error(f"{given.provider} has no table of kernels, so its profile is written by hand")
     return given
@@ -143,4 +149,7 @@ if __name__ == "__main__":
         sys.exit(main(arguments()))
     except subprocess.CalledProcessError as error:
         print(f"{shlex.join(map(str, error.cmd))} failed", file=sys.stderr)
+        sys.exit(2)
+    except (OSError, RuntimeError) as error:  # Python's own status would say that the profile needs to change
+        print(error, file=sys.stderr)
         sys.exit(2)

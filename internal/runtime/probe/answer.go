@@ -50,10 +50,12 @@ func answerOf(p *session.Placement, provider string) Answer {
 	return a
 }
 
+const thrownAtLoad = "Exception during initialization"
+
 // invalid reports whether the runtime rejected the model itself, which says nothing about the provider.
 func (a Answer) invalid() bool {
 	return a.None || !strings.Contains(a.Failure, "nhwc") && containsAny(a.Failure,
-		"InferenceError", "Type Error", "invalid model", "Exception during initialization",
+		"InferenceError", "Type Error", "invalid model", thrownAtLoad,
 		"is not a registered function/op", "under development", "Unsupported model IR")
 }
 

@@ -98,6 +98,26 @@ func (p *fakeProvider) Place(_ context.Context, m *graph.Model, _ session.PlaceO
 	return placement, nil
 }
 
+// A throwing runtime fails every load with a provider, and with onCPU those without one too.
+type throwing struct{ onCPU bool }
+
+func (r throwing) Place(_ context.Context, _ *graph.Model, o session.PlaceOptions) (*session.Placement, error) {
+	if len(o.Providers) == 0 && !r.onCPU {
+		return &session.Placement{}, nil
+	}
+	return &session.Placement{Failure: "Exception during initialization: cannot read it"}, nil
+}
+
+func TestACaseIsInvalidOnlyIfTheCPUFailsToo(t *testing.T) {
+	cases := mustSelect(t, Selection{Ops: []string{"Elu"}})[:1]
+	for runtime, want := range map[throwing]int{{}: 1, {onCPU: true}: 0} {
+		results, err := Run{Runtime: runtime, Provider: ort.Provider{Name: "mine"}}.Do(t.Context(), cases)
+		if err != nil || len(results) != want || want > 0 && results[0].Failure != "cannot read it" {
+			t.Errorf("%+v: got %+v, %v", runtime, results, err)
+		}
+	}
+}
+
 func TestResume(t *testing.T) {
 	cases, path := mustSelect(t, Selection{Ops: []string{"Elu"}})[:10], filepath.Join(t.TempDir(), "journal")
 	for _, provider := range []*fakeProvider{{limit: 4}, {}} {

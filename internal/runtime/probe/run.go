@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/onnxtool/onnxtool/epcompat"
 	"github.com/onnxtool/onnxtool/graph"
@@ -86,5 +87,16 @@ func (r Run) ask(ctx context.Context, m *graph.Model, quick bool) (Answer, error
 	if err != nil {
 		return Answer{}, err
 	}
-	return answerOf(placement, r.Provider.Name), nil
+	answer := answerOf(placement, r.Provider.Name)
+	// These words also come from a kernel of the CPU that finds its node invalid. If the CPU does not, the provider has failed.
+	if _, why, thrown := strings.Cut(answer.Failure, thrownAtLoad); thrown {
+		alone, err := r.Runtime.Place(ctx, m, session.PlaceOptions{})
+		if err != nil {
+			return Answer{}, err
+		}
+		if !(Answer{Failure: alone.Failure}).invalid() {
+			answer.Failure = strings.TrimLeft(why, ": ")
+		}
+	}
+	return answer, nil
 }

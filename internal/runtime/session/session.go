@@ -3,6 +3,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -27,6 +28,17 @@ func ProvidersOf(t epcompat.Target) ([]ort.Provider, error) {
 		providers = append(providers, ort.Provider{Name: p.EP, Device: p.Device, Options: p.RuntimeOptions()})
 	}
 	return providers, nil
+}
+
+// Installed returns the target with the versions of this runtime and of its provider's plugin, where it names none.
+func (r Runtime) Installed(ctx context.Context, target epcompat.Target) (epcompat.Target, error) {
+	target.ORTVersion = cmp.Or(target.ORTVersion, r.Version())
+	if target.EPVersion != "" || target.Profile != "" || ort.ShortName(target.EP) == "cpu" {
+		return target, nil
+	}
+	info, err := r.Info(ctx)
+	target.EPVersion = info.Version(target.EP)
+	return target, err
 }
 
 // CheckAll keeps a provider that has no device from passing for a model's fault.
