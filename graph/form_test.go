@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
+	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
 func TestEditsLeaveNodesThatAreAlikeAlone(t *testing.T) {
@@ -54,4 +55,26 @@ func TestLongListsOfUses(t *testing.T) {
 	}
 	checkEdges(t, m)
 	checkEdges(t, m.Clone())
+}
+
+func TestSetTypeWithDimsThatAreUsedAgain(t *testing.T) {
+	m := modeltest.Parse(t, `g (float[2] x) => (float[2] y) { a = Neg(x)  b = Neg(a)  c = Neg(b)  d = Neg(c)  y = Neg(d) }`)
+	g := m.Graph()
+	for _, name := range []string{"a", "b"} {
+		g.Value(name).SetType(graph.TensorType(tensorvalue.Float32, graph.Fixed(2)))
+	}
+	typ := g.Value("a").Type()
+	for i, name := range []string{"a", "c", "d"} {
+		typ.Shape[0] = graph.Fixed(int64(3 + i))
+		g.Value(name).SetType(typ)
+	}
+	if got := g.Value("b").Type().String(); got != "float32[2]" {
+		t.Errorf("b has become %s", got)
+	}
+	saved := modeltest.Parse(t, modeltest.Text(t, m)).Graph()
+	for name, want := range map[string]string{"a": "float32[3]", "b": "float32[2]", "c": "float32[4]", "d": "float32[5]"} {
+		if got := saved.Value(name).Type().String(); got != want {
+			t.Errorf("%s is saved as %s, want %s", name, got, want)
+		}
+	}
 }

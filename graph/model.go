@@ -33,7 +33,7 @@ type Model struct {
 
 	nodes     []*Node // by id
 	numValues int
-	stated    *statement     // the last that SetType has made from nothing
+	stated    statement      // a copy of the last that SetType has made from nothing
 	names     map[string]int // how many values have had each name; built by the first edit that needs it
 	numbering sync.Mutex     // guards node positions, which readers renew after an edit
 }

@@ -87,16 +87,18 @@ func (d *declaration) setType(t Type) {
 	d.statement = &statement{t, d.kept.WithMessages(infoType, encodeType(t, lastMessage(d.kept, infoType)))}
 }
 
-// state is setType, but lets new declarations of one type, which mostly come in a row, share their statement.
+// state is setType, but lets new declarations of one type, which mostly come in a row, share their encoding.
+// They share no dims, which the caller may change and state again.
 func (m *Model) state(d *declaration, t Type) {
-	switch {
-	case len(d.kept) > 0:
+	switch last := &m.stated; {
+	case len(d.kept) > 0 || t.Item != nil:
 		d.setType(t)
-	case m.stated != nil && m.stated.typ.Equal(t):
-		d.statement = m.stated
+	case last.typ.Equal(t):
+		d.statement = &statement{t, last.kept}
 	default:
 		d.setType(t)
-		m.stated = d.statement
+		t.Shape = append(last.typ.Shape[:0], t.Shape...)
+		*last = statement{t, d.kept}
 	}
 }
 
