@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,6 +23,7 @@ type Timing struct {
 
 // A Speedup tells what Options.Faster has gained on the model as the cures left it. Its times are
 // those that the compiler expects, and no measurements. They are 0 if the model has none.
+// For a chain of three models or more, they add up one run of each model for the provider.
 type Speedup struct {
 	Before float64 `json:"microseconds_before"`
 	After  float64 `json:"microseconds"`
@@ -81,6 +83,50 @@ func (s *search) quicken(start *state) (*state, *Speedup, error) {
 		}
 	}
 	return r.best, &r.Speedup, s.stopped()
+}
+
+// quickenChain quickens each model for the provider by itself, as the uncut one hides a loop's step, and may have no time.
+func (s *search) quickenChain(e ending) (ending, *Speedup, error) {
+	total, steps := &Speedup{Rules: []string{}, Untried: []string{}}, slices.Clone(e.steps)
+	stages := slices.Concat([]Stage{{Model: e.editor.Model, After: e.report}}, e.stages)
+	first := *e.state
+	for i, stage := range stages {
+		if stage.After == nil {
+			continue
+		}
+		inner, allow := s.forPart()
+		start, err := inner.begin(stage.Model)
+		if err != nil {
+			return e, nil, err
+		}
+		inner.allowed, inner.costly = allow, true
+		best, gain, err := inner.quicken(start)
+		if err != nil {
+			return e, nil, err
+		} else if total.add(gain); best == start {
+			continue
+		}
+		stages[i].Model, stages[i].After, steps = best.editor.Model, inner.advised(best), append(steps, best.steps...)
+		if i == 0 {
+			first = *best
+		}
+	}
+	first.steps = steps
+	e.state, e.stages = &first, stages[1:]
+	return e, total, nil
+}
+
+func (s *Speedup) add(part *Speedup) {
+	if part.Chip == "" {
+		return
+	}
+	s.Live = part.Live && (s.Live || s.Chip == "")
+	s.Before, s.After, s.Chip, s.Unasked = s.Before+part.Before, s.After+part.After, part.Chip, cmp.Or(s.Unasked, part.Unasked)
+	s.Rules, s.Untried = union(s.Rules, part.Rules), union(s.Untried, part.Untried)
+}
+
+func union(list, more []string) []string {
+	return append(list, slices.DeleteFunc(more, func(name string) bool { return slices.Contains(list, name) })...)
 }
 
 // begin chooses the clock, and reads it for the first time.

@@ -115,7 +115,8 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 	}
 	uncut := s.pad(s.fit(start, o.Allow))
 	var speedup *Speedup
-	if o.Faster {
+	inParts := o.Faster && len(s.end(uncut, o.Allow).stages) > 1
+	if o.Faster && !inParts {
 		if uncut, speedup, err = s.quicken(uncut); err != nil {
 			return nil, cmp.Or(ctx.Err(), err)
 		}
@@ -128,6 +129,11 @@ func Run(ctx context.Context, m *graph.Model, target epcompat.Target, o Options)
 		uncut, s.ranges = scaled.state, scaled.ranges
 	}
 	end := s.end(uncut, o.Allow)
+	if inParts {
+		if end, speedup, err = s.quickenChain(end); err != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+	}
 	result := s.result(m, before, start, end)
 	if err := result.staysValid(m); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)

@@ -2,7 +2,9 @@ package fit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,17 +30,32 @@ func (s *search) liftLoop(uncut *state) (e ending, made bool) {
 	if loop == nil {
 		return e, false
 	}
+	e, err := s.lifted(uncut, loop)
+	for _, p := range uncut.problems {
+		if err != nil && slices.Contains(p.nodes, loop.ID()) {
+			s.noteDeclined(p, cure.LiftLoop, err)
+		}
+	}
+	return e, err == nil
+}
+
+func (s *search) lifted(uncut *state, loop *graph.Node) (e ending, err error) {
 	models, while, err := aroundLoop(uncut, loop)
 	if err != nil {
-		return e, false
+		return e, err
 	}
 	var parts [3]part
 	for _, level := range []int{loopStep, beforeLoop, afterLoop} {
-		if parts[level], err = s.fitPart(models[level]); err != nil || transform.StaysValid(parts[level].model, uncut.editor.Model) != nil {
-			return e, false
+		if parts[level], err = s.fitPart(models[level]); err != nil {
+			return e, err
 		}
-		if share := s.shareOf(parts[level].state); level == loopStep && (share == nil || *share < 0.5) || parts[level].score.fatal > 0 {
-			return e, false
+		switch p := parts[level]; {
+		case transform.StaysValid(p.model, uncut.editor.Model) != nil:
+			return e, errBadResult
+		case p.score.fatal > 0:
+			return e, fmt.Errorf("model %d of its chain would not load: %s", level+1, p.problems[0].message)
+		case level == loopStep && *cmp.Or(s.shareOf(p.state), new(0.0)) < 0.5:
+			return e, errors.New("most MACs of a step would stay on the CPU")
 		}
 	}
 	first, counted := *parts[beforeLoop].state, []*state{parts[loopStep].state}
@@ -55,13 +72,18 @@ func (s *search) liftLoop(uncut *state) (e ending, made bool) {
 	}
 	e.state, e.share = &first, s.shareOfParts(uncut, counted, nil)
 	e.rest, err = joinStages([]Stage{{Model: models[loopStep], While: while}, {Model: models[afterLoop]}}, models[afterLoop])
-	return e, err == nil
+	return e, err
 }
 
 // heaviestLoop returns the Loop of the main graph that keeps most MACs from the provider, or nil if none keeps any.
 func (s *search) heaviestLoop(now *state) (heaviest *graph.Node) {
 	macs, w := map[*graph.Node]float64{}, s.workOf(now)
-	for _, n := range heavyOff(now) {
+	heavy := heavyOff(now)
+	if now.score.fatal > 0 { // the provider then has nothing
+		heavy = slices.Collect(maps.Keys(w.macs))
+		slices.SortFunc(heavy, func(a, b *graph.Node) int { return a.ID() - b.ID() })
+	}
+	for _, n := range heavy {
 		if loop := cure.Outermost(n); loop.Is("Loop") {
 			if macs[loop] += w.macs[n]; macs[loop] > macs[heaviest] {
 				heaviest = loop

@@ -1,6 +1,7 @@
 package fit_test
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -167,5 +168,42 @@ func TestAListIsLiftedOnlyIfEachStepJustAddsToIt(t *testing.T) {
 		if slices.Contains(ruleNames(r.Rewrites), "lift-loop") != lifted {
 			t.Errorf("%s gives %v", step, ruleNames(r.Rewrites))
 		}
+	}
+}
+
+func TestFasterReachesEachModelOfAChain(t *testing.T) {
+	const text = `g (float[64,16] x, float[16,16] w, int64 n) => (float[64,16] y) <bool yes = {1}, float low = {0.5}> { a = MatMul(x, w)  first = Max(a, low)
+		last = Loop<body = b (int64 i, bool c, float[64,16] h) => (bool more, float[64,16] next) { more = Identity(c)  p = MatMul(h, w)  next = Min(p, low) }>(n, yes, first)
+		z = MatMul(last, w)  y = Max(z, low) }`
+	r := run(t, text, qnn, fit.Options{Allow: []fit.Kind{fit.Interface}, Faster: true, Suggest: true, Estimate: func(m *graph.Model, _ epcompat.Target) (fit.Timing, error) {
+		if strings.Contains(modeltest.Ops(m), "Clip") {
+			return fit.Timing{Microseconds: 1, Chip: "any"}, nil
+		}
+		return fit.Timing{Microseconds: 10, Chip: "any"}, nil
+	}})
+	if s := r.Speedup; s.Before != 30 || s.After != 3 || !s.Live || !slices.Equal(s.Rules, []string{"bound-as-clip"}) || !slices.Contains(ruleNames(r.Rewrites), "lift-loop") {
+		t.Errorf("got %+v after %v", s, ruleNames(r.Rewrites))
+	}
+	for i, m := range r.Models() {
+		if !strings.Contains(modeltest.Ops(m), "Clip") {
+			t.Errorf("model %d has %s", i+1, modeltest.Ops(m))
+		}
+	}
+}
+
+func TestAModelOnTheCPULeavesTheOthersTheirShare(t *testing.T) {
+	r := run(t, `g (float[16,16] w, double[1,1] s) => (float[1,16] y, double[1,1] square) <bool yes = {1}, float limit = {9}, int64[2] dims = {1,16}> {
+		square = MatMul(s, s)  x = ConstantOfShape<value = float[1] {1}>(dims)
+		y = Loop<body = b (int64 i, bool c, float[1,16] h) => (bool more, float[1,16] next) {
+			next = MatMul(h, w)  sum = ReduceSum<keepdims = 0>(next)  more = Less(sum, limit) }>("", yes, x) }`, qnn, fit.Options{Allow: []fit.Kind{fit.Interface}})
+	if len(r.Stages) != 2 || r.After.Verdict() != epcompat.AllOnCPU || r.Share == nil || *r.Share < 0.9 {
+		t.Errorf("the first of %d models is %v, and the share %v", len(r.Models()), r.After.Verdict(), *cmp.Or(r.Share, new(-1.0)))
+	}
+}
+
+func TestALoopThatIsNotLiftedSaysWhy(t *testing.T) {
+	r := run(t, repeating("given", `p = MatMul(h, w)  next = Tanh(p)`), epcompat.Target{EP: "openvino", Device: "npu"}, fit.Options{Allow: []fit.Kind{fit.Interface}})
+	if tried := r.Remaining[0].Declined; !slices.ContainsFunc(tried, func(d fit.Decline) bool { return d.Rule == "lift-loop" && strings.Contains(d.Reason, "would not load") }) {
+		t.Errorf("it has tried %+v", tried)
 	}
 }

@@ -159,7 +159,7 @@ func ofOwner(c epcompat.Cause, declined []Decline) []Decline {
 	}
 	return slices.DeleteFunc(declined, func(d Decline) bool {
 		rule := cure.Named(d.Rule)
-		return !rule.Everywhere && !slices.ContainsFunc(c.Nodes, func(n *graph.Node) bool { return !isInside(n) && slices.Contains(rule.Ops, n.Op()) })
+		return !rule.Everywhere && rule != cure.LiftLoop && !slices.ContainsFunc(c.Nodes, func(n *graph.Node) bool { return !isInside(n) && slices.Contains(rule.Ops, n.Op()) })
 	})
 }
 

@@ -150,15 +150,20 @@ func (s *search) fitParts(c *chain) (parts []part, refused []int, err error) {
 	return parts, refused, nil
 }
 
-// fitPart fits one model of a chain, and keeps its interface.
-func (s *search) fitPart(m *graph.Model) (part, error) {
-	inner := newSearch(context.Background(), s.target, Options{Skip: s.options.Skip})
+// forPart returns a search for one model of a chain, with the kinds that it may use: it keeps the interface.
+func (s *search) forPart() (*search, []Kind) {
+	inner := newSearch(context.Background(), s.target, Options{Skip: s.options.Skip, Estimate: s.options.Estimate})
 	inner.stopped, inner.ranges = s.stopped, s.ranges
+	return inner, slices.DeleteFunc(slices.Clone(s.allowed), func(k Kind) bool { return k == Interface })
+}
+
+func (s *search) fitPart(m *graph.Model) (part, error) {
+	inner, allow := s.forPart()
 	now, err := inner.begin(m)
 	if err != nil {
 		return part{}, err
 	}
-	now = inner.fit(now, slices.DeleteFunc(slices.Clone(s.allowed), func(k Kind) bool { return k == Interface }))
+	now = inner.fit(now, allow)
 	return part{now.editor.Model, now, inner.advised(now)}, nil
 }
 

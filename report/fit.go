@@ -28,7 +28,7 @@ func (p printer) printFitted(o Options, result *fit.Result) {
 	p.printReleases(result.Placement())
 	p.printStages(result)
 	p.printRewrites(result.Rewrites)
-	p.printSpeedup(result.Speedup)
+	p.printSpeedup(result.Speedup, len(result.Stages) > 1)
 	p.printDropped(result)
 	p.printUnmasked(result.Unmasked)
 	p.printPinnedCaches(result.PinnedCaches)

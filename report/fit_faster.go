@@ -8,7 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/base/console"
 )
 
-func (p printer) printSpeedup(s *fit.Speedup) {
+func (p printer) printSpeedup(s *fit.Speedup, chain bool) {
 	if s == nil {
 		return
 	}
@@ -22,6 +22,9 @@ func (p printer) printSpeedup(s *fit.Speedup) {
 		times = microseconds(s.After) + "; cliffs were removed that the prediction does not know"
 	} else if s.After < s.Before {
 		times = fmt.Sprintf("%s once it fits, %s now: %.2f times as fast", microseconds(s.Before), microseconds(s.After), s.Before/s.After)
+	}
+	if chain {
+		times = "For one run of each model on the provider, " + times
 	}
 	p.Paragraph("  ", times+".")
 	if s.Live {

@@ -207,6 +207,7 @@ func (f *fitFlags) deliver(a *app, result *fit.Result) (d fitDelivered, err erro
 	if err != nil {
 		return d, err
 	}
+	a.warnOfLeftovers(f.output, len(saved)+1)
 	if d.Output = saved[0]; len(saved) == 2 {
 		d.Tail = &saved[1]
 	} else {

@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/onnxtool/onnxtool/internal/testing/modeltest"
@@ -66,6 +67,12 @@ func TestFitPrintsTheCommandForAChain(t *testing.T) {
 	in, out := filepath.Join(testenv.Root(t), "fit", "testdata", "two-stage.onnxtxt"), filepath.Join(t.TempDir(), "out.onnx")
 	run("fit", in, "--ep", "qnn", "-o", out).expect(t, 0, "pad-rows", "Run next", " --allow interface\n", "100% of the MACs on qnn, whole, in 4 models")
 	run("fit", in, "--ep", "qnn", "-o", out, "--allow", "interface", "--max-partitions", "1").expect(t, 0, "as a chain of 4 models", "out.3.onnx", "out.4.onnx")
+
+	shorter := run("fit", modelFile(t, detectorModel), "--ep", "qnn", "-o", out, "--allow", "interface").expect(t, 0, "not part of this result")
+	if strings.Contains(shorter.stderr, "out.2.onnx") || !strings.Contains(shorter.stderr, "out.3.onnx") || !strings.Contains(shorter.stderr, "out.4.onnx") {
+		t.Errorf("after a chain of two: %s", shorter.stderr)
+	}
+	modeltest.Open(t, strings.TrimSuffix(out, "onnx")+"4.onnx")
 }
 
 func TestFitExplainsALoop(t *testing.T) {

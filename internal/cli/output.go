@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,6 +47,21 @@ func (o *outputFlags) numbered(number int) outputFlags {
 		own.path = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(o.path, extension), number, extension)
 	}
 	return own
+}
+
+// warnOfLeftovers names the numbered files, from one number on, that would pass for more of what was just written.
+func (a *app) warnOfLeftovers(o outputFlags, number int) {
+	var paths []string
+	for ; !o.dryRun; number++ {
+		path := o.numbered(number).path
+		if _, err := os.Stat(path); err != nil {
+			break
+		}
+		paths = append(paths, path)
+	}
+	if len(paths) > 0 {
+		a.warnf("not part of this result, and left as found: %s; remove what an earlier run wrote, so that it is not run with the new", strings.Join(paths, ", "))
+	}
 }
 
 // check is called before the work on a model that is to be written.

@@ -59,6 +59,10 @@ func spreadPixel(s site) error {
 		s.Text("mode") != "nearest" || s.Text("coordinate_transformation_mode") == "tf_crop_and_resize" || s.Opset() < 11 {
 		return nil
 	}
+	// The runtime interpolates no channels, even by a scale that adds none.
+	if scales := knownNumbers(s.Editor, s.In(2)); slices.ContainsFunc(scales, func(x float64) bool { return x > 1 && x < 2 }) {
+		return nil
+	}
 	b := s.Except("mode", "nearest_mode", "coordinate_transformation_mode").With(graph.StringAttr("mode", "linear"))
 	return s.Replace(b.Op("Resize", s.Node.Inputs()...))
 }

@@ -19,7 +19,7 @@ func wideIntegerCures() []*Cure {
 	stay := operator("stay-in-integers", "compute in integers what is cast to floats and back", "Cast", stayInIntegers(true), "integer-through-float")
 	return slices.Concat(
 		saturate.provided(isUnmovedBySaturation, "the same while the other operand fits in 32 bits; a result beyond them becomes the nearest that fits"),
-		stay.orElse(stayInIntegers(false), "the same while the float type holds every integer on the way; beyond that, they are no longer rounded"),
+		stay.orElse(stayInIntegers(false), "the same while every integer on the way fits both the float type and 32 bits"),
 	)
 }
 
@@ -121,7 +121,7 @@ func (f integerForm) of(v *graph.Value, steps int) (y *graph.Value, err error) {
 func (f integerForm) rebuilt(v *graph.Value, steps int) (*graph.Value, error) {
 	switch n := v.Producer(); {
 	case f.Fact(v).IsConstant():
-		if intervalOfNumbers(knownNumbers(f.Editor, v)).wholeWithin(math.MaxInt32) {
+		if f.boundsOf(v).wholeWithin(math.MaxInt32) {
 			return f.converted(v, f.elem), nil
 		}
 	case steps == 0:
