@@ -78,7 +78,7 @@ func doublesPixel(p place) bool {
 // endsBareGroupNorm finds the last Reshape of a group norm that is not of an image, or that no Mul and Add by constants follow.
 func endsBareGroupNorm(p place) bool {
 	norm := edit.Producer(unquantized(p.Input(0)), "InstanceNormalization")
-	if norm == nil || len(p.in) != 3 || len(p.out) < 3 || p.out[0] != 1 || p.out[1] <= p.in[1] || !p.isLarge() {
+	if norm == nil || len(p.in) != 3 || len(p.out) < 3 || p.out[0] != 1 || p.out[1] <= p.in[1] || !p.isLarge() || !cure.OnlyNormalizes(norm, p.known) {
 		return false
 	}
 	n := p.Node
