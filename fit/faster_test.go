@@ -157,3 +157,38 @@ func TestTheCheaperCureIsTaken(t *testing.T) {
 		t.Errorf("%v takes %v, and %v takes %v", ruleNames(first.Rewrites), first.After.Time, ruleNames(chosen.Rewrites), chosen.After.Time)
 	}
 }
+
+// Each of these has a faster form that is right on the CPU, and that the compiler gets wrong unless the cure takes care.
+func TestFasterFormsAreRightOnTheProvider(t *testing.T) {
+	orttest.Runtime(t, "qnn")
+	runtime := openRuntime(t)
+	for name, text := range map[string]string{
+		"a part of a stem begins inside the image": `g (float[1,3,32,32] x, float[16,3,7,7] w) => (float[1,16,16,16] y) { y = Conv<strides=[2,2], pads=[2,2,3,3]>(x, w) }`,
+		"a stem without padding":                   `g (float[1,3,32,32] x, float[16,3,5,5] w) => (float[1,16,14,14] y) { y = Conv<strides=[2,2]>(x, w) }`,
+		"a copy ends in the padding":               `g (float[1,8,28,16] x, float[16,8,6,6] w) => (float[1,16,24,13] y) { y = Conv<pads=[0,0,1,2]>(x, w) }`,
+		"one row with far taps":                    `g (float[1,16,1,8] x, float[16,16,3,3] w) => (float[1,16,1,8] y) { y = Conv<dilations=[6,6], pads=[6,6,6,6]>(x, w) }`,
+		"padded tiles":                             `g (float[1,8,18,17] x) => (float[1,8,6,6] y) { y = AveragePool<kernel_shape=[3,3], strides=[3,3], pads=[0,0,1,1]>(x) }`,
+		"a group norm with a gain": `g (float[1,8,16,16] x, float[8,8,1,1] w) => (float[1,8,16,16] y)
+			<int64[3] groups = {1,2,-1}, int64[4] back = {1,8,16,16}, float[2] gain = {1,2}, float[2] shift = {0,1}> {
+				c = Conv(x, w)  r = Reshape(c, groups)  n = InstanceNormalization(r, gain, shift)  b = Reshape(n, back)  y = Tanh(b) }`,
+		"padding on a signed grid": `g (float[1,1,16,16] x) => (float[1,1,16,16] y)
+			<int8[1,1,5,5] q = {-7,0,0,-4,4,9,-1,-5,-9,8,-8,9,-3,9,5,-4,7,-8,3,-3,2,-6,-3,9,4}, float s = {0.03}, int8 z = {-9}, int8 none = {0}> {
+				a = QuantizeLinear(x, s, z)  b = DequantizeLinear(a, s, z)  w = DequantizeLinear(q, s, none)
+				c = Conv<pads=[2,2,2,2]>(b, w)  d = QuantizeLinear(c, s, z)  y = DequantizeLinear(d, s, z) }`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			left := 1e9
+			alwaysFaster := func(*graph.Model, epcompat.Target) (fit.Timing, error) {
+				left /= 2
+				return fit.Timing{Microseconds: left}, nil
+			}
+			r, err := fit.Run(t.Context(), parseWithWeights(t, text), qnn, fit.Options{Faster: true, Estimate: alwaysFaster})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if c, err := runtime.VerifyOnTarget(t.Context(), r, live.CompareOptions{}); err != nil || !c.Equal() {
+				t.Errorf("after %v: %+v, %v", r.Speedup.Rules, c, err)
+			}
+		})
+	}
+}

@@ -47,7 +47,7 @@ func Forms() []*Form {
 		form("power", "it raises to a small whole power", "Pow", "pow-as-mul", isSmallPower, nil),
 		form("spanning-pool", "its window spans an axis", "MaxPool", "pool-as-reduce", spansAxis, nil),
 		form("wide-kernel", "it has many taps on few channels", "Conv", "stack-taps",
-			func(p place) bool { return p.thinTaps(false) >= 5*5 }, func(p place) bool { return p.thinTaps(false) >= 9*9 && p.inFloats() }),
+			func(p place) bool { return p.thinTaps(false) >= 5*5 }, func(p place) bool { return p.thinTaps(false) >= 9*9 && p.inFloats() && p.padsEvenly() }),
 		form("wide-stem", "it strides with many taps on few channels", "Conv", "conv-on-blocks conv-on-blocks-unproved conv-by-parts",
 			func(p place) bool { return p.thinTaps(true) >= 5*5 }, nil),
 		form("stem", "it strides on few channels", "Conv", "conv-on-blocks conv-on-blocks-unproved",
@@ -68,7 +68,8 @@ func isLongSequence(p place) bool { return p.slidesOnSequence() && ops.Product(p
 func averagesOddTiles(p place) bool {
 	w, _, ok := p.window()
 	isOdd := func(side int64) bool { return side&(side-1) != 0 }
-	return ok && len(w.Kernel) == 2 && slices.Equal(w.Kernel, w.Strides) && slices.ContainsFunc(w.Kernel, isOdd) && ops.Product(p.out[2:]) > 1 && largeInFloats(p)
+	return ok && len(w.Kernel) == 2 && slices.Equal(w.Kernel, w.Strides) && slices.ContainsFunc(w.Kernel, isOdd) && ops.Product(p.out[2:]) > 1 && largeInFloats(p) &&
+		ops.AllAre(slices.Concat(w.Begin, w.End), 0)
 }
 
 func doublesPixel(p place) bool {
@@ -137,6 +138,12 @@ func (p place) thinTaps(strided bool) int64 {
 		return 0
 	}
 	return ops.Product(w.Kernel)
+}
+
+// padsEvenly reports whether a 2-D Conv keeps the size of its image by a centred kernel, or does not pad.
+func (p place) padsEvenly() bool {
+	w, _, _ := p.window()
+	return slices.Equal(w.Begin, w.End) && (ops.AllAre(w.Begin, 0) || slices.Equal(p.in[2:], p.out[2:]))
 }
 
 // packed returns the dims of the input of a Transpose of five axes, from whose result the node takes one part; or nil.

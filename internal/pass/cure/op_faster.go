@@ -127,8 +127,10 @@ func strideAfterPool(s site) error {
 	w, dims, err := s.fixedWindow()
 	if err != nil || w.Ceil || ops.AllAre(w.Strides, 1) {
 		return err
+	} else if !ops.AllAre(slices.Concat(w.Begin, w.End), 0) {
+		return errMiscompiled
 	}
-	dense := s.Except("strides", "auto_pad").With(graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...)).Op("AveragePool", s.In(0))
+	dense := s.Except("strides", "auto_pad", "pads").Op("AveragePool", s.In(0))
 	ends, _ := s.Sizes(dense, 2)
 	return s.Replace(s.Slice(dense, make([]int64, len(dims)), ends, ops.Span(2, s.Rank()), w.Strides))
 }

@@ -16,7 +16,11 @@ import (
 // The rewrites here have fewer taps on more channels.
 const channelBatch = 32
 
-var errQuantizedSum = errors.New("the parts of a quantized sum have no scale")
+var (
+	errQuantizedSum = errors.New("the parts of a quantized sum have no scale")
+	// errMiscompiled is for forms that are right on the CPU. Most have a Slice beside some padding.
+	errMiscompiled = errors.New("the NPU's compiler would get the result wrong")
+)
 
 // A convolution is a Conv of fixed sizes, whose weights are stored as floats, or as integers with a scale for all or for each filter.
 type convolution struct {
@@ -76,20 +80,20 @@ func (c convolution) rearranged(channels, height, width int64, source func(chann
 	return c.weights(c.shaped(settled(c.Editor, c.OnAxis(1).Op("Gather", rows, c.Ints(picks...))), []int64{filters, channels, height, width}))
 }
 
-// slid adds a Conv with as many results as the node has, whose first window begins so far before x.
+// slid adds a Conv with as many results as the node has, whose first window begins so far before x. That is never negative.
 func (c convolution) slid(x, weights, bias *graph.Value, before, strides, dilations []int64) *graph.Value {
 	kernel, _ := c.Sizes(weights, 2)
-	begin, end := make([]int64, len(kernel)), make([]int64, len(kernel))
+	end := make([]int64, len(kernel))
 	for i, taps := range kernel {
 		size, _ := c.Size(x, 2+i)
 		after := (c.to[i]-1)*strides[i] + (taps-1)*dilations[i] + 1 - before[i] - size
-		if before[i] < 0 || after <= -strides[i] {
-			x = c.Cut(x, 2+i, max(-before[i], 0), size+min(after, 0))
+		if after <= -strides[i] {
+			x = c.Cut(x, 2+i, 0, size+after)
 		}
-		begin[i], end[i] = max(before[i], 0), max(after, 0)
+		end[i] = max(after, 0)
 	}
 	return c.With(graph.IntsAttr("kernel_shape", kernel...), graph.IntsAttr("strides", strides...), graph.IntsAttr("dilations", dilations...),
-		graph.IntsAttr("pads", slices.Concat(begin, end)...), graph.IntAttr("group", c.Group)).Op("Conv", x, weights, bias)
+		graph.IntsAttr("pads", slices.Concat(before, end)...), graph.IntAttr("group", c.Group)).Op("Conv", x, weights, bias)
 }
 
 // LiveTaps returns the stretch of a kernel's taps along one axis that ever meet an input of that size, and not only its padding.
@@ -115,9 +119,14 @@ func trimKernel(s site) error {
 		if end-first == 1 {
 			dilations[i] = 1
 		}
+		if before[i] < 0 || before[i] > (end-first-1)*dilations[i] {
+			return errMiscompiled
+		}
 	}
 	if kept == c.stored {
 		return nil
+	} else if len(c.from) == 2 && c.from[0] == 1 && dilations[1] > 1 { // as it does a dilated kernel of one row, on some widths
+		return errMiscompiled
 	} else if !c.hasFiniteWeights() {
 		return errors.New("its weights are not finite")
 	}
@@ -193,6 +202,8 @@ func convOnBlocks(zeros bool) rewrite {
 			return err
 		} else if !zeros && ops.IsDequantized(s.In(0)) {
 			return errQuantizedSum
+		} else if slices.ContainsFunc(slices.Concat(c.blockRuns(0, zeros), c.blockRuns(1, zeros)), func(r blockRun) bool { return r.first > 0 }) {
+			return errMiscompiled
 		}
 		blocks := s.With(graph.IntAttr("blocksize", stride)).Op("SpaceToDepth", s.In(0))
 		var sum *graph.Value
@@ -241,9 +252,15 @@ func stackTaps(s site) error {
 	if down*across == 1 {
 		return nil
 	}
+	for axis, copies := range []int64{down, across} {
+		// No copy may begin with the image, and end in its padding.
+		if pad := c.Begin[axis]; pad != c.End[axis] || pad < copies && 2*pad >= copies {
+			return errMiscompiled
+		}
+	}
 	x := s.In(0)
 	if pads := slices.Concat([]int64{0, 0}, c.Begin, []int64{0, 0}, c.End); !ops.AllAre(pads, 0) {
-		x = s.With(graph.IntsAttr("pads", pads...)).Op("Pad", x)
+		x = s.padWithZeros(x, pads)
 	}
 	for axis, copies := range []int64{down, across} {
 		size, _ := s.Size(x, 2+axis)

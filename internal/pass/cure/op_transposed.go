@@ -61,7 +61,7 @@ func dropOutputPadding(s site) error {
 
 // padEnds appends zeros to the spatial axes of x.
 func (s site) padEnds(x *graph.Value, amounts []int64) *graph.Value {
-	return s.With(graph.IntsAttr("pads", append(make([]int64, len(amounts)+4), amounts...)...)).Op("Pad", x)
+	return s.padWithZeros(x, append(make([]int64, len(amounts)+4), amounts...))
 }
 
 func splitGroups(s site) error {

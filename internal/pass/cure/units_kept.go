@@ -52,6 +52,14 @@ func (s site) roundedAs(other, x *graph.Value) *graph.Value {
 	return s.Op(r.domain+"DequantizeLinear", s.Op(r.domain+"QuantizeLinear", x, p.Scale, p.Zero), p.Scale, p.Zero)
 }
 
+// padWithZeros states the 0 on a signed grid, where Qualcomm's provider otherwise pads with another number.
+func (s site) padWithZeros(x *graph.Value, pads []int64) *graph.Value {
+	if r, quantized := dequantizedBy(s.Editor, x); quantized && r.Zero != 0 && r.elem.IsSigned() && s.Opset() >= 11 {
+		return s.Op("Pad", x, s.Ints(pads...), s.Number(x, 0))
+	}
+	return s.With(graph.IntsAttr("pads", pads...)).Op("Pad", x)
+}
+
 // beforeRounding returns the value of which v is the rounded form, or nil.
 func beforeRounding(e *edit.Editor, v *graph.Value) (*graph.Value, rounding) {
 	r, ok := dequantizedBy(e, v)
@@ -67,7 +75,7 @@ func beforeRounding(e *edit.Editor, v *graph.Value) (*graph.Value, rounding) {
 
 // keptBy returns the grid on which the results of a node lie because it only moves values that lie on it.
 func keptBy(e *edit.Editor, n *graph.Node) (rounding, bool) {
-	if addsZeros := n.Is("Pad") && n.Input(2) == nil && !ops.Has(n, "value"); !ops.KeepsScale(n) && !addsZeros {
+	if addsZeros := n.Is("Pad") && !ops.Has(n, "value") && (n.Input(2) == nil || slices.Equal(knownNumbers(e, n.Input(2)), []float64{0})); !ops.KeepsScale(n) && !addsZeros {
 		return rounding{}, false
 	}
 	r, ok := dequantizedBy(e, n.Input(0))
