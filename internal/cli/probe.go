@@ -40,16 +40,19 @@ type probeFlags struct {
 func probeCommand(a *app) *cobra.Command {
 	var f probeFlags
 	command := &cobra.Command{
-		Use:   "probe",
+		Use:   "probe [--time MODEL...]",
 		Short: "Put small models to a real provider, and check its profile or write one",
 		Long: `Put small models to a real provider, and report where its profile is wrong. Needs ONNX Runtime.
 An interrupted run goes on where it stopped.`,
 		Example: `  onnxtool probe --ep qnn --op Gather,Resize
   onnxtool probe --ep qnn --soc SM8750 -o sm8750.json
   onnxtool probe --ep qnn --soc QCS9100 --time --sample 100 --seed 1
+  onnxtool probe --ep qnn --soc QCS9100 --time models/*.onnx -o prices.json
   onnxtool probe --list --op Conv --dtype quint16`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+		RunE: func(command *cobra.Command, paths []string) error {
+			if len(paths) > 0 && (!f.time || f.list || f.selection.Sample != 0 || f.selection.Seed != 0) {
+				return usagef("probe takes models only with --time, and then no --list, --sample or --seed; to ask the provider about a model, use `onnxtool compat --live`")
+			}
 			if !command.Flags().Changed("timeout") {
 				f.runtime.Timeout = probeTimeout
 			}
@@ -60,7 +63,7 @@ An interrupted run goes on where it stopped.`,
 					}
 				}
 			}
-			return a.probe(command.Context(), &f)
+			return a.probe(command.Context(), &f, paths)
 		},
 	}
 	f.targets.registerOne(command)
@@ -72,7 +75,7 @@ An interrupted run goes on where it stopped.`,
 	flags.StringSliceVar(&f.selection.Templates, "template", nil, "only these `TEMPLATES`, such as types, ranks or patterns")
 	flags.IntVar(&f.selection.Sample, "sample", 0, "only `N` of the cases, drawn at random")
 	flags.Uint64Var(&f.selection.Seed, "seed", 0, "the `NUMBER` that draws the sample")
-	flags.BoolVar(&f.time, "time", false, "check the predicted times against Qualcomm's estimates, and with -o fit them anew")
+	flags.BoolVar(&f.time, "time", false, "check the predicted times against Qualcomm's estimates, on generated networks or on models; -o fits them")
 	flags.BoolVar(&f.list, "list", false, "list the cases, and ask no provider")
 	flags.BoolVar(&f.quick, "quick", false, "skip QNN's compiler unless a failure is predicted")
 	flags.BoolVar(&f.all, "all", false, "show every answer, not only the disagreements")
@@ -83,12 +86,12 @@ An interrupted run goes on where it stopped.`,
 	return command
 }
 
-func (a *app) probe(ctx context.Context, f *probeFlags) error {
+func (a *app) probe(ctx context.Context, f *probeFlags, paths []string) error {
 	if f.selection.Sample < 0 || !(f.minAgreement >= 0 && f.minAgreement <= 100) {
 		return usagef("--sample must not be negative, and --min-agreement must be from 0 to 100")
 	}
 	if f.time {
-		return a.probeTime(ctx, f)
+		return a.probeTime(ctx, f, paths)
 	}
 	var subject probeSubject
 	if !f.list {

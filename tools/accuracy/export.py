@@ -18,6 +18,7 @@ from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 from onnxruntime.quantization.execution_providers.qnn import get_qnn_qdq_config
 from onnxruntime.transformers.float16 import convert_float_to_float16
+from priced import PRICED
 
 STATIC: dict[str, dict[str, Any]] = {
     "qdq-u8u8": {"activation_type": QuantType.QUInt8, "weight_type": QuantType.QUInt8},
@@ -93,7 +94,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="by default all")
-    for flag, exports in ("--hard", HARD_KINDS), ("--held-out", HELD_OUT):
+    for flag, exports in ("--hard", HARD_KINDS), ("--held-out", HELD_OUT), ("--priced", PRICED):
         parser.add_argument(flag, action="store_const", dest="exports", const=exports, help="export that set instead")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)

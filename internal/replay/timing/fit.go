@@ -1,6 +1,7 @@
 package timing
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -94,6 +95,25 @@ func Fit(samples []Sample, base []*profile.Times) map[string]map[string]float64 
 	return f.prices()
 }
 
+// Correct returns the prices of the first table, changed so that the tables predict the samples better.
+func Correct(samples []Sample, tables []*profile.Times) map[string]map[string]float64 {
+	prices := Fit(samples, tables)
+	for scope, factors := range tables[0].Prices {
+		if prices[scope] == nil {
+			prices[scope] = map[string]float64{}
+		}
+		for name, factor := range factors {
+			prices[scope][name] = rounded(factor * cmp.Or(prices[scope][name], 1))
+		}
+	}
+	return prices
+}
+
+func rounded(price float64) float64 {
+	price, _ = strconv.ParseFloat(strconv.FormatFloat(price, 'g', 3, 64), 64)
+	return price
+}
+
 // amountsOf adds up the steps of a sample by term.
 func (f *fitting) amountsOf(steps []Step) (amounts []amount) {
 	index := map[*term]int{}
@@ -181,7 +201,7 @@ func (f *fitting) prices() map[string]map[string]float64 {
 		if prices[scope] == nil {
 			prices[scope] = map[string]float64{}
 		}
-		prices[scope][name], _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
+		prices[scope][name] = rounded(value)
 	}
 	for _, x := range f.factors {
 		const negligible = 0.02

@@ -36,6 +36,8 @@ type Result struct {
 	Answer
 	// Disagreement says how the prediction is wrong; it is empty if it is right or there is none.
 	Disagreement string `json:"disagreement,omitempty"`
+	// Predicted is the time in microseconds by the profile's prices, for an answer that has one.
+	Predicted float64 `json:"predicted,omitempty"`
 }
 
 // Do returns a result for each case that the runtime finds valid.
