@@ -122,7 +122,13 @@ func (w *walker) loop(n *graph.Node, body *graph.Graph) []*shape.Fact {
 // iterate finds facts for the carried values that hold in every iteration. They
 // follow the fixed inputs of the body, and its first skip outputs.
 func (w *walker) iterate(body *graph.Graph, fixed, initial []*shape.Fact, skip int) (carried, results []*shape.Fact) {
-	const patience = 4 // rounds before all shapes are given up
+	const deep = 3
+	patience := 4 // rounds before all shapes are given up; those of nested loops multiply
+	if w.loops >= deep {
+		patience = 1
+	}
+	w.loops++
+	defer func() { w.loops-- }()
 	carried = slices.Clone(initial)
 	for round, settled := 0, false; !settled; round++ {
 		if settled = w.table.options.Runtime || round == patience || w.steps < 0; settled {

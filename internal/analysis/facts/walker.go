@@ -19,6 +19,7 @@ type walker struct {
 	frame *frame // nil outside a call
 	quiet bool   // problems are not recorded
 	steps int    // that remain
+	loops int    // that are being iterated around the node
 
 	callFacts []*shape.Fact // by value id, for the values of the functions being called
 	visit     Visitor
