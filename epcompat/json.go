@@ -128,7 +128,7 @@ type moduleJSON struct {
 func (r Report) timeDocument() *timeJSON {
 	t := r.Time
 	return &timeJSON{
-		t.Chip, t.Borrowed, t.Version, t.Live, rounded(t.Predicted), rounded(t.Compute), rounded(t.Copies), rounded(t.Spills), rounded(t.Overhead),
+		t.Chip, t.Borrowed, t.EPVersion, t.Live, rounded(t.Predicted), rounded(t.Compute), rounded(t.Copies), rounded(t.Spills), rounded(t.Overhead),
 		r.CPUNodes(), lists.Map(t.Unpriced, (*graph.Node).Path),
 		lists.Map(r.SlowestModules(), func(m ModuleTime) moduleJSON { return moduleJSON{m.Name, rounded(m.Microseconds)} }),
 	}

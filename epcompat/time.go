@@ -20,8 +20,8 @@ type Time struct {
 	// Chip is the one that the figures are for. If Borrowed, it stands in for Asked, which is of its generation.
 	Chip, Asked string
 	Borrowed    bool
-	// Version is that of the provider whose estimates the prediction was fitted to, which need not be the target's.
-	Version string
+	// EPVersion is that of the provider whose estimates the prediction was fitted to, which need not be the target's.
+	EPVersion string
 
 	// Predicted is the sum of the four parts below, and of the Microseconds of the report's nodes.
 	Predicted float64
@@ -80,7 +80,7 @@ func (r *Report) addTime(m *mapping) error {
 	}
 	clock := timing.NewClock(tables)
 	t := &Time{Chip: tables[0].Chip, Asked: m.Providers[0].Chip.Name, Borrowed: tables[0].Chip != m.Providers[0].Chip.Name}
-	t.Version = m.Providers[0].TimesVersion()
+	t.EPVersion = m.Providers[0].TimesVersion()
 	byID, unpriced, operators := make([]float64, m.file.NodeIDs()), make([]bool, m.file.NodeIDs()), 0
 	var latest, payer *graph.Node // most steps have the node of the one before
 	timing.Walk(m.Result, tables[0].Memory, func(step *timing.Step) {

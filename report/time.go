@@ -32,8 +32,8 @@ func timeWords(r *epcompat.Report) string {
 func chipWords(r *epcompat.Report) string {
 	t := r.Time
 	words := "for " + t.Chip
-	if !t.Live && t.Version != "" && t.Version != r.Target.EPVersion {
-		words += " with " + r.Target.EP + " " + t.Version
+	if !t.Live && t.EPVersion != "" && t.EPVersion != r.Target.EPVersion {
+		words += " with " + r.Target.EP + " " + t.EPVersion
 	}
 	if t.Borrowed {
 		words += fmt.Sprintf(", as %s of its generation has no estimates", t.Asked)

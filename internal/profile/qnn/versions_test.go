@@ -65,8 +65,8 @@ func TestAnOlderVersionPassesOverALaterOption(t *testing.T) {
 	if r.Verdict() != epcompat.Whole || !slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "op_affinity") }) {
 		t.Errorf("%s, with the warnings %q", r.Verdict(), r.Warnings)
 	}
-	if r.Time.Version != "2.7.0" {
-		t.Errorf("the time is said to be of %q", r.Time.Version)
+	if r.Time.EPVersion != "2.7.0" {
+		t.Errorf("the time is said to be of %q", r.Time.EPVersion)
 	}
 }
 

@@ -166,7 +166,7 @@ func TestLearntProfilePredictsTheAnswers(t *testing.T) {
 }
 
 func TestProbingAFewOperatorsDoesNotMakeTheRestMeasured(t *testing.T) {
-	base, err := profile.Select(profile.Query{EP: "cuda"})
+	base, err := profile.Select(profile.Query{EP: "dml"})
 	if err != nil {
 		t.Fatal(err)
 	}
