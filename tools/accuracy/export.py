@@ -96,7 +96,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="by default all")
     for flag, exports in ("--hard", HARD_KINDS), ("--held-out", HELD_OUT), ("--priced", PRICED):
         parser.add_argument(flag, action="store_const", dest="exports", const=exports, help="export that set instead")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     status, exports = 0, arguments.exports or EXPORTS

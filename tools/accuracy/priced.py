@@ -1,5 +1,6 @@
 """The networks that the prices of time are corrected by. No family is in the other sets, or in the corpus."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -25,6 +26,9 @@ granite helium layoutlm megatron-bert mistral mobilebert modernbert nemotron nys
 roberta-prelayernorm smollm3 stablelm starcoder2 xglm xlm-roberta-xl
 """
 SPEECH = "data2vec-audio hubert sew unispeech"
+# Only the newer exporter can trace their masks.
+DYNAMO = "cohere gemma glm gpt_bigcode gpt_neox granite helium mistral olmo olmo2 phi3 qwen2 smollm3 starcoder2"
+LEFT_OUT = "eca_halonext26ts codegen"
 PATCHES = "clip_vision_model data2vec-vision ijepa vit_msn yolos"
 
 MOST_PARAMETERS = 12_000_000
@@ -71,7 +75,9 @@ def exports() -> dict[str, Export]:
         builds |= {kind: partial(build, kind, *shape) for kind, shape in zip(kinds.split(), shapes, strict=False)}
     variants = cycle(((), ("qnn-u16u8",), ("qnn-u8u8",), ("qnn-u16u8",), ("fp16",), ("qdq-u8u8",), ()))
     opsets = cycle((17, 14, 20))
-    return {name: Export(build, next(opsets), variants=next(variants)) for name, build in builds.items()}
+    plans = {name: Export(build, next(opsets), variants=next(variants)) for name, build in builds.items()}
+    plans |= {name: replace(plans[name], opset=opset, dynamo=True) for name, opset in zip(DYNAMO.split(), cycle((18, 21)))}
+    return {name: plan for name, plan in plans.items() if name not in LEFT_OUT.split()}
 
 
 PRICED = exports()

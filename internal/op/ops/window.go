@@ -153,3 +153,16 @@ func (w *Window) Transposed(i int, size int64) (output, begin, end int64) {
 	begin, end = w.share(max(0, full-output))
 	return output, begin, end
 }
+
+// StridesDilation reports whether the window has both strides and dilations, on any axes.
+func (w *Window) StridesDilation() bool { return !AllAre(w.Strides, 1) && !AllAre(w.Dilations, 1) }
+
+// Overhangs reports whether a window reaches beyond an input of these spatial sizes.
+func (w *Window) Overhangs(sizes []int64) bool {
+	for i, size := range sizes {
+		if begin, _ := w.Padding(i, size); begin > 0 || (w.Output(i, size)-1)*w.Strides[i]+w.Extent(i)-begin > size {
+			return true
+		}
+	}
+	return false
+}

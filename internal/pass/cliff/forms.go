@@ -7,6 +7,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/edit"
 	"github.com/onnxtool/onnxtool/internal/edit/pattern"
+	"github.com/onnxtool/onnxtool/internal/op/htp"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/pass/cure"
 )
@@ -23,6 +24,7 @@ func Forms() []*Form {
 	fiveAxes := form("five-axes", "it moves five axes", "Transpose", "merge-axes", func(p place) bool { return len(p.in) == 5 && ops.IsReshape(readerOf(p.Node)) && p.isLarge() }, nil)
 	fiveAxes.Variant = 1 // down to four
 	return []*Form{
+		form("strided-dilation", "it has both strides and dilations", "Conv", "stride-by-slices", stridesDilation, everywhere),
 		form("idle-taps", "most taps of the kernel meet only padding", "Conv", "trim-kernel",
 			func(p place) bool { return p.tapsPerLiveTap() > 1 }, func(p place) bool { return p.tapsPerLiveTap() >= 3 && p.paddedSize() >= 1<<22 }),
 		form("far-taps", "its taps lie far apart on many channels", "Conv", "conv-by-channels",
@@ -35,8 +37,11 @@ func Forms() []*Form {
 		form("one-pixel", "it doubles a single pixel of many channels", "Resize", "spread-pixel", doublesPixel, everywhere),
 		form("bare-group-norm", "it ends a group norm that the compiler does not know for one", "Reshape", "group-norm-in-full", endsBareGroupNorm,
 			func(p place) bool { return len(p.out) == 4 }),
-		form("odd-pool", "it averages tiles whose side is no power of two", "AveragePool", "stride-after-pool", averagesOddTiles,
-			func(p place) bool { return ops.Product(p.in) >= 1<<17 }),
+		form("few-rows", "it averages a few long rows", "ReduceMean", "mean-as-sum", averagesFewRows, everywhere),
+		form("border-pool", "it leaves its padding out of the mean", "AveragePool", "count-padding pool-as-conv",
+			func(p place) bool { return p.poolTrouble(false) == htp.UnevenBorder }, func(p place) bool { return p.poolTrouble(true) == htp.UnevenBorder }),
+		form("odd-pool", "its strides do not suit the chip's tiles", "AveragePool", "stride-after-pool pool-as-conv",
+			func(p place) bool { return p.poolTrouble(false) == htp.OddStrides }, func(p place) bool { return p.poolTrouble(true) == htp.OddStrides }),
 		form("padded-pool", "it reads a Pad that it could do itself", "AveragePool", "fuse-pad",
 			func(p place) bool { return p.Input(0).Producer().Is("Pad") }, nil),
 		form("long-sequence", "it slides along a long sequence of many channels", "Conv", "conv-as-products", isLongSequence, everywhere),
@@ -65,11 +70,31 @@ func (p place) slidesOnSequence() bool {
 
 func isLongSequence(p place) bool { return p.slidesOnSequence() && ops.Product(p.in) >= 1<<20 }
 
-func averagesOddTiles(p place) bool {
+func stridesDilation(p place) bool {
 	w, _, ok := p.window()
-	isOdd := func(side int64) bool { return side&(side-1) != 0 }
-	return ok && len(w.Kernel) == 2 && slices.Equal(w.Kernel, w.Strides) && slices.ContainsFunc(w.Kernel, isOdd) && ops.Product(p.out[2:]) > 1 && largeInFloats(p) &&
-		ops.AllAre(slices.Concat(w.Begin, w.End), 0)
+	return ok && len(w.Kernel) == 2 && w.StridesDilation() && p.inFloats()
+}
+
+func (p place) poolTrouble(sure bool) htp.Trouble {
+	w, _, ok := p.window()
+	if trouble, certain := htp.PoolTrouble(p.Node, w, p.in[min(2, len(p.in)):], p.isTiled()); ok && largeInFloats(p) && (certain || !sure) {
+		return trouble
+	}
+	return ""
+}
+
+// isTiled looks through the elementwise operators before the node, for a graph input or a reshape. Those give rows.
+func (p place) isTiled() bool {
+	v := p.Input(0)
+	for n := v.Producer(); (ops.IsUnary(n) || ops.IsBroadcast(n)) && !p.known.Of(n.Input(0)).IsConstant(); n = v.Producer() {
+		v = n.Input(0)
+	}
+	return v.Producer() != nil && !ops.IsReshape(v.Producer())
+}
+
+func averagesFewRows(p place) bool {
+	return p.inFloats() && !cure.AveragesImage(p.Node, p.known, p.in) && ops.Product(p.out) == p.in[len(p.in)-1] &&
+		htp.IsSlowMean(p.Node, float64(ops.Product(p.in)/ops.Product(p.out)), float64(ops.Product(p.out)))
 }
 
 func doublesPixel(p place) bool {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/onnxtool/onnxtool/graph"
-	"github.com/onnxtool/onnxtool/internal/analysis/eval"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -83,24 +82,10 @@ func countPadding(s site) error {
 	if err != nil || s.Int("count_include_pad") != 0 || w.Ceil {
 		return err
 	}
-	shares, sizes := make([][][]eval.Tap, len(dims)), make([]int64, len(dims))
-	for i, size := range dims {
-		axis, err := s.poolAxis(w, i, size)
-		if err != nil {
-			return err
-		}
-		shares[i], sizes[i] = axis.shares, int64(len(axis.shares))
+	factors, err := s.borderFactors(w, dims)
+	if err != nil {
+		return err
 	}
-	if ops.Product(sizes) > maxTable {
-		return errTooLarge
-	}
-	factors := s.Table(s.Elem(), sizes, func(at int64) float64 {
-		factor := 1.0
-		for i, size := range slices.Backward(sizes) {
-			factor, at = factor*float64(w.Kernel[i])/float64(len(shares[i][at%size])), at/size
-		}
-		return factor
-	})
 	pool := s.Except("auto_pad").With(graph.IntAttr("count_include_pad", 1), graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...))
 	return s.Replace(s.Op("Mul", pool.Op("AveragePool", s.In(0)), factors))
 }

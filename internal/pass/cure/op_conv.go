@@ -19,6 +19,7 @@ func convCures() []*Cure {
 		operator("dilation-by-phases", "sort the places of a dilated convolution, so that a plain one reads them side by side", "Conv ConvTranspose",
 			dilationByPhases, reason.Attribute),
 		operator("col2im-as-gather", "write a Col2Im as a sum of the elements that fall on each pixel", "Col2Im", col2ImAsGather, lacking()...),
+		operator("pointwise-as-matmul", "write a Conv with a single tap as a MatMul", "Conv", pointwiseAsMatMul, reason.Context),
 		operator("window-as-2d", "give a 1-D convolution or pool a second axis", "Conv ConvTranspose MaxPool AveragePool", windowAs2D, reason.Rank),
 	})
 }
@@ -93,6 +94,22 @@ func windowAs2D(s site) error {
 		inputs[i] = s.Unsqueeze(inputs[i], 2)
 	}
 	return s.Replace(s.Squeeze(b.Op(s.Node.Op(), inputs...), 2))
+}
+
+func pointwiseAsMatMul(s site) error {
+	c, err := s.convolution()
+	dims, fixed := s.Sizes(s.Node.Output(0), 0)
+	if err != nil || !fixed || c.stored != s.In(1) || !ops.AllAre(c.Kernel, 1) || !ops.AllAre(c.Begin, 0) || !ops.AllAre(c.End, 0) || !slices.Equal(c.from, c.to) {
+		return err
+	}
+	// With the weights on the left, QNN's compiler would make the same Conv of it.
+	filters := dims[1] / c.Group
+	weights := settled(s.Editor, s.Swap(settled(s.Editor, s.shaped(c.stored, []int64{c.Group, filters, c.channels})), 1, 2))
+	y := s.Op("MatMul", s.Swap(s.shaped(s.In(0), []int64{dims[0], c.Group, c.channels, ops.Product(c.to)}), 2, 3), weights)
+	if bias := s.In(2); bias != nil {
+		y = s.Op("Add", y, settled(s.Editor, s.shaped(bias, []int64{c.Group, 1, filters})))
+	}
+	return s.Replace(s.shaped(s.Swap(y, 2, 3), dims))
 }
 
 // A blockGrid is a Col2Im of fixed sizes.

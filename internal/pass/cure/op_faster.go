@@ -9,6 +9,7 @@ import (
 	"github.com/onnxtool/onnxtool/internal/model/query"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/pass/rules"
+	"github.com/onnxtool/onnxtool/internal/profile/reason"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
 
@@ -22,7 +23,7 @@ func speedCures() []*Cure {
 		operator("stack-taps", "give a Conv shifted copies of its image as channels, and fewer taps", "Conv", stackTaps, Slow),
 		operator("conv-as-products", "write a 1-D Conv as a sum of shifted MatMuls", "Conv", convAsProducts, Slow),
 		operator("conv-by-channels", "write a Conv as a sum of Convs on a part of the channels each", "Conv", convByChannels, Slow),
-		operator("trim-kernel", "drop the taps of a Conv that meet only padding", "Conv", trimKernel, Slow),
+		operator("trim-kernel", "drop the taps of a Conv that meet only padding", "Conv", trimKernel, Slow, reason.Context),
 		operator("select-before-transpose", "take a part of a tensor before it is transposed", "Gather Squeeze Reshape", selectBeforeTranspose, Slow),
 		operator("heads-one-by-one", "compute each head of an attention by itself", "Reshape", headsOneByOne, Slow),
 		operator("longest-indices-last", "transpose around a Gather, so that the longest axis of its indices is their last", "Gather", longestIndicesLast, Slow),
@@ -30,6 +31,9 @@ func speedCures() []*Cure {
 		operator("bound-as-clip", "write a Max or Min with a number as a Clip", "Max Min", boundAsClip, Slow),
 		operator("pool-as-reduce", "write a MaxPool whose window spans whole axes as a ReduceMax", "MaxPool", poolAsReduce, Slow),
 		operator("stride-after-pool", "write a strided AveragePool as one without strides, and a Slice", "AveragePool", strideAfterPool, Slow),
+		operator("pool-as-conv", "write an AveragePool as a depthwise Conv", "AveragePool", poolAsConv, Slow),
+		operator("stride-by-slices", "write a strided Conv as Slices and a Conv without strides", "Conv", strideBySlices, Slow, reason.Attribute),
+		operator("mean-as-sum", "write a mean of a few rows as the sum of their shares", "ReduceMean", meanAsSum, Slow),
 		operator("mean-of-rows", "write a mean over an image as one over the rows of a matrix", "GlobalAveragePool AveragePool ReduceMean", meanOfRows, Slow),
 		operator("group-norm-in-full", "give a group norm the shape of an image, and a Mul and an Add by channel that do nothing", "Reshape", groupNormInFull, Slow),
 		operator("cast-as-dequantize", "write a Cast of bytes to floats by way of int32 as a DequantizeLinear", "Cast", castAsDequantize, Slow),
@@ -148,6 +152,18 @@ func AveragesImage(n *graph.Node, known ops.Constants, dims []int64) bool {
 		return err == nil && slices.Equal(w.Kernel, dims[2:]) && len(SpannedAxes(w, dims[2:])) == len(w.Kernel)
 	}
 	return n.Is("GlobalAveragePool")
+}
+
+// meanAsSum divides first, so that the sum overflows no sooner than the mean.
+func meanAsSum(s site) error {
+	r, err := ops.ReduceOf(s.Node, s.Editor.Facts, s.Rank())
+	from, fixed := s.Sizes(s.In(0), 0)
+	to, _ := s.Sizes(s.Node.Output(0), 0)
+	if err != nil || !fixed || !s.Elem().IsFloat() || len(r.Axes) == 0 || ops.Product(from) == 0 {
+		return nil //nolint:nilerr // not meant for this node
+	}
+	shares := s.By("Mul", s.In(0), float64(ops.Product(to))/float64(ops.Product(from)))
+	return s.Replace(s.shaped(s.With(graph.IntAttr("keepdims", 1)).Along("ReduceSum", shares, r.Axes...), to))
 }
 
 // meanOfRows puts the channels last, where accelerators keep them, so that its Transpose cancels theirs.

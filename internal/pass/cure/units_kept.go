@@ -48,6 +48,10 @@ func (s site) roundedAs(other, x *graph.Value) *graph.Value {
 	if had, ok := dequantizedBy(s.Editor, x); !quantized || ok && had == r {
 		return x
 	}
+	return s.rounded(r, x)
+}
+
+func (s site) rounded(r rounding, x *graph.Value) *graph.Value {
 	p := paramsAt(s.Builder, r.Grid, r.elem)
 	return s.Op(r.domain+"DequantizeLinear", s.Op(r.domain+"QuantizeLinear", x, p.Scale, p.Zero), p.Scale, p.Zero)
 }

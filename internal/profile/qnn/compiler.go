@@ -68,6 +68,23 @@ func weighsNormFirst(g *unit.Graph, last *unit.Unit) bool {
 	return err == nil && slices.Equal(r.Axes, []int{rank - 1}) && len(g.Numbers(add.Input(1).Value)) == 1
 }
 
+// splitsLineChannels matches a Conv that is one product of matrices, as after a global pool, whose result [N, H, W, C]
+// becomes [N, H, W, G, C/G]. Selective kernels and split attention end that way.
+func splitsLineChannels(g *unit.Graph, conv *unit.Unit) bool {
+	in, out, weights := conv.Input(0).Shape(), conv.Output(0).Shape(), conv.Input(1).Shape()
+	if !conv.ChannelsLast() || len(in) != 4 || len(out) != 4 || len(weights) != 4 || weights[1] == 1 && in[3] > 1 {
+		return false
+	}
+	image := in[1:3]
+	if !slices.Contains(image, 1) || !slices.Equal(image, out[1:3]) || image[0] > 1 && weights[2] > 1 || image[1] > 1 && weights[3] > 1 {
+		return false
+	}
+	return slices.ContainsFunc(result(conv).Uses(), func(use graph.Use) bool {
+		dims, _ := g.Facts.Of(use.Node.Output(0)).Static()
+		return ops.IsReshape(use.Node) && len(dims) == 5 && slices.Equal(dims[:3], out[:3])
+	})
+}
+
 // comparesBroadcastBound reports whether a Min or Max broadcasts a value against a constant,
 // and its result is compared to choose or make floats.
 func comparesBroadcastBound(g *unit.Graph, u *unit.Unit) bool {

@@ -51,14 +51,37 @@ func padsDepthwiseOutput(_ *unit.Graph, u *unit.Unit) bool {
 	return !ops.AllAre(ops.Ints(u.Node, "output_padding"), 0) || slices.Contains(unreached, true)
 }
 
-// padsBeyondKernel looks at the last two axes of a Conv. One with a single tap is a product, and is right.
-func padsBeyondKernel(_ *unit.Graph, u *unit.Unit) bool {
+func convWindow(u *unit.Unit) (w ops.Window, ok bool) {
 	weights := u.Input(1).Shape()
-	if len(weights) < 3 || ops.IsDequantized(u.Node.Input(0)) {
-		return false
+	if len(weights) < 3 {
+		return w, false
 	}
 	w, err := ops.WindowOf(u.Node, weights[2:])
-	if err != nil || ops.AllAre(w.Kernel, 1) || !ops.AllAre(w.Strides, 1) || !ops.AllAre(w.Dilations, 1) {
+	return w, err == nil
+}
+
+func isDepthwise(_ *unit.Graph, u *unit.Unit) bool {
+	w, ok := convWindow(u)
+	return ok && w.Group > 1 && u.Input(1).Shape()[0] == w.Group && u.Input(1).Shape()[1] == 1
+}
+
+// stridesDilation leaves out the one such form that a depthwise Conv has a kernel for.
+func stridesDilation(g *unit.Graph, u *unit.Unit) bool {
+	w, ok := convWindow(u)
+	special := slices.Equal(w.Kernel, []int64{3, 3}) && ops.AllAre(w.Strides, 2) && ops.AllAre(w.Dilations, 2) && ops.IsDequantized(u.Node.Input(0)) && isDepthwise(g, u)
+	return ok && w.StridesDilation() && !special
+}
+
+func hasLongStrides(_ *unit.Graph, u *unit.Unit) bool {
+	w, ok := convWindow(u)
+	out := u.Output(0).Shape()
+	return ok && len(out) > 0 && slices.Max(w.Strides) >= 4 && ops.Product(out[1:]) > u.Input(1).Shape()[0] && (!ops.AllAre(w.Kernel, 3) || !ops.AllAre(w.Strides, 4))
+}
+
+// padsBeyondKernel looks at the last two axes of a Conv. One with a single tap is a product, and is right.
+func padsBeyondKernel(_ *unit.Graph, u *unit.Unit) bool {
+	w, ok := convWindow(u)
+	if !ok || ops.IsDequantized(u.Node.Input(0)) || ops.AllAre(w.Kernel, 1) || !ops.AllAre(w.Strides, 1) || !ops.AllAre(w.Dilations, 1) {
 		return false
 	}
 	return slices.ContainsFunc(ops.Span(max(len(w.Kernel)-2, 0), len(w.Kernel)), func(i int) bool { return w.Begin[i] >= w.Kernel[i] })

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/onnxtool/onnxtool/internal/base/lists"
+	"github.com/onnxtool/onnxtool/internal/op/htp"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 )
 
@@ -26,6 +28,8 @@ const (
 	convert       = "convert"
 	pool          = "pool"
 	reduce        = "reduce"
+	pixelwise     = "pixelwise"  // a pool that the compiler has no quick form of
+	stalled       = "stalled"    // a convolution with strides and dilations, for which it has one high price
 	fewPixels     = "few-pixels" // a mean of so few that the compiler has no quick form of it for many channels
 	softmax       = "softmax"
 	norm          = "norm"
@@ -189,21 +193,33 @@ func (k *kernel) pool() {
 	k.mark("patches", slices.ContainsFunc(w.Strides, func(stride int64) bool { return stride > 2 }))
 	k.markShape(k.outs[0])
 	k.meanOfFew()
+	in := k.lastChannels(k.in(0))
+	sizes := lists.Map(in.dims[min(1, len(in.dims)):max(len(in.dims)-1, min(1, len(in.dims)))], func(size float64) int64 { return int64(size) })
+	if trouble, certain := htp.PoolTrouble(k.Node, w, sizes, k.follows != nil && k.follows.layout == inTileOrder); certain && k.numbers == "float" {
+		const slowness = 500
+		k.Kind, k.op, k.traits, k.amounts = pixelwise, "", " "+string(trouble), rates{repeats: slowness * in.rows(), others: slowness * in.elements()}
+		k.mark("line", len(sizes) == 1)
+		k.mark("strided", !ops.AllAre(w.Strides, 1))
+	}
 }
 
 // meanOfFew knows the cliff of a mean in floats over an image of a few pixels.
 func (k *kernel) meanOfFew() {
-	const few, fewestChannels, mostChannels, mostElements = 15, 416, 1024, 5000
+	const few = 15
 	in, out := k.in(0), k.outs[0]
 	pixels := in.elements() / max(out.elements(), 1)
 	if !slices.Contains([]string{"AveragePool", "GlobalAveragePool", "ReduceMean"}, k.op) || k.numbers != "float" ||
-		len(in.dims) < 4 || out.elements() != in.dim(0)*in.dim(-1) || pixels < 2 || pixels >= few {
+		pixels < 2 || pixels >= few {
 		return
 	}
 	channels := in.dim(-1)
+	isImage, isSlow := len(in.dims) >= 4 && out.elements() == in.dim(0)*channels, htp.IsSlowMean(k.Node, pixels, channels)
+	if !isImage && (out.elements() != channels || !isSlow) {
+		return
+	}
 	k.Kind, k.op, k.traits = fewPixels, "", ""
-	if k.amounts = (rates{calls: out.dim(0), rows: in.rows()}); channels > fewestChannels && channels <= mostChannels && pixels*channels <= mostElements {
-		k.amounts[repeats] = out.elements() * (channels - fewestChannels) * (in.dim(-3) + 1)
+	if k.amounts = (rates{calls: out.dim(0), rows: in.rows()}); isSlow {
+		k.amounts[repeats] = out.elements() * (channels - htp.FewestChannels) * (in.dim(-3) + 1)
 	}
 }
 

@@ -86,6 +86,11 @@ func (k *kernel) convolution() {
 	if k.Kind == depthwise {
 		k.amounts[denseMACs], k.amounts[repeats] = 0, 0
 	}
+	if k.numbers == "float" && len(sizes) == 2 && k.Kind != transposed && w.StridesDilation() {
+		const slowness = 1e7
+		k.Kind, k.traits, k.amounts = stalled, "", rates{repeats: slowness}
+		return
+	}
 	dilation := slices.Max(w.Dilations)
 	// A strip of tiles must be on the chip with all that its windows reach.
 	const room = 8 << 20

@@ -20,7 +20,7 @@ var order = strings.Fields(`
 	internal/base internal/testing/testenv
 	onnxpb tensorvalue internal/model/npy internal/runtime/ort internal/testing/orttest
 	graph internal/testing/modeltest internal/model/limits internal/model/query internal/model/tensors
-	internal/op/schema schema attr internal/op/ops internal/op/quant internal/profile/reason
+	internal/op/schema schema attr internal/op/ops internal/op/htp internal/op/quant internal/profile/reason
 	internal/analysis/sym internal/analysis/eval internal/analysis/shape internal/analysis/facts internal/analysis/cost
 	internal/runtime/randomgraph internal/runtime/sample
 	infer check diff internal/analysis/summary
