@@ -119,3 +119,15 @@ func TestMaxTime(t *testing.T) {
 		}
 	}
 }
+
+func TestTimeKnowsASpelledOutGelu(t *testing.T) {
+	const layer = `<ir_version: 10, opset_import: ["": 20]> g (float[1,196,32] x, float[32,768] w) => (float[1,196,768] y)
+		<float half = {0.5}, float one = {1}, float three = {3}, float a = {0.7978846}, float b = {0.044715}> { c = MatMul(x, w) %s }`
+	const tanh = `p = Pow(c, three)  q = Mul(p, b)  r = Add(c, q)  s = Mul(r, a)  t = Tanh(s)  u = Add(t, one) `
+	want := timed(t, fmt.Sprintf(layer, `y = Gelu<approximate="tanh">(c)`), qcs9100).Time.Microseconds
+	for _, end := range []string{"h = Mul(c, half)  y = Mul(h, u)", "h = Mul(c, u)  y = Mul(half, h)"} {
+		if got := timed(t, fmt.Sprintf(layer, tanh+end), qcs9100).Time.Microseconds; !near(got, want) {
+			t.Errorf("%s: %g µs, and the operator takes %g", end, got, want)
+		}
+	}
+}

@@ -47,11 +47,11 @@ An interrupted run goes on where it stopped.`,
 		Example: `  onnxtool probe --ep qnn --op Gather,Resize
   onnxtool probe --ep qnn --soc SM8750 -o sm8750.json
   onnxtool probe --ep qnn --soc QCS9100 --time --sample 100 --seed 1
-  onnxtool probe --ep qnn --soc QCS9100 --time models/*.onnx -o prices.json
+  onnxtool probe --ep qnn --soc QCS9100 --time models/*.onnx
   onnxtool probe --list --op Conv --dtype quint16`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			if len(paths) > 0 && (!f.time || f.list || f.selection.Sample != 0 || f.selection.Seed != 0) {
-				return usagef("probe takes models only with --time, and then no --list, --sample or --seed; to ask the provider about a model, use `onnxtool compat --live`")
+			if len(paths) > 0 && (!f.time || f.list) {
+				return usagef("probe takes models only with --time, and not with --list; to ask the provider about a model, use `onnxtool compat --live`")
 			}
 			if !command.Flags().Changed("timeout") {
 				f.runtime.Timeout = probeTimeout
@@ -75,7 +75,7 @@ An interrupted run goes on where it stopped.`,
 	flags.StringSliceVar(&f.selection.Templates, "template", nil, "only these `TEMPLATES`, such as types, ranks or patterns")
 	flags.IntVar(&f.selection.Sample, "sample", 0, "only `N` of the cases, drawn at random")
 	flags.Uint64Var(&f.selection.Seed, "seed", 0, "the `NUMBER` that draws the sample")
-	flags.BoolVar(&f.time, "time", false, "check the predicted times against Qualcomm's estimates, on generated networks or on models; -o fits them")
+	flags.BoolVar(&f.time, "time", false, "check the predicted times against Qualcomm's estimates, on generated networks or on models; -o fits them anew to both")
 	flags.BoolVar(&f.list, "list", false, "list the cases, and ask no provider")
 	flags.BoolVar(&f.quick, "quick", false, "skip QNN's compiler unless a failure is predicted")
 	flags.BoolVar(&f.all, "all", false, "show every answer, not only the disagreements")

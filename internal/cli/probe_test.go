@@ -33,7 +33,7 @@ func TestProbeChecksAndWritesProfiles(t *testing.T) {
 	probe("--ep", "qnn", "--soc", "v68").expect(t, 2, "name another file")
 }
 
-func TestProbeTimesModelsAndCorrectsThePrices(t *testing.T) {
+func TestProbeTimesModelsAndFitsPricesToThem(t *testing.T) {
 	const model = "../../testdata/models/classifier.onnx"
 	run("probe", "--ep", "qnn", model).expect(t, 2, "only with --time")
 	orttest.Runtime(t, "qnn")
@@ -41,9 +41,10 @@ func TestProbeTimesModelsAndCorrectsThePrices(t *testing.T) {
 	free, prices := filepath.Join(dir, "free.onnx"), filepath.Join(dir, "prices.json")
 	run("edit", model, "--dynamic", "batch", "-o", free).expect(t, 0)
 	probe := func(args ...string) outcome {
-		return run(append([]string{"probe", "--ep", "qnn", "--soc", "QCS9100", "--time", "--journal", filepath.Join(dir, "journal")}, args...)...)
+		return run(append([]string{"probe", "--ep", "qnn", "--soc", "SA8255", "--time", "--journal", filepath.Join(dir, "journal")}, args...)...)
 	}
 	probe(free).expect(t, 2, "none of the models whole")
-	probe(model, "--all", "-o", prices).expect(t, 0, "classifier.onnx", "those fitted to them", "wrote")
-	run("compat", model, "--profile", prices, "--soc", "QCS9100").expect(t, 0, "µs")
+	probe(model).expect(t, 0, "for 1 case")
+	probe(model, "--sample", "2", "--all", "-o", prices).expect(t, 0, "classifier.onnx", "those fitted to them", "wrote")
+	run("compat", model, "--profile", prices, "--soc", "SA8255").expect(t, 0, "µs")
 }

@@ -37,7 +37,7 @@ func (a *app) probeTime(ctx context.Context, f *probeFlags, paths []string) erro
 	}
 	var networks []probe.Case
 	samples, err := probe.NewSamples(s.profile)
-	if err == nil && len(paths) == 0 {
+	if err == nil && (len(paths) == 0 || f.output.path != "") { // a few models cannot give all prices
 		a.status.show("drawing networks")
 		networks, err = probe.Networks(s.target, cmp.Or(f.selection.Sample, defaultNetworks), f.selection.Seed)
 	}
@@ -51,8 +51,8 @@ func (a *app) probeTime(ctx context.Context, f *probeFlags, paths []string) erro
 		setup := fmt.Sprintf("ONNX Runtime %s, %v, time", runtime.Version(), s.provider)
 		return a.withJournal(f, setup, func(journal *probe.Journal) error {
 			run := probe.TimeRun{Runtime: runtime, Target: s.target, Journal: journal}
-			if len(paths) > 0 {
-				return a.timeModels(ctx, run, paths, f.output.path != "", samples)
+			if err := a.timeModels(ctx, run, paths, f.output.path != "", samples); err != nil {
+				return err
 			}
 			run.Progress = func(done int) { a.status.update(fmt.Sprintf("network %d of %d", done+1, len(networks))) }
 			return run.Do(ctx, lists.Map(networks, probe.SubjectOf), samples)
@@ -63,7 +63,7 @@ func (a *app) probeTime(ctx context.Context, f *probeFlags, paths []string) erro
 	} else if len(samples.Results) == 0 {
 		return errors.New("the compiler takes none of the models whole, and only those have a time; see `onnxtool fit`")
 	}
-	return a.reportProbeTime(f, &s, samples, len(paths) > 0)
+	return a.reportProbeTime(f, &s, samples)
 }
 
 func (a *app) timeModels(ctx context.Context, run probe.TimeRun, paths []string, cut bool, samples *probe.Samples) error {
@@ -84,18 +84,14 @@ func (a *app) timeModels(ctx context.Context, run probe.TimeRun, paths []string,
 	return nil
 }
 
-func (a *app) reportProbeTime(f *probeFlags, s *probeSubject, samples *probe.Samples, ownModels bool) error {
+func (a *app) reportProbeTime(f *probeFlags, s *probeSubject, samples *probe.Samples) error {
 	d := probeTimeDocument{header: newHeader(""), SoC: s.profile.Chip.Name, Cases: len(samples.Results), TimeScore: samples.Score()}
 	if f.all {
 		d.Results = samples.Results
 	}
 	if f.output.path != "" {
 		a.status.show("fitting the prices")
-		fit := samples.Fit
-		if ownModels {
-			fit = samples.Correct
-		}
-		fitted, err := fit()
+		fitted, err := samples.Fit()
 		if err == nil {
 			d.Output, err = f.write(fitted)
 		}

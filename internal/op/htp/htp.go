@@ -20,7 +20,7 @@ const (
 // PoolTrouble returns that of an AveragePool on these spatial sizes, if any. Tiled says that its
 // input comes in the layout of a Conv's result. On a small image, the trouble is not certain.
 func PoolTrouble(n *graph.Node, w ops.Window, sizes []int64, tiled bool) (t Trouble, certain bool) {
-	if !n.Is("AveragePool") || len(sizes) != len(w.Kernel) || len(sizes) == 0 || len(sizes) > 2 || slices.Equal(sizes, w.Kernel) {
+	if n.Op() != "AveragePool" || len(sizes) != len(w.Kernel) || len(sizes) == 0 || len(sizes) > 2 || slices.Equal(sizes, w.Kernel) {
 		return "", false
 	}
 	pixels := ops.Product(sizes)

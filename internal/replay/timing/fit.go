@@ -1,7 +1,6 @@
 package timing
 
 import (
-	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -25,11 +24,11 @@ var firstGuess = rates{
 const (
 	rounds    = 300
 	firstPace = 0.1
-	typical   = 0.4   // the error, as a logarithm, beyond which a sample counts as an outlier
-	sparsity  = 0.035 // the pull of every factor towards 1, which leaves out those that explain little
-	shrinkage = 0.25  // the further pull on large factors
-	allPull   = 0.7   // of both, on a factor for all quantities, so that the simpler explanation wins
-	anyPull   = 0.1   // of both, on the rates that all steps share
+	typical   = 0.4  // the error, as a logarithm, beyond which a sample counts as an outlier
+	sparsity  = 0.07 // the pull of every factor towards 1, which leaves out those that explain little
+	shrinkage = 0.5  // the further pull on large factors
+	allPull   = 0.7  // of both, on a factor for all quantities, so that the simpler explanation wins
+	anyPull   = 0.1  // of both, on the rates that all steps share
 )
 
 // A factor is one number of a table, as a logarithm.
@@ -93,25 +92,6 @@ func Fit(samples []Sample, base []*profile.Times) map[string]map[string]float64 
 		f.descend(round)
 	}
 	return f.prices()
-}
-
-// Correct returns the prices of the first table, changed so that the tables predict the samples better.
-func Correct(samples []Sample, tables []*profile.Times) map[string]map[string]float64 {
-	prices := Fit(samples, tables)
-	for scope, factors := range tables[0].Prices {
-		if prices[scope] == nil {
-			prices[scope] = map[string]float64{}
-		}
-		for name, factor := range factors {
-			prices[scope][name] = rounded(factor * cmp.Or(prices[scope][name], 1))
-		}
-	}
-	return prices
-}
-
-func rounded(price float64) float64 {
-	price, _ = strconv.ParseFloat(strconv.FormatFloat(price, 'g', 3, 64), 64)
-	return price
 }
 
 // amountsOf adds up the steps of a sample by term.
@@ -201,7 +181,7 @@ func (f *fitting) prices() map[string]map[string]float64 {
 		if prices[scope] == nil {
 			prices[scope] = map[string]float64{}
 		}
-		prices[scope][name] = rounded(value)
+		prices[scope][name], _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
 	}
 	for _, x := range f.factors {
 		const negligible = 0.02

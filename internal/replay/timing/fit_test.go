@@ -43,16 +43,3 @@ func TestFitFindsThePricesAndThoseOfALikeChip(t *testing.T) {
 		t.Error("a kind that no sample had has a price")
 	}
 }
-
-func TestCorrectMovesOnlyThePricesThatTheSamplesSpeakOf(t *testing.T) {
-	table := &profile.Times{Megahertz: 1, Prices: Fit(samplesOf(1), nil)}
-	var slowRoots []Sample
-	for _, sample := range samplesOf(1) {
-		sample.Cycles += 100 * sample.Steps[1].amounts[vectors]
-		slowRoots = append(slowRoots, sample)
-	}
-	corrected := &profile.Times{Megahertz: 1, Prices: Correct(slowRoots, []*profile.Times{table})}
-	expectPredicted(t, sampleOf(1, 700, 10, 3), corrected)
-	expectPredicted(t, sampleOf(5000, 1, 90000, 1), corrected)
-	expectPredicted(t, sampleOf(1, 700, 10, 1), table)
-}

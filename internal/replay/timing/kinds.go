@@ -134,12 +134,15 @@ func (s *Step) markShape(t tensor) {
 
 // followsProduct reports whether the kernel is the only reader of what the matrix unit computes.
 func (k *kernel) followsProduct() bool {
+	return k.afterKind(convolution, depthwise, grouped, transposed, volume, dense, fused) && len(k.data().value.Uses()) == 1
+}
+
+func (k *kernel) afterKind(kinds ...string) bool {
 	before := k.follows
 	if before != nil && before.Kind == reshape && before.layout == inTileOrder {
 		before = before.follows
 	}
-	return before != nil && len(k.data().value.Uses()) == 1 &&
-		slices.Contains([]string{convolution, depthwise, grouped, transposed, volume, dense, fused}, before.Kind)
+	return before != nil && slices.Contains(kinds, before.Kind)
 }
 
 func (k *kernel) unary() {
@@ -152,6 +155,12 @@ func (k *kernel) unary() {
 		exponent, _ := ops.Number(k.facts, k.in(1).value)
 		k.mark("square", exponent == 2)
 	}
+	// The matrix unit applies a curve to its results at little cost.
+	applied := k.afterKind(convolution, depthwise, transposed, dense, fused)
+	if k.op == "Gelu" && k.numbers == "float" && !applied {
+		k.op = "Gelu/alone"
+	}
+	k.mark("applied", applied)
 	k.mark("chained", k.follows != nil && (k.follows.Kind == unary || k.Node.Is("Relu") && k.follows.Kind == binary))
 	k.markShape(k.outs[0])
 }

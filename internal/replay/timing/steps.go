@@ -8,7 +8,6 @@ import (
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/analysis/shape"
 	"github.com/onnxtool/onnxtool/internal/base/slab"
-	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/replay"
 	"github.com/onnxtool/onnxtool/tensorvalue"
@@ -47,7 +46,7 @@ type walk struct {
 	memory  float64
 	visit   func(*Step)
 	latest  Step                        // not yet visited, unless it has no node
-	norms   map[*graph.Node]*graph.Node // from spelledNorms
+	spelled map[*graph.Node]*graph.Node // from spelledOut
 	makers  []*kernel                   // by value id
 	started map[int]bool
 	present map[placed]bool // in a partition, in one layout or the other
@@ -77,7 +76,7 @@ func Walk(r *replay.Result, memory int64, visit func(*Step)) {
 		Result: r, memory: float64(memory), visit: visit, makers: make([]*kernel, r.Model.ValueIDs()),
 		started: map[int]bool{}, present: map[placed]bool{},
 	}
-	w.norms = spelledNorms(r)
+	w.spelled = spelledOut(r)
 	mains := make([]*graph.Node, r.Model.NodeIDs()) // by kernelOf, the node that does most of its work
 	for n := range r.Model.Graph().Nodes() {
 		if id := w.kernelOf(n); r.OnFirst(n) && id != nil && (mains[id.ID()] == nil || Rank(n) > Rank(mains[id.ID()])) {
@@ -96,38 +95,13 @@ func Walk(r *replay.Result, memory int64, visit func(*Step)) {
 	w.begin(Step{})
 }
 
-// spelledNorms finds the layer normalizations that are written out, which the compiler
-// puts together. It maps each of their nodes to the first.
-func spelledNorms(r *replay.Result) map[*graph.Node]*graph.Node {
-	norms := map[*graph.Node]*graph.Node{}
-	for n := range r.Model.Graph().Nodes() {
-		l, found := pattern.MatchLayerNorm(n)
-		if !found || !r.OnFirst(n) {
-			continue
-		}
-		nodes := slices.Concat(l.Subs, l.Casts, []*graph.Node{l.Mean, l.Pow, l.Variance, l.Epsilon, l.Sqrt, l.Div})
-		for _, affine := range []*graph.Node{l.Scale, l.Shift} {
-			if affine == nil || !slices.ContainsFunc(affine.Inputs(), func(v *graph.Value) bool { return r.Facts.Of(v).IsConstant() }) {
-				break
-			}
-			nodes = append(nodes, affine)
-		}
-		if !slices.ContainsFunc(nodes, func(part *graph.Node) bool { return r.Of(part).Partition != r.Of(n).Partition }) {
-			for _, part := range nodes {
-				norms[part] = n
-			}
-		}
-	}
-	return norms
-}
-
 // kernelOf returns the same node for all that are computed as one.
-func (w *walk) kernelOf(n *graph.Node) *graph.Node { return cmp.Or(w.norms[n], w.Of(n).Kernel) }
+func (w *walk) kernelOf(n *graph.Node) *graph.Node { return cmp.Or(w.spelled[n], w.Of(n).Kernel) }
 
 // Rank is highest for that one of the nodes which are computed as one that does most of the work.
 func Rank(n *graph.Node) int {
 	switch {
-	case n.Is("Erf", "Transpose", "MatMulInteger", "ConvInteger") || ops.IsWeighted(n):
+	case n.Is("Erf", "Tanh", "Transpose", "MatMulInteger", "ConvInteger") || ops.IsWeighted(n):
 		return 3
 	case ops.IsQuantizer(n):
 		return 0
@@ -172,7 +146,9 @@ func (w *walk) newKernel(main *graph.Node) *kernel {
 		if v := k.data().value; v != nil {
 			k.follows = w.makers[v.ID()]
 		}
-		if k.op = cmp.Or(pricedAs[main.Op()], main.Op()); w.norms[main] != nil {
+		if k.op = cmp.Or(pricedAs[main.Op()], main.Op()); w.spelled[main].Is("Tanh") {
+			k.op = "Gelu"
+		} else if w.spelled[main] != nil {
 			k.op, k.outs[0].dims = "LayerNormalization", k.in(0).dims
 		}
 		k.measure()

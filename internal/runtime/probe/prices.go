@@ -71,7 +71,7 @@ func (s *Samples) microseconds(steps []timing.Step) (sum float64) {
 	return sum
 }
 
-// Score compares the prices, which are the profile's until they are fitted or corrected, with the answers. There must be one.
+// Score compares the prices, which are the profile's until Fit is called, with the answers. There must be one.
 func (s *Samples) Score() (score TimeScore) {
 	var misses []float64
 	for _, sample := range s.samples {
@@ -98,24 +98,8 @@ func (s *Samples) Fit() (*profile.File, error) {
 		cycles, microseconds = cycles+float64(r.Cycles), microseconds+float64(r.Microseconds)+0.5 // they are rounded down
 	}
 	own.Megahertz, own.Prices = math.Round(cycles/microseconds), timing.Fit(s.samples, base)
-	own.Source = fmt.Sprintf("Fitted by onnxtool probe to the compiler's estimates for %s.", console.Count(len(s.samples), "network"))
-	return s.profileWith(own)
-}
-
-// Correct is Fit for answers that are too few or too alike to stand alone: it moves the prices that the chip has towards them.
-func (s *Samples) Correct() (*profile.File, error) {
-	all, err := s.target.AllTimes()
-	if err != nil {
-		return nil, err
-	}
-	own := all[slices.IndexFunc(all, func(t profile.Times) bool { return t.Chip == s.tables[0].Chip })]
-	own.Prices = timing.Correct(s.samples, slices.Concat([]*profile.Times{&own}, s.tables[1:]))
-	own.Source += fmt.Sprintf(" Corrected by its estimates for %d models and pieces of them.", len(s.samples))
-	return s.profileWith(own)
-}
-
-func (s *Samples) profileWith(own profile.Times) (*profile.File, error) {
-	s.tables = slices.Concat([]*profile.Times{&own}, s.tables[1:])
+	own.Source = fmt.Sprintf("Fitted by onnxtool probe to the compiler's estimates for %s.", console.Count(len(s.samples), "case"))
+	s.tables = slices.Concat([]*profile.Times{&own}, base)
 	all, err := s.target.AllTimes()
 	all = slices.Clone(all)
 	all[slices.IndexFunc(all, func(t profile.Times) bool { return t.Chip == own.Chip })] = own
