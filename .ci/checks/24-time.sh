@@ -9,4 +9,4 @@ expect 'case_count >= 18 and within_factor_of_two >= 0.6' probe --soc SA8797 --s
 
 models=("$ONNXTOOL_TEST_DATA"/hydrated/{bert-op13,clip-text,convnext-op17,densenet-fp32,llama-kv,mobilenetv3-qdq-u16u8,pose-decode}.onnx
 	"$ONNXTOOL_TEST_DATA"/hydrated/{resnet18-qdq-u8u8,squeezenet-op11,stylenet-qdq-u8s8,t5-encoder,vit-op17,vocoder-fp32,yolo-raw}.onnx)
-expect 'models == 14 and median_error <= 0.25 and within_factor_of_two >= 0.85' python tools/accuracy/times.py "$ONNXTOOL" QCS9100 "${models[@]}"
+expect 'case_count == 14 and median_error <= 0.25 and within_factor_of_two >= 0.85' probe --soc QCS9100 "${models[@]}"

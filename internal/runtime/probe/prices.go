@@ -8,6 +8,7 @@ import (
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/analysis/facts"
 	"github.com/onnxtool/onnxtool/internal/base/console"
+	"github.com/onnxtool/onnxtool/internal/base/lists"
 	"github.com/onnxtool/onnxtool/internal/profile"
 	"github.com/onnxtool/onnxtool/internal/replay"
 	"github.com/onnxtool/onnxtool/internal/replay/timing"
@@ -93,11 +94,10 @@ func (s *Samples) Fit() (*profile.File, error) {
 	if len(base) == 0 && len(s.samples) < MinToFit {
 		return nil, fmt.Errorf("%s are too few to fit the prices of %s; give --sample %d or more", console.Count(len(s.samples), "network"), own.Chip, MinToFit+MinToFit/10)
 	}
-	var cycles, microseconds float64
-	for _, r := range s.Results {
-		cycles, microseconds = cycles+float64(r.Cycles), microseconds+float64(r.Microseconds)+0.5 // they are rounded down
-	}
-	own.Megahertz, own.Prices = math.Round(cycles/microseconds), timing.Fit(s.samples, base)
+	// The median, since the compiler's count of cycles wraps around within three seconds. Its microseconds are rounded down.
+	clocks := lists.Map(s.Results, func(r Result) float64 { return float64(r.Cycles) / (float64(r.Microseconds) + 0.5) })
+	slices.Sort(clocks)
+	own.Megahertz, own.Prices = math.Round(clocks[len(clocks)/2]), timing.Fit(s.samples, base)
 	own.Source = fmt.Sprintf("Fitted by onnxtool probe to the compiler's estimates for %s.", console.Count(len(s.samples), "case"))
 	s.tables = slices.Concat([]*profile.Times{&own}, base)
 	all, err := s.target.AllTimes()
