@@ -61,6 +61,6 @@ func TestProbeFitsTimes(t *testing.T) {
 	folder := t.TempDir()
 	path := filepath.Join(folder, "times.json")
 	probe := []string{"probe", "--ep", "qnn", "--time", "--sample", "2", "--journal", filepath.Join(folder, "journal"), "-o", path}
-	run(append(probe, "--soc", "SA8255")...).expect(t, statusDone, "2 networks", "those fitted to them")
+	run(append(probe, "--soc", "SA8255")...).expect(t, statusDone, "2 cases", "those fitted to them")
 	run("compat", modelFile(t, timedModel), "--profile", path, "--soc", "SA8255").expect(t, statusDone, "for SA8255")
 }
