@@ -18,6 +18,7 @@ func convCures() []*Cure {
 	return slices.Concat(stuff, col2Im, padAfter, []*Cure{
 		operator("dilation-by-phases", "sort the places of a dilated convolution, so that a plain one reads them side by side", "Conv ConvTranspose",
 			dilationByPhases, reason.Attribute),
+		operator("lengthen-row", "let a Conv compute one more column, and cut that off", "Conv", lengthenRow, "conv-short-row"),
 		operator("col2im-as-gather", "write a Col2Im as a sum of the elements that fall on each pixel", "Col2Im", col2ImAsGather, lacking()...),
 		operator("pointwise-as-matmul", "write a Conv with a single tap as a MatMul", "Conv", pointwiseAsMatMul, reason.Context),
 		operator("window-as-2d", "give a 1-D convolution or pool a second axis", "Conv ConvTranspose MaxPool AveragePool", windowAs2D, reason.Rank),
@@ -35,19 +36,32 @@ func stuffKernel(s site) error {
 	}
 	const maxExtent = 256
 	weights, extents := s.In(1), make([]int64, len(kernel))
+	c, err := s.convolution()
+	quantized := s.Node.Is("Conv") && err == nil && c.stored != weights
+	if quantized { // the integers are stuffed, so that the node stays a unit
+		weights = c.stored
+	}
 	for i, step := range w.Dilations {
 		if extents[i] = w.Extent(i); extents[i] > maxExtent {
 			return errTooLarge
 		}
-		if step == 1 {
+		if extents[i] == kernel[i] {
 			continue
 		}
 		sources := slices.Repeat(kernel[i:i+1], int(extents[i])) // the zeros that follow the weights
 		for k := range kernel[i] {
 			sources[k*step] = k
 		}
-		zeros := s.By("Mul", s.Cut(weights, 2+i, 0, 1), 0)
-		weights = s.Pick(s.Concat(2+i, weights, zeros), 2+i, sources)
+		if quantized {
+			dims, _ := s.Sizes(weights, 0)
+			dims = slices.Concat(dims[:2+i], []int64{1}, dims[3+i:])
+			weights = settled(s.Editor, s.OnAxis(2+i).Op("Gather", settled(s.Editor, s.Concat(2+i, weights, c.storedZeros(dims...))), s.Ints(sources...)))
+		} else {
+			weights = s.Pick(s.Concat(2+i, weights, s.By("Mul", s.Cut(weights, 2+i, 0, 1), 0)), 2+i, sources)
+		}
+	}
+	if quantized {
+		weights = c.weights(weights)
 	}
 	return s.Replace(s.Except("dilations").With(graph.IntsAttr("kernel_shape", extents...)).Op(s.Node.Op(), s.In(0), weights, s.In(2)))
 }
@@ -72,6 +86,18 @@ func padAfterConv(s site) error {
 		y = s.Op("Add", y, s.Reshape(s.In(2), column(-1, len(w.Kernel))...))
 	}
 	return s.Replace(y)
+}
+
+func lengthenRow(s site) error {
+	w, dims, err := s.fixedWindow()
+	if err != nil {
+		return err
+	}
+	last := len(dims) - 1
+	width := w.Output(last, dims[last])
+	w.End[last] += w.Strides[last]
+	y := s.Except("auto_pad").With(graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...)).Op("Conv", s.Node.Inputs()...)
+	return s.Replace(s.Cut(y, 2+last, 0, width))
 }
 
 func windowAs2D(s site) error {

@@ -2,7 +2,6 @@ package cure
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -48,17 +47,7 @@ func groupNormInFull(s site) error {
 // OnlyNormalizes reports whether the scale of an InstanceNormalization is 1 and its bias 0.
 // Qualcomm's compiler takes that for granted in what it knows for a group norm, and drops both.
 func OnlyNormalizes(norm *graph.Node, known ops.Constants) bool {
-	allAre := func(v *graph.Value, want float64) bool {
-		grid, ok := quant.Grid{Scale: 1}, true
-		if dq := v.Producer(); ops.IsDequantize(dq) {
-			v = dq.Input(0)
-			grid, ok = quant.Of(dq).Grid(known)
-		}
-		const slack = 1e-4 // for a 1 on a grid
-		numbers := ops.Numbers(known, v)
-		return ok && len(numbers) > 0 && !slices.ContainsFunc(numbers, func(x float64) bool { return !(math.Abs(float64(grid.Real(x))-want) <= slack*want) })
-	}
-	return allAre(norm.Input(1), 1) && allAre(norm.Input(2), 0)
+	return quant.AllAre(known, norm.Input(1), 1) && quant.AllAre(known, norm.Input(2), 0)
 }
 
 // isLeftInFloats reports whether the node's result has a reader that is no QuantizeLinear.

@@ -59,6 +59,17 @@ func (c convolution) weights(changed *graph.Value) *graph.Value {
 	return changed
 }
 
+// storedZeros adds stored weights that stand for 0. The first of their dims is the filters.
+func (c convolution) storedZeros(dims ...int64) *graph.Value {
+	each := ops.Product(dims[1:])
+	return c.Table(c.Editor.Elem(c.stored), dims, func(i int64) float64 {
+		if len(c.zeros) == 0 {
+			return 0
+		}
+		return c.zeros[i/each%int64(len(c.zeros))]
+	})
+}
+
 // rearranged gives weights of other channels and taps. Source names the channel and tap that each was; a tap outside the kernel gives 0.
 func (c convolution) rearranged(channels, height, width int64, source func(channel, y, x int64) (int64, int64, int64)) *graph.Value {
 	filters, _ := c.Size(c.stored, 0)
@@ -70,13 +81,7 @@ func (c convolution) rearranged(channels, height, width int64, source func(chann
 			picks[i] = count
 		}
 	}
-	zeros := c.Table(c.Editor.Elem(c.stored), []int64{filters, 1}, func(i int64) float64 {
-		if len(c.zeros) == 0 {
-			return 0
-		}
-		return c.zeros[i%int64(len(c.zeros))]
-	})
-	rows := settled(c.Editor, c.Concat(1, c.shaped(c.stored, []int64{filters, count}), zeros))
+	rows := settled(c.Editor, c.Concat(1, c.shaped(c.stored, []int64{filters, count}), c.storedZeros(filters, 1)))
 	return c.weights(c.shaped(settled(c.Editor, c.OnAxis(1).Op("Gather", rows, c.Ints(picks...))), []int64{filters, channels, height, width}))
 }
 

@@ -18,7 +18,11 @@ func layoutCures() []*Cure {
 	window := operator("moving-window", "write a Range or Slice of fixed length as its start plus a constant", "Range Slice", movingWindow,
 		lacking(reason.ConstantInput, reason.DataDependent, reason.DynamicShape, reason.InferenceGap)...).
 		provided(windowIsWhole, "the same while a Slice's window lies within its input, and the end of a Range fits its type and 2^53; beyond that the result is no longer cut short, but wraps around or fails")
+	padLess := operator("pad-what-is-kept", "write a Slice of a Pad as a smaller Pad", "Slice", padWhatIsKept, "slice-of-pad")
+	padLess.KeepsUnits = true
 	return slices.Concat([]*Cure{
+		padLess,
+		operator("pad-last-axis-apart", "pad the last axis by a Pad of its own, after the others", "Pad", padLastAxisApart, "pad-row-ends"),
 		operator("pad-all-axes", "state a Pad's amounts for every axis", "Pad", lowered(opset.PadAxes), reason.Arity),
 		operator("pad-by-slices", "write a Pad as a Concat of slices or constants", "Pad", padBySlices,
 			lacking(reason.Attribute, reason.Arity, reason.Type, reason.Rank, reason.InputValue, "pad-edge")...),
@@ -63,6 +67,54 @@ func padBySlices(s site) error {
 		}
 	}
 	return s.Replace(y)
+}
+
+func padWhatIsKept(s site) error {
+	source := s.unrounded(s.In(0)).Producer()
+	if !source.Is("Pad") || !isFixedAndFilled(s.Editor, source) || !isFixedAndFilled(s.Editor, s.Node) {
+		return nil
+	}
+	pad, errPad := ops.PadOf(source, s.Editor.Facts, s.Rank())
+	slice, errSlice := ops.SliceOf(s.Node, s.Editor.Facts, s.Rank())
+	if err := cmp.Or(errPad, errSlice); err != nil || pad.Mode != "constant" {
+		return err
+	}
+	x, pads := source.Input(0), make([]int64, 2*s.Rank())
+	data, _ := s.Sizes(x, 0)
+	padded, _ := s.Sizes(s.In(0), 0)
+	kept, _ := s.Sizes(s.Node.Output(0), 0)
+	for axis, r := range slice.Ranges(padded) {
+		if r.Start != pad.Begin[axis] || r.Step != 1 || pad.End[axis] < 0 {
+			return nil
+		} else if kept[axis] < data[axis] {
+			x = s.Cut(x, axis, 0, kept[axis])
+		}
+		pads[s.Rank()+axis] = max(kept[axis]-data[axis], 0)
+	}
+	return s.Replace(s.paddedLike(source, x, pads))
+}
+
+func padLastAxisApart(s site) error {
+	pad, err := ops.PadOf(s.Node, s.Editor.Facts, max(s.Rank(), 0))
+	if err != nil || pad.Mode != "constant" || s.Rank() < 2 {
+		return err
+	}
+	others, rows := slices.Concat(pad.Begin, pad.End), make([]int64, 2*s.Rank())
+	for _, i := range []int{s.Rank() - 1, 2*s.Rank() - 1} {
+		others[i], rows[i] = 0, others[i]
+	}
+	if ops.AllAre(others, 0) || ops.AllAre(rows, 0) {
+		return nil
+	}
+	return s.Replace(s.paddedLike(s.Node, s.paddedLike(s.Node, s.In(0), others), rows))
+}
+
+// paddedLike adds a Pad with the constant value of another.
+func (s site) paddedLike(pad *graph.Node, x *graph.Value, pads []int64) *graph.Value {
+	if ops.Has(pad, "pads") {
+		return s.With(graph.IntsAttr("pads", pads...), graph.FloatAttr("value", ops.Float(pad, "value"))).Op("Pad", x)
+	}
+	return s.Op("Pad", x, s.Ints(pads...), cmp.Or(pad.Input(2), s.Number(x, 0)))
 }
 
 // border gives what a Pad adds beside the edge of an axis, which is index 0 or -1.

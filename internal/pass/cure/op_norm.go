@@ -16,11 +16,13 @@ import (
 
 func normCures() []*Cure {
 	const layerNorms = "LayerNormalization RMSNormalization SimplifiedLayerNormalization"
+	ofImages := operator("norm-of-images", "reshape around an instance or batch norm, so that it works on images", "InstanceNormalization BatchNormalization",
+		normOfImages, reason.Rank, reason.Context, "group-norm-gain")
+	ofImages.KeepsUnits = true
 	return []*Cure{
 		operator("norm-of-rows", "reshape around a layer norm, so that it works on the rows of a matrix", layerNorms, normOfRows,
 			reason.Attribute, reason.Rank, "rms-norm-planes"),
-		operator("norm-of-images", "reshape around an instance or batch norm, so that it works on images", "InstanceNormalization BatchNormalization",
-			normOfImages, reason.Rank),
+		ofImages,
 		operator("expand-layer-norm", "write a layer or RMS norm as reductions and arithmetic", layerNorms, lowered(opset.LayerNorm),
 			lacking(reason.Arity, reason.Attribute, reason.Shape, reason.ConstantInput)...),
 		operator("expand-norm", "write an instance, batch or Lp norm as arithmetic", "InstanceNormalization BatchNormalization LpNormalization", expandNorm,

@@ -16,7 +16,7 @@ import (
 )
 
 func resizeCures() []*Cure {
-	codes := lacking(reason.Attribute, reason.InputValue, reason.Shape, reason.Rank, reason.Type, reason.Context, "resize-nearest", "resize-linear-3d")
+	codes := lacking(reason.Attribute, reason.InputValue, reason.Shape, reason.Rank, reason.Type, reason.Context, "resize-nearest", "resize-linear-3d", "resize-last-column")
 	selectsOrIsFinite := func(s site) error {
 		if s.Text("mode") == "nearest" {
 			return nil

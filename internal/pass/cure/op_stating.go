@@ -16,7 +16,7 @@ func statingCures() []*Cure {
 	return []*Cure{
 		operator("close-gaps", "take omitted inputs and outputs off the end of a node's lists",
 			"BatchNormalization Clip Conv ConvTranspose Dropout Gemm LayerNormalization MatMulInteger MaxPool Pad Slice Squeeze", closeGaps, reason.Arity),
-		operator("state-inputs", "give a Slice its axes, a Pad its value, or a Clip its lower bound", "Slice Pad Clip", stateInputs, reason.Arity),
+		operator("state-inputs", "give a Slice its axes, a Pad its value, or a Clip its lower bound", "Slice Pad Clip", stateInputs, reason.Arity, "pad-zero-point"),
 		operator("state-pads", "give a ConvTranspose its pads of 0", "ConvTranspose", statePads, "unstated-pads"),
 		operator("drop-idle-noop", "take noop_with_empty_axes from a reduction that has axes", "ReduceMean ReduceSum", dropIdleNoop, reason.Attribute),
 		operator("clamp-shape-range", "keep the start and end of a Shape within its input's axes", "Shape", clampShapeRange, reason.Attribute),

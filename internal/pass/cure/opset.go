@@ -17,7 +17,7 @@ var changeOpset = &Cure{
 	Rule: edit.Rule{
 		Name:  "change-opset",
 		Doc:   "convert the model to an opset in which the provider takes the operator",
-		Cures: []string{reason.Opset},
+		Cures: []string{reason.Opset, "resize-opset-10"},
 	},
 	Suits:    func(n *graph.Node) bool { return n.Domain() == "" },
 	Variants: 4,

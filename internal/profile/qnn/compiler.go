@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxtool/onnxtool/graph"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
+	"github.com/onnxtool/onnxtool/internal/op/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
 	"github.com/onnxtool/onnxtool/tensorvalue"
 )
@@ -108,4 +109,46 @@ func givesFloats(g *unit.Graph, condition *graph.Value) bool {
 	return slices.ContainsFunc(condition.Uses(), func(use graph.Use) bool {
 		return use.Node.Is("Cast", "Where") && g.Facts.Of(use.Node.Output(0)).Elem == tensorvalue.Float32
 	})
+}
+
+// groupNormGain returns the Mul by channel after an InstanceNormalization that the compiler takes for a group norm:
+// one between two Reshapes, of a single image that comes with its channels last.
+func groupNormGain(g *unit.Graph, norm *unit.Unit) *unit.Unit {
+	step, moved := g.Of(norm.Input(0).Value.Producer()), false
+	var image []int64
+	for ; step.Is("Transpose", "Reshape"); step = g.Of(step.Input(0).Value.Producer()) {
+		if step.Is("Reshape") {
+			image = step.Input(0).Shape()
+		}
+		moved = step.Is("Transpose")
+	}
+	groups := norm.Input(1).Shape()
+	if !moved || norm.Input(0).Rank() != 3 || len(image) != 4 || image[0] != 1 || len(groups) != 1 || groups[0] >= image[1] {
+		return nil
+	}
+	for step = g.Reader(result(norm)); step.Is("Transpose", "Reshape"); {
+		step = g.Reader(result(step))
+	}
+	if !step.Is("Mul") || step.Output(0).Rank() != 4 || constantSize(step) != image[1] {
+		return nil
+	}
+	return step
+}
+
+// constantSize returns how many elements the first constant operand has, or 0.
+func constantSize(u *unit.Unit) int64 {
+	if i := slices.IndexFunc(u.Inputs, unit.Operand.Constant); i >= 0 {
+		return ops.Product(u.Inputs[i].Shape())
+	}
+	return 0
+}
+
+func losesGroupGain(g *unit.Graph, norm *unit.Unit) bool {
+	return groupNormGain(g, norm) != nil && (!quant.AllAre(g.Facts, norm.Node.Input(1), 1) || !quant.AllAre(g.Facts, norm.Node.Input(2), 0))
+}
+
+func lacksGroupBias(g *unit.Graph, norm *unit.Unit) bool {
+	gain := groupNormGain(g, norm)
+	bias := g.Next(gain, "Add")
+	return gain != nil && (bias == nil || constantSize(bias) == 1)
 }

@@ -78,6 +78,22 @@ func hasLongStrides(_ *unit.Graph, u *unit.Unit) bool {
 	return ok && len(out) > 0 && slices.Max(w.Strides) >= 4 && ops.Product(out[1:]) > u.Input(1).Shape()[0] && (!ops.AllAre(w.Kernel, 3) || !ops.AllAre(w.Strides, 4))
 }
 
+func halvesOneAxis(_ *unit.Graph, u *unit.Unit) bool {
+	w, ok := convWindow(u)
+	return ok && w.Group > 32 && len(w.Kernel) < 3 && ops.AllAre(w.Kernel, 1) && ops.Product(w.Strides) == 2
+}
+
+// halvesByOblong leaves out what compiles: a few channels in 16 bits, and 3 taps or more each way in 8.
+func halvesByOblong(_ *unit.Graph, u *unit.Unit) bool {
+	w, ok := convWindow(u)
+	if !ok || !slices.Equal(w.Strides, []int64{2, 2}) || w.Kernel[0] == w.Kernel[1] {
+		return false
+	} else if u.Input(0).Elem.Bits() == 16 {
+		return w.Group > 5
+	}
+	return slices.Min(w.Kernel) < 3
+}
+
 // padsBeyondKernel looks at the last two axes of a Conv. One with a single tap is a product, and is right.
 func padsBeyondKernel(_ *unit.Graph, u *unit.Unit) bool {
 	w, ok := convWindow(u)
