@@ -1,6 +1,7 @@
 package cure
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
@@ -19,6 +20,7 @@ func convCures() []*Cure {
 		operator("dilation-by-phases", "sort the places of a dilated convolution, so that a plain one reads them side by side", "Conv ConvTranspose",
 			dilationByPhases, reason.Attribute),
 		operator("lengthen-row", "let a Conv compute one more column, and cut that off", "Conv", lengthenRow, "conv-short-row"),
+		operator("pad-within-conv", "let a quantized Conv do the padding of the Pad before it", "Conv", padWithinConv, "pad-before-conv"),
 		operator("col2im-as-gather", "write a Col2Im as a sum of the elements that fall on each pixel", "Col2Im", col2ImAsGather, lacking()...),
 		operator("pointwise-as-matmul", "write a Conv with a single tap as a MatMul", "Conv", pointwiseAsMatMul, reason.Context),
 		operator("window-as-2d", "give a 1-D convolution or pool a second axis", "Conv ConvTranspose MaxPool AveragePool", windowAs2D, reason.Rank),
@@ -86,6 +88,24 @@ func padAfterConv(s site) error {
 		y = s.Op("Add", y, s.Reshape(s.In(2), column(-1, len(w.Kernel))...))
 	}
 	return s.Replace(y)
+}
+
+// padWithinConv rests on unrounded, which passes only a Pad with zeros that keeps its grid.
+func padWithinConv(s site) error {
+	source := s.unrounded(s.In(0)).Producer()
+	if !source.Is("Pad") || source == s.In(0).Producer() {
+		return nil
+	}
+	w, _, errWindow := s.fixedWindow()
+	pad, errPad := ops.PadOf(source, s.Editor.Facts, max(s.Rank(), 0))
+	if err := cmp.Or(errWindow, errPad); err != nil || pad.Mode != "constant" ||
+		!ops.AllAre(slices.Concat(pad.Begin[:2], pad.End[:2]), 0) || slices.Min(slices.Concat(pad.Begin, pad.End)) < 0 {
+		return err
+	}
+	for i := range w.Begin {
+		w.Begin[i], w.End[i] = w.Begin[i]+pad.Begin[2+i], w.End[i]+pad.End[2+i]
+	}
+	return s.Replace(s.Except("auto_pad").With(graph.IntsAttr("pads", slices.Concat(w.Begin, w.End)...)).Op("Conv", source.Input(0), s.In(1), s.In(2)))
 }
 
 func lengthenRow(s site) error {

@@ -142,6 +142,24 @@ func padsWithinTile(g *unit.Graph, u *unit.Unit) bool {
 	return err == nil && staysInTile(data, pad.End) && pad.Begin[len(data)-1] == 0 && (reader == nil || reader != g.Reader(result(u)))
 }
 
+// readsUnfilledPad matches a quantized Conv after a Pad at the end alone of its rows, with the change of layout between them.
+// The compiler then stores integers of 0 there.
+func readsUnfilledPad(g *unit.Graph, conv *unit.Unit) bool {
+	const tile, fewest = 32, 6
+	moved := g.Of(conv.Input(0).Value.Producer())
+	if !moved.Is("Transpose") {
+		return false
+	}
+	source := g.Of(moved.Input(0).Value.Producer())
+	if !source.Is("Pad") || !source.Quantized() || source.Input(0).Quantizer == nil {
+		return false
+	}
+	data := source.Input(0).Shape()
+	pad, err := ops.PadOf(source.Node, g.Facts, len(data))
+	return err == nil && pad.Mode == "constant" && len(data) == 4 && data[1] >= fewest && data[3]%tile != 0 && pad.Begin[3] == 0 && pad.End[3] > 0 &&
+		slices.ContainsFunc(g.Numbers(source.Input(0).Quantizer.Input(2)), func(zero float64) bool { return zero != 0 })
+}
+
 // resizesByFraction reports whether an axis is not enlarged by a whole number.
 func resizesByFraction(_ *unit.Graph, u *unit.Unit) bool {
 	from, to := u.Input(0).Shape(), u.Output(0).Shape()

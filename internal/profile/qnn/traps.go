@@ -35,6 +35,7 @@ func traps() []unit.Predicate {
 		unit.When("qnn-mispadded-pool", "padding for which the compiler has no right kernel", mispadsPool),
 		unit.When("qnn-slice-into-padding", "a Pad before it, from the start of whose data it reaches into the padding", slicesIntoPadding),
 		unit.When("qnn-pads-within-tile", "padding at the end alone of the last axis, short of a multiple of 32, and at the end of another", padsWithinTile),
+		unit.When("qnn-unfilled-pad", "a quantized Pad at the end alone of its rows, before the change of layout", readsUnfilledPad),
 		unit.When("fractional-resize", "an axis that is not enlarged by a whole number", resizesByFraction),
 		unit.When("negative-padding-point", "no stated value, and a zero point below 0", padsBelowZeroPoint),
 		unit.When("qnn-halves-one-axis", "single taps on more than 32 channels, and a stride of 2 along one axis alone", halvesOneAxis),
