@@ -77,7 +77,7 @@ func mispadsPool(_ *unit.Graph, u *unit.Unit) bool {
 	case rank == 3:
 		return begin[0] > 0 && !leads
 	case !leads:
-		return by(1) && !ops.AllAre(end, 0)
+		return !ops.AllAre(end, 0) && (by(1) || rank == 2 && w.Overhangs(dims) && (by(4) || by(2) && thin))
 	case rank == 1:
 		return false
 	}

@@ -73,7 +73,7 @@ func padsLastAxis(g *unit.Graph, u *unit.Unit) bool {
 }
 
 // picksOtherPixels compares nearest_mode with what the provider does whatever it says:
-// round down for asymmetric coordinates, else to the nearest, halves up.
+// round down for asymmetric coordinates, which it also takes for PyTorch's, else to the nearest, halves up.
 func picksOtherPixels(_ *unit.Graph, u *unit.Unit) bool {
 	const compared = 4096 // the picks repeat long before
 	coordinates, mode := ops.String(u.Node, "coordinate_transformation_mode"), ops.String(u.Node, "nearest_mode")
@@ -93,7 +93,12 @@ func picksOtherPixels(_ *unit.Graph, u *unit.Unit) bool {
 			case "tf_half_pixel_for_nn":
 				return false
 			}
-			if x = min(max(x, 0), in-1); nearest(x, mode) != nearest(x, actual) {
+			x = min(max(x, 0), in-1)
+			picked := nearest(x, actual)
+			if coordinates == "pytorch_half_pixel" && out > 1 {
+				picked = math.Floor(float64(i) * in / out)
+			}
+			if nearest(x, mode) != picked {
 				return true
 			}
 		}
