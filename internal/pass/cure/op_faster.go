@@ -31,7 +31,7 @@ func speedCures() []*Cure {
 		operator("bound-as-clip", "write a Max or Min with a number as a Clip", "Max Min", boundAsClip, Slow),
 		operator("pool-as-reduce", "write a MaxPool whose window spans whole axes as a ReduceMax", "MaxPool", poolAsReduce, Slow),
 		operator("stride-after-pool", "write a strided AveragePool as one without strides, and a Slice", "AveragePool", strideAfterPool, Slow),
-		operator("pool-as-conv", "write an AveragePool as a depthwise Conv", "AveragePool", poolAsConv, Slow, "average-pool-padding"),
+		operator("pool-as-conv", "write an AveragePool as a depthwise Conv", "AveragePool", poolAsConv, Slow, "average-pool-padding", "average-pool-narrow"),
 		operator("stride-by-slices", "write a strided Conv as Slices and a Conv without strides", "Conv", strideBySlices, Slow, reason.Attribute, "depthwise-single-tap"),
 		operator("mean-as-sum", "write a mean of a few rows as the sum of their shares", "ReduceMean", meanAsSum, Slow),
 		operator("mean-of-rows", "write a mean over an image as one over the rows of a matrix", "GlobalAveragePool AveragePool ReduceMean", meanOfRows, Slow),

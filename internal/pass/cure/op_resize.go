@@ -16,7 +16,8 @@ import (
 )
 
 func resizeCures() []*Cure {
-	codes := lacking(reason.Attribute, reason.InputValue, reason.Shape, reason.Rank, reason.Type, reason.Context, "resize-nearest", "resize-linear-3d", "resize-last-column")
+	codes := lacking(reason.Attribute, reason.InputValue, reason.Shape, reason.Rank, reason.Type, reason.Context,
+		"resize-nearest", "resize-linear-3d", "resize-last-column", "resize-cubic-corners")
 	selectsOrIsFinite := func(s site) error {
 		if s.Text("mode") == "nearest" {
 			return nil

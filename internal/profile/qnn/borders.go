@@ -84,6 +84,23 @@ func mispadsPool(_ *unit.Graph, u *unit.Unit) bool {
 	return by(1) && (thin || begin[1]+end[1] == 0) || by(2) && (square(2) || thin && w.Kernel[1]%2 == 0)
 }
 
+// poolsNarrowImage matches an AveragePool without strides whose result is tall, and one tile wide.
+func poolsNarrowImage(_ *unit.Graph, u *unit.Unit) bool {
+	const tile, tall = 8, 13
+	w, err := ops.WindowOf(u.Node, nil)
+	to, _ := spatialDims(u, u.Output(0))
+	if err != nil || len(to) != 2 || len(w.Kernel) != 2 || !ops.AllAre(w.Strides, 1) || ops.AllAre(w.Kernel, 3) || ops.AllAre(w.Kernel, 5) {
+		return false
+	}
+	return w.Kernel[1] > 1 && to[0] >= tall && to[1] > 1 && to[1] <= tile
+}
+
+func enlargesTwoOrFourfold(_ *unit.Graph, u *unit.Unit) bool {
+	from, _ := spatialDims(u, u.Input(0))
+	to, _ := spatialDims(u, u.Output(0))
+	return len(from) == 2 && slices.EqualFunc(from, to, func(a, b int64) bool { return b == 2*a || b == 4*a })
+}
+
 // slicesIntoPadding matches a Slice of a Pad that starts where the data does, and ends behind it:
 // along the width of an image that changes layout for a window to slide over it, or as a Pad that is wrong by itself.
 func slicesIntoPadding(g *unit.Graph, u *unit.Unit) bool {

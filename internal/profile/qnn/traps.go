@@ -36,6 +36,8 @@ func traps() []unit.Predicate {
 		unit.When("qnn-slice-into-padding", "a Pad before it, from the start of whose data it reaches into the padding", slicesIntoPadding),
 		unit.When("qnn-pads-within-tile", "padding at the end alone of the last axis, short of a multiple of 32, and at the end of another", padsWithinTile),
 		unit.When("qnn-unfilled-pad", "a quantized Pad at the end alone of its rows, before the change of layout", readsUnfilledPad),
+		unit.When("qnn-narrow-pool", "no strides, and a tall result of 2 to 8 columns", poolsNarrowImage),
+		unit.When("two-or-fourfold", "an image enlarged by 2 or 4 each way", enlargesTwoOrFourfold),
 		unit.When("fractional-resize", "an axis that is not enlarged by a whole number", resizesByFraction),
 		unit.When("negative-padding-point", "no stated value, and a zero point below 0", padsBelowZeroPoint),
 		unit.When("qnn-halves-one-axis", "single taps on more than 32 channels, and a stride of 2 along one axis alone", halvesOneAxis),
