@@ -34,17 +34,17 @@ func TestProbeChecksAndWritesProfiles(t *testing.T) {
 }
 
 func TestProbeTimesModelsAndFitsPricesToThem(t *testing.T) {
-	const model = "../../testdata/models/classifier.onnx"
-	run("probe", "--ep", "qnn", model).expect(t, 2, "only with --time")
+	const split = "../../testdata/models/classifier.onnx"
+	run("probe", "--ep", "qnn", split).expect(t, 2, "only with --time")
 	orttest.Runtime(t, "qnn")
 	dir := t.TempDir()
-	free, prices := filepath.Join(dir, "free.onnx"), filepath.Join(dir, "prices.json")
-	run("edit", model, "--dynamic", "batch", "-o", free).expect(t, 0)
+	model, prices := filepath.Join(dir, "whole.onnx"), filepath.Join(dir, "prices.json")
+	run("fit", split, "--ep", "qnn", "-o", model).expect(t, 0)
 	probe := func(args ...string) outcome {
 		return run(append([]string{"probe", "--ep", "qnn", "--soc", "SA8255", "--time", "--journal", filepath.Join(dir, "journal")}, args...)...)
 	}
-	probe(free).expect(t, 2, "none of the models whole")
+	probe(split).expect(t, 2, "none of the models whole")
 	probe(model).expect(t, 0, "for 1 case")
-	probe(model, "--sample", "2", "--all", "-o", prices).expect(t, 0, "classifier.onnx", "those fitted to them", "wrote")
+	probe(model, "--sample", "2", "--all", "-o", prices).expect(t, 0, "whole.onnx", "those fitted to them", "wrote")
 	run("compat", model, "--profile", prices, "--soc", "SA8255").expect(t, 0, "µs")
 }
