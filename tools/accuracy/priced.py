@@ -28,6 +28,7 @@ roberta-prelayernorm smollm3 stablelm starcoder2 xglm xlm-roberta-xl
 SPEECH = "data2vec-audio hubert sew unispeech"
 # Only the newer exporter can trace their masks.
 DYNAMO = "cohere gemma glm gpt_bigcode gpt_neox granite helium mistral olmo olmo2 phi3 qwen2 smollm3 starcoder2"
+# These do not export, but keep their places in the cycles.
 LEFT_OUT = "eca_halonext26ts codegen"
 PATCHES = "clip_vision_model data2vec-vision ijepa vit_msn yolos"
 
@@ -53,7 +54,7 @@ def encoder(kind: str, inputs: dict[str, torch.Tensor], width: int, **options: A
 
 def text(kind: str, width: int, length: int) -> Network:
     inputs = {"input_ids": torch.randint(3, 900, (1, length)), "attention_mask": torch.ones(1, length, dtype=torch.int64)}
-    extra = {"big_bird": {"attention_type": "original_full"}, "gptj": {"rotary_dim": 8}, "codegen": {"rotary_dim": 8}}
+    extra: dict[str, dict[str, Any]] = {"big_bird": {"attention_type": "original_full"}, "gptj": {"rotary_dim": 8}}
     return encoder(kind, inputs, width, num_key_value_heads=2, **extra.get(kind, {}))
 
 
