@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxtool/onnxtool/graph"
+	"github.com/onnxtool/onnxtool/internal/edit/pattern"
 	"github.com/onnxtool/onnxtool/internal/op/ops"
 	"github.com/onnxtool/onnxtool/internal/op/quant"
 	"github.com/onnxtool/onnxtool/internal/profile/unit"
@@ -70,7 +71,7 @@ func weighsNormFirst(g *unit.Graph, last *unit.Unit) bool {
 }
 
 // splitsLineChannels matches a Conv that is one product of matrices, as after a global pool, whose result [N, H, W, C]
-// becomes [N, H, W, G, C/G]. Selective kernels and split attention end that way.
+// becomes [N, H, W, G, C/G]. Selective kernels and split attention end that way. A further reshape, as in a detector's head, undoes the split.
 func splitsLineChannels(g *unit.Graph, conv *unit.Unit) bool {
 	in, out, weights := conv.Input(0).Shape(), conv.Output(0).Shape(), conv.Input(1).Shape()
 	if !conv.ChannelsLast() || len(in) != 4 || len(out) != 4 || len(weights) != 4 || weights[1] == 1 && in[3] > 1 {
@@ -82,7 +83,7 @@ func splitsLineChannels(g *unit.Graph, conv *unit.Unit) bool {
 	}
 	return slices.ContainsFunc(result(conv).Uses(), func(use graph.Use) bool {
 		dims, _ := g.Facts.Of(use.Node.Output(0)).Static()
-		return ops.IsReshape(use.Node) && len(dims) == 5 && slices.Equal(dims[:3], out[:3])
+		return ops.IsReshape(use.Node) && len(dims) == 5 && slices.Equal(dims[:3], out[:3]) && !ops.IsReshape(pattern.Reader(use.Node.Output(0)))
 	})
 }
 
