@@ -64,9 +64,8 @@ func (s *Samples) stepsOf(m *graph.Model) ([]timing.Step, error) {
 }
 
 func (s *Samples) microseconds(steps []timing.Step) (sum float64) {
-	clock := timing.NewClock(s.tables)
-	for i := range steps {
-		time, _ := clock.Microseconds(&steps[i])
+	times, _ := timing.Microseconds(steps, s.tables)
+	for _, time := range times {
 		sum += time
 	}
 	return sum
